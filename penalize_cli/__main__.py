@@ -1,0 +1,21 @@
+"""The entry point of the `penalize` command."""
+
+import os
+import sys
+
+from penalize_cli.errors import INTERRUPTED
+
+
+def main() -> None:
+    # One BLAS thread: sums are then rounded alike in this process and in any worker.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        from penalize_cli.commands.app import app
+
+        app(prog_name="penalize")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""Output files, which are checked before any work and written whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+from penalize_cli.errors import InputError, listing
+
+
+def checked(option: str, name: str, suffixes: Collection[str], inputs: Sequence[str]) -> Path:
+    path = Path(name)
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f'{option} "{name}" must end in one of {listing(suffixes)}')
+    try:
+        if path.exists():
+            if any(_is_same(path, source) for source in inputs):
+                raise InputError(f'{option} "{name}" is the input file, which would be lost; name another')
+            if not path.is_file():
+                raise InputError(f'{option} "{name}" is a folder or a device; name a file')
+            path.open("ab").close()
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except (OSError, RuntimeError) as error:
+        raise _unwritable(option, path, error) from None
+    return path
+
+
+def _is_same(path: Path, source: str) -> bool:
+    if source == "-":
+        return os.path.samestat(path.stat(), os.fstat(0))
+    return os.path.exists(source) and path.samefile(source)
+
+
+def write_whole(option: str, path: Path, write: Callable[[Path], None]) -> None:
+    target = path.resolve()
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".penalize-") as folder:
+            draft = Path(folder, "draft" + path.suffix)
+            write(draft)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except OSError as error:
+        raise _unwritable(option, path, error) from None
+
+
+def _unwritable(option: str, path: Path, error: Exception) -> InputError:
+    cause = getattr(error, "strerror", None) or error
+    return InputError(f'cannot write {option} "{path}": {cause}; check the folder and its permissions')

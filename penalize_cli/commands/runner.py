@@ -1,0 +1,128 @@
+"""What every command does with its files: read, run, write, report, and choose the exit status."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import typer
+
+from penalize_cli.batch import Method, Outcome, Task, Wants, perform, tasks_of
+from penalize_cli.commands import destination
+from penalize_cli.commands.shared import Shared
+from penalize_cli.errors import (
+    BAD_INPUT,
+    CHECK_FAILED,
+    InputError,
+    plural,
+    require_choice,
+    require_extra,
+    require_range,
+)
+from penalize_cli.progress import untracked
+from penalize_cli.report.console import complain, progress_bar
+from penalize_cli.report.formats import FORMATS, printer
+from penalize_cli.sample import Column, Sample
+from penalize_cli.tables.choose import Roles
+from penalize_cli.tables.read import open_table
+from penalize_cli.tables.table import ReadOptions, Table
+from penalize_cli.tables.write import OUTPUT_SUFFIXES, write_columns
+from penalize_cli.workers import Workers
+
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
+MAX_FIGURE_RUNS = 12
+
+Loaded = tuple[Method, Sample, Column | None]  # the last groups the rows
+Loader = Callable[[Table], Loaded]
+
+
+class Runner:
+    """Checks the shared options at once, so that no work is lost to a slip in them."""
+
+    def __init__(self, command: str, shared: Shared, other_inputs: Iterable[str] = ()) -> None:
+        require_choice("--format", shared.format, FORMATS)
+        require_range("--skip-rows", shared.skip_rows, 0, 100_000)
+        self.shared, self.workers = shared, Workers(shared.jobs, shared.scheduler)
+        inputs = [*(shared.files or ()), *other_inputs]
+        self.output: Path | None = None
+        self.plot: Path | None = None
+        if shared.output is not None:
+            self.output = destination.checked("--output", shared.output, OUTPUT_SUFFIXES, inputs)
+        if shared.plot is not None:
+            require_extra("matplotlib", "plot", "--plot")
+            self.plot = destination.checked("--plot", shared.plot, FIGURE_SUFFIXES, inputs)
+        self.roles = Roles(shared.x or (), shared.y or (), shared.by)
+        self.track = untracked if shared.is_batch else progress_bar  # a batch has one bar of its own
+        on_screen = shared.format == "table" and not shared.is_batch
+        self.wants = Wants(command, self.output is not None, on_screen, self.plot is not None)
+
+    def open(self, path: str) -> Table:
+        s = self.shared
+        return open_table(
+            path, ReadOptions(s.delimiter, s.decimal, s.encoding, s.skip_rows, s.header, s.date_format)
+        )
+
+    def run(self, load: Loader) -> None:
+        files = self.shared.files
+        if not files:
+            raise InputError(
+                f"no FILE is given; name one, or - for standard input (see {self.wants.command} --help)"
+            )
+        tasks: Iterator[Task]
+        if len(files) > 1:
+            tasks = chain.from_iterable(self._tasks_or_error(path, load) for path in files)
+            total = 0 if self.shared.by else len(files)
+        else:
+            method, sample, by = load(self.open(files[0]))
+            tasks, total = tasks_of({}, method, sample, by), len(by.levels) if by else 1
+        self._require_drawable(total)
+        if self.shared.is_batch:
+            self.deliver(progress_bar(self.workers.map(partial(perform, self.wants), tasks), total, "runs"))
+        else:
+            self.deliver([perform(self.wants, next(tasks))])
+
+    def _tasks_or_error(self, path: str, load: Loader) -> Iterator[Task]:
+        try:
+            return tasks_of({"file": path}, *load(self.open(path)))
+        except InputError as error:
+            return iter([Task({"file": path}, error=str(error))])
+
+    def _require_drawable(self, runs: int) -> None:
+        if self.plot and runs > MAX_FIGURE_RUNS:
+            raise InputError(
+                f"--plot draws at most {MAX_FIGURE_RUNS} runs, not {runs:,}; plot one group or file"
+            )
+
+    def deliver(self, outcomes: Iterable[Outcome]) -> None:
+        errors, failed = list[Outcome](), False
+
+        def watched() -> Iterator[Outcome]:
+            nonlocal failed
+            for outcome in outcomes:
+                if "error" in outcome.record:
+                    errors.append(outcome)
+                failed |= bool(outcome.record.get("failures"))
+                failed |= self.shared.strict and outcome.record.get("verdict") == "doubtful"
+                yield outcome
+
+        # Files come first, so that a reader who closes the pipe early does not cost them.
+        finished = self._write_files(list(watched())) if self.output or self.plot else watched()
+        printer(self.shared.format, self.shared.is_batch, self.shared.all_rows)(finished)
+        if errors:
+            where = ", ".join(f'{key} "{value}"' for key, value in errors[0].keys.items())
+            complain(f"{plural(len(errors), 'run')} failed. The first, {where}: {errors[0].record['error']}")
+        if errors or failed:
+            raise typer.Exit(BAD_INPUT if errors else CHECK_FAILED)
+
+    def _write_files(self, outcomes: list[Outcome]) -> list[Outcome]:
+        done = [outcome for outcome in outcomes if "error" not in outcome.record]
+        self._require_drawable(len(done))
+        if self.output and done:
+            parts = [outcome.columns for outcome in done]
+            destination.write_whole("--output", self.output, partial(write_columns, parts=parts))
+        if self.plot and done:
+            from penalize_cli.report.figure import save_figure
+
+            panels = [(", ".join(outcome.keys.values()), outcome.charts) for outcome in done]
+            destination.write_whole("--plot", self.plot, partial(save_figure, runs=panels))
+        return outcomes

@@ -1,0 +1,1 @@
+"""Sources of candidates: a file for each kind of family, and their names in `catalogue`."""

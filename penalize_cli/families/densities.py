@@ -1,0 +1,155 @@
+"""Densities of one variable: `histogram` and `cosine-density`."""
+
+from typing import Any
+
+import numpy as np
+
+from penalize_cli.arrays import Array, blocks, thinned_range
+from penalize_cli.calibration.candidates import Candidates
+from penalize_cli.calibration.classical import likelihood_rules
+from penalize_cli.errors import plural
+from penalize_cli.families.options import SlopeOptions
+from penalize_cli.families.partitions import EDGE
+from penalize_cli.message import Message
+from penalize_cli.sample import Column, Sample
+from penalize_cli.selection import Chart, Estimate, Series
+from penalize_cli.ties import distinct, rounding_step, without_heaps
+
+GRID = 1024
+
+
+class Support:
+    """The range of a variable, mapped to the unit interval. A rounded value stands for a whole step."""
+
+    def __init__(self, column: Column) -> None:
+        values, self.counts = distinct(column.values)
+        step = rounding_step(values, self.counts)
+        self.low, self.span = values[0] - step / 2, values[-1] - values[0] + step
+        self.u = (values - self.low) / self.span
+        self.steps = round(self.span / step) if step else 0
+        self.notes, self.warnings = [], []
+        if step:
+            text = f"{column.name} is rounded to steps of {step:.3g}; no model is finer than that."
+            self.notes.append(Message("rounded", text))
+        excess = self.counts - without_heaps(self.counts)
+        if excess.max() > 0.05 * len(column.values):
+            heap = excess.argmax()
+            text = (
+                f"{self.counts[heap]:,.0f} rows have {column.name} = {values[heap]:g}, a mass that no density "
+                "describes and ever finer models chase. Remove those rows, or use `penalize pco`."
+            )
+            self.warnings.append(Message("point-mass", text))
+
+    def largest(self, size: int) -> int:
+        return min(size, self.steps or size)
+
+    def edges(self, bins: int) -> Array:
+        """Equal bins; for rounded values, as equal as whole steps allow, so that no bin gains by aliasing."""
+        edges = np.linspace(0, 1, bins + 1)
+        return np.floor(edges * self.steps + 0.5 + EDGE) / self.steps if self.steps else edges
+
+
+def histogram(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+    (x,), n = sample.x, sample.n
+    support = Support(x)
+    running = np.r_[0, np.cumsum(support.counts)] / n
+    bins = thinned_range(1, support.largest(size))
+
+    def fit(count: int) -> tuple[Array, Array, Array]:
+        unit = support.edges(count)
+        shares = np.diff(running[np.r_[np.searchsorted(support.u, unit[:-1] - EDGE), -1]])
+        return support.low + support.span * unit, shares, shares / (support.span * np.diff(unit))
+
+    fits = [fit(count) for count in bins.tolist()]
+    nll = np.array([-shares[shares > 0] @ np.log(heights[shares > 0]) for _, shares, heights in fits])
+    squares = np.array([-shares @ heights for _, shares, heights in fits])
+
+    def predict(points: Array | None, which: Array) -> Array:
+        at = x.values if points is None else points[:, 0]
+        return np.array([np.pad(fits[i][2], 1)[np.searchsorted(fits[i][0], at)] for i in which])
+
+    def estimate(i: int) -> Estimate:
+        edges, shares, heights = fits[i]
+        ends = [Column(name, values, x.kind) for name, values in (("left", edges[:-1]), ("right", edges[1:]))]
+        columns = [*ends, Column("count", np.rint(shares * n).astype(int)), Column("density", heights)]
+        return Estimate(columns, Chart("Histogram", x.name, "density", [Series("bars", edges, heights)]))
+
+    def describe(i: int) -> dict[str, Any]:
+        return {"bins": int(bins[i]), "bin_width": support.span / bins[i]}
+
+    # Each further bin gains 1/(2n) in likelihood, and 1/(n × span) in least squares, by chance alone.
+    theory = 1 / (2 * n) if options.fit == "likelihood" else 1 / (n * support.span)
+    return Candidates(
+        [plural(count, "bin") for count in bins],
+        bins,
+        nll if options.fit == "likelihood" else squares,
+        bins * 1.0,
+        "D",
+        describe,
+        estimate,
+        predict,
+        n,
+        rules=likelihood_rules(nll, bins, n) | {"cp": squares + 2 * bins / (n * support.span)},
+        residual=theory if bins[-1] == support.steps else None,
+        complete=bins[-1] == support.steps,
+        has_tail=bins[-1] != support.steps,
+        notes=support.notes,
+        warnings=support.warnings,
+    )
+
+
+def _cosines(u: Array, count: int) -> Array:
+    """The orthonormal cosine basis, a row for each function."""
+    return np.cos(np.pi * np.outer(np.arange(count), u)) * np.r_[1, np.full(count - 1, np.sqrt(2))][:, None]
+
+
+def _cosine_means(u: Array, weights: Array, count: int) -> Array:
+    """Σ weights × each basis function, by Chebyshev's recurrence on blocks that stay in cache."""
+    sums = np.zeros(count)
+    for rows in blocks(len(u), cells=1 << 14):
+        cosine, weight = np.cos(np.pi * u[rows]), np.ascontiguousarray(weights[rows])
+        previous, current = weight * cosine, weight
+        for j in range(count):
+            sums[j] += current.sum()
+            previous, current = current, 2 * cosine * current - previous
+    return np.r_[sums[0], np.sqrt(2) * sums[1:]]
+
+
+def cosine_density(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+    (x,), n = sample.x, sample.n
+    support = Support(x)
+    dimension = np.arange(1, support.largest(size) + 1)
+    coefficients = _cosine_means(support.u, support.counts / n, len(dimension))
+    contrast = -np.cumsum(coefficients**2) / support.span
+
+    def predict(points: Array | None, which: Array) -> Array:
+        u = ((x.values if points is None else points[:, 0]) - support.low) / support.span
+        count = which.max() + 1
+        sums = np.cumsum(coefficients[:count, None] * _cosines(u, count), axis=0)[which]
+        return sums * (np.abs(u - 0.5) <= 0.5 + EDGE) / support.span
+
+    def estimate(i: int) -> Estimate:
+        grid = support.low + support.span * np.linspace(0, 1, max(GRID, 4 * i))
+        density = predict(grid[:, None], np.array([i]))[0].clip(0)
+        density /= np.trapezoid(density, grid)
+        chart = Chart("Density", x.name, "density", [Series("line", grid, density)])
+        return Estimate([x.holding(grid), Column("density", density)], chart)
+
+    complete = dimension[-1] == support.steps
+    return Candidates(
+        [f"{d} cosines" if d > 1 else "constant" for d in dimension],
+        dimension,
+        contrast,
+        dimension * 1.0,
+        "D",
+        lambda i: {"terms": i + 1},
+        estimate,
+        predict,
+        n,
+        rules={"cp": contrast + 2 * dimension / (n * support.span)},
+        residual=1 / (n * support.span) if complete else None,
+        complete=complete,
+        has_tail=not complete,
+        notes=support.notes,
+        warnings=support.warnings,
+    )

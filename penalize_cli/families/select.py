@@ -1,0 +1,158 @@
+"""`slope`: build a family's list until its tail is linear, calibrate it, and gather the evidence."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from penalize_cli.calibration import evidence, verdict
+from penalize_cli.calibration.calibrate import Calibration, calibrate
+from penalize_cli.calibration.candidates import Candidates
+from penalize_cli.calibration.shapes import Shape
+from penalize_cli.errors import InputError, listing, plural, require_choice
+from penalize_cli.families import fitted
+from penalize_cli.families.catalogue import FAMILIES, Family, Kind
+from penalize_cli.families.options import SlopeOptions
+from penalize_cli.message import Message
+from penalize_cli.sample import Sample, require_numeric, require_varying
+from penalize_cli.selection import Selection
+
+TOO_SHORT = ("no-linear-tail", "at-edge")
+ROOM = 3  # the list should reach this many times the selected complexity
+
+
+def select_model(sample: Sample, options: SlopeOptions) -> Selection:
+    name, sample = arranged(sample, options.family)
+    family = FAMILIES[name]
+    if options.max_dim and options.max_dim > family.limit:
+        raise InputError(f"--max-dim {options.max_dim:,} is over the limit of {family.limit:,} for {name}")
+    sample = _usable(sample, family)
+    candidates, found = calibrated(family, sample, options)
+
+    rows = found.frontier.eligible
+    baselines = {rule: rows[np.argmin(criterion[rows])] for rule, criterion in candidates.rules.items()}
+    warnings = [*candidates.warnings, *found.warnings, *_validation(found, options)]
+    return Selection(
+        "slope",
+        name,
+        candidates.n,
+        {"model": candidates.labels[found.index], "complexity": candidates.complexity[found.index]}
+        | candidates.describe(found.index),
+        found.constant,
+        options.factor * found.inflation * found.constant,
+        evidence.criterion_table(candidates, found),
+        int(np.searchsorted(rows, found.index)),
+        evidence.summary(candidates, found, options.calibration),
+        estimate=lambda: candidates.estimate(found.index),
+        charts=lambda: evidence.charts(candidates, found),
+        assumed=[_assumption(name, family.kind, sample), f"shape {candidates.shape_name}"],
+        baselines={rule: {"model": candidates.labels[i]} for rule, i in baselines.items()},
+        warnings=warnings,
+        notes=[*sample.notes, *candidates.notes, *found.notes],
+        shows_estimate=family.kind == "series",
+    )
+
+
+def arranged(sample: Sample, name: str | None) -> tuple[str, Sample]:
+    """The family, guessed from the count of columns if none is named, and the response in its place."""
+    count = len(sample.x) + len(sample.y)
+    if name is None:
+        name = "histogram" if count == 1 else "polynomial" if count == 2 else "nested"
+        name = "nested" if count == 2 and sample.x[0].kind == "text" else name
+    require_choice("--family", name, FAMILIES)
+    kind, columns = FAMILIES[name].kind, (*sample.x, *sample.y)
+    names = listing(column.name for column in columns)
+    if kind in ("table", "series"):
+        return name, sample
+    if kind == "clusters" and sample.y:
+        raise InputError(f"{name} has no response; name its variables with --x")
+    if kind == "density" and count > 1:
+        raise InputError(f"{name} takes one column, not {count} ({names}); choose it with --x")
+    if kind in ("density", "clusters"):
+        return name, replace(sample, x=columns, y=())
+    if count < 2 or len(sample.y) > 1 or (kind == "curve" and count > 2):
+        needs = "one predictor" if kind == "curve" else "predictors"
+        raise InputError(
+            f"{name} takes {needs} and one response, but has {names}; choose them with --x and --y"
+        )
+    return name, replace(sample, x=columns[:-1], y=columns[-1:])
+
+
+def _usable(sample: Sample, family: Family) -> Sample:
+    if family.kind == "table":
+        return sample
+    require_numeric(*sample.y, *(() if family.kind == "predictors" else sample.x))
+    sample = sample.complete(family.least_rows)
+    if family.kind != "series":  # a constant series has an answer: no change
+        require_varying(*sample.y, *(() if family.kind == "predictors" else sample.x))
+    return sample
+
+
+def calibrated(family: Family, sample: Sample, options: SlopeOptions) -> tuple[Candidates, Calibration]:
+    """The list and its calibration. Unless --max-dim fixes it, a list that is too short is doubled."""
+    largest = (
+        min(options.max_dim, sample.n) if options.max_dim else min(family.cap, sample.n // family.rows_each)
+    )
+    size = largest if options.max_dim else min(family.start, largest)
+    while True:
+        candidates = _reshaped(family.build(sample, max(size, 2), options), options)
+        found = calibrate(candidates, options.calibration, options.factor)
+        reach = found.frontier.complexity.max()
+        short = any(warning.code in TOO_SHORT for warning in (*candidates.warnings, *found.warnings))
+        short |= candidates.has_tail and ROOM * candidates.complexity[found.index] > reach
+        if family.kind == "table" or size >= largest or candidates.complete or not (short and found.constant):
+            return candidates, found
+        size = min(2 * size, largest)
+
+
+def _reshaped(candidates: Candidates, options: SlopeOptions) -> Candidates:
+    """The candidates under the user's shapes."""
+    if not options.shape:
+        return candidates
+    variables = {**candidates.variables, "D": candidates.complexity} | (
+        {"n": candidates.n} if candidates.n else {}
+    )
+    first, *second = (
+        np.broadcast_to(Shape.parse(text).evaluate(variables), candidates.shape.shape).astype(float)
+        for text in options.shape
+    )
+    # What the family knows about its own constant carries over to a multiple of its shape, and no further.
+    with np.errstate(all="ignore"):
+        ratio = (first[-1] - first[0]) / (candidates.shape[-1] - candidates.shape[0])
+        alike = ratio > 0 and np.allclose(
+            np.diff(first), ratio * np.diff(candidates.shape), rtol=1e-9, atol=0
+        )
+    return replace(
+        candidates,
+        shape=first,
+        shape_name=" and ".join(options.shape),
+        second_shape=second[0] if second else None,
+        final_shape=ratio * candidates.penalty_shape if alike and not second else None,
+        residual=candidates.residual / ratio if alike and candidates.residual else None,
+        least_constant=candidates.least_constant / ratio if alike and not second else 0.0,
+        has_tail=candidates.has_tail or not alike,
+    )
+
+
+def _validation(found: Calibration, options: SlopeOptions) -> list[Message]:
+    if options.validation is None:
+        return []
+    larger = _reshaped(fitted.table(options.validation, 0, replace(options, max_dim=None)), options)
+    shape, slope = larger.shape, found.constant
+    if larger.second_shape is not None:
+        shape, slope = found.constants[0] * shape + found.constants[1] * larger.second_shape, 1.0
+    beyond = np.flatnonzero(shape > found.frontier.shape[-1])
+    if not len(beyond):
+        raise InputError("--validate needs models larger than the list's largest, and its file has none")
+    labels = [larger.labels[i] for i in beyond]
+    doubt = verdict.validation(found.frontier, slope, labels, shape[beyond], larger.contrast[beyond])
+    return [doubt] if doubt else []
+
+
+def _assumption(name: str, kind: Kind, sample: Sample) -> str:
+    x, y = (listing((column.name for column in columns), 5) for columns in (sample.x, sample.y))
+    if kind == "table":
+        sign = "−" if fitted.is_log_likelihood(y) else ""
+        return f"a table of {plural(sample.n, 'model')} with contrast {sign}{y} and complexity {sample.x[0].name}"
+    if kind == "series":
+        return f"{name} of {y}, in the order of the rows"
+    return f"{name} regression of {y} on {x}" if sample.y else f"{name} of {x}"

@@ -1,0 +1,107 @@
+"""Charts as a figure for a paper."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from penalize_cli.arrays import evenly
+from penalize_cli.report.console import visible
+from penalize_cli.selection import Chart, Series
+
+MOST_POINTS = 20_000
+LONGEST_LABEL = 60
+LINES = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
+POINTS = ("#8c8c8c", "#0072B2", "#009E73")
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a name such as "$ per m^2 in $" is no formula
+    "axes.formatter.limits": (-4, 6),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "date.converter": "concise",
+    "font.size": 9,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "penalize",
+}
+
+
+def save_figure(path: Path, runs: Sequence[tuple[str, Sequence[Chart]]]) -> None:
+    """Two panels across for one run; a row of panels for each run of a batch."""
+    most = max(len(charts) for _, charts in runs)
+    across = most if len(runs) > 1 or most == 3 else min(most, 2)
+    down = len(runs) if len(runs) > 1 else -(-most // across)
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(4.4 * across, 3.2 * down), layout="constrained")
+        for i, (name, charts) in enumerate(runs):
+            for j, chart in enumerate(charts):
+                _draw(figure.add_subplot(down, across, i * across + j + 1), chart, name)
+        undated = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}.get(path.suffix.lower())
+        figure.savefig(path, dpi=150, metadata=undated)
+
+
+def _label(text: str) -> str:
+    text = visible(text)
+    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+
+
+def _plain_log_ticks(axis: Axis) -> None:
+    low, high = sorted(axis.get_view_interval())
+    labelled = "23456789" if high < 3 * low else "25" if high < 100 * low else ""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in labelled else "")
+
+
+def _draw(axes: Axes, chart: Chart, name: str) -> None:
+    entries = {}
+    for i, series in enumerate(chart.series):
+        dotted = series.style == "points"
+        palette, before = (
+            POINTS if dotted else LINES,
+            sum((s.style == "points") == dotted for s in chart.series[:i]),
+        )
+        entries[series.label] = _layer(axes, series, palette[before % len(palette)])
+    for dashes, (label, at) in zip(("--", ":", "-."), chart.marks.items(), strict=False):
+        entries[label] = axes.axvline(at, color="black", linestyle=dashes, linewidth=0.8)
+    axes.set_title(_label(f"{name}: {chart.title}" if name else chart.title))
+    axes.set(xlabel=_label(chart.x_label), ylabel=_label(chart.y_label))
+    if chart.log_x:
+        axes.set_xscale("log")
+        _plain_log_ticks(axes.xaxis)
+    if chart.log_y:
+        axes.set_yscale("log")
+        _plain_log_ticks(axes.yaxis)
+    if chart.categories:
+        axes.set_yticks(range(len(chart.categories)), [_label(name) for name in chart.categories])
+        axes.set_ylim(len(chart.categories) - 0.5, -0.5)
+    entries.pop("", None)
+    if entries:
+        axes.legend(entries.values(), map(_label, entries), fontsize=8)
+
+
+def _layer(axes: Axes, series: Series, colour: str) -> Any:
+    x, y, z = series.x, series.y, series.z
+    if series.style == "points":
+        shown, many = evenly(len(x), MOST_POINTS), len(x) > 2000
+        colours = colour if z is None else matplotlib.colormaps["tab10"](z[shown].astype(int) % 10)
+        return axes.scatter(
+            x[shown], y[shown], s=2 if many else 10, color=colours, linewidths=0, rasterized=many
+        )
+    if series.style == "bars":
+        return axes.stairs(y, x, fill=True, color=LINES[1], alpha=0.7)
+    if series.style == "contour" and z is not None:
+        return axes.contour(
+            x, y, z.T, levels=z.max() * np.linspace(0.05, 0.9, 7), colors=colour, linewidths=0.8
+        )
+    if series.style == "intervals" and z is not None:
+        return axes.errorbar(x, y, xerr=np.abs(z - x), fmt="o", color=LINES[1], capsize=3, markersize=4)
+    steps = "steps-post" if series.style == "steps" else "default"
+    return axes.plot(x, y, color=colour, linewidth=1.3, drawstyle=steps)[0]

@@ -1,0 +1,35 @@
+"""The three forms of standard output."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from penalize_cli.batch import Outcome
+from penalize_cli.tables.write import write_rows
+
+FORMATS = ("table", "json", "csv")
+
+
+def printer(form: str, is_batch: bool, all_rows: bool) -> Callable[[Iterable[Outcome]], None]:
+    if form != "table":
+        return print_json if form == "json" else print_csv
+    from penalize_cli.report import screen
+
+    return screen.print_batch if is_batch else partial(screen.print_report, all_rows=all_rows)
+
+
+def print_json(outcomes: Iterable[Outcome]) -> None:
+    for outcome in outcomes:
+        print(json.dumps(outcome.record, allow_nan=False))
+
+
+def print_csv(outcomes: Iterable[Outcome]) -> None:
+    """The criterion tables, one below the other, in the columns of the first."""
+    header: list[str] = []
+    for outcome in outcomes:
+        if rows := outcome.record.get("table"):
+            if not header:
+                header = list(rows[0])
+                write_rows(sys.stdout, [[*outcome.keys, *header]])
+            write_rows(sys.stdout, ([*outcome.keys.values(), *map(row.get, header)] for row in rows))

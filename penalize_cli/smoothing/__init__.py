@@ -1,0 +1,1 @@
+"""Regression parts that the families and the bandwidth selectors share."""

@@ -1,0 +1,1 @@
+"""Reading and writing files, and choosing columns: the only package that knows pyarrow."""
