@@ -1,6 +1,8 @@
 """What a method receives: named columns, sorted into their roles."""
 
+import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -53,6 +55,16 @@ class Column:
         stamps = np.datetime_as_string(self.as_datetime(), unit="auto" if self.kind == "days" else "ms")
         cells = ["" if stamp == "NaT" else stamp.removesuffix(".000") for stamp in stamps.tolist()]
         return [cell.partition("T")[2] for cell in cells] if self.kind == "clock" else cells
+
+    def as_axis(self) -> Array | None:
+        """The values as rising numbers or dates for a chart, if they can be read so."""
+        if self.kind != "text":
+            return self.as_datetime() if self.kind in ("days", "seconds") else self.values
+        for dtype in ("float", "datetime64[ms]"):
+            with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+                values = np.array(self.levels, dtype)[self.values.astype(int)]
+                return values if np.all(values[1:] >= values[:-1]) else None
+        return None
 
     def as_datetime(self) -> Array:
         seconds = self.values * (SECONDS_PER_DAY if self.kind == "days" else 1)

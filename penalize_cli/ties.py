@@ -3,6 +3,7 @@
 import numpy as np
 
 from penalize_cli.arrays import Array, evenly, run_starts
+from penalize_cli.message import Message
 
 
 def distinct(values: Array) -> tuple[Array, Array]:
@@ -47,3 +48,15 @@ def without_heaps(counts: Array) -> Array:
     for end, near, far in ((0, 1, 2), (-1, -2, -3)):
         towers[end] &= counts[end] > 1.5 * counts[near] ** 2 / counts[far]
     return np.where(towers, level, counts)
+
+
+def point_mass_warnings(name: str, values: Array, counts: Array) -> list[Message]:
+    """A warning if one of the distinct values holds a share of the rows that no density can."""
+    excess = counts - without_heaps(counts)
+    if excess.max() <= 0.05 * counts.sum():
+        return []
+    text = (
+        f"{counts[excess.argmax()]:,.0f} rows have {name} = {values[excess.argmax()]:g}, a mass that no density "
+        "describes and ever finer models chase. Remove those rows, or use `penalize pco`."
+    )
+    return [Message("point-mass", text)]

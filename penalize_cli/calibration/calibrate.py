@@ -62,7 +62,7 @@ def calibrate(candidates: Candidates, method: str = "consensus", factor: float =
     constant = float(np.median([found[name] for name in used])) if used else candidates.least_constant
 
     shape = candidates.penalty_shape
-    least = candidates.least_gain / (2 * (shape[1] - shape[0])) if candidates.least_gain else 0.0
+    least = _excluding(final, eligible, candidates.most_credible) / 2
 
     def select(constant: float) -> int:
         return int(eligible[final.at(factor * max(constant, least))])
@@ -75,6 +75,12 @@ def calibrate(candidates: Candidates, method: str = "consensus", factor: float =
     )
     penalty = factor * inflation * constant * shape
     return Calibration(frontier, index, constant, penalty, readings, inflation, (), notes, warnings)
+
+
+def _excluding(final: Path, eligible: Array, last: int | None) -> float:
+    """A constant just large enough to select no candidate after `last`."""
+    beyond = np.flatnonzero(eligible[final.models[:-1]] > last) if last is not None else []
+    return 1.001 * float(final.knots[beyond[-1]]) if len(beyond) else 0.0
 
 
 def _all_estimates(

@@ -35,9 +35,10 @@ class Candidates:
     least_squares: bool = False  # a contrast of zero is then a perfect fit
     has_tail: bool = True  # False where the largest models say nothing about λ
     complete: bool = False  # no larger model exists
+    exhausted: bool = False  # larger models exist, but the rows or a limit rule them out
     optimised: bool = False  # a fit may have stopped short of its optimum
     least_constant: float = 0.0  # theory rules out a smaller λ
-    least_gain: float = 0.0  # what dependent noise can gain, by chance, at the first step
+    most_credible: int | None = None  # under dependent noise, the last candidate whose gain is no accident
     notes: Sequence[Message] = ()
     warnings: Sequence[Message] = ()
 

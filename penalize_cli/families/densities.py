@@ -13,7 +13,7 @@ from penalize_cli.families.partitions import EDGE
 from penalize_cli.message import Message
 from penalize_cli.sample import Column, Sample
 from penalize_cli.selection import Chart, Estimate, Series
-from penalize_cli.ties import distinct, rounding_step, without_heaps
+from penalize_cli.ties import distinct, point_mass_warnings, rounding_step
 
 GRID = 1024
 
@@ -27,18 +27,10 @@ class Support:
         self.low, self.span = values[0] - step / 2, values[-1] - values[0] + step
         self.u = (values - self.low) / self.span
         self.steps = round(self.span / step) if step else 0
-        self.notes, self.warnings = [], []
+        self.notes, self.warnings = [], point_mass_warnings(column.name, values, self.counts)
         if step:
             text = f"{column.name} is rounded to steps of {step:.3g}; no model is finer than that."
             self.notes.append(Message("rounded", text))
-        excess = self.counts - without_heaps(self.counts)
-        if excess.max() > 0.05 * len(column.values):
-            heap = excess.argmax()
-            text = (
-                f"{self.counts[heap]:,.0f} rows have {column.name} = {values[heap]:g}, a mass that no density "
-                "describes and ever finer models chase. Remove those rows, or use `penalize pco`."
-            )
-            self.warnings.append(Message("point-mass", text))
 
     def largest(self, size: int) -> int:
         return min(size, self.steps or size)

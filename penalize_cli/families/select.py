@@ -31,12 +31,14 @@ def select_model(sample: Sample, options: SlopeOptions) -> Selection:
     rows = found.frontier.eligible
     baselines = {rule: rows[np.argmin(criterion[rows])] for rule, criterion in candidates.rules.items()}
     warnings = [*candidates.warnings, *found.warnings, *_validation(found, options)]
+    selected = {"model": candidates.labels[found.index], "complexity": candidates.complexity[found.index]}
+    if candidates.final_shape is not None and not options.shape:
+        selected["noise_variance"] = sample.n * found.constant
     return Selection(
         "slope",
         name,
         candidates.n,
-        {"model": candidates.labels[found.index], "complexity": candidates.complexity[found.index]}
-        | candidates.describe(found.index),
+        selected | candidates.describe(found.index),
         found.constant,
         options.factor * found.inflation * found.constant,
         evidence.criterion_table(candidates, found),
@@ -88,7 +90,7 @@ def _usable(sample: Sample, family: Family) -> Sample:
 
 
 def calibrated(family: Family, sample: Sample, options: SlopeOptions) -> tuple[Candidates, Calibration]:
-    """The list and its calibration. Unless --max-dim fixes it, a list that is too short is doubled."""
+    """The list and its calibration. Unless --max-dim fixes it, a list that is too short grows."""
     largest = (
         min(options.max_dim, sample.n) if options.max_dim else min(family.cap, sample.n // family.rows_each)
     )
@@ -96,12 +98,13 @@ def calibrated(family: Family, sample: Sample, options: SlopeOptions) -> tuple[C
     while True:
         candidates = _reshaped(family.build(sample, max(size, 2), options), options)
         found = calibrate(candidates, options.calibration, options.factor)
-        reach = found.frontier.complexity.max()
+        wanted = ROOM * candidates.complexity[found.index] / found.frontier.complexity.max()
         short = any(warning.code in TOO_SHORT for warning in (*candidates.warnings, *found.warnings))
-        short |= candidates.has_tail and ROOM * candidates.complexity[found.index] > reach
-        if family.kind == "table" or size >= largest or candidates.complete or not (short and found.constant):
+        short |= candidates.has_tail and wanted > 1
+        ended = family.kind == "table" or size >= largest or candidates.complete or candidates.exhausted
+        if ended or not (short and found.constant):
             return candidates, found
-        size = min(2 * size, largest)
+        size = min(max(2 * size, int(wanted * size) + 1), largest)
 
 
 def _reshaped(candidates: Candidates, options: SlopeOptions) -> Candidates:

@@ -10,9 +10,9 @@ from penalize_cli.calibration.candidates import Candidates
 from penalize_cli.calibration.shapes import Shape
 from penalize_cli.errors import InputError
 from penalize_cli.families.options import SlopeOptions
-from penalize_cli.families.predictors import Predictors
 from penalize_cli.families.regression import least_squares
 from penalize_cli.sample import Sample
+from penalize_cli.smoothing.predictors import Predictors
 
 LEAF_ROWS = 5
 SHAPE = "D*(2+log(n/D))"

@@ -11,10 +11,10 @@ from penalize_cli.calibration.candidates import Candidates
 from penalize_cli.calibration.shapes import Shape
 from penalize_cli.errors import InputError, listing, plural
 from penalize_cli.families.options import SlopeOptions
-from penalize_cli.families.predictors import COLLINEAR, GrowingFit, Predictors, Triangle
 from penalize_cli.families.regression import least_squares
 from penalize_cli.message import Message
 from penalize_cli.sample import Sample
+from penalize_cli.smoothing.predictors import COLLINEAR, GrowingFit, Predictors, Triangle
 
 SEARCH_SHAPE = "D*(2+log(p/D))"
 FREEDOM = 20  # with this many rows to spare, the full model gives the noise variance

@@ -11,9 +11,8 @@ def fitted_estimate(sample: Sample, fitted: Array, label: str) -> Estimate:
     (y,), x = sample.y, sample.x[0]
     columns = [Column("row", sample.rows), *sample.x[: len(sample.x) == 1], y]
     columns += [Column("fitted", fitted), Column("residual", y.values - fitted)]
-    if len(sample.x) == 1 and x.kind != "text":
-        order = np.argsort(x.values)
-        at = x.as_datetime() if x.kind in ("days", "seconds") else x.values
+    if len(sample.x) == 1 and (at := x.as_axis()) is not None:
+        order = np.argsort(at)
         series = [Series("points", at, y.values, "data"), Series("line", at[order], fitted[order], label)]
         return Estimate(columns, Chart("Data and fit", x.name, y.name, series))
     ends = np.array([fitted.min(), fitted.max()])

@@ -1,0 +1,179 @@
+"""`changepoints`: the best segmentation of a series into 1, 2, … segments."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from penalize_cli.arrays import Array, snap
+from penalize_cli.calibration.calibrate import SHORTEST_TAIL, calibrate
+from penalize_cli.calibration.candidates import Candidates
+from penalize_cli.calibration.classical import least_squares_rules, likelihood_rules
+from penalize_cli.calibration.shapes import Shape
+from penalize_cli.errors import InputError, listing, plural
+from penalize_cli.families.options import SlopeOptions
+from penalize_cli.message import Message
+from penalize_cli.sample import Column, Sample
+from penalize_cli.segmentation import search
+from penalize_cli.segmentation.dependence import Noise, study
+from penalize_cli.segmentation.segments import Segments
+from penalize_cli.segmentation.spikes import difference_variance, resolution, without_spikes
+from penalize_cli.selection import Chart, Estimate, Series
+
+MIN_SIZES = {"mean": 1, "linear": 3, "meanvar": 5}
+FIRST_LIST = 60
+
+
+def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+    model, n, d = options.segment_model, sample.n, len(sample.y)
+    min_size = options.min_size or MIN_SIZES[model]
+    most = _list_length(size, n, d, min_size, options)
+    values, notes = _cleaned(sample, options)
+    positions, centre = sample.rows.astype(float), np.median(values, axis=1, keepdims=True)
+    # Each column is measured in its own noise, so that none dominates by its unit.
+    noise = np.array([[np.sqrt(difference_variance(y) / 2) or y.std() or 1.0] for y in values])
+    z = snap((values - centre) / noise)
+    floors = np.array([max(resolution(y) / 2, 0.02) ** 2 for y in z])
+    costs, ends = search.segmentations(model, z, positions, floors, most, min_size, options.track)
+
+    counts = np.arange(1, most + 1)
+    each = d * (1 if model == "mean" else 2)  # parameters in a segment
+    parameters = counts * (1 + each) - 1
+    unit = float(noise[0, 0] ** 2) if d == 1 and model != "meanvar" else 1.0
+    chance = (0.5 if model == "meanvar" else unit) / n  # what an idle parameter gains
+    if model == "meanvar":
+        contrast = costs / n + np.log(noise).sum()
+        rules = likelihood_rules(contrast, parameters, n)
+    else:
+        contrast = np.where(costs > 1e-15 * n, costs, 0) * unit / n
+        rules = least_squares_rules(contrast, parameters, n * d, None)
+
+    # The logarithm of the number of segmentations.
+    shape = "lchoose(n-1,D-1)" if min_size == 1 else f"lchoose(n-1-{min_size - 1}*D,D-1)"
+
+    def fit(i: int, y: Array = values) -> Segments:
+        return Segments.of(y, positions, ends[i], sloped=model == "linear")
+
+    def describe(i: int) -> dict[str, Any]:
+        table = _segment_table(sample, fit(i), model)
+        return {"segments": i + 1, "breaks": sample.rows[ends[i][:-1] - 1], "segment_table": table}
+
+    found = Candidates(
+        [plural(count, "segment") for count in counts],
+        counts,
+        contrast,
+        Shape.parse(shape).evaluate({"n": n, "D": counts}),
+        shape,
+        describe,
+        estimate=lambda i: Estimate(_segment_columns(sample, fit(i), model), _chart(sample, fit(i))),
+        predict=lambda points, which: np.array([fit(i).fitted[0] for i in which]),
+        n=n,
+        rules=rules,
+        least_squares=model != "meanvar",
+        least_constant=0.9 * chance,
+        # Too short a list has no slope to read. This is the constant that simulated noise gives.
+        residual=(0.8 + 0.5 * each) * chance if most < SHORTEST_TAIL else None,
+        exhausted=most < size,
+    )
+    if not np.ptp(values, axis=1).any():
+        return replace(found, contrast=np.zeros(most), least_squares=True, notes=notes)
+    found = replace(found, notes=notes)
+    return _priced_for_dependence(found, sample, z, lambda i, j: fit(i, z[[j]]), model, unit / n)
+
+
+def _priced_for_dependence(
+    found: Candidates,
+    sample: Sample,
+    z: Array,
+    fit: Callable[[int, int], Segments],
+    model: str,
+    per_square: float,
+) -> Candidates:
+    """`fit(i, j)` is candidate i on column j of `z`, and `per_square` turns its sums of squares into contrast."""
+    plain = calibrate(found).index
+    if model == "meanvar":  # a square counts for half its ratio to the segment's variance
+        per_square /= 2 * max(np.mean([np.mean((y - fit(plain, j).fitted) ** 2) for j, y in enumerate(z)]), 1)
+
+    def worth(price: float) -> int:
+        return min(plain, int(np.argmin(found.contrast + price * per_square * found.complexity)))
+
+    def noise_of(j: int) -> Noise:
+        return study(
+            sample.y[j].name, z[j], fit(plain, j), model == "linear", lambda price: fit(worth(price), j)
+        )
+
+    noises = [noise_of(j) for j in range(len(z))]
+    price = max(noise.price for noise in noises)
+    return replace(
+        found,
+        most_credible=worth(price) if price else None,
+        notes=[*found.notes, *(noise.note for noise in noises if noise.note)],
+        warnings=[noise.warning for noise in noises if noise.warning],
+    )
+
+
+def _list_length(size: int, n: int, d: int, min_size: int, options: SlopeOptions) -> int:
+    model = options.segment_model
+    if n < 3 * min_size:
+        raise InputError(f"too few rows: {n} cannot hold three segments of {min_size}; lower --min-size")
+    # Segments that the least size holds in place gain nothing, and would flatten the slope.
+    most = min(size, n // 2, n // min_size if options.max_dim else max(3, n // (3 * min_size)))
+    search.require_feasible(model, d, n, most if options.max_dim else min(most, FIRST_LIST // 2))
+    return min(most, search.most_segments(model, d, n))
+
+
+def _cleaned(sample: Sample, options: SlopeOptions) -> tuple[Array, list[Message]]:
+    """The series, a row for each column, without its spikes."""
+    raw = np.array([column.values for column in sample.y])
+    if options.keep_outliers:
+        return raw, []
+    values = np.array([without_spikes(y, local_scale=options.segment_model == "meanvar") for y in raw])
+    spikes = sample.rows[(values != raw).any(axis=0)]
+    text = (
+        f"Set aside {plural(len(spikes), 'isolated spike')}, in {'rows' if len(spikes) > 1 else 'row'} "
+        f"{listing(spikes, 10)}; --keep-outliers keeps them."
+    )
+    return values, [Message("outliers", text)] if len(spikes) else []
+
+
+def _measures(fit: Segments, model: str) -> dict[str, Array]:
+    more = {"linear": {"slope": fit.slopes}, "meanvar": {"sd": fit.spreads}}.get(model, {})
+    return {"level": fit.levels, **more, "jump": fit.jumps}
+
+
+def _bounds(sample: Sample, fit: Segments) -> list[Column]:
+    """The first and the last position of each segment, by label if the rows have one."""
+    labels = sample.labels or Column("row", sample.rows)
+    return [
+        replace(labels.take(at), name=name) for name, at in (("start", fit.starts), ("end", fit.ends - 1))
+    ]
+
+
+def _segment_table(sample: Sample, fit: Segments, model: str) -> list[dict[str, Any]]:
+    table: dict[str, Any] = {column.name: column.as_text() for column in _bounds(sample, fit)}
+    table["rows"] = fit.ends - fit.starts
+    table |= {
+        name: values[0] if len(values) == 1 else values.T for name, values in _measures(fit, model).items()
+    }
+    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+
+
+def _segment_columns(sample: Sample, fit: Segments, model: str) -> list[Column]:
+    columns = [Column("segment", np.arange(len(fit.ends)) + 1), *_bounds(sample, fit)]
+    columns += [Column("first_row", sample.rows[fit.starts]), Column("last_row", sample.rows[fit.ends - 1])]
+    for name, values in _measures(fit, model).items():
+        for y, row in zip(sample.y, values, strict=True):
+            columns.append(Column(name if len(sample.y) == 1 else f"{name}_{y.name}", row))
+    return columns
+
+
+def _chart(sample: Sample, fit: Segments) -> Chart:
+    axis = sample.labels and sample.labels.as_axis()
+    name, at = (sample.labels.name, axis) if sample.labels and axis is not None else ("row", sample.rows)
+    corners = np.column_stack([fit.starts, fit.ends - 1]).ravel()
+    series = [
+        Series("points", at, sample.y[0].values, "data"),
+        Series("line", at[corners], fit.fitted[0, corners], "fit"),
+    ]
+    return Chart("Series and segments", name, sample.y[0].name, series)

@@ -1,0 +1,103 @@
+"""`mixture`: Gaussian mixtures with 1, 2, … components."""
+
+from typing import Any
+
+import numpy as np
+
+from penalize_cli.arrays import Array, snap
+from penalize_cli.calibration.candidates import Candidates
+from penalize_cli.calibration.classical import likelihood_rules
+from penalize_cli.errors import InputError, plural
+from penalize_cli.families.em import Search, free_parameters
+from penalize_cli.families.options import SlopeOptions
+from penalize_cli.message import Message
+from penalize_cli.sample import Column, Sample
+from penalize_cli.selection import Chart, Estimate, Series
+from penalize_cli.ties import distinct, point_mass_warnings, rounding_step
+
+MAX_ROWS = 200_000
+MAX_COLUMNS = 200
+
+
+def _narrowest(column: Column) -> tuple[float, list[Message], list[Message]]:
+    """The least standard deviation of a component along a column, with notes and warnings on its ties.
+
+    At half a rounding step, components gain nothing by sitting on the rounded values. Without rounding,
+    the floor keeps one from closing in on a few rows, and vanishes as rows are added.
+    """
+    values, counts = distinct(column.values)
+    step = rounding_step(values, counts)
+    text = f"{column.name} is rounded to steps of {step:.3g}; no component is narrower than half of that."
+    floor = step / 2 or np.median(np.diff(values)) * np.sqrt(len(values)) / 2
+    notes = [Message("rounded", text)] if step > 0.05 * column.values.std() else []
+    return floor, notes, point_mass_warnings(column.name, values, counts)
+
+
+def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+    x, n, form = sample.matrix, sample.n, options.covariance
+    d = x.shape[1]
+    if n > MAX_ROWS or d > MAX_COLUMNS:
+        raise InputError(
+            f"mixture is limited to {MAX_ROWS:,} rows and {MAX_COLUMNS} columns; sample or choose fewer"
+        )
+    components = np.arange(1, size + 1)
+    dimension = free_parameters(form, components, d)
+    room = (dimension <= n * (1 if form == "full" else max(1, d / 3))) & (3 * components <= n)
+    components, dimension = components[room], dimension[room]
+    if len(components) < min(size, 3):
+        raise InputError(
+            f"too few rows: {n} cannot fit three components with {form} covariances in {plural(d, 'column')}; "
+            "use fewer columns, or a leaner --covariance such as diag or spherical"
+        )
+    floors, notes, doubts = zip(*map(_narrowest, sample.x), strict=True)
+    centre, scale = x.mean(axis=0), x.std(axis=0)
+    search = Search(snap((x - centre) / scale), snap(np.array(floors) / scale) + 1e-9, form, options.seed)
+    fits = search.best_fits(len(components), options.restarts, options.track)
+    contrast = np.array([fit.nll for fit in fits]) + np.log(scale).sum()
+    rules = likelihood_rules(contrast, dimension, n)
+
+    def memberships(i: int) -> Array:
+        """A column for each component, the largest first."""
+        shares = search.memberships(fits[i])
+        return shares[:, np.argsort(-shares.sum(axis=0), kind="stable")]
+
+    def describe(i: int) -> dict[str, Any]:
+        shares = memberships(i)
+        means = shares.T @ x / np.maximum(shares.sum(axis=0), 1e-300)[:, None]
+        clusters = [{"label": k + 1, "weight": shares[:, k].mean(), "mean": means[k]} for k in range(i + 1)]
+        return {"components": i + 1, "covariance": form, "clusters": clusters}
+
+    def estimate(i: int) -> Estimate:
+        shares = memberships(i)
+        labels = shares.argmax(axis=1)
+        columns = [Column("row", sample.rows), Column("label", labels + 1)]
+        columns += [Column(f"probability_{k + 1}", share) for k, share in enumerate(shares.T)]
+        return Estimate(columns, _chart(sample, labels))
+
+    return Candidates(
+        [plural(count, "component") for count in components],
+        dimension,
+        contrast,
+        dimension * 1.0,
+        "D",
+        describe,
+        estimate,
+        n=n,
+        variables={"K": components},
+        rules=rules | {"icl": rules["bic"] + [fit.uncertainty for fit in fits]},
+        optimised=True,
+        exhausted=not room.all(),
+        least_constant=1 / (2 * n),  # what a parameter gains by chance in a regular model
+        notes=[note for part in notes for note in part],
+        warnings=[doubt for part in doubts for doubt in part],
+    )
+
+
+def _chart(sample: Sample, labels: Array) -> Chart:
+    x, names = sample.matrix, [column.name for column in sample.x]
+    if x.shape[1] == 1:
+        x, names = np.column_stack([x, labels + 1]), [*names, "label"]
+    elif x.shape[1] > 2:
+        x = (x - x.mean(axis=0)) / x.std(axis=0)
+        x, names = x @ np.linalg.eigh(x.T @ x)[1][:, ::-1], ["first principal component", "second"]
+    return Chart("Clusters", names[0], names[1], [Series("points", x[:, 0], x[:, 1], z=labels)])

@@ -1,0 +1,1 @@
+"""Exact segmentations of a series, and the study of its noise."""
