@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+MAX_SEED = 2**32 - 1
 MAD_TO_SD = 1.4826  # turns a median absolute deviation into a Gaussian's standard deviation
 
 

@@ -53,7 +53,7 @@ def without_heaps(counts: Array) -> Array:
 def point_mass_warnings(name: str, values: Array, counts: Array) -> list[Message]:
     """A warning if one of the distinct values holds a share of the rows that no density can."""
     excess = counts - without_heaps(counts)
-    if excess.max() <= 0.05 * counts.sum():
+    if excess.max() <= max(0.05 * counts.sum(), 10):
         return []
     text = (
         f"{counts[excess.argmax()]:,.0f} rows have {name} = {values[excess.argmax()]:g}, a mass that no density "

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from penalize_cli.arrays import Array, snap
-from penalize_cli.calibration.calibrate import SHORTEST_TAIL, calibrate
+from penalize_cli.calibration.calibrate import calibrate
 from penalize_cli.calibration.candidates import Candidates
 from penalize_cli.calibration.classical import least_squares_rules, likelihood_rules
 from penalize_cli.calibration.shapes import Shape
@@ -22,7 +22,7 @@ from penalize_cli.segmentation.spikes import difference_variance, resolution, wi
 from penalize_cli.selection import Chart, Estimate, Series
 
 MIN_SIZES = {"mean": 1, "linear": 3, "meanvar": 5}
-FIRST_LIST = 60
+FIRST_LIST, SHORTEST_LIST = 60, 12
 
 
 def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
@@ -73,7 +73,8 @@ def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates
         least_squares=model != "meanvar",
         least_constant=0.9 * chance,
         # Too short a list has no slope to read. This is the constant that simulated noise gives.
-        residual=(0.8 + 0.5 * each) * chance if most < SHORTEST_TAIL else None,
+        residual=(0.8 + 0.5 * each) * chance if min(most, n // (3 * min_size)) < SHORTEST_LIST else None,
+        complete=most == n // min_size,
         exhausted=most < size,
     )
     if not np.ptp(values, axis=1).any():
@@ -118,7 +119,7 @@ def _list_length(size: int, n: int, d: int, min_size: int, options: SlopeOptions
     if n < 3 * min_size:
         raise InputError(f"too few rows: {n} cannot hold three segments of {min_size}; lower --min-size")
     # Segments that the least size holds in place gain nothing, and would flatten the slope.
-    most = min(size, n // 2, n // min_size if options.max_dim else max(3, n // (3 * min_size)))
+    most = min(size, n // 2, n // min_size, options.max_dim or max(SHORTEST_LIST, n // (3 * min_size)))
     search.require_feasible(model, d, n, most if options.max_dim else min(most, FIRST_LIST // 2))
     return min(most, search.most_segments(model, d, n))
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from penalize_cli.arrays import MAX_SEED
 from penalize_cli.calibration.estimates import METHODS
 from penalize_cli.calibration.shapes import Shape
 from penalize_cli.errors import InputError, require_choice, require_range
@@ -13,7 +14,6 @@ FITS = ("likelihood", "least-squares")
 SEGMENT_MODELS = ("mean", "linear", "meanvar")
 COVARIANCES = ("full", "tied", "diag", "spherical")
 RIDGE_KERNELS = ("laplacian", "rbf")
-MAX_SEED = 2**32 - 1
 
 
 @dataclass(frozen=True)

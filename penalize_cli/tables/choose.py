@@ -87,6 +87,18 @@ def choose_variables(table: Table, roles: Roles) -> Chosen:
     return sample, columns.get(by)
 
 
+def choose_estimators(table: Table, roles: Roles) -> Chosen:
+    """Points as x, and as y the estimators: by default, every column that has no other role."""
+    x, y = table.find_all(roles.x), table.find_all(roles.y)
+    by, weights, counts = (_find(table, name) for name in (roles.by, roles.weights, roles.counts))
+    y = y or [i for i in table.variables if i not in (*x, by, weights, counts)]
+    _require_distinct(table, [*x, *y, by])
+    columns = _read(table, [*x, *y, weights, counts], [by])
+    points, estimators = (tuple(columns[i] for i in part) for part in (x, y))
+    sample = Sample(points, estimators, columns.get(weights), columns.get(counts), notes=tuple(table.notes))
+    return sample, columns.get(by)
+
+
 def choose_series(table: Table, roles: Roles) -> Chosen:
     """The signal (--y, else the last numeric column) and the column that labels its positions."""
     x, y, by = table.find_all(roles.x), table.find_all(roles.y), _find(table, roles.by)

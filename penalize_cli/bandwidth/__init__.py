@@ -1,0 +1,1 @@
+"""Bandwidths for kernel densities and local-linear regression: PCO and Goldenshluger-Lepski."""

@@ -1,0 +1,38 @@
+"""The classical bandwidths that are shown beside the answer, in the data's units."""
+
+from penalize_cli.arrays import Array
+from penalize_cli.bandwidth.axis import classic_scale
+from penalize_cli.bandwidth.cloud import Cloud
+from penalize_cli.bandwidth.kernels import GAUSSIAN
+from penalize_cli.bandwidth.spectrum import Spectrum
+
+
+def silverman(cloud: Cloud) -> Array:
+    """The rule of thumb, as R's `bw.nrd0`; in several dimensions, the normal reference."""
+    d = cloud.d
+    return (0.9 if d == 1 else (4 / (d + 2)) ** (1 / (d + 4))) * cloud.classic * cloud.n ** (-1 / (d + 4))
+
+
+def sheather_jones(cloud: Cloud, spectrum: Spectrum) -> Array:
+    """The solve-the-equation plug-in, as R's `bw.SJ`, with its double sums read from the spectrum."""
+    squared, n = spectrum.t[0] ** 2, cloud.n
+    scale = (
+        classic_scale(cloud.z[0], cloud.mass)
+        if len(cloud.axes[0].firsts) > 1
+        else cloud.classic[0] / cloud.scales[0]
+    )
+
+    def roughness(order: int, pilot: float) -> float:
+        """∫ of the square of the density's second or third derivative."""
+        own = {2: 3, 3: 15}[order] * GAUSSIAN.peak / (n * pilot ** (2 * order + 1))
+        return max(
+            spectrum.signal @ (squared**order * GAUSSIAN.transform(squared * pilot**2)) + own, 1e-3 * own
+        )
+
+    ratio = roughness(2, 1.24 * scale * n ** (-1 / 7)) / roughness(3, 1.23 * scale * n ** (-1 / 9))
+    h = 1.144 * scale * n**-0.2
+    for _ in range(100):
+        h, before = (GAUSSIAN.roughness / (n * roughness(2, 1.357 * (ratio * h**5) ** (1 / 7)))) ** 0.2, h
+        if abs(h / before - 1) < 1e-5:
+            break
+    return h * cloud.scales
