@@ -8,14 +8,14 @@ from penalize_cli.arrays import Array
 from penalize_cli.message import Message
 from penalize_cli.sample import Column
 
-Style = Literal["points", "line", "steps", "bars", "intervals", "contour"]
+Style = Literal["points", "line", "steps", "bars", "intervals", "band", "contour"]
 
 
 @dataclass(frozen=True)
 class Series:
     """One layer of a chart.
 
-    `z` holds the two ends of each of the `intervals`, the heights of a `contour` over the grid x × y,
+    `z` holds the two ends of each of the `intervals` or of a `band`, the heights of a `contour` over the grid x × y,
     or the group of each of the `points`.
     """
 

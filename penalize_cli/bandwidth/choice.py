@@ -10,7 +10,7 @@ from penalize_cli.arrays import Array, blocks
 from penalize_cli.bandwidth import answer
 from penalize_cli.bandwidth.answer import Ladder
 from penalize_cli.bandwidth.explosion import Lepski
-from penalize_cli.bandwidth.losses import FACTORS, distances, final_constant
+from penalize_cli.bandwidth.losses import distances, with_factor
 from penalize_cli.bandwidth.options import LepskiOptions
 from penalize_cli.message import Message
 from penalize_cli.sample import Column
@@ -27,6 +27,7 @@ class Choice:
     reference: Lepski
     found: float
     used: float
+    doubts: list[Message]
     indices: Array  # the selected candidate at each point; one for a global loss
     index: int  # their median
     comparison: Array  # B and V where that one was selected
@@ -37,11 +38,12 @@ class Choice:
         cls, reference: Lepski, rule: Lepski, options: LepskiOptions, allowed: int | None = None
     ) -> "Choice":
         """Only the first `allowed` candidates may be selected."""
-        found = reference.critical()
-        used = final_constant(found, options)
+        found, used, doubts = _constants(reference, options)
         comparison = rule.comparison(used)[:allowed]
         index = int(np.argmin(comparison + used * rule.variance[:allowed]))
-        return cls(reference, found, used, np.array([index]), index, comparison, rule.variance[:allowed])
+        return cls(
+            reference, found, used, doubts, np.array([index]), index, comparison, rule.variance[:allowed]
+        )
 
     @classmethod
     def pointwise(
@@ -53,8 +55,10 @@ class Choice:
         allowed: int | None = None,
     ) -> "Choice":
         """`values` and `variance` have a row for each candidate and a column for each point."""
-        found = reference.critical()
-        used, parts = final_constant(found, options), blocks(values.shape[1], len(values) ** 2)
+        (found, used, doubts), parts = (
+            _constants(reference, options),
+            blocks(values.shape[1], len(values) ** 2),
+        )
         rules = (
             Lepski(distances("pointwise", values[:, p], 1), variance[:, p].T, reference.complexity)
             for p in parts
@@ -66,6 +70,7 @@ class Choice:
             reference,
             found,
             used,
+            doubts,
             indices,
             int(indices[middle]),
             comparison[middle],
@@ -84,14 +89,11 @@ class Choice:
         notes: Sequence[Message],
     ) -> Selection:
         table = ladder.table(self.comparison, self.used)
-        doubts = (
-            self.reference.doubts(self.found, FACTORS[options.loss_name]) if options.constant is None else []
-        )
+        doubts = list(self.doubts)
         if options.loss != "pointwise":
-            roughest = (
-                self.index == len(self.reference.complexity if not len(options.grid) else self.variance) - 1
-            )
-            doubts += answer.edge_warnings(roughest, self.index == 0, own_grid=len(options.grid) > 0)
+            own = len(options.grid) > 0
+            roughest = self.index == len(self.variance if own else self.reference.complexity) - 1
+            doubts += answer.edge_warnings(roughest, self.index == 0 and (own or family == "density"), own)
         return Selection(
             "lepski",
             family,
@@ -111,6 +113,14 @@ class Choice:
             warnings=doubts,
             notes=notes,
         )
+
+
+def _constants(reference: Lepski, options: LepskiOptions) -> tuple[float, float, list[Message]]:
+    """λ̂, the constant to use, and any doubt about them."""
+    found, factor = reference.critical(), with_factor(options).factor
+    doubts = reference.doubts(found)
+    found = min(found, reference.ceiling) if doubts else found
+    return (found, found * factor, doubts) if factor else (found, options.constant or 0.0, [])
 
 
 def points_asked(x: Column, options: LepskiOptions) -> Array:

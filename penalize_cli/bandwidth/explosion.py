@@ -9,18 +9,19 @@ import numpy as np
 
 from penalize_cli.arrays import Array
 from penalize_cli.bandwidth.answer import Ladder, explosion_chart
-from penalize_cli.calibration.path import exact_path, largest_jumps
+from penalize_cli.calibration.path import exact_path
 from penalize_cli.message import Message
 from penalize_cli.selection import Chart
 
 FALL = 0.25  # λ̂ is where the complexity has fallen to this share of the largest
+PAST = 1.5  # times λ̂: where the explosion must be over
 
 
 def pco_explosion(ladder: Ladder, comparison: Array, used: float) -> tuple[float | None, Chart]:
     """The λ of the largest fall in complexity along the exact path, and the chart of that path."""
     path = exact_path(ladder.variance, comparison)
-    jumps = largest_jumps(path, ladder.complexity)
-    found = float(jumps[0]) if len(jumps) else None
+    falls = path.falls(ladder.complexity)[: max(1, np.searchsorted(path.knots, 1))]  # later ones are signal
+    found = float(path.knots[falls.argmax()]) if len(falls) else None
     constants = np.linspace(min(found or 0, used, 0) - 0.5, max(used, 1) + 0.5, 300)
     return found, explosion_chart(constants, ladder.complexity[path.at(constants)], found, used)
 
@@ -32,6 +33,7 @@ class Lepski:
     distances: Array
     variance: Array
     complexity: Array
+    ceiling: float = np.inf  # the largest λ̂ that noise can explain, where its variance is known
 
     def comparison(self, constant: float) -> Array:
         """B(m): the most by which a rougher estimator differs from m, beyond its own noise."""
@@ -57,13 +59,13 @@ class Lepski:
         constants = np.linspace(0, 1.5 * max(found, used) or 1, 100)
         return explosion_chart(constants, np.array([*map(self.selected_complexity, constants)]), found, used)
 
-    def doubts(self, found: float, factor: float) -> list[Message]:
+    def doubts(self, found: float) -> list[Message]:
         """Past a true explosion the complexity keeps falling fast; past signal it hardly moves."""
-        after = self.selected_complexity(factor * found)
+        after = self.selected_complexity(PAST * found)
         if not found or after <= max(0.7 * FALL * self.complexity[-1], self.complexity[0] * (1 + 1e-9)):
             return []
         text = (
             "The complexity falls gradually as λ grows, so even the roughest estimators hold signal and λ̂ is "
-            "probably too large. Add rougher estimators or rows, or set --lambda."
+            "uncertain. More rows or rougher estimators would settle it; compare with pco, or set --lambda."
         )
         return [Message("no-explosion", text)]

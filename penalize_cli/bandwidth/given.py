@@ -7,7 +7,7 @@ import numpy as np
 from penalize_cli.arrays import Array
 from penalize_cli.bandwidth.choice import Choice
 from penalize_cli.bandwidth.explosion import Lepski
-from penalize_cli.bandwidth.losses import FACTORS, distances
+from penalize_cli.bandwidth.losses import distances
 from penalize_cli.bandwidth.options import MAX_GRID, LepskiOptions
 from penalize_cli.errors import InputError, plural
 from penalize_cli.message import Message
@@ -55,7 +55,7 @@ def select_given(sample: Sample, options: LepskiOptions) -> Selection:
         {names[index]: complexity[index]},
     )
     criterion = Chart("Penalized criterion", "complexity", "criterion", series, marks, log_x=True)
-    doubts = reference.doubts(choice.found, FACTORS[options.loss_name]) if options.constant is None else []
+    doubts = list(choice.doubts)
     if complexity[-1] < 8 * complexity[0] or len(names) < 6:
         text = "The explosion needs six estimators or more, the roughest at least eight times as complex as the smoothest."
         doubts.append(Message("short-list", text))

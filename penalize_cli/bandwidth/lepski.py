@@ -13,7 +13,7 @@ from penalize_cli.bandwidth.cloud import Cloud, cloud_of
 from penalize_cli.bandwidth.density import Density
 from penalize_cli.bandwidth.explosion import Lepski
 from penalize_cli.bandwidth.kernels import KERNELS, Kernel
-from penalize_cli.bandwidth.losses import FACTORS, distances, simulated_variance, variance_term
+from penalize_cli.bandwidth.losses import distances, simulated_variance, variance_term, with_factor
 from penalize_cli.bandwidth.observed import Observed
 from penalize_cli.bandwidth.options import LepskiOptions
 from penalize_cli.bandwidth.spectrum import ROUNDED, Spectrum
@@ -24,6 +24,7 @@ from penalize_cli.selection import Selection
 STEP = 1.1
 MOST_CELLS = {1: 1 << 17, 2: 768}
 RESAMPLES = 5
+PLANE = 1.07  # in two dimensions the complexity falls to a quarter sooner, so λ̂ needs a larger factor
 
 
 def rough_end(n: float, d: int) -> float:
@@ -31,7 +32,7 @@ def rough_end(n: float, d: int) -> float:
 
     It decides λ̂. Much rougher, and the explosion is over before the noise of the useful bandwidths is paid.
     """
-    return 0.01 * (1000 / n) ** 0.25 if d == 1 else 0.05 * (1000 / n) ** (1 / 6)
+    return 0.01 * (1000 / n) ** 0.25 if d == 1 else 0.07 * (1000 / n) ** (1 / 6)
 
 
 @dataclass(frozen=True)
@@ -74,11 +75,16 @@ class Estimates:
         return Lepski(distances(options.loss, values, cell), variance, complexity)
 
     def at(self, widths: Array, z: Array) -> tuple[Array, Array]:
-        """The estimates at some points, and V: their standard deviation, with a row added so it is never 0."""
+        """The estimates at some points, and V.
+
+        The variance at a point is the density there times ‖K_h‖²/n. The density is taken from the highest of
+        the smoother estimates, plus one row, so that a dip by chance does not pass for precision.
+        """
         (grid,), variance = self.binned.grids, self.complexity(widths)[:, None] / self.cloud.n
         cells, position = np.arange(grid.cells), (z - grid.origin) / grid.spacing
         values = np.array([np.interp(position, cells, row, period=grid.cells) for row in self.values(widths)])
-        return values, np.sqrt(variance * (values + variance))
+        local = variance * (np.maximum.accumulate(values) + variance)
+        return values, variance_term("pointwise", local, self.cloud.widest / widths[:, None])
 
 
 def select_lepski(sample: Sample, options: LepskiOptions) -> Selection:
@@ -126,6 +132,7 @@ def _choose(
 ) -> tuple[Estimates, Array, Choice]:
     own = np.unique(options.grid)[::-1] / cloud.scales[0]
     spread, widest = cloud.jittered(options.seed), max([cloud.widest, *own[:1]])
+    options = with_factor(options, 1.0 if cloud.d == 1 else PLANE)
     roughest = rough_end(spread.n, cloud.d)
     if options.loss in ("sup", "pointwise") and cloud.d == 1:  # these losses care for one narrow peak
         roughest = float(np.clip(10 / spread.n, roughest / 2.5, roughest))
@@ -150,7 +157,7 @@ def _choose(
             choice = Choice.overall(
                 reference, estimates.rule(widths, options) if len(own) else reference, options, allowed
             )
-        if not reference.doubts(choice.found, FACTORS[options.loss_name]):
+        if not choice.doubts:
             break
         roughest /= 3
     return estimates, widths, choice

@@ -1,6 +1,7 @@
 """The losses of Goldenshluger-Lepski selection: distances between estimators, and their noise."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,15 +10,14 @@ from penalize_cli.bandwidth.options import LepskiOptions, Loss
 from penalize_cli.errors import InputError
 
 # The final constant over λ̂, from the simulations in benchmarks/.
-FACTORS = {"l2": 1.6, "l1": 1.25, "sup": 1.35, "hellinger": 1.25, "pointwise": 2.0, "custom": 1.4}
+FACTORS = {"l2": 1.6, "l1": 1.25, "sup": 1.35, "hellinger": 1.25, "pointwise": 2.5, "custom": 1.4}
 
 
-def final_constant(found: float, options: LepskiOptions) -> float:
-    return (
-        found * (options.factor or FACTORS[options.loss_name])
-        if options.constant is None
-        else options.constant
-    )
+def with_factor(options: LepskiOptions, adjustment: float = 1.0) -> LepskiOptions:
+    """The options with the loss's own factor, unless the user has set the constant."""
+    if options.factor or options.constant is not None:
+        return options
+    return replace(options, factor=adjustment * FACTORS[options.loss_name])
 
 
 def distances(loss: str | Loss, values: Array, weights: Array | float) -> Array:
@@ -59,11 +59,13 @@ def variance_term(loss: str, variance: Array, resolution: Array) -> Array:
     """V, from an estimator's integrated variance and the number of bandwidths that span the data.
 
     A squared loss grows as the variance and a norm as its root. The largest of many nearly independent
-    errors carries the root of the logarithm of their number as well.
+    errors, over places or over bandwidths, carries the root of the logarithm of their number as well.
     """
     if loss == "l2":
         return variance
-    return np.sqrt(variance * (np.log(np.e * np.maximum(resolution, 1)) if loss == "sup" else 1))
+    return np.sqrt(
+        variance * (np.log(np.e * np.maximum(resolution, 1)) if loss in ("sup", "pointwise") else 1)
+    )
 
 
 def simulated_variance(loss: Loss, values: Array, perturbed: list[Array], complexity: Array) -> Array:

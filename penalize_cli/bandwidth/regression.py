@@ -9,7 +9,7 @@ from penalize_cli.bandwidth import answer
 from penalize_cli.bandwidth.answer import Ladder
 from penalize_cli.bandwidth.choice import CALIBRATION_POINTS, Choice, points_asked, pointwise_answer
 from penalize_cli.bandwidth.explosion import Lepski, pco_explosion
-from penalize_cli.bandwidth.losses import distances, simulated_variance, variance_term
+from penalize_cli.bandwidth.losses import distances, simulated_variance, variance_term, with_factor
 from penalize_cli.bandwidth.options import BandwidthOptions, LepskiOptions, PcoOptions
 from penalize_cli.calibration.classical import gcv
 from penalize_cli.errors import InputError, listing
@@ -21,7 +21,10 @@ from penalize_cli.smoothing.nodes import pooled_nodes
 
 STEP = 1.1
 CELLS = 500
+ROUGHEST = 23  # times the fourth root of n: the degrees of freedom of Lepski's roughest fit
 LEAST_ROWS = 10
+CEILINGS = {"l2": 0.6, "l1": 0.65}  # λ̂ on pure noise
+ADJUSTMENTS = {"l2": 0.92}  # of the factors for densities
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,16 @@ class Smoothers:
         if len(u) < 4:
             raise InputError(f"{sample.x[0].name} has only {len(u)} distinct values, too few to smooth over")
         spacing = float(np.median(u[4:] - u[:-4]) / 4) if len(u) > 4 else 1 / 3
-        least = min(spacing * max(0.8, (len(u) / 200) ** 0.7) if len(u) < 2 * CELLS else spacing * 2, 0.1)
+        least = spacing * min(max(0.5, (len(u) / 200) ** 0.7), 2)
         widths = least * STEP ** np.arange(min(int(-np.log(least) / np.log(STEP)), 120), -1, -1)
         blocks = list(smoother.blocks(least))
         fits = [smoother.smooth(h, blocks) for h in widths]
         return cls(sample, smoother, widths, fits, fits[-1])
+
+    def down_to(self, freedom: float) -> "Smoothers":
+        """Without the fits that have more degrees of freedom."""
+        count = max(sum(fit.trace <= freedom for fit in self.fits), min(len(self.fits), 10))
+        return replace(self, widths=self.widths[:count], fits=self.fits[:count])
 
     def on_grid(self, grid: Array) -> "Smoothers":
         """The user's bandwidths, followed by those of ours that are rougher."""
@@ -90,7 +98,7 @@ class Smoothers:
         for h in self.widths:
             rows = self.smoother.weights(h, points[:, None])
             values.append(rows @ nodes.y + nodes.centre)
-            spreads.append(np.sqrt(self.noise * (rows**2 @ (1 / nodes.weight))))
+            spreads.append(variance_term("pointwise", self.noise * (rows**2 @ (1 / nodes.weight)), 1 / h))
         return np.array(values), np.maximum.accumulate(spreads)
 
     def rule(self, options: LepskiOptions) -> Lepski:
@@ -111,7 +119,12 @@ class Smoothers:
                 np.array([other.smooth(h).fitted for h in self.widths]) + nodes.centre for other in others
             ]
             variance = simulated_variance(options.loss, values, copies, squares)
-        return Lepski(distances(options.loss, values, nodes.weight / n), variance, squares)
+        return Lepski(
+            distances(options.loss, values, nodes.weight / n),
+            variance,
+            squares,
+            CEILINGS.get(options.loss_name, np.inf),
+        )
 
 
 def _checked(sample: Sample, options: BandwidthOptions) -> Sample:
@@ -172,7 +185,12 @@ def select_pco(sample: Sample, options: PcoOptions) -> Selection:
 
 
 def select_lepski(sample: Sample, options: LepskiOptions) -> Selection:
-    ours = Smoothers.of(sample, options)
+    options = with_factor(options, ADJUSTMENTS.get(options.loss_name, 1.0))
+    every = Smoothers.of(sample, options)
+    # As for a density, the rough end keeps in proportion to the best bandwidth, unless that shows no explosion.
+    ours = every.down_to(ROUGHEST * every.sample.n**0.25)
+    plain = ours.rule(LepskiOptions())
+    ours = every if plain.doubts(plain.critical()) else ours
     found, allowed = (
         (ours.on_grid(np.array(options.grid)), len(set(options.grid))) if len(options.grid) else (ours, None)
     )

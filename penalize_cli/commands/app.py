@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from penalize_cli import __version__
-from penalize_cli.commands import lepski, pco, slope
+from penalize_cli.commands import lepski, oracle_check, pco, slope
 from penalize_cli.commands.shared import with_shared
 from penalize_cli.errors import BAD_INPUT, InputError
 from penalize_cli.report.console import complain
@@ -60,5 +60,5 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     return wrapper
 
 
-for name, module in {"slope": slope, "pco": pco, "lepski": lepski}.items():
+for name, module in {"slope": slope, "pco": pco, "lepski": lepski, "oracle-check": oracle_check}.items():
     app.command(name, epilog=f"Example: {module.EXAMPLE}")(_reporting_errors(with_shared(module.command)))

@@ -39,6 +39,9 @@ class Search:
     def memberships(self, fit: Fit) -> Array:
         return fit.model.predict_proba(self.x)
 
+    def density(self, fit: Fit, z: Array) -> Array:
+        return np.exp(fit.model.score_samples(z / self.units)) / self.units.prod()
+
     def best_fits(self, most: int, restarts: int, track: Tracker) -> list[Fit]:
         """Go up by splitting and restarting; come down by dropping a component, and keep what is better."""
         fits = [self._best([np.ones((len(self.x), 1))])]

@@ -74,6 +74,10 @@ def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
         columns += [Column(f"probability_{k + 1}", share) for k, share in enumerate(shares.T)]
         return Estimate(columns, _chart(sample, labels))
 
+    def predict(points: Array | None, which: Array) -> Array:
+        z = ((x if points is None else points) - centre) / scale
+        return np.array([search.density(fits[i], z) for i in which]) / scale.prod()
+
     return Candidates(
         [plural(count, "component") for count in components],
         dimension,
@@ -82,6 +86,7 @@ def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
         "D",
         describe,
         estimate,
+        predict,
         n=n,
         variables={"K": components},
         rules=rules | {"icl": rules["bic"] + [fit.uncertainty for fit in fits]},

@@ -25,7 +25,7 @@ def select_model(sample: Sample, options: SlopeOptions) -> Selection:
     family = FAMILIES[name]
     if options.max_dim and options.max_dim > family.limit:
         raise InputError(f"--max-dim {options.max_dim:,} is over the limit of {family.limit:,} for {name}")
-    sample = _usable(sample, family)
+    sample = usable(sample, family)
     candidates, found = calibrated(family, sample, options)
 
     rows = found.frontier.eligible
@@ -79,7 +79,7 @@ def arranged(sample: Sample, name: str | None) -> tuple[str, Sample]:
     return name, replace(sample, x=columns[:-1], y=columns[-1:])
 
 
-def _usable(sample: Sample, family: Family) -> Sample:
+def usable(sample: Sample, family: Family) -> Sample:
     if family.kind == "table":
         return sample
     require_numeric(*sample.y, *(() if family.kind == "predictors" else sample.x))

@@ -18,6 +18,8 @@ def constant(record: Record) -> str:
         return f"{' and '.join(map(number, calibration['constants']))} ({calibration['method']})"
     inflation = calibration.get("inflation", 1)
     raised = f", raised {inflation:.3g} times for dependence" if inflation > 1 else ""
+    if record["command"] == "oracle-check" and found is None:
+        return "none: this rule estimates no constant"
     text = "none found" if found is None else f"{number(found)} ({calibration['method']})"
     return text if used is None else f"{text}; the penalty uses {number(used)}{raised}"
 
@@ -32,9 +34,14 @@ def lines(record: Record) -> Iterator[tuple[str, str]]:
     if "variables" in selected and "coefficients" not in selected:
         yield "Uses", listing(selected["variables"], 20) or "no variable"
     yield from selected.get("use", {}).items()
-    if theorem := record.get("theorem"):
-        counts = (f"{theorem[key]:,}" for key in ("conditions_held", "reps", "bound_held", "violations"))
-        yield "Theorem", "conditions held in {} of {} draws, the bound in {}; {} violations".format(*counts)
+    for theorem in record.get("theorems", {}).values():
+        text = (
+            "conditions held in {conditions_held:,} of {reps:,} draws and the bound in {bound_held:,}; "
+            "{violations:,} violations; least slack {least_slack:.3g}"
+        )
+        yield f"Theorem {theorem['number']}", text.format(**theorem)
+    if check := record.get("inequality"):
+        yield "Bound", f"the risk is {number(check['risk'])}, against a bound of {number(check['bound'])}"
 
 
 def tables(record: Record, all_rows: bool) -> Iterator[Table]:
@@ -45,7 +52,13 @@ def tables(record: Record, all_rows: bool) -> Iterator[Table]:
         listed.append([{"term": name, "coefficient": value} for name, value in terms])
     if rules := record.get("rules"):
         listed.append([{"rule": name, **audit} for name, audit in rules.items()])
-    listed += [record.get(key) for key in ("rates", "sweep")]
+    if rates := record.get("rates"):
+        ends = [f"n = {record['sizes'][i]:,}" for i in (0, -1)]
+        rows = (
+            (name, rate["exponent"], rate["values"][0], rate["values"][-1]) for name, rate in rates.items()
+        )
+        listed.append([dict(zip(["rate of", "exponent", *ends], row, strict=True)) for row in rows])
+    listed += [record.get(key) for key in ("sweep", "excess_losses")]
     for rows in filter(None, listed):
         shown = rows if all_rows else rows[:MOST_ROWS]
         table = grid(list(rows[0]), ([_brief(value) for value in row.values()] for row in shown))

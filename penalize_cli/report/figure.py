@@ -103,5 +103,7 @@ def _layer(axes: Axes, series: Series, colour: str) -> Any:
         )
     if series.style == "intervals" and z is not None:
         return axes.errorbar(x, y, xerr=np.abs(z - x), fmt="o", color=LINES[1], capsize=3, markersize=4)
+    if series.style == "band" and z is not None:
+        axes.fill_between(x, *z, color=colour, alpha=0.15, linewidth=0)
     steps = "steps-post" if series.style == "steps" else "default"
     return axes.plot(x, y, color=colour, linewidth=1.3, drawstyle=steps)[0]

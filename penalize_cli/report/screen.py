@@ -33,8 +33,9 @@ def print_report(outcomes: Iterable[Outcome], all_rows: bool) -> None:
     (outcome,), console = outcomes, Screen()
     record, width = outcome.record, min(console.width, WIDEST)
     parts: list[RenderableType] = [_answer(record), *details.tables(record, all_rows)]
-    if outcome.charts and console.encoding.startswith("utf"):
-        parts.append(sketch(outcome.charts[0], width))
+    drawable = [chart for chart in outcome.charts if not chart.categories]  # those have a table instead
+    if drawable and console.encoding.startswith("utf"):
+        parts.append(sketch(drawable[0], width))
     if rivals := list(_rivals(record)):
         parts.append(Columns(rivals, padding=(0, 2)))
     for part in parts:
@@ -82,6 +83,8 @@ def _print_criterion(console: Console, record: Record, all_rows: bool) -> None:
     first = 0 if all_rows else max(0, min(index - AROUND, len(table) - 2 * AROUND - 1))
     shown = table if all_rows else table[first : first + 2 * AROUND + 1]
     names = [name for name in table[0] if name not in NOT_SHOWN]
+    if "bound" in names:  # all would not fit 80 columns
+        names.remove("complexity")
     near = [row["criterion"] for row in table[max(0, index - 1) : index + 2] if row["criterion"]]
     spread = max(near, default=0) - min(near, default=0)
     digits = min(10, max(4, math.ceil(math.log10(abs(near[0]) / spread)) + 2)) if spread else 4

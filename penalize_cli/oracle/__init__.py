@@ -1,0 +1,1 @@
+"""Populations whose risk is known, the checks of Bartlett's theorems, and audits of the rules."""

@@ -1,0 +1,110 @@
+"""The first rule's selection, on the whole file or on a scenario's first draw."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from penalize_cli.arrays import Array
+from penalize_cli.bandwidth.density import Density
+from penalize_cli.bandwidth.kernels import GAUSSIAN
+from penalize_cli.bandwidth.observed import Observed
+from penalize_cli.bandwidth.options import PcoOptions
+from penalize_cli.families.select import select_model
+from penalize_cli.message import Message
+from penalize_cli.oracle.experiment import Experiment
+from penalize_cli.oracle.options import KERNEL
+from penalize_cli.oracle.rules import Listed, kernel_selection
+from penalize_cli.oracle.theorems import THEOREMS, Theorem
+from penalize_cli.sample import Sample
+from penalize_cli.selection import Chart, Selection, Series
+from penalize_cli.smoothing.fitted import fitted_estimate
+
+
+def first_selection(experiment: Experiment, sample: Sample) -> Selection:
+    rule = experiment.rules[0]
+    if rule in THEOREMS:
+        return _by_theorem(rule, experiment, sample)
+    if experiment.slope.family == KERNEL:
+        found = kernel_selection(rule, sample)
+        return _by_formula(rule, found, sample) if rule in found.baselines else found
+    found = select_model(sample, experiment.slope)
+    return found if rule == "slope" else _by_criterion(rule, found, Listed.of(sample, experiment.slope))
+
+
+def theorem_table(theorem: Theorem, contrast: Array, epsilon: Array, best: Array | None) -> dict[str, Any]:
+    """`best` is the least risk in each class, where it is known."""
+    penalty = theorem.in_penalty * epsilon
+    table = {"contrast": contrast, "epsilon": epsilon, "penalty": penalty, "criterion": contrast + penalty}
+    return table if best is None else table | {"risk": best, "bound": best + theorem.in_bound * epsilon}
+
+
+def criterion_chart(table: dict[str, Any], index: int) -> Chart:
+    series = [Series("line", table["complexity"], table[name], name) for name in ("criterion", "contrast")]
+    return Chart(
+        "Penalized criterion", "complexity", "", series, {table["model"][index]: table["complexity"][index]}
+    )
+
+
+def _by_theorem(rule: str, experiment: Experiment, sample: Sample) -> Selection:
+    classes, theorem, constant = experiment.classes, THEOREMS[rule], experiment.constants[rule]
+    assert classes is not None
+    contrast, epsilon = classes.fit(sample).contrast, experiment.epsilon(rule, sample.n)
+    index = theorem.select(contrast, epsilon)
+    table = {"model": classes.labels, "complexity": classes.dimension}
+    table |= theorem_table(theorem, contrast, epsilon, classes.best)
+    edge = Message("at-edge", "The largest class was selected. Raise --max-dim or --n for a longer list.")
+    return Selection(
+        "oracle-check",
+        experiment.slope.family or "",
+        sample.n,
+        {"model": classes.labels[index], "complexity": classes.dimension[index], **classes.fields[index]},
+        constant,
+        theorem.in_penalty * constant,
+        table,
+        index,
+        {"method": f"c of Theorem {theorem.number}"},
+        estimate=lambda: fitted_estimate(sample, classes.fitted(sample, index), classes.labels[index]),
+        charts=lambda: [criterion_chart(table, index)],
+        warnings=[edge] * (index == len(contrast) - 1),
+        notes=sample.notes,
+    )
+
+
+def _uncalibrated(found: Selection, rule: str, **changes: Any) -> Selection:
+    return replace(
+        found, lambda_hat=None, lambda_used=None, calibration={"method": rule}, warnings=[], **changes
+    )
+
+
+def _by_criterion(rule: str, found: Selection, listed: Listed) -> Selection:
+    candidates, rows, index = listed.candidates, listed.found.frontier.eligible, listed.select(rule)
+    criterion, label = listed.criterion(rule)[rows], candidates.labels[index]
+    return _uncalibrated(
+        found,
+        rule,
+        selected={"model": label, "complexity": candidates.complexity[index]} | candidates.describe(index),
+        table={**found.table, "penalty": criterion - candidates.contrast[rows], "criterion": criterion},
+        index=int(np.searchsorted(rows, index)),
+        estimate=lambda: candidates.estimate(index),
+        charts=list,
+    )
+
+
+def _by_formula(rule: str, found: Selection, sample: Sample) -> Selection:
+    """A rule of thumb has one candidate and no criterion."""
+    selected = found.baselines[rule]
+    covariance = np.diag(selected["bandwidth"] ** 2)
+    complexity = found.selected["complexity"] * found.selected["bandwidth"][0] / selected["bandwidth"][0]
+    row = {"model": selected["model"], "complexity": complexity} | dict.fromkeys(
+        ("contrast", "penalty", "criterion")
+    )
+    return _uncalibrated(
+        found,
+        rule,
+        selected=selected | {"complexity": complexity, "bandwidth_matrix": covariance},
+        table={name: [value] for name, value in row.items()},
+        index=0,
+        estimate=Density(Observed.of(sample, PcoOptions()), GAUSSIAN, covariance).estimate,
+        charts=list,
+    )
