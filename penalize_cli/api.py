@@ -44,10 +44,7 @@ def slope(
     """
     chosen = SlopeOptions(shape=[shape] if isinstance(shape, str) else tuple(shape), **options)
     if contrast is not None or complexity is not None or chosen.family == "table":
-        sample, chosen = (
-            _models(contrast, models, complexity=complexity, pen=pen),
-            replace(chosen, family="table"),
-        )
+        sample, chosen = (_models(contrast, models, complexity=complexity, pen=pen), replace(chosen, family="table"))
     elif chosen.family == "changepoints":
         given = _sample(x, y)
         sample = Sample(y=given.y, labels=next(iter(given.x), None)) if given.y else Sample(y=given.x)
@@ -145,16 +142,13 @@ def _aligned(sample: Sample) -> Sample:
         raise InputError("there are no data: pass x")
     for column in columns:
         if len(column.values) != sample.n:
-            raise InputError(
-                f"{column.name} has {len(column.values):,} values, but {columns[0].name} has {sample.n:,}"
-            )
+            raise InputError(f"{column.name} has {len(column.values):,} values, but {columns[0].name} has {sample.n:,}")
     return sample
 
 
 def _sample(x: Any, y: Any, weights: Any = None, counts: Any = None) -> Sample:
     more = (
-        None if cells is None else _column(name, cells)
-        for name, cells in (("weights", weights), ("counts", counts))
+        None if cells is None else _column(name, cells) for name, cells in (("weights", weights), ("counts", counts))
     )
     return _aligned(Sample(_columns("x", x), _columns("y", y), next(more), next(more)))
 

@@ -45,9 +45,7 @@ def tasks_of(keys: dict[str, str], method: Method, sample: Sample, by: Column | 
     if by is None:
         return iter([Task(keys, method, sample)])
     if len(by.levels) > MAX_GROUPS:
-        raise InputError(
-            f'--by "{by.name}" makes {len(by.levels):,} groups, over the limit of {MAX_GROUPS:,}'
-        )
+        raise InputError(f'--by "{by.name}" makes {len(by.levels):,} groups, over the limit of {MAX_GROUPS:,}')
     return (Task(keys | {"group": group}, method, rows) for group, rows in sample.groups(by))
 
 
@@ -59,9 +57,7 @@ def perform(wants: Wants, task: Task) -> Outcome:
     except InputError as error:
         if not task.keys:
             raise
-        return Outcome(
-            task.keys, {"schema": SCHEMA, "command": wants.command, **task.keys, "error": str(error)}
-        )
+        return Outcome(task.keys, {"schema": SCHEMA, "command": wants.command, **task.keys, "error": str(error)})
 
 
 def outcome_of(selection: Selection, wants: Wants, keys: dict[str, str]) -> Outcome:

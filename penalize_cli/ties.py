@@ -3,6 +3,7 @@
 import numpy as np
 
 from penalize_cli.arrays import Array, evenly, run_starts
+from penalize_cli.errors import listing
 from penalize_cli.message import Message
 
 
@@ -50,13 +51,20 @@ def without_heaps(counts: Array) -> Array:
     return np.where(towers, level, counts)
 
 
+def rounding_notes(steps: dict[str, float], consequence: str) -> list[Message]:
+    """One note for all the named variables whose step is not 0."""
+    named = [f"{name} to steps of {step:.3g}" for name, step in steps.items() if step]
+    return [Message("rounded", f"Values are rounded ({listing(named, 4)}); {consequence}.")] if named else []
+
+
 def point_mass_warnings(name: str, values: Array, counts: Array) -> list[Message]:
     """A warning if one of the distinct values holds a share of the rows that no density can."""
-    excess = counts - without_heaps(counts)
+    level = without_heaps(counts)
+    excess = np.where(counts > 5 * level, counts, 0)
     if excess.max() <= max(0.05 * counts.sum(), 10):
         return []
     text = (
-        f"{counts[excess.argmax()]:,.0f} rows have {name} = {values[excess.argmax()]:g}, a mass that no density "
+        f"{excess.max():,.0f} rows have {name} = {values[excess.argmax()]:g}, a mass that no density "
         "describes and ever finer models chase. Remove those rows, or use `penalize pco`."
     )
     return [Message("point-mass", text)]

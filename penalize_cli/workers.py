@@ -30,9 +30,7 @@ class Workers:
             return map(function, items)
         from joblib import Parallel, delayed
 
-        return Parallel(self.jobs, return_as="generator", pre_dispatch="4*n_jobs")(
-            map(delayed(function), items)
-        )
+        return Parallel(self.jobs, return_as="generator", pre_dispatch="4*n_jobs")(map(delayed(function), items))
 
 
 def _each(function: Callable[[Any], Any], chunk: list[Any]) -> list[Any]:

@@ -70,9 +70,7 @@ def edge_warnings(smallest: bool, largest: bool, own_grid: bool) -> list[Message
     if own_grid:
         advice = "Widen --grid, or leave it out."
     elif smallest:
-        advice = (
-            "The data have ties or detail finer than any candidate; look at the estimate, and check --lambda."
-        )
+        advice = "The data have ties or detail finer than any candidate; look at the estimate, and check --lambda."
     else:
         advice = "The data show no feature that a smaller one would capture."
     text = f"The {'smallest' if smallest else 'largest'} bandwidth tried was selected. {advice}"
@@ -90,10 +88,7 @@ def collinear_columns(observed: Observed) -> str:
     # One wild row, or two distant clusters, can make any columns look collinear. Their ranks do not.
     low, high = np.quantile(x, [0.3, 0.45], axis=0)
     residuals = (x - x.mean(axis=0)) / x.std(axis=0) @ vectors[:, 0]
-    if (
-        residuals.std() > 0.02 * np.abs(vectors[:, 0]) @ ((high - low) / x.std(axis=0))
-        and values[0] > COLLINEAR**2
-    ):
+    if residuals.std() > 0.02 * np.abs(vectors[:, 0]) @ ((high - low) / x.std(axis=0)) and values[0] > COLLINEAR**2:
         return ""
     return listing(np.array(observed.names)[np.abs(vectors[:, 0]) > 0.01])
 

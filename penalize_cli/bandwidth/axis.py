@@ -15,9 +15,7 @@ def quantiles(values: Array, mass: Array, levels: Array | list[float]) -> Array:
     if not mass.strides[0]:
         return values[np.minimum((np.array(levels) * len(values)).astype(int), len(values) - 1)]
     running = np.cumsum(mass)
-    return values[
-        np.searchsorted(running, (np.array(levels) + 1e-12) * running[-1]).clip(max=len(values) - 1)
-    ]
+    return values[np.searchsorted(running, (np.array(levels) + 1e-12) * running[-1]).clip(max=len(values) - 1)]
 
 
 def classic_scale(values: Array, mass: Array) -> float:

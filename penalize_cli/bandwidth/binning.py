@@ -68,9 +68,7 @@ class Binned:
     def of(cls, cloud: Cloud, spacing: float, margin: float, most: int) -> "Binned":
         grids = [Grid.of(z, axis, spacing, margin, most) for z, axis in zip(cloud.z, cloud.axes, strict=True)]
         origins, spacings = np.array([(grid.origin, grid.spacing) for grid in grids]).T
-        return cls.mirroring(
-            grids, linear_bins(cloud.z, cloud.mass, origins, spacings, [g.cells for g in grids])
-        )
+        return cls.mirroring(grids, linear_bins(cloud.z, cloud.mass, origins, spacings, [g.cells for g in grids]))
 
     @classmethod
     def mirroring(cls, grids: list[Grid], counts: Array) -> "Binned":
@@ -91,17 +89,12 @@ class Binned:
     def frequencies(self) -> list[Array]:
         """Angular frequencies along each axis of the real FFT."""
         kinds = [np.fft.fftfreq] * (len(self.grids) - 1) + [np.fft.rfftfreq]
-        return [
-            2 * np.pi * kind(grid.cells, grid.spacing) for kind, grid in zip(kinds, self.grids, strict=True)
-        ]
+        return [2 * np.pi * kind(grid.cells, grid.spacing) for kind, grid in zip(kinds, self.grids, strict=True)]
 
     def damping(self) -> Array:
         """The factor by which binning shrinks each Fourier coefficient."""
         return outer(
-            [
-                np.sinc(t * dx / (2 * np.pi)) ** 2
-                for t, dx in zip(self.frequencies, self.spacings, strict=True)
-            ]
+            [np.sinc(t * dx / (2 * np.pi)) ** 2 for t, dx in zip(self.frequencies, self.spacings, strict=True)]
         )
 
 

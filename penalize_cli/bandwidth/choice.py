@@ -34,35 +34,20 @@ class Choice:
     variance: Array
 
     @classmethod
-    def overall(
-        cls, reference: Lepski, rule: Lepski, options: LepskiOptions, allowed: int | None = None
-    ) -> "Choice":
+    def overall(cls, reference: Lepski, rule: Lepski, options: LepskiOptions, allowed: int | None = None) -> "Choice":
         """Only the first `allowed` candidates may be selected."""
         found, used, doubts = _constants(reference, options)
         comparison = rule.comparison(used)[:allowed]
         index = int(np.argmin(comparison + used * rule.variance[:allowed]))
-        return cls(
-            reference, found, used, doubts, np.array([index]), index, comparison, rule.variance[:allowed]
-        )
+        return cls(reference, found, used, doubts, np.array([index]), index, comparison, rule.variance[:allowed])
 
     @classmethod
     def pointwise(
-        cls,
-        reference: Lepski,
-        values: Array,
-        variance: Array,
-        options: LepskiOptions,
-        allowed: int | None = None,
+        cls, reference: Lepski, values: Array, variance: Array, options: LepskiOptions, allowed: int | None = None
     ) -> "Choice":
         """`values` and `variance` have a row for each candidate and a column for each point."""
-        (found, used, doubts), parts = (
-            _constants(reference, options),
-            blocks(values.shape[1], len(values) ** 2),
-        )
-        rules = (
-            Lepski(distances("pointwise", values[:, p], 1), variance[:, p].T, reference.complexity)
-            for p in parts
-        )
+        (found, used, doubts), parts = (_constants(reference, options), blocks(values.shape[1], len(values) ** 2))
+        rules = (Lepski(distances("pointwise", values[:, p], 1), variance[:, p].T, reference.complexity) for p in parts)
         comparison = np.vstack([rule.comparison(used) for rule in rules])[:, :allowed]
         indices = np.argmin(comparison + used * variance.T[:, :allowed], axis=1)
         middle = np.argsort(indices, kind="stable")[len(indices) // 2]
@@ -127,12 +112,11 @@ def points_asked(x: Column, options: LepskiOptions) -> Array:
     """--at, or else a grid across the bulk of the data."""
     if len(options.at):
         return np.array(options.at, float)
-    return np.linspace(*np.quantile(x.values, [0.001, 0.999]), DEFAULT_POINTS)
+    low, high = np.quantile(x.values, [0.001, 0.999])
+    return np.linspace(low, high, DEFAULT_POINTS)
 
 
-def pointwise_answer(
-    at: Column, name: str, bandwidths: Array, values: Array
-) -> tuple[dict[str, Any], Estimate]:
+def pointwise_answer(at: Column, name: str, bandwidths: Array, values: Array) -> tuple[dict[str, Any], Estimate]:
     """The record's fields and the estimate, from the bandwidth and the value at each point."""
     rows = [{"at": x, "bandwidth": h, name: v} for x, h, v in zip(at.values, bandwidths, values, strict=True)]
     order = np.argsort(at.values)

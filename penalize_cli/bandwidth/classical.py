@@ -17,17 +17,13 @@ def sheather_jones(cloud: Cloud, spectrum: Spectrum) -> Array:
     """The solve-the-equation plug-in, as R's `bw.SJ`, with its double sums read from the spectrum."""
     squared, n = spectrum.t[0] ** 2, cloud.n
     scale = (
-        classic_scale(cloud.z[0], cloud.mass)
-        if len(cloud.axes[0].firsts) > 1
-        else cloud.classic[0] / cloud.scales[0]
+        classic_scale(cloud.z[0], cloud.mass) if len(cloud.axes[0].firsts) > 1 else cloud.classic[0] / cloud.scales[0]
     )
 
     def roughness(order: int, pilot: float) -> float:
         """∫ of the square of the density's second or third derivative."""
         own = {2: 3, 3: 15}[order] * GAUSSIAN.peak / (n * pilot ** (2 * order + 1))
-        return max(
-            spectrum.signal @ (squared**order * GAUSSIAN.transform(squared * pilot**2)) + own, 1e-3 * own
-        )
+        return max(spectrum.signal @ (squared**order * GAUSSIAN.transform(squared * pilot**2)) + own, 1e-3 * own)
 
     ratio = roughness(2, 1.24 * scale * n ** (-1 / 7)) / roughness(3, 1.23 * scale * n ** (-1 / 9))
     h = 1.144 * scale * n**-0.2

@@ -14,7 +14,7 @@ from penalize_cli.bandwidth.axis import Axis, classic_scale, robust_scale
 from penalize_cli.bandwidth.observed import Observed
 from penalize_cli.errors import InputError, listing
 from penalize_cli.message import Message
-from penalize_cli.ties import distinct, rounding_step, without_heaps
+from penalize_cli.ties import distinct, rounding_notes, rounding_step, without_heaps
 
 WIDEST = 3.0  # the largest automatic bandwidth in one dimension, in standard units; half of that in more
 MOST_JITTERED = 5_000_000
@@ -90,9 +90,7 @@ class Cloud:
         z = np.repeat(self.z, pieces, axis=1)
         z += np.random.default_rng(seed).uniform(-0.5, 0.5, z.shape) * self.steps[:, None]
         mass, axes = np.repeat(self.mass / pieces, pieces), [replace(axis, step=0.0) for axis in self.axes]
-        return replace(
-            self, z=z, mass=mass, counts=np.broadcast_to(1.0, len(mass)), n=1 / (mass @ mass), axes=axes
-        )
+        return replace(self, z=z, mass=mass, counts=np.broadcast_to(1.0, len(mass)), n=1 / (mass @ mass), axes=axes)
 
 
 def cloud_of(observed: Observed, widest: float = 0.0) -> Cloud:
@@ -109,20 +107,18 @@ def cloud_of(observed: Observed, widest: float = 0.0) -> Cloud:
         scale = robust_scale(values, mass, step)
         gap = max(10 * widest / scale, 30 if len(rows.x) == 1 else 10)
         axes.append(Axis.of(values, scale, step, gap, observed.lower[j], observed.upper[j]))
-        notes += _axis_notes(name, axes[-1])
+        notes += _gap_notes(name, axes[-1])
+    steps = {name: axis.step * axis.scale for name, axis in zip(observed.names, axes, strict=True)}
+    notes += rounding_notes(steps, "no finer detail is read")
 
     total, square = rows.mass.sum(), float(rows.square.sum())
     copies = _copies(rows, axes, square)
     if copies > 1.1:
-        text = (
-            f"Rows are repeated, so the sample counts for {total**2 / square / copies:,.0f} independent ones."
-        )
+        text = f"Rows are repeated, so the sample counts for {total**2 / square / copies:,.0f} independent ones."
         notes.append(Message("repeats", text))
     n = total**2 / square / copies
     if n < 2.5:
-        raise InputError(
-            f"too few rows: their ties or weights leave the worth of only {n:.1f} independent ones"
-        )
+        raise InputError(f"too few rows: their ties or weights leave the worth of only {n:.1f} independent ones")
     z = axes[0].standard(rows.x[0])[None] if len(axes) == 1 else np.array([*map(Axis.standard, axes, rows.x)])
     mass = rows.mass / total if rows.mass.strides[0] else np.broadcast_to(1 / total, z.shape[1])
     counts = rows.counts if copies == 1 else rows.counts / copies
@@ -149,9 +145,7 @@ def _copies(rows: Rows, axes: list[Axis], square: float) -> float:
         excess = (tied - (rows.mass[1:] * rows.mass[:-1]) @ adjacent) / square
         if excess > 1.3 + 4 / np.sqrt(len(adjacent)):
             return float(excess)
-    return (
-        float(np.gcd.reduce(np.rint(rows.counts).astype(np.int64).clip(1))) if len(rows.counts) >= 10 else 1.0
-    )
+    return float(np.gcd.reduce(np.rint(rows.counts).astype(np.int64).clip(1))) if len(rows.counts) >= 10 else 1.0
 
 
 def _heap_note(name: str, values: Array, counts: Array, cut: Array) -> Message:
@@ -162,16 +156,12 @@ def _heap_note(name: str, values: Array, counts: Array, cut: Array) -> Message:
     return Message("point-mass", text)
 
 
-def _axis_notes(name: str, axis: Axis) -> list[Message]:
-    notes = []
-    if axis.step:
-        text = f"{name} is rounded to steps of {axis.step * axis.scale:.3g}; no finer detail is read."
-        notes.append(Message("rounded", text))
-    if len(axis.firsts) > 1:
-        widest = np.argmax(axis.firsts[1:] - axis.lasts[:-1])
-        text = (
-            f"{name} has outliers or distant clusters (nothing from {axis.lasts[widest]:.6g} to "
-            f"{axis.firsts[widest + 1]:.6g}). They count, but do not set the scale."
-        )
-        notes.append(Message("outliers", text))
-    return notes
+def _gap_notes(name: str, axis: Axis) -> list[Message]:
+    if len(axis.firsts) == 1:
+        return []
+    widest = np.argmax(axis.firsts[1:] - axis.lasts[:-1])
+    text = (
+        f"{name} has outliers or distant clusters (nothing from {axis.lasts[widest]:.6g} to "
+        f"{axis.firsts[widest + 1]:.6g}). They count, but do not set the scale."
+    )
+    return [Message("outliers", text)]

@@ -85,16 +85,11 @@ class Density:
         firsts, lasts = occupied[np.r_[0, apart + 1]] - margin, occupied[np.r_[apart, -1]] + margin
         if np.sum(lasts - firsts) > MOST_CELLS or np.abs(occupied).max() > 1e15:
             return None
-        cells = np.concatenate(
-            [np.arange(first, last + 1) for first, last in zip(firsts, lasts, strict=True)]
-        )
+        cells = np.concatenate([np.arange(first, last + 1) for first, last in zip(firsts, lasts, strict=True)])
         return Line(origin, spacing, cells)
 
     def _fill(self, lines: list["Line"], x: Array, mass: Array) -> tuple[list[Array], Array]:
-        axes, shape = (
-            [line.origin + line.spacing * line.cells for line in lines],
-            [len(line.cells) for line in lines],
-        )
+        axes, shape = ([line.origin + line.spacing * line.cells for line in lines], [len(line.cells) for line in lines])
         if len(mass) * np.prod(shape) <= DIRECT_WORK:
             values = self.at(_mesh(axes), (x, mass)).reshape(shape)
         else:
@@ -104,18 +99,12 @@ class Density:
                 counts += linear_bins(np.array(positions), mass[rows], np.zeros(d), np.ones(d), shape)
             # Binning spreads each row by a variance of spacing²/6, which is taken off the kernel.
             narrower = self.covariance - np.diag(spacings**2 / 6)
-            offsets = _mesh(
-                [np.fft.fftfreq(size) * size * dx for size, dx in zip(shape, spacings, strict=True)]
-            )
-            kernel = self.kernel.profile(
-                np.sum(offsets * np.linalg.solve(narrower, offsets), axis=0)
-            ).reshape(shape)
+            offsets = _mesh([np.fft.fftfreq(size) * size * dx for size, dx in zip(shape, spacings, strict=True)])
+            kernel = self.kernel.profile(np.sum(offsets * np.linalg.solve(narrower, offsets), axis=0)).reshape(shape)
             product = np.fft.rfftn(counts) * np.fft.rfftn(kernel / (kernel.sum() * spacings.prod()))
             values = np.fft.irfftn(product, shape, range(d))
             values[values < 1e-13 * values.max()] = 0
-        for j, (line, low, high) in enumerate(
-            zip(lines, self.observed.lower, self.observed.upper, strict=True)
-        ):
+        for j, (line, low, high) in enumerate(zip(lines, self.observed.lower, self.observed.upper, strict=True)):
             inside = (axes[j] > low - line.spacing / 2) & (axes[j] < high + line.spacing / 2)
             axes[j], values = axes[j][inside].clip(low, high), values.compress(inside, axis=j)
         return axes, values
@@ -152,13 +141,8 @@ class Density:
         at = shown[0].as_axis()
         if len(columns) == 1 and at is not None:
             return Chart("Density", columns[0].name, "density", [Series("line", at, values)])
-        series = [
-            Series("points", rows[0], rows[1]),
-            Series("contour", shown[0].values, shown[1].values, z=values),
-        ]
-        return Chart(
-            f"Density of {columns[1].name} and {columns[0].name}", columns[0].name, columns[1].name, series
-        )
+        series = [Series("points", rows[0], rows[1]), Series("contour", shown[0].values, shown[1].values, z=values)]
+        return Chart(f"Density of {columns[1].name} and {columns[0].name}", columns[0].name, columns[1].name, series)
 
 
 @dataclass(frozen=True)

@@ -33,9 +33,7 @@ def select_given(sample: Sample, options: LepskiOptions) -> Selection:
     points = sample.x[0] if sample.x else Column("row", sample.rows)
     if options.loss == "pointwise":
         if len(options.at) != 1 or not points.values[0] <= options.at[0] <= points.values[-1]:
-            raise InputError(
-                f"with --estimates, --loss pointwise needs one --at within the range of {points.name}"
-            )
+            raise InputError(f"with --estimates, --loss pointwise needs one --at within the range of {points.name}")
         here = np.array([[np.interp(options.at[0], points.values, row)] for row in values])
         spread = values[:, :: 1 + sample.n // 200]
         reference = Lepski(distances("pointwise", spread, 1), variance, complexity)
@@ -50,14 +48,13 @@ def select_given(sample: Sample, options: LepskiOptions) -> Selection:
     table |= {"penalty": penalty, "criterion": choice.comparison + penalty}
     lines = [Series("line", points.values, values[i], names[i]) for i in (-1, index)]
     chart = Chart("Roughest and selected estimates", points.name, "value", lines)
-    series, marks = (
-        [Series("line", complexity, choice.comparison + penalty)],
-        {names[index]: complexity[index]},
-    )
+    series, marks = ([Series("line", complexity, choice.comparison + penalty)], {names[index]: complexity[index]})
     criterion = Chart("Penalized criterion", "complexity", "criterion", series, marks, log_x=True)
     doubts = list(choice.doubts)
     if complexity[-1] < 8 * complexity[0] or len(names) < 6:
-        text = "The explosion needs six estimators or more, the roughest at least eight times as complex as the smoothest."
+        text = (
+            "The explosion needs six estimators or more, the roughest at least eight times as complex as the smoothest."
+        )
         doubts.append(Message("short-list", text))
     if index in (0, len(names) - 1):
         text = f"The {'roughest' if index else 'smoothest'} estimator was selected; add some beyond it."
@@ -83,17 +80,11 @@ def select_given(sample: Sample, options: LepskiOptions) -> Selection:
 def _checked(sample: Sample, options: LepskiOptions) -> Sample:
     count = len(sample.y)
     if len(options.grid) or len(options.lower) or len(options.upper) or sample.weights or sample.counts:
-        raise InputError(
-            "--grid, --lower, --upper, --weights and --counts shape our own estimates, not --estimates"
-        )
+        raise InputError("--grid, --lower, --upper, --weights and --counts shape our own estimates, not --estimates")
     if not FEWEST <= count <= MAX_GRID or len(sample.x) > 1:
-        raise InputError(
-            f"--estimates needs {FEWEST} to {MAX_GRID} estimators, not {count}, and at most one --x"
-        )
+        raise InputError(f"--estimates needs {FEWEST} to {MAX_GRID} estimators, not {count}, and at most one --x")
     if not (len(options.complexity) or len(options.variance)):
-        raise InputError(
-            f"give the {count} estimators' --complexity or --variance, as numbers between commas"
-        )
+        raise InputError(f"give the {count} estimators' --complexity or --variance, as numbers between commas")
     for option, given in (("--complexity", options.complexity), ("--variance", options.variance)):
         if len(given) not in (0, count):
             raise InputError(
@@ -118,9 +109,7 @@ def _require_order(names: list[str], values: Array, complexity: Array, option: s
     falls = np.flatnonzero(~(np.diff(complexity) > 0))
     if len(falls) or not 0 < complexity[0] < complexity[-1] < np.inf:
         where = f" ({names[falls[0] + 1]} does not exceed {names[falls[0]]})" if len(falls) else ""
-        raise InputError(
-            f"{option} must be positive and rise{where}; order the estimators from smooth to rough"
-        )
+        raise InputError(f"{option} must be positive and rise{where}; order the estimators from smooth to rough")
     wiggle = np.abs(np.diff(values, axis=1)).sum(axis=1)
     later = np.triu(wiggle[:, None] > 1.5 * wiggle)
     if later.sum() > np.triu(wiggle > 1.5 * wiggle[:, None]).sum() / 3:

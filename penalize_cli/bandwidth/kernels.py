@@ -27,9 +27,7 @@ class Kernel:
 
 def _epanechnikov_transform(squared: Array) -> Array:
     s = np.sqrt(5 * np.maximum(squared, 1e-3))
-    return np.where(
-        squared < 1e-3, 1 - squared / 2 + 5 * squared**2 / 56, 3 * (np.sin(s) - s * np.cos(s)) / s**3
-    )
+    return np.where(squared < 1e-3, 1 - squared / 2 + 5 * squared**2 / 56, 3 * (np.sin(s) - s * np.cos(s)) / s**3)
 
 
 def _biweight_transform(squared: Array) -> Array:
@@ -44,12 +42,7 @@ def _bell(squared: Array) -> Array:
 
 GAUSSIAN = Kernel("gaussian", _bell, _bell, 1 / sqrt(2 * pi), 1 / sqrt(4 * pi), 5.0)
 EPANECHNIKOV = Kernel(
-    "epanechnikov",
-    lambda s: np.maximum(1 - s / 5, 0),
-    _epanechnikov_transform,
-    0.75 / sqrt(5),
-    0.6 / sqrt(5),
-    sqrt(5),
+    "epanechnikov", lambda s: np.maximum(1 - s / 5, 0), _epanechnikov_transform, 0.75 / sqrt(5), 0.6 / sqrt(5), sqrt(5)
 )
 BIWEIGHT = Kernel(
     "biweight",

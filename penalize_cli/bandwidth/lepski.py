@@ -47,9 +47,7 @@ class Estimates:
         """A row for each bandwidth."""
         binned = self.binned
         transform = (
-            np.fft.rfftn(binned.counts if counts is None else counts)
-            / binned.damping()
-            / binned.spacings.prod()
+            np.fft.rfftn(binned.counts if counts is None else counts) / binned.damping() / binned.spacings.prod()
         )
         rows = np.empty((len(widths), binned.counts.size), np.float64 if self.cloud.d == 1 else np.float32)
         for row, h in zip(rows, widths, strict=True):
@@ -67,9 +65,7 @@ class Estimates:
             variance = variance_term(options.loss, complexity / n, spans)
         else:
             random = np.random.default_rng(options.seed)
-            copies = [
-                self.values(widths, random.poisson(n * self.binned.counts) / n) for _ in range(RESAMPLES)
-            ]
+            copies = [self.values(widths, random.poisson(n * self.binned.counts) / n) for _ in range(RESAMPLES)]
             variance = simulated_variance(options.loss, values, copies, complexity)
         cell = self.binned.spacings.prod() / self.binned.copies
         return Lepski(distances(options.loss, values, cell), variance, complexity)
@@ -103,10 +99,7 @@ def select_lepski(sample: Sample, options: LepskiOptions) -> Selection:
     fields = {"kernel": kernel.name, "use": answer.conventions(observed, kernel, covariance)}
     estimate = Density(observed, kernel, covariance).estimate
     if options.loss == "pointwise":
-        at, local = (
-            observed.sample.x[0].holding(points_asked(observed.sample.x[0], options)),
-            ladder.bandwidths[:, 0],
-        )
+        at, local = (observed.sample.x[0].holding(points_asked(observed.sample.x[0], options)), ladder.bandwidths[:, 0])
         values = np.empty(len(at.values))
         for i in np.unique(choice.indices):
             here = choice.indices == i

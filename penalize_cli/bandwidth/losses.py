@@ -63,20 +63,14 @@ def variance_term(loss: str, variance: Array, resolution: Array) -> Array:
     """
     if loss == "l2":
         return variance
-    return np.sqrt(
-        variance * (np.log(np.e * np.maximum(resolution, 1)) if loss in ("sup", "pointwise") else 1)
-    )
+    return np.sqrt(variance * (np.log(np.e * np.maximum(resolution, 1)) if loss in ("sup", "pointwise") else 1))
 
 
 def simulated_variance(loss: Loss, values: Array, perturbed: list[Array], complexity: Array) -> Array:
     """V for a loss with no formula: a power of the complexity, fitted to the loss under resampled noise."""
-    noise = np.mean(
-        [[_checked(loss(a, b)) for a, b in zip(values, copy, strict=True)] for copy in perturbed], axis=0
-    )
+    noise = np.mean([[_checked(loss(a, b)) for a, b in zip(values, copy, strict=True)] for copy in perturbed], axis=0)
     rough = (np.arange(len(noise)) >= len(noise) // 3) & (noise > 0)
-    power, level = (
-        np.polyfit(np.log(complexity[rough]), np.log(noise[rough]), 1) if rough.sum() > 2 else (0, 0)
-    )
+    power, level = np.polyfit(np.log(complexity[rough]), np.log(noise[rough]), 1) if rough.sum() > 2 else (0, 0)
     if power < 0.05:
         raise InputError("the loss does not grow with an estimator's noise, so it cannot choose a bandwidth")
     return np.exp(level) * complexity**power

@@ -77,6 +77,4 @@ class MatrixSearch:
         unit = max(abs(self.weight), 1e-12) * float(GAUSSIAN.squared_norm(parts(start)[1]))
         bounds = [limits] * count + [(-30, 30)] * len(below[0])
         settings = {"maxiter": 60, "gtol": 1e-4, "ftol": 1e-9}
-        return parts(
-            minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=settings).x
-        )[1]
+        return parts(minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=settings).x)[1]

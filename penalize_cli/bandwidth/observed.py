@@ -26,9 +26,7 @@ class Observed:
     def of(cls, sample: Sample, options: BandwidthOptions) -> "Observed":
         d, multipliers = len(sample.x), [column for column in (sample.counts, sample.weights) if column]
         if d > MAX_DIMENSION:
-            raise InputError(
-                f"{d} columns are over the limit of {MAX_DIMENSION} for a density; choose some with --x"
-            )
+            raise InputError(f"{d} columns are over the limit of {MAX_DIMENSION} for a density; choose some with --x")
         if d > 1 and options.kernel != "gaussian":
             raise InputError(f"--kernel {options.kernel} takes one column; several need the Gaussian kernel")
         if d > 1 and len(options.grid):
@@ -38,14 +36,9 @@ class Observed:
         if multipliers:
             sample = _with_mass(sample)
         require_varying(*sample.x)
-        lower, upper = (
-            _bounds("--lower", options.lower, sample, -1),
-            _bounds("--upper", options.upper, sample, 1),
-        )
+        lower, upper = (_bounds("--lower", options.lower, sample, -1), _bounds("--upper", options.upper, sample, 1))
         if d > 2 and np.isfinite([lower, upper]).any():
-            raise InputError(
-                "--lower and --upper work in one and two dimensions; transform the bounded columns"
-            )
+            raise InputError("--lower and --upper work in one and two dimensions; transform the bounded columns")
         weights = sample.weights.values / sample.weights.values.max() if sample.weights else None
         found = cls(sample, sample.counts.values if sample.counts else None, weights, lower, upper)
         if found.n < LEAST_ROWS:
@@ -77,19 +70,13 @@ def _with_mass(sample: Sample) -> Sample:
             _require(column, sample, (column.values >= 0) & whole, option)
             positive &= column.values > 0
     if positive.sum() < 2:
-        raise InputError(
-            f"too few rows: {plural(int(positive.sum()), 'row')} with a weight or count above zero"
-        )
+        raise InputError(f"too few rows: {plural(int(positive.sum()), 'row')} with a weight or count above zero")
     return sample if positive.all() else sample.take(np.flatnonzero(positive))
 
 
 def _require(column: Column, sample: Sample, sound: Array, option: str) -> None:
     if not sound.all():
-        rule = (
-            "whole and not negative; for other numbers use --weights"
-            if option == "--counts"
-            else "zero or more"
-        )
+        rule = "whole and not negative; for other numbers use --weights" if option == "--counts" else "zero or more"
         row = sound.argmin()
         raise InputError(
             f'row {sample.rows[row]} has {column.values[row]:g} in "{column.name}", but {option} are {rule}'
@@ -99,9 +86,7 @@ def _require(column: Column, sample: Sample, sound: Array, option: str) -> None:
 def _bounds(option: str, given: Sequence[float], sample: Sample, side: int) -> Array:
     if len(given) not in (0, 1, len(sample.x)) or np.isnan(given).any():
         names = listing(column.name for column in sample.x)
-        raise InputError(
-            f"{option} takes one number, or one for each of {names} ({side * np.inf} for no bound)"
-        )
+        raise InputError(f"{option} takes one number, or one for each of {names} ({side * np.inf} for no bound)")
     bounds = np.broadcast_to(np.array(given if len(given) else [side * np.inf], float), len(sample.x))
     for column, bound in zip(sample.x, bounds, strict=True):
         if np.isfinite(side * bound) or side * bound < 0:

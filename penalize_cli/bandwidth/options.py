@@ -30,9 +30,7 @@ class BandwidthOptions:
         require_choice("--kernel", self.kernel, KERNELS)
         require_range("--lambda", self.constant, -1e6, 1e12)
         require_range("--seed", self.seed, 0, MAX_SEED)
-        if len(self.grid) and not (
-            2 <= len(set(self.grid)) <= MAX_GRID and all(0 < h < np.inf for h in self.grid)
-        ):
+        if len(self.grid) and not (2 <= len(set(self.grid)) <= MAX_GRID and all(0 < h < np.inf for h in self.grid)):
             raise InputError(f"--grid takes between 2 and {MAX_GRID} different positive bandwidths")
 
 

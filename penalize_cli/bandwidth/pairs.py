@@ -39,11 +39,7 @@ class Pairs:
         return replace(pairs, constant=-pairs.value(pairs.finest + pairs.rounding))
 
     def value(self, covariance: Array) -> float:
-        return (
-            self._sum(2 * covariance, False)[0]
-            - 2 * self._sum(covariance + self.finest, False)[0]
-            + self.constant
-        )
+        return self._sum(2 * covariance, False)[0] - 2 * self._sum(covariance + self.finest, False)[0] + self.constant
 
     def with_gradient(self, covariance: Array) -> tuple[float, Array]:
         (wide, wide_slope), (narrow, narrow_slope) = (

@@ -43,9 +43,7 @@ def select_pco(sample: Sample, options: PcoOptions) -> Selection:
     observed, kernel, constant = Observed.of(sample, options), KERNELS[options.kernel], options.used_constant
     collinear = answer.collinear_columns(observed)
     if collinear and options.matrix == "full":
-        raise InputError(
-            f"{collinear} are collinear, so they have no joint density; leave one of them out of --x"
-        )
+        raise InputError(f"{collinear} are collinear, so they have no joint density; leave one of them out of --x")
     cloud = cloud_of(observed, max(options.grid, default=0.0))
     found = _on_a_line(cloud, kernel, options) if cloud.d == 1 else _among_matrices(cloud, observed, options)
 
@@ -116,23 +114,18 @@ def _among_matrices(cloud: Cloud, observed: Observed, options: PcoOptions) -> Fo
         raise InputError("reflection at --lower or --upper would tilt a full matrix; use --matrix diagonal")
     if d > 2 and options.stabilize:
         raise InputError(f"--stabilize works in one and two dimensions, not in {d}")
-    frame = (
-        np.linalg.cholesky(correlation(cloud) + 1e-9 * np.eye(d)) if options.matrix == "full" else np.eye(d)
-    )
+    frame = np.linalg.cholesky(correlation(cloud) + 1e-9 * np.eye(d)) if options.matrix == "full" else np.eye(d)
 
     def search(comparison: Comparison) -> Array:
-        return MatrixSearch(comparison, options.used_constant / cloud.n, frame, cloud.widest).best(
-            options.matrix
-        )
+        return MatrixSearch(comparison, options.used_constant / cloud.n, frame, cloud.widest).best(options.matrix)
 
     plain: Comparison
+    comparison: Comparison
     if d > 2:
         plain = comparison = Pairs.of(cloud, frame, options.seed)
         best = search(plain)
         if cloud.z.shape[1] > MOST_ROWS:
-            text = (
-                f"The bias is estimated from {MOST_ROWS:,} rows drawn by --seed, and the variance from all."
-            )
+            text = f"The bias is estimated from {MOST_ROWS:,} rows drawn by --seed, and the variance from all."
             notes.append(Message("subsampled", text))
     else:
         slant = frame if frame[1, 1] < 0.5 and cloud.steps.max() < 0.05 * frame[1, 1] else np.eye(d)
@@ -146,25 +139,17 @@ def _among_matrices(cloud: Cloud, observed: Observed, options: PcoOptions) -> Fo
     least = min(least_multiple(best, floor_of(plain)), 1.0)
     step = np.log(STEP) * (1 if d == 2 else 2)
     return Found(
-        plain,
-        comparison,
-        best,
-        np.exp(step * np.arange(int(np.log(3) / step), np.log(least) / step - 1e-9, -1)),
-        notes,
+        plain, comparison, best, np.exp(step * np.arange(int(np.log(3) / step), np.log(least) / step - 1e-9, -1)), notes
     )
 
 
-def _edges(
-    found: Found, index: int, cloud: Cloud, options: PcoOptions
-) -> tuple[list[Message], list[Message]]:
+def _edges(found: Found, index: int, cloud: Cloud, options: PcoOptions) -> tuple[list[Message], list[Message]]:
     """Warnings and notes on a bandwidth at the end of what was tried."""
     if len(options.grid):
         return answer.edge_warnings(index == len(found.multiples) - 1, index == 0, own_grid=True), []
     chosen = found.multiples[index] ** 2 * found.direction
     smallest = least_multiple(chosen, found.plain.finest) > AT_FLOOR
     if least_multiple(chosen, found.plain.rounding) > AT_FLOOR:
-        text = (
-            "The rounding is coarse for so many rows, so the bandwidth is the smallest that hides its steps."
-        )
+        text = "The rounding is coarse for so many rows, so the bandwidth is the smallest that hides its steps."
         return [], [Message("rounded", text)]
     return answer.edge_warnings(smallest, np.sqrt(chosen.diagonal().max()) > 0.98 * cloud.widest, False), []

@@ -1,6 +1,7 @@
 """PCO and Lepski for local-linear regression: an extension of ours, described in docs/pco.md."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -103,10 +104,7 @@ class Smoothers:
 
     def rule(self, options: LepskiOptions) -> Lepski:
         nodes, n = self.smoother.nodes, self.sample.n
-        values, squares = (
-            np.array([fit.fitted for fit in self.fits]),
-            np.array([fit.square for fit in self.fits]),
-        )
+        values, squares = (np.array([fit.fitted for fit in self.fits]), np.array([fit.square for fit in self.fits]))
         if isinstance(options.loss, str):
             variance = variance_term(options.loss, self.noise * squares / n, 1 / self.widths)
         else:
@@ -115,9 +113,7 @@ class Smoothers:
             )
             others = (LocalSmoother(replace(nodes, y=nodes.y + jolt), 1) for jolt in jolts)
             values += nodes.centre
-            copies = [
-                np.array([other.smooth(h).fitted for h in self.widths]) + nodes.centre for other in others
-            ]
+            copies = [np.array([other.smooth(h).fitted for h in self.widths]) + nodes.centre for other in others]
             variance = simulated_variance(options.loss, values, copies, squares)
         return Lepski(
             distances(options.loss, values, nodes.weight / n),
@@ -138,9 +134,7 @@ def _checked(sample: Sample, options: BandwidthOptions) -> Sample:
         "--loss hellinger": getattr(options, "loss", "") == "hellinger",
     }
     if unfit := [option for option, given in asked.items() if given]:
-        raise InputError(
-            f"{listing(unfit)} is for densities, and --y asks for a regression; drop one of them"
-        )
+        raise InputError(f"{listing(unfit)} is for densities, and --y asks for a regression; drop one of them")
     if len(sample.x) != 1 or len(sample.y) != 1:
         names = listing(column.name for column in sample.columns)
         raise InputError(
@@ -176,9 +170,7 @@ def select_pco(sample: Sample, options: PcoOptions) -> Selection:
         {"method": "explosion"},
         estimate=lambda: found.estimate(index),
         charts=lambda: [ladder.criterion_chart(table["criterion"], index), explosion],
-        warnings=answer.edge_warnings(
-            index == count - 1, index == 0 and len(options.grid) > 0, len(options.grid) > 0
-        ),
+        warnings=answer.edge_warnings(index == count - 1, index == 0 and len(options.grid) > 0, len(options.grid) > 0),
         shows_estimate=True,
     )
     return found.finished(selection)
@@ -197,26 +189,17 @@ def select_lepski(sample: Sample, options: LepskiOptions) -> Selection:
     nodes, (x,), n = ours.smoother.nodes, ours.sample.x, ours.sample.n
     if options.loss != "pointwise":
         reference = ours.rule(options)
-        choice = Choice.overall(
-            reference, reference if found is ours else found.rule(options), options, allowed
-        )
-        fields, estimate = {}, lambda: found.estimate(choice.index)
+        choice = Choice.overall(reference, reference if found is ours else found.rule(options), options, allowed)
+        fields, estimate = dict[str, Any](), lambda: found.estimate(choice.index)
     else:
         values, spreads = ours.at(np.quantile(nodes.x[:, 0], CALIBRATION_POINTS))
-        reference = Lepski(
-            distances("pointwise", values, 1), spreads.T, np.array([fit.square for fit in ours.fits])
-        )
+        reference = Lepski(distances("pointwise", values, 1), spreads.T, np.array([fit.square for fit in ours.fits]))
         at = x.holding(points_asked(x, options))
         if at.values.min() < x.values.min() or at.values.max() > x.values.max():
-            raise InputError(
-                f"--at must lie within {x.name}, which runs from {x.values.min():g} to {x.values.max():g}"
-            )
+            raise InputError(f"--at must lie within {x.name}, which runs from {x.values.min():g} to {x.values.max():g}")
         values, spreads = found.at(nodes.place(at.values))
         choice = Choice.pointwise(reference, values, spreads, options, allowed)
-        local, fitted = (
-            found.widths[choice.indices] * nodes.scales,
-            values[choice.indices, np.arange(len(at.values))],
-        )
+        local, fitted = (found.widths[choice.indices] * nodes.scales, values[choice.indices, np.arange(len(at.values))])
         fields, adaptive = pointwise_answer(at, "fitted", local, fitted)
         estimate = lambda: adaptive  # noqa: E731
     ladder = found.ladder(choice.variance)

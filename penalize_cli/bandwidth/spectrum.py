@@ -37,17 +37,12 @@ class Spectrum:
         d, inverse = cloud.d, np.linalg.inv(frame)
         slanted = not np.array_equal(frame, np.eye(d))
         framed = (
-            replace(cloud, z=inverse @ cloud.z, axes=[replace(a, step=0.0) for a in cloud.axes])
-            if slanted
-            else cloud
+            replace(cloud, z=inverse @ cloud.z, axes=[replace(a, step=0.0) for a in cloud.axes]) if slanted else cloud
         )
         binned = Binned.of(framed, spacing, margin, MOST_CELLS[d])
         frequencies, transform = binned.frequencies, np.fft.rfftn(binned.counts)
         power = (transform.real**2 + transform.imag**2) / binned.copies
-        power -= (
-            outer([(2 + np.cos(t * dx)) / 3 for t, dx in zip(frequencies, binned.spacings, strict=True)])
-            / cloud.n
-        )
+        power -= outer([(2 + np.cos(t * dx)) / 3 for t, dx in zip(frequencies, binned.spacings, strict=True)]) / cloud.n
         power /= binned.damping() ** 2
 
         sizes = [np.ones(len(t)) for t in frequencies]
@@ -60,22 +55,14 @@ class Spectrum:
             sizes[j] = np.add.reduceat(sizes[j], starts)
         t = inverse.T @ np.array([axis.ravel() for axis in np.meshgrid(*frequencies, indexing="ij")])
         volume = np.prod([grid.cells * grid.spacing for grid in binned.grids]) * np.linalg.det(frame)
-        real = np.all(
-            np.abs(t) * cloud.steps[:, None] <= np.pi * (1 + 1e-9), axis=0
-        )  # the rest only echoes these
-        t, signal, noise = (
-            t[:, real],
-            power.ravel()[real] / volume,
-            outer(sizes).ravel()[real] / (volume * cloud.n),
-        )
+        real = np.all(np.abs(t) * cloud.steps[:, None] <= np.pi * (1 + 1e-9), axis=0)  # the rest only echoes these
+        t, signal, noise = (t[:, real], power.ravel()[real] / volume, outer(sizes).ravel()[real] / (volume * cloud.n))
         overfit = kernel.transform(_quadratic(t, frame @ frame.T * overfitting(kernel, cloud) ** 2))
         finest = frame @ np.diag((RESOLVED * binned.spacings) ** 2) @ frame.T
         return cls(kernel, t, signal, noise, overfit, finest, np.diag((ROUNDED * cloud.steps) ** 2))
 
     def value(self, covariance: Array) -> float:
-        return float(
-            self.signal @ (self.kernel.transform(_quadratic(self.t, covariance)) - self.overfit) ** 2
-        )
+        return float(self.signal @ (self.kernel.transform(_quadratic(self.t, covariance)) - self.overfit) ** 2)
 
     def with_gradient(self, covariance: Array) -> tuple[float, Array]:
         """For the Gaussian kernel."""

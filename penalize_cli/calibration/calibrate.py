@@ -70,17 +70,16 @@ def calibrate(candidates: Candidates, method: str = "consensus", factor: float =
     index, inflation = select(constant), max(1.0, least / constant)
     readings = {name: Reading(value, select(value), name in used) for name, value in found.items()}
     notes = _notes(method, used, frontier, path)
-    warnings = _doubts(
-        candidates, frontier, index, readings, reads_tail=used != ["residual"] and inflation == 1
-    )
+    warnings = _doubts(candidates, frontier, index, readings, reads_tail=used != ["residual"] and inflation == 1)
     penalty = factor * inflation * constant * shape
     return Calibration(frontier, index, constant, penalty, readings, inflation, (), notes, warnings)
 
 
 def _excluding(final: Path, eligible: Array, last: int | None) -> float:
     """A constant just large enough to select no candidate after `last`."""
-    beyond = np.flatnonzero(eligible[final.models[:-1]] > last) if last is not None else []
-    return 1.001 * float(final.knots[beyond[-1]]) if len(beyond) else 0.0
+    if last is None:
+        return 0.0
+    return 1.001 * float(final.knots[eligible[final.models[:-1]] > last].max(initial=0))
 
 
 def _all_estimates(
@@ -99,9 +98,7 @@ def _trusted(found: dict[str, float], candidates: Candidates, frontier: Frontier
     if "residual" in found and (not candidates.has_tail or len(frontier) < SHORTEST_TAIL):
         return ["residual"]
     slope = max(found.get("regression", 0), found.get("residual", 0), candidates.least_constant) or np.inf
-    return [
-        name for name, value in found.items() if candidates.least_constant <= value <= SIGNAL_JUMP * slope
-    ]
+    return [name for name, value in found.items() if candidates.least_constant <= value <= SIGNAL_JUMP * slope]
 
 
 def _why_not(method: str, found: dict[str, float]) -> str:
@@ -134,9 +131,7 @@ def _notes(method: str, used: list[str], frontier: Frontier, path: Path) -> list
         text = f"ddse read {estimates.DDSE_THINNED} evenly spaced models of the {len(frontier):,}."
         notes.append(Message("subsampled", text))
     if not used:
-        notes.append(
-            Message("least-constant", "Every estimate fell below the least λ of the theory, used instead.")
-        )
+        notes.append(Message("least-constant", "Every estimate fell below the least λ of the theory, used instead."))
     return notes
 
 
@@ -166,26 +161,19 @@ def _calibrate_two(candidates: Candidates, second: Array, method: str, factor: f
     tail = frontier.models[frontier.tail]
     if len(tail) < 4 or not (np.ptp(first[tail]) and np.ptp(second[tail])):
         raise InputError("two constants need at least 8 models over which both shapes rise; give one --shape")
-    if (
-        abs(np.corrcoef(first[tail] / np.ptp(first[tail]), second[tail] / np.ptp(second[tail]))[0, 1])
-        > 1 - 1e-12
-    ):
+    if abs(np.corrcoef(first[tail] / np.ptp(first[tail]), second[tail] / np.ptp(second[tail]))[0, 1]) > 1 - 1e-12:
         raise InputError("the two shapes are proportional, so their constants cannot be told apart; give one")
     constants = two_constants(first[tail], second[tail], candidates.contrast[tail])
     combined = constants[0] * first + constants[1] * second
     combined[frontier.eligible[-1] + 1 :] = np.nan
     if not any(constants):
         raise InputError(_why_not("regression", {}))
-    joint = calibrate(
-        replace(candidates, shape=combined, second_shape=None, residual=None), "regression", factor
-    )
+    joint = calibrate(replace(candidates, shape=combined, second_shape=None, residual=None), "regression", factor)
     if not joint.constant:
         return replace(joint, constants=(0.0, 0.0))
     c1, c2 = (joint.constant * constant for constant in constants)
     notes = list(frontier.notes)
     if not (c1 and c2):
-        notes.append(
-            Message("constant-dropped", "One of the two constants came out negative, and is set to 0.")
-        )
+        notes.append(Message("constant-dropped", "One of the two constants came out negative, and is set to 0."))
     readings = {"regression": Reading(c1, joint.index, True)}
     return replace(joint, constant=c1, constants=(c1, c2), readings=readings, notes=notes)

@@ -25,11 +25,7 @@ def criterion_table(candidates: Candidates, found: Calibration) -> dict[str, Any
 def summary(candidates: Candidates, found: Calibration, method: str) -> dict[str, Any]:
     """The `calibration` field of the record."""
     readings = {
-        name: {
-            "lambda_hat": reading.constant,
-            "model": candidates.labels[reading.index],
-            "used": reading.used,
-        }
+        name: {"lambda_hat": reading.constant, "model": candidates.labels[reading.index], "used": reading.used}
         for name, reading in found.readings.items()
     }
     return {
@@ -48,9 +44,7 @@ def charts(candidates: Candidates, found: Calibration) -> list[Chart]:
     intercept = np.median((contrast + slope * shape)[frontier.tail])
 
     # The smallest models can be so bad that they would flatten the rest of the picture.
-    position = min(
-        int(np.searchsorted(frontier.complexity, candidates.complexity[found.index])), len(shape) - 1
-    )
+    position = min(int(np.searchsorted(frontier.complexity, candidates.complexity[found.index])), len(shape) - 1)
     ceiling = contrast[position] + 0.7 * (contrast[position] - contrast.min())
     shown = (contrast <= ceiling) | (np.arange(len(shape)) >= position - 1) | (len(shape) < 20)
     large = np.arange(len(shape)) >= frontier.tail.start

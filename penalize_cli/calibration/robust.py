@@ -58,9 +58,7 @@ def _weighted_lines(x: Array, y: Array, weights: Array) -> tuple[Array, Array]:
 def two_constants(first: Array, second: Array, contrast: Array) -> tuple[float, float]:
     """The robust fit of contrast = a − c₁ × first − c₂ × second, with neither constant negative."""
     units = np.array([np.ptp(first), np.ptp(second)])
-    design = np.column_stack(
-        [(first - first[0]) / -units[0], (second - second[0]) / -units[1], first * 0 + 1]
-    )
+    design = np.column_stack([(first - first[0]) / -units[0], (second - second[0]) / -units[1], first * 0 + 1])
     y, weights = contrast - contrast[0], np.ones(len(contrast))
     for _ in range(STEPS):
         root = np.sqrt(weights)

@@ -35,9 +35,7 @@ def bend(frontier: Frontier) -> float | None:
         return None
     middle, last = (-robust_slope(frontier.shape[third], frontier.contrast[third]) for third in thirds)
     both = slice(thirds[0].start, None)
-    error = _scatter(frontier.shape[both], frontier.contrast[both]) * np.sqrt(
-        sum(1 / np.ptp(s) for s in shapes)
-    )
+    error = _scatter(frontier.shape[both], frontier.contrast[both]) * np.sqrt(sum(1 / np.ptp(s) for s in shapes))
     if middle > APART * last and middle - last > STANDARD_ERRORS * error:
         return middle / last if last > 0 else np.inf
     return None

@@ -32,9 +32,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def penalize(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Pick a model or a bandwidth with no constant to tune, and learn when not to trust the answer."""
 
@@ -52,9 +50,7 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         except BrokenPipeError:  # the reader has seen enough, as `head` does
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (InputError, MemoryError, OSError) as error:
-            complain(
-                "out of memory; use fewer rows or columns" if isinstance(error, MemoryError) else str(error)
-            )
+            complain("out of memory; use fewer rows or columns" if isinstance(error, MemoryError) else str(error))
             raise typer.Exit(BAD_INPUT) from None
 
     return wrapper

@@ -8,17 +8,13 @@ from penalize_cli.errors import InputError
 
 EXAMPLE = "penalize lepski sample_data/faithful.csv --x eruptions --loss l1"
 OWN = "Your own estimators"
-ESTIMATES_HELP = (
-    "In place of FILE: a column for each estimator, from smooth to rough. --x names their points."
-)
+ESTIMATES_HELP = "In place of FILE: a column for each estimator, from smooth to rough. --x names their points."
 
 
 def command(
     shared: Shared,
     loss: Annotated[Text, option("--loss", "L", "l2 (the default), l1, sup, hellinger or pointwise.")] = None,
-    at: Annotated[
-        Names, option("--at", "X", "Points for the pointwise loss: 1,2.5 or FIRST:LAST:COUNT.")
-    ] = None,
+    at: Annotated[Names, option("--at", "X", "Points for the pointwise loss: 1,2.5 or FIRST:LAST:COUNT.")] = None,
     factor: Annotated[Number, option("--factor", "F", "The final constant over the critical one.")] = None,
     constant: Constant = None,
     grid: Grid = None,
@@ -29,9 +25,7 @@ def command(
     upper: Upper = None,
     estimates: Annotated[Text, option("--estimates", "FILE", ESTIMATES_HELP, OWN)] = None,
     complexity: Annotated[Names, option("--complexity", "LIST", "Of each, such as 1/h or D.", OWN)] = None,
-    variance: Annotated[
-        Names, option("--variance", "LIST", "The term V of each, if you know it.", OWN)
-    ] = None,
+    variance: Annotated[Names, option("--variance", "LIST", "The term V of each, if you know it.", OWN)] = None,
 ) -> None:
     """Select a bandwidth or an estimator under any loss, by Goldenshluger and Lepski's method."""
     from dataclasses import replace
@@ -61,8 +55,6 @@ def command(
         numbers("--complexity", complexity),
         numbers("--variance", variance),
     )
-    select, choose = (
-        (select_lepski, choose_variables) if estimates is None else (select_given, choose_estimators)
-    )
+    select, choose = (select_lepski, choose_variables) if estimates is None else (select_given, choose_estimators)
     roles = replace(runner.roles, weights=weights, counts=counts)
     runner.run(lambda table: (partial(select, options=options), *choose(table, roles)))

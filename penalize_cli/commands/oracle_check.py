@@ -26,20 +26,14 @@ def command(
     rule: Annotated[Names, option("--rule", "R", RULE_HELP)] = None,
     n: Annotated[Names, option("--n", "N", "The size of each draw; several give the rates.")] = None,
     reps: Annotated[int, option("--reps", "R", "The number of draws.")] = 100,
-    max_ratio: Annotated[
-        Number, option("--max-ratio", "X", "Exit 3 if a rule's ratio is above this.")
-    ] = None,
+    max_ratio: Annotated[Number, option("--max-ratio", "X", "Exit 3 if a rule's ratio is above this.")] = None,
     max_dim: Annotated[Count, option("--max-dim", "N", "The largest candidate.")] = None,
     sweep: Annotated[bool, option("--sweep", None, "Show the risk along λ, and the excess losses.")] = False,
     loss: Annotated[Text, option("--loss", "L", "squared, or exponential for two classes.", THEOREMS)] = None,
     dyadic: Annotated[bool, option("--dyadic", None, "regressogram: 1, 2, 4, ... bins.", THEOREMS)] = False,
     constant: Annotated[Number, option("--lambda", "C", "Set the constant c outright.", THEOREMS)] = None,
-    tail: Annotated[
-        float, option("--tail", "X", "The conditions may fail with chance exp(-X).", THEOREMS)
-    ] = 3.0,
-    epsilon: Annotated[
-        Text, option("--epsilon", "COL", "FILE lists nested models, with this ε.", TABLES)
-    ] = None,
+    tail: Annotated[float, option("--tail", "X", "The conditions may fail with chance exp(-X).", THEOREMS)] = 3.0,
+    epsilon: Annotated[Text, option("--epsilon", "COL", "FILE lists nested models, with this ε.", TABLES)] = None,
     risk_column: Annotated[Text, option("--risk-column", "COL", "True or held-out risks.", TABLES)] = None,
     contrast_column: Annotated[Text, option("--contrast-column", "COL", "The training loss.", TABLES)] = None,
     complexity_column: Annotated[Text, option("--complexity-column", "COL", "The dimension.", TABLES)] = None,

@@ -3,17 +3,7 @@
 from typing import Annotated
 
 from penalize_cli.commands.shared import Shared, option
-from penalize_cli.commands.smoothing import (
-    DENSITIES,
-    Constant,
-    Counts,
-    Grid,
-    Kernel,
-    Lower,
-    Upper,
-    Weights,
-    numbers,
-)
+from penalize_cli.commands.smoothing import DENSITIES, Constant, Counts, Grid, Kernel, Lower, Upper, Weights, numbers
 
 EXAMPLE = "penalize pco sample_data/faithful.csv --x eruptions"
 

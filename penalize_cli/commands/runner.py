@@ -58,16 +58,12 @@ class Runner:
 
     def open(self, path: str) -> Table:
         s = self.shared
-        return open_table(
-            path, ReadOptions(s.delimiter, s.decimal, s.encoding, s.skip_rows, s.header, s.date_format)
-        )
+        return open_table(path, ReadOptions(s.delimiter, s.decimal, s.encoding, s.skip_rows, s.header, s.date_format))
 
     def run(self, load: Loader) -> None:
         files = self.shared.files
         if not files:
-            raise InputError(
-                f"no FILE is given; name one, or - for standard input (see {self.wants.command} --help)"
-            )
+            raise InputError(f"no FILE is given; name one, or - for standard input (see {self.wants.command} --help)")
         tasks: Iterator[Task]
         if len(files) > 1:
             tasks = chain.from_iterable(self._tasks_or_error(path, load) for path in files)
@@ -89,9 +85,7 @@ class Runner:
 
     def _require_drawable(self, runs: int) -> None:
         if self.plot and runs > MAX_FIGURE_RUNS:
-            raise InputError(
-                f"--plot draws at most {MAX_FIGURE_RUNS} runs, not {runs:,}; plot one group or file"
-            )
+            raise InputError(f"--plot draws at most {MAX_FIGURE_RUNS} runs, not {runs:,}; plot one group or file")
 
     def deliver(self, outcomes: Iterable[Outcome]) -> None:
         errors, failed = list[Outcome](), False

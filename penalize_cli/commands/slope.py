@@ -18,36 +18,24 @@ TABLES, FAMILIES = "Tables of fitted models", "Options of one family"
 def command(
     shared: Shared,
     family: Annotated[Text, option("--family", "F", FAMILY_HELP)] = None,
-    shape: Annotated[
-        Names, option("--shape", "EXPR", "The penalty's shape, in D and n; twice for two.")
-    ] = None,
+    shape: Annotated[Names, option("--shape", "EXPR", "The penalty's shape, in D and n; twice for two.")] = None,
     calibration: Annotated[str, option("--calibration", "M", METHOD_HELP)] = "consensus",
     max_dim: Annotated[Count, option("--max-dim", "N", "The largest candidate.")] = None,
     factor: Annotated[float, option("--factor", "F", "The final penalty over the minimal one.")] = 2.0,
-    validate: Annotated[
-        Text, option("--validate", "FILE", "Larger models to test the line on.", TABLES)
-    ] = None,
+    validate: Annotated[Text, option("--validate", "FILE", "Larger models to test the line on.", TABLES)] = None,
     n: Annotated[Count, option("--n", "N", "The sample size behind the table.", TABLES)] = None,
     contrast_column: Annotated[Text, option("--contrast-column", "COL", "The training loss.", TABLES)] = None,
     complexity_column: Annotated[Text, option("--complexity-column", "COL", "The dimension.", TABLES)] = None,
     model_column: Annotated[Text, option("--model-column", "COL", "The names.", TABLES)] = None,
-    fit: Annotated[
-        str, option("--fit", "F", "histogram: likelihood or least-squares.", FAMILIES)
-    ] = "likelihood",
+    fit: Annotated[str, option("--fit", "F", "histogram: likelihood or least-squares.", FAMILIES)] = "likelihood",
     degree: Annotated[int, option("--degree", "N", "piecewise-polynomial: of each piece.", FAMILIES)] = 1,
     dyadic: Annotated[bool, option("--dyadic", None, "regressogram: 1, 2, 4, ... bins.", FAMILIES)] = False,
-    kernel: Annotated[
-        str, option("--kernel", "K", "kernel-ridge: laplacian or rbf.", FAMILIES)
-    ] = "laplacian",
+    kernel: Annotated[str, option("--kernel", "K", "kernel-ridge: laplacian or rbf.", FAMILIES)] = "laplacian",
     segment_model: Annotated[
         str, option("--segment-model", "M", "changepoints: mean, linear or meanvar.", FAMILIES)
     ] = "mean",
-    min_size: Annotated[
-        Count, option("--min-size", "N", "changepoints: rows in a segment.", FAMILIES)
-    ] = None,
-    keep_outliers: Annotated[
-        bool, option("--keep-outliers", None, "changepoints: keep spikes.", FAMILIES)
-    ] = False,
+    min_size: Annotated[Count, option("--min-size", "N", "changepoints: rows in a segment.", FAMILIES)] = None,
+    keep_outliers: Annotated[bool, option("--keep-outliers", None, "changepoints: keep spikes.", FAMILIES)] = False,
     covariance: Annotated[
         str, option("--covariance", "C", "mixture: full, tied, diag or spherical.", FAMILIES)
     ] = "full",
@@ -94,11 +82,7 @@ def command(
             if validate is not None:
                 roles = replace(runner.roles, by=None)
                 larger = choose.choose_shaped_models(runner.open(validate), named, in_shapes, roles)[0]
-            return (
-                partial(select_model, options=replace(options, family="table", validation=larger)),
-                sample,
-                by,
-            )
+            return (partial(select_model, options=replace(options, family="table", validation=larger)), sample, by)
         if validate is not None:
             raise InputError("--validate tests a table of fitted models; a family's own list grows by itself")
         read = choose.choose_series if family == "changepoints" else choose.choose_variables

@@ -31,9 +31,7 @@ def numbers(name: str, given: Sequence[str] | None, geometric: bool = False) -> 
             if not (2 <= count <= MOST_NUMBERS and count.is_integer()):
                 raise ValueError
             shares = [k / (count - 1) for k in range(int(count))]
-            found += [
-                first * math.pow(last / first, s) if geometric else first + (last - first) * s for s in shares
-            ]
+            found += [first * math.pow(last / first, s) if geometric else first + (last - first) * s for s in shares]
         except (ValueError, ArithmeticError):
             raise InputError(
                 f'{name} "{item}" is neither a number nor FIRST:LAST:COUNT with a count from 2 to {MOST_NUMBERS:,}'

@@ -60,7 +60,7 @@ def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates
         return {"segments": i + 1, "breaks": sample.rows[ends[i][:-1] - 1], "segment_table": table}
 
     found = Candidates(
-        [plural(count, "segment") for count in counts],
+        [plural(count, "segment") for count in counts.tolist()],
         counts,
         contrast,
         Shape.parse(shape).evaluate({"n": n, "D": counts}),
@@ -84,12 +84,7 @@ def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates
 
 
 def _priced_for_dependence(
-    found: Candidates,
-    sample: Sample,
-    z: Array,
-    fit: Callable[[int, int], Segments],
-    model: str,
-    per_square: float,
+    found: Candidates, sample: Sample, z: Array, fit: Callable[[int, int], Segments], model: str, per_square: float
 ) -> Candidates:
     """`fit(i, j)` is candidate i on column j of `z`, and `per_square` turns its sums of squares into contrast."""
     plain = calibrate(found).index
@@ -100,9 +95,7 @@ def _priced_for_dependence(
         return min(plain, int(np.argmin(found.contrast + price * per_square * found.complexity)))
 
     def noise_of(j: int) -> Noise:
-        return study(
-            sample.y[j].name, z[j], fit(plain, j), model == "linear", lambda price: fit(worth(price), j)
-        )
+        return study(sample.y[j].name, z[j], fit(plain, j), model == "linear", lambda price: fit(worth(price), j))
 
     noises = [noise_of(j) for j in range(len(z))]
     price = max(noise.price for noise in noises)
@@ -146,17 +139,13 @@ def _measures(fit: Segments, model: str) -> dict[str, Array]:
 def _bounds(sample: Sample, fit: Segments) -> list[Column]:
     """The first and the last position of each segment, by label if the rows have one."""
     labels = sample.labels or Column("row", sample.rows)
-    return [
-        replace(labels.take(at), name=name) for name, at in (("start", fit.starts), ("end", fit.ends - 1))
-    ]
+    return [replace(labels.take(at), name=name) for name, at in (("start", fit.starts), ("end", fit.ends - 1))]
 
 
 def _segment_table(sample: Sample, fit: Segments, model: str) -> list[dict[str, Any]]:
     table: dict[str, Any] = {column.name: column.as_text() for column in _bounds(sample, fit)}
     table["rows"] = fit.ends - fit.starts
-    table |= {
-        name: values[0] if len(values) == 1 else values.T for name, values in _measures(fit, model).items()
-    }
+    table |= {name: values[0] if len(values) == 1 else values.T for name, values in _measures(fit, model).items()}
     return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
 
 
@@ -170,7 +159,7 @@ def _segment_columns(sample: Sample, fit: Segments, model: str) -> list[Column]:
 
 
 def _chart(sample: Sample, fit: Segments) -> Chart:
-    axis = sample.labels and sample.labels.as_axis()
+    axis = sample.labels.as_axis() if sample.labels else None
     name, at = (sample.labels.name, axis) if sample.labels and axis is not None else ("row", sample.rows)
     corners = np.column_stack([fit.starts, fit.ends - 1]).ravel()
     series = [

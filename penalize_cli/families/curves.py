@@ -47,9 +47,7 @@ def series(kind: str, sample: Sample, size: int, options: SlopeOptions) -> Candi
     """The first 1, 2, … functions of a basis. One orthonormal basis gives every contrast."""
     rows = design_of(sample)
     # Polynomials oscillate fastest near the ends, so the cells are narrower there.
-    design = rows.pool(
-        CELLS, np.sin(np.linspace(0, np.pi / 2, CELLS + 1)) ** 2 if kind == "polynomial" else None
-    )
+    design = rows.pool(CELLS, np.sin(np.linspace(0, np.pi / 2, CELLS + 1)) ** 2 if kind == "polynomial" else None)
     period = len(rows) / (len(rows) - 1)  # equally spaced rows then make exactly one period
     basis = orthonormal_basis(kind, design.u, design.weight, min(size, len(design)), period)
     coefficients = basis.at_nodes @ (design.weight * design.y)
@@ -68,12 +66,8 @@ def series(kind: str, sample: Sample, size: int, options: SlopeOptions) -> Candi
 
     names = [NAMES[kind](d) for d in range(1, len(basis) + 1)]
     dimension = np.arange(1, len(basis) + 1)
-    found = least_squares(
-        sample, [label for label, _ in names], dimension, rss, predict, lambda i: names[i][1]
-    )
-    return checked_against_neighbours(
-        replace(found, complete=len(basis) == len(rows), notes=design.notes()), rows
-    )
+    found = least_squares(sample, [label for label, _ in names], dimension, rss, predict, lambda i: names[i][1])
+    return checked_against_neighbours(replace(found, complete=len(basis) == len(rows), notes=design.notes()), rows)
 
 
 def spline(sample: Sample, size: int, options: SlopeOptions) -> Candidates:

@@ -10,10 +10,9 @@ from penalize_cli.calibration.classical import likelihood_rules
 from penalize_cli.errors import plural
 from penalize_cli.families.options import SlopeOptions
 from penalize_cli.families.partitions import EDGE
-from penalize_cli.message import Message
 from penalize_cli.sample import Column, Sample
 from penalize_cli.selection import Chart, Estimate, Series
-from penalize_cli.ties import distinct, point_mass_warnings, rounding_step
+from penalize_cli.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
 
 GRID = 1024
 
@@ -27,10 +26,8 @@ class Support:
         self.low, self.span = values[0] - step / 2, values[-1] - values[0] + step
         self.u = (values - self.low) / self.span
         self.steps = round(self.span / step) if step else 0
-        self.notes, self.warnings = [], point_mass_warnings(column.name, values, self.counts)
-        if step:
-            text = f"{column.name} is rounded to steps of {step:.3g}; no model is finer than that."
-            self.notes.append(Message("rounded", text))
+        self.notes = rounding_notes({column.name: step}, "no model is finer than that")
+        self.warnings = point_mass_warnings(column.name, values, self.counts)
 
     def largest(self, size: int) -> int:
         return min(size, self.steps or size)

@@ -68,9 +68,7 @@ class Search:
         """The size, the mean and the covariance of each component."""
         sizes = shares.sum(axis=0) + 1e-10
         means = shares.T @ self.x / sizes[:, None]
-        scatter = np.array(
-            [(share * (self.x - m).T) @ (self.x - m) for share, m in zip(shares.T, means, strict=True)]
-        )
+        scatter = np.array([(share * (self.x - m).T) @ (self.x - m) for share, m in zip(shares.T, means, strict=True)])
         return sizes, means, scatter / sizes[:, None, None] + np.eye(self.x.shape[1])
 
     def _started(self, shares: Array) -> Any:
@@ -79,9 +77,7 @@ class Search:
         sizes, means, covariances = self._moments(shares)
         weights = sizes / sizes.sum()
         if self.form in ("full", "tied"):
-            precisions = np.linalg.inv(
-                covariances if self.form == "full" else np.tensordot(weights, covariances, 1)
-            )
+            precisions = np.linalg.inv(covariances if self.form == "full" else np.tensordot(weights, covariances, 1))
             precisions = (precisions + precisions.mT) / 2
         else:
             variances = np.diagonal(covariances, axis1=1, axis2=2)
@@ -111,9 +107,7 @@ class Search:
         Those are cut whose rows fall most clearly into two halves.
         """
         sizes, means, covariances = self._moments(shares)
-        pooled = (
-            np.tensordot(sizes / sizes.sum(), covariances, 1) if len(sizes) > 1 else np.diag(self.units**-2)
-        )
+        pooled = np.tensordot(sizes / sizes.sum(), covariances, 1) if len(sizes) > 1 else np.diag(self.units**-2)
         whitening = np.linalg.inv(np.linalg.cholesky(pooled))
         lengths, axes = np.linalg.eigh(whitening @ covariances @ whitening.T)
         along = np.einsum("nkd,kd->nk", self.x[:, None] - means, axes[:, :, -1] @ whitening, optimize=True)

@@ -28,18 +28,14 @@ def usable_rows(sample: Sample) -> tuple[Array, list[str], list[Message]]:
     require_numeric(*sample.x, *sample.y)
     complexity = sample.x[0]
     given = sample.labels.as_text() if sample.labels else [""] * sample.n
-    labels = [
-        label or f"{complexity.name}={size:g}" for label, size in zip(given, complexity.values, strict=True)
-    ]
+    labels = [label or f"{complexity.name}={size:g}" for label, size in zip(given, complexity.values, strict=True)]
     finite = np.logical_and.reduce([np.isfinite(column.values) for column in sample.columns])
     rows = np.flatnonzero(finite)
     rows = rows[np.argsort(complexity.values[rows], kind="stable")]
     notes = []
     if not finite.all():
         failed = [labels[i] for i in np.flatnonzero(~finite)]
-        text = (
-            f"Dropped {plural(len(failed), 'model')} with a missing or infinite entry: {listing(failed, 12)}."
-        )
+        text = f"Dropped {plural(len(failed), 'model')} with a missing or infinite entry: {listing(failed, 12)}."
         notes.append(Message("rows-dropped", text))
     return rows, [labels[i] for i in rows.tolist()], notes
 
@@ -50,9 +46,7 @@ def signed_contrast(sample: Sample) -> Array:
 
 def row_estimate(label: str, complexity: float, contrast: float) -> Estimate:
     numbers = {"complexity": complexity, "contrast": contrast}
-    return Estimate(
-        [Column.of_text("model", [label]), *(Column(k, np.array([v])) for k, v in numbers.items())]
-    )
+    return Estimate([Column.of_text("model", [label]), *(Column(k, np.array([v])) for k, v in numbers.items())])
 
 
 def table(sample: Sample, size: int, options: SlopeOptions) -> Candidates:

@@ -13,33 +13,29 @@ from penalize_cli.families.options import SlopeOptions
 from penalize_cli.message import Message
 from penalize_cli.sample import Column, Sample
 from penalize_cli.selection import Chart, Estimate, Series
-from penalize_cli.ties import distinct, point_mass_warnings, rounding_step
+from penalize_cli.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
 
 MAX_ROWS = 200_000
 MAX_COLUMNS = 200
 
 
-def _narrowest(column: Column) -> tuple[float, list[Message], list[Message]]:
-    """The least standard deviation of a component along a column, with notes and warnings on its ties.
+def _narrowest(column: Column) -> tuple[float, float, list[Message]]:
+    """The least standard deviation of a component along a column, its rounding step, and any warning.
 
     At half a rounding step, components gain nothing by sitting on the rounded values. Without rounding,
     the floor keeps one from closing in on a few rows, and vanishes as rows are added.
     """
     values, counts = distinct(column.values)
     step = rounding_step(values, counts)
-    text = f"{column.name} is rounded to steps of {step:.3g}; no component is narrower than half of that."
     floor = step / 2 or np.median(np.diff(values)) * np.sqrt(len(values)) / 2
-    notes = [Message("rounded", text)] if step > 0.05 * column.values.std() else []
-    return floor, notes, point_mass_warnings(column.name, values, counts)
+    return floor, step, point_mass_warnings(column.name, values, counts)
 
 
 def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
     x, n, form = sample.matrix, sample.n, options.covariance
     d = x.shape[1]
     if n > MAX_ROWS or d > MAX_COLUMNS:
-        raise InputError(
-            f"mixture is limited to {MAX_ROWS:,} rows and {MAX_COLUMNS} columns; sample or choose fewer"
-        )
+        raise InputError(f"mixture is limited to {MAX_ROWS:,} rows and {MAX_COLUMNS} columns; sample or choose fewer")
     components = np.arange(1, size + 1)
     dimension = free_parameters(form, components, d)
     room = (dimension <= n * (1 if form == "full" else max(1, d / 3))) & (3 * components <= n)
@@ -49,8 +45,9 @@ def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
             f"too few rows: {n} cannot fit three components with {form} covariances in {plural(d, 'column')}; "
             "use fewer columns, or a leaner --covariance such as diag or spherical"
         )
-    floors, notes, doubts = zip(*map(_narrowest, sample.x), strict=True)
+    floors, steps, doubts = zip(*map(_narrowest, sample.x), strict=True)
     centre, scale = x.mean(axis=0), x.std(axis=0)
+    coarse = {c.name: step for c, step, sd in zip(sample.x, steps, scale, strict=True) if step > 0.05 * sd}
     search = Search(snap((x - centre) / scale), snap(np.array(floors) / scale) + 1e-9, form, options.seed)
     fits = search.best_fits(len(components), options.restarts, options.track)
     contrast = np.array([fit.nll for fit in fits]) + np.log(scale).sum()
@@ -79,7 +76,7 @@ def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
         return np.array([search.density(fits[i], z) for i in which]) / scale.prod()
 
     return Candidates(
-        [plural(count, "component") for count in components],
+        [plural(count, "component") for count in components.tolist()],
         dimension,
         contrast,
         dimension * 1.0,
@@ -93,7 +90,7 @@ def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
         optimised=True,
         exhausted=not room.all(),
         least_constant=1 / (2 * n),  # what a parameter gains by chance in a regular model
-        notes=[note for part in notes for note in part],
+        notes=rounding_notes(coarse, "no component is narrower than half a step"),
         warnings=[doubt for part in doubts for doubt in part],
     )
 

@@ -73,9 +73,7 @@ def arranged(sample: Sample, name: str | None) -> tuple[str, Sample]:
         return name, replace(sample, x=columns, y=())
     if count < 2 or len(sample.y) > 1 or (kind == "curve" and count > 2):
         needs = "one predictor" if kind == "curve" else "predictors"
-        raise InputError(
-            f"{name} takes {needs} and one response, but has {names}; choose them with --x and --y"
-        )
+        raise InputError(f"{name} takes {needs} and one response, but has {names}; choose them with --x and --y")
     return name, replace(sample, x=columns[:-1], y=columns[-1:])
 
 
@@ -91,9 +89,7 @@ def usable(sample: Sample, family: Family) -> Sample:
 
 def calibrated(family: Family, sample: Sample, options: SlopeOptions) -> tuple[Candidates, Calibration]:
     """The list and its calibration. Unless --max-dim fixes it, a list that is too short grows."""
-    largest = (
-        min(options.max_dim, sample.n) if options.max_dim else min(family.cap, sample.n // family.rows_each)
-    )
+    largest = min(options.max_dim, sample.n) if options.max_dim else min(family.cap, sample.n // family.rows_each)
     size = largest if options.max_dim else min(family.start, largest)
     while True:
         candidates = _reshaped(family.build(sample, max(size, 2), options), options)
@@ -111,9 +107,7 @@ def _reshaped(candidates: Candidates, options: SlopeOptions) -> Candidates:
     """The candidates under the user's shapes."""
     if not options.shape:
         return candidates
-    variables = {**candidates.variables, "D": candidates.complexity} | (
-        {"n": candidates.n} if candidates.n else {}
-    )
+    variables = {**candidates.variables, "D": candidates.complexity} | ({"n": candidates.n} if candidates.n else {})
     first, *second = (
         np.broadcast_to(Shape.parse(text).evaluate(variables), candidates.shape.shape).astype(float)
         for text in options.shape
@@ -121,9 +115,7 @@ def _reshaped(candidates: Candidates, options: SlopeOptions) -> Candidates:
     # What the family knows about its own constant carries over to a multiple of its shape, and no further.
     with np.errstate(all="ignore"):
         ratio = (first[-1] - first[0]) / (candidates.shape[-1] - candidates.shape[0])
-        alike = ratio > 0 and np.allclose(
-            np.diff(first), ratio * np.diff(candidates.shape), rtol=1e-9, atol=0
-        )
+        alike = ratio > 0 and np.allclose(np.diff(first), ratio * np.diff(candidates.shape), rtol=1e-9, atol=0)
     return replace(
         candidates,
         shape=first,
@@ -146,7 +138,7 @@ def _validation(found: Calibration, options: SlopeOptions) -> list[Message]:
     beyond = np.flatnonzero(shape > found.frontier.shape[-1])
     if not len(beyond):
         raise InputError("--validate needs models larger than the list's largest, and its file has none")
-    labels = [larger.labels[i] for i in beyond]
+    labels = [larger.labels[i] for i in beyond.tolist()]
     doubt = verdict.validation(found.frontier, slope, labels, shape[beyond], larger.contrast[beyond])
     return [doubt] if doubt else []
 

@@ -39,9 +39,7 @@ class Sweep:
         alphas = np.exp(np.interp(wanted, freedom, np.log(trial)))
         return cls(alphas, s / (s + alphas[:, None]))
 
-    def sums(
-        self, coordinates: Array, rest: float, fixed: int, share: Any = 1.0
-    ) -> tuple[Array, Array, Array]:
+    def sums(self, coordinates: Array, rest: float, fixed: int, share: Any = 1.0) -> tuple[Array, Array, Array]:
         """Tr A, Tr AᵀA and the RSS, when `fixed` dimensions are not shrunk and `rest` is never fitted."""
         trace, square = (fixed + np.sum(share * self.factors**power, axis=1) for power in (1, 2))
         return trace, square, rest + (1 - self.factors) ** 2 @ coordinates**2
@@ -119,9 +117,7 @@ def smoothing_spline(sample: Sample, size: int, options: SlopeOptions) -> Candid
     nodes = pooled_nodes(sample, max(size, 1000) // 2)
     u, root = nodes.x[:, 0], np.sqrt(nodes.weight)
     if len(u) < 5:
-        raise InputError(
-            f"a smoothing spline needs 5 distinct values of x, not {len(u)}; try --family polynomial"
-        )
+        raise InputError(f"a smoothing spline needs 5 distinct values of x, not {len(u)}; try --family polynomial")
     # Beside lines, which cost nothing, the penalty's reproducing kernel is |u − v|³ / 12.
     lines = np.linalg.qr(np.column_stack([root, root * u]))[0]
     kernel = np.abs(u[:, None] - u) ** 3 * root[:, None] * (root / 12)
@@ -144,7 +140,5 @@ def smoothing_spline(sample: Sample, size: int, options: SlopeOptions) -> Candid
         return {"lam": lams[i], "use": {"scipy": f"make_smoothing_spline(x, y, lam={lams[i]:.6g}){tied}"}}
 
     sums = sweep.sums(coordinates, nodes.within, fixed=2)
-    found = linear_smoothers(
-        sample, [f"lam = {lam:.4g}" for lam in lams], sums, predict, describe, options.max_dim
-    )
+    found = linear_smoothers(sample, [f"lam = {lam:.4g}" for lam in lams], sums, predict, describe, options.max_dim)
     return replace(found, notes=nodes.notes)

@@ -31,13 +31,11 @@ def linear_smoothers(
     rising = np.r_[True, shape[1:] > np.maximum.accumulate(shape)[:-1] * (1 + 1e-6)]
     kept = np.flatnonzero(rising & (trace <= (max_dim or np.inf)))
     if len(kept) < 3:
-        cause = (
-            "raise --max-dim" if rising.sum() >= 3 else "x has too few distinct values; try --family nested"
-        )
+        cause = "raise --max-dim" if rising.sum() >= 3 else "x has too few distinct values; try --family nested"
         raise InputError(f"fewer than three smoothers differ: {cause}")
     trace, shape, mse = trace[kept], shape[kept], rss[kept] / n
     return Candidates(
-        [labels[i] for i in kept],
+        [labels[i] for i in kept.tolist()],
         trace,
         mse,
         shape,

@@ -29,9 +29,7 @@ def tree(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
     def ranks(x: Array) -> Array:
         return np.column_stack([np.interp(c, v, np.arange(len(v))) for c, v in zip(x.T, levels, strict=True)])
 
-    model = DecisionTreeRegressor(
-        min_samples_leaf=LEAF_ROWS, max_leaf_nodes=2 * size, random_state=options.seed
-    )
+    model = DecisionTreeRegressor(min_samples_leaf=LEAF_ROWS, max_leaf_nodes=2 * size, random_state=options.seed)
     grown = model.fit(ranks(x), snap((y - y.mean()) / y.std())).tree_
     if grown.n_leaves < 2:
         raise InputError(f"no split leaves {LEAF_ROWS} rows on each side; a tree needs more rows")

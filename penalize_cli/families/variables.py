@@ -21,11 +21,7 @@ FREEDOM = 20  # with this many rows to spare, the full model gives the noise var
 
 
 def _linear_models(
-    predictors: Predictors,
-    labels: list[str],
-    supports: Sequence[Array],
-    rss: Array,
-    fit: Callable[[int], Array],
+    predictors: Predictors, labels: list[str], supports: Sequence[Array], rss: Array, fit: Callable[[int], Array]
 ) -> Candidates:
     """`fit` gives the standardised coefficients of a candidate, whose columns are its support."""
     found = least_squares(
@@ -49,7 +45,7 @@ def nested(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
         block = np.flatnonzero(predictors.owners == owner)
         if len(fit) + len(block) > most:
             break
-        if sum(fit.add(column) for column in block):
+        if sum(fit.add(column) for column in block.tolist()):
             labels.append(f"up to {sample.x[owner].name}")
             counts.append(len(fit))
         else:

@@ -43,11 +43,7 @@ class Balls:
     bounded = False
 
     def __init__(
-        self,
-        population: Population,
-        features: Features,
-        dimension: Array,
-        named: Sequence[tuple[str, dict[str, Any]]],
+        self, population: Population, features: Features, dimension: Array, named: Sequence[tuple[str, dict[str, Any]]]
     ) -> None:
         self.dimension = dimension
         self.labels: Sequence[str] = [label for label, _ in named]
@@ -62,9 +58,7 @@ class Balls:
         self.best = np.maximum(self.variance - population.noise - np.sum(self.target**2, axis=1), 0)
 
     def _basis(self, sample: Sample) -> Iterator[tuple[slice, Array]]:
-        return (
-            (rows, self.mixing @ self.features(sample, rows)) for rows in blocks(sample.n, len(self.mixing))
-        )
+        return ((rows, self.mixing @ self.features(sample, rows)) for rows in blocks(sample.n, len(self.mixing)))
 
     def _diagonalised(self, sample: Sample) -> tuple[Array, Array, Array, float]:
         """For each class, the eigenvalues and eigenvectors of S, and z along the latter; then mean y²."""
@@ -73,24 +67,15 @@ class Balls:
         for rows, basis in self._basis(sample):
             gram, moments = gram + basis @ basis.T / len(y), moments + basis @ y[rows] / len(y)
         # A class is padded to the full size with directions on which S is the identity and z is zero.
-        s, vectors = np.linalg.eigh(
-            np.where(self.inside[:, :, None] & self.inside[:, None], gram, np.eye(size))
-        )
-        return (
-            s.clip(0),
-            vectors,
-            np.einsum("kij,ki->kj", vectors, self.inside * moments),
-            float(y @ y) / len(y),
-        )
+        s, vectors = np.linalg.eigh(np.where(self.inside[:, :, None] & self.inside[:, None], gram, np.eye(size)))
+        return (s.clip(0), vectors, np.einsum("kij,ki->kj", vectors, self.inside * moments), float(y @ y) / len(y))
 
     def fit(self, sample: Sample) -> Fits:
         s, vectors, z, square = self._diagonalised(sample)
         b = np.einsum("kij,ki->kj", vectors, self.target)
         # Each problem maximises a combination t (R − E y²) + e (R̂ − mean y²).
         t, e = np.array([(0, -1), (1, -2), (-2, 1), (1, -1), (-1, 1)]).T[:, :, None, None]
-        (fitted, first, second, above, below), (beta, *_) = maximise_in_ball(
-            t + e * s, -t * b - e * z, self.radius
-        )
+        (fitted, first, second, above, below), (beta, *_) = maximise_in_ball(t + e * s, -t * b - e * z, self.radius)
         true, empirical = -np.sum(b * b, axis=1), np.sum(s * b * b - 2 * z * b, axis=1)  # at f*
         offset = self.variance - square
         return Fits(
@@ -123,7 +108,7 @@ def series_balls(kind: str, population: Population, size: int) -> Balls:
 def predictor_balls(population: Population, size: int) -> Balls:
     """The first 0, 1, 2, … predictors, without the columns that earlier ones determine."""
     predictors = Predictors(population.nodes)
-    lengths = np.abs(np.linalg.qr(predictors.standardised(), mode="r").diagonal())[: population.nodes.n - 1]
+    lengths = np.abs(np.diag(np.linalg.qr(predictors.standardised(), mode="r")))[: population.nodes.n - 1]
     columns = np.flatnonzero(lengths > 1e-6 * np.sqrt(population.nodes.n))
     owners, counts = np.unique(predictors.owners[columns], return_counts=True)
     dimension = np.cumsum(np.r_[1, counts])
@@ -137,6 +122,4 @@ def predictor_balls(population: Population, size: int) -> Balls:
         return np.vstack([np.ones(len(x)), x[:, columns[: dimension[-1] - 1]].T])
 
     labels = ["intercept only", *(f"up to {name}" for name in names)]
-    return Balls(
-        population, features, dimension, [(label, {"variables": names[:k]}) for k, label in enumerate(labels)]
-    )
+    return Balls(population, features, dimension, [(label, {"variables": names[:k]}) for k, label in enumerate(labels)])

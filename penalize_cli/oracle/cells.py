@@ -28,9 +28,7 @@ class Cells:
         self.squared = population.loss == "squared"
         self.centre = population.mean if self.squared else 0.0
         truth, weights = population.truth - self.centre, population.weights
-        self.radius = (
-            max(float(np.abs(truth).max()), np.sqrt(population.variance)) if self.squared else MARGIN_BOUND
-        )
+        self.radius = max(float(np.abs(truth).max()), np.sqrt(population.variance)) if self.squared else MARGIN_BOUND
         self.true = self._moments(population.nodes, weights, truth)
         self.target = self._maximiser(-self.true)
         self.bayes = -float(weights @ truth**2) if self.squared else float(weights @ np.sqrt(1 - truth**2))
@@ -53,9 +51,7 @@ class Cells:
         p, m = moments
         ratio = np.divide(m, p, out=np.zeros_like(m), where=np.abs(p) > 1e-14)
         inner = ratio if self.squared else np.arctanh(ratio.clip(-0.999, 0.999))
-        tried = np.array(
-            [inner.clip(-self.radius, self.radius), *(np.full(len(p), s * self.radius) for s in (-1, 1))]
-        )
+        tried = np.array([inner.clip(-self.radius, self.radius), *(np.full(len(p), s * self.radius) for s in (-1, 1))])
         return tried[self._costs(moments, tried).argmax(axis=0), np.arange(len(p))]
 
     def _risk(self, moments: Array, v: Array) -> Array:

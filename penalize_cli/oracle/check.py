@@ -26,11 +26,7 @@ def check_oracle(sample: Sample | None, options: OracleOptions) -> Selection:
     theorems = {rule: _counts(rule, last, tally) for rule in last.constants}
     leading = next((rule for rule in (*last.rules, *theorems) if rule in theorems), None)
     extra: dict[str, Any] = {"rule": last.rules[0], "draws": {"n": last.n, "reps": tally.count}}
-    extra |= {
-        "theorem": theorems.get(leading or ""),
-        "theorems": theorems,
-        "failures": _failures(runs, options),
-    }
+    extra |= {"theorem": theorems.get(leading or ""), "theorems": theorems, "failures": _failures(runs, options)}
     shown = [phenomena.ratios(last, tally)]
     shown += [phenomena.rates(runs)] if len(runs) > 1 else []
     shown += [phenomena.sweep(last, tally)] if options.sweep else []
@@ -95,23 +91,17 @@ def _doubts(experiment: Experiment, sample: Sample | None, theorem: dict[str, An
         text = f"Draws of {experiment.n:,} from {sample.n:,} rows repeat many, which rewards overfitting. Lower --n."
         warnings.append(Message("large-draws", text))
     if theorem and 2 * theorem["conditions_held"] < theorem["reps"] and set(experiment.rules) & set(THEOREMS):
-        text = "The theorem's conditions failed on most draws, so it guarantees nothing. Raise --lambda, or leave it out."
+        text = (
+            "The theorem's conditions failed on most draws, so it guarantees nothing. Raise --lambda, or leave it out."
+        )
         warnings.append(Message("conditions-failed", text))
     return warnings
 
 
 def _scope(experiment: Experiment) -> list[Message]:
     classes = experiment.classes
-    if (
-        classes is None
-        or "bartlett" not in experiment.rules
-        or (classes.bounded and experiment.population.bounded)
-    ):
+    if classes is None or "bartlett" not in experiment.rules or (classes.bounded and experiment.population.bounded):
         return []
-    what = (
-        "the functions are bounded only in mean square" if experiment.population.bounded else "y is unbounded"
-    )
-    text = (
-        f"Theorem 3, which gives ε its shape, needs bounded values, and {what}. Theorem 4 holds regardless."
-    )
+    what = "the functions are bounded only in mean square" if experiment.population.bounded else "y is unbounded"
+    text = f"Theorem 3, which gives ε its shape, needs bounded values, and {what}. Theorem 4 holds regardless."
     return [Message("outside-theorem", text)]

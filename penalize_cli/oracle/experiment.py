@@ -62,18 +62,12 @@ class Experiment:
             ordered = np.sort(list(options.track(least, count, "calibrating")), axis=0)
             rank = int(np.ceil((count + 1) * (1 - np.exp(-self.tail))))
             constants = {
-                rule: float(c)
-                for rule, c in zip(THEOREMS, ordered[rank - 1], strict=True)
-                if rule in theorems
+                rule: float(c) for rule, c in zip(THEOREMS, ordered[rank - 1], strict=True) if rule in theorems
             }
             if options.constant is not None:
-                constants[next((rule for rule in self.rules if rule in theorems), theorems[0])] = (
-                    options.constant
-                )
+                constants[next((rule for rule in self.rules if rule in theorems), theorems[0])] = options.constant
         if options.sweep:
-            critical = float(
-                np.median([self.listed(rep, CALIBRATING).found.constant for rep in range(PILOT_DRAWS)])
-            )
+            critical = float(np.median([self.listed(rep, CALIBRATING).found.constant for rep in range(PILOT_DRAWS)]))
         return replace(self, constants=constants, critical=critical)
 
     def score(self, rep: int) -> Scores:
@@ -85,22 +79,14 @@ class Experiment:
         losses = listed.risks(self.population)
         if self.classes is not None:
             fits, best = self.classes.fit(listed.sample), self.classes.best
-            scores = {
-                rule: THEOREMS[rule].check(fits, best, self.epsilon(rule, self.n)) for rule in self.constants
-            }
-            scores |= {
-                "true excess": fits.risk - best,
-                "empirical excess": fits.gain,
-                "deviation": fits.uniform,
-            }
+            scores = {rule: THEOREMS[rule].check(fits, best, self.epsilon(rule, self.n)) for rule in self.constants}
+            scores |= {"true excess": fits.risk - best, "empirical excess": fits.gain, "deviation": fits.uniform}
         if self.critical is not None:
             rows, candidates = listed.found.frontier.eligible, listed.candidates
             penalties = np.outer(MULTIPLES * self.critical, candidates.penalty_shape[rows])
             chosen = rows[np.argmin(candidates.contrast[rows] + penalties, axis=1)]
             scores["sweep"] = np.array([candidates.complexity[chosen], losses[chosen]])
-        risks = np.array(
-            [scores[rule][0] if rule in THEOREMS else losses[listed.select(rule)] for rule in self.rules]
-        )
+        risks = np.array([scores[rule][0] if rule in THEOREMS else losses[listed.select(rule)] for rule in self.rules])
         return scores | _paired(risks, losses.min())
 
     def run(self, options: OracleOptions) -> "Tally":
@@ -141,18 +127,12 @@ class Tally:
         return self.sums[name] / self.count
 
     def sd(self, name: str) -> Array:
-        return np.sqrt(
-            np.maximum(self.squares[name] - self.sums[name] * self.mean(name), 0) / (self.count - 1)
-        )
+        return np.sqrt(np.maximum(self.squares[name] - self.sums[name] * self.mean(name), 0) / (self.count - 1))
 
     def ratios(self) -> Array:
         """Each rule's mean risk over the oracle's, and a 95% interval by the delta method on its logarithm."""
         with np.errstate(all="ignore"):
             a, b = self.sums["risks"], self.sums["oracle"]
-            spread = (
-                self.squares["risks"] / a**2
-                - 2 * self.sums["products"] / (a * b)
-                + self.squares["oracle"] / b**2
-            )
+            spread = self.squares["risks"] / a**2 - 2 * self.sums["products"] / (a * b) + self.squares["oracle"] / b**2
             width = np.exp(1.96 * np.sqrt(np.maximum(spread, 0) * self.count / (self.count - 1)))
             return np.array([a / b, a / b / width, a / b * width])

@@ -41,9 +41,7 @@ def theorem_table(theorem: Theorem, contrast: Array, epsilon: Array, best: Array
 
 def criterion_chart(table: dict[str, Any], index: int) -> Chart:
     series = [Series("line", table["complexity"], table[name], name) for name in ("criterion", "contrast")]
-    return Chart(
-        "Penalized criterion", "complexity", "", series, {table["model"][index]: table["complexity"][index]}
-    )
+    return Chart("Penalized criterion", "complexity", "", series, {table["model"][index]: table["complexity"][index]})
 
 
 def _by_theorem(rule: str, experiment: Experiment, sample: Sample) -> Selection:
@@ -51,7 +49,7 @@ def _by_theorem(rule: str, experiment: Experiment, sample: Sample) -> Selection:
     assert classes is not None
     contrast, epsilon = classes.fit(sample).contrast, experiment.epsilon(rule, sample.n)
     index = theorem.select(contrast, epsilon)
-    table = {"model": classes.labels, "complexity": classes.dimension}
+    table: dict[str, Any] = {"model": classes.labels, "complexity": classes.dimension}
     table |= theorem_table(theorem, contrast, epsilon, classes.best)
     edge = Message("at-edge", "The largest class was selected. Raise --max-dim or --n for a longer list.")
     return Selection(
@@ -72,9 +70,7 @@ def _by_theorem(rule: str, experiment: Experiment, sample: Sample) -> Selection:
 
 
 def _uncalibrated(found: Selection, rule: str, **changes: Any) -> Selection:
-    return replace(
-        found, lambda_hat=None, lambda_used=None, calibration={"method": rule}, warnings=[], **changes
-    )
+    return replace(found, lambda_hat=None, lambda_used=None, calibration={"method": rule}, warnings=[], **changes)
 
 
 def _by_criterion(rule: str, found: Selection, listed: Listed) -> Selection:
@@ -96,9 +92,7 @@ def _by_formula(rule: str, found: Selection, sample: Sample) -> Selection:
     selected = found.baselines[rule]
     covariance = np.diag(selected["bandwidth"] ** 2)
     complexity = found.selected["complexity"] * found.selected["bandwidth"][0] / selected["bandwidth"][0]
-    row = {"model": selected["model"], "complexity": complexity} | dict.fromkeys(
-        ("contrast", "penalty", "criterion")
-    )
+    row = {"model": selected["model"], "complexity": complexity} | dict.fromkeys(("contrast", "penalty", "criterion"))
     return _uncalibrated(
         found,
         rule,

@@ -1,5 +1,7 @@
 """Bartlett's rule on a user's table of fitted nested models, with their own ε."""
 
+from typing import Any
+
 import numpy as np
 
 from penalize_cli.errors import InputError
@@ -18,9 +20,7 @@ def select_given(sample: Sample, options: OracleOptions) -> Selection:
     """The contrast is y. The columns of x are the complexity, ε and, if it is known, each model's risk."""
     rule = options.rules[0] if options.rules else "bartlett"
     if len(options.rules) > 1 or rule not in THEOREMS or options.max_ratio or options.sweep or options.family:
-        raise InputError(
-            "--epsilon draws nothing: it takes one --rule, bartlett or uniform, and no option of an audit"
-        )
+        raise InputError("--epsilon draws nothing: it takes one --rule, bartlett or uniform, and no option of an audit")
     rows, labels, notes = usable_rows(sample)
     if len(rows) < 2:
         raise InputError(f"too few models: {len(rows)} with finite entries, and a choice needs two")
@@ -33,20 +33,20 @@ def select_given(sample: Sample, options: OracleOptions) -> Selection:
     if rule == "bartlett":
         if len(tied := np.flatnonzero(np.diff(complexity) == 0)):
             pair = f"{labels[tied[0]]} and {labels[tied[0] + 1]}"
-            raise InputError(
-                f"{pair} are equally complex, so neither holds the other, as Theorem 4 needs. {WAY_OUT}"
-            )
+            raise InputError(f"{pair} are equally complex, so neither holds the other, as Theorem 4 needs. {WAY_OUT}")
         if len(falls := np.flatnonzero(np.diff(epsilon) < 0)):
             raise InputError(
                 f"ε falls from {labels[falls[0]]} to {labels[falls[0] + 1]}, but Theorem 4 needs it to rise, "
                 f"since each class's ε must also cover the classes inside it. {WAY_OUT}"
             )
         if len(rises := np.flatnonzero(np.diff(contrast) > 1e-9 * np.ptp(contrast))):
-            text = f"{labels[rises[0] + 1]} fits worse than a smaller model, which nested minimisers never do. Refit it."
+            text = (
+                f"{labels[rises[0] + 1]} fits worse than a smaller model, which nested minimisers never do. Refit it."
+            )
             warnings.append(Message("worse-fits", text))
 
     index = theorem.select(contrast, epsilon)
-    table = {"model": labels, "complexity": complexity} | theorem_table(
+    table: dict[str, Any] = {"model": labels, "complexity": complexity} | theorem_table(
         theorem, contrast, epsilon, next(iter(risk), None)
     )
     inequality, failures = None, []
@@ -69,10 +69,7 @@ def select_given(sample: Sample, options: OracleOptions) -> Selection:
         {"method": "given"},
         estimate=lambda: row_estimate(labels[index], complexity[index], contrast[index]),
         charts=lambda: [criterion_chart(table, index)],
-        assumed=[
-            f"a table of {len(rows):,} models",
-            f"Theorem {theorem.number}, with ε from {sample.x[1].name}",
-        ],
+        assumed=[f"a table of {len(rows):,} models", f"Theorem {theorem.number}, with ε from {sample.x[1].name}"],
         warnings=warnings,
         notes=[*sample.notes, *notes],
         extra={"rule": rule, "rules": {}, "theorem": None, "inequality": inequality, "failures": failures},

@@ -28,9 +28,7 @@ def ratios(experiment: Experiment, tally: Tally) -> Shown:
         log_x=True,
         categories=experiment.rules,
     )
-    return {"rules": dict(zip(experiment.rules, rows, strict=True)), "oracle_risk": tally.mean("oracle")}, [
-        chart
-    ]
+    return {"rules": dict(zip(experiment.rules, rows, strict=True)), "oracle_risk": tally.mean("oracle")}, [chart]
 
 
 def _exponent(sizes: Array, values: Array) -> float:
@@ -48,16 +46,10 @@ def rates(runs: list[tuple[Experiment, Tally]]) -> Shown:
     curves["oracle"] = np.array([tally.mean("oracle") for _, tally in runs])
     for rule in runs[0][0].rules:
         if all(rule in experiment.rules for experiment, _ in runs):
-            curves[rule] = np.array(
-                [tally.mean("risks")[experiment.rules.index(rule)] for experiment, tally in runs]
-            )
-    found = {
-        name: {"exponent": _exponent(sizes, values), "values": values} for name, values in curves.items()
-    }
-    drawn = list(curves)[:6]
-    series = [
-        Series("line", sizes, curves[k], f"{k.replace('_', ' ')} ({found[k]['exponent']:.2f})") for k in drawn
-    ]
+            curves[rule] = np.array([tally.mean("risks")[experiment.rules.index(rule)] for experiment, tally in runs])
+    found = {name: {"exponent": _exponent(sizes, values), "values": values} for name, values in curves.items()}
+    drawn = list(curves)[:4]
+    series = [Series("line", sizes, curves[k], f"{k.replace('_', ' ')} ({found[k]['exponent']:.2f})") for k in drawn]
     chart = Chart("Rates, with fitted exponents", "n", "mean over draws", series, log_x=True, log_y=True)
     return {"sizes": sizes, "rates": found}, [chart]
 
@@ -65,17 +57,11 @@ def rates(runs: list[tuple[Experiment, Tally]]) -> Shown:
 def sweep(experiment: Experiment, tally: Tally) -> Shown:
     complexity, risk = tally.mean("sweep")
     ratio, marks = risk / max(tally.mean("oracle"), 1e-300), {"λ*": 1.0, "2λ*": 2.0}
-    columns = {
-        "multiple": MULTIPLES,
-        "lambda": MULTIPLES * (experiment.critical or 0),
-        "complexity": complexity,
-    }
+    columns = {"multiple": MULTIPLES, "lambda": MULTIPLES * (experiment.critical or 0), "complexity": complexity}
     fields = {"lambda_star": experiment.critical, "sweep": _rows(columns | {"ratio": ratio})}
     shown = ratio < 100 * ratio.min()
     charts = [
-        Chart(
-            "Explosion", "λ / λ*", "mean selected complexity", [Series("line", MULTIPLES, complexity)], marks
-        ),
+        Chart("Explosion", "λ / λ*", "mean selected complexity", [Series("line", MULTIPLES, complexity)], marks),
         Chart(
             "Risk along λ",
             "λ / λ*",
@@ -86,7 +72,7 @@ def sweep(experiment: Experiment, tally: Tally) -> Shown:
         ),
     ]
     if experiment.classes is not None:
-        dimension, losses, series = experiment.classes.dimension, {}, []
+        dimension, losses, series = experiment.classes.dimension, dict[str, Array](), []
         for name in ("empirical", "true"):
             mean, sd = tally.mean(f"{name} excess"), tally.sd(f"{name} excess")
             losses |= {name: mean, f"{name}_sd": sd}
@@ -94,11 +80,6 @@ def sweep(experiment: Experiment, tally: Tally) -> Shown:
         fields["excess_losses"] = _rows({"D": dimension} | losses)
         line = Series("line", dimension, dimension * (experiment.critical or 0), "λ* D")
         charts.append(
-            Chart(
-                "Excess losses",
-                "D",
-                "excess loss",
-                series + [line] * (experiment.population.loss == "squared"),
-            )
+            Chart("Excess losses", "D", "excess loss", series + [line] * (experiment.population.loss == "squared"))
         )
     return fields, charts

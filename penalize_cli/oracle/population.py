@@ -52,9 +52,7 @@ class Population:
                 risks = (fits - self.truth) ** 2 @ self.weights
             else:  # a fit of the mean of ±1 labels stands for the margin that this mean makes best
                 margins = np.arctanh(fits.clip(-np.tanh(MARGIN_BOUND), np.tanh(MARGIN_BOUND)))
-                risks = (
-                    np.cosh(margins) - self.truth * np.sinh(margins) - np.sqrt(1 - self.truth**2)
-                ) @ self.weights
+                risks = (np.cosh(margins) - self.truth * np.sinh(margins) - np.sqrt(1 - self.truth**2)) @ self.weights
         return np.where(np.isnan(risks), np.inf, risks)
 
     def unit(self, sample: Sample) -> Array:
@@ -68,9 +66,7 @@ def of_rows(sample: Sample, most: int, seed: int) -> Population:
     x, notes = sample.x[0].values, []
     if sample.n > most:
         sample = sample.take(np.sort(np.random.default_rng(seed).choice(sample.n, most, replace=False)))
-        notes.append(
-            Message("subsampled", f"The population is {most:,} rows drawn by --seed; the selection uses all.")
-        )
+        notes.append(Message("subsampled", f"The population is {most:,} rows drawn by --seed; the selection uses all."))
     y = sample.y[0].values
     _, first, index, counts = np.unique(sample.matrix, True, True, True, axis=0)
     truth = np.bincount(index, y) / counts
@@ -88,9 +84,7 @@ def of_rows(sample: Sample, most: int, seed: int) -> Population:
     )
 
 
-def gaussian_mixture(
-    name: str, shares: Array, means: Array, sds: Array, grid: Array, truth: Array
-) -> Population:
+def gaussian_mixture(name: str, shares: Array, means: Array, sds: Array, grid: Array, truth: Array) -> Population:
     def draw(random: Generator, n: int) -> Sample:
         part = random.choice(len(shares), n, p=shares / shares.sum())
         return Sample.of_arrays((means[part] + sds[part] * random.standard_normal(n))[:, None])
@@ -112,9 +106,7 @@ def smoothed_bootstrap(sample: Sample) -> Population:
     smooth = np.fft.rfft(shares) * np.exp(-0.5 * (2 * np.pi * h * np.fft.rfftfreq(cells, spacing)) ** 2)
     held = np.flatnonzero(shares)
     truth = np.fft.irfft(smooth, cells) / spacing
-    found = gaussian_mixture(
-        "a smoothed bootstrap", shares[held], grid[held], np.full(len(held), h), grid, truth
-    )
+    found = gaussian_mixture("a smoothed bootstrap", shares[held], grid[held], np.full(len(held), h), grid, truth)
     text = (
         f"The true density is unknown, so draws come from the file's own kernel estimate (h = {h:.4g}). "
         "That is smoother than the truth, which flatters rules that oversmooth."

@@ -41,9 +41,7 @@ class Listed:
     def criterion(self, rule: str) -> Array:
         if rule == "cv":
             return self.cross_validated(FOLDS)
-        return (
-            self.candidates.contrast + self.found.penalty if rule == "slope" else self.candidates.rules[rule]
-        )
+        return self.candidates.contrast + self.found.penalty if rule == "slope" else self.candidates.rules[rule]
 
     def select(self, rule: str) -> int:
         rows = self.found.frontier.eligible
@@ -55,10 +53,7 @@ class Listed:
     def cross_validated(self, folds: int) -> Array:
         """Each fold builds its own list, whose member of the nearest complexity stands in for ours."""
         family, complexity = FAMILIES[self.options.family or ""], self.candidates.complexity
-        part, errors = (
-            np.random.default_rng(self.options.seed).permutation(self.sample.n) % folds,
-            0 * complexity,
-        )
+        part, errors = (np.random.default_rng(self.options.seed).permutation(self.sample.n) % folds, 0 * complexity)
         for k in range(folds):
             train, test = (self.sample.take(np.flatnonzero((part == k) == held)) for held in (False, True))
             others = family.build(
@@ -92,9 +87,7 @@ def kernel_risks(population: Population, sample: Sample, widths: list[float]) ->
     """The integrated squared error of each Gaussian kernel estimate, and the least of any bandwidth."""
     grid, spacing = population.nodes.x[0].values, population.weights[0]
     t, cells = 2 * np.pi * np.fft.rfftfreq(len(grid), spacing), len(grid)
-    counts = linear_bins(
-        sample.matrix.T, np.full(sample.n, 1 / sample.n), grid[:1], np.array([spacing]), [cells]
-    )
+    counts = linear_bins(sample.matrix.T, np.full(sample.n, 1 / sample.n), grid[:1], np.array([spacing]), [cells])
     empirical = np.fft.rfft(counts) / np.sinc(t * spacing / (2 * np.pi)) ** 2
     true, power = np.fft.rfft(population.truth) * spacing, np.abs(empirical) ** 2
     cross, whole = (empirical * true.conj()).real, spacing * population.truth @ population.truth

@@ -56,9 +56,7 @@ CURVES = {
     "heteroscedastic": Curve(_sine, spread=lambda x: 0.05 + 0.5 * x),
     "heavy-tailed": Curve(_sine, noise=lambda random, n: random.standard_t(3, n) / np.sqrt(3)),
 }
-FAMILY_OF = {"classification": "haar", "steps": "changepoints", "sparse": "lasso"} | dict.fromkeys(
-    CURVES, "polynomial"
-)
+FAMILY_OF = {"classification": "haar", "steps": "changepoints", "sparse": "lasso"} | dict.fromkeys(CURVES, "polynomial")
 NAMES = (*CURVES, "classification", "steps", "sparse", *MARRON_WAND)
 
 
@@ -67,9 +65,7 @@ def scenario(name: str, n: int, edges: Array) -> Population:
     if name in MARRON_WAND:
         shares, means, sds = np.array(MARRON_WAND[name]).T
         grid = np.linspace(-8, 8, 8192, endpoint=False)
-        truth = (
-            shares / sds @ np.exp(-0.5 * ((grid - means[:, None]) / sds[:, None]) ** 2) / np.sqrt(2 * np.pi)
-        )
+        truth = shares / sds @ np.exp(-0.5 * ((grid - means[:, None]) / sds[:, None]) ** 2) / np.sqrt(2 * np.pi)
         return gaussian_mixture(f"scenario {name}", shares, means, sds, grid, truth)
     if name in ("steps", "sparse"):
         return _steps(n) if name == "steps" else _sparse()
@@ -101,16 +97,7 @@ def _classification(nodes: Array, weights: Array) -> Population:
     truth, points = 0.8 * _sine(nodes), Sample.of_arrays(nodes[:, None])
     noise = float(weights @ (1 - truth**2))
     return Population(
-        "scenario classification",
-        "regression",
-        points,
-        weights,
-        truth,
-        draw,
-        noise,
-        None,
-        "exponential",
-        True,
+        "scenario classification", "regression", points, weights, truth, draw, noise, None, "exponential", True
     )
 
 
@@ -122,13 +109,7 @@ def _steps(n: int) -> Population:
         return Sample(y=(Column("y", truth + random.standard_normal(n)),))
 
     return Population(
-        "scenario steps",
-        "series",
-        Sample.of_arrays(np.arange(n)[:, None]),
-        np.full(n, 1 / n),
-        truth,
-        draw,
-        1.0,
+        "scenario steps", "series", Sample.of_arrays(np.arange(n)[:, None]), np.full(n, 1 / n), truth, draw, 1.0
     )
 
 

@@ -33,9 +33,7 @@ def prepared(sample: Sample, options: OracleOptions) -> tuple[Sample, OracleOpti
     """A file's rows in their roles, with the family, the loss and the size of a draw settled."""
     columns, family, loss = (*sample.x, *sample.y), options.family, options.loss
     if family == "changepoints":
-        raise InputError(
-            "a series' rows cannot be drawn one by one; audit changepoints with --scenario steps"
-        )
+        raise InputError("a series' rows cannot be drawn one by one; audit changepoints with --scenario steps")
     if family == KERNEL or (family is None and (len(columns) == 1 or set(options.rules) & set(KERNEL_RULES))):
         family, sample = KERNEL, arranged(sample, "histogram")[1]
     else:
@@ -43,26 +41,16 @@ def prepared(sample: Sample, options: OracleOptions) -> tuple[Sample, OracleOpti
         if family is None and len(columns) == 2 and len(levels) == 2 and loss != "squared":
             family = "haar"
         family, sample = arranged(sample, family)
-        if (
-            sample.y
-            and len(levels) == 2
-            and (loss or ("exponential" if family in ("haar", "regressogram") else ""))
-        ):
+        if sample.y and len(levels) == 2 and (loss or ("exponential" if family in ("haar", "regressogram") else "")):
             loss = loss or "exponential"
         if sample.y and len(levels) == 2 and (loss == "exponential" or sample.y[0].kind == "text"):
-            signs = np.where(
-                np.isin(sample.y[0].values, levels), np.sign(sample.y[0].values - levels.mean()), np.nan
-            )
+            signs = np.where(np.isin(sample.y[0].values, levels), np.sign(sample.y[0].values - levels.mean()), np.nan)
             sample = replace(sample, y=(Column(sample.y[0].name, signs),))
         elif loss == "exponential":
-            raise InputError(
-                f'--loss exponential needs two classes in "{columns[-1].name}", not {len(levels):,}'
-            )
+            raise InputError(f'--loss exponential needs two classes in "{columns[-1].name}", not {len(levels):,}')
     sample = usable(sample, FAMILIES.get(family, FAMILIES["histogram"]))
     if sample.n < LEAST_ROWS and not options.sizes:
-        raise InputError(
-            f"too few rows: {sample.n}, and drawing samples from them needs at least {LEAST_ROWS}"
-        )
+        raise InputError(f"too few rows: {sample.n}, and drawing samples from them needs at least {LEAST_ROWS}")
     sizes = options.sizes or [min(sample.n // 2 if sample.y else sample.n, DEFAULT_N)]
     return sample, replace(options, family=family, loss=loss, sizes=sizes)
 
@@ -95,14 +83,9 @@ def _experiment(population: Population | None, n: int, options: OracleOptions) -
 
 def _under_loss(population: Population, family: str, options: OracleOptions) -> Population:
     kind = FAMILIES[family].kind if family != KERNEL else "density"
-    fitting = {
-        "regression": ["predictors", "curve"][: 1 + (len(population.nodes.x) == 1)],
-        "series": ["series"],
-    }
+    fitting = {"regression": ["predictors", "curve"][: 1 + (len(population.nodes.x) == 1)], "series": ["series"]}
     if kind not in fitting.get(population.kind, ["density", "clusters"]):
-        raise InputError(
-            f"--family {family} does not fit the {population.kind} of {population.name}; leave it out"
-        )
+        raise InputError(f"--family {family} does not fit the {population.kind} of {population.name}; leave it out")
     if options.loss == "exponential" and options.scenario not in (None, "classification"):
         raise InputError("--loss exponential needs labels of two classes, as in --scenario classification")
     if options.sweep and family == KERNEL:
@@ -133,10 +116,6 @@ def _rules(applicable: list[str], family: str, options: OracleOptions) -> list[s
         raise InputError(f"--lambda sets the constant of Bartlett's penalty, which {family} does not have")
     for rule in options.rules:
         if rule not in applicable:
-            why = " (the theorems need nested classes whose suprema are known exactly)" * (
-                rule in THEOREM_RULES
-            )
-            raise InputError(
-                f"--rule {rule} does not apply to {family} here{why}; choose from {listing(applicable)}"
-            )
+            why = " (the theorems need nested classes whose suprema are known exactly)" * (rule in THEOREM_RULES)
+            raise InputError(f"--rule {rule} does not apply to {family} here{why}; choose from {listing(applicable)}")
     return list(dict.fromkeys(options.rules)) or applicable

@@ -33,9 +33,6 @@ def progress_bar(items: Iterable[Any], total: int, label: str) -> Iterable[Any]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    columns, console = (
-        (*Progress.get_default_columns(), MofNCompleteColumn()),
-        Console(stderr=True, soft_wrap=True),
-    )
+    columns, console = ((*Progress.get_default_columns(), MofNCompleteColumn()), Console(stderr=True, soft_wrap=True))
     with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         yield from bar.track(items, total=total or None, description=label)

@@ -27,10 +27,7 @@ def constant(record: Record) -> str:
 def lines(record: Record) -> Iterator[tuple[str, str]]:
     selected = record["selected"]
     if "noise_variance" in selected:
-        yield (
-            "Fit",
-            f"{number(selected['complexity'])} degrees of freedom; σ̂² = {number(selected['noise_variance'])}",
-        )
+        yield ("Fit", f"{number(selected['complexity'])} degrees of freedom; σ̂² = {number(selected['noise_variance'])}")
     if "variables" in selected and "coefficients" not in selected:
         yield "Uses", listing(selected["variables"], 20) or "no variable"
     yield from selected.get("use", {}).items()
@@ -54,9 +51,7 @@ def tables(record: Record, all_rows: bool) -> Iterator[Table]:
         listed.append([{"rule": name, **audit} for name, audit in rules.items()])
     if rates := record.get("rates"):
         ends = [f"n = {record['sizes'][i]:,}" for i in (0, -1)]
-        rows = (
-            (name, rate["exponent"], rate["values"][0], rate["values"][-1]) for name, rate in rates.items()
-        )
+        rows = ((name, rate["exponent"], rate["values"][0], rate["values"][-1]) for name, rate in rates.items())
         listed.append([dict(zip(["rate of", "exponent", *ends], row, strict=True)) for row in rows])
     listed += [record.get(key) for key in ("sweep", "excess_losses")]
     for rows in filter(None, listed):

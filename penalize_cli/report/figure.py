@@ -28,7 +28,7 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 10,
     "date.converter": "concise",
     "font.size": 9,
-    "legend.frameon": False,
+    "legend.edgecolor": "none",
     "pdf.fonttype": 42,
     "svg.hashsalt": "penalize",
 }
@@ -64,10 +64,7 @@ def _draw(axes: Axes, chart: Chart, name: str) -> None:
     entries = {}
     for i, series in enumerate(chart.series):
         dotted = series.style == "points"
-        palette, before = (
-            POINTS if dotted else LINES,
-            sum((s.style == "points") == dotted for s in chart.series[:i]),
-        )
+        palette, before = (POINTS if dotted else LINES, sum((s.style == "points") == dotted for s in chart.series[:i]))
         entries[series.label] = _layer(axes, series, palette[before % len(palette)])
     for dashes, (label, at) in zip(("--", ":", "-."), chart.marks.items(), strict=False):
         entries[label] = axes.axvline(at, color="black", linestyle=dashes, linewidth=0.8)
@@ -76,6 +73,8 @@ def _draw(axes: Axes, chart: Chart, name: str) -> None:
     if chart.log_x:
         axes.set_xscale("log")
         _plain_log_ticks(axes.xaxis)
+    elif all(series.x.dtype.kind == "i" for series in chart.series):
+        axes.locator_params("x", integer=True)
     if chart.log_y:
         axes.set_yscale("log")
         _plain_log_ticks(axes.yaxis)
@@ -92,18 +91,15 @@ def _layer(axes: Axes, series: Series, colour: str) -> Any:
     if series.style == "points":
         shown, many = evenly(len(x), MOST_POINTS), len(x) > 2000
         colours = colour if z is None else matplotlib.colormaps["tab10"](z[shown].astype(int) % 10)
-        return axes.scatter(
-            x[shown], y[shown], s=2 if many else 10, color=colours, linewidths=0, rasterized=many
-        )
+        return axes.scatter(x[shown], y[shown], s=2 if many else 10, color=colours, linewidths=0, rasterized=many)
     if series.style == "bars":
         return axes.stairs(y, x, fill=True, color=LINES[1], alpha=0.7)
     if series.style == "contour" and z is not None:
-        return axes.contour(
-            x, y, z.T, levels=z.max() * np.linspace(0.05, 0.9, 7), colors=colour, linewidths=0.8
-        )
+        return axes.contour(x, y, z.T, levels=z.max() * np.linspace(0.05, 0.9, 7), colors=colour, linewidths=0.8)
     if series.style == "intervals" and z is not None:
         return axes.errorbar(x, y, xerr=np.abs(z - x), fmt="o", color=LINES[1], capsize=3, markersize=4)
     if series.style == "band" and z is not None:
         axes.fill_between(x, *z, color=colour, alpha=0.15, linewidth=0)
+        return axes.plot(x, y, color=colour, linewidth=1.3, linestyle="-" if colour == LINES[0] else "--")[0]
     steps = "steps-post" if series.style == "steps" else "default"
     return axes.plot(x, y, color=colour, linewidth=1.3, drawstyle=steps)[0]

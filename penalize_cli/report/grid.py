@@ -13,9 +13,7 @@ def cell(value: Any, style: str = "") -> Text:
     return Text(visible(number(value)), style)
 
 
-def grid(
-    header: Sequence[str], rows: Iterable[Sequence[Any]], left: Collection[int] = (0,), mark: int = -1
-) -> Table:
+def grid(header: Sequence[str], rows: Iterable[Sequence[Any]], left: Collection[int] = (0,), mark: int = -1) -> Table:
     """Columns are aligned right, but for those in `left`. The row at `mark` stands out."""
     table = Table(box=None, padding=(0, 0, 0, 2), header_style="bold")
     for j, name in enumerate(header):

@@ -35,9 +35,7 @@ def _messages(messages: Sequence[Message]) -> list[dict[str, str]]:
 
 def record_of(selection: Selection) -> Record:
     columns = plain(selection.table)
-    table = [
-        dict(zip(columns, row, strict=True), selected=False) for row in zip(*columns.values(), strict=True)
-    ]
+    table = [dict(zip(columns, row, strict=True), selected=False) for row in zip(*columns.values(), strict=True)]
     table[selection.index]["selected"] = True
     fields = {
         "schema": SCHEMA,

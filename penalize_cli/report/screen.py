@@ -54,9 +54,7 @@ def _answer(record: Record) -> Table:
     table.add_row("λ̂", cell(details.constant(record)))
     for name, text in details.lines(record):
         table.add_row(name, cell(text))
-    table.add_row(
-        "Verdict", Text(record["verdict"], "bold green" if record["verdict"] == "ok" else "bold yellow")
-    )
+    table.add_row("Verdict", Text(record["verdict"], "bold green" if record["verdict"] == "ok" else "bold yellow"))
     for failure in record.get("failures", ()):
         table.add_row("Failed", cell(failure, "bold red"))
     for name, key, style in (("Warning", "warnings", "yellow"), ("Note", "notes", "")):
@@ -72,9 +70,7 @@ def _rivals(record: Record) -> Iterator[Table]:
         rows = [(k, e["lambda_hat"], e["model"], "" if e["used"] else "unused") for k, e in estimates.items()]
         yield grid(["calibration", "λ̂", "selects", ""], rows, left=(0, 2))
     if record["baselines"]:
-        yield grid(
-            ["rule", "selects"], [(k, b["model"]) for k, b in record["baselines"].items()], left=(0, 1)
-        )
+        yield grid(["rule", "selects"], [(k, b["model"]) for k, b in record["baselines"].items()], left=(0, 1))
 
 
 def _print_criterion(console: Console, record: Record, all_rows: bool) -> None:
@@ -115,6 +111,4 @@ def print_batch(outcomes: Iterable[Outcome]) -> None:
         console.print(Text.assemble(("Assumed  ", "bold"), cell(assumed), "\n"))
     for start in range(0, len(rows), PAGE):
         page = [(*(named.get(key, "") for key in keys), *rest) for named, *rest in rows[start : start + PAGE]]
-        console.print(
-            grid([*keys, "n", "selected", "λ̂", "verdict"], page, [*range(count), count + 1, count + 3])
-        )
+        console.print(grid([*keys, "n", "selected", "λ̂", "verdict"], page, [*range(count), count + 1, count + 3]))

@@ -1,5 +1,7 @@
 """A chart in a few lines of Braille dots."""
 
+from dataclasses import replace
+
 import numpy as np
 import plotille
 from rich.text import Text
@@ -54,6 +56,8 @@ def _ends(pair: Array, log: bool, dtype: np.dtype, most_digits: int) -> list[str
 
 
 def sketch(chart: Chart, width: int) -> Text:
+    if any(series.style == "contour" for series in chart.series):  # dots for the data would hide it
+        chart = replace(chart, series=chart.series[-1:])
     layers = []
     for x, y in map(_outline, chart.series):
         points = np.column_stack([_numeric(x, chart.log_x), _numeric(y, chart.log_y)])

@@ -72,11 +72,7 @@ def _correlation(y: Array, residuals: Array, segments: int) -> float:
     from_differences = difference_variance(y, 2) / difference_variance(y) - 1
     from_residuals = float(residuals[1:] @ residuals[:-1] / (residuals @ residuals)) + segments / n
     # Many small steps do raise the first estimate somewhat, so a modest one needs the second's support.
-    alone = (
-        from_differences / 1.5
-        if from_differences > 0.45
-        else min(from_differences / 1.5, 1.5 * from_residuals)
-    )
+    alone = from_differences / 1.5 if from_differences > 0.45 else min(from_differences / 1.5, 1.5 * from_residuals)
     significant = max(from_residuals, alone) > SIGNIFICANT / np.sqrt(n)
     return min(max(from_differences, from_residuals), 1.0) if significant else 0.0
 
@@ -84,9 +80,7 @@ def _correlation(y: Array, residuals: Array, segments: int) -> float:
 def _steps_error(plain: Segments, allowance: float) -> float:
     """The staircase's mean squared error, with an allowance for each change that was placed to suit it."""
     sizes = plain.ends - plain.starts
-    return float(
-        sizes @ plain.spreads[0] ** 2 / sizes.sum() * (1 + allowance * (len(sizes) - 1) / sizes.sum())
-    )
+    return float(sizes @ plain.spreads[0] ** 2 / sizes.sum() * (1 + allowance * (len(sizes) - 1) / sizes.sum()))
 
 
 def _line_is_as_good(line_error: float, plain: Segments) -> bool:

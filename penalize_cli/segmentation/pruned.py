@@ -31,9 +31,7 @@ def best_segmentations(y: Array, most: int, min_size: int, track: Tracker) -> tu
                 "average it in blocks, take differences, or fit a curve with --family spline"
             )
         least.append(before[n])
-        changes = run_starts(starts).astype(
-            np.int32
-        )  # the best start seldom changes from one end to the next
+        changes = run_starts(starts).astype(np.int32)  # the best start seldom changes from one end to the next
         runs.append((changes, starts[changes]))
     return np.array(least), traced_back(
         lambda k, ends: runs[k][1][np.searchsorted(runs[k][0], ends, "right") - 1], n, most

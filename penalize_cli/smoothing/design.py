@@ -82,7 +82,5 @@ class Design:
         return replace(self, u=nodes, weight=merged, y=responses, within=within, pooled=True)
 
     def notes(self) -> list[Message]:
-        text = (
-            f"Neighbouring rows were pooled into {len(self):,} nodes, which changes a smooth fit very little."
-        )
+        text = f"Neighbouring rows were pooled into {len(self):,} nodes, which changes a smooth fit very little."
         return [Message("binned", text)] if self.pooled else []

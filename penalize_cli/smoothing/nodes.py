@@ -36,9 +36,7 @@ class Nodes:
             return float(np.median(np.diff(self.x[:, 0])))
         from scipy.spatial.distance import cdist
 
-        nearest = [
-            np.partition(cdist(self.x[rows], self.x), 1)[:, 1] for rows in blocks(len(self.x), len(self.x))
-        ]
+        nearest = [np.partition(cdist(self.x[rows], self.x), 1)[:, 1] for rows in blocks(len(self.x), len(self.x))]
         return float(np.median(np.concatenate(nearest)))
 
 

@@ -34,7 +34,7 @@ class Predictors:
                 scales.append(values.std())
             else:
                 shares = np.bincount(values.astype(int)) / len(values)
-                present = sorted(np.flatnonzero(shares), key=lambda code: column.levels[code])
+                present = sorted(np.flatnonzero(shares).tolist(), key=lambda code: column.levels[code])
                 if len(present) > min(MAX_LEVELS, len(values) // 2):
                     raise InputError(
                         f'column "{column.name}" has {len(present):,} different texts in {len(values):,} rows, '
@@ -49,9 +49,7 @@ class Predictors:
         if not names:
             raise InputError(f"every predictor is constant: {listing(constant)}; choose others with --x")
         if len(names) > MAX_COLUMNS:
-            raise InputError(
-                f"{len(names):,} predictors are over the limit of {MAX_COLUMNS:,}; name fewer in --x"
-            )
+            raise InputError(f"{len(names):,} predictors are over the limit of {MAX_COLUMNS:,}; name fewer in --x")
         if constant:
             self.notes.append(Message("columns-ignored", f"Left out constant columns: {listing(constant)}."))
         self.names, self.owners, self.codes = names, np.array(owners), np.array(codes, float)
@@ -100,13 +98,11 @@ class Triangle:
         """By a QR factorisation that takes in the rows block by block."""
         response, p = predictors.sample.y[0].values, len(predictors)
         if min(p, len(response)) > MAX_TRIANGLE:
-            raise InputError(
-                f"{p:,} predictors with as many rows are over the limit of {MAX_TRIANGLE:,}; name fewer"
-            )
+            raise InputError(f"{p:,} predictors with as many rows are over the limit of {MAX_TRIANGLE:,}; name fewer")
         centred, top = response - response.mean(), np.empty((0, p + 1))
         for rows in blocks(len(response), p, max(1 << 17, 4 * p * p)):
             top = np.vstack([top, np.column_stack([predictors.standardised(rows=rows), centred[rows]])])
-            top = np.linalg.qr(top, mode="r") if len(top) > p + 1 else top
+            top = np.asarray(np.linalg.qr(top, mode="r")) if len(top) > p + 1 else top
         return cls(top[:, :-1], top[:, -1])
 
 

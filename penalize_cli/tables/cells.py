@@ -34,9 +34,7 @@ def verbatim(name: str, cells: pa.ChunkedArray) -> Column:
     return Column(name, floats(encoded.indices), "text", encoded.dictionary.to_pylist())
 
 
-def interpret(
-    name: str, cells: pa.ChunkedArray, spelling: Spelling, file: str, notes: list[Message]
-) -> Column:
+def interpret(name: str, cells: pa.ChunkedArray, spelling: Spelling, file: str, notes: list[Message]) -> Column:
     """Numbers or dates if most cells are, when any other cell is an error; else categories."""
     from penalize_cli.tables.dates import as_dates
     from penalize_cli.tables.numbers import as_numbers

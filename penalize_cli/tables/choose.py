@@ -32,9 +32,7 @@ def _find(table: Table, name: str | None) -> int | None:
     return None if name is None else table.find(name)
 
 
-def _read(
-    table: Table, positions: Sequence[int | None], as_text: Sequence[int | None]
-) -> dict[int | None, Column]:
+def _read(table: Table, positions: Sequence[int | None], as_text: Sequence[int | None]) -> dict[int | None, Column]:
     text = [i for i in as_text if i is not None]
     wanted = dict.fromkeys(i for i in [*positions, *text] if i is not None)
     return dict(table.read(list(wanted), text).items())
@@ -54,9 +52,7 @@ def _numeric_first(table: Table, columns: list[Column], or_else: bool) -> tuple[
     chosen = chosen or [column for column in filled if column.is_date] or (filled if or_else else [])
     if not chosen:
         held = f"only text or nothing in {listing(c.name for c in columns)}" if columns else "no other column"
-        raise InputError(
-            f"{table.name} has no numeric column to use: it has {held}; check --delimiter and --x"
-        )
+        raise InputError(f"{table.name} has no numeric column to use: it has {held}; check --delimiter and --x")
     taken = set(map(id, chosen))
     unused = [c for c in columns if id(c) not in taken]
     named = [c for c in unused if not (c.name.startswith("column ") and np.isnan(c.values).all())]
@@ -143,24 +139,18 @@ def choose_models(
     """A table of fitted models, with the contrast as y, and as x the complexity followed by the `extras`."""
     group = _find(table, by)
     contrast = first_named(table, CONTRASTS) if named.contrast is None else table.find(named.contrast)
-    complexity = (
-        first_named(table, COMPLEXITIES) if named.complexity is None else table.find(named.complexity)
-    )
+    complexity = first_named(table, COMPLEXITIES) if named.complexity is None else table.find(named.complexity)
     model = first_named(table, MODELS) if named.model is None else table.find(named.model)
     if contrast is None or (complexity is None and needs_complexity):
         role = "contrast" if contrast is None else "complexity"
-        raise InputError(
-            f"{table.name} has no {role} column among {listing(table.names)}; pass --{role}-column"
-        )
+        raise InputError(f"{table.name} has no {role} column among {listing(table.names)}; pass --{role}-column")
     others = [table.find(name) for name in extras]
     numeric = [contrast, complexity, *others]
     spare = [i for i in [*table.variables[:1], *table.row_names] if i not in (*numeric, group)]
     guess = spare[0] if spare and model is None else None
     columns = _read(table, numeric, [i for i in (model, guess, group) if i not in numeric])
     labels = columns.get(model)
-    if guess is not None and not all(
-        level.lstrip("-").replace(".", "").isdigit() for level in columns[guess].levels
-    ):
+    if guess is not None and not all(level.lstrip("-").replace(".", "").isdigit() for level in columns[guess].levels):
         labels = columns[guess]
     y = columns[contrast]
     sizes = columns.get(complexity) or Column("position", np.arange(1.0, len(y.values) + 1))
@@ -173,9 +163,7 @@ def choose_shaped_models(table: Table, named: ModelColumns, in_shapes: Sequence[
     if len(roles.x) > 1 or len(roles.y) > 1:
         raise InputError("in a table of fitted models, --x is the one complexity column and --y the contrast")
     named = ModelColumns(
-        named.contrast or next(iter(roles.y), None),
-        named.complexity or next(iter(roles.x), None),
-        named.model,
+        named.contrast or next(iter(roles.y), None), named.complexity or next(iter(roles.x), None), named.model
     )
     extras = [name for name in in_shapes or ["pen"] if name != "D" and table.matches(name)]
     return choose_models(table, named, extras, roles.by)

@@ -55,9 +55,7 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     if above:
         notes.append(Message("lines-skipped", f"Skipped {plural(len(above), 'line')} above the table."))
     if header is None and options.header is None:
-        notes.append(
-            Message("no-header", "The first row is read as data; if it names columns, pass --header.")
-        )
+        notes.append(Message("no-header", "The first row is read as data; if it names columns, pass --header."))
     headers = [f"column {i + 1}" for i in range(width)] if header is None else _names(rows[header], width)
     if header is not None and first < len(rows) and _is_units(rows[first]):
         notes.append(Message("lines-skipped", "Skipped the row of units below the header."))

@@ -54,9 +54,7 @@ class Table(ABC):
         self.notes = list(notes)
         # R and pandas write row names under an empty header; pandas puts them last in Parquet.
         self.row_names = [
-            i
-            for i, header in enumerate(headers)
-            if header in ROW_NAME_HEADERS[bool(i) :] and len(headers) > 1
+            i for i, header in enumerate(headers) if header in ROW_NAME_HEADERS[bool(i) :] and len(headers) > 1
         ]
 
     @abstractmethod

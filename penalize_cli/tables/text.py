@@ -26,9 +26,7 @@ ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "c
 class TextTable(Table):
     def __init__(self, source: Source, head: bytes, options: ReadOptions) -> None:
         _check(options)
-        encoding = options.encoding or getattr(
-            from_bytes(head, cp_isolation=ENCODINGS).best(), "encoding", ""
-        )
+        encoding = options.encoding or getattr(from_bytes(head, cp_isolation=ENCODINGS).best(), "encoding", "")
         text = head.decode(encoding) if encoding else "\0"
         if "\0" in text:
             raise InputError(
@@ -139,8 +137,7 @@ class TextTable(Table):
         numbers = [values for values in numbers if np.isfinite(values[-1]) and values[-1] != 0]
         with np.errstate(over="ignore", invalid="ignore"):
             totals = numbers and all(
-                np.isclose(np.nansum(v[:-1]), v[-1], rtol=1e-6, atol=0)
-                and abs(v[-1]) > 2 * np.nanmax(abs(v[:-1]))
+                np.isclose(np.nansum(v[:-1]), v[-1], rtol=1e-6, atol=0) and abs(v[-1]) > 2 * np.nanmax(abs(v[:-1]))
                 for v in numbers
             )
         if not totals:

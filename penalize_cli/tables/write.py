@@ -38,9 +38,7 @@ def write_columns(path: Path, parts: Sequence[Sequence[Column]]) -> None:
     if as_text:
         options = pcsv.WriteOptions(delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
         with path.open("wb") as file:
-            pcsv.write_csv(
-                table.rename_columns([defused(name) for name in table.column_names]), file, options
-            )
+            pcsv.write_csv(table.rename_columns([defused(name) for name in table.column_names]), file, options)
     else:
         import pyarrow.parquet as pq
 
