@@ -5,6 +5,7 @@ heavier row, and a rounding step is passed on, so that nothing finer is read. Th
 out uses the rows as they were.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -93,8 +94,8 @@ class Cloud:
         return replace(self, z=z, mass=mass, counts=np.broadcast_to(1.0, len(mass)), n=1 / (mass @ mass), axes=axes)
 
 
-def cloud_of(observed: Observed, widest: float = 0.0) -> Cloud:
-    """`widest` is the largest bandwidth of the user's own grid, in the data's units."""
+def cloud_of(observed: Observed, grid: Sequence[float] = ()) -> Cloud:
+    """`grid` holds the user's own bandwidths, in the data's units."""
     rows, notes, axes, classic = Rows.of(observed), list[Message](), [], []
     for j, name in enumerate(observed.names):
         values, counts, mass, index = rows.margin(j)
@@ -105,7 +106,11 @@ def cloud_of(observed: Observed, widest: float = 0.0) -> Cloud:
             rows, mass = rows.thinned((cut / counts)[index]), mass * cut / counts
         step = rounding_step(values, cut) or _step_of_few(values, counts)
         scale = robust_scale(values, mass, step)
-        gap = max(10 * widest / scale, 30 if len(rows.x) == 1 else 10)
+        if not all(1e-4 <= h / scale <= 100 for h in grid):
+            raise InputError(
+                f"--grid is in the units of {name}, and must lie from {1e-4 * scale:.2g} to {100 * scale:.2g}"
+            )
+        gap = max(10 * max(grid, default=0) / scale, 30 if len(rows.x) == 1 else 10)
         axes.append(Axis.of(values, scale, step, gap, observed.lower[j], observed.upper[j]))
         notes += _gap_notes(name, axes[-1])
     steps = {name: axis.step * axis.scale for name, axis in zip(observed.names, axes, strict=True)}

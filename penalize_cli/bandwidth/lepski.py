@@ -90,7 +90,7 @@ def select_lepski(sample: Sample, options: LepskiOptions) -> Selection:
     if d > (1 if options.loss == "pointwise" else 2):
         most = "one column under --loss pointwise" if options.loss == "pointwise" else "one or two columns"
         raise InputError(f"lepski takes {most}, not {d}; choose with --x, or use pco")
-    cloud = cloud_of(observed, max(options.grid, default=0.0))
+    cloud = cloud_of(observed, options.grid)
     estimates, widths, choice = _choose(observed, cloud, kernel, options)
 
     widths = widths[: len(choice.variance)]

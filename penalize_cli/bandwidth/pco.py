@@ -44,7 +44,7 @@ def select_pco(sample: Sample, options: PcoOptions) -> Selection:
     collinear = answer.collinear_columns(observed)
     if collinear and options.matrix == "full":
         raise InputError(f"{collinear} are collinear, so they have no joint density; leave one of them out of --x")
-    cloud = cloud_of(observed, max(options.grid, default=0.0))
+    cloud = cloud_of(observed, options.grid)
     found = _on_a_line(cloud, kernel, options) if cloud.d == 1 else _among_matrices(cloud, observed, options)
 
     # Norms are reported in the data's units.

@@ -55,10 +55,12 @@ def calibrate(candidates: Candidates, method: str = "consensus", factor: float =
         raise InputError(_why_not(method, found))
     used = _trusted(found, candidates, frontier) if method == "consensus" else [method]
     if not used and not candidates.least_constant:
-        raise InputError(
-            "the contrast does not fall as the models grow, so no penalty can be calibrated; if the column is "
-            'a log-likelihood or a score, negate it or name it "loglik"; it must be the loss on the training data'
+        signed = (
+            'if the column is a log-likelihood or a score, negate it or name it "loglik"; '
+            "it must be the loss on the training data"
         )
+        cause = "there are too few rows or distinct values" if candidates.predict else signed
+        raise InputError(f"the contrast does not fall as the models grow, so no penalty can be calibrated; {cause}")
     constant = float(np.median([found[name] for name in used])) if used else candidates.least_constant
 
     shape = candidates.penalty_shape

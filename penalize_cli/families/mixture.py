@@ -28,6 +28,11 @@ def _narrowest(column: Column) -> tuple[float, float, list[Message]]:
     values, counts = distinct(column.values)
     step = rounding_step(values, counts)
     floor = step / 2 or np.median(np.diff(values)) * np.sqrt(len(values)) / 2
+    if floor < 2e-6 * column.values.std():
+        raise InputError(
+            f'column "{column.name}" runs from {values[0]:g} to {values[-1]:g}, too far beyond its usual spacing '
+            "for a covariance to be computed; take its logarithm, or blank the values that stand for missing ones"
+        )
     return floor, step, point_mass_warnings(column.name, values, counts)
 
 
@@ -101,5 +106,5 @@ def _chart(sample: Sample, labels: Array) -> Chart:
         x, names = np.column_stack([x, labels + 1]), [*names, "label"]
     elif x.shape[1] > 2:
         x = (x - x.mean(axis=0)) / x.std(axis=0)
-        x, names = x @ np.linalg.eigh(x.T @ x)[1][:, ::-1], ["first principal component", "second"]
+        x, names = x @ np.linalg.eigh(x.T @ x)[1][:, ::-1], ["first principal component", "second principal component"]
     return Chart("Clusters", names[0], names[1], [Series("points", x[:, 0], x[:, 1], z=labels)])

@@ -43,7 +43,7 @@ class Experiment:
 
     def listed(self, rep: int, stream: int = CHECKING) -> Listed:
         try:
-            return Listed.of(_varying(self.draw(rep, stream)), self.slope)
+            return Listed.of(self.draw(rep, stream), self.slope)
         except InputError as error:
             raise InputError(f"a draw of {self.n} rows cannot be fitted, so raise --n: {error}") from None
 
@@ -92,12 +92,6 @@ class Experiment:
     def run(self, options: OracleOptions) -> "Tally":
         scores = options.workers.map(self.score, range(options.reps))
         return Tally.of(options.track(scores, options.reps, f"n = {self.n:,}"))
-
-
-def _varying(sample: Sample) -> Sample:
-    if any(np.ptp(column.values) == 0 for column in (*sample.y, *sample.x[: len(sample.x) == 1])):
-        raise InputError("one of its columns is constant")
-    return sample
 
 
 def _paired(risks: Array, oracle: float) -> Scores:

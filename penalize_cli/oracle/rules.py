@@ -11,6 +11,7 @@ from penalize_cli.bandwidth.options import LepskiOptions, PcoOptions
 from penalize_cli.bandwidth.pco import select_pco
 from penalize_cli.calibration.calibrate import Calibration
 from penalize_cli.calibration.candidates import Candidates
+from penalize_cli.errors import InputError
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.options import SlopeOptions
 from penalize_cli.families.select import calibrated
@@ -32,7 +33,7 @@ class Listed:
 
     @classmethod
     def of(cls, sample: Sample, options: SlopeOptions) -> "Listed":
-        return cls(sample, options, *calibrated(FAMILIES[options.family or ""], sample, options))
+        return cls(sample, options, *calibrated(FAMILIES[options.family or ""], _varying(sample), options))
 
     @property
     def rules(self) -> list[str]:
@@ -57,12 +58,18 @@ class Listed:
         for k in range(folds):
             train, test = (self.sample.take(np.flatnonzero((part == k) == held)) for held in (False, True))
             others = family.build(
-                train, int(np.clip(complexity.max(), 2, train.n)), replace(self.options, max_dim=None)
+                _varying(train), int(np.clip(complexity.max(), 2, train.n)), replace(self.options, max_dim=None)
             )
             with np.errstate(over="ignore", invalid="ignore"):
                 squares = np.sum((_predictions(others, test) - test.y[0].values) ** 2, axis=1)
             errors = errors + squares[np.abs(others.complexity - complexity[:, None]).argmin(axis=1)]
         return np.where(np.isnan(errors), np.inf, errors) / self.sample.n
+
+
+def _varying(sample: Sample) -> Sample:
+    if any(np.ptp(column.values) == 0 for column in (*sample.y, *sample.x[: len(sample.x) == 1])):
+        raise InputError("a column is constant in it, or in a fold of it, since nearly all its values are the same")
+    return sample
 
 
 def _predictions(candidates: Candidates, points: Sample) -> Array:
