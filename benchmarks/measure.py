@@ -1,5 +1,6 @@
 """Time whole processes, and write the files that they read."""
 
+import compileall
 import json
 import os
 import shlex
@@ -15,9 +16,13 @@ import pyarrow as pa
 import pyarrow.csv as pcsv
 import pyarrow.parquet as pq
 
+import penalize_cli
+
 PEER_PYTHON = os.environ.get("PEER_PYTHON", sys.executable)
 RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 FOLDER = tempfile.TemporaryDirectory()
+
+compileall.compile_dir(Path(penalize_cli.__file__).parent, quiet=1)  # as an installer does
 
 FLOOR = """
 import sys, numpy, typer, rich.console, pyarrow.csv

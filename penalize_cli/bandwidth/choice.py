@@ -12,6 +12,7 @@ from penalize_cli.bandwidth.answer import Ladder
 from penalize_cli.bandwidth.explosion import Lepski
 from penalize_cli.bandwidth.losses import distances, with_factor
 from penalize_cli.bandwidth.options import LepskiOptions
+from penalize_cli.errors import InputError
 from penalize_cli.message import Message
 from penalize_cli.sample import Column
 from penalize_cli.selection import Chart, Estimate, Selection, Series
@@ -79,6 +80,9 @@ class Choice:
             own = len(options.grid) > 0
             roughest = self.index == len(self.variance if own else self.reference.complexity) - 1
             doubts += answer.edge_warnings(roughest, self.index == 0 and (own or family == "density"), own)
+        if left_out := len(set(options.grid)) - len(self.variance) * bool(len(options.grid)):
+            text = f"Left out the {left_out} smallest of --grid, which lie below the bandwidths that gave λ̂."
+            notes = [*notes, Message("grid-trimmed", text)]
         return Selection(
             "lepski",
             family,
@@ -106,6 +110,14 @@ def _constants(reference: Lepski, options: LepskiOptions) -> tuple[float, float,
     doubts = reference.doubts(found)
     found = min(found, reference.ceiling) if doubts else found
     return (found, found * factor, doubts) if factor else (found, options.constant or 0.0, [])
+
+
+def usable_grid(grid: Sequence[float], roughest: float) -> Array:
+    """The user's bandwidths, falling, without those below our own rough end, for which λ̂ would be too small."""
+    own = np.unique(grid)[::-1]
+    if len(own) and own[1] < roughest:
+        raise InputError(f"--grid needs two bandwidths of {roughest:.3g} or more; smaller ones only fit the noise")
+    return own[own >= roughest]
 
 
 def points_asked(x: Column, options: LepskiOptions) -> Array:

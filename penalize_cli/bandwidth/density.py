@@ -95,7 +95,7 @@ class Density:
         else:
             spacings, d, counts = np.array([line.spacing for line in lines]), len(lines), np.zeros(shape)
             for rows in blocks(len(mass), cells=max(1 << 20, counts.size)):
-                positions = [np.interp(x[j, rows], axes[j], np.arange(shape[j])) for j in range(d)]
+                positions = [line.position(values) for line, values in zip(lines, x[:, rows], strict=True)]
                 counts += linear_bins(np.array(positions), mass[rows], np.zeros(d), np.ones(d), shape)
             # Binning spreads each row by a variance of spacing²/6, which is taken off the kernel.
             narrower = self.covariance - np.diag(spacings**2 / 6)
@@ -105,6 +105,8 @@ class Density:
             values = np.fft.irfftn(product, shape, range(d))
             values[values < 1e-13 * values.max()] = 0
         for j, (line, low, high) in enumerate(zip(lines, self.observed.lower, self.observed.upper, strict=True)):
+            skips = np.flatnonzero(np.diff(line.cells) > 1)
+            np.moveaxis(values, j, 0)[np.r_[skips, skips + 1]] = 0  # so that a skipped stretch integrates to 0
             inside = (axes[j] > low - line.spacing / 2) & (axes[j] < high + line.spacing / 2)
             axes[j], values = axes[j][inside].clip(low, high), values.compress(inside, axis=j)
         return axes, values
@@ -152,6 +154,12 @@ class Line:
     origin: float
     spacing: float
     cells: Array
+
+    def position(self, values: Array) -> Array:
+        """Where values lie in `cells`, as fractional indices."""
+        starts, cell = np.flatnonzero(np.diff(self.cells, prepend=-np.inf) > 1), (values - self.origin) / self.spacing
+        stretch = np.searchsorted(self.cells[starts[1:]], cell) if len(starts) > 1 else 0
+        return cell - (self.cells[starts] - starts)[stretch]
 
 
 def _mesh(axes: list[Array]) -> Array:

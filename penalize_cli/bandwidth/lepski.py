@@ -8,7 +8,7 @@ from penalize_cli.arrays import Array
 from penalize_cli.bandwidth import answer, classical, regression
 from penalize_cli.bandwidth.answer import Ladder
 from penalize_cli.bandwidth.binning import Binned, outer
-from penalize_cli.bandwidth.choice import CALIBRATION_POINTS, Choice, points_asked, pointwise_answer
+from penalize_cli.bandwidth.choice import CALIBRATION_POINTS, Choice, points_asked, pointwise_answer, usable_grid
 from penalize_cli.bandwidth.cloud import Cloud, cloud_of
 from penalize_cli.bandwidth.density import Density
 from penalize_cli.bandwidth.explosion import Lepski
@@ -123,8 +123,7 @@ def select_lepski(sample: Sample, options: LepskiOptions) -> Selection:
 def _choose(
     observed: Observed, cloud: Cloud, kernel: Kernel, options: LepskiOptions
 ) -> tuple[Estimates, Array, Choice]:
-    own = np.unique(options.grid)[::-1] / cloud.scales[0]
-    spread, widest = cloud.jittered(options.seed), max([cloud.widest, *own[:1]])
+    spread, widest = cloud.jittered(options.seed), max(cloud.widest, max(options.grid, default=0) / cloud.scales[0])
     options = with_factor(options, 1.0 if cloud.d == 1 else PLANE)
     roughest = rough_end(spread.n, cloud.d)
     if options.loss in ("sup", "pointwise") and cloud.d == 1:  # these losses care for one narrow peak
@@ -133,6 +132,7 @@ def _choose(
         binned = Binned.of(spread, roughest / (2.5 if cloud.d == 1 else 1.3), 4 * widest, MOST_CELLS[cloud.d])
         estimates, least = Estimates(spread, binned, kernel), max(roughest, 1.2 * binned.spacings.max())
         grid = least * STEP ** np.arange(max(int(np.log(cloud.widest / least) / np.log(STEP)), 8), -1, -1)
+        own = usable_grid(options.grid, least * cloud.scales[0]) / cloud.scales[0]
         # The user's candidates are also compared with our rougher ones, so their grid's end matters little.
         widths = np.r_[own, grid[grid < own[-1]]] if len(own) else grid
         allowed = len(own) or max(int(np.sum(grid >= ROUNDED * cloud.steps.max())), 2)

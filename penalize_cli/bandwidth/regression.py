@@ -8,7 +8,7 @@ import numpy as np
 from penalize_cli.arrays import Array
 from penalize_cli.bandwidth import answer
 from penalize_cli.bandwidth.answer import Ladder
-from penalize_cli.bandwidth.choice import CALIBRATION_POINTS, Choice, points_asked, pointwise_answer
+from penalize_cli.bandwidth.choice import CALIBRATION_POINTS, Choice, points_asked, pointwise_answer, usable_grid
 from penalize_cli.bandwidth.explosion import Lepski, pco_explosion
 from penalize_cli.bandwidth.losses import distances, simulated_variance, variance_term, with_factor
 from penalize_cli.bandwidth.options import BandwidthOptions, LepskiOptions, PcoOptions
@@ -90,7 +90,7 @@ class Smoothers:
             selected=selection.selected | {"noise_variance": self.noise},
             assumed=[f"local-linear regression of {y.name} on {x.name}", *selection.assumed],
             baselines={"gcv": answer.baseline(by_gcv)},
-            notes=[*self.sample.notes, *self.smoother.nodes.notes],
+            notes=[*self.sample.notes, *self.smoother.nodes.notes, *selection.notes],
         )
 
     def at(self, points: Array) -> tuple[Array, Array]:
@@ -183,9 +183,8 @@ def select_lepski(sample: Sample, options: LepskiOptions) -> Selection:
     ours = every.down_to(ROUGHEST * every.sample.n**0.25)
     plain = ours.rule(LepskiOptions())
     ours = every if plain.doubts(plain.critical()) else ours
-    found, allowed = (
-        (ours.on_grid(np.array(options.grid)), len(set(options.grid))) if len(options.grid) else (ours, None)
-    )
+    own = usable_grid(options.grid, ours.widths[-1] * ours.smoother.nodes.scales[0])
+    found, allowed = (ours.on_grid(own), len(own)) if len(own) else (ours, None)
     nodes, (x,), n = ours.smoother.nodes, ours.sample.x, ours.sample.n
     if options.loss != "pointwise":
         reference = ours.rule(options)

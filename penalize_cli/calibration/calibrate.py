@@ -72,7 +72,9 @@ def calibrate(candidates: Candidates, method: str = "consensus", factor: float =
     index, inflation = select(constant), max(1.0, least / constant)
     readings = {name: Reading(value, select(value), name in used) for name, value in found.items()}
     notes = _notes(method, used, frontier, path)
-    warnings = _doubts(candidates, frontier, index, readings, reads_tail=used != ["residual"] and inflation == 1)
+    # One chosen method is held against all the others; the consensus, against those that it used.
+    rivals = {name: r.index for name, r in readings.items() if r.used or method != "consensus"}
+    warnings = _doubts(candidates, frontier, index, rivals, reads_tail=used != ["residual"] and inflation == 1)
     penalty = factor * inflation * constant * shape
     return Calibration(frontier, index, constant, penalty, readings, inflation, (), notes, warnings)
 
@@ -138,15 +140,12 @@ def _notes(method: str, used: list[str], frontier: Frontier, path: Path) -> list
 
 
 def _doubts(
-    candidates: Candidates, frontier: Frontier, index: int, readings: dict[str, Reading], reads_tail: bool
+    candidates: Candidates, frontier: Frontier, index: int, rivals: dict[str, int], reads_tail: bool
 ) -> list[Message]:
     warnings, complexity = list(frontier.warnings), candidates.complexity
     if reads_tail:
         warnings += verdict.tail_warnings(frontier, complexity[index])
-        # One chosen method is held against all the others; the consensus, against those that it used.
-        consensus = sum(reading.used for reading in readings.values()) > 1
-        compared = {name: r.index for name, r in readings.items() if r.used or not consensus}
-        choices = {name: (candidates.labels[i], complexity[i]) for name, i in compared.items()}
+        choices = {name: (candidates.labels[i], complexity[i]) for name, i in rivals.items()}
         warnings += verdict.disagreement(complexity[index], choices)
     if complexity[index] >= frontier.complexity.max() and not candidates.complete:
         warnings.append(Message("at-edge", f"The largest model was selected. {verdict.ADD_MODELS}"))

@@ -35,6 +35,7 @@ class Family:
     limit: int = 2000  # the largest --max-dim
     rows_each: int = 2  # unless told otherwise, the list stops at this many rows for each unit
     least_rows: int = 8
+    room: float = 3  # the list should reach this many times the selected complexity
 
 
 WHOLE_LIST = {"start": 20_000, "cap": 20_000, "limit": 20_000, "rows_each": 1}  # nothing is left to grow
@@ -61,7 +62,7 @@ FAMILIES = {
     "local-linear": Family(partial(neighbours.local, 1), "predictors", start=1000, cap=2000, rows_each=1),
     "smoothing-spline": Family(shrinkage.smoothing_spline, "curve", start=1000, cap=2000, rows_each=1),
     "changepoints": Family(
-        changepoints.changepoints, "series", start=changepoints.FIRST_LIST, cap=3000, limit=5000, rows_each=3
+        changepoints.changepoints, "series", start=changepoints.FIRST_LIST, cap=3000, limit=5000, rows_each=3, room=2.3
     ),
     "mixture": Family(mixture.mixture, "clusters", start=15, cap=60, limit=200),
 }

@@ -16,7 +16,7 @@ from penalize_cli.families.options import SlopeOptions
 from penalize_cli.message import Message
 from penalize_cli.sample import Column, Sample
 from penalize_cli.segmentation import search
-from penalize_cli.segmentation.dependence import Noise, study
+from penalize_cli.segmentation.dependence import Noise, long_run_variance, study
 from penalize_cli.segmentation.segments import Segments
 from penalize_cli.segmentation.spikes import difference_variance, resolution, without_spikes
 from penalize_cli.selection import Chart, Estimate, Series
@@ -42,6 +42,7 @@ def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates
     parameters = counts * (1 + each) - 1
     unit = float(noise[0, 0] ** 2) if d == 1 and model != "meanvar" else 1.0
     chance = (0.5 if model == "meanvar" else unit) / n  # what an idle parameter gains
+    usual = (0.8 + 0.5 * each) * (1.3 if model == "meanvar" else 1) * chance  # λ̂ on simulated noise
     if model == "meanvar":
         contrast = costs / n + np.log(noise).sum()
         rules = likelihood_rules(contrast, parameters, n)
@@ -72,22 +73,37 @@ def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates
         rules=rules,
         least_squares=model != "meanvar",
         least_constant=0.9 * chance,
-        # Too short a list has no slope to read. This is the constant that simulated noise gives.
-        residual=(0.8 + 0.5 * each) * chance if min(most, n // (3 * min_size)) < SHORTEST_LIST else None,
+        # Too short a list has no slope to read.
+        residual=usual if min(most, n // (3 * min_size)) < SHORTEST_LIST else None,
         complete=most == n // min_size,
         exhausted=most < size,
     )
     if not np.ptp(values, axis=1).any():
         return replace(found, contrast=np.zeros(most), least_squares=True, notes=notes)
     found = replace(found, notes=notes)
-    return _priced_for_dependence(found, sample, z, lambda i, j: fit(i, z[[j]]), model, unit / n)
+    return _priced_for_dependence(found, sample, z, lambda i, j: fit(i, z[[j]]), model, unit / n, usual)
 
 
 def _priced_for_dependence(
-    found: Candidates, sample: Sample, z: Array, fit: Callable[[int, int], Segments], model: str, per_square: float
+    found: Candidates,
+    sample: Sample,
+    z: Array,
+    fit: Callable[[int, int], Segments],
+    model: str,
+    per_square: float,
+    usual: float,
 ) -> Candidates:
     """`fit(i, j)` is candidate i on column j of `z`, and `per_square` turns its sums of squares into contrast."""
-    plain = calibrate(found).index
+    calibration = calibrate(found)
+    plain, warnings = calibration.index, []
+    # Many equal changes also fall along a line, but a steeper one than the noise can explain.
+    if (
+        calibration.constant > 1.3 * usual * max(map(long_run_variance, z))
+        and model != "meanvar"
+        and not found.complete
+    ):
+        text = "The longest segmentations still gain more than noise would give. Raise --max-dim."
+        warnings.append(Message("no-linear-tail", text))
     if model == "meanvar":  # a square counts for half its ratio to the segment's variance
         per_square /= 2 * max(np.mean([np.mean((y - fit(plain, j).fitted) ** 2) for j, y in enumerate(z)]), 1)
 
@@ -103,7 +119,7 @@ def _priced_for_dependence(
         found,
         most_credible=worth(price) if price else None,
         notes=[*found.notes, *(noise.note for noise in noises if noise.note)],
-        warnings=[noise.warning for noise in noises if noise.warning],
+        warnings=[*warnings, *(noise.warning for noise in noises if noise.warning)],
     )
 
 

@@ -17,7 +17,6 @@ from penalize_cli.sample import Sample, require_numeric, require_varying
 from penalize_cli.selection import Selection
 
 TOO_SHORT = ("no-linear-tail", "at-edge")
-ROOM = 3  # the list should reach this many times the selected complexity
 
 
 def select_model(sample: Sample, options: SlopeOptions) -> Selection:
@@ -94,7 +93,7 @@ def calibrated(family: Family, sample: Sample, options: SlopeOptions) -> tuple[C
     while True:
         candidates = _reshaped(family.build(sample, max(size, 2), options), options)
         found = calibrate(candidates, options.calibration, options.factor)
-        wanted = ROOM * candidates.complexity[found.index] / found.frontier.complexity.max()
+        wanted = family.room * candidates.complexity[found.index] / found.frontier.complexity.max()
         short = any(warning.code in TOO_SHORT for warning in (*candidates.warnings, *found.warnings))
         short |= candidates.has_tail and wanted > 1
         ended = family.kind == "table" or size >= largest or candidates.complete or candidates.exhausted

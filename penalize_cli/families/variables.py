@@ -66,7 +66,7 @@ def nested(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
 def _searched(
     predictors: Predictors, triangle: Triangle, supports: Sequence[Array], rss: Array, variance: float | None
 ) -> Candidates:
-    """Candidates from a search, whose shape pays for it. A `variance` of the noise replaces the slope."""
+    """Candidates from a search, whose shape pays for it. `variance` is the full model's, if it has one."""
 
     def fit(i: int) -> Array:
         beta = np.zeros(len(predictors))
@@ -75,15 +75,16 @@ def _searched(
 
     sizes, n = np.array([len(support) for support in supports]), predictors.sample.n
     found = _linear_models(predictors, [plural(size, "variable") for size in sizes], supports, rss, fit)
-    cp = {"cp": found.contrast + 2 * variance * sizes / n} if variance else {}
+    variance = variance or _settled_variance(sizes, rss, n, len(predictors))
+    cp = {"cp": found.contrast + 2 * variance * sizes / n}
     return replace(
         found,
         complexity=sizes,
         shape=Shape.parse(SEARCH_SHAPE).evaluate({"D": sizes, "p": len(predictors)}),
         shape_name=SEARCH_SHAPE,
         rules={name: found.rules[name] for name in ("aic", "bic")} | cp,
-        residual=variance and variance / n,
-        has_tail=variance is None,
+        residual=variance / n,
+        has_tail=False,
         complete=sizes[-1] >= np.linalg.matrix_rank(triangle.x, rtol=COLLINEAR),
     )
 
@@ -124,7 +125,6 @@ def stepwise(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
             unexplained -= (fit.basis[len(fit) - 1] @ triangle.x) ** 2
         unexplained[best] = 0
     supports, rss = [np.array(fit.columns[:k], int) for k in range(len(fit) + 1)], np.array(fit.rss)
-    variance = variance or _settled_variance(np.arange(len(rss)), rss, sample.n, len(predictors))
     return _searched(predictors, triangle, supports, rss, variance)
 
 

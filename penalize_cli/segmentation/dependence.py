@@ -62,6 +62,14 @@ def study(name: str, y: Array, plain: Segments, sloped: bool, refit: Callable[[f
     return Noise(cost * whole, warning=Message("dependent-noise", text))
 
 
+def long_run_variance(y: Array) -> float:
+    """A generous figure for that of AR(1) noise, over half the variance of its differences."""
+    if not (lag_one := difference_variance(y)):
+        return np.inf
+    rho = max(difference_variance(y, 2) / lag_one - 1, 0) + 2 / np.sqrt(len(y))
+    return (1 + rho) / (1 - rho) ** 2 if rho < 0.8 else np.inf
+
+
 def _correlation(y: Array, residuals: Array, segments: int) -> float:
     """The lag-one correlation of the noise, or 0 if it is not significant.
 

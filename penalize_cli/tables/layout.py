@@ -145,7 +145,7 @@ def _is_pandas_header(row: Row) -> bool:
 
 
 def _header(rows: list[Row], width: int, options: ReadOptions) -> int | None:
-    """The row of names: among the rows just above the data, the first that names the most columns."""
+    """The row of names: among the rows just above the data, the last that names the most columns."""
     if options.header is False:
         return None
     fitting = [i for i, row in enumerate(rows) if any(row) and _can_name(row, width, rows)]
@@ -166,7 +166,7 @@ def _header(rows: list[Row], width: int, options: ReadOptions) -> int | None:
         names = {cell for cell in rows[i] if cell and not is_value(cell)}
         return not rows[i][0].startswith("#"), not _is_units(rows[i]), len(names)
 
-    return max((i for i in above if i > last_blank), key=merit)
+    return max((i for i in reversed(above) if i > last_blank), key=merit)
 
 
 def _can_name(row: Row, width: int, rows: list[Row]) -> bool:

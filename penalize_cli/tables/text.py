@@ -19,14 +19,15 @@ from penalize_cli.tables.source import Source
 from penalize_cli.tables.spelling import MISSING_NUMBER, Spelling, plain_number
 from penalize_cli.tables.table import ReadOptions, Table, reading
 
-# A header is too short to tell all code pages apart, so the choice is among the likely ones.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932"]
+# In order of preference. A table has too little text to tell other code pages apart.
+ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 
 
 class TextTable(Table):
     def __init__(self, source: Source, head: bytes, options: ReadOptions) -> None:
         _check(options)
-        encoding = options.encoding or getattr(from_bytes(head, cp_isolation=ENCODINGS).best(), "encoding", "")
+        readings = (match.encoding for match in from_bytes(head, cp_isolation=ENCODINGS, threshold=1))
+        encoding = options.encoding or min(readings, key=ENCODINGS.index, default="")
         text = head.decode(encoding) if encoding else "\0"
         if "\0" in text:
             raise InputError(

@@ -1,0 +1,79 @@
+import os
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import json
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from typer.testing import CliRunner
+
+from penalize_cli.commands.app import app
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def records(self):
+        return [json.loads(line, parse_constant=pytest.fail) for line in self.out.splitlines()]
+
+    @property
+    def record(self):
+        (record,) = self.records
+        return record
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run a command line in an empty folder that has the sample data. A traceback fails the test."""
+    (tmp_path / "sample_data").symlink_to(ROOT / "sample_data")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+
+    def invoke(line, stdin=None):
+        result = CliRunner().invoke(app, shlex.split(line), input=stdin, catch_exceptions=False)
+        return Ran(result.exit_code, result.stdout, result.stderr)
+
+    return invoke
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write named columns as a plain CSV file."""
+
+    def write(name="data.csv", **columns):
+        rows = [columns, *zip(*columns.values(), strict=True)]
+        (tmp_path / name).write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+        return name
+
+    return write
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def codes():
+    """The codes of a record's warnings and notes."""
+    return lambda record: {item["code"] for item in record["warnings"] + record["notes"]}
+
+
+@pytest.fixture
+def sample_file():
+    """The numeric columns of a sample file, by name."""
+    return lambda name: np.genfromtxt(ROOT / "sample_data" / name, delimiter=",", names=True)

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from penalize_cli import slope
+
+
+@pytest.mark.parametrize("fit", ["likelihood", "least-squares"])
+def test_histogram_contrasts_against_numpy(random, fit):
+    x = random.standard_normal(400)
+    for row in slope(x, fit=fit)["table"][:30]:
+        heights, edges = np.histogram(x, row["complexity"], density=True)
+        at_rows = heights[np.digitize(x, edges[1:-1])]
+        expected = -np.log(at_rows).mean() if fit == "likelihood" else heights**2 @ np.diff(edges) - 2 * at_rows.mean()
+        assert row["contrast"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("family", "expected"), [("histogram", 0.5), ("cosine-density", 1)])
+def test_the_constant_is_that_of_the_theory(random, family, expected):
+    constants = [5000 * slope(random.random(5000), family=family)["lambda_hat"] for _ in range(10)]
+    assert np.mean(constants) == pytest.approx(expected, rel=0.15)
+
+
+def test_rounding_is_not_mistaken_for_detail(random, codes):
+    record = slope(np.round(random.standard_normal(2000), 1))
+    assert 10 <= record["selected"]["bins"] <= 45
+    assert codes(record) == {"rounded"}
+
+
+def test_a_point_mass_is_doubted(random, codes):
+    assert "point-mass" in codes(slope(np.r_[np.zeros(300), random.exponential(size=700)]))
