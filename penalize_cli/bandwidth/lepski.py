@@ -129,7 +129,7 @@ def _choose(
     if options.loss in ("sup", "pointwise") and cloud.d == 1:  # these losses care for one narrow peak
         roughest = float(np.clip(10 / spread.n, roughest / 2.5, roughest))
     for _ in range(3 if cloud.d == 1 else 2):  # fine detail calls for a rougher end
-        binned = Binned.of(spread, roughest / (2.5 if cloud.d == 1 else 1.3), 4 * widest, MOST_CELLS[cloud.d])
+        binned = Binned.of(spread, roughest / (4 if cloud.d == 1 else 1.3), 4 * widest, MOST_CELLS[cloud.d])
         estimates, least = Estimates(spread, binned, kernel), max(roughest, 1.2 * binned.spacings.max())
         grid = least * STEP ** np.arange(max(int(np.log(cloud.widest / least) / np.log(STEP)), 8), -1, -1)
         own = usable_grid(options.grid, least * cloud.scales[0]) / cloud.scales[0]

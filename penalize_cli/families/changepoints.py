@@ -72,7 +72,7 @@ def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates
         n=n,
         rules=rules,
         least_squares=model != "meanvar",
-        least_constant=0.9 * chance,
+        least_constant=1.1 * chance,
         # Too short a list has no slope to read.
         residual=usual if min(most, n // (3 * min_size)) < SHORTEST_LIST else None,
         complete=most == n // min_size,

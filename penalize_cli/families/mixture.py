@@ -36,6 +36,15 @@ def _narrowest(column: Column) -> tuple[float, float, list[Message]]:
     return floor, step, point_mass_warnings(column.name, values, counts)
 
 
+def _least_constant(parameters: int, n: int) -> float:
+    """What each of an idle component's parameters gains by chance.
+
+    In a regular model that is 1/(2n). A component is also free to choose its place, which is worth about
+    log log n more. The last fits of a list gain less, since the best places are taken and EM misses others.
+    """
+    return float(parameters / 2 + np.log(np.log(n))) / (parameters * n)
+
+
 def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
     x, n, form = sample.matrix, sample.n, options.covariance
     d = x.shape[1]
@@ -94,7 +103,7 @@ def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
         rules=rules | {"icl": rules["bic"] + [fit.uncertainty for fit in fits]},
         optimised=True,
         exhausted=not room.all(),
-        least_constant=1 / (2 * n),  # what a parameter gains by chance in a regular model
+        least_constant=_least_constant(dimension[1] - dimension[0], n),
         notes=rounding_notes(coarse, "no component is narrower than half a step"),
         warnings=[doubt for part in doubts for doubt in part],
     )

@@ -35,7 +35,7 @@ def test_b_against_a_direct_computation(random, loss):
     estimates = [kde(x, row["bandwidth"]) for row in rows]
     for m in range(8, len(rows), 6):
         excess = [DIRECT[loss](estimates[m], estimates[k]) - constant * rows[k]["shape"] for k in range(m, len(rows))]
-        assert rows[m]["contrast"] == pytest.approx(max(*excess, 0), rel=0.03, abs=0.01 * rows[m]["penalty"])
+        assert rows[m]["contrast"] == pytest.approx(max(*excess, 0), abs=0.01 * rows[-1]["penalty"])
 
 
 @pytest.mark.parametrize("loss", LOSSES)

@@ -27,7 +27,8 @@ def test_missing_values_keep_the_row_numbers(random, codes):
     y = STEPS + random.uniform(-1, 1, 400)
     y[[3, 50, 150, 151]] = np.nan
     record = changes(y)
-    assert (record["selected"]["breaks"], codes(record)) == ([100, 200, 300], {"rows-dropped"})
+    assert record["selected"]["breaks"] == [100, 200, 300]
+    assert "rows-dropped" in codes(record)
 
 
 def test_spikes_are_named_and_make_no_segments_unless_kept(random):

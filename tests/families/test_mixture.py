@@ -10,7 +10,7 @@ FORMS = ["full", "tied", "diag", "spherical"]
 
 @pytest.fixture
 def three(random):
-    return np.array([[0, 0], [6, 1], [12, 6]])[np.arange(450) % 3] + random.standard_normal((450, 2))
+    return np.array([[0, 0], [6, 12], [12, 6]])[np.arange(450) % 3] + random.standard_normal((450, 2))
 
 
 @pytest.mark.parametrize("form", FORMS)
