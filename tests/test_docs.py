@@ -1,0 +1,64 @@
+"""The manual's examples run, and its lists match the code."""
+
+import re
+from pathlib import Path
+
+import pytest
+import typer
+
+from penalize_cli.commands.app import app
+from penalize_cli.commands.slope import FAMILY_HELP
+from penalize_cli.families.catalogue import FAMILIES
+from penalize_cli.oracle.scenarios import NAMES
+
+ROOT = Path(__file__).parent.parent
+PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+MANUAL = "\n".join(PAGES.values())
+COMMANDS = typer.main.get_command(app).commands
+
+
+def fenced(language):
+    return "\n".join(re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL))
+
+
+EXAMPLES = re.findall(r"(?:^|\.venv/bin/)penalize (.*)", fenced("sh").replace("\\\n", ""), re.MULTILINE)
+EXAMPLES += [command.epilog.removeprefix("Example: penalize ") for command in COMMANDS.values()]
+
+
+@pytest.mark.parametrize("line", dict.fromkeys(EXAMPLES))
+def test_a_documented_command_gives_a_result(run, line):
+    ran = run(line)
+    assert (ran.code, ran.err) == (0, "")
+    assert "selected" in ran.out.lower()
+
+
+def test_the_readme_shows_what_its_command_prints(run):
+    printed = [line.rstrip() for line in run(EXAMPLES[0]).out.splitlines()]
+    assert set(fenced("text").splitlines()) - {"…"} <= set(printed)
+
+
+def test_the_python_examples_run(capsys):
+    exec(fenced("python"), {})
+    assert len(capsys.readouterr().out.splitlines()) == fenced("python").count("print(")
+
+
+def test_the_codes_listed_are_those_in_the_source():
+    source = "".join(path.read_text("utf-8") for path in ROOT.glob("penalize_cli/**/*.py"))
+    listed = re.findall(r"^\| `([a-z-]+)` \|", PAGES[ROOT / "docs/output.md"].partition("## Warnings")[2], re.MULTILINE)
+    assert set(listed) == set(re.findall(r'Message\(\s*"([a-z-]+)"', source))
+
+
+def test_every_option_family_and_scenario_is_documented():
+    options = {name for command in COMMANDS.values() for option in command.params for name in option.opts}
+    assert {name for name in options if name.startswith("--")} <= set(re.findall(r"--[a-z-]+", MANUAL))
+    assert {*FAMILIES, *NAMES} <= set(re.findall(r"`([a-z-]+)`", MANUAL))
+    assert set(FAMILIES) <= set(re.findall(r"[a-z-]+", FAMILY_HELP))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", PAGES[page]):
+        target = (page.parent / name).resolve() if name else page
+        assert target.exists()
+        if anchor:
+            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
