@@ -1,5 +1,6 @@
 """Speed and memory. Each function yields rows of (what, target, measured)."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -145,8 +146,8 @@ def batches():
     small, one = (ours(f"slope {path} --by g --format json", 1) for path in (few, many))
     yield "`--by`, 10,000 groups of 200 rows over 1,000", "10×", beside(one, small)
     two = ours(f"slope {many} --by g --format json --jobs 2", 1)
-    yield (
-        "One job over two, on 10,000 groups",
-        "at least 1.5×",
-        f"{beside(one, two)}, same output: {one.output == two.output}",
-    )
+    measured = f"{beside(one, two)}, same output: {one.output == two.output}"
+    yield "One job over two, on 10,000 groups", "at least 1.5×", measured
+    with ThreadPoolExecutor() as pool:
+        pair = max(run.seconds for run in pool.map(ours, [f"slope {few} --by g --format json"] * 2))
+    yield "The machine's own gain from two cores, on unrelated processes", "", f"{2 * small.seconds / pair:.2f}×"

@@ -77,9 +77,13 @@ class Smoothers:
         return Ladder(self.widths[:count, None] * self.smoother.nodes.scales, traces, variance)
 
     def estimate(self, index: int) -> Estimate:
-        nodes = self.smoother.nodes
-        label = answer.label(self.widths[index] * nodes.scales)
-        return fitted_estimate(self.sample, nodes.at_rows(self.fits[index].fitted) + nodes.centre, label)
+        nodes, h = self.smoother.nodes, self.widths[index]
+        return fitted_estimate(
+            self.sample,
+            nodes.at_rows(self.fits[index].fitted) + nodes.centre,
+            answer.label(h * nodes.scales),
+            lambda points: self.smoother.at(h, nodes.place(points)) + nodes.centre,
+        )
 
     def finished(self, selection: Selection) -> Selection:
         count, (x,), (y,) = len(selection.table["model"]), self.sample.x, self.sample.y

@@ -9,7 +9,7 @@ from penalize_cli.arrays import Array
 from penalize_cli.calibration.candidates import Candidates, Predictor
 from penalize_cli.calibration.classical import least_squares_rules
 from penalize_cli.sample import Sample
-from penalize_cli.smoothing.fitted import fitted_estimate
+from penalize_cli.smoothing.fitted import predicted_estimate
 
 
 def least_squares(
@@ -30,7 +30,7 @@ def least_squares(
         dimension.astype(float),
         "D",
         describe,
-        estimate=lambda i: fitted_estimate(sample, predict(None, np.array([i]))[0], labels[i]),
+        estimate=lambda i: predicted_estimate(sample, predict, i, labels[i]),
         predict=predict,
         n=n,
         rules=least_squares_rules(mse, dimension, n, variance),

@@ -10,7 +10,7 @@ from penalize_cli.calibration.candidates import Candidates, Predictor
 from penalize_cli.calibration.classical import gcv
 from penalize_cli.errors import InputError
 from penalize_cli.sample import Sample
-from penalize_cli.smoothing.fitted import fitted_estimate
+from penalize_cli.smoothing.fitted import predicted_estimate
 
 
 def linear_smoothers(
@@ -41,7 +41,7 @@ def linear_smoothers(
         shape,
         "2 Tr A − Tr AᵀA",
         lambda i: describe(kept[i]),
-        estimate=lambda i: fitted_estimate(sample, predict(None, kept[[i]])[0], labels[kept[i]]),
+        estimate=lambda i: predicted_estimate(sample, predict, kept[i], labels[kept[i]]),
         predict=lambda points, which: predict(points, kept[which]),
         n=n,
         final_shape=trace,

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from penalize_cli.errors import listing, plural
 from penalize_cli.message import Message
 from penalize_cli.oracle import phenomena, setting
@@ -12,6 +14,8 @@ from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.oracle.theorems import THEOREMS
 from penalize_cli.sample import Sample
 from penalize_cli.selection import Selection
+
+WILD_RATIO = 10
 
 
 def check_oracle(sample: Sample | None, options: OracleOptions) -> Selection:
@@ -45,7 +49,7 @@ def check_oracle(sample: Sample | None, options: OracleOptions) -> Selection:
         baselines={},
         charts=lambda: [*charts, *found.charts()[: len(charts) == 1]],
         warnings=[*found.warnings, *_doubts(last, sample, extra["theorem"])],
-        notes=[*found.notes, *last.population.notes, *_scope(last)],
+        notes=[*found.notes, *last.population.notes, *_scope(last), *_wild_risks(last, tally)],
         extra=extra,
         shows_estimate=False,
     )
@@ -105,3 +109,15 @@ def _scope(experiment: Experiment) -> list[Message]:
     what = "the functions are bounded only in mean square" if experiment.population.bounded else "y is unbounded"
     text = f"Theorem 3, which gives ε its shape, needs bounded values, and {what}. Theorem 4 holds regardless."
     return [Message("outside-theorem", text)]
+
+
+def _wild_risks(experiment: Experiment, tally: Tally) -> list[Message]:
+    """Name the rules whose mean risk is far above the oracle's, and rests on a handful of draws."""
+    with np.errstate(all="ignore"):
+        steady = tally.sd("risks") < 2 * tally.mean("risks")
+    wild = np.array(experiment.rules)[~steady & (tally.ratios()[0] > WILD_RATIO)]
+    text = (
+        f"A few draws with huge errors decide the ratios of {listing(wild)}: their fits swing where a draw has no "
+        "rows. Lower --max-dim, or try a steadier --family such as smoothing-spline."
+    )
+    return [Message("wild-risks", text)] if len(wild) else []

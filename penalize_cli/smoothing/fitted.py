@@ -1,20 +1,38 @@
 """A regression's fitted values, as columns and as a chart."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from penalize_cli.arrays import Array
 from penalize_cli.sample import Column, Sample
 from penalize_cli.selection import Chart, Estimate, Series
 
+CURVE_POINTS = 600
 
-def fitted_estimate(sample: Sample, fitted: Array, label: str) -> Estimate:
+
+def fitted_estimate(
+    sample: Sample, fitted: Array, label: str, curve: Callable[[Array], Array] | None = None
+) -> Estimate:
+    """`curve` is the fit as a function of points, by which the chart fills the gaps between few rows."""
     (y,), x = sample.y, sample.x[0]
     columns = [Column("row", sample.rows), *sample.x[: len(sample.x) == 1], y]
     columns += [Column("fitted", fitted), Column("residual", y.values - fitted)]
     if len(sample.x) == 1 and (at := x.as_axis()) is not None:
         order = np.argsort(at)
-        series = [Series("points", at, y.values, "data"), Series("line", at[order], fitted[order], label)]
-        return Estimate(columns, Chart("Data and fit", x.name, y.name, series))
+        line = Series("line", at[order], fitted[order], label)
+        if curve and x.kind == "number" and sample.n < CURVE_POINTS:
+            grid = np.linspace(at.min(), at.max(), CURVE_POINTS)
+            values = curve(grid[:, None])
+            in_view = np.abs(values - np.median(y.values)) < 1.5 * np.ptp(y.values)
+            line = Series("line", grid, np.where(in_view, values, np.nan), label)
+        return Estimate(columns, Chart("Data and fit", x.name, y.name, [Series("points", at, y.values, "data"), line]))
     ends = np.array([fitted.min(), fitted.max()])
     series = [Series("points", fitted, y.values, "data"), Series("line", ends, ends, label)]
     return Estimate(columns, Chart("Data against fit", f"fitted {y.name}", y.name, series))
+
+
+def predicted_estimate(sample: Sample, predict: Callable[[Array | None, Array], Array], i: int, label: str) -> Estimate:
+    """For candidate i of a family's list."""
+    which = np.array([i])
+    return fitted_estimate(sample, predict(None, which)[0], label, lambda points: predict(points, which)[0])

@@ -121,3 +121,9 @@ def test_the_draws_follow_the_density(random, name):
     x = np.sort(population.draw(random, 20_000).x[0].values)
     shares = np.searchsorted(x, population.nodes.x[0].values) / len(x)
     assert np.abs(shares - np.cumsum(population.weights * population.truth)).max() < 0.02
+
+
+def test_ratios_that_rest_on_a_few_wild_fits_are_named(run, codes):
+    line = "oracle-check sample_data/mcycle.csv --rule aic --reps 30 --format json"
+    assert "wild-risks" in codes(run(line).record)
+    assert "wild-risks" not in codes(run(f"{line} --max-dim 4").record)
