@@ -6,7 +6,7 @@ from penalize_cli.commands.shared import Count, Names, Number, Shared, Text, opt
 from penalize_cli.commands.smoothing import numbers
 from penalize_cli.errors import InputError
 
-EXAMPLE = "penalize oracle-check --scenario sine --n 500 --rule slope --max-ratio 3"
+EXAMPLE = "penalize oracle-check --scenario sine --n 1000 --rule slope --max-ratio 3"
 SCENARIO_HELP = (
     "In place of FILE: sine, rough, heteroscedastic, heavy-tailed, classification, steps, sparse, "
     "or a Marron-Wand density such as gaussian, claw or smooth-comb."
