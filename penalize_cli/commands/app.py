@@ -41,7 +41,8 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def wrapper(**options: Any) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="replace")
+            # The report suits the terminal; data for programs are UTF-8 in any locale.
+            sys.stdout.reconfigure(encoding=None if options["format"] == "table" else "utf-8", errors="replace")
         try:
             try:
                 command(**options)

@@ -141,3 +141,10 @@ def test_ctrl_c_ends_cleanly_after_the_progress_bar_has_shown():
         assert process.wait(60) == 130
     assert b"Traceback" not in os.read(screen, 65536)
     os.close(screen)
+
+
+def test_csv_keeps_names_whole_in_an_ascii_locale(save, tmp_path):
+    name = save(model=[f"modèle {d}" for d in range(1, 20)], D=range(1, 20), loss=[9 / d - d for d in range(1, 20)])
+    line = [*PROGRAM, "slope", tmp_path / name, "--format", "csv"]
+    done = subprocess.run(line, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "modèle 7" in done.stdout.decode()
