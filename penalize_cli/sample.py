@@ -1,6 +1,5 @@
 """What a method receives: named columns, sorted into their roles."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -30,6 +29,7 @@ class Column:
     values: Array
     kind: Kind = "number"
     levels: Sequence[str] = ()
+    dates: "Column | None" = None  # what each level means, when dates are kept as they were written
 
     @classmethod
     def of_text(cls, name: str, cells: Sequence[str]) -> "Column":
@@ -39,6 +39,11 @@ class Column:
     @property
     def is_date(self) -> bool:
         return self.kind not in ("number", "text")
+
+    @property
+    def name_and_unit(self) -> str:
+        """The name and, for dates and times, what they are counted in."""
+        return f"{self.name} (in {'days' if self.kind == 'days' else 'seconds'})" if self.is_date else self.name
 
     def holding(self, values: Array) -> "Column":
         return replace(self, values=values)
@@ -57,13 +62,13 @@ class Column:
         return [cell.partition("T")[2] for cell in cells] if self.kind == "clock" else cells
 
     def as_axis(self) -> Array | None:
-        """The values as rising numbers or dates for a chart, if they can be read so."""
+        """The values as numbers or dates for a chart, if they can be read so."""
         if self.kind != "text":
             return self.as_datetime() if self.kind in ("days", "seconds") else self.values
-        for dtype in ("float", "datetime64[ms]"):
-            with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-                values = np.array(self.levels, dtype)[self.values.astype(int)]
-                return values if np.all(values[1:] >= values[:-1]) else None
+        if self.dates:
+            return self.dates.take(self.values.astype(int)).as_axis()
+        with suppress(ValueError):
+            return np.array(self.levels, float)[self.values.astype(int)]
         return None
 
     def as_datetime(self) -> Array:

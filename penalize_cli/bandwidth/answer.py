@@ -124,6 +124,6 @@ def _numbers(values: Sequence[float] | Array) -> str:
 
 def density_assumption(observed: Observed, kernel: Kernel) -> list[str]:
     sample = observed.sample
-    parts = [f"density of {listing(observed.names)}", f"{kernel.name} kernel"]
+    parts = [f"density of {listing(x.name_and_unit for x in sample.x)}", f"{kernel.name} kernel"]
     parts += [f"weighted by {sample.weights.name}"] if sample.weights else []
     return parts + ["reflected at the bounds"] * bool(np.isfinite([observed.lower, observed.upper]).any())

@@ -92,7 +92,7 @@ class Smoothers:
         return replace(
             selection,
             selected=selection.selected | {"noise_variance": self.noise},
-            assumed=[f"local-linear regression of {y.name} on {x.name}", *selection.assumed],
+            assumed=[f"local-linear regression of {y.name} on {x.name_and_unit}", *selection.assumed],
             baselines={"gcv": answer.baseline(by_gcv)},
             notes=[*self.sample.notes, *self.smoother.nodes.notes, *selection.notes],
         )

@@ -23,6 +23,7 @@ from penalize_cli.selection import Chart, Estimate, Series
 
 MIN_SIZES = {"mean": 1, "linear": 3, "meanvar": 5}
 FIRST_LIST, SHORTEST_LIST = 60, 12
+CLOCK_CHANGE = np.timedelta64(1, "h")  # local time goes back by this much each autumn
 
 
 def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
@@ -77,6 +78,7 @@ def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates
         residual=usual if min(most, n // (3 * min_size)) < SHORTEST_LIST else None,
         complete=most == n // min_size,
         exhausted=most < size,
+        warnings=_disorder(sample),
     )
     if not np.ptp(values, axis=1).any():
         return replace(found, contrast=np.zeros(most), least_squares=True, notes=notes)
@@ -95,7 +97,7 @@ def _priced_for_dependence(
 ) -> Candidates:
     """`fit(i, j)` is candidate i on column j of `z`, and `per_square` turns its sums of squares into contrast."""
     calibration = calibrate(found)
-    plain, warnings = calibration.index, []
+    plain, warnings = calibration.index, list(found.warnings)
     # Many equal changes also fall along a line, but a steeper one than the noise can explain.
     if (
         calibration.constant > 1.3 * usual * max(map(long_run_variance, z))
@@ -147,6 +149,22 @@ def _cleaned(sample: Sample, options: SlopeOptions) -> tuple[Array, list[Message
     return values, [Message("outliers", text)] if len(spikes) else []
 
 
+def _disorder(sample: Sample) -> list[Message]:
+    """A warning if the rows have dates, and these run neither forwards nor backwards."""
+    if not sample.labels or (dates := sample.labels.as_axis()) is None or dates.dtype.kind != "M":
+        return []
+    known = ~np.isnat(dates)
+    steps = np.diff(dates[known])
+    turns = min(steps < -CLOCK_CHANGE, steps > CLOCK_CHANGE, key=np.count_nonzero)
+    if not turns.any():
+        return []
+    text = (
+        f"{sample.labels.name} is out of order, first in row {sample.rows[known][1 + turns.argmax()]}. "
+        "Sort the rows or, if the file holds several series, pass --by."
+    )
+    return [Message("unordered", text)]
+
+
 def _measures(fit: Segments, model: str) -> dict[str, Array]:
     more = {"linear": {"slope": fit.slopes}, "meanvar": {"sd": fit.spreads}}.get(model, {})
     return {"level": fit.levels, **more, "jump": fit.jumps}
@@ -176,7 +194,9 @@ def _segment_columns(sample: Sample, fit: Segments, model: str) -> list[Column]:
 
 def _chart(sample: Sample, fit: Segments) -> Chart:
     axis = sample.labels.as_axis() if sample.labels else None
-    name, at = (sample.labels.name, axis) if sample.labels and axis is not None else ("row", sample.rows)
+    name, at = "row", sample.rows
+    if sample.labels and axis is not None and np.all(axis[1:] >= axis[:-1]):
+        name, at = sample.labels.name, axis
     corners = np.column_stack([fit.starts, fit.ends - 1]).ravel()
     series = [
         Series("points", at, sample.y[0].values, "data"),

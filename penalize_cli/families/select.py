@@ -143,7 +143,7 @@ def _validation(found: Calibration, options: SlopeOptions) -> list[Message]:
 
 
 def _assumption(name: str, kind: Kind, sample: Sample) -> str:
-    x, y = (listing((column.name for column in columns), 5) for columns in (sample.x, sample.y))
+    x, y = (listing((column.name_and_unit for column in columns), 5) for columns in (sample.x, sample.y))
     if kind == "table":
         sign = "−" if fitted.is_log_likelihood(y) else ""
         return f"a table of {plural(sample.n, 'model')} with contrast {sign}{y} and complexity {sample.x[0].name}"

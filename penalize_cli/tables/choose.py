@@ -103,11 +103,15 @@ def choose_series(table: Table, roles: Roles) -> Chosen:
         raise InputError("--x labels the positions, so it is one column; name the signal with --y")
     rest = [] if y else [i for i in table.variables if i not in (*x, by)]
     columns = _read(table, [*y, *rest], [*x, by])
-    signal, labels = [columns[i] for i in y], columns[x[0]] if x else None
+    signal, labels = [columns[i] for i in y], None
+    if x:
+        from penalize_cli.tables.dates import with_dates
+
+        labels = with_dates(columns[x[0]], table.spelling.date_format)
     if not y:
         signal = _numeric_first(table, [columns[i] for i in rest], or_else=False)[0][-1:]
         others = (columns[i] for i in rest if columns[i] is not signal[0] and columns[i].kind != "text")
-        labels = labels or next((c for c in others if np.all(np.diff(c.values) > 0)), None)
+        labels = labels or next((c for c in others if c.is_date or np.all(np.diff(c.values) > 0)), None)
     return Sample(y=tuple(signal), labels=labels, notes=tuple(table.notes)), columns.get(by)
 
 

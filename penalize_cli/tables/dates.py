@@ -1,6 +1,8 @@
 """Dates and times, in ISO form or as spreadsheets write them."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -52,6 +54,13 @@ def as_dates(text: Column, date_format: str | None) -> Column | None:
     if form in TIMES:
         return Column(text.name, levels.spread(readings[form] % SECONDS_PER_DAY), "clock")
     return date_column(text.name, levels.spread(readings[form]))
+
+
+def with_dates(labels: Column, date_format: str | None) -> Column:
+    """Labels as they are written, which also know their dates if they all plainly are dates."""
+    with suppress(InputError):
+        return replace(labels, dates=as_dates(labels.holding(np.arange(len(labels.levels))), date_format))
+    return labels
 
 
 def _parse_iso(levels: Levels) -> Array | None:

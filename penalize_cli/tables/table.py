@@ -11,6 +11,7 @@ import pyarrow as pa
 from penalize_cli.errors import InputError, listing, suggestion
 from penalize_cli.message import Message
 from penalize_cli.sample import Column
+from penalize_cli.tables.spelling import Spelling
 
 ROW_NAME_HEADERS = ("", "Unnamed: 0", "__index_level_0__")
 
@@ -48,6 +49,8 @@ def reading(name: str) -> Iterator[None]:
 
 
 class Table(ABC):
+    spelling: Spelling
+
     def __init__(self, name: str, headers: Sequence[str], notes: Sequence[Message] = ()) -> None:
         self.name = name
         self.names = [header or f"column {i + 1}" for i, header in enumerate(headers)]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
@@ -148,3 +149,10 @@ def test_csv_keeps_names_whole_in_an_ascii_locale(save, tmp_path):
     line = [*PROGRAM, "slope", tmp_path / name, "--format", "csv"]
     done = subprocess.run(line, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert "modèle 7" in done.stdout.decode()
+
+
+@pytest.mark.parametrize("line", ["pco", "lepski --y y", "slope --family local-linear --y y"])
+@pytest.mark.parametrize(("start", "unit"), [("2023-01-01", "days"), ("2023-01-01T00:00", "seconds")])
+def test_a_bandwidth_over_dates_comes_with_its_unit(run, save, random, line, start, unit):
+    name = save(t=np.datetime64(start) + random.integers(5000, size=200), y=random.standard_normal(200))
+    assert f"t (in {unit})" in run(f"{line} {name} --x t --format json").record["assumed"][0]

@@ -23,6 +23,26 @@ def test_the_nile_fell_after_1898(run):
     assert np.genfromtxt("out.csv", delimiter=",", names=True)["jump"][1] == pytest.approx(-247.78, abs=0.01)
 
 
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d.%m.%Y", "%d %b %Y"])
+@pytest.mark.parametrize("options", ["", "--x day"])
+def test_dates_out_of_order_are_a_warning(run, save, random, codes, spelling, options):
+    days = np.array([day.strftime(spelling) for day in (np.datetime64("2023-01-01") + np.arange(400)).tolist()])
+    days[7] = ""
+    y, rows = STEPS + random.uniform(-1, 1, 400), np.arange(400)
+    for order, warned in ((rows, False), (rows[::-1], False), (random.permutation(rows), True), (rows - 100, True)):
+        record = run(f"slope {save(day=days[order], y=y[order])} --family changepoints {options} --format json").record
+        assert ("unordered" in codes(record), record["verdict"]) == (warned, "doubtful" if warned else "ok")
+    assert "row 101" in record["warnings"][0]["message"]
+
+
+def test_each_group_has_its_own_order_and_the_clocks_may_go_back(run, save, random):
+    times = np.datetime64("2023-10-29T00:00") + 10 * np.arange(400) - 60 * (np.arange(400) >= 18)
+    name = save(g=np.repeat(["a", "b"], 400), at=np.tile(times, 2), y=np.tile(STEPS, 2) + random.uniform(-1, 1, 800))
+    records = run(f"slope {name} --family changepoints --by g --format json").records
+    assert [record["verdict"] for record in records] == ["ok", "ok"]
+    assert records[1]["selected"]["segment_table"][0]["start"].startswith("2023-10-29")
+
+
 def test_missing_values_keep_the_row_numbers(random, codes):
     y = STEPS + random.uniform(-1, 1, 400)
     y[[3, 50, 150, 151]] = np.nan
