@@ -7,7 +7,7 @@ import numpy as np
 
 from penalize_cli.arrays import Array, thinned_range
 from penalize_cli.calibration.candidates import Candidates, Predictor
-from penalize_cli.errors import plural
+from penalize_cli.errors import InputError, plural
 from penalize_cli.families.curves import checked_against_neighbours, design_of
 from penalize_cli.families.options import SlopeOptions
 from penalize_cli.families.regression import least_squares
@@ -96,6 +96,11 @@ def haar(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
 def piecewise_polynomial(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
     """A polynomial of `--degree` on each cell of a regular partition; a lower one where rows are few."""
     design, terms = design_of(sample), options.degree + 1
+    if len(design) <= terms:
+        raise InputError(
+            f"x has only {len(design)} distinct values, and one piece of degree {options.degree} passes through "
+            "them all; lower --degree or use --family polynomial"
+        )
     bins = bin_counts(max(2, size // terms), options.dyadic)
 
     def powers(u: Array, cell: Array, starts: Array) -> Array:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from penalize_cli import slope
+from penalize_cli.errors import InputError
 from penalize_cli.families import curves
 
 
@@ -53,3 +54,12 @@ def test_pooling_many_rows_keeps_the_contrasts(random, monkeypatch):
     exact = slope(x, y, max_dim=60)
     assert pooled["selected"] == exact["selected"]
     assert contrasts(pooled, 60) == pytest.approx(contrasts(exact, 60), abs=0.1 * exact["lambda_hat"])
+
+
+@pytest.mark.parametrize(("values", "degree"), [(2, 1), (3, 2), (3, 5)])
+def test_pieces_need_more_values_of_x_than_one_piece_fits(random, values, degree):
+    x = np.arange(120) % values
+    y = x + random.standard_normal(120)
+    with pytest.raises(InputError, match=f"only {values} distinct values"):
+        slope(x, y, family="piecewise-polynomial", degree=degree)
+    assert slope(x, y, family="piecewise-polynomial", degree=values - 2)["selected"]["degree"] == values - 2
