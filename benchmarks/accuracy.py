@@ -7,12 +7,12 @@ import numpy as np
 from scipy.signal import lfilter
 
 import penalize_cli
+from penalize_cli.data.dataset import Data
 from penalize_cli.families.options import SlopeOptions
 from penalize_cli.oracle.rules import Listed
 from penalize_cli.oracle.scenarios import MARRON_WAND, scenario
-from penalize_cli.sample import Sample
-from penalize_cli.smoothing.local import LocalSmoother
-from penalize_cli.smoothing.nodes import pooled_nodes
+from penalize_cli.solvers.local import LocalSmoother
+from penalize_cli.solvers.nodes import pooled_nodes
 
 WIDTHS = np.geomspace(0.005, 1, 70)
 LOSSES = {
@@ -100,7 +100,7 @@ def _regression_losses(method, signal, seed):
     random = np.random.default_rng(seed)
     x = random.random(200)
     y = signal(x) + 0.3 * random.standard_normal(200)
-    nodes = pooled_nodes(Sample.of_arrays(x[:, None], y), 200)
+    nodes = pooled_nodes(Data.of_arrays(x[:, None], y), 200)
     widths = np.r_[method(x, y)["selected"]["bandwidth"], np.geomspace(0.005, 0.3, 40)] / nodes.scales
     fits = [nodes.at_rows(LocalSmoother(nodes, 1).smooth(h).fitted) + nodes.centre for h in widths]
     losses = LOSSES["l2"](np.array(fits), signal(x))
@@ -156,7 +156,7 @@ def families():
             random = np.random.default_rng(seed)
             x = random.random((500, 2))
             f = np.sin(2 * np.pi * x[:, 0]) * np.cos(np.pi * x[:, 1])
-            listed = Listed.of(Sample.of_arrays(x, f + 0.3 * random.standard_normal(500)), SlopeOptions(family))
+            listed = Listed.of(Data.of_arrays(x, f + 0.3 * random.standard_normal(500)), SlopeOptions(family))
             loss = LOSSES["l2"](listed.candidates.predict(None, np.arange(len(listed.candidates.labels))), f)
             chosen = listed.select("slope"), listed.select("gcv"), listed.cross_validated(10).argmin(), loss.argmin()
             losses.append(loss[list(chosen)])

@@ -5,7 +5,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from penalize_cli.errors import InputError
+from penalize_cli.data.errors import InputError
 
 if TYPE_CHECKING:
     from penalize_cli.api import lepski, oracle_check, pco, slope

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from penalize_cli.errors import INTERRUPTED
+from penalize_cli.data.errors import INTERRUPTED
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
-"""The four commands as functions of arrays. Each returns the record that `--format json` prints.
+"""The four commands as functions of arrays. Each returns the record that ``format` json` prints.
 
 Variables are a vector, a matrix with a column for each, or a mapping from names to vectors, such as a data
-frame. Further keywords are the command's options, as in `max_dim=40`; `constant` stands for `--lambda`.
+frame. Further keywords are the command's options, as in `max_dim=40`; `constant` stands for ``constant``.
 Bad input raises `InputError`.
 """
 
@@ -13,18 +13,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from penalize_cli.bandwidth import given as given_estimators
-from penalize_cli.bandwidth.lepski import select_lepski
 from penalize_cli.bandwidth.options import LepskiOptions, Loss, PcoOptions
-from penalize_cli.bandwidth.pco import select_pco
-from penalize_cli.errors import InputError
+from penalize_cli.batch.workers import Workers
+from penalize_cli.data.columns import Column, date_column
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
 from penalize_cli.families.options import SlopeOptions
-from penalize_cli.families.select import select_model
+from penalize_cli.methods.lepski import select_lepski
+from penalize_cli.methods.pco import select_pco
+from penalize_cli.methods.slope import select_model
 from penalize_cli.oracle import given as given_models
 from penalize_cli.oracle.check import check_oracle
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.report.record import Record, record_of
-from penalize_cli.sample import Column, Sample, date_column
-from penalize_cli.workers import Workers
 
 
 def slope(
@@ -42,12 +43,12 @@ def slope(
 
     For `family="changepoints"` the signal is `y`, or `x` if it comes alone.
     """
-    chosen = SlopeOptions(shape=[shape] if isinstance(shape, str) else tuple(shape), **options)
+    chosen = SlopeOptions.of(options | {"shape": shape})
     if contrast is not None or complexity is not None or chosen.family == "table":
         sample, chosen = (_models(contrast, models, complexity=complexity, pen=pen), replace(chosen, family="table"))
     elif chosen.family == "changepoints":
         given = _sample(x, y)
-        sample = Sample(y=given.y, labels=next(iter(given.x), None)) if given.y else Sample(y=given.x)
+        sample = Data(y=given.y, labels=next(iter(given.x), None)) if given.y else Data(y=given.x)
     else:
         sample = _sample(x, y)
     return record_of(select_model(sample, chosen))
@@ -55,7 +56,7 @@ def slope(
 
 def pco(x: Any, y: Any = None, *, weights: Any = None, counts: Any = None, **options: Any) -> Record:
     """Select a bandwidth for the density of `x`, or for the regression of `y` on it."""
-    return record_of(select_pco(_sample(x, y, weights, counts), PcoOptions(**_with_lists(options))))
+    return record_of(select_pco(_sample(x, y, weights, counts), PcoOptions.of(options)))
 
 
 def lepski(
@@ -72,8 +73,7 @@ def lepski(
 
     `loss` may be a function of two estimates' values on common points, returning their distance.
     """
-    options = _with_lists(options)
-    chosen = LepskiOptions(loss=loss or ("pointwise" if options.get("at") else "l2"), **options)
+    chosen = LepskiOptions.of(options | {"loss": loss})
     if estimates is not None:
         return record_of(given_estimators.select_given(_sample(x, estimates, weights, counts), chosen))
     return record_of(select_lepski(_sample(x, y, weights, counts), chosen))
@@ -95,8 +95,7 @@ def oracle_check(
     **options: Any,
 ) -> Record:
     """Audit rules on data or on a `scenario`; or select among fitted `models` given their `epsilon`."""
-    names, sizes = [rules] if isinstance(rules, str) else rules, [int(size) for size in np.ravel(n)]
-    chosen = OracleOptions(rules=names, sizes=sizes, workers=Workers(jobs, scheduler), **options)
+    chosen = OracleOptions.of(options | {"rules": rules, "n": n, "map": Workers(jobs, scheduler).map})
     if epsilon is not None:
         order = np.arange(1, np.size(epsilon) + 1) if complexity is None else complexity
         sample = _models(contrast, models, complexity=order, epsilon=epsilon, risk=risk)
@@ -104,12 +103,6 @@ def oracle_check(
     if chosen.scenario is not None and not (x is None and y is None):
         raise InputError("a scenario makes its own data, so it takes neither x nor y")
     return record_of(check_oracle(None if chosen.scenario else _sample(x, y), chosen))
-
-
-def _with_lists(options: dict[str, Any]) -> dict[str, Any]:
-    lists = {"lower", "upper", "grid", "at", "complexity", "variance"}
-    given = {name: value for name, value in options.items() if value is not None}
-    return given | {name: tuple(np.ravel(given[name]).astype(float).tolist()) for name in lists & set(given)}
 
 
 def _column(name: str, cells: Any) -> Column:
@@ -136,7 +129,7 @@ def _columns(stem: str, data: Any) -> tuple[Column, ...]:
     return tuple(_column(f"{stem}{j + 1}", cells) for j, cells in enumerate(np.asanyarray(data).T))
 
 
-def _aligned(sample: Sample) -> Sample:
+def _aligned(sample: Data) -> Data:
     columns = [*sample.columns, *filter(None, [sample.labels])]
     if not (sample.x or sample.y) or not sample.n:
         raise InputError("there are no data: pass x")
@@ -146,16 +139,16 @@ def _aligned(sample: Sample) -> Sample:
     return sample
 
 
-def _sample(x: Any, y: Any, weights: Any = None, counts: Any = None) -> Sample:
+def _sample(x: Any, y: Any, weights: Any = None, counts: Any = None) -> Data:
     more = (
         None if cells is None else _column(name, cells) for name, cells in (("weights", weights), ("counts", counts))
     )
-    return _aligned(Sample(_columns("x", x), _columns("y", y), next(more), next(more)))
+    return _aligned(Data(_columns("x", x), _columns("y", y), next(more), next(more)))
 
 
-def _models(contrast: ArrayLike | None, models: Sequence[str] | None, **columns: ArrayLike | None) -> Sample:
+def _models(contrast: ArrayLike | None, models: Sequence[str] | None, **columns: ArrayLike | None) -> Data:
     if contrast is None or columns["complexity"] is None:
         raise InputError("fitted models need both contrast and complexity")
     labels = None if models is None else Column.of_text("models", [str(name) for name in models])
     x = tuple(_column(name, cells) for name, cells in columns.items() if cells is not None)
-    return _aligned(Sample(x, (_column("contrast", contrast),), labels=labels))
+    return _aligned(Data(x, (_column("contrast", contrast),), labels=labels))

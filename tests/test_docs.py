@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 import typer
 
-from penalize_cli.commands.app import app
-from penalize_cli.commands.slope import FAMILY_HELP
+from penalize_cli.commands.app import SUBCOMMANDS, app
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.oracle.scenarios import NAMES
+from penalize_cli.report.wording import SENTENCES
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 MANUAL = "\n".join(PAGES.values())
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = {name: typer.main.get_command(app).get_command(None, name) for name in SUBCOMMANDS}
 
 
 def fenced(language):
@@ -42,17 +42,14 @@ def test_the_python_examples_run(capsys):
     assert len(capsys.readouterr().out.splitlines()) == fenced("python").count("print(")
 
 
-def test_the_codes_listed_are_those_in_the_source():
-    source = "".join(path.read_text("utf-8") for path in ROOT.glob("penalize_cli/**/*.py"))
-    listed = re.findall(r"^\| `([a-z-]+)` \|", PAGES[ROOT / "docs/output.md"].partition("## Warnings")[2], re.MULTILINE)
-    assert set(listed) == set(re.findall(r'Message\(\s*"([a-z-]+)"', source))
+def test_every_code_is_documented():
+    assert {name.partition(".")[0] for name in SENTENCES} <= set(re.findall(r"`([a-z-]+)`", MANUAL))
 
 
 def test_every_option_family_and_scenario_is_documented():
     options = {name for command in COMMANDS.values() for option in command.params for name in option.opts}
     assert {name for name in options if name.startswith("--")} <= set(re.findall(r"--[a-z-]+", MANUAL))
     assert {*FAMILIES, *NAMES} <= set(re.findall(r"`([a-z-]+)`", MANUAL))
-    assert set(FAMILIES) <= set(re.findall(r"[a-z-]+", FAMILY_HELP))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

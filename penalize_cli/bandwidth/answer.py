@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array
-from penalize_cli.bandwidth.kernels import EPANECHNIKOV, GAUSSIAN, Kernel
 from penalize_cli.bandwidth.observed import Observed
-from penalize_cli.errors import listing
-from penalize_cli.message import Message
-from penalize_cli.selection import Chart, Series
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.doubts import Message
+from penalize_cli.data.text import listing
+from penalize_cli.report.content import Chart, Series
+from penalize_cli.terms.kernels import EPANECHNIKOV, GAUSSIAN, Kernel
 
 COLLINEAR = 1e-10
 
@@ -68,9 +68,9 @@ def explosion_chart(constants: Array, complexity: Array, found: float | None, us
 
 def edge_warnings(smallest: bool, largest: bool, own_grid: bool) -> list[Message]:
     if own_grid:
-        advice = "Widen --grid, or leave it out."
+        advice = "Widen `grid`, or leave it out."
     elif smallest:
-        advice = "The data have ties or detail finer than any candidate; look at the estimate, and check --lambda."
+        advice = "The data have ties or detail finer than any candidate; look at the estimate, and check `constant`."
     else:
         advice = "The data show no feature that a smaller one would capture."
     text = f"The {'smallest' if smallest else 'largest'} bandwidth tried was selected. {advice}"
@@ -81,7 +81,7 @@ def collinear_columns(observed: Observed) -> str:
     """The names of columns of which one is a linear function of the others; empty if there are none."""
     if len(observed.names) == 1:
         return ""
-    x = observed.sample.matrix
+    x = observed.data.matrix
     values, vectors = np.linalg.eigh(np.corrcoef(x.T))
     if values[0] > 1e-5:
         return ""
@@ -94,7 +94,7 @@ def collinear_columns(observed: Observed) -> str:
 
 
 def collinear_warnings(names: str) -> list[Message]:
-    text = f"{names} are collinear, so they have no joint density. Leave one of them out of --x."
+    text = f"{names} are collinear, so they have no joint density. Leave one of them out of `x`."
     return [Message("collinear", text)] if names else []
 
 
@@ -109,7 +109,7 @@ def conventions(observed: Observed, kernel: Kernel, covariance: Array) -> dict[s
         return calls
     calls = {}
     if kernel is GAUSSIAN:  # scipy multiplies by the sample's standard deviation
-        variance = np.cov(observed.sample.x[0].values, aweights=observed.weights, fweights=observed.counts)
+        variance = np.cov(observed.data.x[0].values, aweights=observed.weights, fweights=observed.counts)
         calls["scipy"] = f"gaussian_kde(x, bw_method={h[0] / np.sqrt(variance):.5g})"
         calls["sklearn"] = f"KernelDensity(bandwidth={h[0]:.5g})"
     elif kernel is EPANECHNIKOV:  # scikit-learn takes the half-width
@@ -123,7 +123,7 @@ def _numbers(values: Sequence[float] | Array) -> str:
 
 
 def density_assumption(observed: Observed, kernel: Kernel) -> list[str]:
-    sample = observed.sample
-    parts = [f"density of {listing(x.name_and_unit for x in sample.x)}", f"{kernel.name} kernel"]
-    parts += [f"weighted by {sample.weights.name}"] if sample.weights else []
+    data = observed.data
+    parts = [f"density of {listing(x.name_and_unit for x in data.x)}", f"{kernel.name} kernel"]
+    parts += [f"weighted by {data.weights.name}"] if data.weights else []
     return parts + ["reflected at the bounds"] * bool(np.isfinite([observed.lower, observed.upper]).any())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from penalize_cli.arrays import Array
+from penalize_cli.data.arrays import Array
 
 IQR_TO_SD = 1.349
 SLICES = 40

@@ -6,9 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from penalize_cli.arrays import Array, blocks
 from penalize_cli.bandwidth.axis import Axis
 from penalize_cli.bandwidth.cloud import Cloud
+from penalize_cli.data.arrays import Array, blocks
 
 
 def linear_bins(z: Array, mass: Array, origins: Array, spacings: Array, shape: Sequence[int]) -> Array:

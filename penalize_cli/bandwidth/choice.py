@@ -1,4 +1,4 @@
-"""From Lepski's distances to a Selection, for densities, regressions and the user's own estimators."""
+"""From Lepski's distances to a Report, for densities, regressions and the user's own estimators."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array, blocks
 from penalize_cli.bandwidth import answer
 from penalize_cli.bandwidth.answer import Ladder
 from penalize_cli.bandwidth.explosion import Lepski
 from penalize_cli.bandwidth.losses import distances, with_factor
 from penalize_cli.bandwidth.options import LepskiOptions
-from penalize_cli.errors import InputError
-from penalize_cli.message import Message
-from penalize_cli.sample import Column
-from penalize_cli.selection import Chart, Estimate, Selection, Series
+from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.columns import Column
+from penalize_cli.data.doubts import Doubt, Message
+from penalize_cli.data.errors import InputError
+from penalize_cli.report.content import Chart, Estimate, Report, Series
 
 DEFAULT_POINTS = 101
 CALIBRATION_POINTS = np.linspace(0.02, 0.98, 100)  # quantiles, at which a pointwise λ̂ is read
@@ -72,8 +72,8 @@ class Choice:
         estimate: Callable[[], Estimate],
         fields: dict[str, Any],
         assumed: Sequence[str],
-        notes: Sequence[Message],
-    ) -> Selection:
+        notes: Sequence[Doubt],
+    ) -> Report:
         table = ladder.table(self.comparison, self.used)
         doubts = list(self.doubts)
         if options.loss != "pointwise":
@@ -81,9 +81,9 @@ class Choice:
             roughest = self.index == len(self.variance if own else self.reference.complexity) - 1
             doubts += answer.edge_warnings(roughest, self.index == 0 and (own or family == "density"), own)
         if left_out := len(set(options.grid)) - len(self.variance) * bool(len(options.grid)):
-            text = f"Left out the {left_out} smallest of --grid, which lie below the bandwidths that gave λ̂."
+            text = f"Left out the {left_out} smallest of `grid`, which lie below the bandwidths that gave λ̂."
             notes = [*notes, Message("grid-trimmed", text)]
-        return Selection(
+        return Report(
             "lepski",
             family,
             n,
@@ -116,12 +116,12 @@ def usable_grid(grid: Sequence[float], roughest: float) -> Array:
     """The user's bandwidths, falling, without those below our own rough end, for which λ̂ would be too small."""
     own = np.unique(grid)[::-1]
     if len(own) and own[1] < roughest:
-        raise InputError(f"--grid needs two bandwidths of {roughest:.3g} or more; smaller ones only fit the noise")
+        raise InputError(f"`grid` needs two bandwidths of {roughest:.3g} or more; smaller ones only fit the noise")
     return own[own >= roughest]
 
 
 def points_asked(x: Column, options: LepskiOptions) -> Array:
-    """--at, or else a grid across the bulk of the data."""
+    """`at`, or else a grid across the bulk of the data."""
     if len(options.at):
         return np.array(options.at, float)
     low, high = np.quantile(x.values, [0.001, 0.999])

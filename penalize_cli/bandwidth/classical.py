@@ -1,10 +1,10 @@
 """The classical bandwidths that are shown beside the answer, in the data's units."""
 
-from penalize_cli.arrays import Array
 from penalize_cli.bandwidth.axis import classic_scale
 from penalize_cli.bandwidth.cloud import Cloud
-from penalize_cli.bandwidth.kernels import GAUSSIAN
 from penalize_cli.bandwidth.spectrum import Spectrum
+from penalize_cli.data.arrays import Array
+from penalize_cli.terms.kernels import GAUSSIAN
 
 
 def silverman(cloud: Cloud) -> Array:

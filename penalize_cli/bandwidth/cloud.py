@@ -10,12 +10,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from penalize_cli.arrays import Array, run_starts
 from penalize_cli.bandwidth.axis import Axis, classic_scale, robust_scale
 from penalize_cli.bandwidth.observed import Observed
-from penalize_cli.errors import InputError, listing
-from penalize_cli.message import Message
-from penalize_cli.ties import distinct, rounding_notes, rounding_step, without_heaps
+from penalize_cli.data.arrays import Array, run_starts
+from penalize_cli.data.doubts import Message
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import listing
+from penalize_cli.data.ties import distinct, rounding_notes, rounding_step, without_heaps
 
 WIDEST = 3.0  # the largest automatic bandwidth in one dimension, in standard units; half of that in more
 MOST_JITTERED = 5_000_000
@@ -32,7 +33,7 @@ class Rows:
 
     @classmethod
     def of(cls, observed: Observed) -> "Rows":
-        columns, mass = [column.values for column in observed.sample.x], observed.mass
+        columns, mass = [column.values for column in observed.data.x], observed.mass
         if len(columns) == 1 and mass is None:
             values, counts = distinct(columns[0])
             return cls(values[None], counts, counts, counts)
@@ -108,7 +109,7 @@ def cloud_of(observed: Observed, grid: Sequence[float] = ()) -> Cloud:
         scale = robust_scale(values, mass, step)
         if not all(1e-4 <= h / scale <= 100 for h in grid):
             raise InputError(
-                f"--grid is in the units of {name}, and must lie from {1e-4 * scale:.2g} to {100 * scale:.2g}"
+                f"`grid` is in the units of {name}, and must lie from {1e-4 * scale:.2g} to {100 * scale:.2g}"
             )
         gap = max(10 * max(grid, default=0) / scale, 30 if len(rows.x) == 1 else 10)
         axes.append(Axis.of(values, scale, step, gap, observed.lower[j], observed.upper[j]))

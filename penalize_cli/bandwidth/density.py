@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from penalize_cli.arrays import Array, blocks, evenly
 from penalize_cli.bandwidth.binning import linear_bins
-from penalize_cli.bandwidth.kernels import Kernel
 from penalize_cli.bandwidth.observed import Observed
-from penalize_cli.message import Message
-from penalize_cli.sample import Column
-from penalize_cli.selection import Chart, Estimate, Series
+from penalize_cli.data.arrays import Array, blocks, evenly
+from penalize_cli.data.columns import Column
+from penalize_cli.data.doubts import Message
+from penalize_cli.report.content import Chart, Estimate, Series
+from penalize_cli.terms.kernels import Kernel
 
 MOST_CELLS = 4_000_000
 DIRECT_WORK = 20_000_000  # rows × cells, above which the rows are binned
@@ -26,7 +26,7 @@ class Density:
 
     def _rows(self) -> tuple[Array, Array]:
         """The rows, a column each, with their mirror images beyond any bound; and their weights."""
-        columns, mass = [column.values for column in self.observed.sample.x], self.observed.mass
+        columns, mass = [column.values for column in self.observed.data.x], self.observed.mass
         x = columns[0][None] if len(columns) == 1 else np.array(columns)
         mass = np.broadcast_to(1 / x.shape[1], x.shape[1]) if mass is None else mass / mass.sum()
         for j, (low, high) in enumerate(zip(self.observed.lower, self.observed.upper, strict=True)):
@@ -112,21 +112,21 @@ class Density:
         return axes, values
 
     def estimate(self) -> Estimate:
-        sample = self.observed.sample
+        data = self.observed.data
         if grid := self.on_grid():
             axes, values = grid
-            points = [column.holding(at) for column, at in zip(sample.x, _mesh(axes), strict=True)]
+            points = [column.holding(at) for column, at in zip(data.x, _mesh(axes), strict=True)]
             return Estimate([*points, Column("density", values.ravel())], self._chart(axes, values))
-        sample, (x, mass) = sample.take(evenly(sample.n, MOST_AT_ROWS)), self._rows()
+        data, (x, mass) = data.take(evenly(data.n, MOST_AT_ROWS)), self._rows()
         kept = evenly(len(mass), MOST_AT_ROWS)
-        values = self.at(sample.matrix.T, (x[:, kept], mass[kept] * mass.sum() / mass[kept].sum()))
-        text = f"A grid would have over {MOST_CELLS:,} cells, so the density is given at {sample.n:,} of the rows."
-        columns = [Column("row", sample.rows), *sample.x, Column("density", values)]
+        values = self.at(data.matrix.T, (x[:, kept], mass[kept] * mass.sum() / mass[kept].sum()))
+        text = f"A grid would have over {MOST_CELLS:,} cells, so the density is given at {data.n:,} of the rows."
+        columns = [Column("row", data.rows), *data.x, Column("density", values)]
         return Estimate(columns, notes=[Message("density-at-rows", text)])
 
     def _chart(self, axes: list[Array], values: Array) -> Chart:
         """The first one or two variables, without the far tails."""
-        columns = self.observed.sample.x[:2]
+        columns = self.observed.data.x[:2]
         while values.ndim > 2:
             values = np.trapezoid(values, axes[values.ndim - 1])
         rows, shown = [column.values[evenly(len(column.values), 20_000)] for column in columns], []

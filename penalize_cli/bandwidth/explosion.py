@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from penalize_cli.arrays import Array
 from penalize_cli.bandwidth.answer import Ladder, explosion_chart
-from penalize_cli.calibration.path import exact_path
-from penalize_cli.message import Message
-from penalize_cli.selection import Chart
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.doubts import Message
+from penalize_cli.report.content import Chart
+from penalize_cli.selection.path import exact_path
 
 FALL = 0.25  # λ̂ is where the complexity has fallen to this share of the largest
 PAST = 1.5  # times λ̂: where the explosion must be over
@@ -66,6 +66,6 @@ class Lepski:
             return []
         text = (
             "The complexity falls gradually as λ grows, so even the roughest estimators hold signal and λ̂ is "
-            "uncertain. More rows or rougher estimators would settle it; compare with pco, or set --lambda."
+            "uncertain. More rows or rougher estimators would settle it; compare with pco, or set `constant`."
         )
         return [Message("no-explosion", text)]

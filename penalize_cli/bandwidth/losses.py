@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.arrays import Array, blocks
 from penalize_cli.bandwidth.options import LepskiOptions, Loss
-from penalize_cli.errors import InputError
+from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.errors import InputError
 
 # The final constant over λ̂, from the simulations in benchmarks/.
 FACTORS = {"l2": 1.6, "l1": 1.25, "sup": 1.35, "hellinger": 1.25, "pointwise": 2.5, "custom": 1.4}

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from penalize_cli.arrays import Array, evenly
 from penalize_cli.bandwidth.cloud import Cloud
-from penalize_cli.bandwidth.kernels import GAUSSIAN
 from penalize_cli.bandwidth.pairs import Pairs
 from penalize_cli.bandwidth.spectrum import Spectrum
+from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.terms.kernels import GAUSSIAN
 
 Comparison = Spectrum | Pairs
 

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from penalize_cli.arrays import MAX_SEED, Array
-from penalize_cli.bandwidth.kernels import KERNELS
-from penalize_cli.errors import InputError, require_choice, require_range
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.errors import InputError, require_range
+from penalize_cli.data.options import Seeded, option
+from penalize_cli.terms.kernels import KERNELS
 
 MATRICES = ("diagonal", "full", "scalar")
 LOSSES = ("l2", "l1", "sup", "hellinger", "pointwise")
+DENSITIES, OWN = "Densities", "Your own estimators"
 MAX_GRID = 500
 MAX_POINTS = 5000
 
@@ -18,30 +20,23 @@ Loss = Callable[[Array, Array], float]
 
 
 @dataclass(frozen=True)
-class BandwidthOptions:
-    kernel: str = "gaussian"
-    lower: Sequence[float] = ()  # for each variable, or one for all
-    upper: Sequence[float] = ()
-    grid: Sequence[float] = ()  # the user's own candidates, in the data's units
-    constant: float | None = None  # --lambda
-    seed: int = 0
+class BandwidthOptions(Seeded):
+    constant: float | None = option(None, "The constant of the final penalty.", "A", between=(-1e6, 1e12))
+    grid: Sequence[float] = option((), "Your own bandwidths: 0.1,0.2,0.5 or FIRST:LAST:COUNT.", "H", geometric=True)
+    kernel: str = option("gaussian", "The kernel.", "K", choices=KERNELS, panel=DENSITIES)
+    lower: Sequence[float] = option((), "No value can be below this; one for each `x`.", "A", panel=DENSITIES)
+    upper: Sequence[float] = option((), "No value can be above this.", "B", panel=DENSITIES)
 
     def __post_init__(self) -> None:
-        require_choice("--kernel", self.kernel, KERNELS)
-        require_range("--lambda", self.constant, -1e6, 1e12)
-        require_range("--seed", self.seed, 0, MAX_SEED)
+        super().__post_init__()
         if len(self.grid) and not (2 <= len(set(self.grid)) <= MAX_GRID and all(0 < h < np.inf for h in self.grid)):
-            raise InputError(f"--grid takes between 2 and {MAX_GRID} different positive bandwidths")
+            raise InputError(f"`grid` takes between 2 and {MAX_GRID} different positive bandwidths")
 
 
 @dataclass(frozen=True)
 class PcoOptions(BandwidthOptions):
-    matrix: str = "diagonal"
-    stabilize: bool = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_choice("--matrix", self.matrix, MATRICES)
+    matrix: str = option("diagonal", "The form of the bandwidth.", "M", choices=MATRICES, panel=DENSITIES)
+    stabilize: bool = option(False, "A less variable choice.", panel=DENSITIES)
 
     @property
     def used_constant(self) -> float:
@@ -50,24 +45,22 @@ class PcoOptions(BandwidthOptions):
 
 @dataclass(frozen=True)
 class LepskiOptions(BandwidthOptions):
-    loss: str | Loss = "l2"
-    at: Sequence[float] = ()
-    factor: float | None = None
-    complexity: Sequence[float] = ()  # of estimators that the user computed
-    variance: Sequence[float] = ()
+    loss: str | Loss = option(None, "The default is l2, or pointwise with `at`.", "L", choices=LOSSES)
+    at: Sequence[float] = option((), "Points for the pointwise loss: 1,2.5 or FIRST:LAST:COUNT.", "X")
+    factor: float | None = option(None, "The final constant over the critical one.", "F", between=(0.001, 1000))
+    complexity: Sequence[float] = option((), "Of each, such as 1/h or D.", "LIST", panel=OWN)
+    variance: Sequence[float] = option((), "The term V of each, if you know it.", "LIST", panel=OWN)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.loss, str):
-            require_choice("--loss", self.loss, LOSSES)
-        require_range("--factor", self.factor, 0.001, 1000)
-        require_range("--lambda", self.constant, 0, 1e12)
+        object.__setattr__(self, "loss", self.loss or ("pointwise" if self.at else "l2"))
+        require_range("constant", self.constant, 0, 1e12)
         if self.factor is not None and self.constant is not None:
-            raise InputError("--factor and --lambda both set the constant; give one of them")
+            raise InputError("`factor` and `constant` both set the constant; give one of them")
         if len(self.at) and self.loss != "pointwise":
-            raise InputError("--at names the points of --loss pointwise; drop one of the two options")
+            raise InputError("`at` names the points of `loss=pointwise`; drop one of the two options")
         if len(self.at) > MAX_POINTS or not np.isfinite(self.at).all():
-            raise InputError(f"--at takes at most {MAX_POINTS:,} finite points")
+            raise InputError(f"`at` takes at most {MAX_POINTS:,} finite points")
 
     @property
     def loss_name(self) -> str:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from penalize_cli.arrays import Array, blocks
 from penalize_cli.bandwidth.cloud import Cloud
-from penalize_cli.bandwidth.kernels import GAUSSIAN
 from penalize_cli.bandwidth.spectrum import overfitting
+from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.terms.kernels import GAUSSIAN
 
 MOST_ROWS = 4000
 ROUNDED = 0.8  # steps in the smallest bandwidth: the lattice then adds under 10⁻⁵ of a norm

@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array
 from penalize_cli.bandwidth import answer
 from penalize_cli.bandwidth.answer import Ladder
 from penalize_cli.bandwidth.choice import CALIBRATION_POINTS, Choice, points_asked, pointwise_answer, usable_grid
 from penalize_cli.bandwidth.explosion import Lepski, pco_explosion
 from penalize_cli.bandwidth.losses import distances, simulated_variance, variance_term, with_factor
 from penalize_cli.bandwidth.options import BandwidthOptions, LepskiOptions, PcoOptions
-from penalize_cli.calibration.classical import gcv
-from penalize_cli.errors import InputError, listing
-from penalize_cli.sample import Sample, require_numeric, require_varying
-from penalize_cli.selection import Estimate, Selection
-from penalize_cli.smoothing.fitted import fitted_estimate
-from penalize_cli.smoothing.local import LocalSmoother, Smooth
-from penalize_cli.smoothing.nodes import pooled_nodes
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.columns import require_numeric, require_varying
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import listing
+from penalize_cli.families.criteria import gcv
+from penalize_cli.report.content import Estimate, Report
+from penalize_cli.report.regression import fitted_estimate
+from penalize_cli.solvers.local import LocalSmoother, Smooth
+from penalize_cli.solvers.nodes import pooled_nodes
 
 STEP = 1.1
 CELLS = 500
@@ -32,25 +34,25 @@ ADJUSTMENTS = {"l2": 0.92}  # of the factors for densities
 class Smoothers:
     """Local-linear fits from smooth to rough, on the unit interval."""
 
-    sample: Sample
+    data: Data
     smoother: LocalSmoother
     widths: Array
     fits: list[Smooth]
     roughest: Smooth  # of our own grid, which gives the noise
 
     @classmethod
-    def of(cls, sample: Sample, options: BandwidthOptions) -> "Smoothers":
-        sample = _checked(sample, options)
-        smoother = LocalSmoother(pooled_nodes(sample, CELLS), degree=1)
+    def of(cls, data: Data, options: BandwidthOptions) -> "Smoothers":
+        data = _checked(data, options)
+        smoother = LocalSmoother(pooled_nodes(data, CELLS), degree=1)
         u = smoother.nodes.x[:, 0]
         if len(u) < 4:
-            raise InputError(f"{sample.x[0].name} has only {len(u)} distinct values, too few to smooth over")
+            raise InputError(f"{data.x[0].name} has only {len(u)} distinct values, too few to smooth over")
         spacing = float(np.median(u[4:] - u[:-4]) / 4) if len(u) > 4 else 1 / 3
         least = spacing * min(max(0.5, (len(u) / 200) ** 0.7), 2)
         widths = least * STEP ** np.arange(min(int(-np.log(least) / np.log(STEP)), 120), -1, -1)
         blocks = list(smoother.blocks(least))
         fits = [smoother.smooth(h, blocks) for h in widths]
-        return cls(sample, smoother, widths, fits, fits[-1])
+        return cls(data, smoother, widths, fits, fits[-1])
 
     def down_to(self, freedom: float) -> "Smoothers":
         """Without the fits that have more degrees of freedom."""
@@ -69,7 +71,7 @@ class Smoothers:
     def noise(self) -> float:
         fit, nodes = self.roughest, self.smoother.nodes
         least = 1e-20 * nodes.rss(np.zeros(1))  # without noise, rounding error must not decide
-        return max(fit.rss, least) / (self.sample.n - 2 * fit.trace + fit.square)
+        return max(fit.rss, least) / (self.data.n - 2 * fit.trace + fit.square)
 
     def ladder(self, variance: Array) -> Ladder:
         count = len(variance)
@@ -79,22 +81,22 @@ class Smoothers:
     def estimate(self, index: int) -> Estimate:
         nodes, h = self.smoother.nodes, self.widths[index]
         return fitted_estimate(
-            self.sample,
+            self.data,
             nodes.at_rows(self.fits[index].fitted) + nodes.centre,
             answer.label(h * nodes.scales),
             lambda points: self.smoother.at(h, nodes.place(points)) + nodes.centre,
         )
 
-    def finished(self, selection: Selection) -> Selection:
-        count, (x,), (y,) = len(selection.table["model"]), self.sample.x, self.sample.y
+    def finished(self, selection: Report) -> Report:
+        count, (x,), (y,) = len(selection.table["model"]), self.data.x, self.data.y
         rss, traces = np.array([(fit.rss, fit.trace) for fit in self.fits[:count]]).T
-        by_gcv = self.widths[np.argmin(gcv(rss, traces, self.sample.n))] * self.smoother.nodes.scales
+        by_gcv = self.widths[np.argmin(gcv(rss, traces, self.data.n))] * self.smoother.nodes.scales
         return replace(
             selection,
             selected=selection.selected | {"noise_variance": self.noise},
             assumed=[f"local-linear regression of {y.name} on {x.name_and_unit}", *selection.assumed],
             baselines={"gcv": answer.baseline(by_gcv)},
-            notes=[*self.sample.notes, *self.smoother.nodes.notes, *selection.notes],
+            notes=[*self.data.doubts, *self.smoother.nodes.notes, *selection.notes],
         )
 
     def at(self, points: Array) -> tuple[Array, Array]:
@@ -107,7 +109,7 @@ class Smoothers:
         return np.array(values), np.maximum.accumulate(spreads)
 
     def rule(self, options: LepskiOptions) -> Lepski:
-        nodes, n = self.smoother.nodes, self.sample.n
+        nodes, n = self.smoother.nodes, self.data.n
         values, squares = (np.array([fit.fitted for fit in self.fits]), np.array([fit.square for fit in self.fits]))
         if isinstance(options.loss, str):
             variance = variance_term(options.loss, self.noise * squares / n, 1 / self.widths)
@@ -127,42 +129,42 @@ class Smoothers:
         )
 
 
-def _checked(sample: Sample, options: BandwidthOptions) -> Sample:
+def _checked(data: Data, options: BandwidthOptions) -> Data:
     asked = {
-        "--weights": sample.weights,
-        "--counts": sample.counts,
-        "--lower": len(options.lower),
-        "--upper": len(options.upper),
-        "--kernel": options.kernel != "gaussian",
-        "--stabilize": getattr(options, "stabilize", False),
-        "--loss hellinger": getattr(options, "loss", "") == "hellinger",
+        "`weights`": data.weights,
+        "`counts`": data.counts,
+        "`lower`": len(options.lower),
+        "`upper`": len(options.upper),
+        "`kernel`": options.kernel != "gaussian",
+        "`stabilize`": getattr(options, "stabilize", False),
+        "`loss=hellinger`": getattr(options, "loss", "") == "hellinger",
     }
     if unfit := [option for option, given in asked.items() if given]:
-        raise InputError(f"{listing(unfit)} is for densities, and --y asks for a regression; drop one of them")
-    if len(sample.x) != 1 or len(sample.y) != 1:
-        names = listing(column.name for column in sample.columns)
+        raise InputError(f"{listing(unfit)} is for densities, and `y` asks for a regression; drop one of them")
+    if len(data.x) != 1 or len(data.y) != 1:
+        names = listing(column.name for column in data.columns)
         raise InputError(
-            f"a regression takes one --x and one --y, not {names}; for more, see slope --family local-linear"
+            f"a regression takes one `x` and one `y`, not {names}; for more, see slope `family=local-linear`"
         )
-    require_numeric(*sample.columns)
-    sample = sample.complete(LEAST_ROWS)
-    require_varying(*sample.columns)
-    return sample
+    require_numeric(*data.columns)
+    data = data.complete(LEAST_ROWS)
+    require_varying(*data.columns)
+    return data
 
 
-def select_pco(sample: Sample, options: PcoOptions) -> Selection:
+def select_pco(data: Data, options: PcoOptions) -> Report:
     """Minimise ‖(A − A₀) y‖² − σ̂² ‖A − A₀‖² + λ σ̂² ‖A‖², over n."""
-    found = Smoothers.of(sample, options)
+    found = Smoothers.of(data, options)
     count = len(set(options.grid)) or len(found.widths)
     found = found.on_grid(np.array(options.grid)) if len(options.grid) else found
-    weight, n, rough, fits = found.smoother.nodes.weight, found.sample.n, found.fits[-1], found.fits[:count]
+    weight, n, rough, fits = found.smoother.nodes.weight, found.data.n, found.fits[-1], found.fits[:count]
     apart = np.array([weight @ (fit.fitted - rough.fitted) ** 2 for fit in fits])
     bias = (apart - found.noise * np.array([fit.square - 2 * fit.overlap + rough.square for fit in fits])) / n
     ladder = found.ladder(found.noise * np.array([fit.square for fit in fits]) / n)
     table = ladder.table(bias, options.used_constant)
     index = int(np.argmin(table["criterion"]))
     critical, explosion = pco_explosion(ladder, bias, options.used_constant)
-    selection = Selection(
+    selection = Report(
         "pco",
         "local-linear",
         n,
@@ -180,16 +182,16 @@ def select_pco(sample: Sample, options: PcoOptions) -> Selection:
     return found.finished(selection)
 
 
-def select_lepski(sample: Sample, options: LepskiOptions) -> Selection:
+def select_lepski(data: Data, options: LepskiOptions) -> Report:
     options = with_factor(options, ADJUSTMENTS.get(options.loss_name, 1.0))
-    every = Smoothers.of(sample, options)
+    every = Smoothers.of(data, options)
     # As for a density, the rough end keeps in proportion to the best bandwidth, unless that shows no explosion.
-    ours = every.down_to(ROUGHEST * every.sample.n**0.25)
+    ours = every.down_to(ROUGHEST * every.data.n**0.25)
     plain = ours.rule(LepskiOptions())
     ours = every if plain.doubts(plain.critical()) else ours
     own = usable_grid(options.grid, ours.widths[-1] * ours.smoother.nodes.scales[0])
     found, allowed = (ours.on_grid(own), len(own)) if len(own) else (ours, None)
-    nodes, (x,), n = ours.smoother.nodes, ours.sample.x, ours.sample.n
+    nodes, (x,), n = ours.smoother.nodes, ours.data.x, ours.data.n
     if options.loss != "pointwise":
         reference = ours.rule(options)
         choice = Choice.overall(reference, reference if found is ours else found.rule(options), options, allowed)
@@ -199,7 +201,7 @@ def select_lepski(sample: Sample, options: LepskiOptions) -> Selection:
         reference = Lepski(distances("pointwise", values, 1), spreads.T, np.array([fit.square for fit in ours.fits]))
         at = x.holding(points_asked(x, options))
         if at.values.min() < x.values.min() or at.values.max() > x.values.max():
-            raise InputError(f"--at must lie within {x.name}, which runs from {x.values.min():g} to {x.values.max():g}")
+            raise InputError(f"`at` must lie within {x.name}, which runs from {x.values.min():g} to {x.values.max():g}")
         values, spreads = found.at(nodes.place(at.values))
         choice = Choice.pointwise(reference, values, spreads, options, allowed)
         local, fitted = (found.widths[choice.indices] * nodes.scales, values[choice.indices, np.arange(len(at.values))])

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from penalize_cli.arrays import Array, thinned_range
 from penalize_cli.bandwidth.binning import Binned, outer
 from penalize_cli.bandwidth.cloud import Cloud
-from penalize_cli.bandwidth.kernels import Kernel
+from penalize_cli.data.arrays import Array, thinned_range
+from penalize_cli.terms.kernels import Kernel
 
 MOST_CELLS = {1: 1 << 20, 2: 2048}
 UNPOOLED = {1: 1200, 2: 120}  # higher frequencies are summed in narrow bands

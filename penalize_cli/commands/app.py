@@ -1,21 +1,39 @@
-"""The `penalize` command. Numerical packages load only once a subcommand runs."""
+"""The `penalize` command. Only the subcommand that runs is loaded, since start-up counts in a pipeline."""
 
 import io
 import os
 import sys
 from collections.abc import Callable
 from functools import wraps
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from penalize_cli import __version__
-from penalize_cli.commands import lepski, oracle_check, pco, slope
-from penalize_cli.commands.shared import with_shared
-from penalize_cli.errors import BAD_INPUT, InputError
-from penalize_cli.report.console import complain
+from penalize_cli.commands.flags import as_flags, with_flags
+from penalize_cli.data.errors import BAD_INPUT, InputError
+from penalize_cli.data.progress import watched_by
+from penalize_cli.report.console import complain, progress_bar
+
+SUBCOMMANDS = ("slope", "pco", "lepski", "oracle-check")
+
+
+class Subcommands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(SUBCOMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        for name in [cmd_name] if cmd_name in SUBCOMMANDS else SUBCOMMANDS:  # a slip is compared with them all
+            module, alone = import_module(f"{__package__}.{name.replace('-', '_')}"), typer.Typer(add_completion=False)
+            alone.command(name, epilog=f"Example: {module.EXAMPLE}")(_reporting_errors(with_flags(module.command)))
+            self.commands[name] = typer.main.get_command(alone)
+        return self.commands.get(cmd_name)
+
 
 app = typer.Typer(
+    cls=Subcommands,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -42,20 +60,18 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     def wrapper(**options: Any) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             # The report suits the terminal; data for programs are UTF-8 in any locale.
-            sys.stdout.reconfigure(encoding=None if options["format"] == "table" else "utf-8", errors="replace")
+            sys.stdout.reconfigure(encoding=None if options.get("format") == "table" else "utf-8", errors="replace")
         try:
             try:
-                command(**options)
+                with watched_by(progress_bar):
+                    command(**options)
             finally:
                 sys.stdout.flush()
         except BrokenPipeError:  # the reader has seen enough, as `head` does
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (InputError, MemoryError, OSError) as error:
-            complain("out of memory; use fewer rows or columns" if isinstance(error, MemoryError) else str(error))
+            text = "out of memory; use fewer rows or columns" if isinstance(error, MemoryError) else str(error)
+            complain(as_flags(text))
             raise typer.Exit(BAD_INPUT) from None
 
     return wrapper
-
-
-for name, module in {"slope": slope, "pco": pco, "lepski": lepski, "oracle-check": oracle_check}.items():
-    app.command(name, epilog=f"Example: {module.EXAMPLE}")(_reporting_errors(with_shared(module.command)))

@@ -5,7 +5,8 @@ import tempfile
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
-from penalize_cli.errors import InputError, listing
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import listing
 
 
 def checked(option: str, name: str, suffixes: Collection[str], inputs: Sequence[str]) -> Path:

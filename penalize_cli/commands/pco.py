@@ -1,36 +1,19 @@
 """`penalize pco`."""
 
+from functools import partial
 from typing import Annotated
 
-from penalize_cli.commands.shared import Shared, option
-from penalize_cli.commands.smoothing import DENSITIES, Constant, Counts, Grid, Kernel, Lower, Upper, Weights, numbers
+from penalize_cli.bandwidth.options import PcoOptions
+from penalize_cli.commands.flags import Without
+from penalize_cli.commands.runner import Runner
+from penalize_cli.commands.shared import Shared
+from penalize_cli.io.choose import choose_variables
+from penalize_cli.methods.pco import select_pco
 
 EXAMPLE = "penalize pco sample_data/faithful.csv --x eruptions"
 
 
-def command(
-    shared: Shared,
-    constant: Constant = None,
-    grid: Grid = None,
-    kernel: Kernel = "gaussian",
-    matrix: Annotated[str, option("--matrix", "M", "diagonal, full or scalar.", DENSITIES)] = "diagonal",
-    stabilize: Annotated[bool, option("--stabilize", None, "A less variable choice.", DENSITIES)] = False,
-    weights: Weights = None,
-    counts: Counts = None,
-    lower: Lower = None,
-    upper: Upper = None,
-) -> None:
+def command(options: PcoOptions, shared: Annotated[Shared, Without("trials", "exposure")]) -> None:
     """Select a bandwidth by Penalized Comparison to Overfitting: for a density, or with --y a regression."""
-    from dataclasses import replace
-    from functools import partial
-
-    from penalize_cli.bandwidth.options import PcoOptions
-    from penalize_cli.bandwidth.pco import select_pco
-    from penalize_cli.commands.runner import Runner
-    from penalize_cli.tables.choose import choose_variables
-
-    runner = Runner("pco", shared)
-    lists = numbers("--lower", lower), numbers("--upper", upper), numbers("--grid", grid, geometric=True)
-    method = partial(select_pco, options=PcoOptions(kernel, *lists, constant, shared.seed, matrix, stabilize))
-    roles = replace(runner.roles, weights=weights, counts=counts)
-    runner.run(lambda table: (method, *choose_variables(table, roles)))
+    method = partial(select_pco, options=options)
+    Runner("pco", shared).run(lambda table: (method, *choose_variables(table, shared.roles)))

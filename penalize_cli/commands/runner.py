@@ -7,32 +7,26 @@ from pathlib import Path
 
 import typer
 
-from penalize_cli.batch import Method, Outcome, Task, Wants, perform, tasks_of
+from penalize_cli.batch.runs import Method, Task, perform, tasks_of
 from penalize_cli.commands import destination
+from penalize_cli.commands.flags import as_flags
 from penalize_cli.commands.shared import Shared
-from penalize_cli.errors import (
-    BAD_INPUT,
-    CHECK_FAILED,
-    InputError,
-    plural,
-    require_choice,
-    require_extra,
-    require_range,
-)
-from penalize_cli.progress import untracked
-from penalize_cli.report.console import complain, progress_bar
-from penalize_cli.report.formats import FORMATS, printer
-from penalize_cli.sample import Column, Sample
-from penalize_cli.tables.choose import Roles
-from penalize_cli.tables.read import open_table
-from penalize_cli.tables.table import ReadOptions, Table
-from penalize_cli.tables.write import OUTPUT_SUFFIXES, write_columns
-from penalize_cli.workers import Workers
+from penalize_cli.data.columns import Column
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import BAD_INPUT, CHECK_FAILED, InputError, require_extra
+from penalize_cli.data.progress import track
+from penalize_cli.data.text import plural
+from penalize_cli.io.read import open_table
+from penalize_cli.io.table import Table
+from penalize_cli.io.write import OUTPUT_SUFFIXES, write_columns
+from penalize_cli.report.console import complain
+from penalize_cli.report.formats import printer
+from penalize_cli.report.outcome import Outcome, Request
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 MAX_FIGURE_RUNS = 12
 
-Loaded = tuple[Method, Sample, Column | None]  # the last groups the rows
+Loaded = tuple[Method, Data, Column | None]  # the last groups the rows
 Loader = Callable[[Table], Loaded]
 
 
@@ -40,10 +34,8 @@ class Runner:
     """Checks the shared options at once, so that no work is lost to a slip in them."""
 
     def __init__(self, command: str, shared: Shared, other_inputs: Iterable[str] = ()) -> None:
-        require_choice("--format", shared.format, FORMATS)
-        require_range("--skip-rows", shared.skip_rows, 0, 100_000)
-        self.shared, self.workers = shared, Workers(shared.jobs, shared.scheduler)
-        inputs = [*(shared.files or ()), *other_inputs]
+        self.shared, self.workers = shared, shared.workers
+        inputs = [*shared.files, *other_inputs]
         self.output: Path | None = None
         self.plot: Path | None = None
         if shared.output is not None:
@@ -51,31 +43,28 @@ class Runner:
         if shared.plot is not None:
             require_extra("matplotlib", "plot", "--plot")
             self.plot = destination.checked("--plot", shared.plot, FIGURE_SUFFIXES, inputs)
-        self.roles = Roles(shared.x or (), shared.y or (), shared.by)
-        self.track = untracked if shared.is_batch else progress_bar  # a batch has one bar of its own
         on_screen = shared.format == "table" and not shared.is_batch
-        self.wants = Wants(command, self.output is not None, on_screen, self.plot is not None)
+        self.request = Request(command, as_flags, self.output is not None, on_screen, self.plot is not None)
 
     def open(self, path: str) -> Table:
-        s = self.shared
-        return open_table(path, ReadOptions(s.delimiter, s.decimal, s.encoding, s.skip_rows, s.header, s.date_format))
+        return open_table(path, self.shared.reading)
 
     def run(self, load: Loader) -> None:
         files = self.shared.files
         if not files:
-            raise InputError(f"no FILE is given; name one, or - for standard input (see {self.wants.command} --help)")
+            raise InputError(f"no FILE is given; name one, or - for standard input (see {self.request.command} --help)")
         tasks: Iterator[Task]
         if len(files) > 1:
             tasks = chain.from_iterable(self._tasks_or_error(path, load) for path in files)
-            total = 0 if self.shared.by else len(files)
+            total = 0 if self.shared.roles.by else len(files)
         else:
-            method, sample, by = load(self.open(files[0]))
-            tasks, total = tasks_of({}, method, sample, by), len(by.levels) if by else 1
+            method, data, by = load(self.open(files[0]))
+            tasks, total = tasks_of({}, method, data, by), len(by.levels) if by else 1
         self._require_drawable(total)
         if self.shared.is_batch:
-            self.deliver(progress_bar(self.workers.map(partial(perform, self.wants), tasks), total, "runs"))
+            self.deliver(track(self.workers.map(partial(perform, self.request), tasks), total, "runs"))
         else:
-            self.deliver([perform(self.wants, next(tasks))])
+            self.deliver([perform(self.request, next(tasks))])
 
     def _tasks_or_error(self, path: str, load: Loader) -> Iterator[Task]:
         try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from penalize_cli.calibration.candidates import Candidates
+from penalize_cli.data.dataset import Data
 from penalize_cli.families import (
     changepoints,
     curves,
@@ -19,7 +19,7 @@ from penalize_cli.families import (
     variables,
 )
 from penalize_cli.families.options import SlopeOptions
-from penalize_cli.sample import Sample
+from penalize_cli.models.path import ModelPath
 
 Kind = Literal["table", "curve", "density", "predictors", "series", "clusters"]
 
@@ -28,11 +28,11 @@ Kind = Literal["table", "curve", "density", "predictors", "series", "clusters"]
 class Family:
     """Sizes are in the family's own unit: coefficients, bins, segments, components, variables, leaves."""
 
-    build: Callable[[Sample, int, SlopeOptions], Candidates]
+    build: Callable[[Data, int, SlopeOptions], ModelPath]
     kind: Kind
     start: int = 150  # the first list's size
     cap: int = 600  # the size up to which the list grows by itself
-    limit: int = 2000  # the largest --max-dim
+    limit: int = 2000  # the largest `max_dim`
     rows_each: int = 2  # unless told otherwise, the list stops at this many rows for each unit
     least_rows: int = 8
     room: float = 3  # the list should reach this many times the selected complexity

@@ -6,37 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array, snap
-from penalize_cli.calibration.calibrate import calibrate
-from penalize_cli.calibration.candidates import Candidates
-from penalize_cli.calibration.classical import least_squares_rules, likelihood_rules
-from penalize_cli.calibration.shapes import Shape
-from penalize_cli.errors import InputError, listing, plural
+from penalize_cli.data.arrays import Array, snap
+from penalize_cli.data.columns import Column
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Message
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import listing, plural
+from penalize_cli.families.criteria import least_squares_rules, likelihood_rules
 from penalize_cli.families.options import SlopeOptions
-from penalize_cli.message import Message
-from penalize_cli.sample import Column, Sample
-from penalize_cli.segmentation import search
-from penalize_cli.segmentation.dependence import Noise, long_run_variance, study
-from penalize_cli.segmentation.segments import Segments
-from penalize_cli.segmentation.spikes import difference_variance, resolution, without_spikes
-from penalize_cli.selection import Chart, Estimate, Series
+from penalize_cli.models.path import ModelPath
+from penalize_cli.noise.series import Noise, long_run_variance, study
+from penalize_cli.noise.spikes import difference_variance, resolution, without_spikes
+from penalize_cli.report.content import Chart, Estimate, Series
+from penalize_cli.selection.calibrate import calibrate
+from penalize_cli.solvers.segmentation import search
+from penalize_cli.solvers.segmentation.segments import Segments
+from penalize_cli.terms.shapes import Shape
 
 MIN_SIZES = {"mean": 1, "linear": 3, "meanvar": 5}
 FIRST_LIST, SHORTEST_LIST = 60, 12
 CLOCK_CHANGE = np.timedelta64(1, "h")  # local time goes back by this much each autumn
 
 
-def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
-    model, n, d = options.segment_model, sample.n, len(sample.y)
+def changepoints(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+    model, n, d = options.segment_model, data.n, len(data.y)
     min_size = options.min_size or MIN_SIZES[model]
     most = _list_length(size, n, d, min_size, options)
-    values, notes = _cleaned(sample, options)
-    positions, centre = sample.rows.astype(float), np.median(values, axis=1, keepdims=True)
+    values, notes = _cleaned(data, options)
+    positions, centre = data.rows.astype(float), np.median(values, axis=1, keepdims=True)
     # Each column is measured in its own noise, so that none dominates by its unit.
     noise = np.array([[np.sqrt(difference_variance(y) / 2) or y.std() or 1.0] for y in values])
     z = snap((values - centre) / noise)
     floors = np.array([max(resolution(y) / 2, 0.02) ** 2 for y in z])
-    costs, ends = search.segmentations(model, z, positions, floors, most, min_size, options.track)
+    costs, ends = search.segmentations(model, z, positions, floors, most, min_size)
 
     counts = np.arange(1, most + 1)
     each = d * (1 if model == "mean" else 2)  # parameters in a segment
@@ -58,17 +60,17 @@ def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates
         return Segments.of(y, positions, ends[i], sloped=model == "linear")
 
     def describe(i: int) -> dict[str, Any]:
-        table = _segment_table(sample, fit(i), model)
-        return {"segments": i + 1, "breaks": sample.rows[ends[i][:-1] - 1], "segment_table": table}
+        table = _segment_table(data, fit(i), model)
+        return {"segments": i + 1, "breaks": data.rows[ends[i][:-1] - 1], "segment_table": table}
 
-    found = Candidates(
+    found = ModelPath(
         [plural(count, "segment") for count in counts.tolist()],
         counts,
         contrast,
         Shape.parse(shape).evaluate({"n": n, "D": counts}),
         shape,
         describe,
-        estimate=lambda i: Estimate(_segment_columns(sample, fit(i), model), _chart(sample, fit(i))),
+        estimate=lambda i: Estimate(_segment_columns(data, fit(i), model), _chart(data, fit(i))),
         predict=lambda points, which: np.array([fit(i).fitted[0] for i in which]),
         n=n,
         rules=rules,
@@ -78,23 +80,23 @@ def changepoints(sample: Sample, size: int, options: SlopeOptions) -> Candidates
         residual=usual if min(most, n // (3 * min_size)) < SHORTEST_LIST else None,
         complete=most == n // min_size,
         exhausted=most < size,
-        warnings=_disorder(sample),
+        warnings=_disorder(data),
     )
     if not np.ptp(values, axis=1).any():
         return replace(found, contrast=np.zeros(most), least_squares=True, notes=notes)
     found = replace(found, notes=notes)
-    return _priced_for_dependence(found, sample, z, lambda i, j: fit(i, z[[j]]), model, unit / n, usual)
+    return _priced_for_dependence(found, data, z, lambda i, j: fit(i, z[[j]]), model, unit / n, usual)
 
 
 def _priced_for_dependence(
-    found: Candidates,
-    sample: Sample,
+    found: ModelPath,
+    data: Data,
     z: Array,
     fit: Callable[[int, int], Segments],
     model: str,
     per_square: float,
     usual: float,
-) -> Candidates:
+) -> ModelPath:
     """`fit(i, j)` is candidate i on column j of `z`, and `per_square` turns its sums of squares into contrast."""
     calibration = calibrate(found)
     plain, warnings = calibration.index, list(found.warnings)
@@ -104,7 +106,7 @@ def _priced_for_dependence(
         and model != "meanvar"
         and not found.complete
     ):
-        text = "The longest segmentations still gain more than noise would give. Raise --max-dim."
+        text = "The longest segmentations still gain more than noise would give. Raise `max_dim`."
         warnings.append(Message("no-linear-tail", text))
     if model == "meanvar":  # a square counts for half its ratio to the segment's variance
         per_square /= 2 * max(np.mean([np.mean((y - fit(plain, j).fitted) ** 2) for j, y in enumerate(z)]), 1)
@@ -113,7 +115,7 @@ def _priced_for_dependence(
         return min(plain, int(np.argmin(found.contrast + price * per_square * found.complexity)))
 
     def noise_of(j: int) -> Noise:
-        return study(sample.y[j].name, z[j], fit(plain, j), model == "linear", lambda price: fit(worth(price), j))
+        return study(data.y[j].name, z[j], fit(plain, j), model == "linear", lambda price: fit(worth(price), j))
 
     noises = [noise_of(j) for j in range(len(z))]
     price = max(noise.price for noise in noises)
@@ -128,30 +130,30 @@ def _priced_for_dependence(
 def _list_length(size: int, n: int, d: int, min_size: int, options: SlopeOptions) -> int:
     model = options.segment_model
     if n < 3 * min_size:
-        raise InputError(f"too few rows: {n} cannot hold three segments of {min_size}; lower --min-size")
+        raise InputError(f"too few rows: {n} cannot hold three segments of {min_size}; lower `min_size`")
     # Segments that the least size holds in place gain nothing, and would flatten the slope.
     most = min(size, n // 2, n // min_size, options.max_dim or max(SHORTEST_LIST, n // (3 * min_size)))
     search.require_feasible(model, d, n, most if options.max_dim else min(most, FIRST_LIST // 2))
     return min(most, search.most_segments(model, d, n))
 
 
-def _cleaned(sample: Sample, options: SlopeOptions) -> tuple[Array, list[Message]]:
+def _cleaned(data: Data, options: SlopeOptions) -> tuple[Array, list[Message]]:
     """The series, a row for each column, without its spikes."""
-    raw = np.array([column.values for column in sample.y])
+    raw = np.array([column.values for column in data.y])
     if options.keep_outliers:
         return raw, []
     values = np.array([without_spikes(y, local_scale=options.segment_model == "meanvar") for y in raw])
-    spikes = sample.rows[(values != raw).any(axis=0)]
+    spikes = data.rows[(values != raw).any(axis=0)]
     text = (
         f"Set aside {plural(len(spikes), 'isolated spike')}, in {'rows' if len(spikes) > 1 else 'row'} "
-        f"{listing(spikes, 10)}; --keep-outliers keeps them."
+        f"{listing(spikes, 10)}; `keep_outliers` keeps them."
     )
     return values, [Message("outliers", text)] if len(spikes) else []
 
 
-def _disorder(sample: Sample) -> list[Message]:
+def _disorder(data: Data) -> list[Message]:
     """A warning if the rows have dates, and these run neither forwards nor backwards."""
-    if not sample.labels or (dates := sample.labels.as_axis()) is None or dates.dtype.kind != "M":
+    if not data.labels or (dates := data.labels.as_axis()) is None or dates.dtype.kind != "M":
         return []
     known = ~np.isnat(dates)
     steps = np.diff(dates[known])
@@ -159,8 +161,8 @@ def _disorder(sample: Sample) -> list[Message]:
     if not turns.any():
         return []
     text = (
-        f"{sample.labels.name} is out of order, first in row {sample.rows[known][1 + turns.argmax()]}. "
-        "Sort the rows or, if the file holds several series, pass --by."
+        f"{data.labels.name} is out of order, first in row {data.rows[known][1 + turns.argmax()]}. "
+        "Sort the rows or, if the file holds several series, pass `by`."
     )
     return [Message("unordered", text)]
 
@@ -170,36 +172,36 @@ def _measures(fit: Segments, model: str) -> dict[str, Array]:
     return {"level": fit.levels, **more, "jump": fit.jumps}
 
 
-def _bounds(sample: Sample, fit: Segments) -> list[Column]:
+def _bounds(data: Data, fit: Segments) -> list[Column]:
     """The first and the last position of each segment, by label if the rows have one."""
-    labels = sample.labels or Column("row", sample.rows)
+    labels = data.labels or Column("row", data.rows)
     return [replace(labels.take(at), name=name) for name, at in (("start", fit.starts), ("end", fit.ends - 1))]
 
 
-def _segment_table(sample: Sample, fit: Segments, model: str) -> list[dict[str, Any]]:
-    table: dict[str, Any] = {column.name: column.as_text() for column in _bounds(sample, fit)}
+def _segment_table(data: Data, fit: Segments, model: str) -> list[dict[str, Any]]:
+    table: dict[str, Any] = {column.name: column.as_text() for column in _bounds(data, fit)}
     table["rows"] = fit.ends - fit.starts
     table |= {name: values[0] if len(values) == 1 else values.T for name, values in _measures(fit, model).items()}
     return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
 
 
-def _segment_columns(sample: Sample, fit: Segments, model: str) -> list[Column]:
-    columns = [Column("segment", np.arange(len(fit.ends)) + 1), *_bounds(sample, fit)]
-    columns += [Column("first_row", sample.rows[fit.starts]), Column("last_row", sample.rows[fit.ends - 1])]
+def _segment_columns(data: Data, fit: Segments, model: str) -> list[Column]:
+    columns = [Column("segment", np.arange(len(fit.ends)) + 1), *_bounds(data, fit)]
+    columns += [Column("first_row", data.rows[fit.starts]), Column("last_row", data.rows[fit.ends - 1])]
     for name, values in _measures(fit, model).items():
-        for y, row in zip(sample.y, values, strict=True):
-            columns.append(Column(name if len(sample.y) == 1 else f"{name}_{y.name}", row))
+        for y, row in zip(data.y, values, strict=True):
+            columns.append(Column(name if len(data.y) == 1 else f"{name}_{y.name}", row))
     return columns
 
 
-def _chart(sample: Sample, fit: Segments) -> Chart:
-    axis = sample.labels.as_axis() if sample.labels else None
-    name, at = "row", sample.rows
-    if sample.labels and axis is not None and np.all(axis[1:] >= axis[:-1]):
-        name, at = sample.labels.name, axis
+def _chart(data: Data, fit: Segments) -> Chart:
+    axis = data.labels.as_axis() if data.labels else None
+    name, at = "row", data.rows
+    if data.labels and axis is not None and np.all(axis[1:] >= axis[:-1]):
+        name, at = data.labels.name, axis
     corners = np.column_stack([fit.starts, fit.ends - 1]).ravel()
     series = [
-        Series("points", at, sample.y[0].values, "data"),
+        Series("points", at, data.y[0].values, "data"),
         Series("line", at[corners], fit.fitted[0, corners], "fit"),
     ]
-    return Chart("Series and segments", name, sample.y[0].name, series)
+    return Chart("Series and segments", name, data.y[0].name, series)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array, thinned_range
-from penalize_cli.calibration.candidates import Candidates
-from penalize_cli.families.bases import orthonormal_basis
+from penalize_cli.data.arrays import Array, thinned_range
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Message
 from penalize_cli.families.options import SlopeOptions
 from penalize_cli.families.regression import least_squares
-from penalize_cli.message import Message
-from penalize_cli.sample import Sample
-from penalize_cli.smoothing.design import Design
+from penalize_cli.models.path import ModelPath
+from penalize_cli.solvers.design import Design
+from penalize_cli.terms.bases import orthonormal_basis
 
 CELLS = 3000  # pooling starts above four times as many distinct values of x
 NAMES: dict[str, Callable[[int], tuple[str, dict[str, Any]]]] = {
@@ -23,11 +23,11 @@ NAMES: dict[str, Callable[[int], tuple[str, dict[str, Any]]]] = {
 }
 
 
-def design_of(sample: Sample) -> Design:
-    return Design.of(sample.x[0].values, sample.y[0].values)
+def design_of(data: Data) -> Design:
+    return Design.of(data.x[0].values, data.y[0].values)
 
 
-def checked_against_neighbours(candidates: Candidates, design: Design) -> Candidates:
+def checked_against_neighbours(candidates: ModelPath, design: Design) -> ModelPath:
     """Warn when even the largest model leaves more than the noise between neighbouring rows.
 
     A list can be straight and still end before the signal begins, as with a fast oscillation.
@@ -38,14 +38,14 @@ def checked_against_neighbours(candidates: Candidates, design: Design) -> Candid
         return candidates
     text = (
         f"The largest model leaves a variance of {left:.3g}, but neighbouring rows differ by only {local:.3g}: "
-        "the list misses part of the signal, or the noise is dependent. Raise --max-dim or try another --family."
+        "the list misses part of the signal, or the noise is dependent. Raise `max_dim` or try another `family`."
     )
     return replace(candidates, warnings=[*candidates.warnings, Message("no-linear-tail", text)])
 
 
-def series(kind: str, sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+def series(kind: str, data: Data, size: int, options: SlopeOptions) -> ModelPath:
     """The first 1, 2, … functions of a basis. One orthonormal basis gives every contrast."""
-    rows = design_of(sample)
+    rows = design_of(data)
     # Polynomials oscillate fastest near the ends, so the cells are narrower there.
     design = rows.pool(CELLS, np.sin(np.linspace(0, np.pi / 2, CELLS + 1)) ** 2 if kind == "polynomial" else None)
     period = len(rows) / (len(rows) - 1)  # equally spaced rows then make exactly one period
@@ -62,20 +62,20 @@ def series(kind: str, sample: Sample, size: int, options: SlopeOptions) -> Candi
         if points is not None:
             return fits
         # At the rows, the stored values are used: the recurrence is unstable at an isolated x.
-        return np.array([np.interp(design.unit(sample.x[0].values), design.u, fit) for fit in fits])
+        return np.array([np.interp(design.unit(data.x[0].values), design.u, fit) for fit in fits])
 
     names = [NAMES[kind](d) for d in range(1, len(basis) + 1)]
     dimension = np.arange(1, len(basis) + 1)
-    found = least_squares(sample, [label for label, _ in names], dimension, rss, predict, lambda i: names[i][1])
+    found = least_squares(data, [label for label, _ in names], dimension, rss, predict, lambda i: names[i][1])
     return checked_against_neighbours(replace(found, complete=len(basis) == len(rows), notes=design.notes()), rows)
 
 
-def spline(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+def spline(data: Data, size: int, options: SlopeOptions) -> ModelPath:
     """Cubic splines with knots at quantiles of x, after the constant, the line and the parabola."""
     from scipy.interpolate import BSpline
     from scipy.linalg import lstsq
 
-    rows = design_of(sample)
+    rows = design_of(data)
     design = rows.pool(CELLS)
 
     def fit(dimension: int) -> BSpline:
@@ -93,7 +93,7 @@ def spline(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
     splines = [fit(d) for d in dimension.tolist()]
 
     def predict(points: Array | None, which: Array) -> Array:
-        u = design.unit(sample.x[0].values if points is None else points[:, 0])
+        u = design.unit(data.x[0].values if points is None else points[:, 0])
         return np.array([splines[i](u) for i in which]) + design.centre
 
     def describe(i: int) -> dict[str, Any]:
@@ -101,6 +101,6 @@ def spline(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
         return {"degree": splines[i].k, "knots": (design.origin + design.span * inner).tolist()}
 
     rss = np.array([design.rss(curve(design.u)) for curve in splines])
-    found = least_squares(sample, [f"{d} B-splines" for d in dimension], dimension, rss, predict, describe)
+    found = least_squares(data, [f"{d} B-splines" for d in dimension], dimension, rss, predict, describe)
     complete = dimension[-1] == len(rows)
     return checked_against_neighbours(replace(found, complete=complete, notes=design.notes()), rows)

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array, blocks, thinned_range
-from penalize_cli.calibration.candidates import Candidates
-from penalize_cli.calibration.classical import likelihood_rules
-from penalize_cli.errors import plural
+from penalize_cli.data.arrays import Array, blocks, thinned_range
+from penalize_cli.data.columns import Column
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.text import plural
+from penalize_cli.data.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
+from penalize_cli.families.criteria import likelihood_rules
 from penalize_cli.families.options import SlopeOptions
 from penalize_cli.families.partitions import EDGE
-from penalize_cli.sample import Column, Sample
-from penalize_cli.selection import Chart, Estimate, Series
-from penalize_cli.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
+from penalize_cli.models.path import ModelPath
+from penalize_cli.report.content import Chart, Estimate, Series
 
 GRID = 1024
 
@@ -38,8 +39,8 @@ class Support:
         return np.floor(edges * self.steps + 0.5 + EDGE) / self.steps if self.steps else edges
 
 
-def histogram(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
-    (x,), n = sample.x, sample.n
+def histogram(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+    (x,), n = data.x, data.n
     support = Support(x)
     running = np.r_[0, np.cumsum(support.counts)] / n
     bins = thinned_range(1, support.largest(size))
@@ -68,7 +69,7 @@ def histogram(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
 
     # Each further bin gains 1/(2n) in likelihood, and 1/(n × span) in least squares, by chance alone.
     theory = 1 / (2 * n) if options.fit == "likelihood" else 1 / (n * support.span)
-    return Candidates(
+    return ModelPath(
         [plural(count, "bin") for count in bins],
         bins,
         nll if options.fit == "likelihood" else squares,
@@ -104,8 +105,8 @@ def _cosine_means(u: Array, weights: Array, count: int) -> Array:
     return np.r_[sums[0], np.sqrt(2) * sums[1:]]
 
 
-def cosine_density(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
-    (x,), n = sample.x, sample.n
+def cosine_density(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+    (x,), n = data.x, data.n
     support = Support(x)
     dimension = np.arange(1, support.largest(size) + 1)
     coefficients = _cosine_means(support.u, support.counts / n, len(dimension))
@@ -125,7 +126,7 @@ def cosine_density(sample: Sample, size: int, options: SlopeOptions) -> Candidat
         return Estimate([x.holding(grid), Column("density", density)], chart)
 
     complete = dimension[-1] == support.steps
-    return Candidates(
+    return ModelPath(
         [f"{d} cosines" if d > 1 else "constant" for d in dimension],
         dimension,
         contrast,

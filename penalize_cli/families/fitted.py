@@ -4,14 +4,16 @@ import re
 
 import numpy as np
 
-from penalize_cli.arrays import Array
-from penalize_cli.calibration.candidates import Candidates
-from penalize_cli.calibration.classical import least_squares_rules, likelihood_rules
-from penalize_cli.errors import InputError, listing, plural
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.columns import Column, require_numeric
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Message
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import listing, plural
+from penalize_cli.families.criteria import least_squares_rules, likelihood_rules
 from penalize_cli.families.options import SlopeOptions
-from penalize_cli.message import Message
-from penalize_cli.sample import Column, Sample, require_numeric
-from penalize_cli.selection import Estimate
+from penalize_cli.models.path import ModelPath
+from penalize_cli.report.content import Estimate
 
 FEWEST = 3
 
@@ -20,16 +22,16 @@ def is_log_likelihood(name: str) -> bool:
     return re.sub(r"[\W_]", "", name.casefold()) in ("loglik", "loglikelihood", "logl", "ll", "llf")
 
 
-def usable_rows(sample: Sample) -> tuple[Array, list[str], list[Message]]:
+def usable_rows(data: Data) -> tuple[Array, list[str], list[Message]]:
     """The rows with finite entries in order of complexity, their labels, and a note on the failed fits.
 
     The contrast is y. The first x is the complexity, and the rest are further columns in use.
     """
-    require_numeric(*sample.x, *sample.y)
-    complexity = sample.x[0]
-    given = sample.labels.as_text() if sample.labels else [""] * sample.n
+    require_numeric(*data.x, *data.y)
+    complexity = data.x[0]
+    given = data.labels.as_text() if data.labels else [""] * data.n
     labels = [label or f"{complexity.name}={size:g}" for label, size in zip(given, complexity.values, strict=True)]
-    finite = np.logical_and.reduce([np.isfinite(column.values) for column in sample.columns])
+    finite = np.logical_and.reduce([np.isfinite(column.values) for column in data.columns])
     rows = np.flatnonzero(finite)
     rows = rows[np.argsort(complexity.values[rows], kind="stable")]
     notes = []
@@ -40,8 +42,8 @@ def usable_rows(sample: Sample) -> tuple[Array, list[str], list[Message]]:
     return rows, [labels[i] for i in rows.tolist()], notes
 
 
-def signed_contrast(sample: Sample) -> Array:
-    return sample.y[0].values * (-1 if is_log_likelihood(sample.y[0].name) else 1)
+def signed_contrast(data: Data) -> Array:
+    return data.y[0].values * (-1 if is_log_likelihood(data.y[0].name) else 1)
 
 
 def row_estimate(label: str, complexity: float, contrast: float) -> Estimate:
@@ -49,20 +51,20 @@ def row_estimate(label: str, complexity: float, contrast: float) -> Estimate:
     return Estimate([Column.of_text("model", [label]), *(Column(k, np.array([v])) for k, v in numbers.items())])
 
 
-def table(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
-    rows, labels, notes = usable_rows(sample)
+def table(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+    rows, labels, notes = usable_rows(data)
     if options.max_dim:
-        rows = rows[sample.x[0].values[rows] <= options.max_dim]
-    complexity, contrast = sample.x[0].values[rows], signed_contrast(sample)[rows]
-    if len(np.unique(complexity)) < FEWEST and options.validation is not sample:
+        rows = rows[data.x[0].values[rows] <= options.max_dim]
+    complexity, contrast = data.x[0].values[rows], signed_contrast(data)[rows]
+    if len(np.unique(complexity)) < FEWEST and options.validation is not data:
         raise InputError(
             f"too few models: {len(np.unique(complexity))} of distinct complexity have a finite contrast, "
             f"and at least {FEWEST} are needed (10 for a slope that can be trusted)"
         )
-    pen = next((column for column in sample.x[1:] if column.name.casefold() == "pen"), None)
-    name, n = sample.y[0].name.casefold(), options.n
+    pen = next((column for column in data.x[1:] if column.name.casefold() == "pen"), None)
+    name, n = data.y[0].name.casefold(), options.n
     squares = name in ("rss", "mse") and n is not None and n > complexity.max() and contrast.min() >= 0
-    return Candidates(
+    return ModelPath(
         labels[: len(rows)],
         complexity,
         contrast,
@@ -71,7 +73,7 @@ def table(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
         describe=lambda _: {},
         estimate=lambda i: row_estimate(labels[i], complexity[i], contrast[i]),
         n=n,
-        variables={column.name: column.values[rows] for column in (*sample.y, *sample.x)},
+        variables={column.name: column.values[rows] for column in (*data.y, *data.x)},
         rules=_classical_rules(name, contrast, complexity, n),
         residual=contrast[complexity == complexity.max()].min() / (n - complexity.max())
         if squares and n and pen is None

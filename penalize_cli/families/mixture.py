@@ -4,16 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array, snap
-from penalize_cli.calibration.candidates import Candidates
-from penalize_cli.calibration.classical import likelihood_rules
-from penalize_cli.errors import InputError, plural
-from penalize_cli.families.em import Search, free_parameters
+from penalize_cli.data.arrays import Array, snap
+from penalize_cli.data.columns import Column
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Message
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import plural
+from penalize_cli.data.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
+from penalize_cli.families.criteria import likelihood_rules
 from penalize_cli.families.options import SlopeOptions
-from penalize_cli.message import Message
-from penalize_cli.sample import Column, Sample
-from penalize_cli.selection import Chart, Estimate, Series
-from penalize_cli.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
+from penalize_cli.models.path import ModelPath
+from penalize_cli.report.content import Chart, Estimate, Series
+from penalize_cli.solvers.em import Search, free_parameters
 
 MAX_ROWS = 200_000
 MAX_COLUMNS = 200
@@ -45,8 +47,8 @@ def _least_constant(parameters: int, n: int) -> float:
     return float(parameters / 2 + np.log(np.log(n))) / (parameters * n)
 
 
-def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
-    x, n, form = sample.matrix, sample.n, options.covariance
+def mixture(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+    x, n, form = data.matrix, data.n, options.covariance
     d = x.shape[1]
     if n > MAX_ROWS or d > MAX_COLUMNS:
         raise InputError(f"mixture is limited to {MAX_ROWS:,} rows and {MAX_COLUMNS} columns; sample or choose fewer")
@@ -57,13 +59,13 @@ def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
     if len(components) < min(size, 3):
         raise InputError(
             f"too few rows: {n} cannot fit three components with {form} covariances in {plural(d, 'column')}; "
-            "use fewer columns, or a leaner --covariance such as diag or spherical"
+            "use fewer columns, or a leaner `covariance` such as diag or spherical"
         )
-    floors, steps, doubts = zip(*map(_narrowest, sample.x), strict=True)
+    floors, steps, doubts = zip(*map(_narrowest, data.x), strict=True)
     centre, scale = x.mean(axis=0), x.std(axis=0)
-    coarse = {c.name: step for c, step, sd in zip(sample.x, steps, scale, strict=True) if step > 0.05 * sd}
+    coarse = {c.name: step for c, step, sd in zip(data.x, steps, scale, strict=True) if step > 0.05 * sd}
     search = Search(snap((x - centre) / scale), snap(np.array(floors) / scale) + 1e-9, form, options.seed)
-    fits = search.best_fits(len(components), options.restarts, options.track)
+    fits = search.best_fits(len(components), options.restarts)
     contrast = np.array([fit.nll for fit in fits]) + np.log(scale).sum()
     rules = likelihood_rules(contrast, dimension, n)
 
@@ -81,15 +83,15 @@ def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
     def estimate(i: int) -> Estimate:
         shares = memberships(i)
         labels = shares.argmax(axis=1)
-        columns = [Column("row", sample.rows), Column("label", labels + 1)]
+        columns = [Column("row", data.rows), Column("label", labels + 1)]
         columns += [Column(f"probability_{k + 1}", share) for k, share in enumerate(shares.T)]
-        return Estimate(columns, _chart(sample, labels))
+        return Estimate(columns, _chart(data, labels))
 
     def predict(points: Array | None, which: Array) -> Array:
         z = ((x if points is None else points) - centre) / scale
         return np.array([search.density(fits[i], z) for i in which]) / scale.prod()
 
-    return Candidates(
+    return ModelPath(
         [plural(count, "component") for count in components.tolist()],
         dimension,
         contrast,
@@ -109,8 +111,8 @@ def mixture(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
     )
 
 
-def _chart(sample: Sample, labels: Array) -> Chart:
-    x, names = sample.matrix, [column.name for column in sample.x]
+def _chart(data: Data, labels: Array) -> Chart:
+    x, names = data.matrix, [column.name for column in data.x]
     if x.shape[1] == 1:
         x, names = np.column_stack([x, labels + 1]), [*names, "label"]
     elif x.shape[1] > 2:

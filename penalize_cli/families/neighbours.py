@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.arrays import Array, blocks, snap, thinned_range
-from penalize_cli.calibration.candidates import Candidates
-from penalize_cli.errors import InputError, plural
+from penalize_cli.data.arrays import Array, blocks, snap, thinned_range
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.progress import track
+from penalize_cli.data.text import plural
 from penalize_cli.families.options import SlopeOptions
 from penalize_cli.families.smoothers import linear_smoothers
-from penalize_cli.sample import Sample
-from penalize_cli.smoothing.local import LocalSmoother
-from penalize_cli.smoothing.nodes import pooled_nodes, standardised_nodes
+from penalize_cli.models.path import ModelPath
+from penalize_cli.solvers.local import LocalSmoother
+from penalize_cli.solvers.nodes import pooled_nodes, standardised_nodes
 
 KNN_ROWS = 20_000
 LOCAL_ROWS = 5000  # with several predictors; one is pooled instead
@@ -20,12 +22,12 @@ LOCAL_PREDICTORS = 20
 STEP = 1.12  # between bandwidths
 
 
-def knn(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+def knn(data: Data, size: int, options: SlopeOptions) -> ModelPath:
     """The mean of the k nearest rows, in standardised units. Rows that share their x come in together."""
     from scipy.spatial.distance import cdist
 
-    nodes = standardised_nodes(sample, KNN_ROWS, "knn")
-    ks, sums = thinned_range(1, sample.n, dense=40)[::-1], nodes.weight * nodes.y
+    nodes = standardised_nodes(data, KNN_ROWS, "knn")
+    ks, sums = thinned_range(1, data.n, dense=40)[::-1], nodes.weight * nodes.y
 
     def neighbourhoods(points: Array, ks: Array) -> Iterator[tuple[Array, Array]]:
         """For each point, the count and the mean response of its neighbours, at each k."""
@@ -36,7 +38,7 @@ def knn(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
                 yield counts[last], np.cumsum(sums[order])[last] / counts[last]
 
     trace, rss = np.zeros(len(ks)), np.full(len(ks), nodes.within)
-    for i, (counts, means) in enumerate(options.track(neighbourhoods(nodes.x, ks), len(nodes.x), "rows")):
+    for i, (counts, means) in enumerate(track(neighbourhoods(nodes.x, ks), len(nodes.x), "rows")):
         trace += nodes.weight[i] / counts
         rss += nodes.weight[i] * (nodes.y[i] - means) ** 2
 
@@ -47,23 +49,23 @@ def knn(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
 
     labels = [plural(k, "neighbour") for k in ks]
     found = linear_smoothers(
-        sample, labels, (trace, trace, rss), predict, lambda i: {"n_neighbors": ks[i]}, options.max_dim
+        data, labels, (trace, trace, rss), predict, lambda i: {"n_neighbors": ks[i]}, options.max_dim
     )
     return replace(found, notes=nodes.notes)
 
 
-def local(degree: int, sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+def local(degree: int, data: Data, size: int, options: SlopeOptions) -> ModelPath:
     """A Gaussian kernel's local mean or local plane. Several predictors share a standardised bandwidth."""
-    if len(sample.x) == 1 and sample.x[0].kind != "text":
-        nodes = pooled_nodes(sample, max(size, 1000) // 2)
+    if len(data.x) == 1 and data.x[0].kind != "text":
+        nodes = pooled_nodes(data, max(size, 1000) // 2)
     else:
-        nodes = standardised_nodes(sample, LOCAL_ROWS, "with several predictors, a local smoother")
+        nodes = standardised_nodes(data, LOCAL_ROWS, "with several predictors, a local smoother")
     if nodes.x.shape[1] > LOCAL_PREDICTORS:
-        raise InputError(f"a local smoother takes at most {LOCAL_PREDICTORS} predictors; try --family ridge")
+        raise InputError(f"a local smoother takes at most {LOCAL_PREDICTORS} predictors; try `family=ridge`")
     smoother = LocalSmoother(nodes, degree)
     widest, narrowest = 2 * np.ptp(nodes.x, axis=0).max(), 0.3 * nodes.spacing()
     widths = np.geomspace(widest, narrowest, min(150, int(np.log(widest / narrowest) / np.log(STEP)) + 2))
-    fits = [smoother.smooth(h) for h in options.track(widths, len(widths), "bandwidths")]
+    fits = [smoother.smooth(h) for h in track(widths, len(widths), "bandwidths")]
 
     def predict(points: Array | None, which: Array) -> Array:
         if points is None:
@@ -73,7 +75,7 @@ def local(degree: int, sample: Sample, size: int, options: SlopeOptions) -> Cand
     unit, suffix = (nodes.scales[0], "") if len(nodes.scales) == 1 else (1, " sd")
     trace, square, rss = np.array([(fit.trace, fit.square, fit.rss) for fit in fits]).T
     found = linear_smoothers(
-        sample,
+        data,
         [f"h = {h * unit:.4g}{suffix}" for h in widths],
         (trace, square, rss),
         predict,

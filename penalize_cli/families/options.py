@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from penalize_cli.arrays import MAX_SEED
-from penalize_cli.calibration.estimates import METHODS
-from penalize_cli.calibration.shapes import Shape
-from penalize_cli.errors import InputError, require_choice, require_range
-from penalize_cli.progress import Tracker, untracked
-from penalize_cli.sample import Sample
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.options import Seeded, option
+from penalize_cli.selection.estimates import METHODS
+from penalize_cli.terms.shapes import Shape
 
 FITS = ("likelihood", "least-squares")
 SEGMENT_MODELS = ("mean", "linear", "meanvar")
@@ -17,40 +16,27 @@ RIDGE_KERNELS = ("laplacian", "rbf")
 
 
 @dataclass(frozen=True)
-class SlopeOptions:
-    family: str | None = None
-    shape: Sequence[str] = ()
-    calibration: str = "consensus"
-    factor: float = 2.0
-    max_dim: int | None = None
-    seed: int = 0
-    n: int | None = None  # the sample size behind a table
-    validation: Sample | None = None
-    fit: str = "likelihood"
-    degree: int = 1
-    dyadic: bool = False
-    segment_model: str = "mean"
-    min_size: int | None = None
-    keep_outliers: bool = False
-    covariance: str = "full"
-    restarts: int = 1
-    kernel: str = "laplacian"
-    track: Tracker = untracked
+class SlopeOptions(Seeded):
+    family: str | None = option(None, "By default it is guessed from the columns.", "F")
+    shape: Sequence[str] = option((), "The penalty's shape, in D and n; twice for two.", "EXPR")
+    calibration: str = option("consensus", "How λ is read.", "M", choices=METHODS)
+    max_dim: int | None = option(None, "The largest candidate.", "N", between=(2, 1_000_000))
+    factor: float = option(2.0, "The final penalty over the minimal one.", "F", between=(0.001, 1000))
+    n: int | None = option(None, "The sample size behind the table.", "N", between=(2, 10**15))
+    validation: Data | None = None
+    fit: str = option("likelihood", "histogram: its contrast.", "F", choices=FITS)
+    degree: int = option(1, "piecewise-polynomial: of each piece.", "N", between=(0, 5))
+    dyadic: bool = option(False, "regressogram: 1, 2, 4, ... bins.")
+    segment_model: str = option("mean", "changepoints: what a segment holds.", "M", choices=SEGMENT_MODELS)
+    min_size: int | None = option(None, "changepoints: rows in a segment.", "N", between=(1, 10**9))
+    keep_outliers: bool = option(False, "changepoints: keep spikes.")
+    covariance: str = option("full", "mixture: of each component.", "C", choices=COVARIANCES)
+    restarts: int = option(1, "mixture: fresh starts for each size.", "N", between=(0, 1000))
+    kernel: str = option("laplacian", "kernel-ridge: its kernel.", "K", choices=RIDGE_KERNELS)
 
     def __post_init__(self) -> None:
-        require_choice("--calibration", self.calibration, METHODS)
-        require_choice("--fit", self.fit, FITS)
-        require_choice("--segment-model", self.segment_model, SEGMENT_MODELS)
-        require_choice("--covariance", self.covariance, COVARIANCES)
-        require_choice("--kernel", self.kernel, RIDGE_KERNELS)
-        require_range("--factor", self.factor, 0.001, 1000)
-        require_range("--max-dim", self.max_dim, 2, 1_000_000)
-        require_range("--seed", self.seed, 0, MAX_SEED)
-        require_range("--n", self.n, 2, 10**15)
-        require_range("--degree", self.degree, 0, 5)
-        require_range("--min-size", self.min_size, 1, 10**9)
-        require_range("--restarts", self.restarts, 0, 1000)
+        super().__post_init__()
         if len(self.shape) > 2:
-            raise InputError(f"--shape is given {len(self.shape)} times; at most two constants can be fitted")
+            raise InputError(f"`shape` is given {len(self.shape)} times; at most two constants can be fitted")
         for text in self.shape:
             Shape.parse(text)

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.arrays import Array, thinned_range
-from penalize_cli.calibration.candidates import Candidates, Predictor
-from penalize_cli.errors import InputError, plural
+from penalize_cli.data.arrays import Array, thinned_range
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import plural
 from penalize_cli.families.curves import checked_against_neighbours, design_of
 from penalize_cli.families.options import SlopeOptions
 from penalize_cli.families.regression import least_squares
-from penalize_cli.sample import Sample
-from penalize_cli.smoothing.design import Design
+from penalize_cli.models.path import ModelPath, Predictor
+from penalize_cli.solvers.design import Design
 
 # A value on an edge belongs to the cell on its right, even if rounding has put it just short.
 EDGE = 1e-9
@@ -41,8 +42,8 @@ def _occupied(design: Design, edges: Array) -> tuple[Array, Array]:
     return starts[filled], edges[filled]
 
 
-def _piecewise_constant(sample: Sample, partitions: Sequence[Array], noun: str) -> Candidates:
-    design = design_of(sample)
+def _piecewise_constant(data: Data, partitions: Sequence[Array], noun: str) -> ModelPath:
+    design = design_of(data)
     weights, sums = (np.r_[0, np.cumsum(values)] for values in (design.weight, design.weight * design.y))
     total = design.rss(np.zeros(1))
     lefts, levels, rss = [], [], []
@@ -54,28 +55,28 @@ def _piecewise_constant(sample: Sample, partitions: Sequence[Array], noun: str) 
         rss.append(total - summed @ levels[-1])
 
     def predict(points: Array | None, which: Array) -> Array:
-        u = design.unit(sample.x[0].values if points is None else points[:, 0])
+        u = design.unit(data.x[0].values if points is None else points[:, 0])
         return np.array([levels[i][np.searchsorted(lefts[i], u) - 1] for i in which]) + design.centre
 
     bins = [len(edges) for edges in partitions]
     labels = [plural(count, noun) for count in bins]
     dimension = np.array([len(left) for left in lefts])
-    return _in_order(sample, design, labels, dimension, np.array(rss), predict, [{"bins": b} for b in bins])
+    return _in_order(data, design, labels, dimension, np.array(rss), predict, [{"bins": b} for b in bins])
 
 
 def _in_order(
-    sample: Sample,
+    data: Data,
     design: Design,
     labels: list[str],
     dimension: Array,
     rss: Array,
     predict: Predictor,
     fields: list[dict[str, int]],
-) -> Candidates:
+) -> ModelPath:
     """Empty cells do not count, so more bins need not mean more coefficients: sort by the latter."""
     order = np.argsort(dimension, kind="stable")
     found = least_squares(
-        sample,
+        data,
         [labels[i] for i in order],
         dimension[order],
         rss[order],
@@ -85,21 +86,21 @@ def _in_order(
     return checked_against_neighbours(replace(found, complete=dimension.max() == len(design)), design)
 
 
-def regressogram(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
-    return _piecewise_constant(sample, [regular_edges(b) for b in bin_counts(size, options.dyadic)], "bin")
+def regressogram(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+    return _piecewise_constant(data, [regular_edges(b) for b in bin_counts(size, options.dyadic)], "bin")
 
 
-def haar(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
-    return _piecewise_constant(sample, [haar_edges(d) for d in thinned_range(1, size)], "Haar function")
+def haar(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+    return _piecewise_constant(data, [haar_edges(d) for d in thinned_range(1, size)], "Haar function")
 
 
-def piecewise_polynomial(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
-    """A polynomial of `--degree` on each cell of a regular partition; a lower one where rows are few."""
-    design, terms = design_of(sample), options.degree + 1
+def piecewise_polynomial(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+    """A polynomial of ``degree`` on each cell of a regular partition; a lower one where rows are few."""
+    design, terms = design_of(data), options.degree + 1
     if len(design) <= terms:
         raise InputError(
             f"x has only {len(design)} distinct values, and one piece of degree {options.degree} passes through "
-            "them all; lower --degree or use --family polynomial"
+            "them all; lower `degree` or use `family=polynomial`"
         )
     bins = bin_counts(max(2, size // terms), options.dyadic)
 
@@ -124,7 +125,7 @@ def piecewise_polynomial(sample: Sample, size: int, options: SlopeOptions) -> Ca
     fits = [fit(count) for count in bins.tolist()]
 
     def predict(points: Array | None, which: Array) -> Array:
-        u = design.unit(sample.x[0].values if points is None else points[:, 0])
+        u = design.unit(data.x[0].values if points is None else points[:, 0])
         rows = []
         for starts, left, coefficients, *_ in (fits[i] for i in which):
             cell = np.searchsorted(left, u) - 1
@@ -134,4 +135,4 @@ def piecewise_polynomial(sample: Sample, size: int, options: SlopeOptions) -> Ca
     labels = [f"{plural(count, 'piece')} of degree {options.degree}" for count in bins]
     dimension, explained = np.array([fit[3] for fit in fits]), np.array([fit[4] for fit in fits])
     fields = [{"bins": count, "degree": options.degree} for count in bins.tolist()]
-    return _in_order(sample, design, labels, dimension, design.rss(np.zeros(1)) - explained, predict, fields)
+    return _in_order(data, design, labels, dimension, design.rss(np.zeros(1)) - explained, predict, fields)

@@ -5,32 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array
-from penalize_cli.calibration.candidates import Candidates, Predictor
-from penalize_cli.calibration.classical import least_squares_rules
-from penalize_cli.sample import Sample
-from penalize_cli.smoothing.fitted import predicted_estimate
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.families.criteria import least_squares_rules
+from penalize_cli.models.path import ModelPath, Predictor
+from penalize_cli.report.regression import predicted_estimate
 
 
 def least_squares(
-    sample: Sample,
+    data: Data,
     labels: Sequence[str],
     dimension: Array,
     rss: Array,
     predict: Predictor,
     describe: Callable[[int], dict[str, Any]],
-) -> Candidates:
+) -> ModelPath:
     """Candidates with the shape D, from each model's residual sum of squares."""
-    n, mse = sample.n, np.maximum(rss, 0) / sample.n
+    n, mse = data.n, np.maximum(rss, 0) / data.n
     variance = float(mse[-1] * n / (n - dimension[-1])) if n > dimension[-1] else None
-    return Candidates(
+    return ModelPath(
         labels,
         dimension,
         mse,
         dimension.astype(float),
         "D",
         describe,
-        estimate=lambda i: predicted_estimate(sample, predict, i, labels[i]),
+        estimate=lambda i: predicted_estimate(data, predict, i, labels[i]),
         predict=predict,
         n=n,
         rules=least_squares_rules(mse, dimension, n, variance),

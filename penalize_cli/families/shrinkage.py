@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array, evenly
-from penalize_cli.calibration.candidates import Candidates
-from penalize_cli.errors import InputError
+from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
 from penalize_cli.families.options import SlopeOptions
 from penalize_cli.families.smoothers import linear_smoothers
-from penalize_cli.sample import Sample
-from penalize_cli.smoothing.nodes import pooled_nodes, too_many_pairs
-from penalize_cli.smoothing.predictors import Predictors, Triangle
+from penalize_cli.models.path import ModelPath
+from penalize_cli.solvers.least_squares import Predictors, Triangle
+from penalize_cli.solvers.nodes import pooled_nodes, too_many_pairs
 
 KERNEL_ROWS = 5000
 SMALLEST_ALPHA = 1e-12  # of the largest eigenvalue: below it, rounding error would pass for signal
@@ -45,15 +45,15 @@ class Sweep:
         return trace, square, rest + (1 - self.factors) ** 2 @ coordinates**2
 
 
-def _judged_by_residuals(found: Candidates, n: int) -> Candidates:
+def _judged_by_residuals(found: ModelPath, n: int) -> ModelPath:
     """Where even the roughest smoother leaves many rows free, they give σ² better than a slope does."""
     spare = n - found.shape[-1]
     return replace(found, has_tail=spare < max(20, n / 10) and n - spare > 10, complete=True)
 
 
-def ridge(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+def ridge(data: Data, size: int, options: SlopeOptions) -> ModelPath:
     """α is that of scikit-learn's `Ridge` on standardised predictors."""
-    predictors = Predictors(sample)
+    predictors = Predictors(data)
     triangle = Triangle.of(predictors)
     left, singular, right = np.linalg.svd(triangle.x, full_matrices=False)
     sweep, coordinates = Sweep.of(singular**2), left.T @ triangle.y
@@ -68,28 +68,28 @@ def ridge(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
         return {"alpha": sweep.alphas[i], **terms, "use": use}
 
     found = linear_smoothers(
-        sample,
+        data,
         [f"alpha = {alpha:.4g}" for alpha in sweep.alphas],
         sweep.sums(coordinates, rest, fixed=1),
         lambda points, which: predictors.combine(points, coefficients(which)),
         describe,
         options.max_dim,
     )
-    return _judged_by_residuals(replace(found, notes=predictors.notes), sample.n)
+    return _judged_by_residuals(replace(found, notes=predictors.notes), data.n)
 
 
-def kernel_ridge(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+def kernel_ridge(data: Data, size: int, options: SlopeOptions) -> ModelPath:
     """As scikit-learn's `KernelRidge` on standardised predictors and a centred response.
 
     The kernel's scale is the median distance between rows; α is what is selected.
     """
     from scipy.spatial.distance import cdist, pdist
 
-    if sample.n > KERNEL_ROWS:
+    if data.n > KERNEL_ROWS:
         raise too_many_pairs("kernel-ridge", KERNEL_ROWS)
-    predictors, y = Predictors(sample), sample.y[0].values
+    predictors, y = Predictors(data), data.y[0].values
     x, metric = predictors.standardised(), "cityblock" if options.kernel == "laplacian" else "sqeuclidean"
-    distances = pdist(x[np.lexsort(x.T)][evenly(sample.n, 1000)], metric)
+    distances = pdist(x[np.lexsort(x.T)][evenly(data.n, 1000)], metric)
     gamma = float(f"{1 / np.median(distances[distances > 0]):.4g}")
     eigenvalues, vectors = np.linalg.eigh(np.exp(-gamma * cdist(x, x, metric)))
     sweep, coordinates = Sweep.of(eigenvalues), vectors.T @ (y - y.mean())
@@ -105,19 +105,19 @@ def kernel_ridge(sample: Sample, size: int, options: SlopeOptions) -> Candidates
         use = {"sklearn": f"{call}, after StandardScaler, on y less its mean"}
         return {"alpha": sweep.alphas[i], "kernel": options.kernel, "gamma": gamma, "use": use}
 
-    outside_the_mean = 1 - vectors.sum(axis=0) ** 2 / sample.n
+    outside_the_mean = 1 - vectors.sum(axis=0) ** 2 / data.n
     sums = sweep.sums(coordinates, 0.0, fixed=1, share=outside_the_mean)
     labels = [f"alpha = {alpha:.4g}" for alpha in sweep.alphas]
-    found = linear_smoothers(sample, labels, sums, predict, describe, options.max_dim)
-    return replace(_judged_by_residuals(found, sample.n), notes=predictors.notes, complete=False)
+    found = linear_smoothers(data, labels, sums, predict, describe, options.max_dim)
+    return replace(_judged_by_residuals(found, data.n), notes=predictors.notes, complete=False)
 
 
-def smoothing_spline(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+def smoothing_spline(data: Data, size: int, options: SlopeOptions) -> ModelPath:
     """The minimiser of Σ (y − f(x))² + lam ∫ f″², as in scipy's `make_smoothing_spline`."""
-    nodes = pooled_nodes(sample, max(size, 1000) // 2)
+    nodes = pooled_nodes(data, max(size, 1000) // 2)
     u, root = nodes.x[:, 0], np.sqrt(nodes.weight)
     if len(u) < 5:
-        raise InputError(f"a smoothing spline needs 5 distinct values of x, not {len(u)}; try --family polynomial")
+        raise InputError(f"a smoothing spline needs 5 distinct values of x, not {len(u)}; try `family=polynomial`")
     # Beside lines, which cost nothing, the penalty's reproducing kernel is |u − v|³ / 12.
     lines = np.linalg.qr(np.column_stack([root, root * u]))[0]
     kernel = np.abs(u[:, None] - u) ** 3 * root[:, None] * (root / 12)
@@ -132,7 +132,7 @@ def smoothing_spline(sample: Sample, size: int, options: SlopeOptions) -> Candid
         from scipy.interpolate import CubicSpline
 
         fits = (line + (sweep.factors[which] * coordinates) @ vectors.T) / root + nodes.centre
-        at = nodes.place(sample.x[0].values if points is None else points[:, 0])
+        at = nodes.place(data.x[0].values if points is None else points[:, 0])
         return CubicSpline(u, fits, axis=1, bc_type="natural")(at)
 
     def describe(i: int) -> dict[str, Any]:
@@ -140,5 +140,5 @@ def smoothing_spline(sample: Sample, size: int, options: SlopeOptions) -> Candid
         return {"lam": lams[i], "use": {"scipy": f"make_smoothing_spline(x, y, lam={lams[i]:.6g}){tied}"}}
 
     sums = sweep.sums(coordinates, nodes.within, fixed=2)
-    found = linear_smoothers(sample, [f"lam = {lam:.4g}" for lam in lams], sums, predict, describe, options.max_dim)
+    found = linear_smoothers(data, [f"lam = {lam:.4g}" for lam in lams], sums, predict, describe, options.max_dim)
     return replace(found, notes=nodes.notes)

@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array, snap
-from penalize_cli.calibration.candidates import Candidates
-from penalize_cli.calibration.shapes import Shape
-from penalize_cli.errors import InputError
+from penalize_cli.data.arrays import Array, snap
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
 from penalize_cli.families.options import SlopeOptions
 from penalize_cli.families.regression import least_squares
-from penalize_cli.sample import Sample
-from penalize_cli.smoothing.predictors import Predictors
+from penalize_cli.models.path import ModelPath
+from penalize_cli.solvers.least_squares import Predictors
+from penalize_cli.terms.shapes import Shape
 
 LEAF_ROWS = 5
 SHAPE = "D*(2+log(n/D))"
 
 
-def tree(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+def tree(data: Data, size: int, options: SlopeOptions) -> ModelPath:
     from sklearn.tree import DecisionTreeRegressor
 
-    predictors, y = Predictors(sample), sample.y[0].values
+    predictors, y = Predictors(data), data.y[0].values
     # scikit-learn splits single-precision numbers; ranks lose nothing there, whatever the units.
     x = predictors.standardised()
     levels = [np.unique(column) for column in x.T]
@@ -49,8 +49,8 @@ def tree(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
 
     leaves = np.arange(1, len(rss) + 1)
     labels = [f"{count} leaves" if count > 1 else "1 leaf" for count in leaves]
-    found = least_squares(sample, labels, leaves, rss, predict, describe)
-    shape = Shape.parse(SHAPE).evaluate({"D": leaves, "n": sample.n})
+    found = least_squares(data, labels, leaves, rss, predict, describe)
+    shape = Shape.parse(SHAPE).evaluate({"D": leaves, "n": data.n})
     return replace(found, shape=shape, shape_name=SHAPE, residual=None, notes=predictors.notes)
 
 

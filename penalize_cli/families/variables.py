@@ -6,15 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.arrays import Array
-from penalize_cli.calibration.candidates import Candidates
-from penalize_cli.calibration.shapes import Shape
-from penalize_cli.errors import InputError, listing, plural
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Message
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import listing, plural
 from penalize_cli.families.options import SlopeOptions
 from penalize_cli.families.regression import least_squares
-from penalize_cli.message import Message
-from penalize_cli.sample import Sample
-from penalize_cli.smoothing.predictors import COLLINEAR, GrowingFit, Predictors, Triangle
+from penalize_cli.models.path import ModelPath
+from penalize_cli.solvers.least_squares import COLLINEAR, GrowingFit, Predictors, Triangle
+from penalize_cli.terms.shapes import Shape
 
 SEARCH_SHAPE = "D*(2+log(p/D))"
 FREEDOM = 20  # with this many rows to spare, the full model gives the noise variance
@@ -22,10 +23,10 @@ FREEDOM = 20  # with this many rows to spare, the full model gives the noise var
 
 def _linear_models(
     predictors: Predictors, labels: list[str], supports: Sequence[Array], rss: Array, fit: Callable[[int], Array]
-) -> Candidates:
+) -> ModelPath:
     """`fit` gives the standardised coefficients of a candidate, whose columns are its support."""
     found = least_squares(
-        predictors.sample,
+        predictors.data,
         labels,
         np.array([len(support) + 1 for support in supports]),
         rss,
@@ -35,10 +36,10 @@ def _linear_models(
     return replace(found, variables={"p": len(predictors)}, notes=predictors.notes)
 
 
-def nested(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+def nested(data: Data, size: int, options: SlopeOptions) -> ModelPath:
     """The first 0, 1, 2, … predictors. A text predictor enters as one block."""
-    predictors = Predictors(sample)
-    most = min(len(predictors), sample.n - 3 if len(predictors) <= sample.n - 3 else sample.n // 2)
+    predictors = Predictors(data)
+    most = min(len(predictors), data.n - 3 if len(predictors) <= data.n - 3 else data.n // 2)
     fit, labels, counts, redundant = GrowingFit(Triangle.of(predictors), most), ["intercept only"], [0], []
     owners = np.unique(predictors.owners)
     for owner in owners[:size]:
@@ -46,12 +47,12 @@ def nested(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
         if len(fit) + len(block) > most:
             break
         if sum(fit.add(column) for column in block.tolist()):
-            labels.append(f"up to {sample.x[owner].name}")
+            labels.append(f"up to {data.x[owner].name}")
             counts.append(len(fit))
         else:
-            redundant.append(sample.x[owner].name)
+            redundant.append(data.x[owner].name)
     if len(counts) == 1:
-        raise InputError(f"too few rows: {sample.n} cannot fit even the first predictor")
+        raise InputError(f"too few rows: {data.n} cannot fit even the first predictor")
     if redundant:
         text = f"Left out columns that the earlier ones determine: {listing(redundant)}."
         predictors.notes.append(Message("collinear", text))
@@ -60,12 +61,12 @@ def nested(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
     found = _linear_models(predictors, labels, supports, rss, lambda i: fit.coefficients(counts[i]))
     complete = len(counts) - 1 + len(redundant) == len(owners)
     # With every predictor in, what is left is noise: no slope can tell its variance better.
-    return replace(found, complete=complete, has_tail=not (complete and sample.n - len(fit) >= FREEDOM))
+    return replace(found, complete=complete, has_tail=not (complete and data.n - len(fit) >= FREEDOM))
 
 
 def _searched(
     predictors: Predictors, triangle: Triangle, supports: Sequence[Array], rss: Array, variance: float | None
-) -> Candidates:
+) -> ModelPath:
     """Candidates from a search, whose shape pays for it. `variance` is the full model's, if it has one."""
 
     def fit(i: int) -> Array:
@@ -73,7 +74,7 @@ def _searched(
         beta[supports[i]] = np.linalg.lstsq(triangle.x[:, supports[i]], triangle.y)[0]
         return beta
 
-    sizes, n = np.array([len(support) for support in supports]), predictors.sample.n
+    sizes, n = np.array([len(support) for support in supports]), predictors.data.n
     found = _linear_models(predictors, [plural(size, "variable") for size in sizes], supports, rss, fit)
     variance = variance or _settled_variance(sizes, rss, n, len(predictors))
     cp = {"cp": found.contrast + 2 * variance * sizes / n}
@@ -110,15 +111,15 @@ def _settled_variance(sizes: Array, rss: Array, n: int, p: int) -> float:
     return float(rss[settled] / (n - sizes[settled] - 1))
 
 
-def stepwise(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+def stepwise(data: Data, size: int, options: SlopeOptions) -> ModelPath:
     """Forward selection: each step adds the column that lowers the residual sum of squares the most."""
-    predictors = Predictors(sample)
+    predictors = Predictors(data)
     triangle = Triangle.of(predictors)
-    variance = _full_variance(triangle, sample.n)
-    most = min(size, len(predictors), sample.n if variance else sample.n // 2)
+    variance = _full_variance(triangle, data.n)
+    most = min(size, len(predictors), data.n if variance else data.n // 2)
     fit = GrowingFit(triangle, most)
-    unexplained = np.full(len(predictors), float(sample.n))  # each column's squared length outside the fit
-    while len(fit) < most and (free := unexplained > 1e-10 * sample.n).any():
+    unexplained = np.full(len(predictors), float(data.n))  # each column's squared length outside the fit
+    while len(fit) < most and (free := unexplained > 1e-10 * data.n).any():
         gains = np.where(free, (fit.residual @ triangle.x) ** 2 / np.where(free, unexplained, 1), -1)
         best = int(np.argmax(gains >= gains.max() * (1 - 1e-9)))  # of equal columns, the first
         if fit.add(best):
@@ -128,17 +129,17 @@ def stepwise(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
     return _searched(predictors, triangle, supports, rss, variance)
 
 
-def lasso(sample: Sample, size: int, options: SlopeOptions) -> Candidates:
+def lasso(data: Data, size: int, options: SlopeOptions) -> ModelPath:
     """The supports along the lasso's path, each refitted by least squares; the best of each size."""
     from sklearn.linear_model import lars_path
 
-    predictors = Predictors(sample)
+    predictors = Predictors(data)
     triangle = Triangle.of(predictors)
-    variance = _full_variance(triangle, sample.n)
-    most = min(size, len(predictors), sample.n if variance else sample.n // 2)
+    variance = _full_variance(triangle, data.n)
+    most = min(size, len(predictors), data.n if variance else data.n // 2)
     columns = _first_of_equals(triangle.x)
     # LARS has absolute tolerances, so it is given a problem of a fixed size.
-    x, y = triangle.x[:, columns] / np.sqrt(sample.n), 1e4 * triangle.y / np.linalg.norm(triangle.y)
+    x, y = triangle.x[:, columns] / np.sqrt(data.n), 1e4 * triangle.y / np.linalg.norm(triangle.y)
     with warnings.catch_warnings(action="ignore"):
         path = lars_path(x, y, method="lasso", max_iter=2 * most + 10)[2]
 

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array, blocks
-from penalize_cli.errors import InputError
-from penalize_cli.families.bases import orthonormal_basis
+from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
 from penalize_cli.families.curves import NAMES
 from penalize_cli.oracle.classes import Fits
 from penalize_cli.oracle.population import Population
-from penalize_cli.sample import Sample
-from penalize_cli.smoothing.predictors import Predictors
+from penalize_cli.solvers.least_squares import Predictors
+from penalize_cli.terms.bases import orthonormal_basis
 
 RADIUS = 1.25  # standard deviations of y; any value from 1 up holds the best function of every class
 
-Features = Callable[[Sample, slice], Array]  # some rows of a sample ▶ a row for each function
+Features = Callable[[Data, slice], Array]  # some rows of a sample ▶ a row for each function
 
 
 def maximise_in_ball(a: Array, q: Array, radius: float) -> tuple[Array, Array]:
@@ -57,10 +57,10 @@ class Balls:
         self.target = self.inside * (basis.T @ (root * (population.truth - self.centre)))
         self.best = np.maximum(self.variance - population.noise - np.sum(self.target**2, axis=1), 0)
 
-    def _basis(self, sample: Sample) -> Iterator[tuple[slice, Array]]:
+    def _basis(self, sample: Data) -> Iterator[tuple[slice, Array]]:
         return ((rows, self.mixing @ self.features(sample, rows)) for rows in blocks(sample.n, len(self.mixing)))
 
-    def _diagonalised(self, sample: Sample) -> tuple[Array, Array, Array, float]:
+    def _diagonalised(self, sample: Data) -> tuple[Array, Array, Array, float]:
         """For each class, the eigenvalues and eigenvectors of S, and z along the latter; then mean y²."""
         y, size = sample.y[0].values - self.centre, len(self.mixing)
         gram, moments = np.zeros((size, size)), np.zeros(size)
@@ -70,7 +70,7 @@ class Balls:
         s, vectors = np.linalg.eigh(np.where(self.inside[:, :, None] & self.inside[:, None], gram, np.eye(size)))
         return (s.clip(0), vectors, np.einsum("kij,ki->kj", vectors, self.inside * moments), float(y @ y) / len(y))
 
-    def fit(self, sample: Sample) -> Fits:
+    def fit(self, sample: Data) -> Fits:
         s, vectors, z, square = self._diagonalised(sample)
         b = np.einsum("kij,ki->kj", vectors, self.target)
         # Each problem maximises a combination t (R − E y²) + e (R̂ − mean y²).
@@ -87,7 +87,7 @@ class Balls:
             uniform=np.maximum(above + offset, below - offset),
         )
 
-    def fitted(self, sample: Sample, k: int) -> Array:
+    def fitted(self, sample: Data, k: int) -> Array:
         s, vectors, z, _ = self._diagonalised(sample)
         beta = vectors[k] @ maximise_in_ball(-s[k], z[k], self.radius)[1]
         return np.concatenate([beta @ basis for _, basis in self._basis(sample)]) + self.centre
@@ -99,8 +99,8 @@ def series_balls(kind: str, population: Population, size: int) -> Balls:
     basis = orthonormal_basis(kind, u, population.weights, min(size, len(u)))
     dimension = np.arange(1, len(basis) + 1)
 
-    def features(sample: Sample, rows: slice) -> Array:
-        return basis.at(population.unit(Sample((sample.x[0].take(rows),))), len(basis))
+    def features(sample: Data, rows: slice) -> Array:
+        return basis.at(population.unit(Data((sample.x[0].take(rows),))), len(basis))
 
     return Balls(population, features, dimension, [NAMES[kind](d) for d in dimension.tolist()])
 
@@ -117,7 +117,7 @@ def predictor_balls(population: Population, size: int) -> Balls:
         raise InputError("no predictor varies, so there are no classes to choose among")
     names = [population.nodes.x[j].name for j in owners[: len(dimension) - 1]]
 
-    def features(sample: Sample, rows: slice) -> Array:
+    def features(sample: Data, rows: slice) -> Array:
         x = predictors.standardised(np.column_stack([column.values[rows] for column in sample.x]))
         return np.vstack([np.ones(len(x)), x[:, columns[: dimension[-1] - 1]].T])
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
 from penalize_cli.oracle.classes import Fits
 from penalize_cli.oracle.population import MARGIN_BOUND, Population
-from penalize_cli.sample import Sample
 
 
 class Cells:
@@ -34,7 +34,7 @@ class Cells:
         self.bayes = -float(weights @ truth**2) if self.squared else float(weights @ np.sqrt(1 - truth**2))
         self.best = self._risk(self.true, self.target) - self.bayes
 
-    def _moments(self, sample: Sample, weights: Array, y: Array) -> Array:
+    def _moments(self, sample: Data, weights: Array, y: Array) -> Array:
         """p and m, for the cells of every class in turn."""
         u = self.population.unit(sample)
         order = np.argsort(u)
@@ -57,10 +57,10 @@ class Cells:
     def _risk(self, moments: Array, v: Array) -> Array:
         return np.add.reduceat(self._costs(moments, v), self.starts)
 
-    def _empirical(self, sample: Sample) -> Array:
+    def _empirical(self, sample: Data) -> Array:
         return self._moments(sample, np.full(sample.n, 1 / sample.n), sample.y[0].values - self.centre)
 
-    def fit(self, sample: Sample) -> Fits:
+    def fit(self, sample: Data) -> Fits:
         true, empirical = self.true, self._empirical(sample)
         square = float(np.mean((sample.y[0].values - self.centre) ** 2)) if self.squared else 0.0
         offset = self.population.variance - square if self.squared else 0.0
@@ -80,7 +80,7 @@ class Cells:
             uniform=np.maximum(highest(true - empirical) + offset, highest(empirical - true) - offset),
         )
 
-    def fitted(self, sample: Sample, k: int) -> Array:
+    def fitted(self, sample: Data, k: int) -> Array:
         """On the scale of y: under the exponential loss, the mean label that the margin implies."""
         cell = np.searchsorted(self.partitions[k], self.population.unit(sample)) - 1
         values = self._maximiser(-self._empirical(sample))[self.starts[k] + cell]

@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.errors import listing, plural
-from penalize_cli.message import Message
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Message
+from penalize_cli.data.text import listing, plural
 from penalize_cli.oracle import phenomena, setting
 from penalize_cli.oracle.experiment import Experiment, Tally
 from penalize_cli.oracle.first import first_selection
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.oracle.theorems import THEOREMS
-from penalize_cli.sample import Sample
-from penalize_cli.selection import Selection
+from penalize_cli.report.content import Report
 
 WILD_RATIO = 10
 
 
-def check_oracle(sample: Sample | None, options: OracleOptions) -> Selection:
+def check_oracle(sample: Data | None, options: OracleOptions) -> Report:
     """On a file's rows or, with no sample, on the scenario. With several sizes, the largest is reported."""
     if sample is not None:
         sample, options = setting.prepared(sample, options)
@@ -89,15 +89,13 @@ def _failures(runs: list[tuple[Experiment, Tally]], options: OracleOptions) -> l
     return failures
 
 
-def _doubts(experiment: Experiment, sample: Sample | None, theorem: dict[str, Any] | None) -> list[Message]:
+def _doubts(experiment: Experiment, sample: Data | None, theorem: dict[str, Any] | None) -> list[Message]:
     warnings = []
     if sample is not None and sample.y and experiment.n > sample.n / 2:
-        text = f"Draws of {experiment.n:,} from {sample.n:,} rows repeat many, which rewards overfitting. Lower --n."
+        text = f"Draws of {experiment.n:,} from {sample.n:,} rows repeat many, which rewards overfitting. Lower `n`."
         warnings.append(Message("large-draws", text))
     if theorem and 2 * theorem["conditions_held"] < theorem["reps"] and set(experiment.rules) & set(THEOREMS):
-        text = (
-            "The theorem's conditions failed on most draws, so it guarantees nothing. Raise --lambda, or leave it out."
-        )
+        text = "The theorem's conditions failed on most draws, so it guarantees nothing. Raise or drop `constant`."
         warnings.append(Message("conditions-failed", text))
     return warnings
 
@@ -118,6 +116,6 @@ def _wild_risks(experiment: Experiment, tally: Tally) -> list[Message]:
     wild = np.array(experiment.rules)[~steady & (tally.ratios()[0] > WILD_RATIO)]
     text = (
         f"A few draws with huge errors decide the ratios of {listing(wild)}: their fits swing where a draw has no "
-        "rows. Lower --max-dim, or try a steadier --family such as smoothing-spline."
+        "rows. Lower `max_dim`, or try a steadier `family` such as smoothing-spline."
     )
     return [Message("wild-risks", text)] if len(wild) else []

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from penalize_cli.arrays import Array
-from penalize_cli.sample import Sample
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,6 @@ class Classes(Protocol):
     radius: float
     bounded: bool  # the functions are, at every point
 
-    def fit(self, sample: Sample) -> Fits: ...
+    def fit(self, sample: Data) -> Fits: ...
 
-    def fitted(self, sample: Sample, k: int) -> Array: ...
+    def fitted(self, sample: Data, k: int) -> Array: ...

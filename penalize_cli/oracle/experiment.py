@@ -5,15 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from penalize_cli.arrays import Array
-from penalize_cli.errors import InputError
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.progress import track
 from penalize_cli.families.options import SlopeOptions
 from penalize_cli.oracle.classes import Classes
 from penalize_cli.oracle.options import KERNEL, OracleOptions
 from penalize_cli.oracle.population import Population
 from penalize_cli.oracle.rules import Listed, kernel_bandwidths, kernel_risks
 from penalize_cli.oracle.theorems import THEOREMS
-from penalize_cli.sample import Sample
 
 CHECKING, CALIBRATING = 0, 1  # separate streams of draws
 PILOT_DRAWS = 15
@@ -33,7 +34,7 @@ class Experiment:
     constants: dict[str, float] = field(default_factory=dict)  # of each theorem that applies
     critical: float | None = None  # λ*, for a sweep
 
-    def draw(self, rep: int, stream: int = CHECKING) -> Sample:
+    def draw(self, rep: int, stream: int = CHECKING) -> Data:
         """Each draw has a seed of its own, so it is the same in whichever process it is made."""
         return self.population.draw(np.random.default_rng([self.slope.seed, self.n, stream, rep]), self.n)
 
@@ -45,7 +46,7 @@ class Experiment:
         try:
             return Listed.of(self.draw(rep, stream), self.slope)
         except InputError as error:
-            raise InputError(f"a draw of {self.n} rows cannot be fitted, so raise --n: {error}") from None
+            raise InputError(f"a draw of {self.n} rows cannot be fitted, so raise `n`: {error}") from None
 
     def least_constants(self, rep: int) -> list[float]:
         """For each theorem, the smallest constant that meets its conditions on one draw."""
@@ -58,8 +59,8 @@ class Experiment:
         constants, critical = {}, None
         if theorems:
             count = max(100, int(5 * np.exp(self.tail)))
-            least = options.workers.map(self.least_constants, range(count))
-            ordered = np.sort(list(options.track(least, count, "calibrating")), axis=0)
+            least = options.map(self.least_constants, range(count))
+            ordered = np.sort(list(track(least, count, "calibrating")), axis=0)
             rank = int(np.ceil((count + 1) * (1 - np.exp(-self.tail))))
             constants = {
                 rule: float(c) for rule, c in zip(THEOREMS, ordered[rank - 1], strict=True) if rule in theorems
@@ -90,8 +91,8 @@ class Experiment:
         return scores | _paired(risks, losses.min())
 
     def run(self, options: OracleOptions) -> "Tally":
-        scores = options.workers.map(self.score, range(options.reps))
-        return Tally.of(options.track(scores, options.reps, f"n = {self.n:,}"))
+        scores = options.map(self.score, range(options.reps))
+        return Tally.of(track(scores, options.reps, f"n = {self.n:,}"))
 
 
 def _paired(risks: Array, oracle: float) -> Scores:

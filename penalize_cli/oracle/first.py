@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array
 from penalize_cli.bandwidth.density import Density
-from penalize_cli.bandwidth.kernels import GAUSSIAN
 from penalize_cli.bandwidth.observed import Observed
 from penalize_cli.bandwidth.options import PcoOptions
-from penalize_cli.families.select import select_model
-from penalize_cli.message import Message
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Message
+from penalize_cli.methods.slope import select_model
 from penalize_cli.oracle.experiment import Experiment
 from penalize_cli.oracle.options import KERNEL
 from penalize_cli.oracle.rules import Listed, kernel_selection
 from penalize_cli.oracle.theorems import THEOREMS, Theorem
-from penalize_cli.sample import Sample
-from penalize_cli.selection import Chart, Selection, Series
-from penalize_cli.smoothing.fitted import fitted_estimate
+from penalize_cli.report.content import Chart, Report, Series
+from penalize_cli.report.regression import fitted_estimate
+from penalize_cli.terms.kernels import GAUSSIAN
 
 
-def first_selection(experiment: Experiment, sample: Sample) -> Selection:
+def first_selection(experiment: Experiment, sample: Data) -> Report:
     rule = experiment.rules[0]
     if rule in THEOREMS:
         return _by_theorem(rule, experiment, sample)
@@ -44,15 +44,15 @@ def criterion_chart(table: dict[str, Any], index: int) -> Chart:
     return Chart("Penalized criterion", "complexity", "", series, {table["model"][index]: table["complexity"][index]})
 
 
-def _by_theorem(rule: str, experiment: Experiment, sample: Sample) -> Selection:
+def _by_theorem(rule: str, experiment: Experiment, sample: Data) -> Report:
     classes, theorem, constant = experiment.classes, THEOREMS[rule], experiment.constants[rule]
     assert classes is not None
     contrast, epsilon = classes.fit(sample).contrast, experiment.epsilon(rule, sample.n)
     index = theorem.select(contrast, epsilon)
     table: dict[str, Any] = {"model": classes.labels, "complexity": classes.dimension}
     table |= theorem_table(theorem, contrast, epsilon, classes.best)
-    edge = Message("at-edge", "The largest class was selected. Raise --max-dim or --n for a longer list.")
-    return Selection(
+    edge = Message("at-edge", "The largest class was selected. Raise `max_dim` or `n` for a longer list.")
+    return Report(
         "oracle-check",
         experiment.slope.family or "",
         sample.n,
@@ -65,15 +65,15 @@ def _by_theorem(rule: str, experiment: Experiment, sample: Sample) -> Selection:
         estimate=lambda: fitted_estimate(sample, classes.fitted(sample, index), classes.labels[index]),
         charts=lambda: [criterion_chart(table, index)],
         warnings=[edge] * (index == len(contrast) - 1),
-        notes=sample.notes,
+        notes=sample.doubts,
     )
 
 
-def _uncalibrated(found: Selection, rule: str, **changes: Any) -> Selection:
+def _uncalibrated(found: Report, rule: str, **changes: Any) -> Report:
     return replace(found, lambda_hat=None, lambda_used=None, calibration={"method": rule}, warnings=[], **changes)
 
 
-def _by_criterion(rule: str, found: Selection, listed: Listed) -> Selection:
+def _by_criterion(rule: str, found: Report, listed: Listed) -> Report:
     candidates, rows, index = listed.candidates, listed.found.frontier.eligible, listed.select(rule)
     criterion, label = listed.criterion(rule)[rows], candidates.labels[index]
     return _uncalibrated(
@@ -87,7 +87,7 @@ def _by_criterion(rule: str, found: Selection, listed: Listed) -> Selection:
     )
 
 
-def _by_formula(rule: str, found: Selection, sample: Sample) -> Selection:
+def _by_formula(rule: str, found: Report, sample: Data) -> Report:
     """A rule of thumb has one candidate and no criterion."""
     selected = found.baselines[rule]
     covariance = np.diag(selected["bandwidth"] ** 2)

@@ -4,23 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.errors import InputError
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Message
+from penalize_cli.data.errors import InputError
 from penalize_cli.families.fitted import row_estimate, signed_contrast, usable_rows
-from penalize_cli.message import Message
 from penalize_cli.oracle.first import criterion_chart, theorem_table
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.oracle.theorems import THEOREMS
-from penalize_cli.sample import Sample
-from penalize_cli.selection import Selection
+from penalize_cli.report.content import Report
 
-WAY_OUT = "Theorem 1 needs neither nesting nor order: pass --rule uniform, with ε bounding |R − R̂|"
+WAY_OUT = "Theorem 1 needs neither nesting nor order: pass `rules=uniform`, with ε bounding |R − R̂|"
 
 
-def select_given(sample: Sample, options: OracleOptions) -> Selection:
+def select_given(sample: Data, options: OracleOptions) -> Report:
     """The contrast is y. The columns of x are the complexity, ε and, if it is known, each model's risk."""
     rule = options.rules[0] if options.rules else "bartlett"
     if len(options.rules) > 1 or rule not in THEOREMS or options.max_ratio or options.sweep or options.family:
-        raise InputError("--epsilon draws nothing: it takes one --rule, bartlett or uniform, and no option of an audit")
+        raise InputError(
+            "`epsilon` draws nothing: it takes one `rules`, bartlett or uniform, and no option of an audit"
+        )
     rows, labels, notes = usable_rows(sample)
     if len(rows) < 2:
         raise InputError(f"too few models: {len(rows)} with finite entries, and a choice needs two")
@@ -57,10 +59,10 @@ def select_given(sample: Sample, options: OracleOptions) -> Selection:
             failures.append(
                 f"The selected model's risk, {reached:.4g}, is above the bound, {bound:.4g}: ε is too small."
             )
-    return Selection(
+    return Report(
         "oracle-check",
         "table",
-        options.sizes[0] if options.sizes else None,
+        options.n[0] if options.n else None,
         {"model": labels[index], "complexity": complexity[index]},
         None,
         theorem.in_penalty,
@@ -71,6 +73,6 @@ def select_given(sample: Sample, options: OracleOptions) -> Selection:
         charts=lambda: [criterion_chart(table, index)],
         assumed=[f"a table of {len(rows):,} models", f"Theorem {theorem.number}, with ε from {sample.x[1].name}"],
         warnings=warnings,
-        notes=[*sample.notes, *notes],
+        notes=[*sample.doubts, *notes],
         extra={"rule": rule, "rules": {}, "theorem": None, "inequality": inequality, "failures": failures},
     )

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.arrays import Array
+from penalize_cli.data.arrays import Array
 from penalize_cli.oracle.experiment import MULTIPLES, Experiment, Tally
-from penalize_cli.selection import Chart, Series
+from penalize_cli.report.content import Chart, Series
 
 Shown = tuple[dict[str, Any], list[Chart]]
 

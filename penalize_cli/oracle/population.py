@@ -7,15 +7,15 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from penalize_cli.arrays import Array
 from penalize_cli.bandwidth.binning import linear_bins
 from penalize_cli.bandwidth.cloud import cloud_of
 from penalize_cli.bandwidth.observed import Observed
 from penalize_cli.bandwidth.options import PcoOptions
-from penalize_cli.bandwidth.pco import select_pco
-from penalize_cli.errors import InputError
-from penalize_cli.message import Message
-from penalize_cli.sample import Sample
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Message
+from penalize_cli.data.errors import InputError
+from penalize_cli.methods.pco import select_pco
 
 MARGIN_BOUND = 2.0  # under the exponential loss, a fit's values lie between ± this
 MOST_CELLS = 1 << 16
@@ -27,10 +27,10 @@ class Population:
 
     name: str
     kind: Literal["regression", "series", "density"]
-    nodes: Sample
+    nodes: Data
     weights: Array
     truth: Array  # E[y | x], or the density
-    draw: Callable[[Generator, int], Sample]
+    draw: Callable[[Generator, int], Data]
     noise: float = 0.0  # E[Var(y | x)]
     span: tuple[float, float] | None = None  # of a single x
     loss: str = "squared"
@@ -55,18 +55,18 @@ class Population:
                 risks = (np.cosh(margins) - self.truth * np.sinh(margins) - np.sqrt(1 - self.truth**2)) @ self.weights
         return np.where(np.isnan(risks), np.inf, risks)
 
-    def unit(self, sample: Sample) -> Array:
+    def unit(self, sample: Data) -> Array:
         """The sample's one predictor on the unit interval."""
         low, high = self.span or (0.0, 1.0)
         return ((sample.x[0].values - low) / (high - low)).clip(0, 1)
 
 
-def of_rows(sample: Sample, most: int, seed: int) -> Population:
+def of_rows(sample: Data, most: int, seed: int) -> Population:
     """A file's own rows, drawn with replacement."""
     x, notes = sample.x[0].values, []
     if sample.n > most:
         sample = sample.take(np.sort(np.random.default_rng(seed).choice(sample.n, most, replace=False)))
-        notes.append(Message("subsampled", f"The population is {most:,} rows drawn by --seed; the selection uses all."))
+        notes.append(Message("subsampled", f"The population is {most:,} rows drawn by `seed`; the selection uses all."))
     y = sample.y[0].values
     _, first, index, counts = np.unique(sample.matrix, True, True, True, axis=0)
     truth = np.bincount(index, y) / counts
@@ -85,18 +85,18 @@ def of_rows(sample: Sample, most: int, seed: int) -> Population:
 
 
 def gaussian_mixture(name: str, shares: Array, means: Array, sds: Array, grid: Array, truth: Array) -> Population:
-    def draw(random: Generator, n: int) -> Sample:
+    def draw(random: Generator, n: int) -> Data:
         part = random.choice(len(shares), n, p=shares / shares.sum())
-        return Sample.of_arrays((means[part] + sds[part] * random.standard_normal(n))[:, None])
+        return Data.of_arrays((means[part] + sds[part] * random.standard_normal(n))[:, None])
 
     weights = np.full(len(grid), grid[1] - grid[0])
-    return Population(name, "density", Sample.of_arrays(grid[:, None]), weights, truth, draw)
+    return Population(name, "density", Data.of_arrays(grid[:, None]), weights, truth, draw)
 
 
-def smoothed_bootstrap(sample: Sample) -> Population:
+def smoothed_bootstrap(sample: Data) -> Population:
     """The sample's own kernel estimate, with its heaps cut and its wide gaps closed."""
     if len(sample.x) > 1:
-        raise InputError(f"densities are audited for one column, not {len(sample.x)}; choose it with --x")
+        raise InputError(f"densities are audited for one column, not {len(sample.x)}; choose it with `x`")
     options = PcoOptions(stabilize=True)
     cloud, h = cloud_of(Observed.of(sample, options)), select_pco(sample, options).selected["bandwidth"][0]
     x, margin = cloud.z * cloud.scales[0], 8 * cloud.scales[0]

@@ -4,20 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from penalize_cli.arrays import Array
 from penalize_cli.bandwidth.binning import linear_bins
-from penalize_cli.bandwidth.lepski import select_lepski
 from penalize_cli.bandwidth.options import LepskiOptions, PcoOptions
-from penalize_cli.bandwidth.pco import select_pco
-from penalize_cli.calibration.calibrate import Calibration
-from penalize_cli.calibration.candidates import Candidates
-from penalize_cli.errors import InputError
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.options import SlopeOptions
-from penalize_cli.families.select import calibrated
+from penalize_cli.methods.lepski import select_lepski
+from penalize_cli.methods.pco import select_pco
+from penalize_cli.methods.slope import calibrated
+from penalize_cli.models.path import ModelPath
 from penalize_cli.oracle.population import Population
-from penalize_cli.sample import Sample
-from penalize_cli.selection import Selection
+from penalize_cli.report.content import Report
+from penalize_cli.selection.calibrate import Calibration
 
 FOLDS = 5
 
@@ -26,13 +26,13 @@ FOLDS = 5
 class Listed:
     """A family's list on one sample."""
 
-    sample: Sample
+    sample: Data
     options: SlopeOptions
-    candidates: Candidates
+    candidates: ModelPath
     found: Calibration
 
     @classmethod
-    def of(cls, sample: Sample, options: SlopeOptions) -> "Listed":
+    def of(cls, sample: Data, options: SlopeOptions) -> "Listed":
         return cls(sample, options, *calibrated(FAMILIES[options.family or ""], _varying(sample), options))
 
     @property
@@ -66,31 +66,31 @@ class Listed:
         return np.where(np.isnan(errors), np.inf, errors) / self.sample.n
 
 
-def _varying(sample: Sample) -> Sample:
+def _varying(sample: Data) -> Data:
     if any(np.ptp(column.values) == 0 for column in (*sample.y, *sample.x[: len(sample.x) == 1])):
         raise InputError("a column is constant in it, or in a fold of it, since nearly all its values are the same")
     return sample
 
 
-def _predictions(candidates: Candidates, points: Sample) -> Array:
+def _predictions(candidates: ModelPath, points: Data) -> Array:
     assert candidates.predict is not None, "only a table of fitted models cannot predict"
     return candidates.predict(points.matrix, np.arange(len(candidates.labels)))
 
 
-def kernel_selection(rule: str, sample: Sample) -> Selection:
+def kernel_selection(rule: str, sample: Data) -> Report:
     """The run whose answer, or one of whose baselines, is the rule's."""
     if rule == "lepski":
         return select_lepski(sample, LepskiOptions())
     return select_pco(sample, PcoOptions(stabilize=rule == "pco-stabilized"))
 
 
-def kernel_bandwidths(rules: list[str], sample: Sample) -> list[float]:
+def kernel_bandwidths(rules: list[str], sample: Data) -> list[float]:
     runs = {rule: kernel_selection(rule, sample) for rule in rules if rule.startswith(("pco", "lepski"))}
     baselines = (next(iter(runs.values()), None) or kernel_selection("pco", sample)).baselines
     return [(runs[rule].selected if rule in runs else baselines[rule])["bandwidth"][0] for rule in rules]
 
 
-def kernel_risks(population: Population, sample: Sample, widths: list[float]) -> tuple[Array, float]:
+def kernel_risks(population: Population, sample: Data, widths: list[float]) -> tuple[Array, float]:
     """The integrated squared error of each Gaussian kernel estimate, and the least of any bandwidth."""
     grid, spacing = population.nodes.x[0].values, population.weights[0]
     t, cells = 2 * np.pi * np.fft.rfftfreq(len(grid), spacing), len(grid)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from penalize_cli.arrays import Array
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.columns import Column
+from penalize_cli.data.dataset import Data
 from penalize_cli.oracle.population import Population, gaussian_mixture
-from penalize_cli.sample import Column, Sample
 
 # The (weight, mean, standard deviation) of each component. Marron and Wand (1992), Table 1.
 MARRON_WAND: dict[str, list[tuple[float, float, float]]] = {
@@ -79,22 +80,22 @@ def scenario(name: str, n: int, edges: Array) -> Population:
 def _curve(name: str, nodes: Array, weights: Array) -> Population:
     curve = CURVES[name]
 
-    def draw(random: Generator, n: int) -> Sample:
+    def draw(random: Generator, n: int) -> Data:
         x = random.random(n)
-        return Sample.of_arrays(x[:, None], curve.signal(x) + curve.spread(x) * curve.noise(random, n))
+        return Data.of_arrays(x[:, None], curve.signal(x) + curve.spread(x) * curve.noise(random, n))
 
-    noise, points = float(weights @ curve.spread(nodes) ** 2), Sample.of_arrays(nodes[:, None])
+    noise, points = float(weights @ curve.spread(nodes) ** 2), Data.of_arrays(nodes[:, None])
     return Population(f"scenario {name}", "regression", points, weights, curve.signal(nodes), draw, noise)
 
 
 def _classification(nodes: Array, weights: Array) -> Population:
     """Labels ±1 whose mean is 0.8 sin 2πx."""
 
-    def draw(random: Generator, n: int) -> Sample:
+    def draw(random: Generator, n: int) -> Data:
         x = random.random(n)
-        return Sample.of_arrays(x[:, None], np.where(random.uniform(-1, 1, n) < 0.8 * _sine(x), 1.0, -1.0))
+        return Data.of_arrays(x[:, None], np.where(random.uniform(-1, 1, n) < 0.8 * _sine(x), 1.0, -1.0))
 
-    truth, points = 0.8 * _sine(nodes), Sample.of_arrays(nodes[:, None])
+    truth, points = 0.8 * _sine(nodes), Data.of_arrays(nodes[:, None])
     noise = float(weights @ (1 - truth**2))
     return Population(
         "scenario classification", "regression", points, weights, truth, draw, noise, None, "exponential", True
@@ -105,11 +106,11 @@ def _steps(n: int) -> Population:
     """Five levels in unit Gaussian noise."""
     truth = np.array([0, 2, 0.5, 3, 1.5])[np.searchsorted([0.15, 0.4, 0.55, 0.8], np.arange(n) / n)]
 
-    def draw(random: Generator, n: int) -> Sample:
-        return Sample(y=(Column("y", truth + random.standard_normal(n)),))
+    def draw(random: Generator, n: int) -> Data:
+        return Data(y=(Column("y", truth + random.standard_normal(n)),))
 
     return Population(
-        "scenario steps", "series", Sample.of_arrays(np.arange(n)[:, None]), np.full(n, 1 / n), truth, draw, 1.0
+        "scenario steps", "series", Data.of_arrays(np.arange(n)[:, None]), np.full(n, 1 / n), truth, draw, 1.0
     )
 
 
@@ -118,10 +119,8 @@ def _sparse() -> Population:
     x = np.random.default_rng(0).standard_normal((4000, 40))
     truth = x[:, :5] @ [1.5, -1, 0.8, 0.6, -0.5]
 
-    def draw(random: Generator, n: int) -> Sample:
+    def draw(random: Generator, n: int) -> Data:
         rows = random.integers(len(x), size=n)
-        return Sample.of_arrays(x[rows], truth[rows] + random.standard_normal(n))
+        return Data.of_arrays(x[rows], truth[rows] + random.standard_normal(n))
 
-    return Population(
-        "scenario sparse", "regression", Sample.of_arrays(x), np.full(len(x), 1 / len(x)), truth, draw, 1.0
-    )
+    return Population("scenario sparse", "regression", Data.of_arrays(x), np.full(len(x), 1 / len(x)), truth, draw, 1.0)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from penalize_cli.arrays import Array
+from penalize_cli.data.arrays import Array
 from penalize_cli.oracle.classes import Fits
 
 ROUNDING = 1e-9  # of the contrast: the bound may be passed by this much

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.table import Table
 
-from penalize_cli.errors import listing
+from penalize_cli.data.text import listing
 from penalize_cli.report.console import number
 from penalize_cli.report.grid import grid
 from penalize_cli.report.record import Record

@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from penalize_cli.arrays import evenly
+from penalize_cli.data.arrays import evenly
 from penalize_cli.report.console import visible
-from penalize_cli.selection import Chart, Series
+from penalize_cli.report.content import Chart, Series
 
 MOST_POINTS = 20_000
 LONGEST_LABEL = 60

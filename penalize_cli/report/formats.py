@@ -1,12 +1,14 @@
 """The three forms of standard output."""
 
+import csv
 import json
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import TextIO
 
-from penalize_cli.batch import Outcome
-from penalize_cli.tables.write import write_rows
+from penalize_cli.data.text import defused
+from penalize_cli.report.outcome import Outcome
 
 FORMATS = ("table", "json", "csv")
 
@@ -33,3 +35,8 @@ def print_csv(outcomes: Iterable[Outcome]) -> None:
                 header = list(rows[0])
                 write_rows(sys.stdout, [[*outcome.keys, *header]])
             write_rows(sys.stdout, ([*outcome.keys.values(), *map(row.get, header)] for row in rows))
+
+
+def write_rows(stream: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    cleaned = ([defused(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(stream, lineterminator="\n").writerows(cleaned)

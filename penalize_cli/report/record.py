@@ -1,13 +1,14 @@
 """The JSON record, whose fields are listed in docs/output.md."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from penalize_cli.message import Message
-from penalize_cli.selection import Selection
+from penalize_cli.data.doubts import Doubt
+from penalize_cli.report.content import Report
+from penalize_cli.report.wording import Spelling, sentence
 
 SCHEMA = 1
 
@@ -29,28 +30,31 @@ def plain(value: Any) -> Any:
     return [plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _messages(messages: Sequence[Message]) -> list[dict[str, str]]:
-    return [message._asdict() for message in dict.fromkeys(messages)]
+def _messages(doubts: Iterable[Doubt], spell: Spelling) -> list[dict[str, str]]:
+    worded = dict.fromkeys((doubt.code, sentence(doubt, spell)) for doubt in doubts)
+    return [{"code": code, "message": message} for code, message in worded]
 
 
-def record_of(selection: Selection) -> Record:
-    columns = plain(selection.table)
+def record_of(report: Report, spell: Spelling = str) -> Record:
+    doubts = [*report.doubts, *report.notes]
+    warnings = [*report.warnings, *(doubt for doubt in doubts if doubt.is_warning)]
+    columns = plain(report.table)
     table = [dict(zip(columns, row, strict=True), selected=False) for row in zip(*columns.values(), strict=True)]
-    table[selection.index]["selected"] = True
+    table[report.index]["selected"] = True
     fields = {
         "schema": SCHEMA,
-        "command": selection.command,
-        "family": selection.family,
-        "n": selection.n,
-        "assumed": selection.assumed,
-        "selected": selection.selected,
-        "lambda_hat": selection.lambda_hat,
-        "lambda_used": selection.lambda_used,
-        "calibration": selection.calibration,
-        "baselines": selection.baselines,
-        "verdict": "doubtful" if selection.warnings else "ok",
-        "warnings": _messages(selection.warnings),
-        "notes": _messages(selection.notes),
-        **selection.extra,
+        "command": report.command,
+        "family": report.family,
+        "n": report.n,
+        "assumed": report.assumed,
+        "selected": report.selected,
+        "lambda_hat": report.lambda_hat,
+        "lambda_used": report.lambda_used,
+        "calibration": report.calibration,
+        "baselines": report.baselines,
+        "verdict": "doubtful" if warnings else "ok",
+        "warnings": _messages(warnings, spell),
+        "notes": _messages((doubt for doubt in doubts if not doubt.is_warning), spell),
+        **report.extra,
     }
     return plain(fields) | {"table": table}

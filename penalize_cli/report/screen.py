@@ -8,10 +8,10 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from penalize_cli.batch import Outcome
 from penalize_cli.report import details
 from penalize_cli.report.console import number
 from penalize_cli.report.grid import cell, grid
+from penalize_cli.report.outcome import Outcome
 from penalize_cli.report.record import Record
 from penalize_cli.report.sketch import sketch
 

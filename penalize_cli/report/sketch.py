@@ -6,9 +6,9 @@ import numpy as np
 import plotille
 from rich.text import Text
 
-from penalize_cli.arrays import Array
+from penalize_cli.data.arrays import Array
 from penalize_cli.report.console import number, visible
-from penalize_cli.selection import Chart, Series
+from penalize_cli.report.content import Chart, Series
 
 HEIGHT = 8
 MARGIN = 11  # columns for the y axis

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from penalize_cli.bandwidth import density
-from penalize_cli.bandwidth.kernels import KERNELS
 from penalize_cli.bandwidth.observed import Observed
 from penalize_cli.bandwidth.options import PcoOptions
-from penalize_cli.sample import Sample
+from penalize_cli.data.dataset import Data
+from penalize_cli.terms.kernels import KERNELS
 
 
 def estimate(x, covariance, kernel="gaussian", **bounds):
-    observed = Observed.of(Sample.of_arrays(x), PcoOptions(**bounds))
+    observed = Observed.of(Data.of_arrays(x), PcoOptions(**bounds))
     return density.Density(observed, KERNELS[kernel], np.array(covariance))
 
 

@@ -5,7 +5,7 @@ from scipy.stats import gaussian_kde, multivariate_normal
 from sklearn.neighbors import KernelDensity
 
 from penalize_cli import InputError, pco
-from penalize_cli.bandwidth.kernels import KERNELS
+from penalize_cli.terms.kernels import KERNELS
 
 
 def bandwidth(*data, **options):

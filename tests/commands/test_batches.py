@@ -5,7 +5,7 @@ import pytest
 from distributed import LocalCluster
 
 import penalize_cli
-from penalize_cli import workers
+from penalize_cli.batch import workers
 
 AUDIT = "oracle-check --scenario sine --n 100 --reps 20 --format json"
 

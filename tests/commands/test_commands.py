@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import penalize_cli
-from penalize_cli import errors
 from penalize_cli.commands import runner
+from penalize_cli.commands.flags import as_flags
+from penalize_cli.data import errors
 
 COMMANDS = ["slope", "pco", "lepski", "oracle-check --reps 3"]
 FILE = "sample_data/faithful.csv"
@@ -89,6 +90,8 @@ def test_the_functions_return_the_commands_record(run, sample_file):
     data = sample_file("mcycle.csv")
     for name in ("slope", "pco", "lepski"):
         record = getattr(penalize_cli, name)({"times": data["times"]}, {"accel": data["accel"]})
+        for doubt in record["warnings"] + record["notes"]:
+            doubt["message"] = as_flags(doubt["message"])
         assert record == run(f"{name} sample_data/mcycle.csv --y accel --format json").record
 
 

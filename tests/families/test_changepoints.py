@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from penalize_cli import InputError, slope
-from penalize_cli.segmentation import search
+from penalize_cli.solvers.segmentation import search
 
 STEPS = np.repeat([0, 5, 1, 7], 100)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from penalize_cli import slope
-from penalize_cli.errors import InputError
+from penalize_cli.data.errors import InputError
 from penalize_cli.families import curves
 
 

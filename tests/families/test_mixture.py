@@ -3,7 +3,7 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 from penalize_cli import InputError, slope
-from penalize_cli.families.em import free_parameters
+from penalize_cli.solvers.em import free_parameters
 
 FORMS = ["full", "tied", "diag", "spherical"]
 
@@ -40,5 +40,5 @@ def test_the_output_has_labels_and_probabilities(run, save, three):
 
 
 def test_too_few_rows_for_the_list(random):
-    with pytest.raises(InputError, match="--covariance"):
+    with pytest.raises(InputError, match="`covariance`"):
         slope(random.random((30, 8)), family="mixture")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from penalize_cli import InputError, slope
+from penalize_cli.data.dataset import Data
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.options import SlopeOptions
-from penalize_cli.sample import Sample
 
 REGRESSIONS = [name for name, family in FAMILIES.items() if family.kind in ("curve", "predictors")]
 
@@ -31,7 +31,7 @@ def test_units_and_origin_change_nothing(family, random):
 @pytest.mark.parametrize("family", REGRESSIONS)
 def test_each_contrast_is_the_error_of_the_fit_that_is_written(family, random):
     x, y = data(family, random)
-    candidates = FAMILIES[family].build(Sample.of_arrays(x, y), 30, SlopeOptions(family))
+    candidates = FAMILIES[family].build(Data.of_arrays(x, y), 30, SlopeOptions(family=family))
     which = np.arange(0, len(candidates.labels), 3)
     for points in (None, x):
         errors = np.mean((candidates.predict(points, which) - y) ** 2, axis=1)

@@ -8,14 +8,14 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import scale
 
+from penalize_cli.data.dataset import Data
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.options import SlopeOptions
-from penalize_cli.families.select import select_model
-from penalize_cli.sample import Sample
+from penalize_cli.methods.slope import select_model
 
 
 def selected(family, x, y, **options):
-    selection = select_model(Sample.of_arrays(x, y), SlopeOptions(family, **options))
+    selection = select_model(Data.of_arrays(x, y), SlopeOptions(family=family, **options))
     return selection.selected, next(c.values for c in selection.estimate().columns if c.name == "fitted")
 
 
@@ -64,7 +64,7 @@ def hat_matrix(x, bandwidth, degree):
 @pytest.mark.parametrize(("family", "degree"), [("nadaraya-watson", 0), ("local-linear", 1)])
 def test_local_smoothers_against_an_explicit_hat_matrix(xy, family, degree, columns):
     x, y = np.round(xy[0][:, :columns], 1), xy[1]
-    candidates = FAMILIES[family].build(Sample.of_arrays(x, y), 1000, SlopeOptions(family))
+    candidates = FAMILIES[family].build(Data.of_arrays(x, y), 1000, SlopeOptions(family=family))
     i = int(np.searchsorted(candidates.complexity, 12))
     hat = hat_matrix(x, candidates.describe(i)["bandwidth"], degree)
     assert candidates.complexity[i] == pytest.approx(np.trace(hat), rel=1e-4)

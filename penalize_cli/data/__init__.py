@@ -1,0 +1,1 @@
+"""Rows, their columns, and what every layer says with: options, doubts, errors and progress."""

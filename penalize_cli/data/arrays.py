@@ -1,0 +1,40 @@
+"""Small array helpers that several numerical packages share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+MAD_TO_SD = 1.4826  # turns a median absolute deviation into a Gaussian's standard deviation
+
+
+def blocks(count: int, width: int = 1, cells: int = 1 << 19) -> Iterator[slice]:
+    """Slices that cover `count` rows of `width` values each, about `cells` values at a time."""
+    step = max(1, cells // max(width, 1))
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def snap(values: Array) -> Array:
+    """Round standardised values, so that ties break alike whatever units they came in."""
+    return np.round(values, 9)
+
+
+def run_starts(ordered: Array) -> Array:
+    """The index at which each run of equal values begins."""
+    return np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+
+
+def thinned_range(first: int, last: int, dense: int = 150) -> Array:
+    """Every integer from `first` to `last`; past `dense`, steps that grow in proportion."""
+    if last <= dense:
+        return np.arange(first, last + 1)
+    sparse = np.geomspace(dense, last, int(dense / 3 * np.log(last / dense)) + 2)
+    return np.union1d(np.arange(first, dense), np.rint(sparse).astype(int))
+
+
+def evenly(count: int, most: int) -> Array:
+    """At most `most` evenly spread indices below `count`, both ends included."""
+    return np.rint(np.linspace(0, count - 1, min(count, most))).astype(int)

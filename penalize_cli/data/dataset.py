@@ -1,0 +1,96 @@
+"""What a method receives: named columns, sorted into their roles."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.columns import Column, require_ordinary_size
+from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import listing
+
+
+@dataclass(frozen=True)
+class Data:
+    """The rows of one run. `labels` name the rows, and may be missing without harm."""
+
+    x: tuple[Column, ...] = ()
+    y: tuple[Column, ...] = ()
+    weights: Column | None = None
+    counts: Column | None = None
+    trials: Column | None = None
+    exposure: Column | None = None
+    labels: Column | None = None
+    kept: Array | None = None  # the 0-based original position of each row, once some are dropped
+    doubts: tuple[Doubt, ...] = ()
+
+    @classmethod
+    def of_arrays(cls, x: Array, y: Array | None = None) -> "Data":
+        """A sample with made-up names, from a matrix with a column for each variable."""
+        names = ["x"] if x.shape[1] == 1 else [f"x{j + 1}" for j in range(x.shape[1])]
+        return cls(tuple(map(Column, names, x.T)), () if y is None else (Column("y", y),))
+
+    @property
+    def columns(self) -> list[Column]:
+        return [*self.x, *self.y, *filter(None, [self.weights, self.counts, self.trials, self.exposure])]
+
+    @property
+    def n(self) -> int:
+        return len(self.columns[0].values)
+
+    @property
+    def rows(self) -> Array:
+        """The 1-based number that each row had before any was dropped."""
+        return 1 + (np.arange(self.n) if self.kept is None else self.kept)
+
+    @property
+    def matrix(self) -> Array:
+        return np.column_stack([column.values for column in self.x])
+
+    def noting(self, *doubts: Doubt) -> "Data":
+        return replace(self, doubts=self.doubts + doubts)
+
+    def take(self, rows: Array) -> "Data":
+        """The given rows, which remember where they stood."""
+        return Data(
+            tuple(column.take(rows) for column in self.x),
+            tuple(column.take(rows) for column in self.y),
+            self.weights and self.weights.take(rows),
+            self.counts and self.counts.take(rows),
+            self.trials and self.trials.take(rows),
+            self.exposure and self.exposure.take(rows),
+            self.labels and self.labels.take(rows),
+            rows if self.kept is None else self.kept[rows],
+            self.doubts,
+        )
+
+    def groups(self, by: Column) -> Iterator[tuple[str, "Data"]]:
+        """One sample for each value of a text column, in order of first appearance."""
+        order = np.argsort(by.values, kind="stable")
+        ends = np.cumsum(np.bincount(by.values.astype(int), minlength=len(by.levels)))
+        for level, rows in zip(by.levels, np.split(order, ends[:-1]), strict=True):
+            yield level, replace(self.take(rows), kept=None)
+
+    def complete(self, least: int) -> "Data":
+        """The rows that have no missing or infinite value; there must be `least` of them."""
+        usable = np.ones(self.n, bool)
+        spoilt = []
+        for column in self.columns:
+            finite = np.isfinite(column.values)
+            if not finite.any():
+                raise InputError(f'column "{column.name}" has no values; choose another with `x` or `y`')
+            if not finite.all():
+                spoilt.append(column.name)
+                usable &= finite
+        data = self
+        if spoilt:
+            dropped = note("rows-dropped", rows=self.rows[~usable], columns=spoilt)
+            data = self.take(np.flatnonzero(usable)).noting(dropped)
+        if data.n < least:
+            cause = f" once those with missing values in {listing(spoilt)} are dropped" if spoilt else ""
+            raise InputError(f"too few rows: {data.n}{cause}, and this method needs at least {least}")
+        for column in data.columns:
+            require_ordinary_size(column)
+        return data

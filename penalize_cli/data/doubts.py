@@ -1,0 +1,38 @@
+"""Warnings and notes, as data. Their sentences are in `report/wording/`, and their codes in the manual."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+
+class Doubt(NamedTuple):
+    name: str  # the code, then after a dot the case, where a code has several sentences
+    is_warning: bool
+    values: Mapping[str, Any]
+
+    @property
+    def code(self) -> str:
+        return self.name.partition(".")[0]
+
+
+def warning(name: str, /, **values: Any) -> Doubt:
+    """A reason to distrust the answer."""
+    return Doubt(name, True, values)
+
+
+def note(name: str, /, **values: Any) -> Doubt:
+    """Something that was met and dealt with."""
+    return Doubt(name, False, values)
+
+
+def warns_of(doubts: Iterable[Doubt], *codes: str) -> bool:
+    return any(doubt.is_warning and doubt.code in codes for doubt in doubts)
+
+
+class Message(Doubt):
+    """A doubt that brings its own sentence."""
+
+    def __new__(cls, code: str, text: str) -> "Message":
+        return tuple.__new__(cls, (code, False, {"sentence": text}))
+
+    def __getnewargs__(self) -> tuple[str, str]:
+        return self.name, self.values["sentence"]

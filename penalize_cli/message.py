@@ -1,8 +1,0 @@
-"""Warnings and notes. Their codes are listed in docs/output.md."""
-
-from typing import NamedTuple
-
-
-class Message(NamedTuple):
-    code: str
-    message: str

@@ -1,0 +1,1 @@
+"""Fitted models as data, and the lists of them that families make."""

@@ -1,0 +1,71 @@
+"""What is said of a selection, in any form: the fields of its record, its charts and its estimate."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.columns import Column
+from penalize_cli.data.doubts import Doubt
+
+Style = Literal["points", "line", "steps", "bars", "intervals", "band", "contour"]
+
+
+@dataclass(frozen=True)
+class Series:
+    """One layer of a chart.
+
+    `z` holds the two ends of each of the `intervals` or of a `band`, the heights of a `contour` over the grid x × y,
+    or the group of each of the `points`.
+    """
+
+    style: Style
+    x: Array
+    y: Array
+    label: str = ""
+    z: Array | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A plot, described once for the terminal and for figures."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    marks: Mapping[str, float] = field(default_factory=dict)  # labelled vertical lines
+    log_x: bool = False
+    log_y: bool = False
+    categories: Sequence[str] = ()  # the names of y = 0, 1, 2, ...
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The selected estimate: the columns of `output`, and a chart of it over the data."""
+
+    columns: Sequence[Column]
+    chart: Chart | None = None
+    notes: Sequence[Doubt] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    command: str
+    family: str
+    n: int | None
+    selected: dict[str, Any]
+    lambda_hat: float | None
+    lambda_used: float | None
+    table: Mapping[str, Array | Sequence[Any]]  # a column for each field, a row for each candidate
+    index: int  # the selected row
+    calibration: dict[str, Any]
+    estimate: Callable[[], Estimate]
+    charts: Callable[[], Sequence[Chart]]  # the evidence, the most telling first
+    assumed: Sequence[str] = ()
+    baselines: Mapping[str, dict[str, Any]] = field(default_factory=dict)
+    doubts: Sequence[Doubt] = ()
+    warnings: Sequence[Doubt] = ()
+    notes: Sequence[Doubt] = ()
+    extra: Mapping[str, Any] = field(default_factory=dict)  # further fields of the record
+    shows_estimate: bool = False  # the estimate tells more than the first chart does

@@ -1,0 +1,45 @@
+"""What a run sends back: plain data, which can come from another process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from penalize_cli.data.columns import Column
+from penalize_cli.report.content import Chart, Report
+from penalize_cli.report.record import SCHEMA, Record, record_of
+from penalize_cli.report.wording import Spelling
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to make beside the record, and how the front door spells its options."""
+
+    command: str
+    spell: Spelling = str
+    columns: bool = False
+    sketch: bool = False  # the chart for a terminal
+    figure: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    keys: dict[str, str]  # `file` and `group`, where there are several
+    record: Record
+    columns: Sequence[Column] = ()
+    charts: Sequence[Chart] = ()
+
+    @classmethod
+    def of(cls, report: Report, request: Request, keys: dict[str, str]) -> "Outcome":
+        charts, columns = list(report.charts()) if request.sketch or request.figure else [], list[Column]()
+        if request.columns or request.figure or (request.sketch and report.shows_estimate):
+            estimate = report.estimate()
+            report = replace(report, notes=[*report.notes, *estimate.notes])
+            if estimate.chart:
+                charts.insert(0 if report.shows_estimate else len(charts), estimate.chart)
+            count = len(estimate.columns[0].values)
+            columns = [*(Column.of_text(key, [value] * count) for key, value in keys.items()), *estimate.columns]
+        record = {"schema": SCHEMA, "command": report.command, **keys} | record_of(report, request.spell)
+        return cls(keys, record, columns if request.columns else (), charts)
+
+    @classmethod
+    def failed(cls, error: str, request: Request, keys: dict[str, str]) -> "Outcome":
+        return cls(keys, {"schema": SCHEMA, "command": request.command, **keys, "error": request.spell(error)})

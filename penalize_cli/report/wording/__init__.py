@@ -1,0 +1,33 @@
+"""The sentence for each doubt.
+
+A template names options by their keywords in backticks, for the front door to respell. Beside Python's own formats,
+`{rows:list}` lists the first few items (`{rows:list5}`, five), and `{rows:#row}` counts them with a noun.
+"""
+
+from collections.abc import Callable, Sized
+from string import Formatter
+from typing import Any
+
+from penalize_cli.data.doubts import Doubt
+from penalize_cli.data.text import listing, plural
+from penalize_cli.report.wording import auto, changes, densities, files, noise, oracle, slope, tables
+
+Spelling = Callable[[str], str]
+
+AREAS = (files, slope, noise, tables, auto, densities, changes, oracle)
+SENTENCES = {name: sentence for area in AREAS for name, sentence in area.SENTENCES.items()}
+
+
+class _Formatter(Formatter):
+    def format_field(self, value: Any, spec: str) -> str:
+        if spec.startswith("list"):
+            return listing(value, int(spec[4:] or 8))
+        if spec.startswith("#"):
+            return plural(len(value) if isinstance(value, Sized) else value, spec[1:])
+        return format(value, spec)
+
+
+def sentence(doubt: Doubt, spell: Spelling = str) -> str:
+    if "sentence" in doubt.values:
+        return spell(doubt.values["sentence"])
+    return _Formatter().format(spell(SENTENCES[doubt.name]), **doubt.values)

@@ -1,0 +1,3 @@
+"""Doubts about searched curves and averages of families."""
+
+SENTENCES: dict[str, str] = {}

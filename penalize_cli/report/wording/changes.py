@@ -1,0 +1,3 @@
+"""Doubts about series."""
+
+SENTENCES: dict[str, str] = {}

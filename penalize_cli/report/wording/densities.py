@@ -1,0 +1,3 @@
+"""Doubts about densities, mixtures and bandwidths."""
+
+SENTENCES: dict[str, str] = {}

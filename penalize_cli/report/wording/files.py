@@ -1,0 +1,3 @@
+"""Doubts about files and their columns."""
+
+SENTENCES: dict[str, str] = {}

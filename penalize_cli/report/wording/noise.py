@@ -1,0 +1,3 @@
+"""Doubts about the noise of a regression."""
+
+SENTENCES: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Doubts about audits."""
+
+SENTENCES: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Doubts about predictors and responses."""
+
+SENTENCES: dict[str, str] = {}

@@ -1,0 +1,89 @@
+"""The candidates that calibration may read: the best of each shape, while the shape rises."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, run_starts
+from penalize_cli.data.doubts import Message
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import listing
+from penalize_cli.models.path import ModelPath
+
+FAILED_STEPS = 3  # a fit has failed when a smaller model beats it by this many ordinary steps
+
+
+@dataclass(frozen=True)
+class Frontier:
+    eligible: Array  # the candidates that may be selected
+    models: Array  # those from which λ is read, in order of shape
+    shape: Array
+    contrast: Array
+    complexity: Array
+    notes: list[Message]
+    warnings: list[Message]
+
+    def __len__(self) -> int:
+        return len(self.models)
+
+    def part(self, start: float, end: float = 1.0) -> slice:
+        """The models between two fractions of the range of complexity or, where it is thin, of the count."""
+        low, high = self.complexity.min(), self.complexity.max()
+        ordered = np.maximum.accumulate(self.complexity)
+        first = int(np.searchsorted(ordered, low + start * (high - low)))
+        last = int(np.searchsorted(ordered, low + end * (high - low), side="right"))
+        return slice(first, last)
+
+    @property
+    def tail(self) -> slice:
+        """The upper half, with at least five models if half the list has as many."""
+        return slice(max(0, min(self.part(0.5).start, max(len(self) - 5, (len(self) - 1) // 2))), len(self))
+
+
+def frontier_of(candidates: ModelPath) -> Frontier:
+    eligible, notes = _while_rising(candidates)
+    shape, contrast = candidates.shape, candidates.contrast
+    ordered = eligible[np.lexsort((contrast[eligible], shape[eligible]))]
+    models = ordered[run_starts(shape[ordered])]
+    warnings = []
+    if candidates.optimised and len(models) > 2:
+        failed = _failed(contrast[models])
+        if failed[len(models) // 2 :].any():
+            names = listing(candidates.labels[i] for i in models[failed][::-1])
+            text = (
+                f"Some models fit worse than smaller ones, and were not used to find the slope: {names}. "
+                "Their optimisation probably failed; refit them with more starts."
+            )
+            warnings.append(Message("worse-fits", text))
+        models = models[~failed]
+    complexity = candidates.complexity[models]
+    return Frontier(eligible, models, shape[models], contrast[models], complexity, notes, warnings)
+
+
+def _failed(contrast: Array) -> Array:
+    step = np.median(np.abs(np.diff(contrast[(len(contrast) - 1) // 2 :])))
+    return contrast - np.minimum.accumulate(contrast) > FAILED_STEPS * step + 1e-12 * np.ptp(contrast)
+
+
+def _while_rising(candidates: ModelPath) -> tuple[Array, list[Message]]:
+    """The candidates up to the peak of the shape, and a note on any beyond it."""
+    shape, labels, count = candidates.shape, candidates.labels, len(candidates.labels)
+    starts = run_starts(candidates.complexity)
+    least = np.minimum.reduceat(shape, starts)
+    with np.errstate(invalid="ignore"):
+        broken = ~np.isfinite(least) | np.r_[False, np.diff(least) < -1e-9 * np.abs(least[1:])]
+    end = count
+    if broken.any():
+        sound = least[: broken.argmax()]
+        at_peak = sound >= sound.max(initial=-np.inf) - 1e-9 * np.abs(sound)
+        end = int(starts[at_peak.argmax() + 1]) if len(sound) else 0
+    eligible = np.flatnonzero(np.isfinite(shape[:end]))
+    name = f'the shape "{candidates.shape_name}"'
+    if count > 1 and len(np.unique(shape[eligible])) < 2:
+        odd = np.flatnonzero(~np.isfinite(shape))
+        fact = f"is {shape[odd[0]]} at {labels[odd[0]]}" if len(odd) else "does not rise with the complexity"
+        raise InputError(f'{name} {fact}; pass a `shape` that is finite and rises, such as "D"')
+    if end == count:
+        return eligible, []
+    text = f"Dropped {labels[end]} and the {count - end - 1:,} larger models: there {name} stops rising."
+    return eligible, [Message("shape-stops-rising", text)]

@@ -1,0 +1,75 @@
+"""Bisquare regression, with the conventions of `rlm` in R's MASS so that `ddse` matches capushe."""
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, blocks
+
+TUNING = 4.685
+MAD_QUANTILE = 0.6745
+STEPS = 20
+TOLERANCE = 1e-4
+
+
+def bisquare_weights(residuals: Array, scale: Array | float) -> Array:
+    return np.maximum(1 - (residuals / (TUNING * scale)) ** 2, 0) ** 2
+
+
+def tail_slopes(x: Array, y: Array, starts: Array) -> Array:
+    """For each start p, the robust slope of y[p:] on x[p:]. The regressions advance together."""
+    x_unit, y_unit = np.ptp(x), np.ptp(y) or 1.0
+    x, y = (x - x[-1]) / x_unit, (y - y[-1]) / y_unit
+    parts = [starts[part] for part in blocks(len(starts), len(x), 1 << 15)]
+    return np.concatenate([_slopes(x[p[0] :], y[p[0] :], p - p[0]) for p in parts]) * y_unit / x_unit
+
+
+def robust_slope(x: Array, y: Array) -> float:
+    return float(tail_slopes(x, y, np.zeros(1, int))[0])
+
+
+def _slopes(x: Array, y: Array, starts: Array) -> Array:
+    inside = np.arange(len(x)) >= starts[:, None]
+    slopes, residuals = _weighted_lines(x, y, inside * 1.0)
+    active = np.arange(len(starts))
+    for _ in range(STEPS):
+        # Residuals outside a regression's range are zeros, which sort first.
+        ordered, rows = np.sort(np.abs(residuals * inside), axis=1), np.arange(len(active))
+        middle = starts[active] + len(x) - 1
+        scale = (ordered[rows, middle // 2] + ordered[rows, (middle + 1) // 2]) / (2 * MAD_QUANTILE)
+        going = scale > 1e-14
+        active, inside, before = active[going], inside[going], residuals[going]
+        weights = bisquare_weights(before, scale[going, None]) * inside
+        slopes[active], residuals = _weighted_lines(x, y, weights)
+        change, size = (((r * inside) ** 2).sum(axis=1) for r in (residuals - before, before))
+        going = change > TOLERANCE**2 * size
+        active, inside, residuals = active[going], inside[going], residuals[going]
+        if not len(active):
+            break
+    return slopes
+
+
+def _weighted_lines(x: Array, y: Array, weights: Array) -> tuple[Array, Array]:
+    weights = weights / weights.sum(axis=1, keepdims=True)
+    dx, dy = x - (weights @ x)[:, None], y - (weights @ y)[:, None]
+    leverage = weights * dx
+    slopes = np.einsum("ij,ij->i", leverage, dy) / np.maximum(np.einsum("ij,ij->i", leverage, dx), 1e-300)
+    return slopes, dy - slopes[:, None] * dx
+
+
+def two_constants(first: Array, second: Array, contrast: Array) -> tuple[float, float]:
+    """The robust fit of contrast = a − c₁ × first − c₂ × second, with neither constant negative."""
+    units = np.array([np.ptp(first), np.ptp(second)])
+    design = np.column_stack([(first - first[0]) / -units[0], (second - second[0]) / -units[1], first * 0 + 1])
+    y, weights = contrast - contrast[0], np.ones(len(contrast))
+    for _ in range(STEPS):
+        root = np.sqrt(weights)
+        fit = np.linalg.lstsq(design * root[:, None], y * root)[0]
+        residuals = y - design @ fit
+        scale = np.median(np.abs(residuals)) / MAD_QUANTILE
+        if scale <= 1e-14 * np.ptp(y):
+            break
+        weights = bisquare_weights(residuals, scale)
+    if fit[0] < 0:
+        return 0.0, max(-robust_slope(second, contrast), 0.0)
+    if fit[1] < 0:
+        return max(-robust_slope(first, contrast), 0.0), 0.0
+    return float(fit[0] / units[0]), float(fit[1] / units[1])

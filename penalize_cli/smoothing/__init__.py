@@ -1,1 +1,0 @@
-"""Regression parts that the families and the bandwidth selectors share."""

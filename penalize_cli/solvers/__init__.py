@@ -1,0 +1,1 @@
+"""Factorisations, sweeps, spectra, segmentation engines and EM."""

@@ -1,0 +1,1 @@
+"""Bases, kernels, shapes and the coding of levels."""

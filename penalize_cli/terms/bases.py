@@ -1,0 +1,67 @@
+"""Nested bases on the unit interval, made orthonormal on the data by Arnoldi's process.
+
+Each function is an earlier one times a multiplier, orthogonalised twice against all before it. That stays
+accurate at any degree and on any design, where a fixed basis such as Legendre's loses rank.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+
+LOST_RANK = 1e-10
+
+
+def _recurrence(kind: str, u: Array, period: float) -> tuple[Array, list[Array]]:
+    """The multiplier, and the functions that start the basis; a step reaches back by their count."""
+    one = np.ones(len(u))
+    if kind == "fourier":
+        angle = 2 * np.pi * u / period
+        return np.cos(angle), [one, np.cos(angle), np.sin(angle)]
+    return (2 * u - 1 if kind == "polynomial" else np.cos(np.pi * u)), [one]
+
+
+def _raw(j: int, multiplier: Array, seeds: list[Array], rows: Array) -> Array:
+    return seeds[j] if j < len(seeds) else multiplier * rows[j - max(1, len(seeds) - 1)]
+
+
+@dataclass(frozen=True)
+class Basis:
+    kind: str
+    period: float
+    steps: Array  # row j: how function j was combined from its raw form and those before it
+    at_nodes: Array  # a row for each function
+
+    def __len__(self) -> int:
+        return len(self.at_nodes)
+
+    def at(self, u: Array, count: int) -> Array:
+        """The first functions at other points."""
+        multiplier, seeds = _recurrence(self.kind, u, self.period)
+        rows = np.empty((count, len(u)))
+        with np.errstate(over="ignore", invalid="ignore"):
+            for j in range(count):
+                rows[j] = (_raw(j, multiplier, seeds, rows) - self.steps[j, :j] @ rows[:j]) / self.steps[j, j]
+        return rows
+
+
+def orthonormal_basis(kind: str, u: Array, weight: Array, size: int, period: float = 1.0) -> Basis:
+    """Up to `size` functions with Σ weight × f × g = δ, fewer if the nodes cannot tell more apart."""
+    root = np.sqrt(weight)
+    multiplier, seeds = _recurrence(kind, u, period)
+    seeds = [root * seed for seed in seeds]
+    rows, steps = np.empty((size, len(u))), np.zeros((size, size))
+    for j in range(size):
+        vector = _raw(j, multiplier, seeds, rows)
+        before = np.linalg.norm(vector)
+        for first in (max(0, j - 5), 0):  # in exact arithmetic, only the last few overlap with it
+            overlap = rows[first:j] @ vector
+            vector = vector - overlap @ rows[first:j]
+            steps[j, first:j] += overlap
+        steps[j, j] = np.linalg.norm(vector)
+        if steps[j, j] <= LOST_RANK * before:
+            return Basis(kind, period, steps, rows[:j] / root)
+        rows[j] = vector / steps[j, j]
+    rows /= root
+    return Basis(kind, period, steps, rows)
