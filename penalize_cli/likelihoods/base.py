@@ -16,6 +16,11 @@ class Likelihood(ABC):
     name: str
     support: tuple[float, float]
 
+    @property
+    def is_bounded(self) -> bool:
+        """Whether a mean can reach an end of the support, where the link is infinite."""
+        return bool(np.isfinite(self.support).any())
+
     @abstractmethod
     def link(self, mean: Array) -> Array: ...
 
@@ -31,9 +36,13 @@ class Likelihood(ABC):
     def conjugate(self, mean: Array) -> Array:
         """φ: the greatest log-likelihood of a response of unit weight, but for terms free of the parameter."""
 
+    def log_likelihood(self, y: Array, mean: Array) -> Array:
+        """Of each row, at unit weight, but for terms free of the mean."""
+        return self.conjugate(mean) + self.link(mean) * (y - mean)
+
     def deviance(self, y: Array, mean: Array) -> Array:
         """Of each row, at unit weight."""
-        return 2 * (self.conjugate(y) - self.conjugate(mean) - self.link(mean) * (y - mean))
+        return 2 * (self.conjugate(y) - self.log_likelihood(y, mean))
 
     def segment_cost(self, total: Array, weight: Array) -> Array:
         """The deviance of rows about their own mean, less 2 Σ w φ(y), from Σ w y and Σ w."""

@@ -20,5 +20,8 @@ class Binomial(Likelihood):
     def variance(self, mean: Array) -> Array:
         return mean * (1 - mean)
 
+    def log_likelihood(self, y: Array, mean: Array) -> Array:
+        return y * np.log(mean) + (1 - y) * np.log(1 - mean)
+
     def conjugate(self, mean: Array) -> Array:
         return x_log_x(mean) + x_log_x(1 - mean)

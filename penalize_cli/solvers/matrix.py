@@ -1,0 +1,96 @@
+"""A model matrix, read in blocks of rows, and its weighted Gram matrix."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, blocks
+
+HELD_CELLS = 5e7  # a matrix up to this size (400 MB) is kept; a larger one is built again on each pass
+FEW_COLUMNS = 200  # up to here, a pass over the rows costs about as much for all of XᵀWX as for one row of it
+JITTER = 1e-12  # of the diagonal, added so that dependent columns can still be solved for
+
+
+class Matrix:
+    """`build` gives some rows, transposed: an array, or a sparse one, with a row for each column."""
+
+    def __init__(self, build: Callable[[slice], Any], rows: int, columns: int) -> None:
+        self.rows, self.columns, self._build = rows, columns, build
+        self._parts = list(blocks(rows, columns, max(1 << 17, 1024 * columns)))
+        self._held = [build(part) for part in self._parts] if rows * columns <= HELD_CELLS else None
+
+    @classmethod
+    def of(cls, transposed: Any) -> "Matrix":
+        """From the whole of Xᵀ, as one block."""
+        matrix = cls(lambda rows: None, 0, transposed.shape[0])
+        matrix.rows, matrix._parts, matrix._held = transposed.shape[1], [slice(None)], [transposed]
+        return matrix
+
+    def __iter__(self) -> Iterator[tuple[slice, Any]]:
+        return zip(self._parts, self._held or map(self._build, self._parts), strict=True)
+
+    @cached_property
+    def extents(self) -> Array:
+        """The largest size of each column's values."""
+        return np.max([_dense(abs(block).max(axis=1)).ravel() for _, block in self], axis=0)
+
+    def times(self, coefficients: Array) -> Array:
+        return np.concatenate([coefficients @ block for _, block in self])
+
+    def sums(self, values: Array) -> Array:
+        """Xᵀ values."""
+        return np.sum([block @ values[rows] for rows, block in self], axis=0)
+
+    def gram(self, weights: Array, columns: Array) -> Array:
+        """The given rows of XᵀWX."""
+        total, whole = np.zeros((len(columns), self.columns)), len(columns) == self.columns
+        for rows, block in self:
+            if whole:  # a product with its own transpose takes half the work
+                scaled = block * np.sqrt(weights[rows])
+                product = scaled @ scaled.T
+            else:
+                product = (block[columns] * weights[rows]) @ block.T
+            total += _dense(product)
+        return total[columns] if whole else total
+
+
+class Information:
+    """XᵀWX for one W. A row is computed when it is first asked for, so the columns may far outnumber the rows."""
+
+    def __init__(self, matrix: Matrix, weights: Array) -> None:
+        self.matrix, self.weights = matrix, weights
+        self._place, self._known = np.full(matrix.columns, -1), np.empty((0, matrix.columns))
+
+    def rows(self, columns: Array) -> Array:
+        new = columns[self._place[columns] < 0]
+        if len(new):
+            new = np.flatnonzero(self._place < 0) if self.matrix.columns <= FEW_COLUMNS else new
+            self._place[new] = len(self._known) + np.arange(len(new))
+            self._known = np.vstack([self._known, self.matrix.gram(self.weights, new)])
+        return self._known[self._place[columns]]
+
+    def among(self, columns: Array) -> Array:
+        return self.rows(columns)[:, columns]
+
+    def diagonal(self) -> Array:
+        if len(self._known) == self.matrix.columns:
+            return self._known[self._place, np.arange(self.matrix.columns)]
+        return np.sum([block**2 @ self.weights[rows] for rows, block in self.matrix], axis=0)
+
+    def leverage(self, columns: Array) -> Array:
+        """The diagonal of the hat matrix of the given columns."""
+        inverse = solve(self.among(columns), np.eye(len(columns)))
+        parts = [(block[columns] * (inverse @ block[columns])).sum(axis=0) for _, block in self.matrix]
+        return np.clip(self.weights * np.concatenate(parts), 0, 1)
+
+
+def _dense(values: Any) -> Array:
+    return values if isinstance(values, np.ndarray) else values.toarray()
+
+
+def solve(matrix: Array, right: Array) -> Array:
+    """For a positive semi-definite matrix."""
+    diagonal = np.diag(matrix)
+    return np.linalg.solve(matrix + np.diag(np.where(diagonal > 0, JITTER * diagonal, 1)), right)
