@@ -23,3 +23,6 @@ class Gaussian(Likelihood):
 
     def deviance(self, y: Array, mean: Array) -> Array:
         return (y - mean) ** 2
+
+    def segment_cost(self, total: Array, weight: Array) -> Array:
+        return -(total * total / weight)  # the inner loop of every segmentation
