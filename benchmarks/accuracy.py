@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 
 import penalize_cli
 from penalize_cli.data.dataset import Data
-from penalize_cli.families.options import SlopeOptions
+from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.oracle.rules import Listed
 from penalize_cli.oracle.scenarios import MARRON_WAND, scenario
 from penalize_cli.solvers.local import LocalSmoother

@@ -18,14 +18,15 @@ from penalize_cli.batch.workers import Workers
 from penalize_cli.data.columns import Column, date_column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.families.options import SlopeOptions
 from penalize_cli.methods.lepski import select_lepski
 from penalize_cli.methods.pco import select_pco
 from penalize_cli.methods.slope import select_model
+from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.oracle import given as given_models
 from penalize_cli.oracle.check import check_oracle
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.report.record import Record, record_of
+from penalize_cli.report.slope import slope_report
 
 
 def slope(
@@ -51,7 +52,7 @@ def slope(
         sample = Data(y=given.y, labels=next(iter(given.x), None)) if given.y else Data(y=given.x)
     else:
         sample = _sample(x, y)
-    return record_of(select_model(sample, chosen))
+    return record_of(slope_report(select_model(sample, chosen)))
 
 
 def pco(x: Any, y: Any = None, *, weights: Any = None, counts: Any = None, **options: Any) -> Record:

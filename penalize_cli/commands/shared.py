@@ -19,6 +19,7 @@ class Shared(Options):
     format: str = option("table", "The form of standard output.", "F", choices=FORMATS, panel=OUTPUT)
     all_rows: bool = option(False, "Show every row of the report's tables.", panel=OUTPUT)
     output: str | None = option(None, "Write the estimate as CSV or Parquet.", "FILE", panel=OUTPUT)
+    save: str | None = option(None, "Write the selected model as JSON, for predict.", "FILE", panel=OUTPUT)
     plot: str | None = option(None, "Draw the figure as PNG, SVG or PDF.", "FILE", panel=OUTPUT)
     strict: bool = option(False, "Exit 3 when the verdict is doubtful.", panel=OUTPUT)
     workers: Workers = field(default_factory=Workers)

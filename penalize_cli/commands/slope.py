@@ -5,12 +5,15 @@ from functools import partial
 
 from penalize_cli.commands.runner import Loaded, Runner
 from penalize_cli.commands.shared import Shared
+from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
-from penalize_cli.families.options import SlopeOptions
 from penalize_cli.io import choose
 from penalize_cli.io.table import Table
 from penalize_cli.methods.slope import select_model
+from penalize_cli.methods.slope_options import SlopeOptions
+from penalize_cli.report.content import Report
+from penalize_cli.report.slope import slope_report
 from penalize_cli.terms.shapes import Shape
 
 EXAMPLE = 'penalize slope sample_data/mcycle.csv --shape "D"'
@@ -19,6 +22,10 @@ EXAMPLE = 'penalize slope sample_data/mcycle.csv --shape "D"'
 @dataclass(frozen=True)
 class Validation(Options):
     validate: str | None = option(None, "Larger models to test the line on.", "FILE", panel=choose.TABLES)
+
+
+def run(data: Data, options: SlopeOptions) -> Report:
+    return slope_report(select_model(data, options))
 
 
 def command(options: SlopeOptions, named: choose.ModelColumns, larger: Validation, shared: Shared) -> None:
@@ -33,10 +40,10 @@ def command(options: SlopeOptions, named: choose.ModelColumns, larger: Validatio
             if larger.validate is not None:
                 other = runner.open(larger.validate)
                 validation = choose.choose_shaped_models(other, named, in_shapes, replace(roles, by=None))[0]
-            return partial(select_model, options=replace(options, family="table", validation=validation)), data, by
+            return partial(run, options=replace(options, family="table", validation=validation)), data, by
         if larger.validate is not None:
             raise InputError("`validate` tests a table of fitted models; a family's own list grows by itself")
         read = choose.choose_series if options.family == "changepoints" else choose.choose_variables
-        return partial(select_model, options=options), *read(table, roles)
+        return partial(run, options=options), *read(table, roles)
 
     runner.run(load)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Indices = NDArray[np.intp]
 
 MAD_TO_SD = 1.4826  # turns a median absolute deviation into a Gaussian's standard deviation
 

@@ -50,6 +50,16 @@ class Column:
     def take(self, rows: Array | slice) -> "Column":
         return self.holding(self.values[rows])
 
+    def with_sorted_levels(self) -> "Column":
+        """Text with only the levels that occur, in sorted order, so that the order of the rows decides nothing."""
+        if self.kind != "text":
+            return self
+        codes = self.values.astype(int)
+        present = sorted(np.flatnonzero(np.bincount(codes)).tolist(), key=self.levels.__getitem__)
+        ranks = np.zeros(len(self.levels))
+        ranks[present] = np.arange(len(present))
+        return Column(self.name, ranks[codes], "text", [self.levels[code] for code in present])
+
     def as_text(self) -> list[str]:
         """The values as a person would write them; an empty string where one is missing."""
         if self.kind == "text":

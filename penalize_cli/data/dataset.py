@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import Column, require_ordinary_size
+from penalize_cli.data.columns import Column, require_numeric, require_ordinary_size
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
@@ -25,6 +26,7 @@ class Data:
     labels: Column | None = None
     kept: Array | None = None  # the 0-based original position of each row, once some are dropped
     doubts: tuple[Doubt, ...] = ()
+    likelihood: str = "gaussian"  # of y
 
     @classmethod
     def of_arrays(cls, x: Array, y: Array | None = None) -> "Data":
@@ -41,6 +43,17 @@ class Data:
         return len(self.columns[0].values)
 
     @property
+    def size(self) -> int:
+        """The observations that the rows stand for."""
+        return int(self.counts.values.sum()) if self.counts else self.n
+
+    @cached_property
+    def mass(self) -> Array | None:
+        """Each row's weight times its count, scaled to sum to `size`; None if all rows weigh the same."""
+        factors = [column.values for column in (self.weights, self.counts) if column]
+        return np.prod(factors, axis=0) * (self.size / np.prod(factors, axis=0).sum()) if factors else None
+
+    @property
     def rows(self) -> Array:
         """The 1-based number that each row had before any was dropped."""
         return 1 + (np.arange(self.n) if self.kept is None else self.kept)
@@ -48,6 +61,10 @@ class Data:
     @property
     def matrix(self) -> Array:
         return np.column_stack([column.values for column in self.x])
+
+    def block(self, rows: slice) -> Array:
+        """Some rows of `matrix`."""
+        return np.array([column.values[rows] for column in self.x]).T
 
     def noting(self, *doubts: Doubt) -> "Data":
         return replace(self, doubts=self.doubts + doubts)
@@ -64,7 +81,16 @@ class Data:
             self.labels and self.labels.take(rows),
             rows if self.kept is None else self.kept[rows],
             self.doubts,
+            self.likelihood,
         )
+
+    def sorted(self) -> "Data":
+        """In order of the first x. Ties keep their order."""
+        x = self.x[0].values
+        if np.all(x[1:] >= x[:-1]):
+            return self
+        order = np.argsort(x)  # several times as fast as the stable sort, which only ties need
+        return self.take(order if np.all(np.diff(x[order])) else np.argsort(x, kind="stable"))
 
     def groups(self, by: Column) -> Iterator[tuple[str, "Data"]]:
         """One sample for each value of a text column, in order of first appearance."""
@@ -93,4 +119,23 @@ class Data:
             raise InputError(f"too few rows: {data.n}{cause}, and this method needs at least {least}")
         for column in data.columns:
             require_ordinary_size(column)
+        return data
+
+    def weighed(self, least: int) -> "Data":
+        """The rows whose weight and count are positive, which must stand for `least` observations."""
+        positive = np.ones(self.n, bool)
+        for name, column in (("counts", self.counts), ("weights", self.weights)):
+            if column is not None:
+                require_numeric(column)
+                values, whole = column.values, name == "counts"
+                if not (sound := (values >= 0) & ((values % 1 == 0) & (values < 1e15) if whole else True)).all():
+                    rule = "whole and not negative; for other numbers use `weights`" if whole else "zero or more"
+                    row = sound.argmin()
+                    raise InputError(
+                        f'row {self.rows[row]} has {values[row]:g} in "{column.name}", but `{name}` are {rule}'
+                    )
+                positive &= values > 0
+        data = self if positive.all() else self.take(np.flatnonzero(positive))
+        if data.n < min(least, 2) or data.size < least:
+            raise InputError(f"too few rows: {data.size} count for something, and this method needs at least {least}")
         return data

@@ -13,6 +13,9 @@ class Doubt(NamedTuple):
     def code(self) -> str:
         return self.name.partition(".")[0]
 
+    def warned(self) -> "Doubt":
+        return Doubt(self.name, True, self.values)
+
 
 def warning(name: str, /, **values: Any) -> Doubt:
     """A reason to distrust the answer."""

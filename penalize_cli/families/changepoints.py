@@ -1,7 +1,7 @@
 """`changepoints`: the best segmentation of a series into 1, 2, … segments."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,13 @@ import numpy as np
 from penalize_cli.data.arrays import Array, snap
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Message
+from penalize_cli.data.doubts import Doubt, Message
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.options import option
 from penalize_cli.data.text import listing, plural
 from penalize_cli.families.criteria import least_squares_rules, likelihood_rules
-from penalize_cli.families.options import SlopeOptions
-from penalize_cli.models.path import ModelPath
+from penalize_cli.families.family import OWN, Family, FamilyOptions
+from penalize_cli.models.path import ModelPath, Shapes, Traits
 from penalize_cli.noise.series import Noise, long_run_variance, study
 from penalize_cli.noise.spikes import difference_variance, resolution, without_spikes
 from penalize_cli.report.content import Chart, Estimate, Series
@@ -28,7 +29,14 @@ FIRST_LIST, SHORTEST_LIST = 60, 12
 CLOCK_CHANGE = np.timedelta64(1, "h")  # local time goes back by this much each autumn
 
 
-def changepoints(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+@dataclass(frozen=True)
+class SegmentOptions(FamilyOptions):
+    segment_model: str = option("mean", "changepoints: what a segment holds.", "M", choices=MIN_SIZES, panel=OWN)
+    min_size: int | None = option(None, "changepoints: rows in a segment.", "N", between=(1, 10**9), panel=OWN)
+    keep_outliers: bool = option(False, "changepoints: keep spikes.", panel=OWN)
+
+
+def changepoints(data: Data, size: int, options: SegmentOptions) -> ModelPath:
     model, n, d = options.segment_model, data.n, len(data.y)
     min_size = options.min_size or MIN_SIZES[model]
     most = _list_length(size, n, d, min_size, options)
@@ -67,24 +75,24 @@ def changepoints(data: Data, size: int, options: SlopeOptions) -> ModelPath:
         [plural(count, "segment") for count in counts.tolist()],
         counts,
         contrast,
-        Shape.parse(shape).evaluate({"n": n, "D": counts}),
-        shape,
+        Shapes.of(shape, Shape.parse(shape).evaluate({"n": n, "D": counts})),
+        n,
         describe,
         estimate=lambda i: Estimate(_segment_columns(data, fit(i), model), _chart(data, fit(i))),
-        predict=lambda points, which: np.array([fit(i).fitted[0] for i in which]),
-        n=n,
-        rules=rules,
-        least_squares=model != "meanvar",
-        least_constant=1.1 * chance,
-        # Too short a list has no slope to read.
-        residual=usual if min(most, n // (3 * min_size)) < SHORTEST_LIST else None,
-        complete=most == n // min_size,
-        exhausted=most < size,
-        warnings=_disorder(data),
+        sweep=lambda x: np.array([fit(i).fitted[0] for i in range(most)]),
+        criteria=rules,
+        traits=Traits(
+            least_squares=model != "meanvar",
+            least_constant=1.1 * chance,
+            # Too short a list has no slope to read.
+            residual=usual if min(most, n // (3 * min_size)) < SHORTEST_LIST else None,
+            complete=most == n // min_size,
+            exhausted=most < size,
+        ),
+        doubts=[*notes, *(doubt.warned() for doubt in _disorder(data))],
     )
     if not np.ptp(values, axis=1).any():
-        return replace(found, contrast=np.zeros(most), least_squares=True, notes=notes)
-    found = replace(found, notes=notes)
+        return replace(found, contrast=np.zeros(most)).knowing(least_squares=True)
     return _priced_for_dependence(found, data, z, lambda i, j: fit(i, z[[j]]), model, unit / n, usual)
 
 
@@ -99,12 +107,12 @@ def _priced_for_dependence(
 ) -> ModelPath:
     """`fit(i, j)` is candidate i on column j of `z`, and `per_square` turns its sums of squares into contrast."""
     calibration = calibrate(found)
-    plain, warnings = calibration.index, list(found.warnings)
+    plain, warnings = calibration.index, list[Doubt]()
     # Many equal changes also fall along a line, but a steeper one than the noise can explain.
     if (
         calibration.constant > 1.3 * usual * max(map(long_run_variance, z))
         and model != "meanvar"
-        and not found.complete
+        and not found.traits.complete
     ):
         text = "The longest segmentations still gain more than noise would give. Raise `max_dim`."
         warnings.append(Message("no-linear-tail", text))
@@ -119,15 +127,12 @@ def _priced_for_dependence(
 
     noises = [noise_of(j) for j in range(len(z))]
     price = max(noise.price for noise in noises)
-    return replace(
-        found,
-        most_credible=worth(price) if price else None,
-        notes=[*found.notes, *(noise.note for noise in noises if noise.note)],
-        warnings=[*warnings, *(noise.warning for noise in noises if noise.warning)],
-    )
+    warnings += [noise.warning for noise in noises if noise.warning]
+    doubts = [*(noise.note for noise in noises if noise.note), *(doubt.warned() for doubt in warnings)]
+    return found.knowing(*doubts, most_credible=worth(price) if price else None)
 
 
-def _list_length(size: int, n: int, d: int, min_size: int, options: SlopeOptions) -> int:
+def _list_length(size: int, n: int, d: int, min_size: int, options: SegmentOptions) -> int:
     model = options.segment_model
     if n < 3 * min_size:
         raise InputError(f"too few rows: {n} cannot hold three segments of {min_size}; lower `min_size`")
@@ -137,7 +142,7 @@ def _list_length(size: int, n: int, d: int, min_size: int, options: SlopeOptions
     return min(most, search.most_segments(model, d, n))
 
 
-def _cleaned(data: Data, options: SlopeOptions) -> tuple[Array, list[Message]]:
+def _cleaned(data: Data, options: SegmentOptions) -> tuple[Array, list[Message]]:
     """The series, a row for each column, without its spikes."""
     raw = np.array([column.values for column in data.y])
     if options.keep_outliers:
@@ -205,3 +210,10 @@ def _chart(data: Data, fit: Segments) -> Chart:
         Series("line", at[corners], fit.fitted[0, corners], "fit"),
     ]
     return Chart("Series and segments", name, data.y[0].name, series)
+
+
+FAMILIES = {
+    "changepoints": Family(
+        changepoints, "series", SegmentOptions, start=FIRST_LIST, cap=3000, limit=5000, rows_each=3, room=2.3
+    )
+}

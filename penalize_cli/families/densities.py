@@ -1,5 +1,6 @@
 """Densities of one variable: `histogram` and `cosine-density`."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,13 @@ import numpy as np
 from penalize_cli.data.arrays import Array, blocks, thinned_range
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.options import option
 from penalize_cli.data.text import plural
 from penalize_cli.data.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
 from penalize_cli.families.criteria import likelihood_rules
-from penalize_cli.families.options import SlopeOptions
+from penalize_cli.families.family import OWN, Family, FamilyOptions
 from penalize_cli.families.partitions import EDGE
-from penalize_cli.models.path import ModelPath
+from penalize_cli.models.path import ModelPath, Shapes, Traits
 from penalize_cli.report.content import Chart, Estimate, Series
 
 GRID = 1024
@@ -39,7 +41,12 @@ class Support:
         return np.floor(edges * self.steps + 0.5 + EDGE) / self.steps if self.steps else edges
 
 
-def histogram(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+@dataclass(frozen=True)
+class HistogramOptions(FamilyOptions):
+    fit: str = option("likelihood", "histogram: its contrast.", "F", choices=("likelihood", "least-squares"), panel=OWN)
+
+
+def histogram(data: Data, size: int, options: HistogramOptions) -> ModelPath:
     (x,), n = data.x, data.n
     support = Support(x)
     running = np.r_[0, np.cumsum(support.counts)] / n
@@ -73,18 +80,18 @@ def histogram(data: Data, size: int, options: SlopeOptions) -> ModelPath:
         [plural(count, "bin") for count in bins],
         bins,
         nll if options.fit == "likelihood" else squares,
-        bins * 1.0,
-        "D",
-        describe,
-        estimate,
-        predict,
+        Shapes.of("D", bins),
         n,
-        rules=likelihood_rules(nll, bins, n) | {"cp": squares + 2 * bins / (n * support.span)},
-        residual=theory if bins[-1] == support.steps else None,
-        complete=bins[-1] == support.steps,
-        has_tail=bins[-1] != support.steps,
-        notes=support.notes,
-        warnings=support.warnings,
+        describe,
+        sweep=lambda x: predict(x, np.arange(len(bins))),
+        estimate=estimate,
+        criteria=likelihood_rules(nll, bins, n) | {"cp": squares + 2 * bins / (n * support.span)},
+        traits=Traits(
+            residual=theory if bins[-1] == support.steps else None,
+            complete=bins[-1] == support.steps,
+            has_tail=bins[-1] != support.steps,
+        ),
+        doubts=[*support.notes, *(w.warned() for w in support.warnings)],
     )
 
 
@@ -105,7 +112,7 @@ def _cosine_means(u: Array, weights: Array, count: int) -> Array:
     return np.r_[sums[0], np.sqrt(2) * sums[1:]]
 
 
-def cosine_density(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+def cosine_density(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     (x,), n = data.x, data.n
     support = Support(x)
     dimension = np.arange(1, support.largest(size) + 1)
@@ -130,16 +137,22 @@ def cosine_density(data: Data, size: int, options: SlopeOptions) -> ModelPath:
         [f"{d} cosines" if d > 1 else "constant" for d in dimension],
         dimension,
         contrast,
-        dimension * 1.0,
-        "D",
-        lambda i: {"terms": i + 1},
-        estimate,
-        predict,
+        Shapes.of("D", dimension),
         n,
-        rules={"cp": contrast + 2 * dimension / (n * support.span)},
-        residual=1 / (n * support.span) if complete else None,
-        complete=complete,
-        has_tail=not complete,
-        notes=support.notes,
-        warnings=support.warnings,
+        lambda i: {"terms": i + 1},
+        sweep=lambda x: predict(x, np.arange(len(dimension))),
+        estimate=estimate,
+        criteria={"cp": contrast + 2 * dimension / (n * support.span)},
+        traits=Traits(
+            residual=1 / (n * support.span) if complete else None,
+            complete=complete,
+            has_tail=not complete,
+        ),
+        doubts=[*support.notes, *(w.warned() for w in support.warnings)],
     )
+
+
+FAMILIES = {
+    "histogram": Family(histogram, "density", HistogramOptions, cap=5000, limit=100_000, rows_each=3),
+    "cosine-density": Family(cosine_density, "density", cap=2400, limit=5000),
+}

@@ -1,28 +1,34 @@
 """`table`: models that the user has already fitted."""
 
 import re
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import Column, require_numeric
+from penalize_cli.data.columns import require_numeric
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Message
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.text import listing, plural
+from penalize_cli.data.options import option
 from penalize_cli.families.criteria import least_squares_rules, likelihood_rules
-from penalize_cli.families.options import SlopeOptions
-from penalize_cli.models.path import ModelPath
-from penalize_cli.report.content import Estimate
+from penalize_cli.families.family import OWN, Family, FamilyOptions
+from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.noise.variance import residual_variance
 
 FEWEST = 3
+
+
+@dataclass(frozen=True)
+class TableOptions(FamilyOptions):
+    n: int | None = option(None, "table: the sample size behind it.", "N", between=(2, 10**15), panel=OWN)
 
 
 def is_log_likelihood(name: str) -> bool:
     return re.sub(r"[\W_]", "", name.casefold()) in ("loglik", "loglikelihood", "logl", "ll", "llf")
 
 
-def usable_rows(data: Data) -> tuple[Array, list[str], list[Message]]:
+def usable_rows(data: Data) -> tuple[Array, list[str], list[Doubt]]:
     """The rows with finite entries in order of complexity, their labels, and a note on the failed fits.
 
     The contrast is y. The first x is the complexity, and the rest are further columns in use.
@@ -34,53 +40,37 @@ def usable_rows(data: Data) -> tuple[Array, list[str], list[Message]]:
     finite = np.logical_and.reduce([np.isfinite(column.values) for column in data.columns])
     rows = np.flatnonzero(finite)
     rows = rows[np.argsort(complexity.values[rows], kind="stable")]
-    notes = []
-    if not finite.all():
-        failed = [labels[i] for i in np.flatnonzero(~finite)]
-        text = f"Dropped {plural(len(failed), 'model')} with a missing or infinite entry: {listing(failed, 12)}."
-        notes.append(Message("rows-dropped", text))
-    return rows, [labels[i] for i in rows.tolist()], notes
+    failed = [labels[i] for i in np.flatnonzero(~finite)]
+    return rows, [labels[i] for i in rows.tolist()], [note("rows-dropped.models", models=failed)] if failed else []
 
 
 def signed_contrast(data: Data) -> Array:
     return data.y[0].values * (-1 if is_log_likelihood(data.y[0].name) else 1)
 
 
-def row_estimate(label: str, complexity: float, contrast: float) -> Estimate:
-    numbers = {"complexity": complexity, "contrast": contrast}
-    return Estimate([Column.of_text("model", [label]), *(Column(k, np.array([v])) for k, v in numbers.items())])
-
-
-def table(data: Data, size: int, options: SlopeOptions) -> ModelPath:
-    rows, labels, notes = usable_rows(data)
-    if options.max_dim:
-        rows = rows[data.x[0].values[rows] <= options.max_dim]
-    complexity, contrast = data.x[0].values[rows], signed_contrast(data)[rows]
-    if len(np.unique(complexity)) < FEWEST and options.validation is not data:
+def table(data: Data, size: int, options: TableOptions) -> ModelPath:
+    path = fitted_models(data, options)
+    if (count := len(np.unique(path.complexity))) < FEWEST:
         raise InputError(
-            f"too few models: {len(np.unique(complexity))} of distinct complexity have a finite contrast, "
+            f"too few models: {count} of distinct complexity have a finite contrast, "
             f"and at least {FEWEST} are needed (10 for a slope that can be trusted)"
         )
+    name, n, largest = data.y[0].name.casefold(), options.n, path.complexity.max()
+    path = replace(path, criteria=_classical_rules(name, path.contrast, path.complexity, n))
+    if name in ("rss", "mse") and n and path.shapes.name == "D" and path.contrast.min() >= 0:
+        return path.knowing(residual=residual_variance(path.contrast[path.complexity == largest].min(), n, largest))
+    return path
+
+
+def fitted_models(data: Data, options: TableOptions) -> ModelPath:
+    rows, labels, doubts = usable_rows(data)
+    rows = rows[data.x[0].values[rows] <= (options.max_dim or np.inf)]
+    complexity, contrast = data.x[0].values[rows], signed_contrast(data)[rows]
     pen = next((column for column in data.x[1:] if column.name.casefold() == "pen"), None)
-    name, n = data.y[0].name.casefold(), options.n
-    squares = name in ("rss", "mse") and n is not None and n > complexity.max() and contrast.min() >= 0
-    return ModelPath(
-        labels[: len(rows)],
-        complexity,
-        contrast,
-        complexity if pen is None else pen.values[rows],
-        "D" if pen is None else pen.name,
-        describe=lambda _: {},
-        estimate=lambda i: row_estimate(labels[i], complexity[i], contrast[i]),
-        n=n,
-        variables={column.name: column.values[rows] for column in (*data.y, *data.x)},
-        rules=_classical_rules(name, contrast, complexity, n),
-        residual=contrast[complexity == complexity.max()].min() / (n - complexity.max())
-        if squares and n and pen is None
-        else None,
-        optimised=True,
-        notes=notes,
-    )
+    name, shape = (pen.name, pen.values[rows]) if pen else ("D", complexity)
+    shapes = Shapes(name, shape, shape, variables={column.name: column.values[rows] for column in (*data.y, *data.x)})
+    path = ModelPath(labels[: len(rows)], complexity, contrast, shapes, options.n, lambda _: {})
+    return path.knowing(*doubts, optimised=True)
 
 
 def _classical_rules(name: str, contrast: Array, complexity: Array, n: int | None) -> dict[str, Array]:
@@ -89,8 +79,11 @@ def _classical_rules(name: str, contrast: Array, complexity: Array, n: int | Non
         if n is None or n <= complexity.max():
             return {}
         mse = contrast / (n if name == "rss" else 1)
-        return least_squares_rules(mse, complexity, n, mse[-1] * n / (n - complexity[-1]))
+        return least_squares_rules(mse, complexity, n, residual_variance(n * mse[-1], n, complexity[-1]))
     if name in ("nll", "deviance") or is_log_likelihood(name):
         total = contrast / (2 if name == "deviance" else 1)
         return likelihood_rules(total / n, complexity, n) if n else {"aic": total + complexity}
     return likelihood_rules(contrast, complexity, n) if n and name == "contrast" else {}
+
+
+FAMILIES = {"table": Family(table, "table", TableOptions, limit=1_000_000)}

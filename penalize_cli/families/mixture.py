@@ -1,5 +1,6 @@
 """`mixture`: Gaussian mixtures with 1, 2, … components."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,24 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Message
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.options import option
 from penalize_cli.data.text import plural
 from penalize_cli.data.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
 from penalize_cli.families.criteria import likelihood_rules
-from penalize_cli.families.options import SlopeOptions
-from penalize_cli.models.path import ModelPath
+from penalize_cli.families.family import OWN, Family, FamilyOptions
+from penalize_cli.models.path import ModelPath, Shapes, Traits
 from penalize_cli.report.content import Chart, Estimate, Series
 from penalize_cli.solvers.em import Search, free_parameters
 
+COVARIANCES = ("full", "tied", "diag", "spherical")
 MAX_ROWS = 200_000
 MAX_COLUMNS = 200
+
+
+@dataclass(frozen=True)
+class MixtureOptions(FamilyOptions):
+    covariance: str = option("full", "mixture: of each component.", "C", choices=COVARIANCES, panel=OWN)
+    restarts: int = option(1, "mixture: fresh starts for each size.", "N", between=(0, 1000), panel=OWN)
 
 
 def _narrowest(column: Column) -> tuple[float, float, list[Message]]:
@@ -47,7 +56,7 @@ def _least_constant(parameters: int, n: int) -> float:
     return float(parameters / 2 + np.log(np.log(n))) / (parameters * n)
 
 
-def mixture(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+def mixture(data: Data, size: int, options: MixtureOptions) -> ModelPath:
     x, n, form = data.matrix, data.n, options.covariance
     d = x.shape[1]
     if n > MAX_ROWS or d > MAX_COLUMNS:
@@ -95,19 +104,21 @@ def mixture(data: Data, size: int, options: SlopeOptions) -> ModelPath:
         [plural(count, "component") for count in components.tolist()],
         dimension,
         contrast,
-        dimension * 1.0,
-        "D",
+        Shapes.of("D", dimension, K=components),
+        n,
         describe,
-        estimate,
-        predict,
-        n=n,
-        variables={"K": components},
-        rules=rules | {"icl": rules["bic"] + [fit.uncertainty for fit in fits]},
-        optimised=True,
-        exhausted=not room.all(),
-        least_constant=_least_constant(dimension[1] - dimension[0], n),
-        notes=rounding_notes(coarse, "no component is narrower than half a step"),
-        warnings=[doubt for part in doubts for doubt in part],
+        sweep=lambda x: predict(x, np.arange(len(fits))),
+        estimate=estimate,
+        criteria=rules | {"icl": rules["bic"] + [fit.uncertainty for fit in fits]},
+        traits=Traits(
+            optimised=True,
+            exhausted=not room.all(),
+            least_constant=_least_constant(dimension[1] - dimension[0], n),
+        ),
+        doubts=[
+            *rounding_notes(coarse, "no component is narrower than half a step"),
+            *(doubt.warned() for part in doubts for doubt in part),
+        ],
     )
 
 
@@ -119,3 +130,6 @@ def _chart(data: Data, labels: Array) -> Chart:
         x = (x - x.mean(axis=0)) / x.std(axis=0)
         x, names = x @ np.linalg.eigh(x.T @ x)[1][:, ::-1], ["first principal component", "second principal component"]
     return Chart("Clusters", names[0], names[1], [Series("points", x[:, 0], x[:, 1], z=labels)])
+
+
+FAMILIES = {"mixture": Family(mixture, "clusters", MixtureOptions, start=15, cap=60, limit=200)}

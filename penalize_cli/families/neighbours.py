@@ -1,62 +1,68 @@
 """Smoothers that average nearby rows: `knn`, `nadaraya-watson` and `local-linear`."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, blocks, snap, thinned_range
+from penalize_cli.data.arrays import Array, thinned_range
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
-from penalize_cli.families.options import SlopeOptions
-from penalize_cli.families.smoothers import linear_smoothers
+from penalize_cli.families.family import WHOLE_LIST, Family, FamilyOptions
+from penalize_cli.families.regression import linear_smoothers
+from penalize_cli.models.curves import Pieces
+from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
+from penalize_cli.models.predictors import Local, Neighbours
 from penalize_cli.solvers.local import LocalSmoother
 from penalize_cli.solvers.nodes import pooled_nodes, standardised_nodes
+from penalize_cli.terms.neighbourhoods import nearest_means
 
 KNN_ROWS = 20_000
 LOCAL_ROWS = 5000  # with several predictors; one is pooled instead
 LOCAL_PREDICTORS = 20
-STEP = 1.12  # between bandwidths
+STEP = 1.12  # between bandwidths: the risk is flat enough near its least that half a step costs under 1%
+PER_BANDWIDTH = 30  # points of a saved curve: its chords then stray by about 10⁻⁴ of a wiggle
 
 
-def knn(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+def knn(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """The mean of the k nearest rows, in standardised units. Rows that share their x come in together."""
-    from scipy.spatial.distance import cdist
-
     nodes = standardised_nodes(data, KNN_ROWS, "knn")
-    ks, sums = thinned_range(1, data.n, dense=40)[::-1], nodes.weight * nodes.y
-
-    def neighbourhoods(points: Array, ks: Array) -> Iterator[tuple[Array, Array]]:
-        """For each point, the count and the mean response of its neighbours, at each k."""
-        for rows in blocks(len(points), len(nodes.x)):
-            for order in np.argsort(snap(cdist(points[rows], nodes.x)), axis=1, kind="stable"):
-                counts = np.cumsum(nodes.weight[order])
-                last = np.searchsorted(counts, ks)
-                yield counts[last], np.cumsum(sums[order])[last] / counts[last]
-
+    ks = thinned_range(1, data.size, dense=40)[::-1]
+    around = partial(nearest_means, nodes=nodes.x, values=nodes.y, weights=nodes.weight, counts=nodes.counts, ks=ks)
     trace, rss = np.zeros(len(ks)), np.full(len(ks), nodes.within)
-    for i, (counts, means) in enumerate(track(neighbourhoods(nodes.x, ks), len(nodes.x), "rows")):
-        trace += nodes.weight[i] / counts
+    for i, (weights, means) in enumerate(track(around(nodes.x), len(nodes.x), "rows")):
+        trace += nodes.weight[i] / weights
         rss += nodes.weight[i] * (nodes.y[i] - means) ** 2
+    return linear_smoothers(
+        data.size,
+        [plural(k, "neighbour") for k in ks],
+        (trace, trace, rss),
+        lambda i: {"n_neighbors": ks[i]},
+        lambda i: Neighbours(nodes.coding, nodes.x, nodes.y + nodes.centre, nodes.weight, nodes.counts, ks[i]),
+        None,
+        options.max_dim,
+        lambda x: np.array([means for _, means in around(nodes.coding(x))]).T + nodes.centre,
+    ).knowing(*nodes.doubts)
 
-    def predict(points: Array | None, which: Array) -> Array:
-        at = nodes.x if points is None else nodes.place(points)
-        fits = np.array([means for _, means in neighbourhoods(at, ks[which])]).T + nodes.centre
-        return np.array([nodes.at_rows(fit) for fit in fits]) if points is None else fits
 
-    labels = [plural(k, "neighbour") for k in ks]
-    found = linear_smoothers(
-        data, labels, (trace, trace, rss), predict, lambda i: {"n_neighbors": ks[i]}, options.max_dim
-    )
-    return replace(found, notes=nodes.notes)
+def local_curve(smoother: LocalSmoother, h: float) -> Pieces:
+    """The fit to one predictor, exact at the nodes and drawn finely between them."""
+    nodes = smoother.nodes
+    u = np.union1d(nodes.x[:, 0], np.linspace(0, 1, int(np.clip(PER_BANDWIDTH / h, 50, 5000))))
+    return Pieces.through(nodes.coding.means[0], nodes.scales[0], u, smoother.at(h, u[:, None]) + nodes.centre)
 
 
-def local(degree: int, data: Data, size: int, options: SlopeOptions) -> ModelPath:
+def local_variance(smoother: LocalSmoother, h: float) -> Pieces:
+    """Of the fit to one predictor, over σ². The diagonal of A exceeds that of AAᵀ by about the squared bias."""
+    nodes = smoother.nodes
+    return Pieces.through(nodes.coding.means[0], nodes.scales[0], nodes.x[:, 0], smoother.leverage(h) / nodes.weight)
+
+
+def local(degree: int, data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """A Gaussian kernel's local mean or local plane. Several predictors share a standardised bandwidth."""
-    if len(data.x) == 1 and data.x[0].kind != "text":
+    if is_curve := len(data.x) == 1 and data.x[0].kind != "text":
         nodes = pooled_nodes(data, max(size, 1000) // 2)
     else:
         nodes = standardised_nodes(data, LOCAL_ROWS, "with several predictors, a local smoother")
@@ -67,19 +73,30 @@ def local(degree: int, data: Data, size: int, options: SlopeOptions) -> ModelPat
     widths = np.geomspace(widest, narrowest, min(150, int(np.log(widest / narrowest) / np.log(STEP)) + 2))
     fits = [smoother.smooth(h) for h in track(widths, len(widths), "bandwidths")]
 
-    def predict(points: Array | None, which: Array) -> Array:
-        if points is None:
-            return np.array([nodes.at_rows(fits[i].fitted) for i in which]) + nodes.centre
-        return np.array([smoother.at(widths[i], nodes.place(points)) for i in which]) + nodes.centre
+    def model(i: int) -> Function:
+        if is_curve:
+            return local_curve(smoother, widths[i])
+        return Local(nodes.coding, nodes.x, nodes.y + nodes.centre, nodes.weight, widths[i], degree)
+
+    def sweep(x: Array) -> Array:
+        return np.array([smoother.at(h, nodes.place(x)) for h in widths]) + nodes.centre
 
     unit, suffix = (nodes.scales[0], "") if len(nodes.scales) == 1 else (1, " sd")
     trace, square, rss = np.array([(fit.trace, fit.square, fit.rss) for fit in fits]).T
-    found = linear_smoothers(
-        data,
+    return linear_smoothers(
+        data.size,
         [f"h = {h * unit:.4g}{suffix}" for h in widths],
         (trace, square, rss),
-        predict,
         lambda i: {"bandwidth": widths[i] * nodes.scales},
+        model,
+        (lambda i: local_variance(smoother, widths[i])) if is_curve else None,
         options.max_dim,
-    )
-    return replace(found, notes=nodes.notes)
+        sweep,
+    ).knowing(*nodes.doubts)
+
+
+FAMILIES = {
+    "knn": Family(knn, "predictors", **WHOLE_LIST),
+    "nadaraya-watson": Family(partial(local, 0), "predictors", start=1000, cap=2000, rows_each=1),
+    "local-linear": Family(partial(local, 1), "predictors", start=1000, cap=2000, rows_each=1),
+}

@@ -1,22 +1,34 @@
 """Regression on one x by pieces: `regressogram`, `haar` and `piecewise-polynomial`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, thinned_range
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.options import option
 from penalize_cli.data.text import plural
-from penalize_cli.families.curves import checked_against_neighbours, design_of
-from penalize_cli.families.options import SlopeOptions
-from penalize_cli.families.regression import least_squares
-from penalize_cli.models.path import ModelPath, Predictor
+from penalize_cli.families.curves import through_nodes
+from penalize_cli.families.family import OWN, Family, FamilyOptions
+from penalize_cli.families.regression import Functions, projections
+from penalize_cli.models.curves import Pieces
+from penalize_cli.models.path import ModelPath
 from penalize_cli.solvers.design import Design
 
 # A value on an edge belongs to the cell on its right, even if rounding has put it just short.
 EDGE = 1e-9
+
+
+@dataclass(frozen=True)
+class BinOptions(FamilyOptions):
+    dyadic: bool = option(False, "regressogram: 1, 2, 4, ... bins.", panel=OWN)
+
+
+@dataclass(frozen=True)
+class PieceOptions(BinOptions):
+    degree: int = option(1, "piecewise-polynomial: of each piece.", "N", between=(0, 5), panel=OWN)
 
 
 def regular_edges(bins: int) -> Array:
@@ -42,97 +54,103 @@ def _occupied(design: Design, edges: Array) -> tuple[Array, Array]:
     return starts[filled], edges[filled]
 
 
-def _piecewise_constant(data: Data, partitions: Sequence[Array], noun: str) -> ModelPath:
-    design = design_of(data)
-    weights, sums = (np.r_[0, np.cumsum(values)] for values in (design.weight, design.weight * design.y))
-    total = design.rss(np.zeros(1))
-    lefts, levels, rss = [], [], []
-    for edges in partitions:
-        starts, left = _occupied(design, edges)
-        weight, summed = (np.diff(running[np.r_[starts, len(design)]]) for running in (weights, sums))
-        lefts.append(left)
-        levels.append(summed / weight)
-        rss.append(total - summed @ levels[-1])
-
-    def predict(points: Array | None, which: Array) -> Array:
-        u = design.unit(data.x[0].values if points is None else points[:, 0])
-        return np.array([levels[i][np.searchsorted(lefts[i], u) - 1] for i in which]) + design.centre
-
-    bins = [len(edges) for edges in partitions]
-    labels = [plural(count, noun) for count in bins]
-    dimension = np.array([len(left) for left in lefts])
-    return _in_order(data, design, labels, dimension, np.array(rss), predict, [{"bins": b} for b in bins])
-
-
 def _in_order(
-    data: Data,
     design: Design,
     labels: list[str],
     dimension: Array,
     rss: Array,
-    predict: Predictor,
-    fields: list[dict[str, int]],
+    parameters: list[dict[str, int]],
+    model: Functions,
+    variance: Functions,
 ) -> ModelPath:
     """Empty cells do not count, so more bins need not mean more coefficients: sort by the latter."""
     order = np.argsort(dimension, kind="stable")
-    found = least_squares(
-        data,
+    return projections(
+        design.n,
         [labels[i] for i in order],
         dimension[order],
         rss[order],
-        lambda points, which: predict(points, order[which]),
-        lambda i: fields[order[i]],
+        lambda i: parameters[order[i]],
+        lambda i: model(order[i]),
+        lambda i: variance(order[i]),
+    ).knowing(complete=dimension.max() == len(design))
+
+
+def _piecewise_constant(data: Data, partitions: Sequence[Array], noun: str) -> ModelPath:
+    design = Design.of(data)
+    running = [np.r_[0, np.cumsum(values)] for values in (design.weight, design.weight * design.y)]
+    cells = [_occupied(design, edges) for edges in partitions]
+    weights, sums = ([np.diff(total[np.r_[starts, len(design)]]) for starts, _ in cells] for total in running)
+
+    def steps(i: int, levels: Array) -> Pieces:
+        return Pieces(design.origin, design.span, np.r_[cells[i][1], 1], levels[:, None])
+
+    return _in_order(
+        design,
+        [plural(len(edges), noun) for edges in partitions],
+        np.array([len(weight) for weight in weights]),
+        design.rss(np.zeros(1)) - np.array([total @ (total / w) for total, w in zip(sums, weights, strict=True)]),
+        [{"bins": len(edges)} for edges in partitions],
+        lambda i: steps(i, sums[i] / weights[i] + design.centre),
+        lambda i: steps(i, 1 / weights[i]),
     )
-    return checked_against_neighbours(replace(found, complete=dimension.max() == len(design)), design)
 
 
-def regressogram(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+def regressogram(data: Data, size: int, options: BinOptions) -> ModelPath:
     return _piecewise_constant(data, [regular_edges(b) for b in bin_counts(size, options.dyadic)], "bin")
 
 
-def haar(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+def haar(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     return _piecewise_constant(data, [haar_edges(d) for d in thinned_range(1, size)], "Haar function")
 
 
-def piecewise_polynomial(data: Data, size: int, options: SlopeOptions) -> ModelPath:
-    """A polynomial of ``degree`` on each cell of a regular partition; a lower one where rows are few."""
-    design, terms = design_of(data), options.degree + 1
+def piecewise_polynomial(data: Data, size: int, options: PieceOptions) -> ModelPath:
+    """A polynomial of `degree` on each cell of a regular partition; a lower one where rows are few."""
+    design, terms = Design.of(data), options.degree + 1
     if len(design) <= terms:
         raise InputError(
             f"x has only {len(design)} distinct values, and one piece of degree {options.degree} passes through "
             "them all; lower `degree` or use `family=polynomial`"
         )
-    bins = bin_counts(max(2, size // terms), options.dyadic)
+    bins = bin_counts(max(2, size // terms), options.dyadic).tolist()
 
-    def powers(u: Array, cell: Array, starts: Array) -> Array:
-        """Powers of the position within the range that the cell's own rows span."""
-        low, high = design.u[starts], design.u[np.r_[starts[1:], len(design)] - 1]
-        local = (2 * u - (low + high)[cell]) / np.where(high > low, high - low, np.inf)[cell]
-        return np.vander(local.clip(-1, 1), terms, increasing=True)
-
-    def fit(count: int) -> tuple[Array, Array, Array, int, float]:
-        starts, left = _occupied(design, regular_edges(count))
+    def solve(i: int) -> tuple[Array, Array, Array, Array, Array]:
+        """The cells' sizes and breaks; powers of the position within a cell's own rows; inverse Grams; moments."""
+        starts, left = _occupied(design, regular_edges(bins[i]))
         sizes = np.diff(starts, append=len(design))
-        basis = powers(design.u, np.repeat(np.arange(len(starts)), sizes), starts)
+        low, high = design.u[starts], design.u[starts + sizes - 1]
+        local = (design.u - np.repeat(low, sizes)) / np.repeat(np.maximum(high - low, 1e-300), sizes)
+        basis = np.vander(local, terms, increasing=True)
         gram, moments = np.empty((len(starts), terms, terms)), np.empty((len(starts), terms))
         for k, (start, length) in enumerate(zip(starts, sizes, strict=True)):
             cell = slice(start, start + length)
             weighted = basis[cell].T * design.weight[cell]
             gram[k], moments[k] = weighted @ basis[cell], weighted @ design.y[cell]
-        coefficients = np.einsum("kij,kj->ki", np.linalg.pinv(gram, 1e-12, hermitian=True), moments)
-        return starts, left, coefficients, int(np.minimum(sizes, terms).sum()), np.vdot(coefficients, moments)
+        return sizes, np.column_stack([left, low, high]), basis, np.linalg.pinv(gram, 1e-13, hermitian=True), moments
 
-    fits = [fit(count) for count in bins.tolist()]
+    def model(i: int) -> Pieces:
+        _, breaks, _, inverse, moments = solve(i)
+        pieces = np.zeros((len(breaks), 3, terms))  # level before a cell's first row, and after its last
+        pieces[:, 1] = np.einsum("kij,kj->ki", inverse, moments) + np.eye(1, terms) * design.centre
+        pieces[:, 0, 0], pieces[:, 2, 0] = pieces[:, 1, 0], pieces[:, 1].sum(axis=1)
+        return Pieces(design.origin, design.span, np.r_[breaks.ravel(), 1], pieces.reshape(-1, terms))
 
-    def predict(points: Array | None, which: Array) -> Array:
-        u = design.unit(data.x[0].values if points is None else points[:, 0])
-        rows = []
-        for starts, left, coefficients, *_ in (fits[i] for i in which):
-            cell = np.searchsorted(left, u) - 1
-            rows.append(np.einsum("ij,ij->i", powers(u, cell, starts), coefficients[cell]))
-        return np.array(rows) + design.centre
+    def variance(i: int) -> Pieces:
+        sizes, _, basis, inverse, _ = solve(i)
+        return through_nodes(design, np.einsum("ni,nij,nj->n", basis, np.repeat(inverse, sizes, axis=0), basis))
 
+    dimension, rss = np.empty(len(bins), int), np.full(len(bins), design.rss(np.zeros(1)))
+    for i in range(len(bins)):
+        sizes, _, _, inverse, moments = solve(i)
+        dimension[i] = np.minimum(sizes, terms).sum()
+        rss[i] -= np.einsum("ki,kij,kj->", moments, inverse, moments)
     labels = [f"{plural(count, 'piece')} of degree {options.degree}" for count in bins]
-    dimension, explained = np.array([fit[3] for fit in fits]), np.array([fit[4] for fit in fits])
-    fields = [{"bins": count, "degree": options.degree} for count in bins.tolist()]
-    return _in_order(data, design, labels, dimension, design.rss(np.zeros(1)) - explained, predict, fields)
+    parameters = [{"bins": count, "degree": options.degree} for count in bins]
+    return _in_order(design, labels, dimension, rss, parameters, model, variance)
+
+
+FAMILIES = {
+    "regressogram": Family(regressogram, "curve", BinOptions, cap=5000, limit=100_000),
+    "haar": Family(haar, "curve", start=256, cap=4096, limit=100_000),
+    "piecewise-polynomial": Family(piecewise_polynomial, "curve", PieceOptions, cap=1200, limit=5000),
+}

@@ -8,50 +8,50 @@ import numpy as np
 from penalize_cli.data.arrays import Array, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.families.options import SlopeOptions
-from penalize_cli.families.regression import least_squares
-from penalize_cli.models.path import ModelPath
-from penalize_cli.solvers.least_squares import Predictors
+from penalize_cli.families.family import Family, FamilyOptions
+from penalize_cli.families.regression import projections
+from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.models.predictors import Tree
+from penalize_cli.terms.coding import ModelMatrix
 from penalize_cli.terms.shapes import Shape
 
 LEAF_ROWS = 5
 SHAPE = "D*(2+log(n/D))"
 
 
-def tree(data: Data, size: int, options: SlopeOptions) -> ModelPath:
+def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     from sklearn.tree import DecisionTreeRegressor
 
-    predictors, y = Predictors(data), data.y[0].values
+    matrix, y, n = ModelMatrix(data), data.y[0].values, data.size
     # scikit-learn splits single-precision numbers; ranks lose nothing there, whatever the units.
-    x = predictors.standardised()
-    levels = [np.unique(column) for column in x.T]
-
-    def ranks(x: Array) -> Array:
-        return np.column_stack([np.interp(c, v, np.arange(len(v))) for c, v in zip(x.T, levels, strict=True)])
-
-    model = DecisionTreeRegressor(min_samples_leaf=LEAF_ROWS, max_leaf_nodes=2 * size, random_state=options.seed)
-    grown = model.fit(ranks(x), snap((y - y.mean()) / y.std())).tree_
+    levels, ranks = zip(*(np.unique(column, return_inverse=True) for column in matrix.rows().T), strict=True)
+    grower = DecisionTreeRegressor(min_samples_leaf=LEAF_ROWS, max_leaf_nodes=2 * size, random_state=options.seed)
+    grown = grower.fit(np.column_stack(ranks), snap((y - y.mean()) / y.std()), data.mass).tree_
     if grown.n_leaves < 2:
         raise InputError(f"no split leaves {LEAF_ROWS} rows on each side; a tree needs more rows")
-    means = y.mean() + y.std() * grown.value[:, 0, 0]
-    errors = y.var() * grown.impurity * grown.n_node_samples
+    means, weights = y.mean() + y.std() * grown.value[:, 0, 0], grown.weighted_n_node_samples
+    thresholds = np.zeros(len(means))
+    for j, values in enumerate(levels):
+        thresholds[grown.feature == j] = np.interp(grown.threshold[grown.feature == j], np.arange(len(values)), values)
     # The last splits of a tree are those left over, and gain less than the shape supposes.
     most = min(size, max(grown.n_leaves // 2, min(grown.n_leaves, 12)))
-    rss, owners = _best_prunings(grown.children_left, grown.children_right, errors, most)
+    rss, owners = _best_prunings(grown.children_left, grown.children_right, y.var() * grown.impurity * weights, most)
 
-    def predict(points: Array | None, which: Array) -> Array:
-        leaves = model.apply(ranks(predictors.standardised(points)))
-        return np.array([means[owners[i][leaves]] for i in which])
+    def pruned(i: int, values: Array) -> Tree:
+        inner = owners[i] < 0
+        kept = inner | (owners[i] == np.arange(len(inner)))
+        renumbered = np.cumsum(kept) - 1
+        left, right = (np.where(inner, renumbered[c], -1)[kept] for c in (grown.children_left, grown.children_right))
+        return Tree(matrix.coding, (grown.feature * inner)[kept], (thresholds * inner)[kept], left, right, values[kept])
 
-    def describe(i: int) -> dict[str, Any]:
-        inner = np.flatnonzero(owners[i] < 0)
-        return {"leaves": i + 1, "variables": predictors.variables(grown.feature[inner])}
+    def parameters(i: int) -> dict[str, Any]:
+        return {"leaves": i + 1, "variables": matrix.variables(grown.feature[owners[i] < 0])}
 
     leaves = np.arange(1, len(rss) + 1)
     labels = [f"{count} leaves" if count > 1 else "1 leaf" for count in leaves]
-    found = least_squares(data, labels, leaves, rss, predict, describe)
-    shape = Shape.parse(SHAPE).evaluate({"D": leaves, "n": data.n})
-    return replace(found, shape=shape, shape_name=SHAPE, residual=None, notes=predictors.notes)
+    path = projections(n, labels, leaves, rss, parameters, lambda i: pruned(i, means), lambda i: pruned(i, 1 / weights))
+    shapes = Shapes.of(SHAPE, Shape.parse(SHAPE).evaluate({"D": leaves, "n": n}))
+    return replace(path, shapes=shapes).knowing(*matrix.doubts, residual=None)
 
 
 def _best_prunings(left: Array, right: Array, errors: Array, most: int) -> tuple[Array, list[Array]]:
@@ -82,3 +82,6 @@ def _best_prunings(left: Array, right: Array, errors: Array, most: int) -> tuple
             budget[right[node], split] = budget[node, split] - budget[left[node], split]
             owners[left[node]] = owners[right[node]] = owners[node]
     return least[0], list(owners.T)
+
+
+FAMILIES = {"tree": Family(tree, "predictors", start=100, cap=800, least_rows=20)}

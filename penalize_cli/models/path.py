@@ -1,47 +1,70 @@
-"""The one thing that a family hands to calibration."""
+"""The one thing that a family hands to selection: its list of fitted models."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from penalize_cli.data.arrays import Array
-from penalize_cli.data.doubts import Message
-from penalize_cli.report.content import Estimate
+import numpy as np
 
-# (points with a column for each variable, or None for the sample's own rows; candidates) ▶ a row each
-Predictor = Callable[[Array | None, Array], Array]
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.doubts import Doubt
+from penalize_cli.models.function import Function
 
 
 @dataclass(frozen=True)
-class ModelPath:
-    """Fitted models, in order of complexity. Contrasts built from data are means over rows."""
+class Shapes:
+    """The penalty of each candidate, but for its constant."""
 
-    labels: Sequence[str]
-    complexity: Array
-    contrast: Array
-    shape: Array  # of the minimal penalty
-    shape_name: str
-    describe: Callable[[int], dict[str, Any]]  # a candidate's fields in the record
-    estimate: Callable[[int], Estimate]
-    predict: Predictor | None = None
-    n: int | None = None
-    final_shape: Array | None = None  # where it is not the minimal one
-    second_shape: Array | None = None  # for a penalty with two constants
-    variables: Mapping[str, Array | float] = field(default_factory=dict)  # for `shape`, beside D and n
-    rules: Mapping[str, Array] = field(default_factory=dict)  # the criteria of classical rules
+    name: str
+    minimal: Array  # along which λ̂ is read
+    final: Array  # along which it is applied
+    second: Array | None = None  # for a penalty with two constants
+    variables: Mapping[str, Array | float] = field(default_factory=dict)  # for a user's shape, beside D and n
 
-    # What the family knows about its list.
+    @classmethod
+    def of(cls, name: str, values: Array, **variables: Array | float) -> "Shapes":
+        return cls(name, values.astype(float), values.astype(float), None, variables)
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the family knows about its list."""
+
     residual: float | None = None  # λ as the residuals of the largest model give it
+    least_constant: float = 0.0  # theory rules out a smaller λ
     least_squares: bool = False  # a contrast of zero is then a perfect fit
+    smoother: bool = False  # the complexity is a trace, and n λ̂ the noise variance
     has_tail: bool = True  # False where the largest models say nothing about λ
     complete: bool = False  # no larger model exists
     exhausted: bool = False  # larger models exist, but the rows or a limit rule them out
     optimised: bool = False  # a fit may have stopped short of its optimum
-    least_constant: float = 0.0  # theory rules out a smaller λ
-    most_credible: int | None = None  # under dependent noise, the last candidate whose gain is no accident
-    notes: Sequence[Message] = ()
-    warnings: Sequence[Message] = ()
+    most_credible: int | None = None  # the last candidate whose gain is no accident
 
-    @property
-    def penalty_shape(self) -> Array:
-        return self.shape if self.final_shape is None else self.final_shape
+
+@dataclass(frozen=True)
+class ModelPath:
+    """Candidates in order of complexity, each known by its label. Contrasts built from data are means over rows."""
+
+    labels: Sequence[str]
+    complexity: Array
+    contrast: Array
+    shapes: Shapes
+    n: int | None
+    parameters: Callable[[int], Mapping[str, Any]]  # a candidate's degree, knots, coefficients and the like
+    model: Callable[[int], Function] | None = None
+    variance: Callable[[int], Function] | None = None  # of a candidate at x over σ²; times a row's weight, its leverage
+    sweep: Callable[[Array], Array] | None = None  # a fast `values`
+    criteria: Mapping[str, Array] = field(default_factory=dict)  # of the classical rules
+    traits: Traits = field(default_factory=Traits)
+    doubts: Sequence[Doubt] = ()
+    estimate: Any = None
+
+    def values(self, x: Array) -> Array:
+        """Every candidate's function at the rows of `x`, a row for each candidate."""
+        if self.sweep:
+            return self.sweep(x)
+        assert self.model, "only a table of fitted models cannot predict"
+        return np.array([self.model(i)(x) for i in range(len(self.labels))])
+
+    def knowing(self, *doubts: Doubt, **traits: Any) -> "ModelPath":
+        return replace(self, doubts=[*self.doubts, *doubts], traits=replace(self.traits, **traits))

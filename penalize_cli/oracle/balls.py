@@ -5,18 +5,19 @@ R = ‖β‖² − 2 bᵀβ + E y² and R̂ = βᵀSβ − 2 zᵀβ + mean y². 
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.families.curves import NAMES
 from penalize_cli.oracle.classes import Fits
 from penalize_cli.oracle.population import Population
-from penalize_cli.solvers.least_squares import Predictors
-from penalize_cli.terms.bases import orthonormal_basis
+from penalize_cli.terms.bases import named_size, orthonormal_basis
+from penalize_cli.terms.coding import ModelMatrix
 
 RADIUS = 1.25  # standard deviations of y; any value from 1 up holds the best function of every class
 
@@ -102,15 +103,15 @@ def series_balls(kind: str, population: Population, size: int) -> Balls:
     def features(sample: Data, rows: slice) -> Array:
         return basis.at(population.unit(Data((sample.x[0].take(rows),))), len(basis))
 
-    return Balls(population, features, dimension, [NAMES[kind](d) for d in dimension.tolist()])
+    return Balls(population, features, dimension, [named_size(kind, d) for d in dimension.tolist()])
 
 
 def predictor_balls(population: Population, size: int) -> Balls:
     """The first 0, 1, 2, … predictors, without the columns that earlier ones determine."""
-    predictors = Predictors(population.nodes)
-    lengths = np.abs(np.diag(np.linalg.qr(predictors.standardised(), mode="r")))[: population.nodes.n - 1]
+    predictors = ModelMatrix(replace(population.nodes, y=(Column("y", population.truth),)))
+    lengths = np.abs(np.diag(np.linalg.qr(predictors.rows(), mode="r")))[: population.nodes.n - 1]
     columns = np.flatnonzero(lengths > 1e-6 * np.sqrt(population.nodes.n))
-    owners, counts = np.unique(predictors.owners[columns], return_counts=True)
+    owners, counts = np.unique(predictors.coding.owners[columns], return_counts=True)
     dimension = np.cumsum(np.r_[1, counts])
     dimension = dimension[(dimension <= size) | (np.arange(len(dimension)) < 2)]
     if len(dimension) < 2:
@@ -118,7 +119,7 @@ def predictor_balls(population: Population, size: int) -> Balls:
     names = [population.nodes.x[j].name for j in owners[: len(dimension) - 1]]
 
     def features(sample: Data, rows: slice) -> Array:
-        x = predictors.standardised(np.column_stack([column.values[rows] for column in sample.x]))
+        x = predictors.coding(sample.block(rows))
         return np.vstack([np.ones(len(x)), x[:, columns[: dimension[-1] - 1]].T])
 
     labels = ["intercept only", *(f"up to {name}" for name in names)]

@@ -9,7 +9,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import track
-from penalize_cli.families.options import SlopeOptions
+from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.oracle.classes import Classes
 from penalize_cli.oracle.options import KERNEL, OracleOptions
 from penalize_cli.oracle.population import Population
@@ -84,7 +84,7 @@ class Experiment:
             scores |= {"true excess": fits.risk - best, "empirical excess": fits.gain, "deviation": fits.uniform}
         if self.critical is not None:
             rows, candidates = listed.found.frontier.eligible, listed.candidates
-            penalties = np.outer(MULTIPLES * self.critical, candidates.penalty_shape[rows])
+            penalties = np.outer(MULTIPLES * self.critical, candidates.shapes.final[rows])
             chosen = rows[np.argmin(candidates.contrast[rows] + penalties, axis=1)]
             scores["sweep"] = np.array([candidates.complexity[chosen], losses[chosen]])
         risks = np.array([scores[rule][0] if rule in THEOREMS else losses[listed.select(rule)] for rule in self.rules])

@@ -12,12 +12,15 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Message
 from penalize_cli.methods.slope import select_model
+from penalize_cli.models.model import Model
 from penalize_cli.oracle.experiment import Experiment
 from penalize_cli.oracle.options import KERNEL
 from penalize_cli.oracle.rules import Listed, kernel_selection
 from penalize_cli.oracle.theorems import THEOREMS, Theorem
 from penalize_cli.report.content import Chart, Report, Series
 from penalize_cli.report.regression import fitted_estimate
+from penalize_cli.report.slope import slope_report
+from penalize_cli.selection.result import Selection
 from penalize_cli.terms.kernels import GAUSSIAN
 
 
@@ -28,8 +31,8 @@ def first_selection(experiment: Experiment, sample: Data) -> Report:
     if experiment.slope.family == KERNEL:
         found = kernel_selection(rule, sample)
         return _by_formula(rule, found, sample) if rule in found.baselines else found
-    found = select_model(sample, experiment.slope)
-    return found if rule == "slope" else _by_criterion(rule, found, Listed.of(sample, experiment.slope))
+    selection = select_model(sample, experiment.slope)
+    return slope_report(selection) if rule == "slope" else _by_criterion(rule, selection, experiment)
 
 
 def theorem_table(theorem: Theorem, contrast: Array, epsilon: Array, best: Array | None) -> dict[str, Any]:
@@ -73,18 +76,14 @@ def _uncalibrated(found: Report, rule: str, **changes: Any) -> Report:
     return replace(found, lambda_hat=None, lambda_used=None, calibration={"method": rule}, warnings=[], **changes)
 
 
-def _by_criterion(rule: str, found: Report, listed: Listed) -> Report:
-    candidates, rows, index = listed.candidates, listed.found.frontier.eligible, listed.select(rule)
-    criterion, label = listed.criterion(rule)[rows], candidates.labels[index]
-    return _uncalibrated(
-        found,
-        rule,
-        selected={"model": label, "complexity": candidates.complexity[index]} | candidates.describe(index),
-        table={**found.table, "penalty": criterion - candidates.contrast[rows], "criterion": criterion},
-        index=int(np.searchsorted(rows, index)),
-        estimate=lambda: candidates.estimate(index),
-        charts=list,
-    )
+def _by_criterion(rule: str, selection: Selection, experiment: Experiment) -> Report:
+    listed, path = Listed(selection.data, experiment.slope, selection.path, selection.calibration), selection.path
+    index, penalty = listed.select(rule), listed.criterion(rule) - path.contrast
+    model = path.model and (lambda: Model.of(selection.family, path.labels[index], selection.data, path.model(index)))  # type: ignore[misc]
+    calibration = replace(selection.calibration, index=index, penalty=penalty)
+    notes = [doubt for doubt in selection.doubts if not doubt.is_warning]
+    report = slope_report(replace(selection, calibration=calibration, model=model, doubts=notes))
+    return _uncalibrated(report, rule, charts=list)
 
 
 def _by_formula(rule: str, found: Report, sample: Data) -> Report:

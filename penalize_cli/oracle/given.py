@@ -7,11 +7,12 @@ import numpy as np
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Message
 from penalize_cli.data.errors import InputError
-from penalize_cli.families.fitted import row_estimate, signed_contrast, usable_rows
+from penalize_cli.families.fitted import signed_contrast, usable_rows
 from penalize_cli.oracle.first import criterion_chart, theorem_table
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.oracle.theorems import THEOREMS
 from penalize_cli.report.content import Report
+from penalize_cli.report.slope import row_estimate
 
 WAY_OUT = "Theorem 1 needs neither nesting nor order: pass `rules=uniform`, with ε bounding |R − R̂|"
 

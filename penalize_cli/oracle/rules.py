@@ -10,10 +10,10 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.families.catalogue import FAMILIES
-from penalize_cli.families.options import SlopeOptions
 from penalize_cli.methods.lepski import select_lepski
 from penalize_cli.methods.pco import select_pco
 from penalize_cli.methods.slope import calibrated
+from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.models.path import ModelPath
 from penalize_cli.oracle.population import Population
 from penalize_cli.report.content import Report
@@ -37,12 +37,12 @@ class Listed:
 
     @property
     def rules(self) -> list[str]:
-        return ["slope", *self.candidates.rules, *["cv"] * bool(self.sample.x and self.sample.y)]
+        return ["slope", *self.candidates.criteria, *["cv"] * bool(self.sample.x and self.sample.y)]
 
     def criterion(self, rule: str) -> Array:
         if rule == "cv":
             return self.cross_validated(FOLDS)
-        return self.candidates.contrast + self.found.penalty if rule == "slope" else self.candidates.rules[rule]
+        return self.candidates.contrast + self.found.penalty if rule == "slope" else self.candidates.criteria[rule]
 
     def select(self, rule: str) -> int:
         rows = self.found.frontier.eligible
@@ -73,8 +73,7 @@ def _varying(sample: Data) -> Data:
 
 
 def _predictions(candidates: ModelPath, points: Data) -> Array:
-    assert candidates.predict is not None, "only a table of fitted models cannot predict"
-    return candidates.predict(points.matrix, np.arange(len(candidates.labels)))
+    return candidates.values(points.matrix)
 
 
 def kernel_selection(rule: str, sample: Data) -> Report:

@@ -10,9 +10,9 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing, plural
 from penalize_cli.families.catalogue import FAMILIES
-from penalize_cli.families.options import SlopeOptions
 from penalize_cli.families.partitions import EDGE, bin_counts, haar_edges, regular_edges
-from penalize_cli.methods.slope import arranged, usable
+from penalize_cli.methods.prepare import arranged, usable
+from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.oracle import scenarios
 from penalize_cli.oracle.balls import predictor_balls, series_balls
 from penalize_cli.oracle.cells import Cells

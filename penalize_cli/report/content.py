@@ -7,6 +7,7 @@ from typing import Any, Literal
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.doubts import Doubt
+from penalize_cli.models.model import Model
 
 Style = Literal["points", "line", "steps", "bars", "intervals", "band", "contour"]
 
@@ -69,3 +70,4 @@ class Report:
     notes: Sequence[Doubt] = ()
     extra: Mapping[str, Any] = field(default_factory=dict)  # further fields of the record
     shows_estimate: bool = False  # the estimate tells more than the first chart does
+    model: Callable[[], Model] | None = None

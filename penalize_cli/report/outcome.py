@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from penalize_cli.data.columns import Column
+from penalize_cli.data.errors import InputError
+from penalize_cli.models.model import Model
 from penalize_cli.report.content import Chart, Report
 from penalize_cli.report.record import SCHEMA, Record, record_of
 from penalize_cli.report.wording import Spelling
@@ -18,6 +20,7 @@ class Request:
     columns: bool = False
     sketch: bool = False  # the chart for a terminal
     figure: bool = False
+    model: bool = False
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Outcome:
     record: Record
     columns: Sequence[Column] = ()
     charts: Sequence[Chart] = ()
+    model: Model | None = None
 
     @classmethod
     def of(cls, report: Report, request: Request, keys: dict[str, str]) -> "Outcome":
@@ -37,8 +41,16 @@ class Outcome:
                 charts.insert(0 if report.shows_estimate else len(charts), estimate.chart)
             count = len(estimate.columns[0].values)
             columns = [*(Column.of_text(key, [value] * count) for key, value in keys.items()), *estimate.columns]
+        if request.model and report.model is None:
+            raise InputError(f"`save` keeps a model for new rows, and {report.family} has none; see `output`")
         record = {"schema": SCHEMA, "command": report.command, **keys} | record_of(report, request.spell)
-        return cls(keys, record, columns if request.columns else (), charts)
+        return cls(
+            keys,
+            record,
+            columns if request.columns else (),
+            charts,
+            report.model() if request.model and report.model else None,
+        )
 
     @classmethod
     def failed(cls, error: str, request: Request, keys: dict[str, str]) -> "Outcome":

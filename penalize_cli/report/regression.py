@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.models.model import Model
 from penalize_cli.report.content import Chart, Estimate, Series
 
 CURVE_POINTS = 600
@@ -31,7 +32,6 @@ def fitted_estimate(data: Data, fitted: Array, label: str, curve: Callable[[Arra
     return Estimate(columns, Chart("Data against fit", f"fitted {y.name}", y.name, series))
 
 
-def predicted_estimate(data: Data, predict: Callable[[Array | None, Array], Array], i: int, label: str) -> Estimate:
-    """For candidate i of a family's list."""
-    which = np.array([i])
-    return fitted_estimate(data, predict(None, which)[0], label, lambda points: predict(points, which)[0])
+def regression_estimate(data: Data, model: Model) -> Estimate:
+    fitted = np.concatenate([model.mean(data.block(rows)) for rows in blocks(data.n, len(data.x))])
+    return fitted_estimate(data, fitted, model.label, model.mean)

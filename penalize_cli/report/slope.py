@@ -1,79 +1,89 @@
-"""The table and the charts that show why a candidate was selected."""
+"""A selection by the slope heuristics ▶ what is said of it."""
 
 from typing import Any
 
 import numpy as np
 
-from penalize_cli.models.path import ModelPath
-from penalize_cli.report.content import Chart, Series
-from penalize_cli.selection.calibrate import Calibration
-from penalize_cli.selection.path import exact_path
+from penalize_cli.data.columns import Column
+from penalize_cli.data.text import listing, plural
+from penalize_cli.families.fitted import is_log_likelihood
+from penalize_cli.report.calibration import calibration_charts
+from penalize_cli.report.content import Estimate, Report
+from penalize_cli.report.recipes import recipes
+from penalize_cli.report.regression import regression_estimate
+from penalize_cli.selection.result import Selection
 
 
-def criterion_table(candidates: ModelPath, found: Calibration) -> dict[str, Any]:
-    rows = found.frontier.eligible
-    return {
-        "model": [candidates.labels[i] for i in rows.tolist()],
-        "complexity": candidates.complexity[rows],
-        "shape": candidates.shape[rows],
-        "contrast": candidates.contrast[rows],
-        "penalty": found.penalty[rows],
-        "criterion": candidates.contrast[rows] + found.penalty[rows],
+def slope_report(selection: Selection) -> Report:
+    path, calibration, rows = selection.path, selection.calibration, selection.calibration.frontier.eligible
+    table = {
+        "model": [path.labels[i] for i in rows.tolist()],
+        "complexity": path.complexity[rows],
+        "shape": path.shapes.minimal[rows],
+        "contrast": path.contrast[rows],
+        "penalty": calibration.penalty[rows],
+        "criterion": path.contrast[rows] + calibration.penalty[rows],
     }
-
-
-def summary(candidates: ModelPath, found: Calibration, method: str) -> dict[str, Any]:
-    """The `calibration` field of the record."""
-    readings = {
-        name: {"lambda_hat": reading.constant, "model": candidates.labels[reading.index], "used": reading.used}
-        for name, reading in found.readings.items()
+    estimates = {
+        name: {"lambda_hat": reading.constant, "model": path.labels[reading.index], "used": reading.used}
+        for name, reading in calibration.readings.items()
     }
-    return {
-        "method": "regression" if found.constants else method,
-        "shape": candidates.shape_name,
-        "inflation": found.inflation,
-        "constants": list(found.constants or [found.constant]),
-        "estimates": readings,
-    }
-
-
-def charts(candidates: ModelPath, found: Calibration) -> list[Chart]:
-    frontier, label = found.frontier, candidates.labels[found.index]
-    slope = 1.0 if found.constants else found.constant  # two shapes are drawn as their fitted sum
-    shape, contrast = frontier.shape, frontier.contrast
-    intercept = np.median((contrast + slope * shape)[frontier.tail])
-
-    # The smallest models can be so bad that they would flatten the rest of the picture.
-    position = min(int(np.searchsorted(frontier.complexity, candidates.complexity[found.index])), len(shape) - 1)
-    ceiling = contrast[position] + 0.7 * (contrast[position] - contrast.min())
-    shown = (contrast <= ceiling) | (np.arange(len(shape)) >= position - 1) | (len(shape) < 20)
-    large = np.arange(len(shape)) >= frontier.tail.start
-    ends = shape[[shown.argmax(), -1]]
-    slope_chart = Chart(
-        "Contrast against shape",
-        "fitted minimal penalty" if found.constants else f"shape: {candidates.shape_name}",
-        "contrast",
-        [
-            Series("line", ends, intercept - slope * ends, "slope −λ̂"),
-            Series("points", shape[shown & ~large], contrast[shown & ~large], "models"),
-            Series("points", shape[large], contrast[large], "fitted range"),
-        ],
-        {label: shape[position]},
+    return Report(
+        "slope",
+        selection.family,
+        path.n,
+        _selected(selection),
+        calibration.constant,
+        calibration.factor * calibration.inflation * calibration.constant,
+        table,
+        int(np.searchsorted(rows, selection.index)),
+        {
+            "method": calibration.method,
+            "shape": path.shapes.name,
+            "inflation": calibration.inflation,
+            "constants": list(calibration.constants or [calibration.constant]),
+            "estimates": estimates,
+        },
+        estimate=lambda: _estimate(selection),
+        charts=lambda: calibration_charts(path, calibration),
+        assumed=[_assumption(selection), f"shape {path.shapes.name}"],
+        baselines={rule: {"model": path.labels[i]} for rule, i in selection.baselines.items()},
+        doubts=selection.doubts,
+        shows_estimate=selection.kind == "series",
+        model=selection.model,
     )
-    rows = frontier.eligible
-    criterion = (candidates.contrast + found.penalty)[rows]
-    near = (criterion <= criterion[-1]) | (rows >= found.index - 1) | (len(rows) < 20)
-    series = [Series("line", candidates.complexity[rows][near], criterion[near])]
-    marks = {label: candidates.complexity[found.index]}
-    criterion_chart = Chart("Penalized criterion", "complexity", "contrast + penalty", series, marks)
 
-    path = exact_path(shape, contrast).positive()
-    if not (slope and len(path.knots)):
-        return [slope_chart, criterion_chart]
-    knots = np.r_[min(path.knots[0], slope) / 1.5, path.knots]
-    visible = (knots <= 30 * slope) & (np.r_[path.knots, np.inf] >= slope / 30)
-    steps = np.r_[np.maximum(knots[visible], slope / 30), 30 * slope]
-    along = frontier.complexity[path.models][visible]
-    series = [Series("steps", steps, np.r_[along, along[-1]])]
-    jump_chart = Chart("Dimension jump", "λ", "selected complexity", series, {"λ̂": slope}, log_x=True)
-    return [slope_chart, jump_chart, criterion_chart]
+
+def _selected(selection: Selection) -> dict[str, Any]:
+    path, fields = selection.path, dict[str, Any](model=selection.label)
+    fields["complexity"] = path.complexity[selection.index]
+    if path.traits.smoother:
+        fields["noise_variance"] = (path.n or 0) * selection.calibration.constant
+    fields |= path.parameters(selection.index)
+    return fields | recipes(selection, fields)
+
+
+def _estimate(selection: Selection) -> Estimate:
+    path, index = selection.path, selection.index
+    if selection.kind == "table":
+        return row_estimate(selection.label, path.complexity[index], path.contrast[index])
+    if path.estimate:
+        return path.estimate(index)
+    assert selection.model
+    return regression_estimate(selection.data, selection.model())
+
+
+def row_estimate(label: str, complexity: float, contrast: float) -> Estimate:
+    numbers = {"complexity": complexity, "contrast": contrast}
+    return Estimate([Column.of_text("model", [label]), *(Column(k, np.array([v])) for k, v in numbers.items())])
+
+
+def _assumption(selection: Selection) -> str:
+    data, name = selection.data, selection.family
+    x, y = (listing((column.name_and_unit for column in columns), 5) for columns in (data.x, data.y))
+    if selection.kind == "table":
+        sign = "−" if is_log_likelihood(y) else ""
+        return f"a table of {plural(data.n, 'model')} with contrast {sign}{y} and complexity {data.x[0].name}"
+    if selection.kind == "series":
+        return f"{name} of {y}, in the order of the rows"
+    return f"{name} regression of {y} on {x}" if data.y else f"{name} of {x}"

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.doubts import Message
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.models.path import ModelPath
+from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.selection import estimates, verdict
 from penalize_cli.selection.frontier import Frontier, frontier_of
 from penalize_cli.selection.path import Path, exact_path, largest_jumps
@@ -29,6 +29,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Calibration:
+    method: str
+    factor: float
     frontier: Frontier
     index: int
     constant: float  # λ̂
@@ -36,47 +38,47 @@ class Calibration:
     readings: dict[str, Reading] = field(default_factory=dict)
     inflation: float = 1.0
     constants: tuple[float, ...] = ()  # with two shapes
-    notes: list[Message] = field(default_factory=list)
-    warnings: list[Message] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 def calibrate(candidates: ModelPath, method: str = "consensus", factor: float = 2.0) -> Calibration:
     """Select `argmin contrast + factor × λ̂ × shape`, with λ̂ read from the candidates by `method`."""
-    if candidates.second_shape is not None:
-        return _calibrate_two(candidates, candidates.second_shape, method, factor)
+    if candidates.shapes.second is not None:
+        return _calibrate_two(candidates, candidates.shapes.second, method, factor)
     frontier = frontier_of(candidates)
     if (exact := _exact_fit(candidates, frontier)) is not None:
-        return exact
+        doubts = [*frontier.doubts, note("exact-fit", model=candidates.labels[exact])]
+        return Calibration(method, factor, frontier, exact, 0.0, np.zeros(len(candidates.labels)), doubts=doubts)
     eligible = frontier.eligible
-    final = exact_path(candidates.penalty_shape[eligible], candidates.contrast[eligible])
+    final = exact_path(candidates.shapes.final[eligible], candidates.contrast[eligible])
     path = exact_path(frontier.shape, frontier.contrast).positive()
-    found = _all_estimates(candidates, frontier, path, final, factor)
-    if method != "consensus" and method not in found:
-        raise InputError(_why_not(method, found))
-    used = _trusted(found, candidates, frontier) if method == "consensus" else [method]
-    if not used and not candidates.least_constant:
+    estimated = _all_estimates(candidates, frontier, path, final, factor)
+    if method != "consensus" and method not in estimated:
+        raise InputError(_why_not(method, estimated))
+    used = _trusted(estimated, candidates, frontier) if method == "consensus" else [method]
+    if not used and not candidates.traits.least_constant:
         signed = (
             'if the column is a log-likelihood or a score, negate it or name it "loglik"; '
             "it must be the loss on the training data"
         )
-        cause = "there are too few rows or distinct values" if candidates.predict else signed
+        cause = "there are too few rows or distinct values" if candidates.model else signed
         raise InputError(f"the contrast does not fall as the models grow, so no penalty can be calibrated; {cause}")
-    constant = float(np.median([found[name] for name in used])) if used else candidates.least_constant
+    constant = float(np.median([estimated[name] for name in used])) if used else candidates.traits.least_constant
 
-    shape = candidates.penalty_shape
-    least = _excluding(final, eligible, candidates.most_credible) / 2
+    shape = candidates.shapes.final
+    least = _excluding(final, eligible, candidates.traits.most_credible) / 2
 
     def select(constant: float) -> int:
         return int(eligible[final.at(factor * max(constant, least))])
 
     index, inflation = select(constant), max(1.0, least / constant)
-    readings = {name: Reading(value, select(value), name in used) for name, value in found.items()}
-    notes = _notes(method, used, frontier, path)
+    readings = {name: Reading(value, select(value), name in used) for name, value in estimated.items()}
+    doubts = frontier.doubts + _notes(method, used, frontier, path)
     # One chosen method is held against all the others; the consensus, against those that it used.
     rivals = {name: r.index for name, r in readings.items() if r.used or method != "consensus"}
-    warnings = _doubts(candidates, frontier, index, rivals, reads_tail=used != ["residual"] and inflation == 1)
+    doubts += _warnings(candidates, frontier, index, rivals, reads_tail=used != ["residual"] and inflation == 1)
     penalty = factor * inflation * constant * shape
-    return Calibration(frontier, index, constant, penalty, readings, inflation, (), notes, warnings)
+    return Calibration(method, factor, frontier, index, constant, penalty, readings, inflation, (), doubts)
 
 
 def _excluding(final: Path, eligible: Array, last: int | None) -> float:
@@ -89,66 +91,62 @@ def _excluding(final: Path, eligible: Array, last: int | None) -> float:
 def _all_estimates(
     candidates: ModelPath, frontier: Frontier, path: Path, final: Path, factor: float
 ) -> dict[str, float]:
-    found = estimates.path_estimates(path, frontier) | {
+    estimated = estimates.path_estimates(path, frontier) | {
         "regression": estimates.regression(frontier),
         "ddse": estimates.ddse(frontier, final, factor),
-        "residual": candidates.residual or np.nan,
+        "residual": candidates.traits.residual or np.nan,
     }
-    return {name: value for name, value in found.items() if value > 0}
+    return {name: value for name, value in estimated.items() if value > 0}
 
 
-def _trusted(found: dict[str, float], candidates: ModelPath, frontier: Frontier) -> list[str]:
+def _trusted(estimated: dict[str, float], candidates: ModelPath, frontier: Frontier) -> list[str]:
     """The estimates that no diagnostic rejects."""
-    if "residual" in found and (not candidates.has_tail or len(frontier) < SHORTEST_TAIL):
+    if "residual" in estimated and (not candidates.traits.has_tail or len(frontier) < SHORTEST_TAIL):
         return ["residual"]
-    slope = max(found.get("regression", 0), found.get("residual", 0), candidates.least_constant) or np.inf
-    return [name for name, value in found.items() if candidates.least_constant <= value <= SIGNAL_JUMP * slope]
+    slope = (
+        max(estimated.get("regression", 0), estimated.get("residual", 0), candidates.traits.least_constant) or np.inf
+    )
+    return [
+        name for name, value in estimated.items() if candidates.traits.least_constant <= value <= SIGNAL_JUMP * slope
+    ]
 
 
-def _why_not(method: str, found: dict[str, float]) -> str:
+def _why_not(method: str, estimated: dict[str, float]) -> str:
     reason = {
         "residual": "it needs least squares with more rows than coefficients, and the family's own shape",
         "ddse": "no model is selected by 15% of the slopes in a row",
     }.get(method, "the contrast does not fall among the larger models")
-    others = f"try {', '.join(found)} or consensus" if found else "check the contrast's sign"
+    others = f"try {', '.join(estimated)} or consensus" if estimated else "check the contrast's sign"
     return f"`calibration={method}` does not apply here: {reason}; {others}"
 
 
-def _exact_fit(candidates: ModelPath, frontier: Frontier) -> Calibration | None:
+def _exact_fit(candidates: ModelPath, frontier: Frontier) -> int | None:
     """With no noise, the smallest model that leaves no residual is the answer."""
-    if not candidates.least_squares or candidates.n is None:
+    if not candidates.traits.least_squares or candidates.n is None:
         return None
     exact = (frontier.contrast <= EXACT * frontier.contrast.max()) & (2 * frontier.complexity <= candidates.n)
-    if not exact.any():
-        return None
-    index = int(frontier.models[exact.argmax()])
-    note = Message("exact-fit", f"There is no noise to calibrate: {candidates.labels[index]} fits exactly.")
-    return Calibration(frontier, index, 0.0, np.zeros(len(candidates.labels)), notes=[*frontier.notes, note])
+    return int(frontier.models[exact.argmax()]) if exact.any() else None
 
 
-def _notes(method: str, used: list[str], frontier: Frontier, path: Path) -> list[Message]:
-    notes = list(frontier.notes)
+def _notes(method: str, used: list[str], frontier: Frontier, path: Path) -> list[Doubt]:
+    notes = [] if used else [note("least-constant")]
     if method == "jump" and len(jumps := largest_jumps(path, frontier.complexity)) > 1:
-        text = f"{len(jumps)} jumps are equally large. The smallest λ is used; capushe would take {jumps[-1]:.4g}."
-        notes.append(Message("tied-jumps", text))
+        notes.append(note("tied-jumps", count=len(jumps), last=jumps[-1]))
     if "ddse" in used and len(frontier) > estimates.DDSE_MODELS:
-        text = f"ddse read {estimates.DDSE_THINNED} evenly spaced models of the {len(frontier):,}."
-        notes.append(Message("subsampled", text))
-    if not used:
-        notes.append(Message("least-constant", "Every estimate fell below the least λ of the theory, used instead."))
+        notes.append(note("subsampled.ddse", read=estimates.DDSE_THINNED, count=len(frontier)))
     return notes
 
 
-def _doubts(
+def _warnings(
     candidates: ModelPath, frontier: Frontier, index: int, rivals: dict[str, int], reads_tail: bool
-) -> list[Message]:
-    warnings, complexity = list(frontier.warnings), candidates.complexity
+) -> list[Doubt]:
+    warnings, complexity = [], candidates.complexity
     if reads_tail:
         warnings += verdict.tail_warnings(frontier, complexity[index])
         choices = {name: (candidates.labels[i], complexity[i]) for name, i in rivals.items()}
         warnings += verdict.disagreement(complexity[index], choices)
-    if complexity[index] >= frontier.complexity.max() and not candidates.complete:
-        warnings.append(Message("at-edge", f"The largest model was selected. {verdict.ADD_MODELS}"))
+    if complexity[index] >= frontier.complexity.max() and not candidates.traits.complete:
+        warnings.append(warning("at-edge.largest"))
     return warnings
 
 
@@ -156,8 +154,12 @@ def _calibrate_two(candidates: ModelPath, second: Array, method: str, factor: fl
     """Fit two constants by one regression, and judge the list along their combined shape."""
     if method not in ("consensus", "regression"):
         raise InputError(f"`calibration={method}` fits one constant; with two shapes use regression")
-    first = candidates.shape
-    rising = [frontier_of(replace(candidates, shape=shape)) for shape in (first, second)]
+    first = candidates.shapes.minimal
+
+    def along(shape: Array) -> ModelPath:
+        return replace(candidates, shapes=Shapes.of(candidates.shapes.name, shape)).knowing(residual=None)
+
+    rising = [frontier_of(along(shape)) for shape in (first, second)]
     frontier = min(rising, key=lambda frontier: len(frontier.eligible))
     tail = frontier.models[frontier.tail]
     if len(tail) < 4 or not (np.ptp(first[tail]) and np.ptp(second[tail])):
@@ -169,12 +171,10 @@ def _calibrate_two(candidates: ModelPath, second: Array, method: str, factor: fl
     combined[frontier.eligible[-1] + 1 :] = np.nan
     if not any(constants):
         raise InputError(_why_not("regression", {}))
-    joint = calibrate(replace(candidates, shape=combined, second_shape=None, residual=None), "regression", factor)
+    joint = calibrate(along(combined), "regression", factor)
     if not joint.constant:
         return replace(joint, constants=(0.0, 0.0))
     c1, c2 = (joint.constant * constant for constant in constants)
-    notes = list(frontier.notes)
-    if not (c1 and c2):
-        notes.append(Message("constant-dropped", "One of the two constants came out negative, and is set to 0."))
+    doubts = [*frontier.doubts, *joint.doubts] + [note("constant-dropped")] * (not (c1 and c2))
     readings = {"regression": Reading(c1, joint.index, True)}
-    return replace(joint, constant=c1, constants=(c1, c2), readings=readings, notes=notes)
+    return replace(joint, constant=c1, constants=(c1, c2), readings=readings, doubts=doubts)

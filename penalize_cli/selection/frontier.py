@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from penalize_cli.data.arrays import Array, run_starts
-from penalize_cli.data.doubts import Message
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.text import listing
 from penalize_cli.models.path import ModelPath
 
 FAILED_STEPS = 3  # a fit has failed when a smaller model beats it by this many ordinary steps
@@ -20,8 +19,7 @@ class Frontier:
     shape: Array
     contrast: Array
     complexity: Array
-    notes: list[Message]
-    warnings: list[Message]
+    doubts: list[Doubt]
 
     def __len__(self) -> int:
         return len(self.models)
@@ -41,23 +39,17 @@ class Frontier:
 
 
 def frontier_of(candidates: ModelPath) -> Frontier:
-    eligible, notes = _while_rising(candidates)
-    shape, contrast = candidates.shape, candidates.contrast
+    eligible, doubts = _while_rising(candidates)
+    shape, contrast = candidates.shapes.minimal, candidates.contrast
     ordered = eligible[np.lexsort((contrast[eligible], shape[eligible]))]
     models = ordered[run_starts(shape[ordered])]
-    warnings = []
-    if candidates.optimised and len(models) > 2:
+    if candidates.traits.optimised and len(models) > 2:
         failed = _failed(contrast[models])
         if failed[len(models) // 2 :].any():
-            names = listing(candidates.labels[i] for i in models[failed][::-1])
-            text = (
-                f"Some models fit worse than smaller ones, and were not used to find the slope: {names}. "
-                "Their optimisation probably failed; refit them with more starts."
-            )
-            warnings.append(Message("worse-fits", text))
+            doubts.append(warning("worse-fits", models=[candidates.labels[i] for i in models[failed][::-1]]))
         models = models[~failed]
     complexity = candidates.complexity[models]
-    return Frontier(eligible, models, shape[models], contrast[models], complexity, notes, warnings)
+    return Frontier(eligible, models, shape[models], contrast[models], complexity, doubts)
 
 
 def _failed(contrast: Array) -> Array:
@@ -65,9 +57,9 @@ def _failed(contrast: Array) -> Array:
     return contrast - np.minimum.accumulate(contrast) > FAILED_STEPS * step + 1e-12 * np.ptp(contrast)
 
 
-def _while_rising(candidates: ModelPath) -> tuple[Array, list[Message]]:
+def _while_rising(candidates: ModelPath) -> tuple[Array, list[Doubt]]:
     """The candidates up to the peak of the shape, and a note on any beyond it."""
-    shape, labels, count = candidates.shape, candidates.labels, len(candidates.labels)
+    shape, labels, count = candidates.shapes.minimal, candidates.labels, len(candidates.labels)
     starts = run_starts(candidates.complexity)
     least = np.minimum.reduceat(shape, starts)
     with np.errstate(invalid="ignore"):
@@ -78,12 +70,11 @@ def _while_rising(candidates: ModelPath) -> tuple[Array, list[Message]]:
         at_peak = sound >= sound.max(initial=-np.inf) - 1e-9 * np.abs(sound)
         end = int(starts[at_peak.argmax() + 1]) if len(sound) else 0
     eligible = np.flatnonzero(np.isfinite(shape[:end]))
-    name = f'the shape "{candidates.shape_name}"'
+    name = f'the shape "{candidates.shapes.name}"'
     if count > 1 and len(np.unique(shape[eligible])) < 2:
         odd = np.flatnonzero(~np.isfinite(shape))
         fact = f"is {shape[odd[0]]} at {labels[odd[0]]}" if len(odd) else "does not rise with the complexity"
         raise InputError(f'{name} {fact}; pass a `shape` that is finite and rises, such as "D"')
     if end == count:
         return eligible, []
-    text = f"Dropped {labels[end]} and the {count - end - 1:,} larger models: there {name} stops rising."
-    return eligible, [Message("shape-stops-rising", text)]
+    return eligible, [note("shape-stops-rising", first=labels[end], more=count - end - 1, shape=candidates.shapes.name)]

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.doubts import Message
-from penalize_cli.data.text import listing
+from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.selection.frontier import Frontier
 from penalize_cli.selection.robust import robust_slope
 
 APART = 1.5  # two slopes, or two complexities, differ when one is this many times the other
-STANDARD_ERRORS = 3
-FEWEST_MODELS = 10
-ADD_MODELS = "Add larger models (a larger `max_dim`, or more rows in a table)."
+STANDARD_ERRORS = 3  # chance passes this in about one list of 700
+FEWEST_MODELS = 10  # the upper half then holds five, the fewest on which a robust line can set one aside
 
 
 def _scatter(shape: Array, contrast: Array) -> float:
@@ -41,39 +39,29 @@ def bend(frontier: Frontier) -> float | None:
     return None
 
 
-def tail_warnings(frontier: Frontier, selected: float) -> list[Message]:
+def tail_warnings(frontier: Frontier, selected: float) -> list[Doubt]:
     """Whether the large models lie on a line, beyond the selected complexity."""
     if len(frontier) < FEWEST_MODELS:
-        return [Message("short-list", f"With {len(frontier)} models no slope can be trusted. {ADD_MODELS}")]
+        return [warning("short-list.models", count=len(frontier))]
     if ratio := bend(frontier):
-        steeper = f"{ratio:.1f} times" if ratio < 100 else "far"
-        fact = f"The contrast still bends: the middle third of the list is {steeper} steeper than the last."
-    elif frontier.complexity.max() > selected > np.quantile(frontier.complexity[[0, -1]], 2 / 3):
-        fact = "The selected model is among those from which the slope was read."
-    else:
-        return []
-    return [Message("no-linear-tail", f"{fact} {ADD_MODELS}")]
+        return [warning("no-linear-tail.bend", ratio=ratio) if ratio < 100 else warning("no-linear-tail.flat")]
+    in_last_third = frontier.complexity.max() > selected > np.quantile(frontier.complexity[[0, -1]], 2 / 3)
+    return [warning("no-linear-tail.late")] if in_last_third else []
 
 
-def disagreement(selected: float, choices: dict[str, tuple[str, float]]) -> list[Message]:
+def disagreement(selected: float, choices: dict[str, tuple[str, float]]) -> list[Doubt]:
     """`choices` holds the label and the complexity that each estimate selects."""
     far = [
         f"{method} ({label})"
         for method, (label, complexity) in choices.items()
         if max(complexity, selected) > APART * max(min(complexity, selected), 1)
     ]
-    if not far or 2 * len(far) < len(choices):
-        return []
-    text = (
-        f"Half of the estimates or more select a very different model: {listing(far)}. "
-        "Look at the plot, and try a longer list or another `shape`."
-    )
-    return [Message("estimates-disagree", text)]
+    return [warning("estimates-disagree.models", choices=far)] if far and 2 * len(far) >= len(choices) else []
 
 
 def validation(
     frontier: Frontier, constant: float, labels: Sequence[str], shape: Array, contrast: Array
-) -> Message | None:
+) -> list[Doubt]:
     """Test the fitted line against larger models. Returns a warning if they leave it."""
     tail_shape, tail_contrast = frontier.shape[frontier.tail], frontier.contrast[frontier.tail]
     reach = shape - tail_shape[-1]
@@ -82,9 +70,5 @@ def validation(
     apart = (slopes * APART < constant) | (slopes > APART * constant)
     off = apart & (np.abs(slopes - constant) > STANDARD_ERRORS * scatter / np.sqrt(reach))
     if 2 * off.sum() < len(off):
-        return None
-    text = (
-        f"The validation models {listing(np.array(labels)[off])} leave the fitted line: the slope to them is "
-        f"{np.median(slopes[off]):.3g}, not {constant:.3g}. Fit the models in between and add them to the list."
-    )
-    return Message("validation-failed", text)
+        return []
+    return [warning("validation-failed", models=np.array(labels)[off], slope=np.median(slopes[off]), fitted=constant)]

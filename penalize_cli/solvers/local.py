@@ -11,9 +11,9 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.solvers.nodes import Nodes
+from penalize_cli.terms.neighbourhoods import local_weights
 
-REACH = 6.5  # bandwidths
-RIDGE = 1e-7  # of h², added to the local variance of x: a lone node then has a slope of zero
+REACH = 6.5  # bandwidths, past which the kernel is below 10⁻⁹
 
 Block = tuple[slice, slice, Array]  # rows, columns, and the entries of A there
 
@@ -34,29 +34,7 @@ class LocalSmoother:
 
     def weights(self, h: float, points: Array, columns: slice = slice(None)) -> Array:
         """The rows of A at the points."""
-        x = self.nodes.x[columns]
-        if x.shape[1] == 1:
-            offsets = (x.T - points) / h
-            kernel = offsets**2
-        else:
-            x, points = x / h, points / h
-            kernel = np.sum(x**2, axis=1) - 2 * points @ x.T
-        kernel -= kernel.min(axis=1, keepdims=True)
-        kernel = np.exp(np.maximum(kernel * -0.5, -300, out=kernel), out=kernel)
-        kernel *= self.nodes.weight[columns]
-        kernel /= kernel.sum(axis=1, keepdims=True)
-        if self.degree == 0:
-            return kernel
-        if x.shape[1] == 1:
-            mean = np.einsum("ij,ij->i", kernel, offsets)[:, None]
-            offsets -= mean
-            tilt = kernel * offsets
-            return kernel - tilt * (mean / (np.einsum("ij,ij->i", tilt, offsets)[:, None] + RIDGE))
-        d, mean = x.shape[1], kernel @ x
-        moments = (kernel @ (x[:, :, None] * x[:, None]).reshape(len(x), -1)).reshape(-1, d, d)
-        covariance = moments - mean[:, :, None] * mean[:, None] + RIDGE * np.eye(d)
-        lever = np.linalg.solve(covariance, (points - mean)[..., None])[..., 0]
-        return kernel * (1 + lever @ x.T - np.sum(lever * mean, axis=1, keepdims=True))
+        return local_weights(self.nodes.x[columns], self.nodes.weight[columns], self.degree, h, points)
 
     def blocks(self, h: float) -> Iterator[Block]:
         x = self.nodes.x
@@ -79,6 +57,10 @@ class LocalSmoother:
                 shared = block[:, inner.start - columns.start : inner.stop - columns.start]
                 overlap += weight[rows] @ (shared * other) @ (1 / weight[inner])
         return Smooth(fitted, self.nodes.rss(fitted), trace, square, overlap)
+
+    def leverage(self, h: float) -> Array:
+        """The diagonal of A."""
+        return np.concatenate([block.diagonal(rows.start - columns.start) for rows, columns, block in self.blocks(h)])
 
     def at(self, h: float, points: Array) -> Array:
         """The fit, less the response's mean, at points in the nodes' units."""

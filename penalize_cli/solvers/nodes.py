@@ -1,31 +1,48 @@
 """The distinct rows of any number of predictors, in units that make distances comparable."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks, snap
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Message
+from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
 from penalize_cli.solvers.design import Design
-from penalize_cli.solvers.least_squares import Predictors
+from penalize_cli.terms.coding import NUMERIC, Coding, ModelMatrix
 
 
 @dataclass(frozen=True)
 class Nodes:
-    """Sorted distinct points `x`, each with its count of rows and their mean response less `centre`."""
+    """Sorted distinct points `x`, each with the weight of its rows and their mean response less `centre`."""
 
     x: Array
     weight: Array
     y: Array
     within: float
     centre: float
-    scales: Array  # the unit of each coordinate
-    place: Callable[[Array], Array]  # the coordinates of other points
-    at_rows: Callable[[Array], Array]  # values at the nodes ▶ at the sample's rows
-    notes: list[Message]
+    coding: Coding
+    counts: Array  # of the rows at each
+    doubts: list[Doubt]
+    rows: Array | None = None
+
+    @property
+    def scales(self) -> Array:
+        """The unit of each coordinate."""
+        return self.coding.scales
+
+    @property
+    def notes(self) -> list[Doubt]:
+        return self.doubts
+
+    def at_rows(self, values: Array) -> Array:
+        assert self.rows is not None
+        return np.interp(self.place(self.rows)[:, 0], self.x[:, 0], values)
+
+    def place(self, x: Array) -> Array:
+        """The coordinates of other points. On a line, those beyond the nodes are held at its ends."""
+        z = self.coding(x.reshape(len(x), -1))
+        return z.clip(self.x[0], self.x[-1]) if z.shape[1] == 1 else z
 
     def rss(self, fitted: Array) -> float:
         return self.within + float(self.weight @ (self.y - fitted) ** 2)
@@ -42,27 +59,17 @@ class Nodes:
 
 def standardised_nodes(data: Data, limit: int, method: str) -> Nodes:
     """For a method that compares every pair of rows, of which `limit` may be distinct."""
-    predictors, y = Predictors(data), data.y[0].values
-    count = len(np.unique(data.x[predictors.owners[0]].values))  # a quick lower bound
+    matrix = ModelMatrix(data)
+    count = len(np.unique(data.x[matrix.coding.owners[0]].values))  # a quick lower bound
     if count <= limit:
-        x, index = np.unique(snap(predictors.standardised()), axis=0, return_inverse=True)
+        x, index = np.unique(snap(matrix.rows()), axis=0, return_inverse=True)
         count = len(x)
     if count > limit:
         raise too_many_pairs(method, limit)
-    weight = np.bincount(index).astype(float)
-    means = np.bincount(index, y - y.mean()) / weight
-    within = float(np.sum((y - y.mean() - means[index]) ** 2))
-    return Nodes(
-        x,
-        weight,
-        means,
-        within,
-        float(y.mean()),
-        predictors.scales,
-        predictors.standardised,
-        lambda values: values[index],
-        predictors.notes,
-    )
+    y, mass = data.y[0].values - matrix.centre, np.ones(data.n) if data.mass is None else data.mass
+    weight, counts = np.bincount(index, mass), np.bincount(index, data.counts and data.counts.values) * 1.0
+    means = np.bincount(index, mass * y) / weight
+    return Nodes(x, weight, means, mass @ (y - means[index]) ** 2, matrix.centre, matrix.coding, counts, matrix.doubts)
 
 
 def too_many_pairs(method: str, limit: int) -> InputError:
@@ -74,16 +81,7 @@ def too_many_pairs(method: str, limit: int) -> InputError:
 
 def pooled_nodes(data: Data, cells: int) -> Nodes:
     """For one numeric predictor and any number of rows."""
-    x = data.x[0].values
-    design = Design.of(x, data.y[0].values).pool(cells)
-    return Nodes(
-        design.u[:, None],
-        design.weight,
-        design.y,
-        design.within,
-        design.centre,
-        np.array([design.span]),
-        design.unit,
-        lambda values: np.interp(design.unit(x), design.u, values),
-        design.notes(),
-    )
+    design = Design.of(data).pool(cells)
+    coding = Coding(np.array([0]), np.array([NUMERIC]), np.array([design.origin]), np.array([design.span]))
+    weight, x = design.weight, design.u[:, None]
+    return Nodes(x, weight, design.y, design.within, design.centre, coding, weight, design.doubts, data.x[0].values)

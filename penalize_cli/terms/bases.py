@@ -10,7 +10,8 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 
-LOST_RANK = 1e-10
+RECURRENCES = {"polynomial": "polynomials", "cosine": "cosines", "fourier": "Fourier terms"}
+LOST_RANK = 1e-10  # with less of its length new, a function is mostly rounding error
 
 
 def _recurrence(kind: str, u: Array, period: float) -> tuple[Array, list[Array]]:
@@ -38,12 +39,23 @@ class Basis:
 
     def at(self, u: Array, count: int) -> Array:
         """The first functions at other points."""
-        multiplier, seeds = _recurrence(self.kind, u, self.period)
-        rows = np.empty((count, len(u)))
-        with np.errstate(over="ignore", invalid="ignore"):
-            for j in range(count):
-                rows[j] = (_raw(j, multiplier, seeds, rows) - self.steps[j, :j] @ rows[:j]) / self.steps[j, j]
-        return rows
+        return basis_at(self.kind, self.period, self.steps[:count, :count], u)
+
+
+def basis_at(kind: str, period: float, steps: Array, u: Array) -> Array:
+    multiplier, seeds = _recurrence(kind, u, period)
+    rows = np.empty((len(steps), len(u)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for j, step in enumerate(steps):
+            rows[j] = (_raw(j, multiplier, seeds, rows) - step[:j] @ rows[:j]) / step[j]
+    return rows
+
+
+def named_size(kind: str, count: int) -> tuple[str, dict[str, int]]:
+    """The label and the size of a sum of so many functions."""
+    if kind == "polynomial":
+        return f"degree {count - 1}", {"degree": count - 1}
+    return f"{count} {RECURRENCES[kind]}" if count > 1 else "constant", {"terms": count}
 
 
 def orthonormal_basis(kind: str, u: Array, weight: Array, size: int, period: float = 1.0) -> Basis:

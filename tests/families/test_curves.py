@@ -52,7 +52,7 @@ def test_pooling_many_rows_keeps_the_contrasts(random, monkeypatch):
     pooled = slope(x, y, max_dim=60)
     monkeypatch.setattr(curves, "CELLS", 10**6)
     exact = slope(x, y, max_dim=60)
-    assert pooled["selected"] == exact["selected"]
+    assert pooled["selected"]["model"] == exact["selected"]["model"]
     assert contrasts(pooled, 60) == pytest.approx(contrasts(exact, 60), abs=0.1 * exact["lambda_hat"])
 
 

@@ -6,7 +6,7 @@ import pytest
 from penalize_cli import InputError, slope
 from penalize_cli.data.dataset import Data
 from penalize_cli.families.catalogue import FAMILIES
-from penalize_cli.families.options import SlopeOptions
+from penalize_cli.methods.slope_options import SlopeOptions
 
 REGRESSIONS = [name for name, family in FAMILIES.items() if family.kind in ("curve", "predictors")]
 
@@ -32,10 +32,10 @@ def test_units_and_origin_change_nothing(family, random):
 def test_each_contrast_is_the_error_of_the_fit_that_is_written(family, random):
     x, y = data(family, random)
     candidates = FAMILIES[family].build(Data.of_arrays(x, y), 30, SlopeOptions(family=family))
-    which = np.arange(0, len(candidates.labels), 3)
-    for points in (None, x):
-        errors = np.mean((candidates.predict(points, which) - y) ** 2, axis=1)
-        assert errors == pytest.approx(candidates.contrast[which], rel=1e-4, abs=1e-7)
+    swept = candidates.values(x)
+    for i in range(0, len(candidates.labels), 3):
+        for fitted in (swept[i], candidates.model(i)(x)):
+            assert np.mean((fitted - y) ** 2) == pytest.approx(candidates.contrast[i], rel=1e-4, abs=1e-7)
 
 
 @pytest.mark.parametrize("family", sorted(set(REGRESSIONS) - {"tree"}))

@@ -10,12 +10,13 @@ from sklearn.preprocessing import scale
 
 from penalize_cli.data.dataset import Data
 from penalize_cli.families.catalogue import FAMILIES
-from penalize_cli.families.options import SlopeOptions
 from penalize_cli.methods.slope import select_model
+from penalize_cli.methods.slope_options import SlopeOptions
+from penalize_cli.report.slope import slope_report
 
 
 def selected(family, x, y, **options):
-    selection = select_model(Data.of_arrays(x, y), SlopeOptions(family=family, **options))
+    selection = slope_report(select_model(Data.of_arrays(x, y), SlopeOptions(family=family, **options)))
     return selection.selected, next(c.values for c in selection.estimate().columns if c.name == "fitted")
 
 
@@ -66,7 +67,7 @@ def test_local_smoothers_against_an_explicit_hat_matrix(xy, family, degree, colu
     x, y = np.round(xy[0][:, :columns], 1), xy[1]
     candidates = FAMILIES[family].build(Data.of_arrays(x, y), 1000, SlopeOptions(family=family))
     i = int(np.searchsorted(candidates.complexity, 12))
-    hat = hat_matrix(x, candidates.describe(i)["bandwidth"], degree)
+    hat = hat_matrix(x, candidates.parameters(i)["bandwidth"], degree)
     assert candidates.complexity[i] == pytest.approx(np.trace(hat), rel=1e-4)
-    assert candidates.shape[i] == pytest.approx(2 * np.trace(hat) - np.sum(hat**2), rel=1e-4)
-    assert candidates.predict(None, np.array([i]))[0] == pytest.approx(hat @ y, abs=1e-4)
+    assert candidates.shapes.minimal[i] == pytest.approx(2 * np.trace(hat) - np.sum(hat**2), rel=1e-4)
+    assert candidates.model(i)(x) == pytest.approx(hat @ y, abs=1e-4)

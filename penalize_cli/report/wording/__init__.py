@@ -19,7 +19,12 @@ SENTENCES = {name: sentence for area in AREAS for name, sentence in area.SENTENC
 
 
 class _Formatter(Formatter):
+    def __init__(self, spell: Spelling) -> None:
+        self.spell = spell
+
     def format_field(self, value: Any, spec: str) -> str:
+        if spec == "option":
+            return self.spell(f"`{value}`")
         if spec.startswith("list"):
             return listing(value, int(spec[4:] or 8))
         if spec.startswith("#"):
@@ -30,4 +35,4 @@ class _Formatter(Formatter):
 def sentence(doubt: Doubt, spell: Spelling = str) -> str:
     if "sentence" in doubt.values:
         return spell(doubt.values["sentence"])
-    return _Formatter().format(spell(SENTENCES[doubt.name]), **doubt.values)
+    return _Formatter(spell).format(spell(SENTENCES[doubt.name]), **doubt.values)

@@ -1,5 +1,44 @@
 """Doubts about a list of models and its calibration."""
 
+ADD_MODELS = "Add larger models (a larger `max_dim`, or more rows in a table)."
+
 SENTENCES = {
     "rows-dropped": "Dropped {rows:#row} with a missing or infinite value in {columns:list}: {rows:list5}.",
+    "rows-dropped.models": "Dropped {models:#model} with a missing or infinite entry: {models:list12}.",
+    "columns-ignored.constant": "Left out constant columns: {columns:list}.",
+    "collinear.predictors": "Left out columns that the earlier ones determine: {columns:list}.",
+    "option-ignored": "{keyword:option} is ignored, since {family} has no such option.",
+    "binned": "Neighbouring rows were pooled into {nodes:,} nodes, which changes a smooth fit very little.",
+    "exact-fit": "There is no noise to calibrate: {model} fits exactly.",
+    "least-constant": "Every estimate fell below the least λ of the theory, used instead.",
+    "constant-dropped": "One of the two constants came out negative, and is set to 0.",
+    "tied-jumps": "{count} jumps are equally large. The smallest λ is used; capushe would take {last:.4g}.",
+    "subsampled.ddse": "ddse read {read} evenly spaced models of the {count:,}.",
+    "shape-stops-rising": 'Dropped {first} and the {more:,} larger models: there the shape "{shape}" stops rising.',
+    "worse-fits": (
+        "Some models fit worse than smaller ones, and were not used to find the slope: {models:list}. "
+        "Their optimisation probably failed; refit them with more starts."
+    ),
+    "at-edge.largest": f"The largest model was selected. {ADD_MODELS}",
+    "short-list.models": "With {count} models no slope can be trusted. " + ADD_MODELS,
+    "no-linear-tail.bend": (
+        "The contrast still bends: the middle third of the list is {ratio:.1f} times steeper than the last. "
+        + ADD_MODELS
+    ),
+    "no-linear-tail.flat": (
+        f"The contrast still bends: the middle third of the list is far steeper than the last. {ADD_MODELS}"
+    ),
+    "no-linear-tail.late": f"The selected model is among those from which the slope was read. {ADD_MODELS}",
+    "no-linear-tail.neighbours": (
+        "The largest model leaves a variance of {left:.3g}, but neighbouring rows differ by only {local:.3g}: "
+        "the list misses part of the signal, or the noise is dependent. Raise `max_dim` or try another `family`."
+    ),
+    "estimates-disagree.models": (
+        "Half of the estimates or more select a very different model: {choices:list}. "
+        "Look at the plot, and try a longer list or another `shape`."
+    ),
+    "validation-failed": (
+        "The validation models {models:list} leave the fitted line: the slope to them is {slope:.3g}, "
+        "not {fitted:.3g}. Fit the models in between and add them to the list."
+    ),
 }

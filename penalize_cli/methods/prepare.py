@@ -1,0 +1,46 @@
+"""From the columns that were named to the rows that a family can fit."""
+
+from dataclasses import replace
+
+from penalize_cli.data.columns import Column, require_numeric, require_varying
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError, require_choice
+from penalize_cli.data.text import listing
+from penalize_cli.families.catalogue import FAMILIES
+from penalize_cli.families.family import Family
+
+
+def arranged(data: Data, name: str | None) -> tuple[str, Data]:
+    """The family, guessed from the count of columns if none is named, and the response in its place."""
+    count = len(data.x) + len(data.y)
+    if name is None:
+        name = "histogram" if count == 1 else "polynomial" if count == 2 else "nested"
+        name = "nested" if count == 2 and data.x[0].kind == "text" else name
+    require_choice("family", name, FAMILIES)
+    kind, columns = FAMILIES[name].kind, (*data.x, *data.y)
+    names = listing(column.name for column in columns)
+    if kind in ("table", "series"):
+        return name, data
+    if kind == "clusters" and data.y:
+        raise InputError(f"{name} has no response; name its variables with `x`")
+    if kind == "density" and count > 1:
+        raise InputError(f"{name} takes one column, not {count} ({names}); choose it with `x`")
+    if kind in ("density", "clusters"):
+        return name, replace(data, x=columns, y=())
+    if count < 2 or len(data.y) > 1 or (kind == "curve" and count > 2):
+        needs = "one predictor" if kind == "curve" else "predictors"
+        raise InputError(f"{name} takes {needs} and one response, but has {names}; choose them with `x` and `y`")
+    return name, replace(data, x=columns[:-1], y=columns[-1:])
+
+
+def usable(data: Data, family: Family) -> Data:
+    if family.kind == "table":
+        return data
+    require_numeric(*data.y, *(() if family.kind == "predictors" else data.x))
+    if not family.is_regression and (data.weights or data.counts or data.trials or data.exposure):
+        raise InputError("`weights`, `counts`, `trials` and `exposure` are for regressions; for a density, see pco")
+    data = data.complete(2 if data.counts else family.least_rows).weighed(family.least_rows)
+    data = replace(data, x=tuple(map(Column.with_sorted_levels, data.x)))
+    if family.kind != "series":  # a constant series has an answer: no change
+        require_varying(*data.y, *(() if family.kind == "predictors" else data.x))
+    return data

@@ -1,0 +1,39 @@
+"""What a user can ask of `slope`: its own options, and those of every family."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.options import option
+from penalize_cli.families.catalogue import FAMILIES
+from penalize_cli.families.family import Family, FamilyOptions
+from penalize_cli.selection.estimates import METHODS
+from penalize_cli.terms.shapes import Shape
+
+
+@dataclass(frozen=True)
+class CalibrationOptions(FamilyOptions):
+    family: str | None = option(None, "By default it is guessed from the columns.", "F", choices=FAMILIES)
+    shape: Sequence[str] = option((), "The penalty's shape, in D and n; twice for two.", "EXPR")
+    calibration: str = option("consensus", "How λ is read.", "M", choices=METHODS)
+    factor: float = option(2.0, "The final penalty over the minimal one.", "F", between=(0.001, 1000))
+    validation: Data | None = None  # larger models, for a table
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.shape) > 2:
+            raise InputError(f"`shape` is given {len(self.shape)} times; at most two constants can be fitted")
+        for text in self.shape:
+            Shape.parse(text)
+
+
+# A subclass must stand before its base.
+_OF_FAMILIES = sorted(dict.fromkeys(f.options for f in FAMILIES.values()), key=lambda kind: -len(kind.__mro__))[:-1]
+
+
+@dataclass(frozen=True)
+class SlopeOptions(*_OF_FAMILIES, CalibrationOptions):  # type: ignore[misc]
+    def ignored_by(self, family: Family) -> list[str]:
+        used = {item.name for kind in (family.options, CalibrationOptions) for item in fields(kind)}
+        return [name for name in self.changed() if name not in used]

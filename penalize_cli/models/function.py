@@ -1,0 +1,24 @@
+"""A fitted function is data: a frozen dataclass of numbers, arrays and other such dataclasses."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from penalize_cli.data.arrays import Array
+
+
+class Function(ABC):
+    """Its fields are what the model file holds under `kind`, so neither may ever be renamed."""
+
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def __call__(self, x: Array) -> Array:
+        """The value at each row of `x`, which has a column for each variable. Text is a level's index, or −1."""
+
+    @abstractmethod
+    def is_sound(self, width: int) -> bool:
+        """Whether fields that came from a file agree with each other, and with `width` variables."""
+
+    def columns(self, x: Array) -> dict[str, Array] | None:
+        """What is predicted, where that is more than the value: a mixture's labels and probabilities."""
+        return None

@@ -1,0 +1,37 @@
+"""What `slope` returns: the answer and the evidence for it. Records and charts are made from it in `report/`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt
+from penalize_cli.models.model import Model
+from penalize_cli.models.path import ModelPath
+from penalize_cli.selection.calibrate import Calibration
+
+
+@dataclass(frozen=True)
+class Selection:
+    family: str
+    kind: str  # of the family
+    data: Data  # the rows that were usable, in their own order
+    path: ModelPath
+    calibration: Calibration
+    doubts: Sequence[Doubt]
+    model: Callable[[], Model] | None  # made on request, since most runs only print a report
+
+    @property
+    def index(self) -> int:
+        return self.calibration.index
+
+    @property
+    def label(self) -> str:
+        return self.path.labels[self.index]
+
+    @property
+    def baselines(self) -> dict[str, int]:
+        """The candidate that each classical rule selects."""
+        rows = self.calibration.frontier.eligible
+        return {rule: int(rows[np.argmin(criterion[rows])]) for rule, criterion in self.path.criteria.items()}

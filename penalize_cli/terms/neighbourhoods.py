@@ -1,0 +1,56 @@
+"""How the rows near a point are weighted: by a local polynomial, by rank, or by the kernel of a ridge."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, blocks, snap
+
+RIDGE = 1e-7  # of h², added to the local variance of x: a lone node then has a slope of zero
+RIDGE_KERNELS = {"laplacian": "cityblock", "rbf": "sqeuclidean"}  # each is exp(−γ × this distance)
+
+
+def local_weights(x: Array, weight: Array, degree: int, h: float, points: Array) -> Array:
+    """For each point, the weights of the nodes `x` in a Gaussian kernel's local mean or local plane."""
+    if x.shape[1] == 1:
+        offsets = (x.T - points) / h
+        kernel = offsets**2
+    else:
+        x, points = x / h, points / h
+        kernel = np.sum(x**2, axis=1) - 2 * points @ x.T
+    kernel -= kernel.min(axis=1, keepdims=True)
+    kernel = np.exp(np.maximum(kernel * -0.5, -300, out=kernel), out=kernel)
+    kernel *= weight
+    kernel /= kernel.sum(axis=1, keepdims=True)
+    if degree == 0:
+        return kernel
+    if x.shape[1] == 1:
+        mean = np.einsum("ij,ij->i", kernel, offsets)[:, None]
+        offsets -= mean
+        tilt = kernel * offsets
+        return kernel - tilt * (mean / (np.einsum("ij,ij->i", tilt, offsets)[:, None] + RIDGE))
+    d, mean = x.shape[1], kernel @ x
+    moments = (kernel @ (x[:, :, None] * x[:, None]).reshape(len(x), -1)).reshape(-1, d, d)
+    covariance = moments - mean[:, :, None] * mean[:, None] + RIDGE * np.eye(d)
+    lever = np.linalg.solve(covariance, (points - mean)[..., None])[..., 0]
+    return kernel * (1 + lever @ x.T - np.sum(lever * mean, axis=1, keepdims=True))
+
+
+def nearest_means(
+    points: Array, nodes: Array, values: Array, weights: Array, counts: Array, ks: Array
+) -> Iterator[tuple[Array, Array]]:
+    """For each point, the weight and the mean value of the nearest nodes that hold k rows, at each k."""
+    from scipy.spatial.distance import cdist
+
+    sums = weights * values
+    for rows in blocks(len(points), len(nodes)):
+        for order in np.argsort(snap(cdist(points[rows], nodes)), axis=1, kind="stable"):
+            last = np.searchsorted(np.cumsum(counts[order]), ks)
+            total = np.cumsum(weights[order])[last]
+            yield total, np.cumsum(sums[order])[last] / total
+
+
+def ridge_kernel(name: str, gamma: float, a: Array, b: Array) -> Array:
+    from scipy.spatial.distance import cdist
+
+    return np.exp(-gamma * cdist(a, b, RIDGE_KERNELS[name]))
