@@ -97,7 +97,7 @@ def _full_variance(triangle: Triangle, n: int) -> float | None:
     if n - p - 1 < min(FREEDOM, p):
         return None
     beta, _, rank, _ = np.linalg.lstsq(triangle.x, triangle.y, rcond=COLLINEAR)
-    return residual_variance(np.sum((triangle.y - triangle.x @ beta) ** 2), n, rank + 1)
+    return residual_variance(np.sum((triangle.y - triangle.x @ beta) ** 2), n, int(rank) + 1)
 
 
 def stepwise(data: Data, size: int, options: FamilyOptions) -> ModelPath:

@@ -73,7 +73,7 @@ def _models(content: dict[str, Any]) -> tuple[Models, str | None]:
 
 def _encoded(value: Any) -> Any:
     if is_dataclass(value):
-        kind = {"kind": value.kind} if isinstance(value, Function) else {}
+        kind: dict[str, Any] = {"kind": value.kind} if isinstance(value, Function) else {}
         return kind | {item.name: _encoded(getattr(value, item.name)) for item in fields(value)}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
@@ -92,9 +92,9 @@ def _decoded(kind: Any, value: Any, name: str) -> Any:
         return None if value is None else _decoded(inner[0], value, name)
     if origin is tuple:
         return tuple(_decoded(inner[0], item, name) for item in _decoded(list, value, name))
-    if kind is Function or is_dataclass(kind):
+    if kind is Function or hasattr(kind, "__dataclass_fields__"):
         given = dict(_decoded(dict, value, name))
-        kind = KINDS[given.pop("kind")] if kind is Function or issubclass(kind, Function) else kind
+        kind = KINDS[given.pop("kind")] if issubclass(kind, Function) else kind
         types = {item.name: item.type for item in fields(kind)}
         for item in fields(kind):
             _require(item.name in given or item.default is not MISSING, item.name)

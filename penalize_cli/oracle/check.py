@@ -39,12 +39,12 @@ def check_oracle(sample: Data | None, options: OracleOptions) -> Report:
     charts = [chart for _, part in shown for chart in part]
 
     x, y = (listing((column.name for column in columns), 5) for columns in (rows.x, rows.y))
-    subject = f"{last.slope.family} {f'regression of {y} on {x}' if x and y else f'estimates of {x or y}'}"
+    subject = f"{last.family} {f'regression of {y} on {x}' if x and y else f'estimates of {x or y}'}"
     draws = f"{plural(tally.count, 'draw')} of {last.n:,} from {last.population.name}"
     return replace(
         found,
         command="oracle-check",
-        family=last.slope.family or "",
+        family=last.family,
         assumed=[subject, f"{last.population.loss} loss", f"selected by {last.rules[0]}", draws],
         baselines={},
         charts=lambda: [*charts, *found.charts()[: len(charts) == 1]],

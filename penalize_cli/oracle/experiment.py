@@ -34,6 +34,10 @@ class Experiment:
     constants: dict[str, float] = field(default_factory=dict)  # of each theorem that applies
     critical: float | None = None  # λ*, for a sweep
 
+    @property
+    def family(self) -> str:
+        return self.slope.family or KERNEL
+
     def draw(self, rep: int, stream: int = CHECKING) -> Data:
         """Each draw has a seed of its own, so it is the same in whichever process it is made."""
         return self.population.draw(np.random.default_rng([self.slope.seed, self.n, stream, rep]), self.n)
@@ -72,7 +76,7 @@ class Experiment:
         return replace(self, constants=constants, critical=critical)
 
     def score(self, rep: int) -> Scores:
-        if self.slope.family == KERNEL:
+        if self.family == KERNEL:
             sample = self.draw(rep)
             risks, oracle = kernel_risks(self.population, sample, kernel_bandwidths(self.rules, sample))
             return _paired(risks, oracle)

@@ -28,7 +28,7 @@ def first_selection(experiment: Experiment, sample: Data) -> Report:
     rule = experiment.rules[0]
     if rule in THEOREMS:
         return _by_theorem(rule, experiment, sample)
-    if experiment.slope.family == KERNEL:
+    if experiment.family == KERNEL:
         found = kernel_selection(rule, sample)
         return _by_formula(rule, found, sample) if rule in found.baselines else found
     selection = select_model(sample, experiment.slope)
@@ -57,7 +57,7 @@ def _by_theorem(rule: str, experiment: Experiment, sample: Data) -> Report:
     edge = Message("at-edge", "The largest class was selected. Raise `max_dim` or `n` for a longer list.")
     return Report(
         "oracle-check",
-        experiment.slope.family or "",
+        experiment.family,
         sample.n,
         {"model": classes.labels[index], "complexity": classes.dimension[index], **classes.fields[index]},
         constant,

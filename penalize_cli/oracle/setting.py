@@ -75,7 +75,9 @@ def _experiment(population: Population | None, n: int, options: OracleOptions) -
     population = population or scenarios.scenario(name, n, np.concatenate([np.empty(0), *partitions]) + EDGE)
     population = _under_loss(population, family, options)
     classes = _classes(population, family, size, partitions)
-    slope = SlopeOptions(family=family, max_dim=options.max_dim, seed=options.seed, dyadic=options.dyadic)
+    slope = SlopeOptions(
+        family=None if family == KERNEL else family, max_dim=options.max_dim, seed=options.seed, dyadic=options.dyadic
+    )
     experiment = Experiment(population, n, slope, [], classes, options.tail)
     nested = family != "regressogram" or options.dyadic
     theorems = [] if classes is None else ["bartlett"] * nested + ["uniform"]

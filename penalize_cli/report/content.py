@@ -39,6 +39,8 @@ class Chart:
     log_x: bool = False
     log_y: bool = False
     categories: Sequence[str] = ()  # the names of y = 0, 1, 2, ...
+    ticks: Mapping[float, str] = field(default_factory=dict)  # the names of some x, such as commits
+    wide: bool = False  # a series, which takes a row of the figure
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Estimate:
     columns: Sequence[Column]
     chart: Chart | None = None
     notes: Sequence[Doubt] = ()
+    panels: Sequence[Chart] = ()  # further charts, for the figure only
 
 
 @dataclass(frozen=True)

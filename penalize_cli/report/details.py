@@ -43,7 +43,7 @@ def lines(record: Record) -> Iterator[tuple[str, str]]:
 
 def tables(record: Record, all_rows: bool) -> Iterator[Table]:
     selected = record["selected"]
-    listed = [selected.get(key) for key in ("segment_table", "clusters", "pointwise")]
+    listed = [selected.get(key) for key in ("segment_table", "clusters", "pointwise", "parts", "smooths")]
     if "coefficients" in selected:
         terms = [("(intercept)", selected["intercept"]), *selected["coefficients"].items()]
         listed.append([{"term": name, "coefficient": value} for name, value in terms])

@@ -39,6 +39,7 @@ class Outcome:
             report = replace(report, notes=[*report.notes, *estimate.notes])
             if estimate.chart:
                 charts.insert(0 if report.shows_estimate else len(charts), estimate.chart)
+            charts += estimate.panels
             count = len(estimate.columns[0].values)
             columns = [*(Column.of_text(key, [value] * count) for key, value in keys.items()), *estimate.columns]
         if request.model and report.model is None:

@@ -16,7 +16,7 @@ from penalize_cli.selection.result import Selection
 
 def slope_report(selection: Selection) -> Report:
     path, calibration, rows = selection.path, selection.calibration, selection.calibration.frontier.eligible
-    table = {
+    table: dict[str, Any] = {
         "model": [path.labels[i] for i in rows.tolist()],
         "complexity": path.complexity[rows],
         "shape": path.shapes.minimal[rows],

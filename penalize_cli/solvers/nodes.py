@@ -67,9 +67,13 @@ def standardised_nodes(data: Data, limit: int, method: str) -> Nodes:
     if count > limit:
         raise too_many_pairs(method, limit)
     y, mass = data.y[0].values - matrix.centre, np.ones(data.n) if data.mass is None else data.mass
-    weight, counts = np.bincount(index, mass), np.bincount(index, data.counts and data.counts.values) * 1.0
+    weight, counts = (
+        np.bincount(index, mass),
+        np.bincount(index, data.counts.values if data.counts else np.ones(data.n)),
+    )
     means = np.bincount(index, mass * y) / weight
-    return Nodes(x, weight, means, mass @ (y - means[index]) ** 2, matrix.centre, matrix.coding, counts, matrix.doubts)
+    within = float(mass @ (y - means[index]) ** 2)
+    return Nodes(x, weight, means, within, matrix.centre, matrix.coding, counts, matrix.doubts)
 
 
 def too_many_pairs(method: str, limit: int) -> InputError:
