@@ -14,7 +14,9 @@ def main() -> None:
     gc.set_threshold(200_000)
     try:
         from penalize_cli.commands.app import app
+        from penalize_cli.report.console import guard_streams
 
+        guard_streams()
         app(prog_name="penalize")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

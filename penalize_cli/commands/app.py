@@ -1,7 +1,6 @@
 """The `penalize` command. Only the subcommand that runs is loaded, since start-up counts in a pipeline."""
 
 import io
-import os
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -67,8 +66,6 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
                     command(**options)
             finally:
                 sys.stdout.flush()
-        except BrokenPipeError:  # the reader has seen enough, as `head` does
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (InputError, MemoryError, OSError) as error:
             text = "out of memory; use fewer rows or columns" if isinstance(error, MemoryError) else str(error)
             complain(as_flags(text))

@@ -1,6 +1,6 @@
 """What every command does with its files: read, run, write, report, and choose the exit status."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -19,8 +19,8 @@ from penalize_cli.data.text import plural
 from penalize_cli.io.read import open_table
 from penalize_cli.io.table import Table
 from penalize_cli.io.write import OUTPUT_SUFFIXES, write_columns
-from penalize_cli.report.console import complain
-from penalize_cli.report.formats import printer
+from penalize_cli.report.console import complain, is_unread
+from penalize_cli.report.formats import Printer, printer
 from penalize_cli.report.outcome import Outcome, Request
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
@@ -33,8 +33,14 @@ Loader = Callable[[Table], Loaded]
 class Runner:
     """Checks the shared options at once, so that no work is lost to a slip in them."""
 
-    def __init__(self, command: str, shared: Shared, other_inputs: Iterable[str] = ()) -> None:
-        self.shared, self.workers = shared, shared.workers
+    def __init__(
+        self,
+        command: str,
+        shared: Shared,
+        other_inputs: Iterable[str] = (),
+        printers: Mapping[str, Printer] | None = None,  # the command's own, by format
+    ) -> None:
+        self.shared, self.workers, self.printers = shared, shared.workers, printers or {}
         inputs = [*shared.files, *other_inputs]
         self.output: Path | None = None
         self.plot: Path | None = None
@@ -87,10 +93,14 @@ class Runner:
                 failed |= bool(outcome.record.get("failures"))
                 failed |= self.shared.strict and outcome.record.get("verdict") == "doubtful"
                 yield outcome
+                # Once the reader has left, the other runs matter only for files and for the exit status.
+                if is_unread() and not (self.output or self.plot or self.shared.strict or "failures" in outcome.record):
+                    return
 
         # Files come first, so that a reader who closes the pipe early does not cost them.
         finished = self._write_files(list(watched())) if self.output or self.plot else watched()
-        printer(self.shared.format, self.shared.is_batch, self.shared.all_rows)(finished)
+        form = self.shared.format
+        (self.printers.get(form) or printer(form, self.shared.is_batch, self.shared.all_rows))(finished)
         if errors:
             where = ", ".join(f'{key} "{value}"' for key, value in errors[0].keys.items())
             complain(f"{plural(len(errors), 'run')} failed. The first, {where}: {errors[0].record['error']}")

@@ -1,22 +1,29 @@
 """Sort a table's columns into roles: those the user named, and by default the numeric ones."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Message
+from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
 from penalize_cli.data.text import listing
-from penalize_cli.io.table import Table
+from penalize_cli.io.cells import blanked, with_dates
+from penalize_cli.io.defaults import default_variables, is_identifier
+from penalize_cli.io.table import Columns, Table
 
 CONTRASTS = ("contrast", "loss", "rss", "mse", "deviance", "nll", "loglik")
 COMPLEXITIES = ("complexity", "D", "dim", "df", "n_params", "k")
 COLUMNS, TABLES = "Columns", "Tables of fitted models"
 MODELS = ("model", "name", "label")
+OTHER_ROLES = ("weights", "counts", "trials", "exposure")
+ZONE = re.compile(r":[\d.]+ ?[+-]\d\d")
 
 Chosen = tuple[Data, Column | None]  # the rows, and the column that groups them
 
@@ -30,93 +37,123 @@ class Roles(Options):
     by: str | None = option(None, "One run for each group of rows.", "COL", panel=COLUMNS)
     weights: str | None = option(None, "Precisions, or for a density importance weights.", "COL", panel=COLUMNS)
     counts: str | None = option(None, "How many rows each stands for.", "COL", panel=COLUMNS)
+    trials: str | None = option(None, "The trials among which y counts successes.", "COL", panel=COLUMNS)
+    exposure: str | None = option(None, "The exposure over which y counts events.", "COL", panel=COLUMNS)
+    drop: Sequence[str] = option((), "Leave a column out; repeat, or use commas.", "COL", panel=COLUMNS)
+    all_columns: bool = option(False, "Text and dates are predictors too.", panel=COLUMNS)
+
+
+@dataclass(frozen=True)
+class Positions:
+    """The same roles, as 0-based positions in one table."""
+
+    x: list[int]
+    y: list[int]
+    others: dict[str, int]  # by the field of `Data` that each fills
+    by: int | None
+    drop: list[int]
+
+    @classmethod
+    def of(cls, table: Table, roles: Roles) -> "Positions":
+        x, y, drop = map(table.find_all, (roles.x, roles.y, roles.drop))
+        others = {role: table.find(name) for role in OTHER_ROLES if (name := getattr(roles, role)) is not None}
+        positions = cls(x, y, others, _find(table, roles.by), drop)
+        for i, times in Counter([*positions.used, positions.by, *set(drop)]).most_common(1):
+            if i is not None and times > 1:
+                raise InputError(f'column "{table.names[i]}" is named twice among `x`, `y`, `by`, `drop` and the like')
+        return positions
+
+    @property
+    def used(self) -> list[int]:
+        return [*self.x, *self.y, *self.others.values()]
+
+    def rest(self, table: Table) -> list[int]:
+        """The columns with no role, but for those that can hold no variable."""
+        taken = {*self.used, self.by, *self.drop, *table.opaque}
+        return [i for i in range(len(table.names)) if i not in taken]
+
+    def data(self, columns: Columns, doubts: Sequence[Doubt] = ()) -> Data:
+        x, y = (tuple(columns[i] for i in part) for part in (self.x, self.y))
+        others: dict[str, Any] = {role: columns[i] for role, i in self.others.items()}
+        return Data(x, y, doubts=tuple(doubts), **others)
+
+    def chosen(self, table: Table, columns: Columns) -> Chosen:
+        return self.data(columns, table.notes), None if self.by is None else columns[self.by]
 
 
 def _find(table: Table, name: str | None) -> int | None:
     return None if name is None else table.find(name)
 
 
-def _read(table: Table, positions: Sequence[int | None], as_text: Sequence[int | None]) -> dict[int | None, Column]:
+def _read(
+    table: Table, positions: Sequence[int | None], as_text: Sequence[int | None], optional: Sequence[int] = ()
+) -> Columns:
     text = [i for i in as_text if i is not None]
-    wanted = dict.fromkeys(i for i in [*positions, *text] if i is not None)
-    return dict(table.read(list(wanted), text).items())
-
-
-def _require_distinct(table: Table, positions: Sequence[int | None]) -> None:
-    used = [i for i in positions if i is not None]
-    if len(set(used)) < len(used):
-        twice = next(i for i in used if used.count(i) > 1)
-        raise InputError(f'column "{table.names[twice]}" is named twice among `x`, `y`, `by` and the like')
-
-
-def _numeric_first(table: Table, columns: list[Column], or_else: bool) -> tuple[list[Column], list[Message]]:
-    """The numeric columns; failing those the dates or, with `or_else`, the text. A note names the rest."""
-    filled = [column for column in columns if not np.isnan(column.values).all()]
-    chosen = [column for column in filled if column.kind == "number"]
-    chosen = chosen or [column for column in filled if column.is_date] or (filled if or_else else [])
-    if not chosen:
-        held = f"only text or nothing in {listing(c.name for c in columns)}" if columns else "no other column"
-        raise InputError(f"{table.name} has no numeric column to use: it has {held}; check `delimiter` and `x`")
-    taken = set(map(id, chosen))
-    unused = [c for c in columns if id(c) not in taken]
-    named = [c for c in unused if not (c.name.startswith("column ") and np.isnan(c.values).all())]
-    for column in named:
-        if np.isnan(column.values).all() and column is columns[-1]:
-            raise InputError(f'{table.name}: column "{column.name}" has no values; name the others with `x`')
-    text = f"Left out columns that are not numeric: {listing(c.name for c in named)}. To use one, pass `x`."
-    return chosen, [Message("columns-ignored", text)] if named else []
+    wanted = list(dict.fromkeys(i for i in [*positions, *optional, *text] if i is not None))
+    return table.read(wanted, text, optional) if wanted else {}
 
 
 def choose_variables(table: Table, roles: Roles) -> Chosen:
     """`x` and `y`. Without `x`, it is every numeric column that has no other role."""
-    x, y = table.find_all(roles.x), table.find_all(roles.y)
-    by, weights, counts = (_find(table, name) for name in (roles.by, roles.weights, roles.counts))
-    _require_distinct(table, [*x, *y, by, weights, counts])
-    rest = [] if x else [i for i in table.variables if i not in (*y, by, weights, counts)]
-    columns = _read(table, [*x, *rest, *y, weights, counts], [by])
-    variables, notes = [columns[i] for i in x], list[Message]()
-    if not x:
-        variables, notes = _numeric_first(table, [columns[i] for i in rest], or_else=bool(y))
-    data = Data(
-        tuple(variables),
-        tuple(columns[i] for i in y),
-        columns.get(weights),
-        columns.get(counts),
-        doubts=(*table.notes, *notes),
-    )
-    return data, columns.get(by)
+    positions = Positions.of(table, roles)
+    rest = [] if positions.x else positions.rest(table)
+    columns = _read(table, positions.used, [positions.by], rest)
+    if not positions.x:
+        x = default_variables(table, {i: columns[i] for i in rest}, bool(positions.y), roles.all_columns)
+        for i in table.unread.keys() & x:  # codes such as 1234A
+            text = table.read([i], [i])[i]
+            columns[i] = blanked(text).take(slice(len(columns[i].values)))
+        positions = replace(positions, x=x)
+    return positions.chosen(table, columns)
 
 
 def choose_estimators(table: Table, roles: Roles) -> Chosen:
     """Points as x, and as y the estimators: by default, every column that has no other role."""
-    x, y = table.find_all(roles.x), table.find_all(roles.y)
-    by, weights, counts = (_find(table, name) for name in (roles.by, roles.weights, roles.counts))
-    y = y or [i for i in table.variables if i not in (*x, by, weights, counts)]
-    _require_distinct(table, [*x, *y, by])
-    columns = _read(table, [*x, *y, weights, counts], [by])
-    points, estimators = (tuple(columns[i] for i in part) for part in (x, y))
-    data = Data(points, estimators, columns.get(weights), columns.get(counts), doubts=tuple(table.notes))
-    return data, columns.get(by)
+    positions = Positions.of(table, roles)
+    if not positions.y:
+        positions = replace(positions, y=[i for i in positions.rest(table) if i not in table.row_names + table.index])
+    return positions.chosen(table, _read(table, positions.used, [positions.by]))
 
 
-def choose_series(table: Table, roles: Roles) -> Chosen:
-    """The signal (`y`, else the last numeric column) and the column that labels its positions."""
-    x, y, by = table.find_all(roles.x), table.find_all(roles.y), _find(table, roles.by)
-    _require_distinct(table, [*x, *y, by])
-    if len(x) > 1:
+def choose_series(table: Table, roles: Roles, every: bool = False) -> Chosen:
+    """The signal, and the column that labels its positions: `x`, else a column of dates or of rising numbers.
+
+    Without `y`, the signal is the last numeric column or, with `every`, all of them.
+    """
+    positions = Positions.of(table, roles)
+    if len(positions.x) > 1:
         raise InputError("`x` labels the positions, so it is one column; name the signal with `y`")
-    rest = [] if y else [i for i in table.variables if i not in (*x, by)]
-    columns = _read(table, [*y, *rest], [*x, by])
-    signal, labels = [columns[i] for i in y], None
-    if x:
-        from penalize_cli.io.dates import with_dates
+    rest = [] if positions.y else positions.rest(table)
+    columns = _read(table, positions.used, [*positions.x, positions.by], rest)
+    labels = with_dates(columns[positions.x[0]], table.spelling) if positions.x else None
+    if not positions.y:
+        notes = len(table.notes)
+        candidates = rest if every else _from_last_number(table, rest, columns)
+        y = default_variables(table, {i: columns[i] for i in candidates}, has_response=False)
+        positions = replace(positions, y=y if every else y[-1:])
+        table.notes[notes:] = [doubt for doubt in table.notes[notes:] if doubt.name == "identifier.used"]
+        labels = labels or _labels(table, {i: columns[i] for i in rest if i not in positions.y})
+    data, by = replace(positions, x=[]).chosen(table, columns)
+    return replace(data, labels=labels), by
 
-        labels = with_dates(columns[x[0]], table.spelling.date_format)
-    if not y:
-        signal = _numeric_first(table, [columns[i] for i in rest], or_else=False)[0][-1:]
-        others = (columns[i] for i in rest if columns[i] is not signal[0] and columns[i].kind != "text")
-        labels = labels or next((c for c in others if c.is_date or np.all(np.diff(c.values) > 0)), None)
-    return Data(y=tuple(signal), labels=labels, doubts=tuple(table.notes)), columns.get(by)
+
+def _from_last_number(table: Table, rest: list[int], columns: Columns) -> list[int]:
+    """Leave out what stands before the last sound numeric column, so that a slip there cannot stop the run."""
+    keys = table.row_names + table.index
+    sound = (i for i in reversed(rest) if columns[i].kind == "number" and i not in keys)
+    last = next((i for i in sound if np.isfinite(columns[i].values).any() and not is_identifier(columns[i])), 0)
+    return [i for i in rest if i >= last]
+
+
+def _labels(table: Table, columns: Columns) -> Column | None:
+    for i, column in columns.items():
+        if column.kind == "seconds":  # times with a zone are shown as they are written, not in UTC
+            written = table.read([i], [i])[i].take(slice(len(column.values)))
+            return with_dates(written, table.spelling) if ZONE.search("\n".join(written.levels[:9])) else column
+        rises = column.kind == "number" and i not in table.row_names and np.all(np.diff(column.values) > 0)
+        if column.is_date or rises:
+            return column
+    return None
 
 
 @dataclass(frozen=True)
@@ -158,7 +195,8 @@ def choose_models(
     numeric = [contrast, complexity, *others]
     spare = [i for i in [*table.variables[:1], *table.row_names] if i not in (*numeric, group)]
     guess = spare[0] if spare and model is None else None
-    columns = _read(table, numeric, [i for i in (model, guess, group) if i not in numeric])
+    read = _read(table, numeric, [i for i in (model, guess, group) if i not in numeric])
+    columns = dict[int | None, Column](read.items())
     labels = columns.get(model)
     if guess is not None and not all(level.lstrip("-").replace(".", "").isdigit() for level in columns[guess].levels):
         labels = columns[guess]

@@ -5,19 +5,20 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from penalize_cli.data.doubts import Message
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
-from penalize_cli.io.spelling import MISSING_NUMBER, NUMBER, is_value
-from penalize_cli.io.table import ReadOptions
+from penalize_cli.io.options import DELIMITER_NAMES, ReadOptions
+from penalize_cli.io.source import LONGEST_LINE
+from penalize_cli.io.spelling import MISSING_NUMBER, NUMBER, PLAIN, is_value
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
 DELIMITERS = ("\t", ";", ",", "|", SPACES)
-DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "whitespace": SPACES}
 ONE_COLUMN = "\x1f"  # a delimiter that no file holds
 LINES_EXAMINED = 300
 
 Row = list[str]
+csv.field_size_limit(LONGEST_LINE)
 
 
 @dataclass(frozen=True)
@@ -25,142 +26,119 @@ class Layout:
     delimiter: str
     headers: Row
     first_line: int  # how many lines precede the data
-    rows: list[Row]  # the first rows of data
     decimal: str | None
-    notes: list[Message]
+    valued: list[int]  # the columns that hold mostly numbers or dates
+    plain: set[int]  # the columns that start with numbers which pyarrow can parse
+    notes: list[Doubt]
 
 
 def is_remark(line: str) -> bool:
     """Whether a line that does not fit the table is blank, a comment or a code fence."""
-    return not line.strip(" \t,;|\x1a") or line.lstrip().startswith(("#", "```"))
+    return not line.strip(" \t,;|\x1a\r\n") or line.lstrip().startswith(("#", "```"))
+
+
+def split(lines: list[str], delimiter: str) -> dict[int, Row]:
+    """Each row's cells, by the number of the line on which it ends."""
+    if delimiter == SPACES:
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return {reader.line_num: [cell.strip() for cell in row] for row in reader}  # noqa: B035
 
 
 def recognise(text: str, options: ReadOptions) -> Layout:
     skipped = options.skip_rows or 0
     lines = re.split(r"\r\n|\r|\n", text, maxsplit=skipped + LINES_EXAMINED)[skipped:][:LINES_EXAMINED]
     if all(map(is_remark, lines)):
-        raise InputError("it is empty" + (f" after `skip_rows` {skipped}" if skipped else ""))
+        raise InputError("it is empty" + (f" after `skip_rows={skipped}`" if skipped else ""))
     if lines[0].startswith(("{", "[{", "[[", "<?xml", "<!DOCTYPE")):
-        raise InputError("it looks like JSON or XML, not a table; save it as CSV or Parquet")
-    delimiter = _delimiter(lines, options.delimiter)
-    numbered = _split(lines, delimiter)
-    rows = [row for _, row in numbered]
-    width = _usual_width(rows)
-    header = _header(rows, width, options)
-    first = header + 1 if header is not None else next(i for i, row in enumerate(rows) if len(row) == width)
-    if header is None and options.skip_rows is None:
-        first = _first_data_row(rows, width) or first
+        raise InputError("it looks like JSON or XML, not a table; save it as CSV, JSON Lines or Parquet")
+    delimiter = DELIMITER_NAMES.get(options.delimiter or "", options.delimiter) or _delimiter(lines)
+    numbered = split(lines, delimiter)
+    rows = list(numbered.values())
+    width = _usual_width(rows)[0]
+    full = [row for row in rows if len(row) == width]
+    middle = [[cell for cell in cells if cell not in MISSING_NUMBER] for cells in zip(*full[len(full) // 2 :][:20])]  # noqa: B905
+    valued = [j for j, cells in enumerate(middle) if 2 * sum(map(is_value, cells)) > len(cells)]
+    first = next((i for i, row in enumerate(rows) if len(row) == width and _is_data(row, valued)), None)
+    header = None if options.header is False else _header(rows, width, first, options)
 
     notes = []
-    above = [row for row in rows[: first if header is None else header] if any(row)]
-    if above:
-        notes.append(Message("lines-skipped", f"Skipped {plural(len(above), 'line')} above the table."))
+    if header is None:
+        first = first if first and options.skip_rows is None else rows.index(full[0])
+        headers = [f"column {j + 1}" for j in range(width)]
+    else:
+        first, headers = header + 1, _names(rows[header], full)
+    if above := sum(map(any, rows[: first if header is None else header])):
+        notes.append(note("lines-skipped.above", lines=above))
     if header is None and options.header is None:
-        notes.append(Message("no-header", "The first row is read as data; if it names columns, pass `header`."))
-    headers = [f"column {i + 1}" for i in range(width)] if header is None else _names(rows[header], width)
+        notes.append(note("no-header"))
     if header is not None and first < len(rows) and _is_units(rows[first]):
-        notes.append(Message("lines-skipped", "Skipped the row of units below the header."))
+        notes.append(note("lines-skipped.units"))
         first += 1
     data = [row for row in rows[first:] if len(row) == width and any(row)]
-    if not data and len(lines) < LINES_EXAMINED and not any(map(any, rows[first:])):
-        raise InputError("it is empty: it has a header but no rows")
-    first_line = skipped + (numbered[first - 1][0] if first else 0)
-    return Layout(delimiter, headers, first_line, data, options.decimal or _decimal(data, delimiter), notes)
+    decimal = options.decimal or _decimal(data, delimiter)
+    is_plain = re.compile(PLAIN[decimal] if decimal else r"[+-]?\d+$").match  # 1.234 may be a thousand
+    plain = {j for j in range(width) if all(is_plain(row[j]) or row[j] in MISSING_NUMBER for row in data[:50])}
+    return Layout(delimiter, headers, skipped + [0, *numbered][first], decimal, valued, plain, notes)
 
 
-def _split(lines: list[str], delimiter: str) -> list[tuple[int, Row]]:
-    """Each row's cells, with the number of the line on which it ends."""
-    if delimiter == SPACES:
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        return [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise InputError(f"line {reader.line_num} is not a row of a table ({error})") from None
+def _usual_width(rows: list[Row]) -> tuple[int, int]:
+    """The commonest number of cells, and how many rows have it. Ties go to the last rows, which are data."""
+    widths = Counter(len(row) for row in reversed(rows) if any(row) and not is_remark(row[0] or "x"))
+    return (widths or Counter(map(len, rows))).most_common(1)[0]
 
 
-def _widths(rows: list[Row]) -> Counter[int]:
-    """How many rows have each width, counted from the last so that ties go to the data."""
-    return Counter(len(row) for row in reversed(rows) if any(row) and not is_remark(row[0] or "x"))
-
-
-def _usual_width(rows: list[Row]) -> int:
-    widths = _widths(rows) or Counter(map(len, rows))
-    return widths.most_common(1)[0][0]
-
-
-def _delimiter(lines: list[str], given: str | None) -> str:
+def _delimiter(lines: list[str]) -> str:
     """The delimiter that cuts the most lines into equally many cells."""
-    if given is not None:
-        return DELIMITER_NAMES.get(given, given)
-    if declared := re.fullmatch(r'"?sep=(.)"?', lines[0]):
+    if declared := re.fullmatch(r'"?sep=([\t -!#-~])"?', lines[0]):
         return declared[1]
     content = [line.strip() for line in lines if not is_remark(line)]
-    if _is_one_column(content):
-        return ONE_COLUMN
 
     def agreement(delimiter: str) -> float:
-        rows = [row for _, row in _split(content, delimiter)]
-        width = _usual_width(rows)
-        if width == 1 or (delimiter == SPACES and not any(is_value(cell) for cell in rows[len(rows) // 2])):
-            return 0
-        # Spaces occur inside cells too, so they must do clearly better than a real delimiter.
-        return _widths(rows)[width] * (0.5 if delimiter == SPACES else 1)
+        rows = list(split(content, delimiter).values())
+        width, count = _usual_width(rows)
+        if delimiter == SPACES:  # they occur inside cells too, so they must do clearly better than a real delimiter
+            return (width > 1) * count / 2 * any(map(is_value, rows[len(rows) // 2]))
+        return (width > 1) * count
 
     scores = {delimiter: agreement(delimiter) for delimiter in DELIMITERS if delimiter in "".join(content)}
-    return max(scores, key=scores.__getitem__) if any(scores.values()) else ONE_COLUMN
+    return max(scores, key=scores.__getitem__) if any(scores.values()) and not _is_one_column(*content) else ONE_COLUMN
 
 
-def _is_one_column(lines: list[str]) -> bool:
+def _is_one_column(header: str, *cells: str) -> bool:
     """Whether one name stands over cells such as 3,5 or 2024-01-31 12:00, which hold a delimiter."""
-    header, *cells = lines
     if not cells or is_value(header) or re.search(r"[,;\t|]", header):
         return False
     values = [cell for cell in cells if cell not in MISSING_NUMBER]
-    if not all(NUMBER[","].match(v) or NUMBER["."].match(v) or (":" in v and is_value(v)) for v in values):
+    if not all(re.match(f"{NUMBER[',']}|{NUMBER['.']}", v) or (":" in v and is_value(v)) for v in values):
         return False
     return " " not in header or not all(" " in value and ":" not in value for value in values)
 
 
-def _value_columns(rows: list[Row], width: int) -> list[int]:
-    """The columns that hold mostly numbers or dates."""
+def _is_data(row: Row, valued: list[int]) -> bool:
+    cells = [row[j] for j in valued if row[j] not in MISSING_NUMBER]
+    unnamed = len(row) > 1 and row == ["", *map(str, range(len(row) - 1))]  # how pandas heads unnamed columns
+    return bool(cells) and all(map(is_value, cells)) and not unnamed
+
+
+def _header(rows: list[Row], width: int, first: int | None, options: ReadOptions) -> int | None:
+    """The row of names: among the rows just above the `first` of data, the last that names the most columns."""
     full = [row for row in rows if len(row) == width]
-    body = full[len(full) // 2 :][:20]
-    filled = [[row[j] for row in body if row[j] not in MISSING_NUMBER] for j in range(width)]
-    return [j for j, cells in enumerate(filled) if 2 * sum(map(is_value, cells)) > len(cells)]
-
-
-def _first_data_row(rows: list[Row], width: int) -> int | None:
-    columns = _value_columns(rows, width)
-    for i, row in enumerate(rows):
-        if len(row) == width and not _is_pandas_header(row):
-            cells = [row[j] for j in columns if row[j] not in MISSING_NUMBER]
-            if cells and all(map(is_value, cells)):
-                return i
-    return None
-
-
-def _is_pandas_header(row: Row) -> bool:
-    """Whether a row is `,0,1,2`: the names that pandas gives to unnamed columns."""
-    return len(row) > 1 and row == ["", *map(str, range(len(row) - 1))]
-
-
-def _header(rows: list[Row], width: int, options: ReadOptions) -> int | None:
-    """The row of names: among the rows just above the data, the last that names the most columns."""
-    if options.header is False:
-        return None
-    fitting = [i for i, row in enumerate(rows) if any(row) and _can_name(row, width, rows)]
-    if options.header and fitting:
-        return fitting[0]
-    first = _first_data_row(rows, width)
-    if first is None:
-        return fitting[0] if fitting else None
-    above = [i for i in fitting if i < first and not set(rows[i]) <= set(MISSING_NUMBER)]
-    if not above:
-        _require_no_misfit(rows[:first], width)
-        return None
-    if options.skip_rows is not None:
-        return above[0]
+    fitting = [i for i, row in enumerate(rows) if any(row) and _can_name(row, full)]
+    above = [i for i in fitting if i < (first or 0) and not set(rows[i]) <= set(MISSING_NUMBER)]
+    misfits = [i for i, row in enumerate(rows[: first or 0]) if len(row) > 1 and any(row) and row[0][:1] != "#"]
+    if not above:  # most rows may lack their last cells
+        above = [i for i in misfits if width < len(rows[i]) and not any(map(is_value, rows[i]))][-1:]
+        fitting = sorted(above + fitting)
+    if first is None or options.header:
+        return next(iter(fitting), None)
+    if not above and first - 1 in misfits and len(rows[first - 1]) != width:
+        raise InputError(
+            f"its header has {len(rows[first - 1])} names but its rows have {plural(width, 'cell')}; a decimal "
+            "comma or a space may be splitting cells: quote them, or pass `delimiter` or `header=False`"
+        )
+    if not above or options.skip_rows is not None:
+        return next(iter(above), None)
     last_blank = max((i for i in range(above[-1]) if not any(rows[i])), default=-1)
 
     def merit(i: int) -> tuple[bool, bool, int]:
@@ -170,45 +148,39 @@ def _header(rows: list[Row], width: int, options: ReadOptions) -> int | None:
     return max((i for i in reversed(above) if i > last_blank), key=merit)
 
 
-def _can_name(row: Row, width: int, rows: list[Row]) -> bool:
-    """Whether a row has a cell for each column. R leaves out the one over its row names."""
+def _can_name(row: Row, full: list[Row]) -> bool:
+    """Whether a row has a cell for each column, but for R's row names, or what delimiters at the ends of rows add."""
+    width = len(full[0])
     if row[0].startswith(("```", "sep=")):
         return False
-    if row[0] == "#" and len(row) == width + 1:  # numpy's savetxt
-        return True
-    if len(row) == width - 1 and not row[0].startswith("#"):
-        firsts = [other[0] for other in rows if len(other) == width]
-        distinct = len(set(firsts)) == len(firsts)
-        return distinct and all(cell.isdigit() or not is_value(cell) for cell in firsts)
-    return len(row) == width or (len(row) > width and not any(row[width:]))
+    if len(row) >= width:
+        return not any(row[width + (row[0] == "#") :])  # numpy's savetxt starts with #
+    firsts = [other[0] for other in full]
+    named = len(set(firsts)) == len(firsts) and all(cell.isdigit() or not is_value(cell) for cell in firsts)
+    return not row[0].startswith("#") and (_ends_blank(full, len(row)) or (named and len(row) == width - 1))
 
 
-def _require_no_misfit(above: list[Row], width: int) -> None:
-    """A line of several names that does not fit the data is no title: the file is ambiguous."""
-    misfits = [row for row in above if any(row) and not is_remark(row[0] or "x")]
-    if misfits and misfits[-1] is above[-1] and 1 < len(above[-1]) != width:
-        raise InputError(
-            f"its header has {len(above[-1])} names but its rows have {plural(width, 'cell')}; a decimal "
-            "comma or a space may be splitting cells: quote them, or pass `delimiter` or `header=False`"
-        )
+def _ends_blank(full: list[Row], start: int) -> bool:
+    return not any(any(row[start:]) for row in full)
 
 
-def _names(row: Row, width: int) -> Row:
-    if row[0] == "#" and len(row) > width:
-        row = row[1:]
-    names = [row[0].removeprefix("# "), *row[1:width]]
-    return [""] * (width - len(names)) + names
+def _names(row: Row, full: list[Row]) -> Row:
+    width = len(full[0])
+    row = row[1:] if row[0] == "#" and len(row) > width else row
+    names, lacking = [row[0].removeprefix("# "), *row[1:]], [""] * (width - len(row))
+    if lacking:
+        return names + lacking if _ends_blank(full, len(row)) else lacking + names
+    return names if any(names[width:]) else names[:width]
 
 
 def _is_units(row: Row) -> bool:
-    cells = [cell for cell in row if cell]
-    return bool(cells) and all(re.fullmatch(r"\(\D*\)|\[.*\]|-", cell) for cell in cells)
+    return any(row) and all(re.fullmatch(r"\(\D*\)|\[.*\]|[-%$€£¥]?", cell) for cell in row)
 
 
 def _decimal(rows: list[Row], delimiter: str) -> str | None:
     """The decimal mark that the cells betray: 3,5 and 0.125 can each be read one way only."""
     cells = {cell for row in rows for cell in row[:100]}
-    point, comma = ({cell for cell in cells if NUMBER[mark].match(cell)} for mark in ".,")
+    point, comma = (set(filter(re.compile(NUMBER[mark]).match, cells)) for mark in ".,")
     if len(point - comma) != len(comma - point):
         return "." if len(point - comma) > len(comma - point) else ","
     if delimiter == ";" and any("," in cell for cell in comma):

@@ -1,24 +1,41 @@
-"""The distinct cells of a text column, which are parsed once each."""
+"""The distinct cells of a column of text, which are parsed once each."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import Column
 from penalize_cli.data.errors import InputError
+from penalize_cli.io.arrow import Cells, flags, floats, strings
 from penalize_cli.io.spelling import MISSING_NUMBER
 
 
-def matching(cells: pa.Array, pattern: str) -> Array:
-    return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
+class CellError(InputError):
+    """Cells that are not what most of their column is: a number, or a date. `strays` are the first of them."""
+
+    def __init__(self, message: str, expected: str = "", strays: Sequence[str] = (), share: float = 0) -> None:
+        super().__init__(message)
+        self.expected, self.strays, self.share = expected, strays, share
+
+
+class AmbiguousError(CellError):
+    """Cells that read two ways, which others further down may settle."""
+
+
+def matching(cells: Cells, pattern: str) -> Array:
+    return flags(pc.match_substring_regex(cells, pattern))
 
 
 class Levels:
-    def __init__(self, text: Column) -> None:
-        self.text, self.codes = text, text.values.astype(int)
-        self.cells = pc.utf8_normalize(pa.array(text.levels, pa.string()), "NFKC")
-        self.missing = pc.is_in(self.cells, pa.array(MISSING_NUMBER)).to_numpy(zero_copy_only=False)
+    def __init__(self, cells: Cells, first_row: int = 0) -> None:
+        trimmed = pc.utf8_trim_whitespace(pc.coalesce(cells, strings([""])[0]))
+        encoded = pa.chunked_array(trimmed).cast(pa.large_string()).combine_chunks().dictionary_encode()
+        self.codes, self.first_row = floats(encoded.indices).astype(int), first_row
+        self.written = pc.replace_substring_regex(encoded.dictionary, '^"(.*)"$', r"\1")
+        self.cells = pc.utf8_normalize(self.written, "NFKC")
+        self.missing = flags(pc.is_in(self.cells, strings(MISSING_NUMBER)))
         self.rows = np.bincount(self.codes, minlength=len(self.cells)) * ~self.missing
 
     def share(self, chosen: Array) -> float:
@@ -28,14 +45,16 @@ class Levels:
     def cite(self, chosen: Array) -> str:
         """Name the first filled cell whose level is among the chosen."""
         row = int(np.argmax((chosen & ~self.missing)[self.codes]))
-        return f'row {row + 1} is "{self.text.levels[self.codes[row]][:60]}"'
+        return f'row {self.first_row + row + 1} is "{self.written[int(self.codes[row])].as_py()[:60]}"'
 
     def require_all(self, parsed: Array, what: str) -> None:
         if self.share(parsed) < 1:
-            advice = "mend or blank that cell"
-            if not (parsed | self.missing)[self.codes[:3]].all():
+            stray, advice = ~(parsed | self.missing), "mend or blank that cell"
+            if not self.first_row and stray[self.codes[:3]].any():
                 advice += "; delete a row of units; pass `skip_rows` if the header is further down"
-            raise InputError(f"{self.cite(~parsed)}, which is not {what} like the rest; {advice}")
+            strays = [self.cells[int(code)].as_py() for code in self.codes[stray[self.codes]][:100]]
+            message = f"{self.cite(stray)}, which is not {what} like the rest; {advice}"
+            raise CellError(message, "number" if what == "a number" else "date", strays, self.share(stray))
 
     def spread(self, values: Array) -> Array:
         """A value for each row, from one for each level."""

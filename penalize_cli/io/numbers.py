@@ -1,67 +1,74 @@
 """Numbers as locales and spreadsheets write them: 1.234,5 and (12.5) and 40 %."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import Column
-from penalize_cli.data.doubts import Message
-from penalize_cli.data.errors import InputError
-from penalize_cli.io.levels import Levels, matching
-from penalize_cli.io.spelling import Spelling, any_number, grouping_marks
+from penalize_cli.io.arrow import Cells, flags, floats, from_numpy, strings
+from penalize_cli.io.levels import AmbiguousError, Levels, matching
+from penalize_cli.io.spelling import GROUPING, NUMBER, Spelling
 
 NEGATIVES = (("[−–]", "-"), (r"^\((.*)\)$", r"-\1"), (r"^(.*[0-9])-$", r"-\1"))
 WITH_UNIT = r"^(?P<sign>[+-]?)(?P<before>[$€£¥]?) ?(?P<digits>[+-]?[0-9.,'’ ]*[0-9]) ?(?P<after>[^0-9]*)$"
+UNIT_SHARE = 0.9  # an ending that fewer cells bear is part of a code, as in 1a and 2b
 
 
-def as_numbers(text: Column, spelling: Spelling, notes: list[Message]) -> Column | None:
-    """The column as numbers, or None if most of it is something else."""
-    levels = Levels(text)
-    cells = levels.cells
+def as_numbers(levels: Levels, spelling: Spelling) -> tuple[Array, Spelling] | None:
+    """The column as numbers, or None if its kind is open and most of it is something else."""
+    cells, unit = levels.cells, spelling.unit
     for pattern, replacement in NEGATIVES:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
-    marks = [spelling.decimal or "."] if spelling.decimal_given else [".", ","]
-    unit = ""
-    if max(levels.share(matching(cells, any_number(mark))) for mark in ".,") < 0.5:
-        cells, unit = _without_unit(cells, levels)
-    parsed = {mark: matching(cells, any_number(mark)) for mark in ".,"}
-    if max(map(levels.share, parsed.values())) < 0.5:
+    parsed = {mark: matching(cells, NUMBER[mark]) for mark in ".,"}
+    if unit or (unit is None and max(map(levels.share, parsed.values())) < 0.5):
+        cells, unit = _without_unit(cells, levels, unit)
+        parsed = {mark: matching(cells, NUMBER[mark]) for mark in ".,"}
+    if spelling.kind is None and max(map(levels.share, parsed.values())) < 0.5:
         return None
-    mark = max(marks, key=lambda mark: (levels.share(parsed[mark]), mark == (spelling.decimal or ".")))
+    mark = spelling.decimal or "."
+    if not spelling.decimal_fixed:
+        mark = max(".,", key=lambda rival: (levels.share(parsed[rival]), rival == mark))
     levels.require_all(parsed[mark], "a number")
-    if spelling.decimal is None and all(levels.share(parsed[mark]) == 1 for mark in marks):
+    if spelling.decimal is None and min(map(levels.share, parsed.values())) == 1:
         _require_unambiguous(cells, levels)
-    if unit:
-        notes.append(Message("unit-removed", f'Read column "{text.name}" without its unit, "{unit}".'))
-    return Column(text.name, levels.spread(_values(cells, parsed[mark], mark)))
+    digits = pc.replace_substring(pc.replace_substring_regex(cells, GROUPING[mark], ""), ",", ".")
+    values = levels.spread(floats(pc.if_else(from_numpy(parsed[mark]), digits, strings(["nan"])[0])))
+    if levels.rows[matching(cells, "[.,]")].any():
+        spelling = replace(spelling, decimal=mark, decimal_fixed=True)
+    return values, replace(spelling, kind="number", unit=unit or "") if levels.rows.any() else spelling
 
 
-def _without_unit(cells: pa.Array, levels: Levels) -> tuple[pa.Array, str]:
-    """Strip the commonest unit from the cells that bear it. Cells with another are left to be refused."""
+def plain_numbers(cells: Cells) -> Array | None:
+    """The quick way, where every cell is a number with a decimal point or none."""
+    with suppress(pa.ArrowInvalid):
+        floats(cells[:100])  # a cast that fails costs as much as one that does not
+        return floats(cells)
+    return None
+
+
+def _without_unit(cells: pa.Array, levels: Levels, unit: str | None) -> tuple[pa.Array, str]:
+    """Strip the unit, by default the commonest, from the cells that bear it. Others are left to be refused."""
+    bearing = matching(cells, WITH_UNIT) & ~levels.missing
     units = pc.replace_substring_regex(cells, WITH_UNIT, r"\2\4")
-    bearing = matching(cells, WITH_UNIT) & (levels.rows > 0)
+    found = units.dictionary_encode()
     if not bearing.any():
+        return cells, unit or ""
+    commonest = np.bincount(floats(found.indices).astype(int), levels.rows * bearing).argmax()
+    name = unit or found.dictionary[int(commonest)].as_py()
+    chosen = bearing & flags(pc.is_in(units, strings([name])))
+    if unit is None and levels.share(chosen) < UNIT_SHARE:
         return cells, ""
-    names, index = np.unique(np.array(units.to_pylist(), object)[bearing], return_inverse=True)
-    unit = names[np.bincount(index, levels.rows[bearing]).argmax()]
-    chosen = bearing & pc.equal(units, unit).to_numpy(zero_copy_only=False)
-    if levels.share(chosen) < 0.9:  # codes such as 1a and 2b
-        return cells, ""
-    return pc.if_else(chosen, pc.replace_substring_regex(cells, WITH_UNIT, r"\1\3"), cells), unit
+    return pc.if_else(from_numpy(chosen), pc.replace_substring_regex(cells, WITH_UNIT, r"\1\3"), cells), name
 
 
 def _require_unambiguous(cells: pa.Array, levels: Levels) -> None:
     """Every cell reads both ways. A point is taken for decimal unless 987 stands beside 1.234."""
     doubtful = matching(cells, ",")
-    if not doubtful.any() and levels.share(matching(cells, "^-?[0-9]{3}$")) > 0:
+    if not doubtful.any() and levels.rows[matching(cells, "^-?[0-9]{3}$")].any():
         doubtful = matching(cells, r"\.")
-    if levels.share(doubtful) > 0 and levels.rows.any():
-        raise InputError(
-            f'{levels.cite(doubtful)}, whose mark may be decimal or group thousands; pass `decimal` "." or ","'
-        )
-
-
-def _values(cells: pa.Array, parsed: Array, mark: str) -> Array:
-    digits = pc.replace_substring(pc.replace_substring_regex(cells, grouping_marks(mark), ""), ",", ".")
-    return pc.if_else(parsed, digits, "nan").cast(pa.float64()).to_numpy()
+    if levels.rows[doubtful].any():
+        advice = 'whose mark may be decimal or group thousands; pass `decimal` "." or ","'
+        raise AmbiguousError(f"{levels.cite(doubtful)}, {advice}", "number")

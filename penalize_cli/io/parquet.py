@@ -1,65 +1,141 @@
-"""Parquet files, of which only the needed columns are read."""
+"""Parquet files, and folders of them. Only the needed columns are read."""
 
-from collections.abc import Collection, Sequence
+import copy
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from penalize_cli.data.columns import SECONDS_PER_DAY, Column, date_column
 from penalize_cli.data.errors import InputError
-from penalize_cli.io.cells import floats, interpret, verbatim
-from penalize_cli.io.source import Source
-from penalize_cli.io.spelling import Spelling
-from penalize_cli.io.table import ReadOptions, Table, reading
+from penalize_cli.io.arrow import Cells, strings
+from penalize_cli.io.options import ReadOptions
+from penalize_cli.io.source import Source, reading
+from penalize_cli.io.table import Table
 
-MAX_CELLS = 500_000_000
-PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+BLOCK_VALUES = 1 << 19  # about as many as a block of text has
+LEAST_ROWS = 1 << 10  # so that a block of a wide table is worth its overhead for each column
+PART_ROWS = 1 << 20  # row groups are gathered into parts of about this size, which are worth sending to a worker
+
+Key = tuple[str, int]  # a column's name, and how many before it have the same
+
+
+class Piece(NamedTuple):
+    source: Source
+    groups: dict[int, int]  # the rows of each row group to read
+    keys: dict[str, str]  # the values that the folders above it give, as in year=2024/
 
 
 class ParquetTable(Table):
-    def __init__(self, source: Source, options: ReadOptions) -> None:
-        self.file = pq.ParquetFile(source.raw())
-        self.spelling = Spelling(options.decimal or ".", options.decimal is not None, options.date_format)
-        super().__init__(source.name, self.file.schema_arrow.names)
+    def __init__(self, name: str, files: Sequence[tuple[Source, dict[str, str]]], options: ReadOptions) -> None:
+        self.pieces, self.done, types, index = list[Piece](), 0.0, dict[Key, pa.DataType](), set()
+        for source, keys in files:
+            with reading(source.name):
+                file = pq.ParquetFile(source.seekable())
+                schema, metadata = file.schema_arrow, file.metadata
+            groups = {g: metadata.row_group(g).num_rows for g in range(metadata.num_row_groups)}
+            self.pieces.append(Piece(source, groups, keys))
+            for key, kind in zip(_keys(schema.names), schema.types, strict=True):
+                types[key] = _common(types.get(key, kind), kind)
+            index |= {*keys, *_pandas_index(schema)}
+        types |= {(key, 0): pa.string() for _, keys in files for key in keys if (key, 0) not in types}
+        self.types, self.keys = list(types.values()), list(types)
+        super().__init__(name, [header for header, _ in types], options)
+        self.index = [i for i in self.variables if self.headers[i] in index]
+        self.opaque = [i for i, kind in enumerate(self.types) if _is_opaque(kind)]
 
-    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> dict[int, Column]:
-        rows = self.file.metadata.num_rows
-        if rows == 0:
-            raise InputError(f"{self.name} is empty: it has column names but no rows")
-        if rows * len(positions) > MAX_CELLS:
-            raise InputError(
-                f"{self.name} has {rows:,} rows of {len(positions)} columns, over the limit of "
-                f"{MAX_CELLS:,} values; choose fewer columns with `x`, or sample the rows"
-            )
-        with reading(self.name):
-            return {position: self._column(position, position in as_text) for position in positions}
+    @classmethod
+    def of_folder(cls, name: str, options: ReadOptions) -> Self:
+        """The files in the order of the numbers in their paths, without those that writers mark as no data."""
+        if os.path.exists(Path(name, "_delta_log")):
+            raise InputError(f"{name} is a Delta table, whose folder keeps deleted rows too; export it as Parquet")
+        paths = [path.relative_to(name) for path in Path(name).rglob("*") if path.is_file()]
+        files = []
+        for path in sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))):
+            source = Source.at(str(name / path))
+            hidden = any(part[0] in "._" and "=" not in part for part in path.parts)
+            if not hidden and (path.suffix in (".parquet", ".pq") or source.raw().read(4) == b"PAR1"):
+                pairs = (map(unquote, part.split("=", 1)) for part in path.parts[:-1] if "=" in part)
+                files.append((source, {key: value.replace("__HIVE_DEFAULT_PARTITION__", "") for key, value in pairs}))
+        if not files:
+            raise InputError(f"{name} is a folder with no Parquet file; name the files in it")
+        return cls(name, files, options)
 
-    def _column(self, position: int, as_text: bool) -> Column:
-        name, field = self.names[position], self.file.schema_arrow.field(position)
-        if pa.types.is_nested(field.type) or "binary" in str(field.type):
-            missing = np.zeros(self.file.metadata.num_rows)
-            return Column(name, missing, "text", [f"a value of type {field.type}"])
-        twin = self.file.schema_arrow.names[:position].count(field.name)  # names may repeat
-        if pa.types.is_float64(field.type) and not as_text:  # by batches, never held twice
-            values, end = np.empty(self.file.metadata.num_rows), 0
-            for batch in self.file.iter_batches(1 << 18, columns=[field.name]):
-                values[end : end + len(batch)] = floats(pa.chunked_array([batch.column(twin)]))
-                end += len(batch)
-            return Column(name, values)
-        cells = self.file.read([field.name]).column(twin)
-        return verbatim(name, cells.cast(pa.string())) if as_text else self._typed(name, cells)
+    def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
+        names, size = list(dict.fromkeys(self.headers[i] for i in positions)), BLOCK_VALUES // len(positions)
+        rows, total = 0, sum(sum(piece.groups.values()) for piece in self.pieces)
+        for source, groups, keys in self.pieces:
+            file = pq.ParquetFile(source.seekable(), pre_buffer=False, buffer_size=max(size, 1 << 12))
+            for group in groups:  # one at a time, since pyarrow keeps what it has read of each
+                for batch in file.iter_batches(max(size, LEAST_ROWS), [group], names, use_threads=False):
+                    stored = dict(zip(_keys(batch.schema.names), batch.columns, strict=True))
+                    rows += len(batch)
+                    self.done = rows / max(total, rows, 1)
+                    yield [self._typed(i, stored.get(self.keys[i]), keys, len(batch)) for i in positions]
 
-    def _typed(self, name: str, cells: pa.ChunkedArray) -> Column:
-        kind = cells.type
-        if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-            return Column(name, floats(cells))
-        if pa.types.is_date(kind):
-            return date_column(name, floats(cells.cast(pa.date32()).cast(pa.int32())) * SECONDS_PER_DAY)
-        if pa.types.is_temporal(kind) and hasattr(kind, "unit"):
-            ticks = cells.cast(pa.int32() if pa.types.is_time32(kind) else pa.int64())
-            seconds = floats(ticks) / PER_SECOND[kind.unit]
-            if pa.types.is_timestamp(kind):
-                return date_column(name, seconds)
-            return Column(name, seconds, "clock" if pa.types.is_time(kind) else "number")
-        return interpret(name, cells.cast(pa.string()), self.spelling, self.name, self.notes)
+    def _typed(self, position: int, cells: pa.Array | None, keys: dict[str, str], rows: int) -> pa.Array:
+        kind, name = self.types[position], self.headers[position]
+        if cells is None:
+            cells = pa.repeat(strings([keys[name]])[0], rows) if name in keys else pa.nulls(rows)
+        if _is_opaque(kind):
+            return strings([_label(value) for value in cells.to_pylist()])
+        return cells if cells.type == kind else cells.cast(kind, safe=False)
+
+    def extent(self) -> tuple[float, float]:
+        return self.done, 0
+
+    def parts(self) -> list[Self]:
+        parts: list[Self] = []
+        for piece in self.pieces:
+            if not isinstance(piece.source.content, Path):
+                return []
+            held = PART_ROWS
+            for group, rows in piece.groups.items():
+                if rows and held >= PART_ROWS:
+                    parts.append(copy.copy(self))
+                    parts[-1].pieces, parts[-1].name, held = [piece._replace(groups={})], piece.source.name, 0
+                if rows:
+                    parts[-1].pieces[0].groups[group] = rows
+                held += rows
+        return parts
+
+
+def _keys(names: Sequence[str]) -> Iterator[Key]:
+    seen = Counter[str]()
+    for name in names:
+        yield name, seen[name]
+        seen[name] += 1
+
+
+def _common(first: pa.DataType, second: pa.DataType) -> pa.DataType:
+    """A type for a column that two files store differently, such as integers in one and floats in the other."""
+    first, second = (kind.value_type if pa.types.is_dictionary(kind) else kind for kind in (first, second))
+    if first == second:
+        return first
+    try:
+        return pa.unify_schemas([pa.schema({"": first}), pa.schema({"": second})], promote_options="permissive")[0].type
+    except pa.ArrowException:
+        return pa.string()
+
+
+def _pandas_index(schema: pa.Schema) -> list[str]:
+    try:
+        return [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
+    except (TypeError, KeyError, ValueError):
+        return []
+
+
+def _is_opaque(kind: pa.DataType) -> bool:
+    return pa.types.is_nested(kind) or str(kind).startswith("extension") or "binary" in str(kind)
+
+
+def _label(value: object) -> str:
+    if isinstance(value, bytes):
+        text = value.decode(errors="replace")
+        return text if text.isprintable() and "\ufffd" not in text else value.hex()
+    return "" if value is None else str(value)

@@ -1,47 +1,141 @@
-"""Bytes from a path or a pipe, with gzip undone."""
+"""Bytes from a path or a pipe, with any compression undone."""
 
+import io
+import os
+import re
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, Any
 
 import pyarrow as pa
 
 from penalize_cli.data.errors import InputError
 
-MAX_BYTES = 8 << 30
-GZIP = b"\x1f\x8b"
+COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)", "zstd": rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18"}
+HEAD_BYTES = 1 << 20  # enough to recognise a file by
+BLOCK_BYTES = 1 << 22  # a few of pyarrow's own blocks, so that its threads have work
+TAIL_BYTES = 1 << 14  # the last block has at least these, and so the whole of a footer
+LONGEST_LINE = 1 << 26
 
 
-@dataclass(frozen=True)
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turn the failures of a damaged file into a message."""
+    try:
+        yield
+    except UnicodeError:
+        advice = "pass `encoding`, such as cp850, mac_roman or shift_jis; if it is a binary file, save it as CSV"
+        raise InputError(f"{name} is not in the encoding that was tried; {advice}") from None
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(f"cannot read {name}: {os.strerror(error.errno)}; check the path") from None
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"cannot read {name}, which may be truncated or damaged: {cause}") from None
+
+
+@dataclass
+class Pipe:
+    """What has come down a pipe is copied, to disk once it is large, for as long as it may be read again."""
+
+    stream: IO[bytes]
+    copy: IO[bytes]
+    copying: bool = True
+
+    def read_at(self, offset: int, size: int) -> bytes:
+        self.copy.seek(offset)
+        known = self.copy.read(size)
+        fresh = self.stream.read(size - len(known))
+        if self.copying:
+            self.copy.write(fresh)
+        return known + fresh
+
+
+class _Replay(io.RawIOBase):
+    def __init__(self, pipe: Pipe) -> None:
+        self.pipe, self.offset = pipe, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self.offset
+
+    def read(self, size: int = -1) -> bytes:
+        content = self.pipe.read_at(self.offset, size)
+        self.offset += len(content)
+        return content
+
+
+@dataclass
 class Source:
-    """A file that can be read more than once; a pipe is held in memory for that."""
+    """A file that can be read more than once."""
 
     name: str
-    content: Path | bytes
+    content: Path | bytes | Pipe
+    expanded: int = 0  # how many bytes the present reading has given
+    done: float = 0  # and what share of the file they are, where that is known
 
     @classmethod
     def at(cls, path: str) -> "Source":
-        if path == "-":
-            if sys.stdin.isatty():
-                print("Reading from the terminal: end the data with Ctrl-D.", file=sys.stderr)
-            return cls("standard input", sys.stdin.buffer.read())
-        file = Path(path)
-        try:
-            if not file.is_file():
-                return cls(path, file.read_bytes())
-            if file.stat().st_size > MAX_BYTES:
-                raise InputError(f"{path} is over the limit of {MAX_BYTES >> 30} GB; sample its rows first")
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
-        return cls(path, file)
+        if path != "-" and os.path.isfile(path):
+            return cls(path, Path(path).absolute())
+        if path == "-" and sys.stdin is None:
+            raise InputError("standard input is closed; name a file")
+        stream = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
+        if stream.isatty():
+            print("Reading from the terminal: end the data with Ctrl-D.", file=sys.stderr)
+            return cls("standard input", stream.read())
+        copy = tempfile.SpooledTemporaryFile(4 * BLOCK_BYTES)  # noqa: SIM115
+        return cls("standard input" if path == "-" else path, Pipe(stream, copy))
 
-    def raw(self) -> pa.NativeFile:
-        if isinstance(self.content, bytes):
-            return pa.BufferReader(self.content)
-        return pa.OSFile(bytes(self.content))
+    def raw(self) -> Any:
+        if isinstance(self.content, Pipe):
+            return _Replay(self.content)
+        return pa.BufferReader(self.content) if isinstance(self.content, bytes) else pa.OSFile(bytes(self.content))
 
-    def stream(self) -> pa.NativeFile:
+    def seekable(self) -> Any:
+        """The whole file, for the formats that keep their index at the end."""
+        if not isinstance(self.content, Pipe):
+            return self.raw()
+        replay = self.raw()
+        while replay.read(BLOCK_BYTES):
+            pass
+        self.content.copy.seek(0)
+        return self.content.copy
+
+    def _expanding(self, raw: Any) -> pa.NativeFile:
+        start = self.raw().read(10)
+        compression = next((name for name, magic in COMPRESSIONS.items() if re.match(magic, start)), None)
+        return pa.input_stream(raw, compression)
+
+    def head(self) -> bytes:
+        """The first lines: a megabyte, or in a very wide table enough for a header and some rows."""
+        stream, head = self._expanding(self.raw()), b""
+        while len(more := stream.read(max(HEAD_BYTES, len(head)))) >= HEAD_BYTES:
+            head += more
+            if max(head.count(b"\n"), head.count(b"\r")) > 3 or b"\0" in head or len(head) > LONGEST_LINE:
+                end = max(head.rfind(b"\n"), head.rfind(b"\r"))
+                return head[: end - end % 4] if b"\0" in head else head[:end]  # whole characters
+        return head + more
+
+    def blocks(self, encoding: str, size: int = BLOCK_BYTES) -> Iterator[tuple[bytes, bool]]:
+        """Whole lines as UTF-8, about `size` bytes at a time, and whether they are the last."""
         raw = self.raw()
-        compressed = raw.read(2) == GZIP
-        raw.seek(0)
-        return pa.CompressedInputStream(raw, "gzip") if compressed else raw
+        stream = pa.transcoding_input_stream(self._expanding(raw), encoding, "utf-8")
+        held = stream.read(size).removeprefix(b"\xef\xbb\xbf")
+        self.expanded, self.done = len(held), 0
+        while more := stream.read(size):
+            self.expanded += len(more)
+            self.done = 0 if isinstance(self.content, Pipe) else raw.tell() / raw.size()
+            if cut := held.rfind(b"\n", 0, -TAIL_BYTES) + 1 or held.rfind(b"\r", 0, -TAIL_BYTES - 1) + 1:
+                yield held[:cut], False
+            elif len(held) > LONGEST_LINE:
+                raise InputError(f"{self.name} has a line of over {LONGEST_LINE >> 20} MB, so it is no table")
+            held = held[cut:] + more
+        yield held, True

@@ -2,6 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
+
+from penalize_cli.data.columns import Kind
 
 # Missing in any column. "None" or "-" may be a true category, so they are missing among numbers only.
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT")
@@ -11,43 +14,33 @@ MISSING_NUMBER = (
     *("#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#NV"),
 )
 
-_EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
-_INFINITY = r"(?i:inf|infinity|nan)"
+PLAIN = {m: rf"^[+-]?(?:(?:\d+[{m}]?\d*|[{m}]\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity|nan))$" for m in ".,"}
+GROUPING = {".": "[, '’]", ",": "[. '’]"}
+NUMBER = {  # plain, or with thousands or lakhs grouped
+    m: rf"{PLAIN[m]}|^[+-]?(?:[1-9]\d{{0,2}}(?:{GROUPING[m]}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:[{m}]\d*)?$"
+    for m in ".,"
+}
+_DECORATED = r"^[-+−(]?[$€£¥]? ?[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?[-)]?(?:\s?[%$€£¥])?$"
 
-
-def plain_number(decimal: str) -> str:
-    return rf"^[+-]?(?:(?:[0-9]+[{decimal}]?[0-9]*|[{decimal}][0-9]+){_EXPONENT}|{_INFINITY})$"
-
-
-def grouping_marks(decimal: str) -> str:
-    return "[, '’]" if decimal == "." else "[. '’]"
-
-
-def any_number(decimal: str) -> str:
-    """A plain number, or one with its thousands (or lakhs) grouped."""
-    mark = grouping_marks(decimal)
-    grouped = rf"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
-    return rf"{plain_number(decimal)}|^[+-]?(?:{grouped})(?:[{decimal}][0-9]*)?$"
-
-
-_DAY = r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{4}[-/][0-9]{2}"
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*"
-_NAMED_DAY = rf"(?:[0-9]{{1,2}}[- ])?{_MONTH}[- ](?:[0-9]{{1,2}},? )?[0-9]{{2,4}}"
-_TIME = r"[0-9]{1,2}:[0-9]{2}[0-9:.]*(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|[+-][0-9:]{2,5}))?"
-DATE = rf"^(?:(?:{_DAY}|{_NAMED_DAY})(?:,?[ T]{_TIME})?|{_TIME})$"
+DAY = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}[-/]\d\d|(?:\d\d?[- ])?{_MONTH}[- ](?:\d\d?,? )?\d{{2,4}}"
+TIME = r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?(?: ?(?:Z|UTC|GMT|([+-]\d\d):?(\d\d)?))?"
+DATE = rf"^(?:(?:{DAY})(?:,?[ T]{TIME})?|{TIME})$"
 
-NUMBER = {decimal: re.compile(any_number(decimal)) for decimal in ".,"}
-_DECORATED = re.compile(r"^[-+−(]?[$€£¥]? ?[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?[-)]?(?:\s?[%$€£¥])?$")
-_DATE = re.compile(DATE)
+_VALUE = re.compile("|".join([_DECORATED, NUMBER["."], DATE]))
 
 
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date, in any locale."""
-    return bool(_DECORATED.match(cell) or NUMBER["."].match(cell) or _DATE.match(cell))
+    return bool(_VALUE.match(cell))
 
 
 @dataclass(frozen=True)
 class Spelling:
-    decimal: str | None  # None when nothing in the file tells
-    decimal_given: bool = False
+    """How a column is written. What is None is learnt from its cells, and then holds for all later ones."""
+
+    decimal: str | None = None
+    decimal_fixed: bool = False  # otherwise the mark is that of the other columns, and only breaks a tie
     date_format: str | None = None
+    kind: Kind | Literal["label"] | None = None  # a label is kept as it is written, even if that is "NA"
+    unit: str | None = None

@@ -1,91 +1,155 @@
-"""What every kind of file offers: its column names, and the columns asked for."""
+"""What every kind of file offers: its column names, and the columns asked for, whole or in blocks of rows."""
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
 
+import numpy as np
 import pyarrow as pa
 
 from penalize_cli.data.columns import Column
-from penalize_cli.data.doubts import Message
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.options import Options, option
+from penalize_cli.data.progress import track
 from penalize_cli.data.text import listing, suggestion
+from penalize_cli.io.arrow import Cells
+from penalize_cli.io.cells import interpret
+from penalize_cli.io.options import ReadOptions
+from penalize_cli.io.source import reading
 from penalize_cli.io.spelling import Spelling
 
-READING = "Reading text files"
 ROW_NAME_HEADERS = ("", "Unnamed: 0", "__index_level_0__")
+MAX_VALUES = 500_000_000  # 4 GB of floats
+MAX_BYTES = 8 << 30
 
-
-@dataclass(frozen=True)
-class ReadOptions(Options):
-    """What the user says about a text file; None leaves it to be recognised."""
-
-    delimiter: str | None = option(None, 'A character, "tab" or "space".', "C", panel=READING)
-    decimal: str | None = option(None, 'The decimal mark: "." or ",".', "C", panel=READING)
-    encoding: str | None = option(None, "Such as utf-8 or cp1252.", "NAME", panel=READING)
-    skip_rows: int | None = option(None, "Lines above the table.", "N", between=(0, 100_000), panel=READING)
-    header: bool | None = option(None, "Is there a row of names?", panel=READING)
-    date_format: str | None = option(None, "Such as %d/%m/%Y.", "FORM", panel=READING)
+Columns = dict[int, Column]  # by 0-based position
 
 
 def fold(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Turn the failures of a damaged file into a message."""
-    try:
-        yield
-    except UnicodeError as error:
-        raise InputError(f"{name} is not in the encoding that was tried ({error}); pass `encoding`") from None
-    except PermissionError:
-        raise InputError(f"cannot read {name}: permission denied") from None
-    except (pa.ArrowException, OSError) as error:
-        if "invalid UTF8" in str(error):
-            raise InputError(f"{name} has text that is not UTF-8; pass `encoding`, such as cp1252") from None
-        cause = str(error).partition("\n")[0][:200]
-        raise InputError(f"cannot read {name}, which may be truncated or damaged: {cause}") from None
-
-
 class Table(ABC):
-    spelling: Spelling
-
-    def __init__(self, name: str, headers: Sequence[str], notes: Sequence[Message] = ()) -> None:
-        self.name = name
+    def __init__(self, name: str, headers: Sequence[str], options: ReadOptions, decimal: str | None = ".") -> None:
+        self.name, self.headers = name, list(headers)
         self.names = [header or f"column {i + 1}" for i, header in enumerate(headers)]
-        self.notes = list(notes)
+        self.spelling = Spelling(options.decimal or decimal, options.decimal is not None, options.date_format)
+        self.notes: list[Doubt] = []
         # R and pandas write row names under an empty header; pandas puts them last in Parquet.
         self.row_names = [
             i for i, header in enumerate(headers) if header in ROW_NAME_HEADERS[bool(i) :] and len(headers) > 1
         ]
+        self.index: list[int] = []  # the columns that the file declares to be keys of its rows
+        self.opaque: list[int] = []  # lists, records and bytes, which can be labels at most
+        self.unread: dict[int, InputError] = {}  # why an optional column was kept as text
 
     @abstractmethod
-    def read(self, positions: Sequence[int], as_text: Collection[int] = ()) -> dict[int, Column]:
-        """The columns at the 0-based positions. Those in `as_text` are kept as they are written."""
+    def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
+        """Blocks of rows as they are stored. The `numeric` columns may come parsed, where that is quicker."""
+
+    @abstractmethod
+    def extent(self) -> tuple[float, float]:
+        """The share of the file that the present reading has passed (0 if unknown), and the bytes that it gave."""
+
+    def parts(self) -> list[Self]:
+        """Tables that pickle small, and hold these rows between them, in order. A pipe has none."""
+        return []
+
+    def last_pass(self) -> None:  # noqa: B027
+        """Promise that the next reading is the last, so that a pipe need not be copied."""
+
+    def read(self, positions: Sequence[int], as_text: Collection[int] = (), optional: Collection[int] = ()) -> Columns:
+        """Whole columns. Those in `as_text` stay as written, and so does an `optional` one that cannot be read."""
+        as_text, optional = set(as_text), set(optional)
+        chunks = self._gathered(positions, {*positions} - as_text)
+        if mixed := [i for i in positions if len({chunk.type for chunk in chunks[i]}) > 1]:
+            chunks |= self._gathered(mixed, ())  # some cell is no plain number, so the column is judged as text
+        columns = {}
+        for i in positions:
+            spelling = replace(self.spelling, kind="label") if i in as_text else self.spelling
+            cells = pa.chunked_array(chunks.pop(i))
+            try:
+                columns[i] = self.column(i, cells, spelling)[0]
+            except InputError as error:
+                columns[i] = self.set_aside(i, error, optional, len(cells))
+            if len(cells) > 100_000:
+                del cells
+                pa.default_memory_pool().release_unused()
+        return columns
+
+    def _gathered(self, positions: Sequence[int], numeric: Collection[int]) -> dict[int, list[pa.Array]]:
+        chunks, values = dict[int, list[pa.Array]]((i, []) for i in positions), 0
+        for block in self.tracked(positions, numeric):
+            values += len(block[0]) * len(block)
+            done, size = self.extent()
+            share = done if done and (size > MAX_BYTES / 100 or values > MAX_VALUES / 100) else 1  # enough to judge
+            if values / share > MAX_VALUES or size / share > MAX_BYTES:
+                limit = f"{MAX_BYTES >> 30} GB once expanded, and {MAX_VALUES:,} values in the columns used"
+                raise InputError(f"{self.name} is over the limit of {limit}; sample its rows, or name fewer in `x`")
+            for i, cells in zip(positions, block, strict=True):
+                chunks[i] += getattr(cells, "chunks", [cells])
+        return chunks
+
+    def tracked(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
+        """`cells`, with progress shown, damage reported and empty blocks left out."""
+        rows = 0
+        with reading(self.name):
+            for block in track(self.cells(positions, numeric), 0, "blocks read"):
+                if len(block[0]):
+                    rows += len(block[0])
+                    yield block
+        if not rows:
+            raise InputError(f"{self.name} is empty: it has column names but no rows")
+
+    def column(self, position: int, cells: Cells, spelling: Spelling, first_row: int = 0) -> tuple[Column, Spelling]:
+        try:
+            column, spelling = interpret(self.names[position], cells, spelling, first_row)
+        except InputError as error:
+            error.args = (f'{self.name}, column "{self.names[position]}": {error}',)
+            raise
+        if spelling.unit:
+            self.remark(note("unit-removed", column=column.name, unit=spelling.unit))
+        return column, spelling
+
+    def set_aside(self, position: int, error: InputError, optional: Collection[int], rows: int) -> Column:
+        """A stand-in for a column that cannot be read, if the run may do without it."""
+        if position not in optional:
+            raise error
+        self.unread[position] = error
+        return Column(self.names[position], np.zeros(rows), "text", [""])
+
+    def remark(self, doubt: Doubt) -> None:
+        if doubt not in self.notes:
+            self.notes.append(doubt)
 
     @property
     def variables(self) -> list[int]:
         return [i for i in range(len(self.names)) if i not in self.row_names]
 
+    @cached_property
+    def _by_folded_name(self) -> Mapping[str, list[int]]:
+        found = defaultdict(list)
+        for i, name in enumerate(self.names):
+            found[fold(name)].append(i)
+        return dict(found)
+
     def matches(self, name: str) -> list[int]:
-        exact = [i for i, known in enumerate(self.names) if known == name]
-        return exact or [i for i, known in enumerate(self.names) if fold(known) == fold(name)]
+        alike = self._by_folded_name.get(fold(name), [])
+        return [i for i in alike if self.names[i] == name] or alike
 
     def find(self, name: str) -> int:
         """The position of a column given by name in any letter case or, failing that, counted from 1."""
         found = self.matches(name)
         if len(found) > 1:
-            raise InputError(
-                f'{self.name} has several columns named "{name}"; '
-                f"give a position instead: {listing(i + 1 for i in found)}"
-            )
+            positions = listing(i + 1 for i in found)
+            raise InputError(f'{self.name} has several columns named "{name}"; give a position instead: {positions}')
         if found:
             return found[0]
-        if name in map(str, range(1, len(self.names) + 1)):
+        if name.isascii() and name.isdigit() and len(name) < 10 and 1 <= int(name) <= len(self.names):
             return int(name) - 1
         raise InputError(f'no column "{name}" in {self.name}; {suggestion(name, self.names)}')
 

@@ -1,11 +1,43 @@
 """The terminal: users' text made harmless, errors, and progress bars."""
 
+import errno
+import io
+import os
 import re
 import sys
 from collections.abc import Iterable
 from typing import Any
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Outlet(io.FileIO):
+    """A standard stream whose reader may leave early, as `head` does. That changes no exit status."""
+
+    unread = False
+
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is how Windows says it
+                raise
+            self.unread = True
+            return memoryview(content).nbytes
+
+
+def guard_streams() -> None:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None or not stream.isatty():
+            raw = Outlet(os.devnull, "w") if stream is None else Outlet(stream.fileno(), "w", closefd=False)
+            encoding, lines = stream and stream.encoding, name == "stderr"
+            setattr(sys, name, io.TextIOWrapper(io.BufferedWriter(raw), encoding, "replace", line_buffering=lines))
+
+
+def is_unread() -> bool:
+    """Whether standard output has lost its reader."""
+    return getattr(getattr(getattr(sys.stdout, "buffer", None), "raw", None), "unread", False)
 
 
 def visible(text: str) -> str:

@@ -12,8 +12,10 @@ from penalize_cli.report.outcome import Outcome
 
 FORMATS = ("table", "json", "csv")
 
+Printer = Callable[[Iterable[Outcome]], None]
 
-def printer(form: str, is_batch: bool, all_rows: bool) -> Callable[[Iterable[Outcome]], None]:
+
+def printer(form: str, is_batch: bool, all_rows: bool) -> Printer:
     if form != "table":
         return print_json if form == "json" else print_csv
     from penalize_cli.report import screen

@@ -1,3 +1,22 @@
 """Doubts about files and their columns."""
 
-SENTENCES: dict[str, str] = {}
+SENTENCES = {
+    "lines-skipped.above": "Skipped {lines:#line} above the table.",
+    "lines-skipped.units": "Skipped the row of units below the header.",
+    "lines-skipped.below": 'Skipped {lines:#line} of totals or remarks below the table, starting at "{first}".',
+    "lines-skipped.sums": "Skipped the last row, which is the total of the others.",
+    "last-row-sum": "The last row is the sum of the others, but is not labelled so, and was kept. If it is a total, "
+    "delete it.",
+    "no-header": "The first row is read as data; if it names columns, pass `header`.",
+    "ragged-rows.short": "Row {row} has fewer cells than the header. In such rows the last columns are read as empty.",
+    "ragged-rows.quote": "Row {row} opens a quote that it does not close. Each such line is read as a row of its own.",
+    "encoding-assumed": "The text is not Unicode, and is read as Windows-1252. If names look garbled, pass "
+    "`encoding`, such as cp850, mac_roman or shift_jis.",
+    "sheet-chosen": 'Read the sheet "{sheet}". For another, pass `sheet`: {others:list}.',
+    "unit-removed": 'Read column "{column}" without its unit, "{unit}".',
+    "columns-ignored.text": "Left out columns that are not numeric: {columns:list}. To use one, pass `x`.",
+    "columns-ignored.empty": "Left out columns that have no values: {columns:list}.",
+    "identifier.left-out": "Left out identifiers and indexes: {columns:list}. To use one, pass `x`.",
+    "identifier.used": "Used as a quantity what looks like an identifier or a code: {columns:list}. To leave it out, "
+    "pass `drop`.",
+}

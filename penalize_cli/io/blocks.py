@@ -1,0 +1,52 @@
+"""Columns in blocks of rows, in memory that does not grow with the file, and read alike in every block."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from penalize_cli.data.errors import InputError
+from penalize_cli.io.levels import AmbiguousError
+from penalize_cli.io.spelling import Spelling
+from penalize_cli.io.table import Columns, Table
+
+Spellings = dict[int, Spelling]
+
+
+def settle(table: Table, spellings: Spellings, optional: Collection[int] = ()) -> tuple[Spellings, Columns]:
+    """Read on until each column shows how it is written: as a rule, in the first block.
+
+    Also returns, of each column, the block that showed it.
+    """
+    settled, shown, first_row = dict(spellings), Columns(), 0
+    waiting: dict[int, InputError | None] = dict.fromkeys(spellings)
+    for block in table.tracked(list(spellings), _numeric(spellings)):
+        for i, cells in zip(spellings, block, strict=True):
+            if i not in waiting:
+                continue
+            try:
+                shown[i], settled[i] = table.column(i, cells, spellings[i], first_row)
+                if settled[i].kind is not None and not (waiting[i] and settled[i] == spellings[i]):
+                    del waiting[i]
+            except AmbiguousError as error:
+                waiting[i] = waiting[i] or error
+            except InputError as error:
+                shown[i] = table.set_aside(i, error, optional, 1)
+                del waiting[i]
+        first_row += len(block[0])
+        if not waiting:
+            break
+    shown |= {i: table.set_aside(i, error, optional, 1) for i, error in waiting.items() if error}
+    return settled, shown
+
+
+def blocks(table: Table, spellings: Spellings) -> Iterator[Columns]:
+    """The columns whose spellings are settled. Each block of text has levels of its own."""
+    spellings, first_row = dict(spellings), 0
+    for block in table.tracked(list(spellings), _numeric(spellings)):
+        columns = {}
+        for i, cells in zip(list(spellings), block, strict=True):
+            columns[i], spellings[i] = table.column(i, cells, spellings[i], first_row)
+        first_row += len(block[0])
+        yield columns
+
+
+def _numeric(spellings: Mapping[int, Spelling]) -> set[int]:
+    return {i for i, spelling in spellings.items() if spelling.kind == "number"}

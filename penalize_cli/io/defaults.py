@@ -1,0 +1,86 @@
+"""Which columns are variables when the user names none."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from penalize_cli.data.columns import Column
+from penalize_cli.data.doubts import note
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import listing
+from penalize_cli.io.table import Columns, Table
+
+IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|(row|record|user|obs)id)|.*[a-z]I[dD]|[A-Z]ID")
+COUNTER = re.compile(r"(?i:index|idx|key|pk|no\.?|nr\.?|#|obs|(row|record)[ _.]?(names?|no|num|number)?)")
+CODE = re.compile(r"(?i:(.*[\W_])?(zip|(zip|post|postal|bar)?code|sku|isbn|ref|phone))")
+MOST_TYPOS = 0.1  # a larger share of cells such as 1234A among numbers are no slips: the column holds codes
+
+
+def default_variables(table: Table, columns: Columns, has_response: bool, with_text: bool = False) -> list[int]:
+    """Among the columns with no other role: the numeric ones, or else the dates, or for a response the text.
+
+    Identifiers come last, and notes name what is left out. A column of codes stays in `table.unread`.
+    """
+    filled = [i for i, column in columns.items() if not np.isnan(column.values).all()]
+    keys = [i for i in filled if i in table.index or is_identifier(columns[i], with_text)]
+    usual = sorted(set(filled) - {*keys, *table.row_names})
+    numbers = [i for i in usual if _holds(table, i, columns) == "number"]
+    dates = [i for i in filled if _holds(table, i, columns) == "date"]
+    chosen = (
+        (usual if with_text else numbers)
+        or [i for i in dates if has_response or i not in table.row_names]
+        or [i for i in keys if columns[i].kind == "number" and i not in table.row_names]
+        or [i for i in filled if has_response and i not in table.row_names]
+    )
+    names = [column.name for i, column in columns.items() if i not in table.row_names]
+    if not chosen:
+        held = f"only text or nothing in {listing(names)}" if names else "no other column"
+        raise InputError(f"{table.name} has no numeric column to use: it has {held}; check `delimiter` and `x`")
+    for i in chosen:
+        if i in table.unread and _holds(table, i, columns) != "code":
+            raise InputError(f"{table.unread[i]}; or leave the column out with `drop`")
+    _remark(table, columns, chosen, keys, filled)
+    return chosen
+
+
+def _remark(table: Table, columns: Columns, chosen: Sequence[int], keys: Sequence[int], filled: Sequence[int]) -> None:
+    unused = sorted({*columns, *table.opaque} - {*chosen, *table.row_names})
+    empty = set(columns) - set(filled)
+    for doubt, positions in {
+        "identifier.left-out": [i for i in unused if i in keys],
+        "identifier.used": [i for i in chosen if i in keys or _is_named_like_a_key(columns[i])],
+        "columns-ignored.text": [i for i in unused if i not in keys and i not in empty],
+        "columns-ignored.empty": [i for i in unused if i in empty and table.headers[i]],
+    }.items():
+        if positions:
+            table.remark(note(doubt, columns=[table.names[i] for i in positions]))
+
+
+def _is_named_like_a_key(column: Column) -> bool:
+    return column.kind == "number" and bool(IDENTIFIER.fullmatch(column.name) or CODE.fullmatch(column.name))
+
+
+def is_identifier(column: Column, any_text: bool = False) -> bool:
+    """Whether a column has distinct values and a name such as `record_id`; with `any_text`, text needs no such name."""
+    if column.kind == "text":
+        named = any_text and len(column.levels) > 1
+    else:
+        named = column.kind == "number" and bool(IDENTIFIER.fullmatch(column.name) or COUNTER.fullmatch(column.name))
+    if not named:
+        return False
+    values = column.values[np.isfinite(column.values)]
+    return bool(np.all(values % 1 == 0)) and len(np.unique(values)) == len(values)
+
+
+def _holds(table: Table, position: int, columns: Columns) -> str:
+    """What a column is meant to hold, even if it could not be read."""
+    column, error = columns[position], table.unread.get(position)
+    if error is None:
+        return "date" if column.is_date else column.kind
+    expected, strays = getattr(error, "expected", "text"), getattr(error, "strays", ())
+    if expected != "number" or not strays:
+        return expected
+    coded = all(re.fullmatch(r"(?=.*\d)\w[\w./-]*", cell) for cell in strays)
+    many = len(strays) > 1 and getattr(error, "share", 0) > MOST_TYPOS
+    return "code" if (coded and many) or CODE.fullmatch(column.name) or IDENTIFIER.fullmatch(column.name) else "number"

@@ -1,0 +1,76 @@
+"""Workbooks. A sheet becomes CSV in memory, since it has the titles, totals and footers that text files have."""
+
+import csv
+import io
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from datetime import timedelta
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from penalize_cli.data.doubts import note
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import suggestion
+from penalize_cli.io.options import ReadOptions
+from penalize_cli.io.source import HEAD_BYTES, Source
+from penalize_cli.io.table import Table, fold
+from penalize_cli.io.text import TextTable
+
+# A sheet is held whole, as a rectangle of 32 bytes a cell. A million full rows of 20 columns are within both limits.
+MAX_BYTES = 1 << 30
+MAX_CELLS = 100_000_000
+
+
+def open_sheet(source: Source, options: ReadOptions) -> Table:
+    content, text = io.BytesIO(source.seekable().read()), io.StringIO()
+    try:
+        _require_ordinary_size(source.name, content)
+        content.seek(0)
+        book = CalamineWorkbook.from_filelike(content)
+        names = [s.name for s in sorted(book.sheets_metadata, key=lambda s: s.visible != SheetVisibleEnum.Visible)]
+        wanted = names if options.sheet is None else [_find(options.sheet, book.sheet_names, source.name)]
+        sheet = next((sheet for sheet in map(book.get_sheet_by_name, wanted) if sheet.height), None)
+        rows = sheet.to_python(skip_empty_area=False) if sheet else []
+    except InputError:
+        raise
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ValueError, RuntimeError, EOFError) as error:
+        advice = "unpack it, or save it as .xlsx, CSV or Parquet"
+        raise InputError(f"{source.name} is a zip archive, or a damaged Excel workbook ({error}); {advice}") from None
+    left = ((sheet and sheet.start) or (0, 0))[1]
+    csv.writer(text).writerows(map(_cell, row[left:]) for row in rows)
+    lines, options = text.getvalue(), replace(options, delimiter=",", encoding="utf-8")
+    table = TextTable(Source(source.name, lines.encode()), lines[:HEAD_BYTES], "utf-8", options)
+    if sheet and options.sheet is None and len(names) > 1:
+        table.remark(note("sheet-chosen", sheet=sheet.name, others=[name for name in names if name != sheet.name]))
+    return table
+
+
+def _find(name: str, sheets: list[str], file: str) -> str:
+    known = {str(i + 1): sheet for i, sheet in enumerate(sheets)} | {fold(sheet): sheet for sheet in sheets}
+    if fold(name) not in known:
+        raise InputError(f'no sheet "{name}" in {file}; {suggestion(name, sheets)}')
+    return known[fold(name)]
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+
+
+def _require_ordinary_size(name: str, content: io.BytesIO) -> None:
+    if not zipfile.is_zipfile(content):
+        return
+    with zipfile.ZipFile(content) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise InputError(f"{name} expands to over the limit of {MAX_BYTES >> 30} GB; save the sheet as CSV")
+        for member in archive.namelist():
+            if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(member).read(4096)):
+                width = sum((letter - 64) * 26**k for k, letter in enumerate(reversed(corner[1])))
+                if width * int(corner[2]) > MAX_CELLS:
+                    raise InputError(
+                        f"{name} has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, over the limit of "
+                        f"{MAX_CELLS:,} cells; delete what lies outside the table, or save the sheet as CSV"
+                    )
