@@ -14,6 +14,7 @@ Kind = Literal["number", "text", "days", "seconds", "clock"]
 
 LARGEST = 1e100  # squares and their sums must stay inside floating point
 SECONDS_PER_DAY = 86400
+MISSING_LEVEL = "(missing)"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Column:
     kind: Kind = "number"
     levels: Sequence[str] = ()
     dates: "Column | None" = None  # what each level means, when dates are kept as they were written
+    fill: float | None = None  # set where missing values are filled: with this number, or for text with MISSING_LEVEL
+    marks: str | None = None  # the column whose filled values this one marks with 1
 
     @classmethod
     def of_text(cls, name: str, cells: Sequence[str]) -> "Column":
@@ -58,7 +61,7 @@ class Column:
         present = sorted(np.flatnonzero(np.bincount(codes)).tolist(), key=self.levels.__getitem__)
         ranks = np.zeros(len(self.levels))
         ranks[present] = np.arange(len(present))
-        return Column(self.name, ranks[codes], "text", [self.levels[code] for code in present])
+        return Column(self.name, ranks[codes], "text", [self.levels[code] for code in present], fill=self.fill)
 
     def as_text(self) -> list[str]:
         """The values as a person would write them; an empty string where one is missing."""

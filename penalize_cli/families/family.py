@@ -33,6 +33,7 @@ class Family:
     rows_each: int = 2  # unless told otherwise, the list stops at this many rows for each unit
     least_rows: int = 8
     room: float = 3  # the list should reach this many times the selected complexity
+    any_likelihood: bool = False  # otherwise it is for least squares alone
 
     @property
     def is_regression(self) -> bool:

@@ -15,6 +15,7 @@ class Likelihood(ABC):
 
     name: str
     support: tuple[float, float]
+    unit = ""  # the column of `Data` that holds each row's units, if a row can have several
 
     @property
     def is_bounded(self) -> bool:
@@ -35,6 +36,12 @@ class Likelihood(ABC):
     @abstractmethod
     def conjugate(self, mean: Array) -> Array:
         """φ: the greatest log-likelihood of a response of unit weight, but for terms free of the parameter."""
+
+    def quantiles(self, tails: Array, mean: Array, dispersion: Array) -> Array:
+        """Of a new response of unit weight: a row for each probability in `tails`, a column for each mean."""
+        from scipy.special import ndtri
+
+        return mean + ndtri(tails)[:, None] * np.sqrt(dispersion * self.variance(mean))
 
     def log_likelihood(self, y: Array, mean: Array) -> Array:
         """Of each row, at unit weight, but for terms free of the mean."""

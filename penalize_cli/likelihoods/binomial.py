@@ -9,7 +9,7 @@ LARGEST_LOGIT = 30  # the probability then still differs from 1 in floating poin
 
 
 class Binomial(Likelihood):
-    name, support = "binomial", (0, 1)
+    name, support, unit = "binomial", (0, 1), "trials"
 
     def link(self, mean: Array) -> Array:
         return np.log(mean) - np.log1p(-mean)
@@ -19,6 +19,9 @@ class Binomial(Likelihood):
 
     def variance(self, mean: Array) -> Array:
         return mean * (1 - mean)
+
+    def quantiles(self, tails: Array, mean: Array, dispersion: Array) -> Array:
+        return 1.0 * (tails[:, None] > 1 - mean)  # one trial cannot be overdispersed
 
     def log_likelihood(self, y: Array, mean: Array) -> Array:
         return y * np.log(mean) + (1 - y) * np.log(1 - mean)

@@ -9,7 +9,7 @@ LARGEST_LOG = 230  # a rate stays within the 10¹⁰⁰ that any column may reac
 
 
 class Poisson(Likelihood):
-    name, support = "poisson", (0, np.inf)
+    name, support, unit = "poisson", (0, np.inf), "exposure"
 
     def link(self, mean: Array) -> Array:
         return np.log(mean)
@@ -19,6 +19,13 @@ class Poisson(Likelihood):
 
     def variance(self, mean: Array) -> Array:
         return mean
+
+    def quantiles(self, tails: Array, mean: Array, dispersion: Array) -> Array:
+        """Of the negative binomial with this mean and dispersion, which tends to the Poisson as that falls to 1."""
+        from scipy.stats import nbinom
+
+        excess = np.maximum(dispersion - 1, 1e-4)
+        return nbinom.ppf(tails[:, None], mean / excess, 1 / (1 + excess))
 
     def conjugate(self, mean: Array) -> Array:
         return x_log_x(mean) - mean

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.likelihoods.base import Likelihood
+from penalize_cli.data.dataset import Data
+from penalize_cli.likelihoods import LIKELIHOODS, Likelihood
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,16 @@ class Response:
     counts: Array  # the rows in each entry
     scatter: Array | float = 0.0  # Σ w (y − its entry's mean)², for each entry
     within: float = 0.0  # the deviance of the rows about their entries' means
+
+    @classmethod
+    def of(cls, data: Data) -> "Response":
+        """Of the rows. If all are at one end of the support, they are taken half an event away from it."""
+        law, y, ones = LIKELIHOODS[data.likelihood], data.y[0].values, np.ones(data.n)
+        units = data.trials or data.exposure
+        weights = (ones if data.mass is None else data.mass) * (units.values if units else 1)
+        if law.is_bounded and y.min() == y.max() and y[0] in law.support:
+            y = np.abs(y - 0.5 / (weights.sum() + 1))
+        return cls(law, y, weights, data.counts.values if data.counts else ones)
 
     @cached_property
     def n(self) -> int:
@@ -70,11 +81,19 @@ class Response:
         pure = (means <= low + 1e-9 * abs(self.mean)) | (means >= high - 1e-9)
         return np.where(pure, (totals + self.prior_weight * self.mean) / (weights + self.prior_weight), means), pure
 
-    def pooled(self, index: Array) -> "Response":
-        """With the entries of equal index made one. Every index up to the largest must occur."""
-        weights = np.bincount(index, self.weights)
-        y = np.clip(np.bincount(index, self.weights * self.y) / weights, *self.likelihood.support)
-        scatter = np.bincount(index, self.scatter + self.weights * (self.y - y[index]) ** 2)
-        conjugate = self.likelihood.conjugate
-        within = self.within + 2 * float(self.weights @ conjugate(self.y) - weights @ conjugate(y))
-        return Response(self.likelihood, y, weights, np.bincount(index, self.counts), scatter, within)
+    @cached_property
+    def _moments(self) -> Array:
+        first = self.weights * self.y
+        return np.array([self.counts, self.weights, first, first * self.y + self.scatter])
+
+    @cached_property
+    def best_log_likelihood(self) -> float:
+        """That of a fit through every row: half the deviance of any fit is its distance below this."""
+        return self.within / 2 + float(self.weights @ self._saturated)
+
+    def pooled(self, starts: Array) -> "Response":
+        """With each run of entries made one. The runs begin at `starts`."""
+        counts, weights, first, second = np.add.reduceat(self._moments, starts, axis=1)
+        y = np.clip(first / weights, *self.likelihood.support)
+        within = 2 * (self.best_log_likelihood - float(weights @ self.likelihood.conjugate(y)))
+        return Response(self.likelihood, y, weights, counts, np.maximum(second - first * y, 0), max(within, 0))

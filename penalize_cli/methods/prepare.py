@@ -1,13 +1,29 @@
 """From the columns that were named to the rows that a family can fit."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from penalize_cli.data.columns import Column, require_numeric, require_varying
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError, require_choice
+from penalize_cli.data.options import Options, option
 from penalize_cli.data.text import listing
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.family import Family
+from penalize_cli.likelihoods import LIKELIHOODS
+from penalize_cli.methods.missing import filled, lost_rows
+from penalize_cli.methods.responses import likelier, likelihood_of, with_likelihood
+
+PANEL = "Responses and predictors"  # a heading of the help
+
+
+@dataclass(frozen=True)
+class ResponseOptions(Options):
+    likelihood: str | None = option(
+        None, "Of y. Text with two levels is binomial, and numbers gaussian.", "L", choices=LIKELIHOODS, panel=PANEL
+    )
+    missing: str = option("drop", "Rows with a missing predictor.", "M", choices=("drop", "fill"), panel=PANEL)
+    cv: int | None = option(None, "Show what K-fold cross-validation would select.", "K", between=(2, 100), panel=PANEL)
 
 
 def arranged(data: Data, name: str | None) -> tuple[str, Data]:
@@ -33,14 +49,33 @@ def arranged(data: Data, name: str | None) -> tuple[str, Data]:
     return name, replace(data, x=columns[:-1], y=columns[-1:])
 
 
-def usable(data: Data, family: Family) -> Data:
+def usable(data: Data, family: Family, options: ResponseOptions | None = None) -> Data:
+    """The complete rows, under their likelihood. Rows that have been through here pass again unchanged."""
+    options = options or ResponseOptions()
+    if not family.is_regression and options.likelihood not in (None, "gaussian"):
+        raise _no_such_likelihood(options.likelihood)
     if family.kind == "table":
         return data
-    require_numeric(*data.y, *(() if family.kind == "predictors" else data.x))
+    require_numeric(*(() if family.kind == "predictors" else data.x), *(() if family.is_regression else data.y))
     if not family.is_regression and (data.weights or data.counts or data.trials or data.exposure):
         raise InputError("`weights`, `counts`, `trials` and `exposure` are for regressions; for a density, see pco")
-    data = data.complete(2 if data.counts else family.least_rows).weighed(family.least_rows)
+    if options.missing == "fill":
+        data = filled(data) if family.kind == "predictors" else data.noting(note("filled.curve"))
+    lost = lost_rows(data, can_fill=family.kind == "predictors")
+    data = data.complete(2 if data.counts else family.least_rows).weighed(family.least_rows).noting(*lost)
     data = replace(data, x=tuple(map(Column.with_sorted_levels, data.x)))
-    if family.kind != "series":  # a constant series has an answer: no change
-        require_varying(*data.y, *(() if family.kind == "predictors" else data.x))
-    return data
+    if family.kind not in ("series", "predictors"):  # a constant series has an answer: no change
+        require_varying(*data.x)
+    if not family.is_regression or data.likelihood != "gaussian":
+        return data
+    likelihood = likelihood_of(data, options.likelihood)
+    if likelihood != "gaussian" and not family.any_likelihood:
+        raise _no_such_likelihood(likelihood)
+    data = with_likelihood(data, likelihood)
+    guessed = likelihood == "gaussian" and not options.likelihood and family.any_likelihood
+    return data.noting(*likelier(data.y[0])) if guessed else data
+
+
+def _no_such_likelihood(name: str | None) -> InputError:
+    able = ", ".join(name for name, family in FAMILIES.items() if family.any_likelihood)
+    return InputError(f"this family cannot take the {name} likelihood; as `family`, these can: {able}")

@@ -1,11 +1,12 @@
 """What a model remembers of each column, so that new rows are read as its own were."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import SECONDS_PER_DAY, Column, Kind
+from penalize_cli.data.columns import MISSING_LEVEL, SECONDS_PER_DAY, Column, Kind
 from penalize_cli.data.errors import InputError
 
 UNSEEN = -1  # the index of a level that the model has not met
@@ -20,13 +21,23 @@ class Variable:
     high: float
     levels: tuple[str, ...] = ()
     shares: tuple[float, ...] = ()  # of the rows, for each level
+    fill: float | None = None  # if set, a missing number reads as this, and missing text as MISSING_LEVEL
+    marked: bool = False  # the function has a further column, after the variables', that is 1 where this is missing
+
+    @classmethod
+    def each_of(cls, columns: Sequence[Column]) -> tuple["Variable", ...]:
+        """The columns that a new row must bring, which marks of missing values are not."""
+        marked = {column.marks for column in columns}
+        return tuple(replace(cls.of(column), marked=column.name in marked) for column in columns if not column.marks)
 
     @classmethod
     def of(cls, column: Column) -> "Variable":
         values, shares = column.values, []
         if column.kind == "text":
             shares = (np.bincount(values.astype(int), minlength=len(column.levels)) / len(values)).tolist()
-        return cls(column.name, column.kind, values.min(), values.max(), tuple(column.levels), tuple(shares))
+        return cls(
+            column.name, column.kind, values.min(), values.max(), tuple(column.levels), tuple(shares), column.fill
+        )
 
     def is_sound(self) -> bool:
         alike = len(set(self.levels)) == len(self.levels) == len(self.shares)
@@ -50,3 +61,19 @@ class Variable:
 
     def is_outside(self, values: Array) -> Array:
         return ((values < self.low) | (values > self.high)) & (self.kind != "text")
+
+
+def model_rows(variables: Sequence[Variable], values: Sequence[Array]) -> Array:
+    """The matrix that a model's function reads, from each variable's `values_of`: filled and marked as its own was."""
+    columns, marks = [], []
+    for variable, column in zip(variables, values, strict=True):
+        absent, fill = ~np.isfinite(column), variable.fill
+        if fill is not None and variable.kind == "text":
+            fill = variable.levels.index(MISSING_LEVEL) if MISSING_LEVEL in variable.levels else UNSEEN
+        columns.append(column if fill is None else np.where(absent, fill, column))
+        marks += [absent] * variable.marked
+    return np.column_stack(columns + marks)
+
+
+def width_of(variables: Sequence[Variable]) -> int:
+    return sum(1 + variable.marked for variable in variables)

@@ -1,3 +1,33 @@
 """Doubts about predictors and responses."""
 
-SENTENCES: dict[str, str] = {}
+SENTENCES = {
+    "binary-response": '{column} has two levels, so the likelihood is binomial: the fit is the chance of "{level}".',
+    "other-likelihood.binomial": "{column} holds only 0 and 1. This is least squares; try `likelihood=binomial`.",
+    "other-likelihood.poisson": "{column} looks like counts. This is least squares; try `likelihood=poisson`.",
+    "rare-events": "The rarer outcome occurs {events:#time} in {rows:,} rows, which supports only a small model.",
+    "separation.constant": "{column} is {value} in every row. The fit is half an event away from that.",
+    "separation.levels": "{column} never varies where {levels:list}. The fit there is kept finite.",
+    "separation.softened": (
+        "The predictors decide some rows' outcome without fail, so the likelihood has no finite maximum. Half an "
+        "event for each coefficient was added to keep the fit finite; the largest coefficients are a lower bound."
+    ),
+    "separation.shrunken": (
+        "The predictors decide some rows' outcome without fail, so only the penalty keeps the coefficients finite."
+    ),
+    "separation.cells": (
+        "In {count:#cell} of the model every row has the same outcome. Half an event was added to each."
+    ),
+    "filled": "Filled {cells:#missing value} in {columns:list} with a typical value, and marked them.",
+    "filled.curve": "`missing=fill` is ignored: a curve has no place for a row without its x.",
+    "rows-lost": "Missing values cost {share:.0%} of the rows, mostly in {columns:list}. The rest may be untypical.",
+    "rows-lost.predictors": (
+        "Missing values cost {share:.0%} of the rows, mostly in {columns:list}. The rest may be untypical: "
+        "leave those columns out with `drop`, or keep the rows with `missing=fill`."
+    ),
+    "far-rows": ("Held y to the others' range in {rows:#row} far out in x, too few to fill a leaf: {rows:list5}."),
+    "subsampled.centres": "The kernel was centred on {centres:,} of the {rows:,} rows (Nyström's method).",
+    "no-linear-tail.knots": (
+        "The residuals still follow {columns:list}, though its curve has all the knots that it may have. Look at the "
+        "plot; a jump or an interaction needs another `family`."
+    ),
+}
