@@ -2,9 +2,8 @@
 
 import gc
 import os
-import sys
 
-from penalize_cli.data.errors import INTERRUPTED
+from penalize_cli.data.stopping import stop_on_signals
 
 
 def main() -> None:
@@ -12,14 +11,15 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage. Searching them for it, now or at exit, takes much of a short run.
     gc.set_threshold(200_000)
+    # Figures go to files, so a backend that is set for a notebook or a screen can only do harm.
+    os.environ.pop("MPLBACKEND", None)
+    stop_on_signals()
     try:
         from penalize_cli.commands.app import app
         from penalize_cli.report.console import guard_streams
 
         guard_streams()
         app(prog_name="penalize")
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
     finally:
         gc.freeze()
 

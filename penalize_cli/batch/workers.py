@@ -1,14 +1,24 @@
 """Run independent tasks here, on several cores, or on a Dask cluster. The results never differ."""
 
+import os
+import signal
+import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import islice
 from typing import Any
 
+from penalize_cli import __version__
 from penalize_cli.data.errors import InputError, require_extra, require_range
 from penalize_cli.data.options import Options, option
 
 CONNECT_SECONDS = 5
+FIRST_WORKER_SECONDS = 30  # a cluster that scales up from nothing needs a while
+RESTART_SECONDS = 10  # enough for a nanny to replace a worker
 CHUNK = 16  # tasks sent to a cluster in one message
 
 
@@ -24,44 +34,125 @@ class Workers(Options):
         if self.scheduler is not None:
             require_extra("distributed", "cluster", "`scheduler`")
 
-    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        """The results in the order of the items, few of which are held at once."""
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any], chunk: int = CHUNK) -> Iterator[Any]:
+        """The results in the order of the items, few of which are held at once. Long tasks want a `chunk` of 1."""
         if self.scheduler is not None:
-            return _on_cluster(self.scheduler, function, iter(items))
-        if self.jobs == 1:
-            return map(function, items)
-        from joblib import Parallel, delayed
+            return _on_cluster(self.scheduler, function, iter(items), chunk)
+        return map(function, items) if self.jobs == 1 else _on_cores(self.jobs, function, items)
 
-        return Parallel(self.jobs, return_as="generator", pre_dispatch="4*n_jobs")(map(delayed(function), items))
+
+def _on_cores(jobs: int, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    import warnings
+
+    from joblib import Parallel, delayed
+
+    try:
+        with _quiet_children():
+            results = Parallel(jobs, return_as="generator", pre_dispatch="4*n_jobs")(map(delayed(function), items))
+        try:
+            for result in results:  # noqa: UP028
+                yield result
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib warns of results that were not collected
+                results.close()
+    except BrokenExecutor:
+        raise InputError("a worker process was killed, most often for want of memory; pass fewer `jobs`") from None
+
+
+@contextmanager
+def _quiet_children() -> Iterator[None]:
+    """Processes that start within do not hear the terminal's Ctrl-C. Their parent ends them, with no traceback."""
+    if os.name != "posix":
+        yield
+        return
+    filters = os.environ.get("PYTHONWARNINGS", "")
+    os.environ["PYTHONWARNINGS"] = f"{filters},ignore:resource_tracker".lstrip(",")  # it tells of tidying up
+    for package in ("multiprocessing", "joblib.externals.loky.backend"):
+        import_module(f"{package}.resource_tracker").ensure_running()  # first, since starting one unblocks signals
+    os.environ["PYTHONWARNINGS"] = filters
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 def _each(function: Callable[[Any], Any], chunk: list[Any]) -> list[Any]:
     return [function(item) for item in chunk]
 
 
-def _on_cluster(address: str, function: Callable[[Any], Any], items: Iterator[Any]) -> Iterator[Any]:
-    from collections import deque
+def _on_cluster(address: str, function: Callable[[Any], Any], items: Iterator[Any], size: int) -> Iterator[Any]:
+    from distributed import KilledWorker
 
-    from distributed import Client, KilledWorker
-
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"cannot reach a Dask scheduler at {address} ({error}); check the address, as in tcp://host:8786"
-        ) from None
-    with client:
+    with _client(address) as client:
         try:
-            client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
-            ahead, pending = 4 * sum(client.nthreads().values()), deque[Any]()
+            client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+            _require_same_version(client, address)
+            ahead, pending = 4 * max(sum(client.nthreads().values()), 1), deque[Any]()
             while True:
-                while len(pending) < ahead and (chunk := list(islice(items, CHUNK))):
+                while len(pending) < ahead and (chunk := list(islice(items, size))):
                     pending.append(client.submit(_each, function, chunk, pure=False))
                 if not pending:
                     return
-                yield from pending.popleft().result()
-        except (OSError, ImportError, RuntimeError, KilledWorker) as error:
+                yield from _result(client, pending.popleft())
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
+            lost = isinstance(error, OSError | ImportError | RuntimeError | CancelledError | KilledWorker)
+            if not lost and client.status == "running":
+                raise
+            cause = "its scheduler was lost" if client.status != "running" else str(error).partition("\n")[0][:200]
+            raise InputError(f"the cluster at {address} could not run the tasks ({cause}); see its logs") from None
+
+
+@contextmanager
+def _client(address: str) -> Iterator[Any]:
+    """A connection whose failures are exceptions, and not also pages of log."""
+    import logging
+    import warnings
+
+    from distributed import Client
+
+    log = logging.getLogger("distributed")
+    level = log.level
+    log.setLevel(logging.CRITICAL + 1)
+    try:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # of versions that differ in other packages
+                client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
             raise InputError(
-                f"the cluster at {address} could not run the tasks ({error}); "
-                "it needs workers that have this version of penalize installed"
+                f"cannot reach a Dask scheduler at {address} ({error}); check the address, as in tcp://host:8786"
             ) from None
+        try:
+            yield client
+        finally:
+            with suppress(Exception):
+                client.close(timeout=CONNECT_SECONDS)
+    finally:
+        log.setLevel(level)
+
+
+def _require_same_version(client: Any, address: str) -> None:
+    def version() -> str:  # local, so that it is sent whole and runs where penalize is absent
+        try:
+            return "version " + __import__("penalize_cli").__version__
+        except ImportError:
+            return "no copy"
+
+    for found in client.run(version, on_error="ignore").values():
+        if found != f"version {__version__}":
+            raise InputError(f"a worker at {address} has {found} of penalize; install {__version__} on every worker")
+
+
+def _result(client: Any, future: Any) -> list[Any]:
+    """Dask gives a dead worker's tasks to others, and would wait for ever if none is left."""
+    staffed = time.monotonic()
+    while True:
+        try:
+            return future.result(timeout=1)
+        except TimeoutError:
+            if client.sync(client.scheduler.ncores, callback_timeout=FIRST_WORKER_SECONDS):
+                staffed = time.monotonic()
+            elif time.monotonic() - staffed > RESTART_SECONDS:
+                raise RuntimeError("it has no worker left") from None

@@ -3,9 +3,12 @@
 import os
 import tempfile
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.stopping import on_stop
 from penalize_cli.data.text import listing
 
 
@@ -34,15 +37,20 @@ def _is_same(path: Path, source: str) -> bool:
 
 def write_whole(option: str, path: Path, write: Callable[[Path], None]) -> None:
     target = path.resolve()
+    draft = target.with_name(f".penalize-{os.urandom(8).hex()}{path.suffix}")
+    discard = partial(draft.unlink, missing_ok=True)
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".penalize-") as folder:
-            draft = Path(folder, "draft" + path.suffix)
+        with on_stop(discard):
+            draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
             write(draft)
             if target.exists():
                 draft.chmod(target.stat().st_mode)
             draft.replace(target)
     except OSError as error:
         raise _unwritable(option, path, error) from None
+    finally:
+        with suppress(OSError):
+            discard()
 
 
 def _unwritable(option: str, path: Path, error: Exception) -> InputError:

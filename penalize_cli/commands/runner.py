@@ -44,13 +44,20 @@ class Runner:
         inputs = [*shared.files, *other_inputs]
         self.output: Path | None = None
         self.plot: Path | None = None
+        self.save: Path | None = None
+        self.by: str | None = None  # the name of the groups' column, as the file spells it
         if shared.output is not None:
             self.output = destination.checked("--output", shared.output, OUTPUT_SUFFIXES, inputs)
         if shared.plot is not None:
             require_extra("matplotlib", "plot", "--plot")
             self.plot = destination.checked("--plot", shared.plot, FIGURE_SUFFIXES, inputs)
+        if shared.save is not None:
+            if len(shared.files) > 1:
+                raise InputError("`save` keeps the model of one FILE; run each file alone, or stack them and use `by`")
+            self.save = destination.checked("--save", shared.save, (".json",), inputs)
         on_screen = shared.format == "table" and not shared.is_batch
-        self.request = Request(command, as_flags, self.output is not None, on_screen, self.plot is not None)
+        self.request = Request(command, as_flags, bool(self.output), on_screen, bool(self.plot), bool(self.save))
+        self.writes = bool(self.output or self.plot or self.save)
 
     def open(self, path: str) -> Table:
         return open_table(path, self.shared.reading)
@@ -66,6 +73,7 @@ class Runner:
         else:
             method, data, by = load(self.open(files[0]))
             tasks, total = tasks_of({}, method, data, by), len(by.levels) if by else 1
+            self.by = by.name if by else None
         self._require_drawable(total)
         if self.shared.is_batch:
             self.deliver(track(self.workers.map(partial(perform, self.request), tasks), total, "runs"))
@@ -94,11 +102,11 @@ class Runner:
                 failed |= self.shared.strict and outcome.record.get("verdict") == "doubtful"
                 yield outcome
                 # Once the reader has left, the other runs matter only for files and for the exit status.
-                if is_unread() and not (self.output or self.plot or self.shared.strict or "failures" in outcome.record):
+                if is_unread() and not (self.writes or self.shared.strict or "failures" in outcome.record):
                     return
 
         # Files come first, so that a reader who closes the pipe early does not cost them.
-        finished = self._write_files(list(watched())) if self.output or self.plot else watched()
+        finished = self._write_files(list(watched())) if self.writes else watched()
         form = self.shared.format
         (self.printers.get(form) or printer(form, self.shared.is_batch, self.shared.all_rows))(finished)
         if errors:
@@ -113,6 +121,11 @@ class Runner:
         if self.output and done:
             parts = [outcome.columns for outcome in done]
             destination.write_whole("--output", self.output, partial(write_columns, parts=parts))
+        if self.save and done:
+            from penalize_cli.models.file import write_models
+
+            models = {outcome.keys.get("group"): outcome.model for outcome in done if outcome.model}
+            destination.write_whole("--save", self.save, partial(write_models, models=models, by=self.by))
         if self.plot and done:
             from penalize_cli.report.figure import save_figure
 

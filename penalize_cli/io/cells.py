@@ -76,6 +76,8 @@ def _from_text(name: str, cells: Cells, spelling: Spelling, first_row: int) -> t
 
 def _seconds(cells: Cells, spelling: Spelling) -> tuple[Array, Spelling]:
     kind = cells.type
+    if spelling.kind in ("number", "clock"):  # the file's own type prevails
+        spelling = replace(spelling, kind=None)
     if pa.types.is_date(kind):
         return floats(cells.cast(pa.date32(), safe=False).cast(pa.int32())) * SECONDS_PER_DAY, spelling
     ticks = floats(cells.cast(pa.int32() if pa.types.is_time32(kind) else pa.int64()))

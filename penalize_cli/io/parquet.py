@@ -86,6 +86,9 @@ class ParquetTable(Table):
             return strings([_label(value) for value in cells.to_pylist()])
         return cells if cells.type == kind else cells.cast(kind, safe=False)
 
+    def holds_text(self, position: int) -> bool:
+        return "string" in str(self.types[position])
+
     def extent(self) -> tuple[float, float]:
         return self.done, 0
 

@@ -27,6 +27,7 @@ class Rows:
     name: str
     layout: Layout
     remark: Callable[[Doubt], None]
+    every_row: bool  # whether a row of empty cells keeps its place
     count: int = 0  # the rows so far
     padded: bool = False
     unquoted: bool = False
@@ -41,7 +42,7 @@ class Rows:
                 break
             if len(row) != len(self.layout.headers):
                 row = [] if is_remark(lines[i]) else self._fitted(row, lines[i])
-            if "".join(row).strip(" \t\x1a`") or len(row) == 1:  # in a lone column, an empty line is a missing value
+            if "".join(row).strip(" \t\x1a`") or (row and self.every_row) or len(row) == 1:  # in a lone column, a value
                 rows.append(row)
                 self.count += 1
             i += span
@@ -99,6 +100,9 @@ class Rows:
     def without_footer(self, block: bytes) -> tuple[bytes, Row]:
         """The last block without the totals, remarks and blank lines at its end, and the row that then ends it."""
         end, skipped, row = len(block), list[str](), Row()
+        blank = (self.layout.delimiter * (len(self.layout.headers) - 1) or '""').encode()
+        if self.every_row and block.rstrip(b"\r\n").endswith((b"\n" + blank, b"\r" + blank)):
+            return block.rstrip(b"\r\n"), row
         while end := _end_of_filled_line(block, end):
             start = max(block.rfind(b"\n", 0, end), block.rfind(b"\r", 0, end)) + 1
             line = block[start:end].decode(errors="replace")

@@ -45,6 +45,7 @@ class Table(ABC):
         ]
         self.index: list[int] = []  # the columns that the file declares to be keys of its rows
         self.opaque: list[int] = []  # lists, records and bytes, which can be labels at most
+        self.every_row = False  # whether a row of empty cells keeps its place
         self.unread: dict[int, InputError] = {}  # why an optional column was kept as text
 
     @abstractmethod
@@ -58,6 +59,10 @@ class Table(ABC):
     def parts(self) -> list[Self]:
         """Tables that pickle small, and hold these rows between them, in order. A pipe has none."""
         return []
+
+    def holds_text(self, position: int) -> bool:
+        """Whether a column's cells are stored as text."""
+        return True
 
     def last_pass(self) -> None:  # noqa: B027
         """Promise that the next reading is the last, so that a pipe need not be copied."""

@@ -66,7 +66,7 @@ class TextTable(LineTable):
             self.notes.append(note("encoding-assumed"))
 
     def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
-        rows, carried, above = Rows(self.name, self.layout, self.remark), b"", self.layout.first_line
+        rows, carried, above = Rows(self.name, self.layout, self.remark, self.every_row), b"", self.layout.first_line
         numeric = self.layout.plain.intersection(numeric)
         for block, last in self.source.blocks(self.encoding, self.block_bytes):
             if above:
@@ -107,7 +107,11 @@ class TextTable(LineTable):
                     if len(table) != 1 + (lines.count(b"\n") or lines.count(b"\r")) or final.count(b'"') % 2:
                         return None
                 filled = any(cells.type == pa.float64() and not cells.null_count for cells in table.columns)
-                return table.columns if filled or width == 1 or not BLANK_ROW.search(b"\n" + block) else None
+                return (
+                    table.columns
+                    if filled or width == 1 or self.every_row or not BLANK_ROW.search(b"\n" + block)
+                    else None
+                )
         return None
 
     def read(self, positions: Sequence[int], as_text: Collection[int] = (), optional: Collection[int] = ()) -> Columns:

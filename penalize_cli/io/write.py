@@ -1,7 +1,9 @@
-"""Write columns as CSV or Parquet."""
+"""Write columns as CSV or Parquet, whole or in blocks of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +11,27 @@ import pyarrow.csv as pcsv
 
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import defused
+from penalize_cli.io.arrow import Cells, binary, flags, from_numpy, strings
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq")
+DIGITS = b"0123456789.eE+-"
+RISKY = r"^\s*[=+@-]|[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]"  # what `defused` may change, in UTF-8
+SIGNED = r"^\s*[+-](?:[\d.,' ]*(?:[eE][+-]?\d+)? ?%?|(?i:inf))\s*$"  # but a number is no formula
+
+
+class Block(NamedTuple):
+    """Rows of a file as they were stored, and new columns beside them."""
+
+    headers: Sequence[str]
+    cells: Sequence[Cells]
+    added_names: Sequence[str]
+    added: Sequence[Cells]
+
+    def names(self, distinct: bool) -> list[str]:
+        """The new columns keep their names, since programs look for them."""
+        kept = _distinct([*self.added_names, *self.headers])[len(self.added) :]
+        own = (new if distinct or old in self.added_names else old for old, new in zip(self.headers, kept, strict=True))
+        return [*own, *self.added_names]
 
 
 def write_columns(path: Path, parts: Sequence[Sequence[Column]]) -> None:
@@ -41,12 +62,12 @@ def _stacked(tables: list[pa.Table]) -> pa.Table:
 
 
 def _distinct(names: list[str]) -> list[str]:
-    seen: list[str] = []
+    seen: dict[str, None] = {}
     for name in names:
         while name in seen:
             name += "_"
-        seen.append(name)
-    return seen
+        seen[name] = None
+    return list(seen)
 
 
 def _array(column: Column, as_text: bool) -> pa.Array:
@@ -56,3 +77,62 @@ def _array(column: Column, as_text: bool) -> pa.Array:
         return pa.array(column.as_datetime())
     cells = column.as_text()
     return pa.array([defused(cell) for cell in cells] if as_text else cells, pa.string())
+
+
+def write_blocks(path: Path, blocks: Iterable[Block]) -> None:
+    with path.open("wb") as file, ExitStack() as stack:
+        if (suffix := path.suffix.lower()) in (".csv", ".tsv"):
+            return file.writelines(csv_blocks(blocks, "\t" if suffix == ".tsv" else ","))
+        import pyarrow.parquet as pq
+
+        writer = None
+        for block in blocks:
+            table = pa.Table.from_arrays([*map(_decoded, block.cells), *block.added], block.names(distinct=True))
+            writer = writer or stack.enter_context(pq.ParquetWriter(file, table.schema))
+            writer.write_table(table)
+
+
+def _decoded(cells: Cells) -> Cells:
+    try:
+        return cells.cast(pa.string()) if cells.type == pa.binary() else cells
+    except pa.ArrowInvalid:
+        return strings([cell.decode(errors="backslashreplace") for cell in cells.to_pylist()])
+
+
+def csv_blocks(blocks: Iterable[Block], delimiter: str = ",") -> Iterator[pa.Buffer]:
+    """The header and the rows as UTF-8. pyarrow's writer would quote every cell that was read as text, numbers too."""
+    import pyarrow.compute as pc
+
+    between, end, nothing = binary([delimiter, "\n", ""])
+    for i, block in enumerate(blocks):
+        if not i:
+            names = _written(binary(block.names(distinct=False)), delimiter)
+            yield pa.py_buffer(delimiter.encode().join(names.to_pylist()) + b"\n")
+        columns = [_written(cells, delimiter) for cells in (*block.cells, *block.added)]
+        columns[-1] = pc.binary_join_element_wise(columns[-1], end, nothing, null_handling="replace")
+        yield _content(pc.binary_join_element_wise(*columns, between, null_handling="replace"))
+
+
+def _written(cells: Cells, delimiter: str) -> pa.Array:
+    """Each cell as it stands in a CSV file."""
+    import pyarrow.compute as pc
+
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if cells.type != pa.binary():
+        cells = cells.cast(pa.string()).cast(pa.binary())
+    if not _content(cells).to_pybytes().translate(None, DIGITS):
+        return cells
+    risky = flags(pc.match_substring_regex(cells, RISKY)) & ~flags(pc.match_substring_regex(cells, SIGNED))
+    if risky.any():
+        texts = (cell.decode(errors="surrogateescape") for cell in cells.filter(from_numpy(risky)).to_pylist())
+        cells = pc.replace_with_mask(cells, from_numpy(risky), binary(list(map(defused, texts))))
+    quote, nothing = binary(['"', ""])
+    quoted = pc.binary_join_element_wise(quote, pc.replace_substring(cells, '"', '""'), quote, nothing)
+    return pc.if_else(pc.match_substring_regex(cells, f'["\\n{delimiter}]'), quoted, cells)
+
+
+def _content(cells: pa.Array) -> pa.Buffer:
+    """The bytes of all the cells, end to end."""
+    _, offsets, content = cells.buffers()
+    start, end = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)[[0, -1]]
+    return (content or pa.py_buffer(b""))[int(start) : int(end)]

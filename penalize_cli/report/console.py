@@ -5,7 +5,6 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterable
 from typing import Any
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -55,16 +54,3 @@ def number(value: Any, digits: int = 4) -> str:
 
 def complain(message: str) -> None:
     print(f"Error: {visible(message)}", file=sys.stderr)
-
-
-def progress_bar(items: Iterable[Any], total: int, label: str) -> Iterable[Any]:
-    """The items, counted off on standard error if that is a terminal."""
-    if not sys.stderr.isatty():
-        yield from items
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns, console = ((*Progress.get_default_columns(), MofNCompleteColumn()), Console(stderr=True, soft_wrap=True))
-    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        yield from bar.track(items, total=total or None, description=label)

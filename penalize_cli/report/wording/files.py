@@ -19,4 +19,9 @@ SENTENCES = {
     "identifier.left-out": "Left out identifiers and indexes: {columns:list}. To use one, pass `x`.",
     "identifier.used": "Used as a quantity what looks like an identifier or a code: {columns:list}. To leave it out, "
     "pass `drop`.",
+    "new-rows.missing": "Rows with a missing value, whose new cells are empty: {count:,} of {rows:,}.",
+    "new-rows.unknown-group": "Rows of a group with no model, whose new cells are empty: {count:,} of {rows:,}.",
+    "new-rows.unseen": "Rows with an unseen level, which gets the average of the known ones: {count:,} of {rows:,}.",
+    "new-rows.outside": "Rows outside the range that was fitted: {count:,} of {rows:,}.",
+    "new-rows.renamed": "The file's own columns named {columns:list} now end in an underscore.",
 }
