@@ -10,7 +10,7 @@ from penalize_cli.data.errors import InputError
 if TYPE_CHECKING:
     from penalize_cli.api import lepski, oracle_check, pco, slope
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "__version__", "lepski", "oracle_check", "pco", "slope"]
 
 

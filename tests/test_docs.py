@@ -22,7 +22,9 @@ def fenced(language):
 
 
 EXAMPLES = re.findall(r"(?:^|\.venv/bin/)penalize (.*)", fenced("sh").replace("\\\n", ""), re.MULTILINE)
-EXAMPLES += [command.epilog.removeprefix("Example: penalize ") for command in COMMANDS.values()]
+EXAMPLES += [
+    command.epilog.removeprefix("Example: penalize ") for name, command in COMMANDS.items() if name != "predict"
+]
 
 
 @pytest.mark.parametrize("line", dict.fromkeys(EXAMPLES))

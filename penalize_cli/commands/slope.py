@@ -31,6 +31,7 @@ def run(data: Data, options: SlopeOptions) -> Report:
 def command(options: SlopeOptions, named: choose.ModelColumns, larger: Validation, shared: Shared) -> None:
     """Select a model by the slope heuristics, from data or from a table of fitted models."""
     runner, roles = Runner("slope", shared, [larger.validate] if larger.validate else []), shared.roles
+    options = options if shared.is_batch else replace(options, map=shared.workers.map)  # else the runs are shared out
     in_shapes = [name for text in options.shape for name in Shape.parse(text).names]
 
     def load(table: Table) -> Loaded:

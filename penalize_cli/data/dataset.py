@@ -43,6 +43,11 @@ class Data:
         return len(self.columns[0].values)
 
     @property
+    def is_curve(self) -> bool:
+        """Whether there is one x, along which the rows have an order."""
+        return len(self.x) == 1 and self.x[0].kind != "text"
+
+    @property
     def size(self) -> int:
         """The observations that the rows stand for."""
         return int(self.counts.values.sum()) if self.counts else self.n
@@ -83,6 +88,10 @@ class Data:
             self.doubts,
             self.likelihood,
         )
+
+    def without(self, numbers: Array) -> "Data":
+        """All but the rows with these numbers."""
+        return self.take(np.flatnonzero(~np.isin(self.rows, numbers))) if len(numbers) else self
 
     def sorted(self) -> "Data":
         """In order of the first x. Ties keep their order."""

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from penalize_cli.data.text import suggestion
 
-BAD_INPUT, CHECK_FAILED, INTERRUPTED = 2, 3, 130  # exit statuses
+BAD_INPUT, CHECK_FAILED = 2, 3  # exit statuses
 
 
 class InputError(ValueError):

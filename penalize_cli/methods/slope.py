@@ -1,6 +1,7 @@
 """`slope`: build a family's list until its tail is linear, calibrate it, and judge the answer."""
 
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,14 +11,19 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.family import Family
 from penalize_cli.families.fitted import TableOptions, fitted_models
+from penalize_cli.methods.cross_validation import cross_validated
 from penalize_cli.methods.prepare import arranged, usable
+from penalize_cli.methods.regression import regress
 from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath
+from penalize_cli.noise.model import INDEPENDENT, Noise
 from penalize_cli.noise.variance import neighbour_variance
 from penalize_cli.selection import verdict
+from penalize_cli.selection.bands import ROUGHER
 from penalize_cli.selection.calibrate import Calibration, calibrate
-from penalize_cli.selection.reshape import reshaped
+from penalize_cli.selection.regression import Choice, Fit
+from penalize_cli.selection.reshape import reshaped, under_dependence
 from penalize_cli.selection.result import Selection
 from penalize_cli.solvers.design import Design
 
@@ -29,26 +35,55 @@ def select_model(data: Data, options: SlopeOptions) -> Selection:
     family = FAMILIES[name]
     if options.max_dim and options.max_dim > family.limit:
         raise InputError(f"`max_dim` {options.max_dim:,} is over the limit of {family.limit:,} for {name}")
-    data = usable(data, family)
-    path, calibration = calibrated(family, data.sorted() if family.kind == "curve" else data, options)
+    data, regression, model = usable(data, family, options), None, None
+    if family.is_regression:
+        regression = regress(name, data, partial(_fit, name, replace(options, map=map)), options)
+        (path, calibration), model = regression.fit.evidence, regression.model
+        path = cross_validated(path, family, regression.fit.rows, options.cv, options)
+    else:
+        path, calibration = calibrated(family, data, options)
+        if (function := path.model) and family.kind != "series":
+            model = cache(lambda: Model.of(name, path.labels[calibration.index], data, function(calibration.index)))
 
-    def model() -> Model:
-        assert path.model
-        return Model.of(name, path.labels[calibration.index], data, path.model(calibration.index))
-
-    doubts = [*data.doubts, *path.doubts, *calibration.doubts, *_validation(calibration, options)]
+    doubts = [*data.doubts, *path.doubts, *path.doubts_of(calibration.index), *calibration.doubts]
+    doubts += regression.doubts if regression else []
+    doubts += _of_a_table(calibration, options) if family.kind == "table" else []
     doubts += [note("option-ignored", family=name, keyword=keyword) for keyword in options.ignored_by(family)]
-    has_model = path.model is not None and family.kind != "series"
-    return Selection(name, family.kind, data, path, calibration, doubts, cache(model) if has_model else None)
+    # Larger models would help only where the rows allow some, and the list has not already reached them.
+    reach = 2 * path.complexity[-1] < (path.n or np.inf) and not (path.traits.complete or path.traits.exhausted)
+    doubts = [doubt._replace(values={**doubt.values, "grow": reach}) if doubt.is_warning else doubt for doubt in doubts]
+    return Selection(name, family.kind, data, path, calibration, doubts, model, regression)
 
 
-def calibrated(family: Family, data: Data, options: SlopeOptions) -> tuple[ModelPath, Calibration]:
+def _fit(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibration]]:
+    path, calibration = calibrated(FAMILIES[name], rows, options, noise)
+    i, model, variance = calibration.index, path.model, path.variance or (lambda i: None)
+    assert model
+    rougher = min(int(np.searchsorted(path.complexity, ROUGHER * path.complexity[i] + 1)), len(path.labels) - 1)
+    variables = path.parameters(i).get("variables", ()) if len(rows.x) > 1 else ()
+    return Fit(
+        (path, calibration),
+        rows,
+        path.labels[i],
+        Choice(float(path.complexity[i]), None if path.traits.smoother else path.labels[i], variables),
+        float(path.complexity[i]),
+        float(path.contrast[i]),
+        partial(model, i),
+        partial(variance, i),
+        lambda: (model(rougher), variance(rougher)),
+    )
+
+
+def calibrated(
+    family: Family, data: Data, options: SlopeOptions, noise: Noise = INDEPENDENT
+) -> tuple[ModelPath, Calibration]:
     """The list and its calibration. Unless `max_dim` fixes it, a list that is too short grows."""
     largest = min(options.max_dim, data.size) if options.max_dim else min(family.cap, data.size // family.rows_each)
     size = largest if options.max_dim else min(family.start, largest)
     while True:
         path = family.build(data, max(size, 2), options)
-        path = reshaped(path.knowing(*_unexplained(family, data, path)), options.shape)
+        path = path if noise.rho else path.knowing(*_unexplained(family, data, path))
+        path = under_dependence(reshaped(path, options.shape), noise)
         calibration = calibrate(path, options.calibration, options.factor)
         wanted = family.room * path.complexity[calibration.index] / calibration.frontier.complexity.max()
         short = warns_of([*path.doubts, *calibration.doubts], *TOO_SHORT) or (path.traits.has_tail and wanted > 1)
@@ -63,13 +98,23 @@ def _unexplained(family: Family, data: Data, path: ModelPath) -> list[Doubt]:
 
     A list can be straight and still end before the signal begins, as with a fast oscillation.
     """
-    if family.kind != "curve" or not (path.traits.least_squares and path.traits.residual):
+    if (
+        family.kind != "curve"
+        or data.likelihood != "gaussian"
+        or not (path.traits.least_squares and path.traits.residual)
+    ):
         return []
     left, local = path.traits.residual * data.size, neighbour_variance(Design.of(data))
     # The two differ by about 1/√n by chance; a further 15% would cost the answer little.
     return [warning("no-linear-tail.neighbours", left=left, local=local)] * bool(
         left > local * (1.15 + 5 / np.sqrt(data.size))
     )
+
+
+def _of_a_table(calibration: Calibration, options: SlopeOptions) -> list[Doubt]:
+    """Nothing is known of how its models were fitted, so the estimates of λ must also agree with each other."""
+    used = {name: (r.constant, r.index) for name, r in calibration.readings.items() if r.used}
+    return (verdict.spread_of_estimates(used) if used else []) + _validation(calibration, options)
 
 
 def _validation(calibration: Calibration, options: SlopeOptions) -> list[Doubt]:

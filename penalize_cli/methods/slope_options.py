@@ -8,12 +8,14 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import option
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.family import Family, FamilyOptions
+from penalize_cli.methods.prepare import ResponseOptions
+from penalize_cli.noise.options import NoiseOptions
 from penalize_cli.selection.estimates import METHODS
 from penalize_cli.terms.shapes import Shape
 
 
 @dataclass(frozen=True)
-class CalibrationOptions(FamilyOptions):
+class CalibrationOptions(FamilyOptions, ResponseOptions, NoiseOptions):
     family: str | None = option(None, "By default it is guessed from the columns.", "F", choices=FAMILIES)
     shape: Sequence[str] = option((), "The penalty's shape, in D and n; twice for two.", "EXPR")
     calibration: str = option("consensus", "How λ is read.", "M", choices=METHODS)
@@ -35,5 +37,7 @@ _OF_FAMILIES = sorted(dict.fromkeys(f.options for f in FAMILIES.values()), key=l
 @dataclass(frozen=True)
 class SlopeOptions(*_OF_FAMILIES, CalibrationOptions):  # type: ignore[misc]
     def ignored_by(self, family: Family) -> list[str]:
-        used = {item.name for kind in (family.options, CalibrationOptions) for item in fields(kind)}
+        kinds = (family.options, CalibrationOptions)
+        used = {item.name for kind in kinds for item in fields(kind)}
+        used -= set() if family.is_regression else {"noise", "interval", "stability"}
         return [name for name in self.changed() if name not in used]

@@ -31,5 +31,5 @@ class Uncertainty:
             noise = np.interp(tails, self.levels, self.quantiles)[:, None] if len(self.levels) else multiples
             new = fitted + np.sign(noise) * np.hypot(noise * sd, multiples * error)
         else:
-            new = likelihood.quantiles(tails, fitted, sd**2 + error**2 * likelihood.variance(fitted))  # type: ignore
+            new = likelihood.quantiles(tails, fitted, sd**2 + error**2 * likelihood.variance(fitted))
         return {"lower": band[0], "upper": band[1], "new_lower": new[0], "new_upper": new[1]}

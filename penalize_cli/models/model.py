@@ -13,7 +13,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.likelihoods import LIKELIHOODS
 from penalize_cli.models.function import Function
 from penalize_cli.models.intervals import Uncertainty
-from penalize_cli.models.schema import UNSEEN, Variable
+from penalize_cli.models.schema import UNSEEN, Variable, model_rows, width_of
 
 MOST_COMBINATIONS = 1000  # of levels, over which a row with unseen ones is averaged
 
@@ -40,10 +40,10 @@ class Model:
     @classmethod
     def of(cls, family: str, label: str, data: Data, function: Function) -> "Model":
         response = Variable.of(data.y[0]) if data.y else None
-        return cls(family, label, tuple(map(Variable.of, data.x)), function, response, data.likelihood)
+        return cls(family, label, Variable.each_of(data.x), function, response, data.likelihood)
 
     def is_sound(self) -> bool:
-        width = len(self.variables)
+        width = width_of(self.variables)
         return (
             self.likelihood in LIKELIHOODS
             and width > 0
@@ -59,17 +59,18 @@ class Model:
         if interval is not None and self.uncertainty is None:
             raise InputError("`interval` is for regressions, and this model has no band")
         values = [variable.values_of(column) for variable, column in zip(self.variables, columns, strict=True)]
-        x = np.column_stack(values)
+        x = model_rows(self.variables, values)
         missing = ~np.isfinite(x).all(axis=1)
         outside = np.any([v.is_outside(row) for v, row in zip(self.variables, values, strict=True)], axis=0) & ~missing
         text = [j for j, variable in enumerate(self.variables) if variable.kind == "text"]
         unseen = (x[:, text] == UNSEEN).any(axis=1) & ~missing
-        known = self._columns(x[~missing] if missing.any() else x, interval)
+        known = self.columns(x[~missing] if missing.any() else x, interval)
         if self.response:
             known["outside"] = outside[~missing].astype(int)
         return Prediction({name: _spread(column, missing) for name, column in known.items()}, missing, unseen, outside)
 
-    def _columns(self, x: Array, interval: float | None) -> dict[str, Array]:
+    def columns(self, x: Array, interval: float | None = None) -> dict[str, Array]:
+        """What is predicted for complete rows in the model's own coding."""
         if self.response is None:
             return self.function.columns(x) or {"density": self.function(x)}
         columns = {"fitted": self._over_levels(self.mean, x, MOST_COMBINATIONS)}

@@ -38,6 +38,7 @@ class Traits:
     complete: bool = False  # no larger model exists
     exhausted: bool = False  # larger models exist, but the rows or a limit rule them out
     optimised: bool = False  # a fit may have stopped short of its optimum
+    inflation: float = 1.0  # of the final penalty, for dependent noise
     most_credible: int | None = None  # the last candidate whose gain is no accident
 
 
@@ -57,6 +58,7 @@ class ModelPath:
     criteria: Mapping[str, Array] = field(default_factory=dict)  # of the classical rules
     traits: Traits = field(default_factory=Traits)
     doubts: Sequence[Doubt] = ()
+    doubts_of: Callable[[int], Sequence[Doubt]] = field(default=lambda i: ())  # one candidate's, were it selected
     estimate: Any = None
 
     def values(self, x: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Weighted sums of functions: additive models, and averages of models."""
+"""Functions made of others: additive models, averages of models, and one function of another."""
 
 from dataclasses import dataclass
 
@@ -23,8 +23,21 @@ class Sum(Function):
         return self.weights.shape == (len(self.parts),) and all(part.is_sound(width) for part in self.parts)
 
 
+@dataclass(frozen=True)
+class Composed(Function):
+    kind = "composed"
+    inner: Function
+    outer: Function  # of one variable
+
+    def __call__(self, x: Array) -> Array:
+        return self.outer(self.inner(x)[:, None])
+
+    def is_sound(self, width: int) -> bool:
+        return self.inner.is_sound(width) and self.outer.is_sound(1)
+
+
 def constant(value: float) -> Sum:
     return Sum((), np.empty(0), float(value))
 
 
-KINDS = (Sum,)
+KINDS = (Sum, Composed)

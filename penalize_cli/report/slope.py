@@ -10,7 +10,7 @@ from penalize_cli.families.fitted import is_log_likelihood
 from penalize_cli.report.calibration import calibration_charts
 from penalize_cli.report.content import Estimate, Report
 from penalize_cli.report.recipes import recipes
-from penalize_cli.report.regression import regression_estimate
+from penalize_cli.report.regression import regression_estimate, with_regression
 from penalize_cli.selection.result import Selection
 
 
@@ -28,7 +28,7 @@ def slope_report(selection: Selection) -> Report:
         name: {"lambda_hat": reading.constant, "model": path.labels[reading.index], "used": reading.used}
         for name, reading in calibration.readings.items()
     }
-    return Report(
+    report = Report(
         "slope",
         selection.family,
         path.n,
@@ -52,13 +52,16 @@ def slope_report(selection: Selection) -> Report:
         shows_estimate=selection.kind == "series",
         model=selection.model,
     )
+    return with_regression(report, selection.regression) if selection.regression else report
 
 
 def _selected(selection: Selection) -> dict[str, Any]:
     path, fields = selection.path, dict[str, Any](model=selection.label)
     fields["complexity"] = path.complexity[selection.index]
-    if path.traits.smoother:
+    if path.traits.smoother and selection.data.likelihood == "gaussian":
         fields["noise_variance"] = (path.n or 0) * selection.calibration.constant
+    if selection.data.likelihood != "gaussian":
+        fields["dispersion"] = (path.n or 0) * selection.calibration.constant
     fields |= path.parameters(selection.index)
     return fields | recipes(selection, fields)
 

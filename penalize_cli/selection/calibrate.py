@@ -49,10 +49,10 @@ def calibrate(candidates: ModelPath, method: str = "consensus", factor: float = 
     if (exact := _exact_fit(candidates, frontier)) is not None:
         doubts = [*frontier.doubts, note("exact-fit", model=candidates.labels[exact])]
         return Calibration(method, factor, frontier, exact, 0.0, np.zeros(len(candidates.labels)), doubts=doubts)
-    eligible = frontier.eligible
+    eligible, raised = frontier.eligible, factor * candidates.traits.inflation
     final = exact_path(candidates.shapes.final[eligible], candidates.contrast[eligible])
     path = exact_path(frontier.shape, frontier.contrast).positive()
-    estimated = _all_estimates(candidates, frontier, path, final, factor)
+    estimated = _all_estimates(candidates, frontier, path, final, raised)
     if method != "consensus" and method not in estimated:
         raise InputError(_why_not(method, estimated))
     used = _trusted(estimated, candidates, frontier) if method == "consensus" else [method]
@@ -69,14 +69,14 @@ def calibrate(candidates: ModelPath, method: str = "consensus", factor: float = 
     least = _excluding(final, eligible, candidates.traits.most_credible) / 2
 
     def select(constant: float) -> int:
-        return int(eligible[final.at(factor * max(constant, least))])
+        return int(eligible[final.at(raised * max(constant, least))])
 
-    index, inflation = select(constant), max(1.0, least / constant)
+    index, inflation = select(constant), max(1.0, least / constant) * candidates.traits.inflation
     readings = {name: Reading(value, select(value), name in used) for name, value in estimated.items()}
     doubts = frontier.doubts + _notes(method, used, frontier, path)
     # One chosen method is held against all the others; the consensus, against those that it used.
     rivals = {name: r.index for name, r in readings.items() if r.used or method != "consensus"}
-    doubts += _warnings(candidates, frontier, index, rivals, reads_tail=used != ["residual"] and inflation == 1)
+    doubts += _warnings(candidates, frontier, index, rivals, reads_tail=used != ["residual"] and least <= constant)
     penalty = factor * inflation * constant * shape
     return Calibration(method, factor, frontier, index, constant, penalty, readings, inflation, (), doubts)
 
@@ -142,7 +142,7 @@ def _warnings(
 ) -> list[Doubt]:
     warnings, complexity = [], candidates.complexity
     if reads_tail:
-        warnings += verdict.tail_warnings(frontier, complexity[index])
+        warnings += verdict.tail_warnings(frontier, complexity[index], candidates.traits.exhausted)
         choices = {name: (candidates.labels[i], complexity[i]) for name, i in rivals.items()}
         warnings += verdict.disagreement(complexity[index], choices)
     if complexity[index] >= frontier.complexity.max() and not candidates.traits.complete:

@@ -1,4 +1,4 @@
-"""A family's list under the user's own shapes."""
+"""A family's list under the user's own shapes, and under dependent noise."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.noise.model import Noise
 from penalize_cli.terms.shapes import Shape
 
 
@@ -28,4 +29,21 @@ def reshaped(path: ModelPath, texts: Sequence[str]) -> ModelPath:
         least_constant=traits.least_constant / ratio if alike and not second else 0.0,
         has_tail=traits.has_tail or not alike,
         smoother=False,
+    )
+
+
+def under_dependence(path: ModelPath, noise: Noise) -> ModelPath:
+    """Large models then gain by the noise's spectrum, and small ones must pay for its long-run variance.
+
+    A negative correlation leaves the final penalty alone: a rough fit would take in more noise than it paid for.
+    """
+    if noise.inflation == 1 or path.n is None:
+        return path
+    freedom = np.maximum(path.shapes.minimal if path.traits.smoother else path.complexity, 1e-9)
+    effective, residual = noise.effective(freedom, path.n), path.traits.residual
+    shapes = replace(path.shapes, minimal=path.shapes.minimal * effective / freedom)
+    spare = path.n - effective[-1]
+    return replace(path, shapes=shapes).knowing(
+        residual=residual * (path.n - freedom[-1]) / spare if residual and spare >= 1 else None,
+        inflation=max(noise.inflation, 1),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath
 from penalize_cli.selection.calibrate import Calibration
+from penalize_cli.selection.regression import Regression
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Selection:
     calibration: Calibration
     doubts: Sequence[Doubt]
     model: Callable[[], Model] | None  # made on request, since most runs only print a report
+    regression: Regression[Any] | None = None
 
     @property
     def index(self) -> int:

@@ -10,6 +10,7 @@ from penalize_cli.selection.frontier import Frontier
 from penalize_cli.selection.robust import robust_slope
 
 APART = 1.5  # two slopes, or two complexities, differ when one is this many times the other
+SEVERALFOLD = 3  # the final penalty allows for a λ̂ that is up to twice too small, and no more
 STANDARD_ERRORS = 3  # chance passes this in about one list of 700
 FEWEST_MODELS = 10  # the upper half then holds five, the fewest on which a robust line can set one aside
 
@@ -39,11 +40,14 @@ def bend(frontier: Frontier) -> float | None:
     return None
 
 
-def tail_warnings(frontier: Frontier, selected: float) -> list[Doubt]:
-    """Whether the large models lie on a line, beyond the selected complexity."""
+def tail_warnings(frontier: Frontier, selected: float, exhausted: bool) -> list[Doubt]:
+    """Whether the large models lie on a line, beyond the selected complexity.
+
+    The last models of an exhausted list are what the rows leave over. They gain less, which is no bend.
+    """
     if len(frontier) < FEWEST_MODELS:
         return [warning("short-list.models", count=len(frontier))]
-    if ratio := bend(frontier):
+    if not exhausted and (ratio := bend(frontier)):
         return [warning("no-linear-tail.bend", ratio=ratio) if ratio < 100 else warning("no-linear-tail.flat")]
     in_last_third = frontier.complexity.max() > selected > np.quantile(frontier.complexity[[0, -1]], 2 / 3)
     return [warning("no-linear-tail.late")] if in_last_third else []
@@ -57,6 +61,12 @@ def disagreement(selected: float, choices: dict[str, tuple[str, float]]) -> list
         if max(complexity, selected) > APART * max(min(complexity, selected), 1)
     ]
     return [warning("estimates-disagree.models", choices=far)] if far and 2 * len(far) >= len(choices) else []
+
+
+def spread_of_estimates(estimates: dict[str, tuple[float, int]]) -> list[Doubt]:
+    """`estimates` holds each one's λ̂ and the candidate that it selects."""
+    (low, first), (high, last) = min(estimates.values()), max(estimates.values())
+    return [warning("estimates-disagree.constants", ratio=high / low)] * (high > SEVERALFOLD * low and first != last)
 
 
 def validation(

@@ -2,6 +2,7 @@
 
 A template names options by their keywords in backticks, for the front door to respell. Beside Python's own formats,
 `{rows:list}` lists the first few items (`{rows:list5}`, five), and `{rows:#row}` counts them with a noun.
+`{rows:?these|this}` takes the first text for several items or a true value.
 """
 
 from collections.abc import Callable, Sized
@@ -25,6 +26,8 @@ class _Formatter(Formatter):
     def format_field(self, value: Any, spec: str) -> str:
         if spec == "option":
             return self.spell(f"`{value}`")
+        if spec.startswith("?"):
+            return spec[1:].split("|")[not (len(value) > 1 if isinstance(value, Sized) else value)]
         if spec.startswith("list"):
             return listing(value, int(spec[4:] or 8))
         if spec.startswith("#"):
@@ -35,4 +38,4 @@ class _Formatter(Formatter):
 def sentence(doubt: Doubt, spell: Spelling = str) -> str:
     if "sentence" in doubt.values:
         return spell(doubt.values["sentence"])
-    return _Formatter(spell).format(spell(SENTENCES[doubt.name]), **doubt.values)
+    return _Formatter(spell).format(spell(SENTENCES[doubt.name]), **{"grow": True, **doubt.values})

@@ -1,3 +1,38 @@
 """Doubts about the noise of a regression."""
 
-SENTENCES: dict[str, str] = {}
+TEXTBOOK = "`noise=constant` keeps them."
+
+SENTENCES = {
+    "repeats.regression": "Copies of rows count once, which leaves {rows:,} rows without {copies:,} copies. "
+    + TEXTBOOK,
+    "outliers.response": "Set aside {rows:#outlier} in y, in {rows:?rows|row} {rows:list10}. " + TEXTBOOK,
+    "leverage.far": (
+        "Set aside {rows:#row} far out in x, which would have decided the model alone: {rows:list10}. " + TEXTBOOK
+    ),
+    "varying-noise": "The noise's sd varies {ratio:.2g}-fold with {along}, so each row is weighted by its precision.",
+    "dependent-noise.allowed": (
+        "The noise is dependent (lag-one correlation {rho:.2f} along {along_x:?x|the rows}), "
+        "so the penalty is {times:.2g} times that of independent noise."
+    ),
+    "unexplained-noise.outliers": (
+        "{share:.0%} of the rows are outliers, too many to be accidents. The rows may mix two populations: "
+        "look at the plot, and part them with `by`."
+    ),
+    "unexplained-noise.wanders": (
+        "The noise is so persistent that the rows are worth only about {worth:.0f} independent ones, so the curve "
+        "cannot be told from it. Model the differences, or gather a longer series."
+    ),
+    "unexplained-noise.pattern": (
+        "The residuals still follow their neighbours (correlation {rho:.2f}): the fit misses part of the signal, or "
+        "the noise has a season or a long memory. Look at the plot, and try `family=auto`."
+    ),
+    "interpolates": (
+        "The fit spends {freedom:.3g} degrees of freedom on {rows:,} rows, so it nearly passes through them. Unless "
+        "they have next to no noise, it repeats that noise; more rows would settle it."
+    ),
+    "leverage.few": "Most of what the fit explains is in rows {rows:list}. Check those rows, and try without them.",
+    "leverage.swings": (
+        "Between sparse rows the curve swings to {value:.4g}, at {name} = {at:.4g}, far outside the data. "
+        "Try `family=smoothing-spline`, or the logarithm of a skewed x."
+    ),
+}

@@ -1,6 +1,9 @@
 """Doubts about a list of models and its calibration."""
 
-ADD_MODELS = "Add larger models (a larger `max_dim`, or more rows in a table)."
+ADD_MODELS = (
+    "{grow:?Add larger models (a larger `max_dim`, or more rows in a table)"
+    "|These rows allow no larger model: try another `family`, or gather more rows}."
+)
 
 SENTENCES = {
     "rows-dropped": "Dropped {rows:#row} with a missing or infinite value in {columns:list}: {rows:list5}.",
@@ -19,23 +22,28 @@ SENTENCES = {
         "Some models fit worse than smaller ones, and were not used to find the slope: {models:list}. "
         "Their optimisation probably failed; refit them with more starts."
     ),
-    "at-edge.largest": f"The largest model was selected. {ADD_MODELS}",
+    "at-edge.largest": "The largest model was selected. " + ADD_MODELS,
     "short-list.models": "With {count} models no slope can be trusted. " + ADD_MODELS,
     "no-linear-tail.bend": (
         "The contrast still bends: the middle third of the list is {ratio:.1f} times steeper than the last. "
         + ADD_MODELS
     ),
     "no-linear-tail.flat": (
-        f"The contrast still bends: the middle third of the list is far steeper than the last. {ADD_MODELS}"
+        "The contrast still bends: the middle third of the list is far steeper than the last. " + ADD_MODELS
     ),
-    "no-linear-tail.late": f"The selected model is among those from which the slope was read. {ADD_MODELS}",
+    "no-linear-tail.late": "The selected model is among those from which the slope was read. " + ADD_MODELS,
     "no-linear-tail.neighbours": (
         "The largest model leaves a variance of {left:.3g}, but neighbouring rows differ by only {local:.3g}: "
-        "the list misses part of the signal, or the noise is dependent. Raise `max_dim` or try another `family`."
+        "the list misses part of the signal, or the noise is dependent. "
+        "{grow:?Raise `max_dim` or try|Try} another `family`."
     ),
     "estimates-disagree.models": (
         "Half of the estimates or more select a very different model: {choices:list}. "
         "Look at the plot, and try a longer list or another `shape`."
+    ),
+    "estimates-disagree.constants": (
+        "The estimates of λ differ {ratio:.2g}-fold, and select different models. The contrast does not fall along "
+        "one line: look at the plot, and check that all the models were fitted to the same rows."
     ),
     "validation-failed": (
         "The validation models {models:list} leave the fitted line: the slope to them is {slope:.3g}, "

@@ -1,0 +1,131 @@
+"""Any method's regression under real noise: find the noise, select on whitened rows, and judge the answer."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, blocks, evenly
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt
+from penalize_cli.data.errors import InputError
+from penalize_cli.likelihoods import LIKELIHOODS
+from penalize_cli.methods.stability import stability_of
+from penalize_cli.models.function import Function
+from penalize_cli.models.model import Model
+from penalize_cli.noise.dependence import MOST_ROWS
+from penalize_cli.noise.estimate import along_rows, noise_of_curve, noise_of_residuals
+from penalize_cli.noise.leverage import far_rows
+from penalize_cli.noise.model import Noise
+from penalize_cli.noise.options import NoiseOptions
+from penalize_cli.noise.repeats import without_copies
+from penalize_cli.selection import diagnostics
+from penalize_cli.selection.bands import uncertainty_of
+from penalize_cli.selection.regression import Evidence, Fit, Regression
+
+Selector = Callable[[Data, Noise], Fit[Evidence]]  # on whitened rows, which for a curve are sorted
+
+MOST_EXPANDED = 2_000_000  # observations, up to which counts are written out so that the noise can be read
+WORTH_REFITTING = 1.1  # an inflation of the penalty
+
+
+def regress(family: str, data: Data, select: Selector[Evidence], options: NoiseOptions) -> Regression[Evidence]:
+    if options.noise == "auto":
+        fit, noise = _without_copies_or_far_rows(data, select)
+    else:
+        fit, noise = select(_in_order(data), Noise()), Noise()
+    rows, n = fit.rows, fit.rows.size
+    # The contrast is a mean under weights of mean 1; `scale` is the sd at a weight of 1 as they are written.
+    spare = max(n - float(noise.effective(np.array(fit.freedom), n)), 1)
+    weight = np.average(rows.weights.values, weights=rows.counts and rows.counts.values) if rows.weights else 1
+    scale = float(np.sqrt(max(fit.contrast, 0) * n / spare * weight))
+
+    doubts = []
+    if options.noise == "auto":
+        sd = noise.relative_sd(replace(data.take(evenly(data.n, MOST_ROWS)), weights=None))
+        doubts = diagnostics.noise_doubts(noise, n + len(noise.outliers), float(sd.max() / sd.min()))
+        doubts += _residual_doubts(fit, noise)
+
+    def model() -> Model:
+        some = data.take(evenly(data.n, 10 * MOST_ROWS)).without(noise.far)
+        residuals = _residuals(fit.function, some, noise) / (scale or 1) * np.sqrt(n / spare)
+        plain = Model.of(family, fit.label, data.without(noise.far), fit.function)
+        return replace(plain, uncertainty=uncertainty_of(fit, noise, scale, residuals))
+
+    stability = stability_of(fit, noise, select, options) if options.stability else None
+    return Regression(fit, data, noise, scale, doubts, cache(model), options.interval, stability)
+
+
+def _in_order(data: Data) -> Data:
+    return data.sorted() if data.is_curve else data
+
+
+def _without_copies_or_far_rows(data: Data, select: Selector[Evidence]) -> tuple[Fit[Evidence], Noise]:
+    rows = without_copies(data)
+    copies = data.size - rows.size
+    if rows.counts and rows.size <= MOST_EXPANDED:
+        rows = replace(rows.take(np.repeat(np.arange(rows.n), rows.counts.values.astype(int))), counts=None)
+    fit, noise = _allowing_for_noise(rows, select)
+    if len(far := far_rows(rows)):
+        try:
+            inner, inner_noise = _allowing_for_noise(rows.without(far), select)
+        except InputError:  # the others alone cannot be fitted, as when only the far rows differ in y
+            return fit, replace(noise, copies=copies)
+        # They stay if they change neither the choice nor how well it fits the others, by more than a 3σ row each.
+        ours, theirs = (_residuals(f.function, inner.rows, Noise()) for f in (inner, fit))
+        if not (fit.choice.is_like(inner.choice) and theirs @ theirs <= ours @ ours * (1 + 9 * len(far) / len(ours))):
+            fit, noise = inner, replace(inner_noise, far=far)
+    return fit, replace(noise, copies=copies)
+
+
+def _allowing_for_noise(data: Data, select: Selector[Evidence]) -> tuple[Fit[Evidence], Noise]:
+    rows, noise = _in_order(data), Noise()
+    if data.counts:
+        return select(rows, noise), noise
+    if data.is_curve:
+        noise = noise_of_curve(rows)
+    fit = select(noise.whitened(rows), noise)
+    for _ in range(0 if data.is_curve or data.likelihood != "gaussian" else 2):
+        before, noise = noise, noise_of_residuals(data, fit.function, _values(fit.function, data))
+        if (noise.log_sd is None) == (before.log_sd is None) and np.array_equal(noise.outliers, before.outliers):
+            noise = before
+            break
+        fit = select(noise.whitened(rows), noise)
+        if not len(noise.outliers):  # otherwise they spoilt the first fit, so the noise is read again
+            break
+    if not noise.rho and not (data.is_curve and _is_monotone(data.x[0].values)):
+        start = data.take(np.arange(min(data.n, MOST_ROWS))).without(noise.outliers)
+        noise = along_rows(noise, start, _residuals(fit.function, start, noise))
+        if noise.inflation > WORTH_REFITTING:
+            return select(fit.rows, noise), noise
+        noise = replace(noise, inflation=1.0)
+    return fit, noise
+
+
+def _is_monotone(x: Array) -> bool:
+    return bool(np.all(x[1:] >= x[:-1]) or np.all(x[1:] <= x[:-1]))
+
+
+def _values(function: Function, data: Data) -> Array:
+    return np.concatenate([function(data.block(rows)) for rows in blocks(data.n, len(data.x))])
+
+
+def _residuals(function: Function, data: Data, noise: Noise) -> Array:
+    """Pearson's, over each row's relative sd."""
+    likelihood = LIKELIHOODS[data.likelihood]
+    mean = likelihood.mean(_values(function, data))
+    return (data.y[0].values - mean) / np.sqrt(likelihood.variance(mean)) / noise.relative_sd(data)
+
+
+def _residual_doubts(fit: Fit[Evidence], noise: Noise) -> list[Doubt]:
+    rows = fit.rows
+    if rows.n > MOST_ROWS:  # some runs of rows, which keep their neighbours
+        rows = rows.take((evenly(rows.n - 499, MOST_ROWS // 500)[:, None] + np.arange(500)).ravel())
+    likelihood = LIKELIHOODS[rows.likelihood]
+    fitted = likelihood.mean(_values(fit.function, rows))
+    doubts = diagnostics.fit_doubts(fit, rows, fitted)
+    if rows.is_curve and not doubts and fit.contrast > 1e-9 * rows.y[0].values.var():
+        residuals = (rows.y[0].values - fitted) / np.sqrt(likelihood.variance(fitted)) / Noise().relative_sd(rows)
+        doubts += diagnostics.leftover_doubts(rows.x[0].values, residuals, noise)
+    return doubts

@@ -1,0 +1,86 @@
+"""Dependent noise, as AR(1).
+
+A signal also makes neighbours alike. Along x it is therefore taken out by a parabola in each short block of rows,
+and ρ maximises the blocks' restricted likelihood. What the parabolas miss of a signal lies in a few blocks, which
+are left out, and grows quickly with their length, which dependence does not.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.noise.spread import price
+
+BLOCK = 16  # rows, in which dependence must show
+MOST_ROWS = 16_000  # they give ρ to about 0.01
+LEAST = 0.1  # a smaller correlation changes the penalty by under a quarter, which costs next to nothing
+GRID = np.tanh(np.linspace(-1.5, 2.7, 85))  # from −0.9 to 0.99, through 0
+ZERO = int(np.abs(GRID).argmin())
+
+
+class Estimate(NamedTuple):
+    rho: float
+    error: float
+    evidence: float  # twice the log of the likelihood ratio against ρ = 0
+
+
+def correlation_along(x: Array, y: Array, sd: Array) -> float:
+    """Of the noise of rows sorted by x, or 0 if it is not significant."""
+    n = len(y)
+    if n < 3 * BLOCK or _in_blocks(x, y, sd, BLOCK, GRID[[ZERO - 3, ZERO, ZERO + 3]]).evidence < 1:
+        return 0.0
+    best = _in_blocks(x, y, sd, BLOCK, GRID)
+    if best.evidence < price(n) or abs(best.rho) < LEAST:
+        return 0.0
+    shorter = _in_blocks(x, y, sd, BLOCK // 2, GRID)
+    if best.rho - shorter.rho > 2.5 * shorter.error and shorter.evidence < price(n):  # a fast oscillation
+        return 0.0
+    # Longer blocks tell ρ better, until the signal in them moves the estimate (Lepski's rule).
+    for length in BLOCK * 2 ** np.arange(1, min(7, int(np.log2(n / BLOCK / 3)) + 1)):
+        longer = _in_blocks(x, y, sd, length, GRID)
+        if longer.rho - best.rho > 1.5 * best.error:
+            break
+        best = longer
+    return best.rho if abs(best.rho) >= LEAST else 0.0
+
+
+def _in_blocks(x: Array, y: Array, sd: Array, length: int, rhos: Array) -> Estimate:
+    """Each block has its own variance. Those that fit far worse than the rest hold signal, and do not count."""
+    firsts = evenly(len(y) - length + 1, min(len(y), MOST_ROWS) // length)
+    rows = firsts[:, None] + np.arange(length)
+    u, values = x[rows] - x[rows].mean(axis=1, keepdims=True), y[rows] - y[rows].mean(axis=1, keepdims=True)
+    u /= np.maximum(u[:, -1:] - u[:, :1], 1e-300)
+    z = np.stack([u**0, u, u * u, values / (np.abs(values).max() or 1)], axis=1) * (sd.min() / sd[rows])[:, None]
+    lagged = z[..., 1:] @ z[..., :-1].mT
+    # The precision of AR(1) noise is tridiagonal, so each block's Gram matrix is a quadratic in ρ.
+    r = rhos[:, None, None, None]
+    gram = z @ z.mT - r * (lagged + lagged.mT) + r * r * (z[..., 1:-1] @ z[..., 1:-1].mT)
+    gram = gram + np.eye(4) * (1e-12 * gram.diagonal(axis1=2, axis2=3)[..., None] + 1e-200)
+    logs = 2 * np.log(np.linalg.cholesky(gram).diagonal(axis1=2, axis2=3))
+    freedom, log_rss = length - 3, logs[..., 3]
+    deviance = freedom * log_rss + logs[..., :3].sum(axis=2) - np.log(1 - rhos**2)[:, None]
+
+    # At the true ρ a block's RSS says nothing of its correlation, so leaving blocks out by it biases nothing.
+    best = zero = int(np.abs(rhos).argmin())
+    varying = np.ptp(values, axis=1) > 0
+    if varying.sum() < 3:
+        return Estimate(0.0, 1.0, 0.0)
+    for _ in range(3):
+        usual = np.sort(log_rss[best, varying])[varying.sum() // 2]
+        total = deviance[:, varying & (log_rss[best] <= usual + 1.3 * np.sqrt(2 / freedom))].sum(axis=1)
+        best = int(total.argmin())
+    within = rhos[total <= total[best] + 4]
+    return Estimate(float(rhos[best]), max(np.ptp(within) / 4, 0.01), float(total[zero] - total[best]))
+
+
+def lag_one(values: Array) -> Array:
+    """The correlation of each value with the next, along the last axis."""
+    centred = values - values.mean(axis=-1, keepdims=True)
+    return np.sum(centred[..., 1:] * centred[..., :-1], axis=-1) / np.maximum(np.sum(centred**2, axis=-1), 1e-300)
+
+
+def correlation_of(residuals: Array) -> float:
+    """Of a fit's residuals in their own order, or 0 if it is not significant."""
+    rho = float(lag_one(residuals))
+    return rho if abs(rho) >= LEAST and len(residuals) * rho**2 > price(len(residuals)) + 2 else 0.0

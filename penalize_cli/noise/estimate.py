@@ -1,0 +1,147 @@
+"""The search for outliers, unequal variance and dependence, in that order of harm.
+
+With one predictor the noise is read from neighbouring rows, before any list is fitted. Rows in many dimensions
+have no near neighbours, so there it is read from the residuals of a first fit.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.dataset import Data
+from penalize_cli.models.function import Function
+from penalize_cli.models.sums import Composed
+from penalize_cli.noise import outliers
+from penalize_cli.noise.dependence import MOST_ROWS, correlation_along, correlation_of, lag_one
+from penalize_cli.noise.model import Noise, long_run_ratio
+from penalize_cli.noise.spread import spread_along
+
+FEWEST_ROWS = 20  # with fewer, no test has any power
+SAMPLE = 8000  # residuals, which give a local sd to a few percent
+SCREENED = 3  # predictors that are tried as the one along which the variance varies
+
+
+def noise_of_curve(data: Data) -> Noise:
+    """The rows are sorted by their one predictor."""
+    if data.n < FEWEST_ROWS:
+        return Noise()
+    data = _ties_shuffled(data)
+    x, y = data.x[0].values, data.y[0].values
+    noise = Noise()
+    if data.likelihood == "gaussian":
+        noise = _spread_of_curve(data, noise)
+        for _ in range(2):  # the largest outliers can hide others
+            if not len(wild := _outliers_of_curve(data, noise)):
+                break
+            noise = replace(noise, outliers=np.union1d(noise.outliers, data.rows[wild]))
+            data = data.take(np.delete(np.arange(data.n), wild))
+            noise = _spread_of_curve(data, noise)
+        x, y = data.x[0].values, data.y[0].values
+        if _is_smooth(x, y):
+            return Noise(outliers=noise.outliers)
+    rho = correlation_along(x, y, noise.relative_sd(data))
+    return replace(noise, rho=rho, along_x=True, inflation=float(long_run_ratio(rho)))
+
+
+def _ties_shuffled(data: Data) -> Data:
+    """Rows that share their x, in an order that owes nothing to y, by which a file is often sorted too."""
+    x, y = data.x[0].values, data.y[0].values
+    if not (x[1:] == x[:-1]).any():
+        return data
+    ranks = np.cumsum(np.r_[0, x[1:] != x[:-1]])
+    canonical = np.argsort(ranks + (y - y.min()) / (2 * np.ptp(y)))
+    return data.take(canonical[np.argsort(ranks + np.random.default_rng(0).random(len(x)) / 2)])
+
+
+def _differences(x: Array, y: Array, sd: Array, order: int) -> tuple[Array, Array]:
+    """Some rows, and the divided differences centred on them, scaled to the noise (Gasser and others)."""
+    rows = evenly(len(x) - order, SAMPLE) + np.arange(order + 1)[:, None]
+    u = np.round((x[rows] - x[rows[0]]) / np.maximum(x[rows[-1]] - x[rows[0]], 1e-300), 9)
+    u += 1e-6 * np.arange(order + 1)[:, None]  # tied rows are then compared with each other
+    weights = 1 / np.prod(u[:, None] - u + np.eye(order + 1)[..., None], axis=1)
+    scale = np.sqrt(np.sum((weights * sd[rows]) ** 2, axis=0))
+    return rows[order // 2], np.sum(weights * (y[rows] - y[rows[0]]), axis=0) / scale
+
+
+def _is_smooth(x: Array, y: Array) -> bool:
+    """Whether the differences show only the signal. Those of any noise keep their size as their order rises."""
+    second, fourth = (np.abs(_differences(x, y, np.ones(len(x)), order)[1]).mean() for order in (2, 4))
+    return bool(fourth < 0.6 * second or second < 1e-12 * np.ptp(y))
+
+
+def _spread_of_curve(data: Data, noise: Noise) -> Noise:
+    x = data.x[0].values
+    rows, residuals = _differences(x, data.y[0].values, Noise().relative_sd(data), 2)
+    spread = spread_along(x[rows], residuals)
+    return replace(noise, log_sd=spread.log_sd if spread else None, varies_with=data.x[0].name)
+
+
+def _outliers_of_curve(data: Data, noise: Noise) -> Array:
+    x, y, sd = data.x[0].values, data.y[0].values, noise.relative_sd(data)
+    rows = evenly(data.n, SAMPLE)
+    residuals = outliers.from_median(y, rows) / sd[rows]
+    low, high = outliers.fences(residuals, data.n, _step(y[rows]) / np.median(sd[rows]))
+    if data.n > SAMPLE:  # only a row that is far from a neighbour can be far from their median
+        moves = np.flatnonzero(np.abs(np.diff(y)) > 0.6 * min(-low, high) * sd[1:])
+        rows = np.union1d(moves, moves + 1)
+        residuals = outliers.from_median(y, rows) / sd[rows]
+    beyond = (residuals < low) | (residuals > high)
+    suspects = rows[beyond]
+    if not 0 < len(suspects) < data.n / 4:
+        return suspects[:0]
+    reach = np.where(residuals[beyond] > 0, high, -low) * sd[suspects]
+    return suspects[outliers.stand_alone(x, y, suspects, reach)]
+
+
+def _step(y: Array) -> float:
+    """The least gap between two values, which is the step of any rounding."""
+    gaps = np.diff(np.sort(y))
+    return float(gaps[gaps > 0].min(initial=np.ptp(y)))
+
+
+def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
+    """From a first fit to the rows, and its values there."""
+    residuals = data.y[0].values - fitted
+    if data.n < FEWEST_ROWS or residuals.std() < 1e-6 * data.y[0].values.std():
+        return Noise()
+    rows = evenly(data.n, SAMPLE)
+    noise = _spread_of_residuals(data.take(rows), pilot, fitted[rows])
+    sd = noise.relative_sd(data)
+    residuals /= sd
+    low, high = outliers.fences(residuals[rows], data.n, _step(data.y[0].values[rows]) / np.median(sd[rows]))
+    return replace(noise, outliers=data.rows[(residuals < low) | (residuals > high)])
+
+
+def _spread_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
+    """The variance follows the fitted mean or one predictor, which pays for being picked from many."""
+    residuals, x = (data.y[0].values - fitted) / Noise().relative_sd(data), data.matrix
+    sizes = np.argsort(np.argsort(np.abs(residuals))) - (data.n - 1) / 2
+    z = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-300)
+    hints = np.maximum(np.abs(sizes @ z), np.abs(sizes @ np.abs(z)) / 0.6)  # 0.6 is the sd of |z|
+    tried = {*np.argsort(-hints)[:SCREENED].tolist(), *[j for j, c in enumerate(data.x) if c.kind == "text"][:20]}
+
+    best, most = Noise(), 0.0
+    for j in [None, *sorted(tried)]:
+        covariate = fitted if j is None else x[:, j]
+        order = np.lexsort((np.random.default_rng(0).random(data.n), np.round(covariate / (covariate.std() or 1), 9)))
+        spread = spread_along(covariate[order], residuals[order], j is not None and data.x[j].kind == "text")
+        if spread and (evidence := spread.evidence - (0 if j is None else 2 * np.log(2 * len(data.x)))) > most:
+            log_sd = Composed(pilot, spread.log_sd) if j is None else replace(spread.log_sd, variable=j)
+            best, most = Noise(log_sd, None if j is None else data.x[j].name), evidence
+    return best
+
+
+def along_rows(noise: Noise, data: Data, residuals: Array) -> Noise:
+    """With any dependence of a fit's standardised residuals, in the order of the file.
+
+    It misleads a fit only as far as the predictors also follow the rows.
+    """
+    rows = slice(MOST_ROWS)
+    steps = np.sign(np.diff(data.y[0].values[rows]))
+    if data.n < FEWEST_ROWS or abs(steps.sum()) > 0.8 * np.count_nonzero(steps):  # the file is sorted by y
+        return noise
+    if not (rho := correlation_of(residuals[rows])):
+        return noise
+    inflation = np.mean(long_run_ratio(rho * lag_one(data.block(rows).T)))
+    return replace(noise, rho=rho, along_x=False, inflation=max(float(inflation), 1.0))

@@ -1,0 +1,56 @@
+"""What is known of a regression's noise, and the rows that are left to fit once it is allowed for."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.columns import Column
+from penalize_cli.data.dataset import Data
+from penalize_cli.models.function import Function
+
+
+def _no_rows() -> Array:
+    return np.empty(0, int)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """By default, independent and of one variance. Rows are given by their numbers, as in `Data.rows`."""
+
+    log_sd: Function | None = None  # of x, up to a constant; None if it does not vary
+    varies_with: str | None = None  # the predictor along which it does; None for the fitted mean
+    rho: float = 0.0  # the lag-one correlation
+    along_x: bool = False  # or along the rows
+    inflation: float = 1.0  # of the variance of a fitted coefficient, by that correlation
+    outliers: Array = field(default_factory=_no_rows)
+    far: Array = field(default_factory=_no_rows)  # rows far out in x, which are set aside
+    copies: int = 0  # of rows, which count once
+
+    def relative_sd(self, data: Data) -> Array:
+        """Of each row, up to a constant."""
+        sd = np.exp(self.log_sd(data.matrix)) if self.log_sd else np.ones(data.n)
+        return sd / np.sqrt(data.weights.values) if data.weights else sd
+
+    def whitened(self, data: Data) -> Data:
+        """The rows but for the outliers, each weighted by its precision."""
+        data = data.without(self.outliers)
+        return replace(data, weights=Column("weight", self.relative_sd(data) ** -2)) if self.log_sd else data
+
+    def effective(self, freedom: Array, n: int) -> Array:
+        """How many times σ² the noise puts into a fit with so many degrees of freedom.
+
+        Along x, a smooth fit takes in the lowest frequencies, and this is the integral of the AR(1) spectrum over
+        them. It starts as `inflation × freedom` and reaches n with the freedom. Along the rows it is a guide.
+        """
+        if self.inflation == 1:
+            return freedom
+        return 2 * n / np.pi * np.arctan(self.inflation * np.tan(np.pi / 2 * np.clip(freedom / n, 0, 1)))
+
+
+INDEPENDENT = Noise()
+
+
+def long_run_ratio(rho: Array | float) -> Array:
+    """The variance of a long mean of AR(1) noise, over that of independent noise."""
+    return np.divide(1 + rho, 1 - rho)

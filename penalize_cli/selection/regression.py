@@ -1,0 +1,69 @@
+"""What every selected regression has, whichever method chose it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt
+from penalize_cli.models.function import Function
+from penalize_cli.models.model import Model
+from penalize_cli.noise.model import Noise
+
+Evidence = TypeVar("Evidence")
+
+ALIKE = 1.25  # two smoothers are the same model when their degrees of freedom are within this ratio
+
+
+class Choice(NamedTuple):
+    """What tells one selected model from another."""
+
+    complexity: float
+    label: str | None  # None for a smoother, whose tuning value is continuous
+    variables: Sequence[str] = ()
+
+    def is_like(self, other: "Choice") -> bool:
+        low, high = sorted([self.complexity, other.complexity])
+        near = self.label == other.label if self.label else high <= ALIKE * low + 1
+        return near and set(self.variables) == set(other.variables)
+
+
+@dataclass(frozen=True)
+class Fit(Generic[Evidence]):
+    """A method's answer on some rows."""
+
+    evidence: Evidence
+    rows: Data
+    label: str
+    choice: Choice
+    freedom: float  # that the fit takes from its residuals
+    contrast: float
+    make: Callable[[], Function]
+    variance: Callable[[], Function | None]  # of the function over σ², where the method knows it
+    rougher: Callable[[], tuple[Function, Function | None]]  # the same two for a larger candidate, which shows the bias
+
+    @cached_property
+    def function(self) -> Function:
+        return self.make()
+
+
+@dataclass(frozen=True)
+class Stability:
+    runs: int
+    same_model: float  # a share of the runs
+    complexity_low: float  # their 5% and 95% quantiles
+    complexity_high: float
+    variables: Mapping[str, float]  # the share of the runs that use each
+
+
+@dataclass(frozen=True)
+class Regression(Generic[Evidence]):
+    fit: Fit[Evidence]
+    data: Data  # every usable row, in its own order
+    noise: Noise
+    scale: float  # a row's sd is this times `noise.relative_sd`
+    doubts: Sequence[Doubt]
+    model: Callable[[], Model]
+    interval: float | None = None
+    stability: Stability | None = None
