@@ -113,9 +113,8 @@ def _client(address: str) -> Iterator[Any]:
 
     from distributed import Client
 
-    log = logging.getLogger("distributed")
-    level = log.level
-    log.setLevel(logging.CRITICAL + 1)
+    disabled = logging.root.manager.disable
+    logging.disable()
     try:
         try:
             with warnings.catch_warnings(action="ignore"):  # of versions that differ in other packages
@@ -130,7 +129,7 @@ def _client(address: str) -> Iterator[Any]:
             with suppress(Exception):
                 client.close(timeout=CONNECT_SECONDS)
     finally:
-        log.setLevel(level)
+        logging.disable(disabled)
 
 
 def _require_same_version(client: Any, address: str) -> None:

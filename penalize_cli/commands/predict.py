@@ -18,7 +18,7 @@ from penalize_cli.models.file import read_models
 from penalize_cli.report.console import is_unread, visible
 from penalize_cli.report.wording import sentence
 
-EXAMPLE = "penalize slope sample_data/mcycle.csv --save model.json"
+EXAMPLE = "penalize predict model.json new_rows.csv --interval 0.95"
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ def settle(table: Table, spellings: Spellings, optional: Collection[int] = ()) -
     """
     settled, shown, first_row = dict(spellings), Columns(), 0
     waiting: dict[int, InputError | None] = dict.fromkeys(spellings)
-    for block in table.tracked(list(spellings), _numeric(spellings)):
+    for block in table.tracked(list(spellings), _numeric(table, spellings)):
         for i, cells in zip(spellings, block, strict=True):
             if i not in waiting:
                 continue
@@ -40,7 +40,7 @@ def settle(table: Table, spellings: Spellings, optional: Collection[int] = ()) -
 def blocks(table: Table, spellings: Spellings) -> Iterator[Columns]:
     """The columns whose spellings are settled. Each block of text has levels of its own."""
     spellings, first_row = dict(spellings), 0
-    for block in table.tracked(list(spellings), _numeric(spellings)):
+    for block in table.tracked(list(spellings), _numeric(table, spellings)):
         columns = {}
         for i, cells in zip(list(spellings), block, strict=True):
             columns[i], spellings[i] = table.column(i, cells, spellings[i], first_row)
@@ -48,5 +48,6 @@ def blocks(table: Table, spellings: Spellings) -> Iterator[Columns]:
         yield columns
 
 
-def _numeric(spellings: Mapping[int, Spelling]) -> set[int]:
-    return {i for i, spelling in spellings.items() if spelling.kind == "number"}
+def _numeric(table: Table, spellings: Mapping[int, Spelling]) -> set[int]:
+    alike = (None, table.spelling.decimal or ".")
+    return {i for i, spelling in spellings.items() if spelling.kind == "number" and spelling.decimal in alike}

@@ -14,12 +14,15 @@ from penalize_cli.io.spelling import GROUPING, NUMBER, Spelling
 
 NEGATIVES = (("[−–]", "-"), (r"^\((.*)\)$", r"-\1"), (r"^(.*[0-9])-$", r"-\1"))
 WITH_UNIT = r"^(?P<sign>[+-]?)(?P<before>[$€£¥]?) ?(?P<digits>[+-]?[0-9.,'’ ]*[0-9]) ?(?P<after>[^0-9]*)$"
+ANY_NUMBER = r"^[^\pL\d]*\d[\d.,'’ ]*(?:[eE]\D?\d+)?\D*$|(?i:inf|nan)"  # one loose pattern spares words all the others
 UNIT_SHARE = 0.9  # an ending that fewer cells bear is part of a code, as in 1a and 2b
 
 
 def as_numbers(levels: Levels, spelling: Spelling) -> tuple[Array, Spelling] | None:
     """The column as numbers, or None if its kind is open and most of it is something else."""
     cells, unit = levels.cells, spelling.unit
+    if spelling.kind is None and levels.share(matching(cells, ANY_NUMBER)) < 0.5:
+        return None
     for pattern, replacement in NEGATIVES:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
     parsed = {mark: matching(cells, NUMBER[mark]) for mark in ".,"}

@@ -128,14 +128,15 @@ class Source:
         """Whole lines as UTF-8, about `size` bytes at a time, and whether they are the last."""
         raw = self.raw()
         stream = pa.transcoding_input_stream(self._expanding(raw), encoding, "utf-8")
-        held = stream.read(size).removeprefix(b"\xef\xbb\xbf")
+        rest, held = b"", stream.read(size).removeprefix(b"\xef\xbb\xbf")
         self.expanded, self.done = len(held), 0
         while more := stream.read(size):
             self.expanded += len(more)
             self.done = 0 if isinstance(self.content, Pipe) else raw.tell() / raw.size()
             if cut := held.rfind(b"\n", 0, -TAIL_BYTES) + 1 or held.rfind(b"\r", 0, -TAIL_BYTES - 1) + 1:
-                yield held[:cut], False
-            elif len(held) > LONGEST_LINE:
+                yield rest + memoryview(held)[:cut], False
+                rest = b""
+            rest, held = rest + held[cut:], more
+            if len(rest) > LONGEST_LINE:
                 raise InputError(f"{self.name} has a line of over {LONGEST_LINE >> 20} MB, so it is no table")
-            held = held[cut:] + more
-        yield held, True
+        yield rest + held, True

@@ -14,11 +14,11 @@ from charset_normalizer import from_bytes
 
 from penalize_cli.data.doubts import note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.io.arrow import Cells, binary
+from penalize_cli.io.arrow import Cells, binary, strings
 from penalize_cli.io.layout import SPACES, Row, recognise
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.rows import Rows
-from penalize_cli.io.source import BLOCK_BYTES, Pipe, Source
+from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Pipe, Source
 from penalize_cli.io.spelling import MISSING_NUMBER
 from penalize_cli.io.table import Columns, Table
 
@@ -60,7 +60,7 @@ class TextTable(LineTable):
             raise InputError(f"{source.name}: {error}") from None
         super().__init__(source.name, self.layout.headers, options, self.layout.decimal)
         self.source, self.encoding, self.last_row = source, encoding, Row()
-        self.block_bytes = max(BLOCK_BYTES, 4 * len(text), len(self.names) << 10)
+        self.block_bytes = max(BLOCK_BYTES, 4 * len(text), len(self.names) << 8)
         self.notes += self.layout.notes
         if encoding == "cp1252" and options.encoding is None:
             self.notes.append(note("encoding-assumed"))
@@ -80,10 +80,24 @@ class TextTable(LineTable):
             if (cells := self._regular(block, positions, numeric)) is not None:
                 rows.count, carried = rows.count + len(cells[0]), b""
             else:
-                cut, carried = rows.cut(block, last or len(carried) > 4 * self.block_bytes)
-                cells = [binary([row[i] for row in cut]) for i in positions]
+                cut, carried = rows.cut(block, last or len(carried) > LONGEST_LINE)
+                cells = self._transposed(cut, positions, numeric)
                 del cut
             yield cells
+
+    def _transposed(self, rows: list[Row], positions: Sequence[int], numeric: Collection[int]) -> list[Cells]:
+        """The numeric columns are cast as one array, since there may be tens of thousands."""
+        import pyarrow.compute as pc
+
+        columns, parsed, n = list(zip(*rows, strict=True)) or [()] * len(self.names), {}, len(rows)
+        if numeric and self.spelling.decimal != ",":
+            with suppress(pa.ArrowInvalid):
+                missing = set(MISSING_NUMBER)
+                text = "\n".join(["nan" if cell in missing else cell for i in numeric for cell in columns[i]])
+                values = pc.utf8_trim(pc.split_pattern(strings([text]), "\n").flatten(), " \t").cast(pa.float64())
+                if len(values) == n * len(numeric):
+                    parsed = {i: values[k * n : (k + 1) * n] for k, i in enumerate(numeric)}
+        return [parsed[i] if i in parsed else binary(columns[i]) for i in positions]
 
     def _regular(self, block: bytes, positions: Sequence[int], numeric: Collection[int]) -> list[Cells] | None:
         """The cells, if every line is one row of the table's width."""
@@ -92,7 +106,7 @@ class TextTable(LineTable):
             with suppress(pa.ArrowInvalid):
                 table = pcsv.read_csv(
                     pa.BufferReader(block),
-                    pcsv.ReadOptions(column_names=list(map(str, range(width))), block_size=max(1 << 20, width << 10)),
+                    pcsv.ReadOptions(column_names=list(map(str, range(width))), block_size=max(1 << 19, width << 10)),
                     pcsv.ParseOptions(delimiter=self.layout.delimiter, ignore_empty_lines=width > 1),
                     pcsv.ConvertOptions(
                         include_columns=list(map(str, positions)),

@@ -1,18 +1,22 @@
+import bz2
 import gzip
+import io
+import json
 import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from penalize_cli import InputError
 from penalize_cli.io.choose import Roles, choose_variables
+from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.read import open_table
-from penalize_cli.io.table import ReadOptions
 
 CLEAN = "a,b\n1.5,1200\n-2.25,3\n4,50.5\n"
 VALUES = [[1.5, 1200], [-2.25, 3], [4, 50.5]]
@@ -25,10 +29,33 @@ def read(content, roles=None, **options):
         return choose_variables(open_table(str(path), ReadOptions(**options)), roles or Roles())[0]
 
 
-def parquet(**columns):
+def parquet(index=(), **columns):
     sink = pa.BufferOutputStream()
-    pq.write_table(pa.table(columns), sink)
+    pq.write_table(pa.table(columns, metadata={"pandas": json.dumps({"index_columns": index})}), sink)
     return sink.getvalue().to_pybytes()
+
+
+def workbook(sheets, corner="B9"):
+    def cell(value):
+        return f'<c t="inlineStr"><is><t>{value}</t></is></c>' if isinstance(value, str) else f"<c><v>{value}</v></c>"
+
+    content, schemas = io.BytesIO(), "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    listed = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
+    links = "".join(f'<Relationship Id="{s}" Type="{schemas}/worksheet" Target="worksheets/{s}.xml"/>' for s in sheets)
+    with zipfile.ZipFile(content, "w") as archive:
+        link = f'<Relationship Id="book" Type="{schemas}/officeDocument" Target="xl/workbook.xml"/>'
+        archive.writestr("_rels/.rels", f"<Relationships>{link}</Relationships>")
+        archive.writestr("xl/workbook.xml", f'<workbook xmlns:r="{schemas}"><sheets>{listed}</sheets></workbook>')
+        archive.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
+        for name, rows in sheets.items():
+            cells = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+            sheet = f'<worksheet><dimension ref="A1:{corner}"/><sheetData>{cells}</sheetData></worksheet>'
+            archive.writestr(f"xl/worksheets/{name}.xml", sheet)
+    return content.getvalue()
+
+
+def said(data):
+    return [doubt.name for doubt in data.doubts]
 
 
 FORMS = {
@@ -51,6 +78,28 @@ FORMS = {
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "JSON Lines": '{"a": 1.5, "b": 1200}\n\n{"b": "3", "a": -2.25, "c": [1]}\n{"a": 4, "b": 50.5, "c": null}\n',
+    "workbook": workbook({"empty": [], "data": [["Title"], [], ["a", "b"], *VALUES, ["Total", 1253.5]]}),
+    "trailing commas": "a,b\n1.5,1200,\n-2.25,3,\n4,50.5,\n",
+    "one trailing comma": CLEAN.replace("3\n", "3,\n"),
+    "optional last cell": "a,b,note\n1.5,1200\n-2.25,3,hi\n4,50.5\n",
+    "missing last cell": "a,b,note\n1.5,1200\n-2.25,3,hi\n4,50.5,ho\n",
+    "footer": CLEAN + "\nSource: ONS, 2024\n* provisional\n",
+    "padded footer": CLEAN + ",\nPrinted by Ann,\n",
+    "row count": CLEAN + "(3 rows)\n",
+    "total of means": "n,a,b\np,1.5,1200\nq,-2.25,3\nr,4,50.5\nAverage,1.08,417.8\n",
+    "unclosed quote": 'a,b,c\n1.5,1200,"cut, off\n-2.25,3,x\n4,50.5,"y"\n',
+    "unclosed quote at the end": 'a,b,c\n1.5,1200,x\n-2.25,3,x\n4,50.5,"y\n',
+    "ditto marks": 'a,c,b\n1.5,x,1200\n-2.25,",3\n4,",50.5\n',
+    "cells of several lines": 'c,a,b\n"1 High St\nLeeds",1.5,1200\n"x\n\ny",-2.25,3\n"z\nNote: w",4,50.5\n',
+    "unused codes": "a,b,c\n1.5,1200,12345\n-2.25,3,1234A\n4,50.5,54321\n".replace(",c", ",zip"),
+    "unused odd dates": "a,b,c\n1.5,1200,01/02/2024\n-2.25,3,03/04/2024\n4,50.5,05/06/2024\n",
+    "unused empty column": "a,b,c\n1.5,1200,\n-2.25,3,\n4,50.5,\n",
+    "identifier": "record_id,a,b\n7,1.5,1200\n3,-2.25,3\n9,4,50.5\n",
+    "unused lists and bytes": parquet(a=[1.5, -2.25, 4], b=[1200, 3, 50.5], c=[[1]] * 3, d=[b"\xff"] * 3),
+    "pandas index": parquet(["k"], a=[1.5, -2.25, 4], b=[1200, 3, 50.5], k=[5, 5, 6]),
     "Parquet": parquet(a=[1.5, -2.25, 4], b=[1200, 3, 50.5]),
 }
 
@@ -67,7 +116,8 @@ def test_a_header_in_the_windows_code_page(names):
 
 
 def test_no_header():
-    assert read(CLEAN[4:]).matrix.tolist() == VALUES
+    data = read(CLEAN[4:])
+    assert (data.matrix.tolist(), said(data)) == (VALUES, ["no-header"])
 
 
 def test_columns_by_letter_case_and_position():
@@ -99,6 +149,11 @@ def test_dates(days):
         ("a,b\nx,y\nz,w\n", "no numeric column"),
         (bytes(range(256)) * 4, "binary"),
         (b"PK\x03\x04", "Excel"),
+        (workbook({"far": [["a"], [1]]}, "XFD1048576"), "over the limit"),
+        ("größe,für\n1,2\n".encode("cp850"), "`encoding`"),
+        ('{"a": 1}\n{"a": 2', "line 2"),
+        ('a,b,c\n1,2,x\n3,"open\n5,6,y\n7,8,z\n', "row 2 opens a quote"),
+        ("a b c\n1 2 3\n4 6\n7 8 9\n", "row 2.*2 cells"),
         (gzip.compress(CLEAN.encode() * 50)[:-12], "truncated"),
         (FORMS["Parquet"][:-20], "truncated"),
     ],
@@ -106,6 +161,75 @@ def test_dates(days):
 def test_what_cannot_be_read_is_refused_with_the_cause(content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("cell", "meaning"),
+    [
+        ("2024-03-01 00:00:00.482028761", "2024-03-01T00:00:00.482"),
+        ("2024-03-01T00:30:00+01:00", "2024-02-29T23:30:00"),
+        ("1/31/24 12:05 AM", "2024-01-31T00:05:00"),
+        ("31-Jan-2024 14:05:09-03:30", "2024-01-31T17:35:09"),
+        ("01.02.2024", "2024-02-01"),
+        ("September 2024", "2024-09-01"),
+        ("2:05 PM", "14:05:00"),
+    ],
+)
+def test_forms_of_dates_and_times(cell, meaning):
+    assert read(f"t,y\n{cell},1\n", Roles(x=["t"])).x[0].as_text() == [meaning]
+
+
+def test_a_date_format_settles_the_order_with_any_time_or_separator():
+    for form, meaning in (("%d/%m/%Y", "2024-02-01T10:00:00"), ("%m-%d-%Y %H:%M", "2024-01-02T10:00:00")):
+        assert read("t\n01-02-2024 10:00\n", date_format=form).x[0].as_text() == [meaning]
+
+
+def test_a_missing_duration_is_missing():
+    lasted = pa.array([1000, -(2**63), None], pa.int64()).cast(pa.duration("ms"))
+    assert read(parquet(lasted=lasted)).x[0].as_text() == ["1", "", ""]
+
+
+@pytest.mark.parametrize(
+    ("last", "rows", "doubt"),
+    [("t,10,45", 10, "last-row-sum"), (",,45.02", 9, "lines-skipped.sums"), ("Summe:,,44", 9, "lines-skipped.below")],
+)
+def test_a_total_goes_by_its_label_and_not_by_arithmetic_alone(last, rows, doubt):
+    data = read("n,t,y\n" + "".join(f"p,{i},{i}\n" for i in range(1, 10)) + last, Roles(x=["y"]))
+    assert (data.n, said(data)) == (rows, [doubt])
+
+
+def test_a_level_that_is_called_total_is_data():
+    assert read("kind,y\nTotal,1\nPart,2\nTotal,3\n").n == 3
+
+
+@pytest.mark.parametrize(
+    ("form", "doubt"),
+    [
+        ("title", "lines-skipped.above"),
+        ("row of units", "lines-skipped.units"),
+        ("units", "unit-removed"),
+        ("optional last cell", "ragged-rows.short"),
+        ("ditto marks", "ragged-rows.quote"),
+        ("workbook", "sheet-chosen"),
+        ("pandas index", "identifier.left-out"),
+        ("unused codes", "columns-ignored.text"),
+        ("unused empty column", "columns-ignored.empty"),
+    ],
+)
+def test_what_was_dealt_with_is_noted(form, doubt):
+    assert doubt in said(read(FORMS[form]))
+
+
+def test_other_encodings():
+    assert said(read("größe\n1\n".encode("cp1252"))) == ["encoding-assumed"]
+    assert read("気温\n1\n".encode("shift_jis"), encoding="shift_jis").x[0].name == "気温"
+
+
+def test_a_sheet_by_name_or_position():
+    book = workbook({"First": [["a"], [1]], "Second": [["a"], [2]]})
+    assert [read(book, sheet=sheet).matrix.item() for sheet in (None, "second", "2")] == [1, 2, 2]
+    with pytest.raises(InputError, match='did you mean "Second"'):
+        read(book, sheet="Secnd")
 
 
 @given(
@@ -120,8 +244,21 @@ def test_numbers_survive_any_dialect(rows, marks, newline, encoding):
     assert read(content).matrix == pytest.approx(np.array(rows), abs=1e-5)
 
 
-@given(st.one_of(st.binary(max_size=60), st.text('ab1.,;-"# \t\r\n', max_size=60)))
-def test_any_bytes_give_columns_or_a_message(content):
+@st.composite
+def damaged(draw):
+    """One of the ordinary files, with a stretch of it replaced."""
+    content = FORMS[draw(st.sampled_from(list(FORMS)))]
+    content = content.encode() if isinstance(content, str) else content
+    start = draw(st.integers(0, len(content)))
+    return content[:start] + draw(st.binary(max_size=3)) + content[start + draw(st.integers(0, 3)) :]
+
+
+PIECES = [*'a1.,;-"# \t\r\n{}:|é\0', "2024-01-31", "1/2/24", "10:30", "Total", "NA", "sep=", "```", "1,2\n"]
+
+
+@settings(max_examples=200)
+@given(st.one_of(st.binary(max_size=60), st.lists(st.sampled_from(PIECES), max_size=30).map("".join), damaged()))
+def test_any_bytes_give_columns_or_a_message_that_names_the_file(content):
     try:
         outcome = len({len(column.values) for column in read(content).columns})
     except InputError as error:

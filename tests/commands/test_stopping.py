@@ -1,0 +1,110 @@
+"""The command as a process: signals, closed pipes, lost workers, and other people's settings."""
+
+import io
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import penalize_cli
+from penalize_cli.batch import workers
+from penalize_cli.data.progress import track
+from penalize_cli.report import progress
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="signals and pipes of POSIX")
+
+# Stands in for a long step: compiled code that never returns to Python, while a draft and workers exist.
+BUSY = """
+import hashlib, pathlib, signal, time
+from penalize_cli.batch.workers import Workers
+from penalize_cli.commands.destination import write_whole
+from penalize_cli.data.stopping import stop_on_signals
+
+def write(draft):
+    results = Workers(2).map(time.sleep, [0, 100, 100])
+    next(results)
+    print("busy", flush=True)
+    hashlib.pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+stop_on_signals()
+write_whole("--output", pathlib.Path("out.csv"), write)
+"""
+
+
+def start(folder, *arguments, **variables):
+    variables = os.environ | {"PYTHONPATH": str(Path(penalize_cli.__file__).parent.parent)} | variables
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, *arguments], cwd=folder, env=variables, start_new_session=True, **pipes)
+
+
+@pytest.mark.parametrize(("send", "number"), [("killpg", signal.SIGINT), ("kill", signal.SIGTERM)])
+def test_a_signal_stops_compiled_code_and_leaves_nothing(tmp_path, send, number):
+    process = start(tmp_path, "-c", BUSY)
+    try:
+        assert process.stdout.readline() == b"busy\n"
+        getattr(os, send)(process.pid, number)
+        assert process.communicate(timeout=30) == (b"", b"")  # an orphan would hold the pipes open
+    finally:
+        process.kill()
+    assert (process.returncode, os.listdir(tmp_path)) == (128 + number, [])
+
+
+def test_a_failed_gate_exits_3_with_no_reader_and_any_backend(tmp_path):
+    line = "oracle-check --scenario sine --n 100 --reps 5 --rule slope --max-ratio 1.0001 --plot out.svg"
+    process = start(tmp_path, "-m", "penalize_cli", *line.split(), MPLBACKEND="absent", PYTHONIOENCODING="cp1252")
+    process.stdout.close()
+    assert (b"Traceback" in process.stderr.read(), process.wait()) == (False, 3)
+    assert os.listdir(tmp_path) == ["out.svg"]
+
+
+def test_a_killed_worker_is_one_message():
+    with pytest.raises(penalize_cli.InputError, match="worker process was killed"):
+        list(workers.Workers(2).map(os._exit, [1]))
+
+
+def test_a_cluster_of_another_version_or_with_no_worker_left(monkeypatch):
+    from distributed import LocalCluster
+
+    with LocalCluster(1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as cluster:
+        there = workers.Workers(scheduler=cluster.scheduler_address)
+        with monkeypatch.context() as patch:
+            patch.setattr(workers, "__version__", "9.9")
+            with pytest.raises(penalize_cli.InputError, match=r"install 9\.9 on every worker"):
+                list(there.map(abs, [1]))
+
+        def items():
+            cluster.scale(0)
+            cluster.sync(cluster._correct_state)
+            yield 1
+
+        monkeypatch.setattr(workers, "RESTART_SECONDS", 0)
+        with pytest.raises(penalize_cli.InputError, match="no worker left"):
+            list(there.map(abs, items()))
+
+
+def test_a_long_run_shows_progress_on_a_terminal_and_then_clears_it(monkeypatch):
+    class Terminal(io.BytesIO):
+        def isatty(self):
+            return True
+
+    def wait_for(words):
+        deadline = time.monotonic() + 30
+        while words not in screen.getvalue():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    screen = Terminal()
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
+    for name in ("stdout", "stderr"):
+        monkeypatch.setattr(sys, name, io.TextIOWrapper(screen))
+    with progress.showing_progress():
+        wait_for(b"working")
+        for i in track(range(2), 2, "steps"):
+            wait_for(b"steps: %d/2" % i)
+        print("result")
+    assert b" \rresult\n" in screen.getvalue()

@@ -1,0 +1,95 @@
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from penalize_cli import InputError
+from penalize_cli.io.choose import Roles, choose_series, choose_variables
+from penalize_cli.io.options import ReadOptions
+from penalize_cli.io.read import open_table
+
+PEOPLE = """id,name,age,town,code,visits,won
+1,Ann,31,Ely,12A,3,True
+2,Bo,45,Rye,13,4,False
+3,Cy,27,Ely,12A,9,
+4,Di,45,Rye,13,2,True
+"""
+
+
+@pytest.fixture
+def table(tmp_path):
+    def opened(text):
+        (tmp_path / "data.csv").write_text(text, "utf-8")
+        return open_table(str(tmp_path / "data.csv"), ReadOptions())
+
+    return opened
+
+
+@pytest.mark.parametrize(
+    ("roles", "names"),
+    [
+        ({}, "age visits"),
+        ({"drop": ["AGE"]}, "visits"),
+        ({"x": ["id,age"]}, "id age"),
+        ({"y": ["won"], "trials": "visits"}, "age"),
+        ({"y": ["won"], "all_columns": True}, "age town code visits"),
+        ({"y": ["age"], "drop": ["visits"]}, "id"),
+    ],
+)
+def test_the_variables(table, roles, names):
+    assert [column.name for column in choose_variables(table(PEOPLE), Roles(**roles))[0].x] == names.split()
+
+
+@pytest.mark.parametrize("role", ["weights", "counts", "trials", "exposure"])
+def test_each_role_fills_its_field(table, role):
+    data = choose_variables(table(PEOPLE), Roles(**{role: "visits"}))[0]
+    assert getattr(data, role).values.tolist() == [3, 4, 9, 2]
+
+
+def test_booleans_and_codes_arrive_as_text(table):
+    data = choose_variables(table(PEOPLE), Roles(y=["won"], all_columns=True))[0]
+    assert (data.y[0].as_text(), data.x[2].as_text()) == (["True", "False", "", "True"], ["12A", "13", "12A", "13"])
+
+
+def test_an_identifier_that_repeats_is_used_with_a_note(table):
+    data = choose_variables(table("patientId,y\n1,2\n1,3\n2,5\n"), Roles())[0]
+    assert (len(data.x), [doubt.name for doubt in data.doubts]) == (2, ["identifier.used"])
+
+
+def test_a_column_has_one_role(table):
+    with pytest.raises(InputError, match='"age" is named twice'):
+        choose_variables(table(PEOPLE), Roles(x=["age"], drop=["age"]))
+
+
+def test_an_index_of_dates_is_x_for_a_lone_response(table):
+    data = choose_variables(table(",y\n1970-01-02,5\n1970-01-04,6\n"), Roles(y=["y"]))[0]
+    assert data.matrix.tolist() == [[1], [3]]
+
+
+def test_a_series_keeps_the_zone_of_its_times(table):
+    times = ["2024-03-01 00:00:00+01:00", "2024-03-02 00:00:00+01:00"]
+    data = choose_series(table(f"t,y\n{times[0]},5\n{times[1]},6\n"), Roles())[0]
+    assert (data.labels.as_text(), data.labels.dates.as_text()[0]) == (times, "2024-02-29T23:00:00")
+
+
+def test_a_slip_in_another_column_does_not_stop_a_series(table):
+    assert choose_series(table("a,y\n1,5\n2,6\noops,7\n4,8\n"), Roles())[0].y[0].values.tolist() == [5, 6, 7, 8]
+
+
+def test_both_forms_of_an_accent_are_one_group(table):
+    by = choose_variables(table("g,y\nCaf\u00e9,1\nCafe\u0301,2\n"), Roles(by="g"))[1]
+    assert by.levels == ["Café"]
+
+
+def test_a_partitioned_folder(tmp_path):
+    for name, values in {
+        "year=2024/part-10": [3.5],
+        "year=2024/part-2": [2],
+        "year=2023/a": [1],
+        "_tmp/b": [9],
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        pq.write_table(pa.table({"y": values, "key": [b"\xff" if "2023" in name else b"ok"]}), tmp_path / name)
+    (tmp_path / "_SUCCESS").touch()
+    for name, groups in (("year", ["2023", "2024", "2024"]), ("key", ["ff", "ok", "ok"])):
+        data, by = choose_variables(open_table(str(tmp_path), ReadOptions()), Roles(by=name))
+        assert (data.matrix.tolist(), by.as_text()) == ([[1], [2], [3.5]], groups)
