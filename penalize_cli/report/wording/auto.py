@@ -1,3 +1,11 @@
 """Doubts about searched curves and averages of families."""
 
-SENTENCES: dict[str, str] = {}
+SENTENCES = {
+    "family-skipped": (
+        "Skipped {families:list}: too slow for {rows:,} rows of {columns:,} columns. "
+        "Name fewer in `x`, or run one as `family`."
+    ),
+    "family-failed": "Left out {family}, which could not be fitted: {reason}.",
+    "at-edge.features": "The search ended at {most:#feature}, still gaining. Raise `max_dim`, or try `family=wavelet`.",
+    "at-edge.family": "The best model is the largest of {family}. Run `family={family}` with a larger `max_dim`.",
+}

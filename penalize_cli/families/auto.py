@@ -1,0 +1,111 @@
+"""`auto`: the families that suit some data, each with a shape that puts it on one scale with the others."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.options import option
+from penalize_cli.data.progress import track
+from penalize_cli.families.family import OWN, WHOLE_LIST, Family, FamilyOptions
+from penalize_cli.models.path import ModelPath
+from penalize_cli.solvers.knots.fit import DIMENSION_PRICE
+
+
+@dataclass(frozen=True)
+class AutoOptions(FamilyOptions):
+    average: bool = option(True, "auto: average the families, or keep the best one alone.", panel=OWN)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A family as `auto` runs it."""
+
+    price: float = 1.0  # the multiple of its own shape
+    size: int | None = None  # of its list, if not the family's first
+    options: Mapping[str, Any] = field(default_factory=dict)
+    whitens: bool = False  # it takes `rho`, and its contrast then allows for dependence
+    left_out: bool = False  # under its own λ, its criterion is the leave-one-out deviance
+    slow: Callable[[int, int], bool] = lambda rows, columns: False  # past about half a minute
+
+
+CURVES = {
+    "polynomial": Member(DIMENSION_PRICE, size=25),  # what needs more than this, a spline does better
+    "fourier": Member(DIMENSION_PRICE, size=41),
+    "smoothing-spline": Member(DIMENSION_PRICE),
+    "free-knot": Member(whitens=True),
+    "wavelet": Member(whitens=True),
+}
+TABLES = {
+    "ridge": Member(slow=lambda rows, columns: rows * columns * min(rows, columns) > 1e11),
+    "lasso": Member(options={"refit": False}, slow=lambda rows, columns: rows * columns > 1e8),
+    "stepwise": Member(slow=lambda rows, columns: rows * columns > 2e7),
+    "additive": Member(slow=lambda rows, columns: columns > 300 or rows * columns > 2e7),
+    "tree": Member(slow=lambda rows, columns: rows * columns > 2e7),
+    "gaussian-process": Member(left_out=True, slow=lambda rows, columns: rows > 1e5 or columns > min(2000, 2e7 / rows)),
+}
+
+
+class Entry(NamedTuple):
+    family: str
+    member: Member
+    path: ModelPath
+
+    @property
+    def shape(self) -> Array:
+        return self.member.price * self.path.shapes.final
+
+
+def entries(
+    families: Mapping[str, Family], data: Data, options: FamilyOptions, rho: float = 0.0
+) -> tuple[list[Entry], list[Doubt]]:
+    """The list of each suitable family, and notes on those that were too slow or failed."""
+    members = CURVES if data.is_curve else TABLES
+    suitable = [
+        name
+        for name in members
+        if name in families and (data.likelihood == "gaussian" or families[name].any_likelihood)
+    ]
+    columns = sum(max(len(column.levels) - 1, 1) for column in data.x)
+    slow = [name for name in suitable if members[name].slow(data.n, columns)]
+    tried = [name for name in suitable if name not in slow and data.size >= families[name].least_rows]
+    built, failures = [], dict[str, str]()
+    for name in track(tried, len(tried), "families"):
+        try:
+            built.append(Entry(name, members[name], _built(families[name], members[name], data, options, rho)))
+        except (InputError, np.linalg.LinAlgError, ArithmeticError, MemoryError) as error:
+            failures[name] = str(error).partition("; ")[0] or "it ran out of memory"
+    if not built:
+        size = (
+            f"{data.n:,} rows of {columns:,} columns are too many for `family=auto`; name fewer in `x`, or a `family`"
+        )
+        raise InputError(f"no family could be fitted: {next(iter(failures.values()))}" if failures else size)
+    doubts = [note("family-skipped", families=slow, rows=data.n, columns=columns)] * bool(slow)
+    return built, doubts + [note("family-failed", family=name, reason=reason) for name, reason in failures.items()]
+
+
+def _built(family: Family, member: Member, data: Data, options: FamilyOptions, rho: float) -> ModelPath:
+    size = min(member.size or family.start, data.size // family.rows_each, options.max_dim or family.limit)
+    shared = {item.name: getattr(options, item.name) for item in fields(FamilyOptions)}
+    build = partial(family.build, rho=rho) if member.whitens else family.build  # type: ignore[call-arg]
+    path = build(
+        data,
+        max(size, 2),
+        family.options(**shared, **{k: v for k, v in member.options.items() if hasattr(family.options, k)}),
+    )
+    if not np.isfinite(path.contrast + path.shapes.final).any():
+        raise InputError("none of its fits is finite")
+    return path
+
+
+def _no_list(data: Data, size: int, options: FamilyOptions) -> ModelPath:
+    raise InputError("`family=auto` averages the lists of other families, and has none of its own; name a `family`")
+
+
+FAMILIES = {"auto": Family(_no_list, "predictors", AutoOptions, **WHOLE_LIST, any_likelihood=True)}

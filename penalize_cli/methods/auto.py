@@ -1,0 +1,107 @@
+"""`slope` with `family=auto`: estimate the noise once, take the best model of each family, and average them."""
+
+from functools import cache, partial
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.families.auto import Entry, entries
+from penalize_cli.families.catalogue import FAMILIES
+from penalize_cli.families.searched import settled
+from penalize_cli.likelihoods.response import Response
+from penalize_cli.methods.slope_options import SlopeOptions
+from penalize_cli.models.function import Function
+from penalize_cli.models.path import ModelPath
+from penalize_cli.noise.model import Noise
+from penalize_cli.selection.average import Averaged, Part, root_deviances
+from penalize_cli.selection.calibrate import EXACT, Calibration
+from penalize_cli.selection.regression import Choice, Fit
+from penalize_cli.selection.weights import best_alone, exponential_weights
+
+
+def fit_average(options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibration]]:
+    """On whitened rows, which for a curve are sorted."""
+    averaged, doubts = _averaged(options, rows, noise)
+    path, calibration = averaged.listed(options.factor)
+    label, df, weights = path.labels[0], float(path.complexity[0]), averaged.average.weights
+    model, variance = partial(averaged.function, weights), cache(partial(averaged.variance, weights))
+
+    def rougher() -> tuple[Function, Function]:
+        """None is needed: the other families show the bias, and the variance holds their spread."""
+        return model(), variance()
+
+    evidence = path.knowing(*doubts), calibration
+    return Fit(evidence, rows, label, Choice(df, None), df, float(path.contrast[0]), model, variance, rougher)
+
+
+def _averaged(options: SlopeOptions, rows: Data, noise: Noise) -> tuple[Averaged, list[Doubt]]:
+    """Under dependence along x the families are compared on whitened residuals; under any other, by dearer shapes."""
+    response, n = Response.of(rows), rows.size
+    rho = noise.rho if noise.along_x and rows.likelihood == "gaussian" else 0.0
+    built, doubts = entries(FAMILIES, rows, options, rho)
+    dearer = [entry.shape * _inflation(entry.path, noise) for entry in built]
+    own = [entry.shape if rho and entry.member.whitens else shape for entry, shape in zip(built, dearer, strict=True)]
+    common = [entry.shape for entry in built] if rho else dearer
+
+    @cache
+    def part(k: int, index: int) -> Part:
+        model = built[k].path.model
+        assert model
+        function = model(index)
+        predictor = np.concatenate([function(rows.block(some)) for some in blocks(rows.n, len(rows.x))])
+        residuals = np.nan_to_num(root_deviances(response, predictor, rho), nan=1e100, posinf=1e100, neginf=1e100)
+        return Part(built[k].family, built[k].path, index, function, predictor, residuals)
+
+    dispersion = 1.0  # a yes or no has none to estimate
+    if not (rows.likelihood == "binomial" and np.isin(response.y, (0, 1)).all()):
+        pilots = [part(k, settled(n * e.path.contrast, e.path.complexity, own[k], n)) for k, e in enumerate(built)]
+        dispersion = _dispersion(response, pilots, np.array([common[k][p.index] for k, p in enumerate(pilots)]))
+    prices = [options.factor * _price(entry, dispersion) for entry in built]
+    parts = [part(k, int(np.nanargmin(n * e.path.contrast + prices[k] * own[k]))) for k, e in enumerate(built)]
+    part.cache_clear()
+
+    criteria = np.array([p.deviance + prices[k] * common[k][p.index] for k, p in enumerate(parts)]) / dispersion
+    order = np.argsort(criteria.round(6), kind="stable")  # several families may offer the same constant or line
+    parts, criteria = [parts[k] for k in order], criteria[order]
+    exact = parts[0].deviance <= n * _least_dispersion(response) and 2 * parts[0].df <= n
+    average = best_alone(criteria)
+    if options.average and not exact:
+        average = exponential_weights(criteria, np.array([p.residuals for p in parts]))
+    doubts += [note("exact-fit", model=parts[0].label)] * exact + _doubts(parts, average.weights, options)
+    return Averaged(rows, response, rho, dispersion, parts, criteria, average), doubts
+
+
+def _inflation(path: ModelPath, noise: Noise) -> Array:
+    """Of the noise that each candidate takes in, by dependence."""
+    df = np.maximum(path.complexity, 1e-9)
+    return np.maximum(noise.effective(df, path.n or 1) / df, 1)
+
+
+def _price(entry: Entry, dispersion: float) -> float:
+    return (entry.path.n or 0) * (entry.path.traits.residual or 0) if entry.member.left_out else dispersion
+
+
+def _dispersion(response: Response, pilots: list[Part], shapes: Array) -> float:
+    """From the best of the models that the families would settle on alone. The least of theirs would overfit."""
+    law, n = response.likelihood, response.n
+    best = pilots[settled(np.array([p.deviance for p in pilots]), np.array([p.df for p in pilots]), shapes, n)]
+    squares = response.pearson(law.mean(best.predictor)) if law.is_bounded else best.deviance
+    return max(squares / max(n - best.df, 1), _least_dispersion(response), float(law.is_bounded))
+
+
+def _least_dispersion(response: Response) -> float:
+    """What rounding error can account for."""
+    return EXACT * response.deviance(np.full(len(response.y), response.mean)) / response.n
+
+
+def _doubts(parts: list[Part], weights: Array, options: SlopeOptions) -> list[Doubt]:
+    """What the families in the average have to say, each thing once. Only the leading one can cast doubt."""
+    said = [[*part.path.doubts, *part.path.doubts_of(part.index)] for part in parts]
+    notes = {doubt.code: doubt for k in np.flatnonzero(weights)[::-1] for doubt in said[k] if not doubt.is_warning}
+    doubts, leader = [*notes.values(), *(doubt for doubt in said[0] if doubt.is_warning)], parts[0]
+    if leader.index == len(leader.path.labels) - 1 and not leader.path.traits.complete:
+        doubts.append(warning("at-edge.family", family=leader.family))
+    unused = [keyword for keyword in options.changed() if keyword in ("shape", "calibration")]
+    return doubts + [note("option-ignored", family="auto", keyword=keyword) for keyword in unused]

@@ -1,0 +1,1 @@
+"""The search for a spline's free knots."""
