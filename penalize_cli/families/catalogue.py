@@ -1,6 +1,7 @@
 """The families of `slope`, by name. A new file of families is one line here."""
 
 from penalize_cli.families import (
+    additive,
     auto,
     best_subset,
     changepoints,
@@ -30,6 +31,7 @@ FAMILIES: dict[str, Family] = {
     **variables.FAMILIES,
     **best_subset.FAMILIES,
     **tree.FAMILIES,
+    **additive.FAMILIES,
     **shrinkage.FAMILIES,
     **neighbours.FAMILIES,
     **gaussian_process.FAMILIES,

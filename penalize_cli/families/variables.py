@@ -1,8 +1,8 @@
 """Choosing among predictors: `nested` takes them in order, `stepwise` and `lasso` search."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,20 +11,31 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.options import option
+from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
-from penalize_cli.families.family import WHOLE_LIST, Family, FamilyOptions
+from penalize_cli.families.deviances import SPENT, best_of_each_size, scarcity_of, until_spent
+from penalize_cli.families.family import OWN, WHOLE_LIST, Family, FamilyOptions
+from penalize_cli.families.linear import LinearFits
 from penalize_cli.families.regression import projections
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.models.predictors import Linear, Quadratic
 from penalize_cli.models.sums import constant
 from penalize_cli.noise.variance import residual_variance, settled_variance
+from penalize_cli.solvers.irls import Irls
 from penalize_cli.solvers.least_squares import COLLINEAR, GrowingFit, Triangle
+from penalize_cli.solvers.paths import LASSO_STEPS, Step, forward_path, lasso_path, lasso_supports, refits
 from penalize_cli.terms.coding import ModelMatrix
 from penalize_cli.terms.shapes import Shape
 
 SEARCH_SHAPE = "D*(2+log(p/D))"
 FREEDOM = 20  # with this many rows to spare, the full model gives the noise variance
+
+
+@dataclass(frozen=True)
+class LassoOptions(FamilyOptions):
+    refit: bool = option(True, "lasso: refit the variables that it picks, or keep their shrinkage.", panel=OWN)
 
 
 def _linear_models(
@@ -70,11 +81,36 @@ def nested(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     if len(counts) == 1:
         raise InputError(f"too few rows: {data.size} cannot fit even the first predictor")
     supports = [np.array(fit.columns[:count], int) for count in counts]
-    path = _linear_models(matrix, triangle, labels, supports, np.array(fit.rss)[counts])
-    path = path.knowing(note("collinear.predictors", columns=redundant)) if redundant else path
     complete = len(counts) - 1 + len(redundant) == len(owners)
+    doubts = [note("collinear.predictors", columns=redundant)] * bool(redundant)
+    if data.likelihood != "gaussian":
+        fits = LinearFits(matrix)
+        columns = track((np.r_[0, support + 1] for support in supports), len(supports), "fits")
+        steps = until_spent(refits(fits.irls, columns), most + 1)
+        return fits.path(labels[: len(steps)], steps, complete and len(steps) == len(labels)).knowing(*doubts)
+    path = _linear_models(matrix, triangle, labels, supports, np.array(fit.rss)[counts])
     # With every predictor in, what is left is noise: no slope can tell its variance better.
-    return path.knowing(complete=complete, has_tail=not (complete and data.size - len(fit) >= FREEDOM))
+    return path.knowing(*doubts, complete=complete, has_tail=not (complete and data.size - len(fit) >= FREEDOM))
+
+
+def _search_shapes(sizes: Array, p: int) -> Shapes:
+    return Shapes.of(SEARCH_SHAPE, Shape.parse(SEARCH_SHAPE).evaluate({"D": sizes, "p": p}), p=p)
+
+
+def _by_size(fits: LinearFits, path: Iterable[Step], size: int, refitted: bool = True) -> ModelPath:
+    """The best fit of each size along a search, under any likelihood."""
+    p = len(fits.matrix)
+    searched = until_spent(track(path, min(p, size) + 1 if refitted else LASSO_STEPS, "fits"), size + 1)
+    steps = best_of_each_size(searched)
+    sizes = np.array([step.freedom - 1 for step in steps], int)
+    is_full = sizes[-1] >= p or (sizes[-1] < size and searched[-1].freedom <= SPENT * searched[-1].informative)
+    labels = [plural(count, "variable") for count in sizes]
+    if not refitted:  # shrinkage exactly pays for the search (Zou, Hastie and Tibshirani, 2007)
+        models = fits.path(labels, steps, is_full, more=lambda step: {"alpha": step.strength / fits.matrix.data.size})
+        return replace(models, complexity=sizes, shapes=replace(models.shapes, minimal=1.0 * sizes))
+    shapes = _search_shapes(sizes, p)
+    shapes = replace(shapes, final=shapes.final * scarcity_of(steps))
+    return replace(fits.path(labels, steps, is_full, 2 + 2 * np.log(p)), complexity=sizes, shapes=shapes)
 
 
 def _searched(
@@ -84,9 +120,8 @@ def _searched(
     sizes, n, p = np.array([len(support) for support in supports]), matrix.data.size, len(matrix)
     path = _linear_models(matrix, triangle, [plural(size, "variable") for size in sizes], supports, rss)
     variance = variance or settled_variance(sizes, rss, n, p)
-    shapes = Shapes.of(SEARCH_SHAPE, Shape.parse(SEARCH_SHAPE).evaluate({"D": sizes, "p": p}), p=p)
     criteria = {**path.criteria, "cp": path.contrast + 2 * variance * sizes / n}
-    return replace(path, complexity=sizes, shapes=shapes, criteria=criteria).knowing(
+    return replace(path, complexity=sizes, shapes=_search_shapes(sizes, p), criteria=criteria).knowing(
         residual=variance / n, has_tail=False, complete=sizes[-1] >= np.linalg.matrix_rank(triangle.x, rtol=COLLINEAR)
     )
 
@@ -101,8 +136,10 @@ def _full_variance(triangle: Triangle, n: int) -> float | None:
 
 
 def stepwise(data: Data, size: int, options: FamilyOptions) -> ModelPath:
-    """Forward selection: each step adds the column that lowers the residual sum of squares the most."""
+    """Forward selection: each step adds the column that lowers the deviance the most."""
     matrix = ModelMatrix(data)
+    if data.likelihood != "gaussian":
+        return _by_size(fits := LinearFits(matrix), forward_path(fits.irls), size)
     triangle = Triangle.of(matrix)
     variance = _full_variance(triangle, data.size)
     most = min(size, len(matrix), data.size if variance else data.size // 2)
@@ -118,8 +155,21 @@ def stepwise(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     return _searched(matrix, triangle, supports, rss, variance)
 
 
-def lasso(data: Data, size: int, options: FamilyOptions) -> ModelPath:
-    """The supports along the lasso's path, each refitted by least squares; the best of each size."""
+def lasso(data: Data, size: int, options: LassoOptions) -> ModelPath:
+    """The supports along the lasso's path, each refitted unless told otherwise; the best of each size."""
+    if np.ptp(data.y[0].values) == 0:  # no events at all, so no column ever enters
+        return stepwise(data, size, options)
+    if options.refit and data.likelihood == "gaussian":
+        return _least_angle(data, size)
+    fits = LinearFits(ModelMatrix(data, "contrasts" if options.refit else "all"))
+    path = lasso_path(fits.irls)
+    if options.refit:  # on a solver of its own, since each keeps the information of its latest fit
+        path = refits(Irls(fits.irls.matrix, fits.irls.response), lasso_supports(path))
+    return _by_size(fits, path, size, options.refit)
+
+
+def _least_angle(data: Data, size: int) -> ModelPath:
+    """For least squares, every support along the path is found exactly."""
     from sklearn.linear_model import lars_path
 
     matrix = ModelMatrix(data)
@@ -154,7 +204,7 @@ def _first_of_equals(x: Array) -> Array:
 
 
 FAMILIES = {
-    "nested": Family(nested, "predictors", **WHOLE_LIST),
-    "stepwise": Family(stepwise, "predictors", start=200, cap=1000, rows_each=1),
-    "lasso": Family(lasso, "predictors", start=200, cap=1000, rows_each=1),
+    "nested": Family(nested, "predictors", **WHOLE_LIST, any_likelihood=True),
+    "stepwise": Family(stepwise, "predictors", start=200, cap=1000, rows_each=1, any_likelihood=True),
+    "lasso": Family(lasso, "predictors", LassoOptions, start=200, cap=1000, rows_each=1, any_likelihood=True),
 }

@@ -78,7 +78,7 @@ class Response:
     def cell_means(self, totals: Array, weights: Array) -> tuple[Array, Array]:
         """The means of cells from their Σ w y and Σ w, and which were at an end of the support and are softened."""
         means, (low, high) = totals / weights, self.likelihood.support
-        pure = (means <= low + 1e-9 * abs(self.mean)) | (means >= high - 1e-9)
+        pure = (means <= low + 1e-12 * abs(self.mean)) | (means >= high - 1e-12)
         return np.where(pure, (totals + self.prior_weight * self.mean) / (weights + self.prior_weight), means), pure
 
     @cached_property

@@ -11,8 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.likelihoods import GAUSSIAN
 from penalize_cli.likelihoods.response import Response
-from penalize_cli.solvers.matrix import Information, Matrix, solve
+from penalize_cli.solvers.matrix import Information, Matrix, inverse_root, solve
 from penalize_cli.solvers.penalties import Penalty, Ridge
 
 DRIFT = 0.5  # the information is renewed once a row's log W has moved this far; a step then still gains a digit
@@ -37,6 +38,25 @@ class Irls:
     def __init__(self, matrix: Matrix, response: Response) -> None:
         self.matrix, self.response = matrix, response
         self._information: Information | None = None
+
+    @classmethod
+    def of_least_squares(cls, rows: Array, n: int) -> "Irls":
+        """From a few rows of X and y, the last column, that have the same least squares as n rows have."""
+        ones = np.ones(len(rows))
+        return cls(Matrix.of(rows[:, :-1].T.copy()), Response(GAUSSIAN, rows[:, -1], ones, ones * n / len(rows)))
+
+    def reduced(self) -> "Irls":
+        """For least squares, the same fits from a square root of the Gram matrix, with no more passes over the rows."""
+        response, count = self.response, self.matrix.columns
+        if response.likelihood is not GAUSSIAN or self.matrix.rows <= count:
+            return self
+        sums = self.matrix.sums(response.weights * response.y)
+        gram = self.matrix.gram(response.weights, np.arange(count))
+        root = inverse_root(gram)
+        # The least sum of squares is taken from the rows, since the Gram matrix would lose half of its digits.
+        least = response.deviance(self.matrix.times(root @ (sums @ root)))
+        rows = np.vstack([root.T @ np.column_stack([gram, sums]), np.eye(1, count + 1, count) * np.sqrt(least)])
+        return Irls.of_least_squares(rows, response.n)
 
     def at(self, coefficients: Array) -> Fit:
         response, mean, score = self.response, np.empty(self.matrix.rows), np.zeros(len(coefficients))
@@ -101,10 +121,21 @@ class Irls:
         free = Ridge.free(columns)
         if not separated and not self._diverges(free, fit := self.fit(free, start)):
             return fit
-        leverage = Information(self.matrix, self.response.weights).leverage(columns)
-        softened = Irls(self.matrix, self.response.softened(leverage))
+        softened = self.softened(columns)
         fit = softened.fit(free, softened.at(start.coefficients))
         return replace(self.at(fit.coefficients), separated=True)
+
+    def softened(self, columns: Array) -> "Irls":
+        """The solver of a response that these columns cannot separate."""
+        leverage = self.response.weights * Information(self.matrix, self.response.weights).variances(columns)
+        return Irls(self.matrix, self.response.softened(leverage))
+
+    def separates(self, columns: Array, coefficients: Array) -> bool:
+        """Whether the likelihood of these columns has no finite maximum, sought from nearby coefficients."""
+        free = Ridge.free(columns)
+        if not self.response.likelihood.is_bounded:
+            return False
+        return self._diverges(free, self.fit(free, self.at(free.restrict(coefficients))))
 
     def _diverges(self, penalty: Penalty, fit: Fit) -> bool:
         """Under separation the deviance settles, while each step still moves some logit or log rate by about 1."""

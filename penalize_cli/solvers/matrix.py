@@ -9,6 +9,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, blocks
 
 HELD_CELLS = 5e7  # a matrix up to this size (400 MB) is kept; a larger one is built again on each pass
+SMALL_CELLS = 1e5  # up to this size, sparse arithmetic is slower than dense
 FEW_COLUMNS = 200  # up to here, a pass over the rows costs about as much for all of XᵀWX as for one row of it
 JITTER = 1e-12  # of the diagonal, added so that dependent columns can still be solved for
 
@@ -24,6 +25,7 @@ class Matrix:
     @classmethod
     def of(cls, transposed: Any) -> "Matrix":
         """From the whole of Xᵀ, as one block."""
+        transposed = _dense(transposed) if np.prod(transposed.shape) <= SMALL_CELLS else transposed
         matrix = cls(lambda rows: None, 0, transposed.shape[0])
         matrix.rows, matrix._parts, matrix._held = transposed.shape[1], [slice(None)], [transposed]
         return matrix
@@ -79,15 +81,23 @@ class Information:
             return self._known[self._place, np.arange(self.matrix.columns)]
         return np.sum([block**2 @ self.weights[rows] for rows, block in self.matrix], axis=0)
 
-    def leverage(self, columns: Array) -> Array:
-        """The diagonal of the hat matrix of the given columns."""
-        inverse = solve(self.among(columns), np.eye(len(columns)))
-        parts = [(block[columns] * (inverse @ block[columns])).sum(axis=0) for _, block in self.matrix]
-        return np.clip(self.weights * np.concatenate(parts), 0, 1)
+    def variances(self, columns: Array, strengths: Array | float = 0.0) -> Array:
+        """Of the fit of the given columns at each row, under a ridge. Times the row's weight, it is its leverage."""
+        root = inverse_root(self.among(columns), strengths)
+        return np.concatenate([np.sum((root.T @ block[columns]) ** 2, axis=0) for _, block in self.matrix])
 
 
 def _dense(values: Any) -> Array:
     return values if isinstance(values, np.ndarray) else values.toarray()
+
+
+def inverse_root(gram: Array, strengths: Array | float = 0.0) -> Array:
+    """R with RRᵀ the pseudo-inverse of a Gram matrix plus a diagonal."""
+    matrix = gram + np.eye(len(gram)) * strengths
+    scales = np.sqrt(np.diag(matrix).clip(1e-300))
+    values, vectors = np.linalg.eigh(matrix / scales / scales[:, None])
+    kept = values > JITTER * values.max(initial=0)
+    return vectors[:, kept] / np.sqrt(values[kept]) / scales[:, None]
 
 
 def solve(matrix: Array, right: Array) -> Array:

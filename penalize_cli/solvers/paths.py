@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.progress import track
 from penalize_cli.solvers.irls import Fit, Irls
 from penalize_cli.solvers.matrix import solve
 from penalize_cli.solvers.penalties import Lasso, Ridge
 
 LASSO_STEP = 0.88  # between strengths; the criterion is flat over a far wider range
 WEAKEST = 1e-9  # of the first strength: beyond it, rounding error would pass for signal
+LASSO_STEPS = int(np.log(WEAKEST) / np.log(LASSO_STEP)) + 2  # at most
 TRACE_DRIFT = 0.1  # a trace is read from an information no staler than this
 
 
@@ -35,11 +37,15 @@ class Step(NamedTuple):
         sums = fit.deviance, irls.response.pearson(fit.mean), irls.response.informative(fit.mean)
         return cls(fit.coefficients, *sums, freedom, freedom if square is None else square, strength, fit.separated)
 
+    @classmethod
+    def of_least_squares(cls, coefficients: Array, rss: float, n: int, freedom: float, square: float) -> "Step":
+        return cls(coefficients, rss, rss, n, freedom, square)
 
-def ridge_path(irls: Irls, penalty: Ridge, multiples: Iterable[float], start: Fit) -> Iterator[Step]:
+
+def ridge_path(irls: Irls, penalty: Ridge, multiples: Array, start: Fit) -> Iterator[Step]:
     """The fits under multiples of a penalty."""
     fit = start
-    for multiple in multiples:
+    for multiple in track(multiples, len(multiples), "fits"):
         scaled = Ridge(penalty.columns, multiple * penalty.strengths)
         fit = irls.fit(scaled, fit)
         hat = scaled.shrinkage(irls.information(fit.mean, TRACE_DRIFT))

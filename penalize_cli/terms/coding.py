@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -53,9 +53,14 @@ class Coding:
 
 
 class ModelMatrix:
-    """The coding of some data's predictors. Text gives an indicator for each level but the first in sorted order."""
+    """The coding of some data's predictors.
 
-    def __init__(self, data: Data) -> None:
+    Text gives an indicator for each level but the first in sorted order. A penalty would make that level special, so
+    with `levels="all"` each of three or more has one. With `"alike"` they also share one scale, that of a fair coin:
+    standardising a rare level would magnify it, and so spare it the shrinkage that it needs most.
+    """
+
+    def __init__(self, data: Data, levels: Literal["contrasts", "all", "alike"] = "contrasts") -> None:
         mass, names, terms, constant = data.mass, [], [], []
         for j, column in enumerate(data.x):
             values = column.values
@@ -73,8 +78,10 @@ class ModelMatrix:
                         f'column "{column.name}" has {len(present):,} different texts in {data.size:,} rows, '
                         f"like an identifier (the limit is {MAX_LEVELS}, and half the rows); leave it out of `x`"
                     )
-                names += [f"{column.name}={column.levels[code]}" for code in present[1:]]
-                terms += [(j, code, shares[code], np.sqrt(shares[code] * (1 - shares[code]))) for code in present[1:]]
+                coded = present[levels == "contrasts" or len(present) == 2 :]
+                scales = np.full(len(shares), 0.5) if levels == "alike" else np.sqrt(shares * (1 - shares))
+                names += [f"{column.name}={column.levels[code]}" for code in coded]
+                terms += [(j, code, shares[code], scales[code]) for code in coded]
         if not names:
             raise InputError(f"every predictor is constant: {listing(constant)}; choose others with `x`")
         if len(names) > MAX_COLUMNS:
@@ -90,7 +97,8 @@ class ModelMatrix:
         return self.coding(self.data.block(rows))
 
     def variables(self, columns: Array) -> list[str]:
-        return [self.data.x[j].name for j in np.unique(self.coding.owners[columns])]
+        used = {self.data.x[j].marks or self.data.x[j].name for j in self.coding.owners[columns]}
+        return [column.name for column in self.data.x if column.name in used]
 
     def in_original_units(self, columns: Array, coefficients: Array, intercept: float) -> dict[str, Any]:
         slopes = coefficients / self.coding.scales[columns]

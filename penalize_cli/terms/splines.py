@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.arrays import Array, evenly, run_starts
 
 SAMPLE = 2000  # quantiles of x that stand for all rows where only conditioning is at stake
 
@@ -17,12 +17,13 @@ class Curvature:
     table: Array  # function × power × piece: coefficients in the share of the way from one knot to the next
 
     @classmethod
-    def of(cls, ordered: Array, distinct: Array, knots: int, adaptivity: float = 0.0) -> "Curvature":
+    def of(cls, ordered: Array, knots: int, adaptivity: float = 0.0) -> "Curvature":
         """From the sorted x, with knots at quantiles of its distinct values.
 
         The roughness is ∫ f″² h^adaptivity, with h the gap between the knots around x. At 0 it is the smoothing
         spline's; at 3 every piece may bend as much as any other, however narrow it is.
         """
+        distinct = ordered[run_starts(ordered)]
         at = distinct[evenly(len(distinct), knots)]
         h = np.diff(at)[:, None]
         # f″ is linear between its values γ at the inner knots, so the roughness is γᵀBγ with a tridiagonal B.
@@ -54,12 +55,31 @@ class Curvature:
             values += self.table[:, power].take(piece, axis=1)
         return values
 
+    def is_sound(self) -> bool:
+        shaped = self.knots.ndim == 1 and self.table.shape[1:] == (4, len(self.knots) - 1) and self.table.size > 0
+        return shaped and bool(np.all(np.diff(self.knots) > 0))
+
     def pieces(self, intercept: float, slope: float, coefficients: Array) -> Array:
         """A line plus a combination of the functions, with a row of four coefficients for each piece."""
         pieces = np.tensordot(coefficients, self.table, 1).T
         pieces[:, 0] += intercept + slope * self.knots[:-1]
         pieces[:, 1] += slope * np.diff(self.knots)
         return pieces
+
+
+def natural_spline(knots: Array, values: Array) -> Array:
+    """The pieces of the natural cubic spline through the values. scipy has it too, but takes 0.3 s to import."""
+    h, rises = np.diff(knots), np.diff(values)
+    diagonal, right, gaps = (2 * (h[:-1] + h[1:])).tolist(), (6 * np.diff(rises / h)).tolist(), h.tolist()
+    for k in range(1, len(right)):
+        ratio = gaps[k] / diagonal[k - 1]
+        diagonal[k] -= ratio * gaps[k]
+        right[k] -= ratio * right[k - 1]
+    second = [0.0] * len(knots)
+    for k in reversed(range(len(right))):
+        second[k + 1] = (right[k] - gaps[k + 1] * second[k + 2]) / diagonal[k]
+    squares, cubes = h**2 * second[:-1] / 2, h**2 * np.diff(second) / 6
+    return np.column_stack([values[:-1], rises - squares - cubes, squares, cubes])
 
 
 def _before(steps: Array) -> Array:

@@ -24,7 +24,6 @@ SENTENCES = {
         "Missing values cost {share:.0%} of the rows, mostly in {columns:list}. The rest may be untypical: "
         "leave those columns out with `drop`, or keep the rows with `missing=fill`."
     ),
-    "far-rows": ("Held y to the others' range in {rows:#row} far out in x, too few to fill a leaf: {rows:list5}."),
     "subsampled.centres": "The kernel was centred on {centres:,} of the {rows:,} rows (Nyström's method).",
     "no-linear-tail.knots": (
         "The residuals still follow {columns:list}, though its curve has all the knots that it may have. Look at the "
