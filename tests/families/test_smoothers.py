@@ -16,7 +16,9 @@ from penalize_cli.report.slope import slope_report
 
 
 def selected(family, x, y, **options):
-    selection = slope_report(select_model(Data.of_arrays(x, y), SlopeOptions(family=family, **options)))
+    selection = slope_report(
+        select_model(Data.of_arrays(x, y), SlopeOptions(family=family, noise="constant", **options))
+    )
     return selection.selected, next(c.values for c in selection.estimate().columns if c.name == "fitted")
 
 
