@@ -15,6 +15,7 @@ from penalize_cli.noise.spread import price
 BLOCK = 16  # rows, in which dependence must show
 MOST_ROWS = 16_000  # they give ρ to about 0.01
 LEAST = 0.1  # a smaller correlation changes the penalty by under a quarter, which costs next to nothing
+REFUTED = 10  # a deviance that chance passes about once in a thousand
 GRID = np.tanh(np.linspace(-1.5, 2.7, 85))  # from −0.9 to 0.99, through 0
 ZERO = int(np.abs(GRID).argmin())
 
@@ -22,7 +23,7 @@ ZERO = int(np.abs(GRID).argmin())
 class Estimate(NamedTuple):
     rho: float
     error: float
-    evidence: float  # twice the log of the likelihood ratio against ρ = 0
+    evidence: float  # twice the log of the likelihood ratio against the null's ρ
 
 
 def correlation_along(x: Array, y: Array, sd: Array) -> float:
@@ -33,19 +34,20 @@ def correlation_along(x: Array, y: Array, sd: Array) -> float:
     best = _in_blocks(x, y, sd, BLOCK, GRID)
     if best.evidence < price(n) or abs(best.rho) < LEAST:
         return 0.0
-    shorter = _in_blocks(x, y, sd, BLOCK // 2, GRID)
-    if best.rho - shorter.rho > 2.5 * shorter.error and shorter.evidence < price(n):  # a fast oscillation
-        return 0.0
+    shorter = _in_blocks(x, y, sd, BLOCK // 2, GRID, best.rho)
+    if shorter.rho < best.rho and shorter.evidence > REFUTED:  # the signal oscillates within a block
+        best = _in_blocks(x, y, sd, BLOCK // 2, GRID)
+        return best.rho if best.evidence > price(n) and abs(best.rho) >= LEAST else 0.0
     # Longer blocks tell ρ better, until the signal in them moves the estimate (Lepski's rule).
     for length in BLOCK * 2 ** np.arange(1, min(7, int(np.log2(n / BLOCK / 3)) + 1)):
-        longer = _in_blocks(x, y, sd, length, GRID)
+        longer = _in_blocks(x, y, sd, length, GRID, best.rho)
         if longer.rho - best.rho > 1.5 * best.error:
             break
         best = longer
     return best.rho if abs(best.rho) >= LEAST else 0.0
 
 
-def _in_blocks(x: Array, y: Array, sd: Array, length: int, rhos: Array) -> Estimate:
+def _in_blocks(x: Array, y: Array, sd: Array, length: int, rhos: Array, null: float = 0.0) -> Estimate:
     """Each block has its own variance. Those that fit far worse than the rest hold signal, and do not count."""
     firsts = evenly(len(y) - length + 1, min(len(y), MOST_ROWS) // length)
     rows = firsts[:, None] + np.arange(length)
@@ -62,7 +64,7 @@ def _in_blocks(x: Array, y: Array, sd: Array, length: int, rhos: Array) -> Estim
     deviance = freedom * log_rss + logs[..., :3].sum(axis=2) - np.log(1 - rhos**2)[:, None]
 
     # At the true ρ a block's RSS says nothing of its correlation, so leaving blocks out by it biases nothing.
-    best = zero = int(np.abs(rhos).argmin())
+    best = zero = int(np.abs(rhos - null).argmin())
     varying = np.ptp(values, axis=1) > 0
     if varying.sum() < 3:
         return Estimate(0.0, 1.0, 0.0)

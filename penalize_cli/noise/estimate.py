@@ -90,7 +90,7 @@ def _outliers_of_curve(data: Data, noise: Noise) -> Array:
     suspects = rows[beyond]
     if not 0 < len(suspects) < data.n / 4:
         return suspects[:0]
-    reach = np.where(residuals[beyond] > 0, high, -low) * sd[suspects]
+    reach = np.where(residuals[beyond] > 0, high, low) * sd[suspects]
     return suspects[outliers.stand_alone(x, y, suspects, reach)]
 
 

@@ -6,6 +6,7 @@ from penalize_cli.data.arrays import Array
 
 DECILE = 1.2816  # of the Gaussian law
 AROUND = 3  # neighbours on each side: a peak of more rows than this is signal
+SHOULDER = 0.35  # of the fence, or about 1.7σ: noise lifts two rows so far beside one outlier in a hundred
 MISFIT = 3  # an outlier is this many times further from its neighbours' line than they are
 
 
@@ -35,16 +36,24 @@ def from_median(y: Array, rows: Array) -> Array:
 
 
 def stand_alone(x: Array, y: Array, suspects: Array, reach: Array) -> Array:
-    """Which suspects are also `reach` away from the line through the sound rows nearest them.
+    """Which suspects the signal does not explain. `reach` is the fence that each passed, with its sign."""
+    sound, sign, reach = np.delete(np.arange(len(y)), suspects), np.sign(reach), np.abs(reach)
+    after = np.searchsorted(sound, suspects)
 
-    A steep stretch, a gap in x, a corner or a jump moves a row from the median, but not from that line alone.
-    """
-    sound = np.delete(np.arange(len(y)), suspects)
-    first = np.clip(np.searchsorted(sound, suspects) - AROUND, 0, len(sound) - 2 * AROUND)
-    near = sound[first[:, None] + np.arange(2 * AROUND)]
+    def nearest(each_side: int) -> Array:
+        return sound[np.clip(after - each_side, 0, len(sound) - 2 * each_side)[:, None] + np.arange(2 * each_side)]
+
+    # A steep stretch, a gap in x or a corner moves a row from the median, but not from its neighbours' line alone.
+    near = nearest(AROUND)
     dx, dy = x[near] - x[near].mean(axis=1, keepdims=True), y[near] - y[near].mean(axis=1, keepdims=True)
     spread = np.sum(dx * dx, axis=1) + (1e-9 * (x[-1] - x[0])) ** 2
     slope, offset = np.sum(dx * dy, axis=1) / spread, x[suspects] - x[near].mean(axis=1)
-    away = np.abs(y[suspects] - y[near].mean(axis=1) - slope * offset) / np.sqrt(1 + offset**2 / spread)
+    away = sign * (y[suspects] - y[near].mean(axis=1) - slope * offset) / np.sqrt(1 + offset**2 / spread)
     misfit = np.sqrt(np.sum((dy - slope[:, None] * dx) ** 2, axis=1) / (2 * AROUND - 2))
-    return (away > 0.8 * reach) & (away > MISFIT * misfit)
+    misfit = np.where((after == 0) | (after == len(sound)), np.ptp(dy, axis=1), misfit)  # a curve may soar at its end
+    # A row beside a jump is level with one side, and the top of a narrow peak has shoulders.
+    sides = sign[:, None] * y[nearest(1)]
+    height = sign * y[suspects] - sides.max(axis=1)
+    shoulders = sides.mean(axis=1) - sign * np.median(y[nearest(2 * AROUND)], axis=1)
+    is_peak = shoulders > np.maximum(SHOULDER * reach, height / 10)
+    return (away > 0.8 * reach) & (away > MISFIT * misfit) & (height > reach / 2) & ~is_peak

@@ -11,7 +11,7 @@ from penalize_cli.noise.model import Noise
 from penalize_cli.selection.regression import Fit
 
 MOST_OUTLIERS = 0.1  # of the rows: past it the deciles, which set the fences, are outliers too
-FEWEST_INDEPENDENT = 15  # rows' worth, under which noise cannot be told from a trend
+FEWEST_INDEPENDENT = 25  # rows' worth, under which noise cannot be told from a trend
 LEFT_OVER = 0.25  # a lag-one correlation of residuals, which makes the penalty 1.7 times too small
 FEW, THEIR_SHARE = 3, 0.75  # a fit rests on so few rows when they hold this share of all that it explains
 SWING = 0.5  # of the range of y, by which a curve leaves that range
