@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from penalize_cli.bandwidth import given as given_estimators
-from penalize_cli.bandwidth.options import LepskiOptions, Loss, PcoOptions
 from penalize_cli.batch.workers import Workers
 from penalize_cli.data.columns import Column, date_column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
+from penalize_cli.methods import given_estimators
+from penalize_cli.methods.bandwidth_options import LepskiOptions, PcoOptions
 from penalize_cli.methods.lepski import select_lepski
 from penalize_cli.methods.pco import select_pco
 from penalize_cli.methods.slope import select_model
@@ -25,8 +25,10 @@ from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.oracle import given as given_models
 from penalize_cli.oracle.check import check_oracle
 from penalize_cli.oracle.options import OracleOptions
+from penalize_cli.report.bandwidths import bandwidth_report, estimator_report
 from penalize_cli.report.record import Record, record_of
 from penalize_cli.report.slope import slope_report
+from penalize_cli.selection.losses import Loss
 
 
 def slope(
@@ -57,7 +59,7 @@ def slope(
 
 def pco(x: Any, y: Any = None, *, weights: Any = None, counts: Any = None, **options: Any) -> Record:
     """Select a bandwidth for the density of `x`, or for the regression of `y` on it."""
-    return record_of(select_pco(_sample(x, y, weights, counts), PcoOptions.of(options)))
+    return record_of(bandwidth_report(select_pco(_sample(x, y, weights, counts), PcoOptions.of(options))))
 
 
 def lepski(
@@ -76,8 +78,10 @@ def lepski(
     """
     chosen = LepskiOptions.of(options | {"loss": loss})
     if estimates is not None:
-        return record_of(given_estimators.select_given(_sample(x, estimates, weights, counts), chosen))
-    return record_of(select_lepski(_sample(x, y, weights, counts), chosen))
+        return record_of(
+            estimator_report(given_estimators.select_given(_sample(x, estimates, weights, counts), chosen))
+        )
+    return record_of(bandwidth_report(select_lepski(_sample(x, y, weights, counts), chosen)))
 
 
 def oracle_check(

@@ -3,17 +3,24 @@
 from functools import partial
 from typing import Annotated
 
-from penalize_cli.bandwidth.options import PcoOptions
 from penalize_cli.commands.flags import Without
 from penalize_cli.commands.runner import Runner
 from penalize_cli.commands.shared import Shared
+from penalize_cli.data.dataset import Data
 from penalize_cli.io.choose import choose_variables
+from penalize_cli.methods.bandwidth_options import PcoOptions
 from penalize_cli.methods.pco import select_pco
+from penalize_cli.report.bandwidths import bandwidth_report
+from penalize_cli.report.content import Report
 
 EXAMPLE = "penalize pco sample_data/faithful.csv --x eruptions"
 
 
+def run(data: Data, options: PcoOptions) -> Report:
+    return bandwidth_report(select_pco(data, options))
+
+
 def command(options: PcoOptions, shared: Annotated[Shared, Without("trials", "exposure")]) -> None:
     """Select a bandwidth by Penalized Comparison to Overfitting: for a density, or with --y a regression."""
-    method = partial(select_pco, options=options)
+    method = partial(run, options=options)
     Runner("pco", shared).run(lambda table: (method, *choose_variables(table, shared.roles)))

@@ -2,22 +2,20 @@
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly, run_starts
-from penalize_cli.data.doubts import Message
-from penalize_cli.data.text import listing
+from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.doubts import Doubt, note, warning
+
+OFF_LATTICE = 0.15  # of a step: a gap this near to a whole number of steps counts as one; by chance, 30% would
 
 
 def distinct(values: Array) -> tuple[Array, Array]:
     """The sorted distinct values and how often each occurs."""
-    ordered = np.sort(values)
-    if np.all(ordered[1:] != ordered[:-1]):
-        return ordered, np.broadcast_to(1.0, len(ordered))
-    starts = run_starts(ordered)
-    return ordered[starts], np.diff(starts, append=len(ordered)).astype(float)
+    values, counts = np.unique(values, return_counts=True)
+    return values, counts.astype(float)
 
 
 def rounding_step(values: Array, counts: Array) -> float:
-    """The step to which the distinct `values` were rounded, or 0 if they show none.
+    """The step to which the distinct `values` were rounded, or 0 if under 5% of the rows tie, which does no harm.
 
     It need not be exact: seconds written as minutes with three decimals have the step 1/60. Where it
     varies, as with significant digits or the logarithm of counts, the result is among the coarser steps.
@@ -29,13 +27,22 @@ def rounding_step(values: Array, counts: Array) -> float:
     gaps = np.r_[left, right[-1]]
     step = np.quantile(gaps, 0.25, method="lower")
     multiples = gaps[gaps < 4.5 * step] / step
-    whole = (np.abs(multiples - np.rint(multiples)) < 0.15) & (multiples > 0.5)
+    whole = (np.abs(multiples - np.rint(multiples)) < OFF_LATTICE) & (multiples > 0.5)
     if whole.mean() >= 0.8 and 2 * len(multiples) >= len(gaps):
         return float(step * multiples[whole].sum() / np.rint(multiples[whole]).sum())
-    even = (np.abs(left - right) < 0.21 * np.maximum(left, right)) & (weight > 1)
+    even = (np.abs(left - right) < 0.21 * np.maximum(left, right)) & (weight > 1)  # log 5, log 6, log 7 still pass
     if even.sum() >= 5 and weight[even].sum() > 0.5 * weight.sum():
         return float(np.quantile(left[even], 0.9, weights=weight[even], method="inverted_cdf"))
-    return 0.0
+    return fine_step(values)
+
+
+def fine_step(values: Array) -> float:
+    """The step of a lattice on which most places are empty: the least gap, if the small gaps are multiples of it."""
+    gaps = np.diff(values)
+    small = gaps[gaps < 30 * gaps.min()]
+    multiples = np.rint(small / gaps.min())
+    exact = len(small) >= 10 and np.abs(small / gaps.min() - multiples).max() < 0.01
+    return float(small.sum() / multiples.sum()) if exact else 0.0
 
 
 def without_heaps(counts: Array) -> Array:
@@ -44,27 +51,31 @@ def without_heaps(counts: Array) -> Array:
         return counts
     padded = np.pad(counts, 1)
     level = np.maximum(padded[:-2], padded[2:])
-    towers = (counts > 1.3 * level) & (counts > level + 4 * np.sqrt(level + 1))
+    # Twice the root of a count has unit variance. Of all the counts at risk, chance lifts one so far in 1% of samples.
+    chance = max(np.sqrt(2 * np.log(100 * np.sum(counts >= 5))), 3.4)
+    towers = (counts > 1.3 * level) & (2 * (np.sqrt(counts) - np.sqrt(level)) > chance)  # 1.3: above a smooth peak
     # At either end, a count may continue the rise of its neighbours, as in a geometric law.
     for end, near, far in ((0, 1, 2), (-1, -2, -3)):
         towers[end] &= counts[end] > 1.5 * counts[near] ** 2 / counts[far]
     return np.where(towers, level, counts)
 
 
-def rounding_notes(steps: dict[str, float], consequence: str) -> list[Message]:
+def rounding_notes(case: str, steps: dict[str, float]) -> list[Doubt]:
     """One note for all the named variables whose step is not 0."""
     named = [f"{name} to steps of {step:.3g}" for name, step in steps.items() if step]
-    return [Message("rounded", f"Values are rounded ({listing(named, 4)}); {consequence}.")] if named else []
+    return [note(f"rounded.{case}", steps=named)] if named else []
 
 
-def point_mass_warnings(name: str, values: Array, counts: Array) -> list[Message]:
-    """A warning if one of the distinct values holds a share of the rows that no density can."""
+def point_mass_warnings(name: str, values: Array, counts: Array, step: float) -> list[Doubt]:
+    """A warning if one value holds 5% of the rows, and five times what its neighbours could have but for chance.
+
+    A cluster narrower than the rounding step is no point mass: it spills on to the next step, and not beyond.
+    """
     level = without_heaps(counts)
-    excess = np.where(counts > 5 * level, counts, 0)
-    if excess.max() <= max(0.05 * counts.sum(), 10):
-        return []
-    text = (
-        f"{excess.max():,.0f} rows have {name} = {values[excess.argmax()]:g}, a mass that no density "
-        "describes and ever finer models chase. Remove those rows, or use `penalize pco`."
-    )
-    return [Message("point-mass", text)]
+    heaps = np.flatnonzero(counts > np.maximum(5 * (level + 2 * np.sqrt(level)), 0.05 * counts.sum()))
+    for k in heaps[np.argsort(-counts[heaps])]:
+        steps_away = np.rint(np.abs(values - values[k]) / step) if step else np.zeros(len(values))
+        beside, beyond = (counts[steps_away == away].sum() for away in (1, 2))
+        if beside <= 4 * (beyond + 1):
+            return [warning("point-mass.chased", count=counts[k], name=name, value=values[k])]
+    return []

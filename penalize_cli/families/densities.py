@@ -1,44 +1,76 @@
-"""Densities of one variable: `histogram` and `cosine-density`."""
+"""Densities of one variable: `histogram`, `irregular-histogram` and `cosine-density`."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks, thinned_range
-from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt
+from penalize_cli.data.frequencies import FrequencyTable
 from penalize_cli.data.options import option
+from penalize_cli.data.support import Support
 from penalize_cli.data.text import plural
-from penalize_cli.data.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
+from penalize_cli.data.ties import point_mass_warnings, rounding_notes, rounding_step
 from penalize_cli.families.criteria import likelihood_rules
 from penalize_cli.families.family import OWN, Family, FamilyOptions
-from penalize_cli.families.partitions import EDGE
+from penalize_cli.models.densities import GridDensity, Histogram
 from penalize_cli.models.path import ModelPath, Shapes, Traits
-from penalize_cli.report.content import Chart, Estimate, Series
+from penalize_cli.report.densities import density_estimate
+from penalize_cli.solvers.partition import best_partitions
 
-GRID = 1024
+EDGE = 1e-9  # of the range: a value this near to an edge lies on it, whatever the units
+MOST_CUTS = 1000  # among which an irregular histogram chooses; its search takes their square for each bin
 
 
-class Support:
-    """The range of a variable, mapped to the unit interval. A rounded value stands for a whole step."""
+@dataclass(frozen=True)
+class UnitSample:
+    """The distinct values of a variable, on the unit interval. A rounded value stands for a whole step."""
 
-    def __init__(self, column: Column) -> None:
-        values, self.counts = distinct(column.values)
-        step = rounding_step(values, self.counts)
-        self.low, self.span = values[0] - step / 2, values[-1] - values[0] + step
-        self.u = (values - self.low) / self.span
-        self.steps = round(self.span / step) if step else 0
-        self.notes = rounding_notes({column.name: step}, "no model is finer than that")
-        self.warnings = point_mass_warnings(column.name, values, self.counts)
+    u: Array
+    running: Array  # the share of the rows before each value, and then 1
+    n: int
+    low: float
+    high: float
+    steps: int  # of the rounding, in the range; 0 if there is none
+    doubts: list[Doubt]
 
-    def largest(self, size: int) -> int:
-        return min(size, self.steps or size)
+    @classmethod
+    def of(cls, name: str, table: FrequencyTable) -> Self:
+        values, counts, spacing = table.x[0], table.counts, float(np.max(table.spacing))
+        rounding = step if (step := rounding_step(values, counts)) > 1.5 * spacing else 0.0
+        step = rounding or spacing
+        low, high, n = values[0] - step / 2, values[-1] + step / 2, round(counts.sum())
+        doubts = rounding_notes("bins", {name: rounding}) + point_mass_warnings(name, values, counts, step)
+        steps = round((high - low) / step) if step else 0
+        return cls((values - low) / (high - low), np.r_[0, np.cumsum(counts)] / n, n, low, high, steps, doubts)
 
-    def edges(self, bins: int) -> Array:
-        """Equal bins; for rounded values, as equal as whole steps allow, so that no bin gains by aliasing."""
-        edges = np.linspace(0, 1, bins + 1)
-        return np.floor(edges * self.steps + 0.5 + EDGE) / self.steps if self.steps else edges
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    def on_steps(self, edges: Array) -> Array:
+        """Edges moved to the nearest end of a step, so that no bin gains by catching one more value."""
+        return np.floor(edges * float(self.steps) + 0.5 + EDGE) / float(self.steps) if self.steps else edges
+
+    def before(self, edges: Array) -> Array:
+        """The share of the rows before each of the edges, which run from 0 to 1."""
+        slack = min(EDGE, 0.1 / (self.steps or 1))
+        return self.running[np.r_[np.searchsorted(self.u, edges[:-1] - slack), -1]]
+
+    def original(self, u: Array) -> Array:
+        return np.where(u < 1, self.low + self.span * u, self.high)
+
+    def histogram(self, edges: Array) -> Histogram:
+        return Histogram(self.original(edges), np.diff(self.before(edges)) / (self.span * np.diff(edges)))
+
+    def traits(self, largest: int, theory: float) -> Traits:
+        """A list that reaches the rounding has no larger model and no tail, so λ is `theory`'s."""
+        complete = largest == self.steps
+        return Traits(residual=theory if complete else None, complete=complete, has_tail=not complete)
 
 
 @dataclass(frozen=True)
@@ -46,113 +78,121 @@ class HistogramOptions(FamilyOptions):
     fit: str = option("likelihood", "histogram: its contrast.", "F", choices=("likelihood", "least-squares"), panel=OWN)
 
 
-def histogram(data: Data, size: int, options: HistogramOptions) -> ModelPath:
-    (x,), n = data.x, data.n
-    support = Support(x)
-    running = np.r_[0, np.cumsum(support.counts)] / n
-    bins = thinned_range(1, support.largest(size))
-
-    def fit(count: int) -> tuple[Array, Array, Array]:
-        unit = support.edges(count)
-        shares = np.diff(running[np.r_[np.searchsorted(support.u, unit[:-1] - EDGE), -1]])
-        return support.low + support.span * unit, shares, shares / (support.span * np.diff(unit))
-
-    fits = [fit(count) for count in bins.tolist()]
-    nll = np.array([-shares[shares > 0] @ np.log(heights[shares > 0]) for _, shares, heights in fits])
-    squares = np.array([-shares @ heights for _, shares, heights in fits])
-
-    def predict(points: Array | None, which: Array) -> Array:
-        at = x.values if points is None else points[:, 0]
-        return np.array([np.pad(fits[i][2], 1)[np.searchsorted(fits[i][0], at)] for i in which])
-
-    def estimate(i: int) -> Estimate:
-        edges, shares, heights = fits[i]
-        ends = [Column(name, values, x.kind) for name, values in (("left", edges[:-1]), ("right", edges[1:]))]
-        columns = [*ends, Column("count", np.rint(shares * n).astype(int)), Column("density", heights)]
-        return Estimate(columns, Chart("Histogram", x.name, "density", [Series("bars", edges, heights)]))
-
-    def describe(i: int) -> dict[str, Any]:
-        return {"bins": int(bins[i]), "bin_width": support.span / bins[i]}
-
+def histogram(sample: UnitSample, size: int, options: HistogramOptions) -> ModelPath:
+    n, bins, contrasts = sample.n, thinned_range(1, min(size, sample.steps or size)), []
+    partitions = [sample.on_steps(np.linspace(0, 1, count + 1)) for count in bins]
+    for edges in partitions:
+        shares = np.diff(sample.before(edges))
+        heights = shares / (sample.span * np.diff(edges))
+        contrasts.append((-shares[shares > 0] @ np.log(heights[shares > 0]), -shares @ heights))
+    nll, squares = np.array(contrasts).T
     # Each further bin gains 1/(2n) in likelihood, and 1/(n × span) in least squares, by chance alone.
-    theory = 1 / (2 * n) if options.fit == "likelihood" else 1 / (n * support.span)
+    contrast, theory = (nll, 1 / (2 * n)) if options.fit == "likelihood" else (squares, 1 / (n * sample.span))
     return ModelPath(
-        [plural(count, "bin") for count in bins],
+        [plural(count, "bin") for count in bins.tolist()],
         bins,
-        nll if options.fit == "likelihood" else squares,
+        contrast,
         Shapes.of("D", bins),
         n,
-        describe,
-        sweep=lambda x: predict(x, np.arange(len(bins))),
-        estimate=estimate,
-        criteria=likelihood_rules(nll, bins, n) | {"cp": squares + 2 * bins / (n * support.span)},
-        traits=Traits(
-            residual=theory if bins[-1] == support.steps else None,
-            complete=bins[-1] == support.steps,
-            has_tail=bins[-1] != support.steps,
-        ),
-        doubts=[*support.notes, *(w.warned() for w in support.warnings)],
+        lambda i: {"bins": int(bins[i]), "bin_width": sample.span / bins[i]},
+        lambda i: sample.histogram(partitions[i]),
+        criteria=likelihood_rules(nll, bins, n) | {"cp": squares + 2 * bins / (n * sample.span)},
+        traits=sample.traits(bins[-1], theory),
+        doubts=sample.doubts,
     )
 
 
-def _cosines(u: Array, count: int) -> Array:
-    """The orthonormal cosine basis, a row for each function."""
-    return np.cos(np.pi * np.outer(np.arange(count), u)) * np.r_[1, np.full(count - 1, np.sqrt(2))][:, None]
+def irregular_histogram(sample: UnitSample, size: int, options: FamilyOptions) -> ModelPath:
+    """For each number of bins, the partition of greatest likelihood. Its shape counts the partitions."""
+    edges, n = _candidate_edges(sample), sample.n
+    cells = len(edges) - 1
+    bins = np.arange(1, min(size, cells if cells < 40 else cells // 2) + 1)
+    log_likelihood, partition = best_partitions(edges, sample.before(edges), len(bins))
+    nll = np.log(sample.span) - log_likelihood
+    lchoose = np.r_[0, np.cumsum(np.log((cells - bins[:-1]) / bins[:-1]))]
+    return ModelPath(
+        [plural(count, "bin") for count in bins.tolist()],
+        bins,
+        nll,
+        Shapes.of("D+lchoose(m-1,D-1)", bins + lchoose, m=cells),
+        n,
+        lambda i: {"bins": i + 1, "edges": sample.original(partition(i + 1))},
+        lambda i: sample.histogram(partition(i + 1)),
+        criteria=likelihood_rules(nll, 2 * bins - 1, n),
+        traits=Traits(exhausted=len(bins) < size),
+        doubts=sample.doubts,
+    )
+
+
+def _candidate_edges(sample: UnitSample) -> Array:
+    """Midway between values, or at the ends of their steps. If those are too many: at quantiles, and evenly."""
+    u, gaps = sample.u, np.arange(len(sample.u) - 1)
+    if len(u) > MOST_CUTS:
+        levels = np.linspace(0, 1, MOST_CUTS // 2 + 1)[1:-1]
+        after = np.r_[np.searchsorted(sample.running[1:], levels + EDGE), np.searchsorted(u, levels + EDGE) - 1]
+        gaps = np.unique(after.clip(0, len(u) - 2))
+    if not sample.steps:
+        return np.unique(np.r_[0, (u[gaps] + u[gaps + 1]) / 2, 1])
+    half = 0.5 / sample.steps
+    return np.unique(sample.on_steps(np.r_[0, u[gaps] + half, u[gaps + 1] - half, 1]))
+
+
+def cosine_density(sample: UnitSample, size: int, options: FamilyOptions) -> ModelPath:
+    terms = np.arange(1, min(size, sample.steps or size) + 1)
+    coefficients, theory = _cosine_means(sample.u, np.diff(sample.running), len(terms)), 1 / (sample.n * sample.span)
+    contrast = -np.cumsum(coefficients**2) / sample.span
+    heights = coefficients * np.where(terms > 1, np.sqrt(2), 1) / sample.span  # of plain cosines
+
+    def model(i: int) -> GridDensity:
+        """Cut at 0 and scaled to integrate to 1, at 64 points in the shortest wave."""
+        u = np.linspace(0, 1, max(1024, 32 * i))
+        values = np.polynomial.chebyshev.chebval(np.cos(np.pi * u), heights[: i + 1]).clip(0)
+        axis, first = np.unique(sample.original(u), return_index=True)
+        return GridDensity((axis,), values[first], Support((sample.low,), (sample.high,), (False,))).normalised()
+
+    def sweep(x: Array) -> Array:
+        """The projections themselves, which are what the contrast judges."""
+        u = (x[:, 0] - sample.low) / sample.span
+        return np.cumsum(heights[:, None] * np.cos(np.pi * np.outer(terms - 1, u)), 0) * (np.abs(u - 0.5) <= 0.5 + EDGE)
+
+    return ModelPath(
+        [f"{count} cosines" if count > 1 else "constant" for count in terms],
+        terms,
+        contrast,
+        Shapes.of("D", terms),
+        sample.n,
+        lambda i: {"terms": i + 1},
+        model,
+        sweep=sweep,
+        criteria={"cp": contrast + 2 * theory * terms},
+        traits=sample.traits(terms[-1], theory),
+        doubts=sample.doubts,
+    )
 
 
 def _cosine_means(u: Array, weights: Array, count: int) -> Array:
-    """Σ weights × each basis function, by Chebyshev's recurrence on blocks that stay in cache."""
+    """Σ weights × each orthonormal cosine, by Chebyshev's recurrence on blocks that stay in cache."""
     sums = np.zeros(count)
     for rows in blocks(len(u), cells=1 << 14):
-        cosine, weight = np.cos(np.pi * u[rows]), np.ascontiguousarray(weights[rows])
-        previous, current = weight * cosine, weight
+        cosine = np.cos(np.pi * u[rows])
+        previous, current = weights[rows] * cosine, weights[rows]
         for j in range(count):
             sums[j] += current.sum()
             previous, current = current, 2 * cosine * current - previous
     return np.r_[sums[0], np.sqrt(2) * sums[1:]]
 
 
-def cosine_density(data: Data, size: int, options: FamilyOptions) -> ModelPath:
-    (x,), n = data.x, data.n
-    support = Support(x)
-    dimension = np.arange(1, support.largest(size) + 1)
-    coefficients = _cosine_means(support.u, support.counts / n, len(dimension))
-    contrast = -np.cumsum(coefficients**2) / support.span
-
-    def predict(points: Array | None, which: Array) -> Array:
-        u = ((x.values if points is None else points[:, 0]) - support.low) / support.span
-        count = which.max() + 1
-        sums = np.cumsum(coefficients[:count, None] * _cosines(u, count), axis=0)[which]
-        return sums * (np.abs(u - 0.5) <= 0.5 + EDGE) / support.span
-
-    def estimate(i: int) -> Estimate:
-        grid = support.low + support.span * np.linspace(0, 1, max(GRID, 4 * i))
-        density = predict(grid[:, None], np.array([i]))[0].clip(0)
-        density /= np.trapezoid(density, grid)
-        chart = Chart("Density", x.name, "density", [Series("line", grid, density)])
-        return Estimate([x.holding(grid), Column("density", density)], chart)
-
-    complete = dimension[-1] == support.steps
-    return ModelPath(
-        [f"{d} cosines" if d > 1 else "constant" for d in dimension],
-        dimension,
-        contrast,
-        Shapes.of("D", dimension),
-        n,
-        lambda i: {"terms": i + 1},
-        sweep=lambda x: predict(x, np.arange(len(dimension))),
-        estimate=estimate,
-        criteria={"cp": contrast + 2 * dimension / (n * support.span)},
-        traits=Traits(
-            residual=1 / (n * support.span) if complete else None,
-            complete=complete,
-            has_tail=not complete,
-        ),
-        doubts=[*support.notes, *(w.warned() for w in support.warnings)],
-    )
+def _from_rows(build: Callable[[UnitSample, int, Any], ModelPath], data: Data, size: int, options: Any) -> ModelPath:
+    path = build(UnitSample.of(data.x[0].name, FrequencyTable.of(data)), size, options)
+    return replace(path, estimate=lambda i: path.model and density_estimate(data, path.model(i), data.n))
 
 
 FAMILIES = {
-    "histogram": Family(histogram, "density", HistogramOptions, cap=5000, limit=100_000, rows_each=3),
-    "cosine-density": Family(cosine_density, "density", cap=2400, limit=5000),
+    "histogram": Family(
+        partial(_from_rows, histogram), "density", HistogramOptions, cap=5000, limit=100_000, rows_each=3
+    ),
+    "irregular-histogram": Family(
+        partial(_from_rows, irregular_histogram), "density", cap=500, limit=1000, rows_each=3
+    ),
+    "cosine-density": Family(partial(_from_rows, cosine_density), "density", cap=2400, limit=5000),
 }

@@ -1,155 +1,107 @@
-"""Penalized Comparison to Overfitting, of Lacour, Massart and Rivoirard, for a density."""
+"""Penalized Comparison to Overfitting, of Lacour, Massart and Rivoirard."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.bandwidth import answer, classical, regression
-from penalize_cli.bandwidth.answer import Ladder
-from penalize_cli.bandwidth.cloud import Cloud, cloud_of
-from penalize_cli.bandwidth.density import Density
-from penalize_cli.bandwidth.explosion import pco_explosion
-from penalize_cli.bandwidth.matrices import Comparison, MatrixSearch, correlation, floor_of, least_multiple
-from penalize_cli.bandwidth.observed import Observed
-from penalize_cli.bandwidth.options import PcoOptions
-from penalize_cli.bandwidth.pairs import MOST_ROWS, Pairs
-from penalize_cli.bandwidth.spectrum import RESOLVED, Spectrum, overfitting
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Message
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.report.content import Report
-from penalize_cli.terms.kernels import GAUSSIAN, KERNELS, Kernel
+from penalize_cli.data.text import listing
+from penalize_cli.methods.bandwidth_options import PcoOptions
+from penalize_cli.methods.bandwidths import MOST_SUMMED, BandwidthSelection, DensityFit, density_doubts, observe
+from penalize_cli.methods.local_linear import regression_pco
+from penalize_cli.models.densities import GridDensity
+from penalize_cli.selection.comparison import Criterion, edge_warnings, pco_explosion
+from penalize_cli.solvers.kde.adaptive import adaptive_density, is_uneven
+from penalize_cli.solvers.kde.matrices import least_multiple
+from penalize_cli.solvers.kde.observations import Observations
+from penalize_cli.solvers.kde.pairs import MOST_ROWS
+from penalize_cli.solvers.kde.plug_in import classical_bandwidths
+from penalize_cli.solvers.kde.sample import StandardSample
+from penalize_cli.solvers.kde.search import Candidates, search_bandwidths, search_matrices
+from penalize_cli.solvers.kde.spectrum import Spectrum
+from penalize_cli.solvers.kde.weighted import weighted_terms
+from penalize_cli.terms.kernels import KERNELS
 
-STEP = 1.1  # between the bandwidths of the global search
-FINEST_SPACING = 1e-4
-AT_FLOOR = 0.9
+AT_FLOOR = 0.9  # within one step of the search
 
 
-@dataclass(frozen=True)
-class Found:
-    """The candidates c² × `direction`, from smooth to rough, in standard units."""
-
-    plain: Comparison
-    comparison: Comparison  # the same, unless it is stabilized
-    direction: Array
-    multiples: Array
-    notes: list[Message] = field(default_factory=list)
-
-
-def select_pco(data: Data, options: PcoOptions) -> Report:
+def select_pco(data: Data, options: PcoOptions) -> BandwidthSelection:
     if data.y:
-        return regression.select_pco(data, options)
-    observed, kernel, constant = Observed.of(data, options), KERNELS[options.kernel], options.used_constant
-    collinear = answer.collinear_columns(observed)
-    if collinear and options.matrix == "full":
-        raise InputError(f"{collinear} are collinear, so they have no joint density; leave one of them out of `x`")
-    cloud = cloud_of(observed, options.grid)
-    found = _on_a_line(cloud, kernel, options) if cloud.d == 1 else _among_matrices(cloud, observed, options)
-
-    # Norms are reported in the data's units.
-    covariances, volume = found.multiples[:, None, None] ** 2 * found.direction, cloud.scales.prod()
-    norms = kernel.squared_norm(covariances)
-    bias = plain = np.array([found.comparison.value(h) for h in covariances]) / volume
-    if found.plain is not found.comparison:
-        plain = np.array([found.plain.value(h) for h in covariances]) / volume
-    bandwidths = np.sqrt(covariances.diagonal(axis1=1, axis2=2)) * cloud.scales
-    ladder = Ladder(bandwidths, norms, norms / (cloud.n * volume))
-    table = ladder.table(bias, constant)
-    index = int(np.argmin(table["criterion"]))
-    critical, explosion = pco_explosion(ladder, plain, constant)
-
-    covariance = covariances[index] * np.outer(cloud.scales, cloud.scales)
-    baselines = {"silverman": classical.silverman(cloud)}
-    if cloud.d == 1 and isinstance(found.plain, Spectrum):
-        baselines["sheather-jones"] = classical.sheather_jones(cloud, found.plain)
-    warnings, notes = _edges(found, index, cloud, options)
-    use = answer.conventions(observed, kernel, covariance)
-    return Report(
-        "pco",
-        "density",
-        observed.n,
-        ladder.fields(index) | {"bandwidth_matrix": covariance, "kernel": kernel.name, "use": use},
-        critical,
-        constant,
-        table,
-        index,
-        {"method": "explosion", "stabilized": options.stabilize, "effective_n": cloud.n},
-        estimate=Density(observed, kernel, covariance).estimate,
-        charts=lambda: [ladder.criterion_chart(table["criterion"], index), explosion],
-        assumed=answer.density_assumption(observed, kernel) + [f"{options.matrix} matrix"] * (cloud.d > 1),
-        baselines={rule: answer.baseline(h) for rule, h in baselines.items()},
-        warnings=answer.collinear_warnings(collinear) or warnings,
-        notes=[*observed.data.doubts, *cloud.notes, *found.notes, *notes],
-        shows_estimate=cloud.d <= 2,
-    )
+        return regression_pco(data, options)
+    # A lattice along the axes would blur a thin, slanting scatter, which only a full matrix can follow.
+    return density_pco(observe(data, options, may_bin=options.matrix != "full" or len(data.x) == 1), options)
 
 
-def _on_a_line(cloud: Cloud, kernel: Kernel, options: PcoOptions) -> Found:
-    """Search the whole range of bandwidths, then ever more closely around the best."""
-    own, one = np.unique(options.grid)[::-1] / cloud.scales, np.eye(1)
-    finest = min([max(overfitting(kernel, cloud), cloud.steps[0] / 4), *own[-1:]])
-    widest = max([cloud.widest, *own[:1]])
-    plain = Spectrum.of(cloud, kernel, max(finest / RESOLVED, FINEST_SPACING), 7 * widest, one)
-    spectrum = plain.stabilized(one) if options.stabilize else plain
-    if len(own):
-        return Found(plain, spectrum, one, own)
-
-    def best(widths: Array) -> int:
-        bias = np.array([spectrum.value(one * h * h) for h in widths])
-        return int(np.argmin(bias + options.used_constant * kernel.roughness / (cloud.n * widths)))
-
-    least = np.sqrt(floor_of(spectrum)[0, 0])
-    widths = near = np.geomspace(widest, least, max(int(np.log(widest / least) / np.log(STEP)), 1) + 2)
-    for _ in range(3):
-        i = best(near)
-        chosen, near = near[i], np.geomspace(near[max(i - 1, 0)], near[min(i + 1, len(near) - 1)], 21)
-    widths[np.argmin(np.abs(np.log(widths / chosen)))] = chosen
-    return Found(plain, spectrum, one, widths)
-
-
-def _among_matrices(cloud: Cloud, observed: Observed, options: PcoOptions) -> Found:
-    d, notes = cloud.d, []
-    if options.matrix == "full" and np.isfinite([observed.lower, observed.upper]).any():
-        raise InputError("reflection at `lower` or `upper` would tilt a full matrix; use `matrix=diagonal`")
-    if d > 2 and options.stabilize:
-        raise InputError(f"`stabilize` works in one and two dimensions, not in {d}")
-    frame = np.linalg.cholesky(correlation(cloud) + 1e-9 * np.eye(d)) if options.matrix == "full" else np.eye(d)
-
-    def search(comparison: Comparison) -> Array:
-        return MatrixSearch(comparison, options.used_constant / cloud.n, frame, cloud.widest).best(options.matrix)
-
-    plain: Comparison
-    comparison: Comparison
-    if d > 2:
-        plain = comparison = Pairs.of(cloud, frame, options.seed)
-        best = search(plain)
-        if cloud.z.shape[1] > MOST_ROWS:
-            text = f"The bias is estimated from {MOST_ROWS:,} rows drawn by `seed`, and the variance from all."
-            notes.append(Message("subsampled", text))
+def density_pco(observations: Observations, options: PcoOptions) -> BandwidthSelection:
+    collinear = observations.collinear()
+    _require_possible(observations, collinear, options)
+    sample, stabilize = StandardSample.of(observations, options.grid), options.stabilize or options.adaptive
+    if sample.d == 1:
+        own = np.unique(options.grid)[::-1] / sample.scales
+        candidates = search_bandwidths(sample, KERNELS[options.kernel], options.used_constant, stabilize, own)
     else:
-        slant = frame if frame[1, 1] < 0.5 and cloud.steps.max() < 0.05 * frame[1, 1] else np.eye(d)
-        spacing = cloud.n ** (-1 / 6) / 8
-        for _ in range(4):  # until the answer is well above the grid's own spacing
-            plain = Spectrum.of(cloud, GAUSSIAN, spacing, 4 * cloud.widest, slant)
-            comparison = plain.stabilized(frame) if options.stabilize else plain
-            best, spacing = search(comparison), spacing / 2.5
-            if least_multiple(best, plain.finest) < 0.65:
-                break
-    least = min(least_multiple(best, floor_of(plain)), 1.0)
-    step = np.log(STEP) * (1 if d == 2 else 2)
-    return Found(
-        plain, comparison, best, np.exp(step * np.arange(int(np.log(3) / step), np.log(least) / step - 1e-9, -1)), notes
+        candidates = search_matrices(sample, options.matrix, options.used_constant, stabilize, options.seed)
+    criterion = _criterion(sample, candidates, options)
+    covariances = candidates.covariances[: len(criterion.values)]
+    best, doubts = covariances[criterion.index], sample.doubts + _edges(sample, candidates, criterion, options)
+
+    fit = DensityFit.of(observations, options.kernel, best * np.outer(sample.scales, sample.scales), sample.n)
+    if sample.d > 2:
+        doubts += [note("subsampled.pairs", rows=MOST_ROWS, centres=MOST_SUMMED)] * (len(sample.mass) > MOST_ROWS)
+    elif not options.adaptive:
+        doubts += [note("uneven-density")] * is_uneven(sample, best)
+    elif grid := adaptive_density(sample, observations.support, best):
+        fit = replace(fit, density=GridDensity(*grid, observations.support).normalised())
+    else:
+        doubts.append(note("not-adapted"))
+    return BandwidthSelection(
+        observations.data,
+        options,
+        np.sqrt(covariances.diagonal(axis1=1, axis2=2)) * sample.scales,
+        criterion,
+        fit,
+        classical_bandwidths(sample, candidates.plain),
+        density_doubts(observations, collinear, doubts),
     )
 
 
-def _edges(found: Found, index: int, cloud: Cloud, options: PcoOptions) -> tuple[list[Message], list[Message]]:
-    """Warnings and notes on a bandwidth at the end of what was tried."""
-    if len(options.grid):
-        return answer.edge_warnings(index == len(found.multiples) - 1, index == 0, own_grid=True), []
-    chosen = found.multiples[index] ** 2 * found.direction
-    smallest = least_multiple(chosen, found.plain.finest) > AT_FLOOR
-    if least_multiple(chosen, found.plain.rounding) > AT_FLOOR:
-        text = "The rounding is coarse for so many rows, so the bandwidth is the smallest that hides its steps."
-        return [], [Message("rounded", text)]
-    return answer.edge_warnings(smallest, np.sqrt(chosen.diagonal().max()) > 0.98 * cloud.widest, False), []
+def _require_possible(observations: Observations, collinear: list[str], options: PcoOptions) -> None:
+    d, support = len(observations.names), observations.support
+    if options.matrix == "full" and collinear:
+        raise InputError(f"{listing(collinear)} are collinear, so they have no joint density; leave one out of `x`")
+    if options.matrix == "full" and d > 1 and support.bounded.any():
+        raise InputError("a full matrix would tilt across `lower`, `upper` or `period`; use `matrix=diagonal`")
+    for name in {"stabilize", "adaptive", "loss"}.intersection(options.changed()) if d > 2 else ():
+        raise InputError(f"`{name}` works in one and two dimensions, not in {d}")
+
+
+def _criterion(sample: StandardSample, candidates: Candidates, options: PcoOptions) -> Criterion:
+    """Squared norms are in the data's units. λ̂ always comes from the plain criterion under L2."""
+    covariances, kernel, volume = candidates.covariances, KERNELS[options.kernel], sample.scales.prod()
+    norms = kernel.squared_norm(covariances)
+    comparison = plain = np.array([candidates.comparison.value(h) for h in covariances]) / volume
+    if candidates.plain is not candidates.comparison:
+        plain = np.array([candidates.plain.value(h) for h in covariances]) / volume
+    variance = norms / (sample.n * volume)
+    criterion = Criterion(norms, comparison, variance, options.used_constant, pco_explosion(norms, plain, variance))
+    if options.loss == "l2":
+        return criterion
+    passband = candidates.comparison.t if options.stabilize and isinstance(candidates.comparison, Spectrum) else None
+    comparison, variance = weighted_terms(sample, kernel, options.loss, covariances, criterion.index, passband)
+    return replace(criterion, complexity=norms[: len(variance)], comparison=comparison, variance=variance)
+
+
+def _edges(sample: StandardSample, candidates: Candidates, criterion: Criterion, options: PcoOptions) -> list[Doubt]:
+    """Doubts about a bandwidth at the end of what was tried."""
+    index, plain = criterion.index, candidates.plain
+    if options.grid:
+        return edge_warnings(index == len(criterion.values) - 1, index == 0, own_grid=True)
+    best: Array = candidates.covariances[index]
+    at_step = least_multiple(best, plain.rounding) > AT_FLOOR
+    if at_step and sample.rounded:
+        return [note("rounded.floor")]
+    smallest = at_step or least_multiple(best, plain.finest) > AT_FLOOR
+    return edge_warnings(smallest, index == 0 or np.sqrt(best.diagonal().max()) > 0.98 * sample.widest, False)

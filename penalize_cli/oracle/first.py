@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.bandwidth.density import Density
-from penalize_cli.bandwidth.observed import Observed
-from penalize_cli.bandwidth.options import PcoOptions
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Message
+from penalize_cli.methods.bandwidths import DensityFit
 from penalize_cli.methods.slope import select_model
 from penalize_cli.models.model import Model
 from penalize_cli.oracle.experiment import Experiment
@@ -18,10 +16,11 @@ from penalize_cli.oracle.options import KERNEL
 from penalize_cli.oracle.rules import Listed, kernel_selection
 from penalize_cli.oracle.theorems import THEOREMS, Theorem
 from penalize_cli.report.content import Chart, Report, Series
+from penalize_cli.report.densities import density_estimate
 from penalize_cli.report.regression import fitted_estimate
 from penalize_cli.report.slope import slope_report
 from penalize_cli.selection.result import Selection
-from penalize_cli.terms.kernels import GAUSSIAN
+from penalize_cli.solvers.kde.observations import Observations
 
 
 def first_selection(experiment: Experiment, sample: Data) -> Report:
@@ -98,6 +97,8 @@ def _by_formula(rule: str, found: Report, sample: Data) -> Report:
         selected=selected | {"complexity": complexity, "bandwidth_matrix": covariance},
         table={name: [value] for name, value in row.items()},
         index=0,
-        estimate=Density(Observed.of(sample, PcoOptions()), GAUSSIAN, covariance).estimate,
+        estimate=lambda: density_estimate(
+            sample, DensityFit.of(Observations.of(sample), "gaussian", covariance, sample.n).density, sample.n
+        ),
         charts=list,
     )

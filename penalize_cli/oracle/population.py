@@ -7,15 +7,15 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from penalize_cli.bandwidth.binning import linear_bins
-from penalize_cli.bandwidth.cloud import cloud_of
-from penalize_cli.bandwidth.observed import Observed
-from penalize_cli.bandwidth.options import PcoOptions
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Message
 from penalize_cli.data.errors import InputError
+from penalize_cli.methods.bandwidth_options import PcoOptions
 from penalize_cli.methods.pco import select_pco
+from penalize_cli.solvers.kde.observations import Observations
+from penalize_cli.solvers.kde.sample import StandardSample
+from penalize_cli.terms.binning import linear_bins
 
 MARGIN_BOUND = 2.0  # under the exponential loss, a fit's values lie between ± this
 MOST_CELLS = 1 << 16
@@ -98,11 +98,11 @@ def smoothed_bootstrap(sample: Data) -> Population:
     if len(sample.x) > 1:
         raise InputError(f"densities are audited for one column, not {len(sample.x)}; choose it with `x`")
     options = PcoOptions(stabilize=True)
-    cloud, h = cloud_of(Observed.of(sample, options)), select_pco(sample, options).selected["bandwidth"][0]
-    x, margin = cloud.z * cloud.scales[0], 8 * cloud.scales[0]
+    standard, h = StandardSample.of(Observations.of(sample)), select_pco(sample, options).bandwidth[0]
+    x, margin = standard.z * standard.scales[0], 8 * standard.scales[0]
     cells = int(np.clip(2 ** np.ceil(np.log2((x.max() + 2 * margin) * 16 / h)), 4096, MOST_CELLS))
     grid, spacing = np.linspace(-margin, x.max() + margin, cells, retstep=True)
-    shares = linear_bins(x, cloud.mass, grid[:1], np.array([spacing]), [cells])
+    shares = linear_bins((x - grid[0]) / spacing, standard.mass, [cells])
     smooth = np.fft.rfft(shares) * np.exp(-0.5 * (2 * np.pi * h * np.fft.rfftfreq(cells, spacing)) ** 2)
     held = np.flatnonzero(shares)
     truth = np.fft.irfft(smooth, cells) / spacing

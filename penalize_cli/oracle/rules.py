@@ -4,20 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from penalize_cli.bandwidth.binning import linear_bins
-from penalize_cli.bandwidth.options import LepskiOptions, PcoOptions
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.families.catalogue import FAMILIES
+from penalize_cli.methods.bandwidth_options import LepskiOptions, PcoOptions
 from penalize_cli.methods.lepski import select_lepski
 from penalize_cli.methods.pco import select_pco
 from penalize_cli.methods.slope import calibrated
 from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.models.path import ModelPath
 from penalize_cli.oracle.population import Population
+from penalize_cli.report.bandwidths import bandwidth_report
 from penalize_cli.report.content import Report
 from penalize_cli.selection.calibrate import Calibration
+from penalize_cli.terms.binning import linear_bins
 
 FOLDS = 5
 
@@ -79,8 +80,8 @@ def _predictions(candidates: ModelPath, points: Data) -> Array:
 def kernel_selection(rule: str, sample: Data) -> Report:
     """The run whose answer, or one of whose baselines, is the rule's."""
     if rule == "lepski":
-        return select_lepski(sample, LepskiOptions())
-    return select_pco(sample, PcoOptions(stabilize=rule == "pco-stabilized"))
+        return bandwidth_report(select_lepski(sample, LepskiOptions()))
+    return bandwidth_report(select_pco(sample, PcoOptions(stabilize=rule == "pco-stabilized")))
 
 
 def kernel_bandwidths(rules: list[str], sample: Data) -> list[float]:
@@ -93,7 +94,7 @@ def kernel_risks(population: Population, sample: Data, widths: list[float]) -> t
     """The integrated squared error of each Gaussian kernel estimate, and the least of any bandwidth."""
     grid, spacing = population.nodes.x[0].values, population.weights[0]
     t, cells = 2 * np.pi * np.fft.rfftfreq(len(grid), spacing), len(grid)
-    counts = linear_bins(sample.matrix.T, np.full(sample.n, 1 / sample.n), grid[:1], np.array([spacing]), [cells])
+    counts = linear_bins((sample.matrix.T - grid[0]) / spacing, np.full(sample.n, 1 / sample.n), [cells])
     empirical = np.fft.rfft(counts) / np.sinc(t * spacing / (2 * np.pi)) ** 2
     true, power = np.fft.rfft(population.truth) * spacing, np.abs(empirical) ** 2
     cross, whole = (empirical * true.conj()).real, spacing * population.truth @ population.truth

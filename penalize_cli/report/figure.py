@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
 from penalize_cli.data.arrays import evenly
@@ -35,15 +36,17 @@ STYLE: dict[Any, Any] = {
 
 
 def save_figure(path: Path, runs: Sequence[tuple[str, Sequence[Chart]]]) -> None:
-    """Two panels across for one run; a row of panels for each run of a batch."""
-    most = max(len(charts) for _, charts in runs)
-    across = most if len(runs) > 1 or most == 3 else min(most, 2)
-    down = len(runs) if len(runs) > 1 else -(-most // across)
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
-        figure = Figure(figsize=(4.4 * across, 3.2 * down), layout="constrained")
-        for i, (name, charts) in enumerate(runs):
-            for j, chart in enumerate(charts):
-                _draw(figure.add_subplot(down, across, i * across + j + 1), chart, name)
+    """A row of panels for each run of a batch. One run fills a grid or, if its charts are wide, a column."""
+    most, wide = max(len(charts) for _, charts in runs), any(chart.wide for _, charts in runs for chart in charts)
+    panels = [(name, chart) for name, charts in runs for chart in [*charts, *[None] * (most - len(charts))]]
+    across = 1 if wide else most if len(runs) > 1 or most <= 3 else int(np.clip(np.sqrt(most + 3), 2, 4))
+    panels = [panel for panel in panels if panel[1] or not wide]
+    down, (width, height) = -(-len(panels) // across), (9, 2.8) if wide else (4.4, 3.2)
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(width * across, height * down), layout="constrained")
+        for place, (name, chart) in enumerate(panels, 1):
+            if chart:
+                _draw(figure.add_subplot(down, across, place), chart, name)
         undated = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}.get(path.suffix.lower())
         figure.savefig(path, dpi=150, metadata=undated)
 
@@ -81,9 +84,14 @@ def _draw(axes: Axes, chart: Chart, name: str) -> None:
     if chart.categories:
         axes.set_yticks(range(len(chart.categories)), [_label(name) for name in chart.categories])
         axes.set_ylim(len(chart.categories) - 0.5, -0.5)
+    if chart.ticks:
+        axes.set_xticks([*chart.ticks], [*map(_label, chart.ticks.values())], rotation=30, ha="right")
     entries.pop("", None)
     if entries:
-        axes.legend(entries.values(), map(_label, entries), fontsize=8)
+        legend = axes.legend(entries.values(), map(_label, entries), fontsize=8, ncols=1 + len(entries) // 7)
+        for handle in legend.legend_handles:
+            if isinstance(handle, PathCollection):  # the dots of a large scatter are too small to show a colour
+                handle.set_sizes([16])
 
 
 def _layer(axes: Axes, series: Series, colour: str) -> Any:
@@ -99,7 +107,7 @@ def _layer(axes: Axes, series: Series, colour: str) -> Any:
     if series.style == "intervals" and z is not None:
         return axes.errorbar(x, y, xerr=np.abs(z - x), fmt="o", color=LINES[1], capsize=3, markersize=4)
     if series.style == "band" and z is not None:
-        axes.fill_between(x, *z, color=colour, alpha=0.15, linewidth=0)
+        axes.fill_between(x, *z, color=colour, alpha=0.15, linewidth=0, zorder=0.5)
         return axes.plot(x, y, color=colour, linewidth=1.3, linestyle="-" if colour == LINES[0] else "--")[0]
     steps = "steps-post" if series.style == "steps" else "default"
     return axes.plot(x, y, color=colour, linewidth=1.3, drawstyle=steps)[0]

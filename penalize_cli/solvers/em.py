@@ -1,17 +1,14 @@
-"""Good maxima of a Gaussian mixture's likelihood, by scikit-learn's EM from many starts."""
+"""EM for a Gaussian mixture, as two matrix products a step.
 
-import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+A component's log-density is linear in the features 1, x and the products of x's entries, and the means of those
+features over its rows are all that its next parameters need.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
-from penalize_cli.data.progress import track
-
-SHORT_RUN, LONG_RUN = 8, 200  # iterations: every start gets the first, the best of them the second
-SPLITS = 2
+from penalize_cli.data.arrays import Array, blocks
 
 
 def free_parameters(form: str, components: Array, d: int) -> Array:
@@ -20,107 +17,90 @@ def free_parameters(form: str, components: Array, d: int) -> Array:
     return components * (1 + d + each) - 1 + (matrix if form == "tied" else 0)
 
 
-@dataclass(frozen=True)
-class Fit:
-    model: Any
+def product_pairs(form: str, d: int) -> tuple[Array, ...]:
+    """The pairs of variables whose products are features. A tied covariance needs only their means over all rows."""
+    return np.triu_indices(d) if form == "full" else (np.arange(0 if form == "tied" else d),) * 2
+
+
+class Fit(NamedTuple):
+    moments: Array  # for each component, the mean over all rows of its probability times each feature
     nll: float  # the mean over rows
-    uncertainty: float  # the mean of −log P(a row's own label), which ICL adds to BIC
+    converged: bool
 
 
-class Search:
-    """Fits to standardised rows `z`, in which no component is narrower than `floors`."""
+class EM:
+    """On standardised rows `z`, a line for each variable. The squares of `floors` are added to every variance."""
 
-    def __init__(self, z: Array, floors: Array, form: str, seed: int) -> None:
-        # scikit-learn adds one constant to every variance, so each column is measured in its own floor.
-        self.units = np.full(len(floors), floors.max()) if form == "spherical" else floors
-        self.z, self.x, self.form = z, z / self.units, form
-        self.random = np.random.RandomState(seed)
+    def __init__(self, z: Array, floors: Array, form: str) -> None:
+        self.z, self.form, (self.d, self.n) = z, form, z.shape
+        self.ridge = np.full(self.d, floors.max() ** 2) if form == "spherical" else floors**2
+        self.pairs, self.second_moment = product_pairs(form, self.d), z @ z.T / self.n
+        self.features = np.empty((1 + self.d + len(self.pairs[0]), self.n))
+        self.features[0], self.features[1 : self.d + 1] = 1, z
+        for line, i, j in zip(self.features[self.d + 1 :], *self.pairs, strict=True):
+            np.multiply(z[i], z[j], out=line)
 
-    def memberships(self, fit: Fit) -> Array:
-        return fit.model.predict_proba(self.x)
+    def moments(self, shares: Array) -> Array:
+        return shares @ self.features.T / self.n
 
-    def density(self, fit: Fit, z: Array) -> Array:
-        return np.exp(fit.model.score_samples(z / self.units)) / self.units.prod()
+    def parameters(self, moments: Array) -> tuple[Array, Array, Array]:
+        """The M step: weights, means, and covariances as `models.mixture.Mixture` holds them."""
+        weights, d = moments[:, 0].clip(1e-15), self.d
+        means, products = np.split(moments[:, 1:] / weights[:, None], [d], axis=1)
+        if self.form == "tied":
+            return weights, means, (self.second_moment - (weights * means.T) @ means + np.diag(self.ridge))[None]
+        centred = products - means[:, self.pairs[0]] * means[:, self.pairs[1]]
+        if self.form != "full":
+            variances = centred if self.form == "diag" else centred.mean(axis=1, keepdims=True)
+            return weights, means, variances.clip(0) + self.ridge
+        covariances = np.empty((len(weights), d, d))
+        covariances[:, *self.pairs] = covariances[:, *self.pairs[::-1]] = centred
+        return weights, means, covariances + np.diag(self.ridge)
 
-    def best_fits(self, most: int, restarts: int) -> list[Fit]:
-        """Go up by splitting and restarting; come down by dropping a component, and keep what is better."""
-        fits = [self._best([np.ones((len(self.x), 1))])]
-        for k in track([*range(2, most + 1), *range(most - 1, 1, -1)], max(2 * most - 3, 1), "mixtures"):
-            if k > len(fits):
-                fresh = [self._seeded(k) for _ in range(restarts)]
-                fits.append(self._best([*self._split(self.memberships(fits[-1])), *fresh]))
-            else:
-                rival = self._best([self._dropped(self.memberships(fits[k]))], to_beat=fits[k - 1].nll)
-                fits[k - 1] = min(fits[k - 1], rival, key=lambda fit: fit.nll)
-        return fits
+    def shares(self, moments: Array) -> Array:
+        """Each component's probability, given each row."""
+        return _softmax(self._natural(moments)[0] @ self.features)[0]
 
-    def _best(self, starts: Iterable[Array], to_beat: float = np.inf) -> Fit:
-        shift = np.log(self.units).sum()
-        with warnings.catch_warnings(action="ignore"):  # a short run is not meant to converge
-            models = [self._started(shares).fit(self.x) for shares in starts]
-            model = max(models, key=lambda model: model.lower_bound_)
-            if not model.converged_ and shift - model.lower_bound_ < to_beat:
-                model.set_params(max_iter=LONG_RUN).fit(self.x)
-        own = model.predict_proba(self.x).max(axis=1)
-        return Fit(model, shift - model.score(self.x), -np.log(own).mean())
+    def run(self, moments: Array, steps: int) -> Fit:
+        """Until a step gains under 0.05 in the log-likelihood, or 10⁻⁵ a row: far less than a component costs."""
+        before, tolerance = np.inf, max(0.05 / self.n, 1e-5)
+        for _ in range(steps - 1):
+            following, nll = self._step(moments)
+            if abs(before - nll) < tolerance:
+                return Fit(moments, nll, True)
+            moments, before = following, nll
+        return Fit(moments, self._step(moments)[1], False)
 
-    def _moments(self, shares: Array) -> tuple[Array, Array, Array]:
-        """The size, the mean and the covariance of each component."""
-        sizes = shares.sum(axis=0) + 1e-10
-        means = shares.T @ self.x / sizes[:, None]
-        scatter = np.array([(share * (self.x - m).T) @ (self.x - m) for share, m in zip(shares.T, means, strict=True)])
-        return sizes, means, scatter / sizes[:, None, None] + np.eye(self.x.shape[1])
+    def _step(self, moments: Array) -> tuple[Array, float]:
+        """The next moments, and the contrast of these."""
+        (coefficients, common), following, total = self._natural(moments), np.zeros_like(moments), 0.0
+        for rows in blocks(self.n, len(moments) + len(self.features), max(1 << 16, 256 * len(self.features))):
+            shares, log_likelihood = _softmax(coefficients @ self.features[:, rows])
+            following += shares @ self.features[:, rows].T
+            total += log_likelihood
+        return following / self.n, -(total / self.n + common)
 
-    def _started(self, shares: Array) -> Any:
-        from sklearn.mixture import GaussianMixture
-
-        sizes, means, covariances = self._moments(shares)
-        weights = sizes / sizes.sum()
-        if self.form in ("full", "tied"):
-            precisions = np.linalg.inv(covariances if self.form == "full" else np.tensordot(weights, covariances, 1))
-            precisions = (precisions + precisions.mT) / 2
+    def _natural(self, moments: Array) -> tuple[Array, float]:
+        """The coefficients of the features in each log(weight × density), and the mean of what all have in common."""
+        weights, means, covariances = self.parameters(moments)
+        common = -self.d / 2 * np.log(2 * np.pi)
+        if covariances.ndim == 2:
+            linear, quadratic, log_determinants = means / covariances, -0.5 / covariances, np.log(covariances).sum(1)
         else:
-            variances = np.diagonal(covariances, axis1=1, axis2=2)
-            precisions = 1 / (variances if self.form == "diag" else variances.mean(axis=1))
-        return GaussianMixture(
-            len(sizes),
-            covariance_type=self.form,
-            tol=max(0.05 / len(self.x), 1e-5),
-            reg_covar=1.0,
-            max_iter=SHORT_RUN,
-            weights_init=weights,
-            means_init=means,
-            precisions_init=precisions,
-            warm_start=True,
-        )
+            precisions, log_determinants = np.linalg.inv(covariances), np.linalg.slogdet(covariances)[1]
+            linear = (precisions @ means[:, :, None])[:, :, 0]
+            quadratic = precisions[:, *self.pairs] * np.where(np.equal(*self.pairs), -0.5, -1)
+            if self.form == "tied":
+                quadratic, common = np.empty((len(means), 0)), common - 0.5 * np.sum(precisions * self.second_moment)
+        constants = np.log(weights) - 0.5 * (log_determinants + np.sum(linear * means, axis=1))
+        return np.column_stack([constants, linear, quadratic]), common
 
-    def _seeded(self, count: int) -> Array:
-        """Each row given to the nearest of k-means++'s seeds."""
-        from sklearn.cluster import kmeans_plusplus
 
-        seeds = kmeans_plusplus(self.z, count, random_state=self.random)[0]
-        return np.eye(count)[np.argmin(np.sum(seeds**2, axis=1) - 2 * self.z @ seeds.T, axis=1)]
-
-    def _split(self, shares: Array) -> list[Array]:
-        """Starts that cut one component across its longest axis, measured against the pooled covariance.
-
-        Those are cut whose rows fall most clearly into two halves.
-        """
-        sizes, means, covariances = self._moments(shares)
-        pooled = np.tensordot(sizes / sizes.sum(), covariances, 1) if len(sizes) > 1 else np.diag(self.units**-2)
-        whitening = np.linalg.inv(np.linalg.cholesky(pooled))
-        lengths, axes = np.linalg.eigh(whitening @ covariances @ whitening.T)
-        along = np.einsum("nkd,kd->nk", self.x[:, None] - means, axes[:, :, -1] @ whitening, optimize=True)
-        spread = np.sum(shares * np.abs(along), axis=0) / sizes
-        promise = sizes * (spread**2 if self.form == "tied" else spread**2 / lengths[:, -1] - 0.5)
-        starts = []
-        for k in np.argsort(-promise)[:SPLITS]:
-            half = shares[:, k] * (along[:, k] > 0)
-            starts.append(np.column_stack([np.delete(shares, k, axis=1), half, shares[:, k] - half]))
-        return starts
-
-    def _dropped(self, shares: Array) -> Array:
-        """A start without the component that the others can best stand in for."""
-        needed = -np.log(np.maximum(1 - shares, 1e-12)).sum(axis=0)
-        rest = np.delete(shares, needed.argmin(), axis=1) + 1e-300
-        return rest / rest.sum(axis=1, keepdims=True)
+def _softmax(logs: Array) -> tuple[Array, float]:
+    """Each column's shares, in place, and the total of the columns' log-sums."""
+    largest = logs.max(axis=0)
+    logs -= largest
+    np.exp(np.maximum(logs, -200, out=logs), out=logs)  # numbers nearer to zero are slow to multiply
+    sums = logs.sum(axis=0)
+    logs *= 1 / sums
+    return logs, float(np.sum(largest + np.log(sums)))

@@ -1,3 +1,55 @@
 """Doubts about densities, mixtures and bandwidths."""
 
-SENTENCES: dict[str, str] = {}
+SENTENCES = {
+    "at-edge.estimators": "The {end} estimator was selected; add some beyond it.",
+    "at-edge.grid": "The {end} bandwidth tried was selected. Widen `grid`, or leave it out.",
+    "at-edge.largest": (
+        "The largest bandwidth tried was selected. The data show no feature that a smaller one would capture."
+    ),
+    "at-edge.smallest": (
+        "The smallest bandwidth tried was selected. The data have ties or detail finer than any candidate; "
+        "look at the estimate, and check `constant`."
+    ),
+    "collinear": "{names:list} are collinear, so they have no joint density. Leave one of them out of `x`.",
+    "density-at-rows": "A grid would have over {cells:,} cells, so the density is given at {rows:,} of the rows.",
+    "grid-trimmed": "Left out the {count} smallest of `grid`, which lie below the bandwidths that gave λ̂.",
+    "no-explosion": (
+        "The complexity falls gradually as λ grows, so even the roughest estimators hold signal and λ̂ is "
+        "uncertain. More rows or rougher estimators would settle it; compare with pco, or set `constant`."
+    ),
+    "not-adapted": (
+        "The data span too many bandwidths for `adaptive`, so this estimate has a single one. "
+        "If they are very skewed, take their logarithm."
+    ),
+    "outliers.gap": (
+        "{name} has outliers or distant clusters (nothing from {low:.6g} to {high:.6g}). "
+        "They count, but do not set the scale."
+    ),
+    "periodic": (
+        "{name} runs from {low:.4g} to {high:.4g}, like an angle or a time of day. "
+        "If its ends meet, set `period` to {period:.8g}."
+    ),
+    "point-mass.chased": (
+        "{count:,.0f} rows have {name} = {value:g}, a mass that no density describes and ever finer models chase. "
+        "Remove those rows, or use pco."
+    ),
+    "point-mass.cut": (
+        "{name} is heaped ({heaps:list3}). The bandwidth is chosen with each heap cut to its neighbours' level."
+    ),
+    "repeats.density": "Rows are repeated, so the sample counts for {n:,.0f} independent ones.",
+    "rounded.bandwidth": "Values are rounded ({steps:list4}); no finer detail is read.",
+    "rounded.bins": "Values are rounded ({steps:list4}); no model is finer than that.",
+    "rounded.components": "Values are rounded ({steps:list4}); no component is narrower than half a step.",
+    "rounded.floor": "The rounding is coarse for so many rows, so the bandwidth is the smallest that hides its steps.",
+    "short-list.estimators": (
+        "The explosion needs six estimators or more, the roughest at least eight times as complex as the smoothest."
+    ),
+    "subsampled.pairs": (
+        "The bias is estimated from {rows:,} rows drawn by `seed`, and the variance from all. "
+        "A saved model merges the rows into at most {centres:,} centres, so it is somewhat smoother."
+    ),
+    "uneven-density": (
+        "The rows are dense in places and sparse in others, so one bandwidth blurs the peaks or leaves the tails "
+        "ragged. pco with `adaptive` lets it vary."
+    ),
+}

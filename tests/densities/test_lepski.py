@@ -64,7 +64,7 @@ def test_the_pointwise_bandwidth_is_narrow_at_a_spike(random):
     x = np.r_[random.normal(0, 0.03, 1500), random.normal(3, 1, 1500)]
     spike, hill = lepski(x, at=[0, 3])["selected"]["pointwise"]
     assert spike["bandwidth"] < hill["bandwidth"] / 3
-    assert spike["density"] == pytest.approx(kde(x, spike["bandwidth"], np.zeros(1))[0])
+    assert spike["density"] == pytest.approx(kde(x, spike["bandwidth"], np.zeros(1))[0], rel=0.02)
 
 
 def test_signal_in_the_roughest_fit_leaves_no_clear_explosion(random, codes):

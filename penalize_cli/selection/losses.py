@@ -1,23 +1,16 @@
 """The losses of Goldenshluger-Lepski selection: distances between estimators, and their noise."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.bandwidth.options import LepskiOptions, Loss
 from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.data.errors import InputError
 
-# The final constant over λ̂, from the simulations in benchmarks/.
+Loss = Callable[[Array, Array], float]
+
+# The final constant over λ̂, from simulations on Marron and Wand's densities.
 FACTORS = {"l2": 1.6, "l1": 1.25, "sup": 1.35, "hellinger": 1.25, "pointwise": 2.5, "custom": 1.4}
-
-
-def with_factor(options: LepskiOptions, adjustment: float = 1.0) -> LepskiOptions:
-    """The options with the loss's own factor, unless the user has set the constant."""
-    if options.factor or options.constant is not None:
-        return options
-    return replace(options, factor=adjustment * FACTORS[options.loss_name])
 
 
 def distances(loss: str | Loss, values: Array, weights: Array | float) -> Array:
@@ -71,6 +64,6 @@ def simulated_variance(loss: Loss, values: Array, perturbed: list[Array], comple
     noise = np.mean([[_checked(loss(a, b)) for a, b in zip(values, copy, strict=True)] for copy in perturbed], axis=0)
     rough = (np.arange(len(noise)) >= len(noise) // 3) & (noise > 0)
     power, level = np.polyfit(np.log(complexity[rough]), np.log(noise[rough]), 1) if rough.sum() > 2 else (0, 0)
-    if power < 0.05:
+    if power < 0.05:  # a norm has 1/2, and its square 1
         raise InputError("the loss does not grow with an estimator's noise, so it cannot choose a bandwidth")
     return np.exp(level) * complexity**power

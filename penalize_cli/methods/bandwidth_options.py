@@ -1,13 +1,14 @@
 """What a user can ask of `pco` and `lepski`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
 from penalize_cli.data.errors import InputError, require_range
 from penalize_cli.data.options import Seeded, option
+from penalize_cli.selection.losses import FACTORS, Loss
+from penalize_cli.solvers.kde.weighted import POWERS
 from penalize_cli.terms.kernels import KERNELS
 
 MATRICES = ("diagonal", "full", "scalar")
@@ -15,8 +16,6 @@ LOSSES = ("l2", "l1", "sup", "hellinger", "pointwise")
 DENSITIES, OWN = "Densities", "Your own estimators"
 MAX_GRID = 500
 MAX_POINTS = 5000
-
-Loss = Callable[[Array, Array], float]
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,9 @@ class BandwidthOptions(Seeded):
     kernel: str = option("gaussian", "The kernel.", "K", choices=KERNELS, panel=DENSITIES)
     lower: Sequence[float] = option((), "No value can be below this; one for each `x`.", "A", panel=DENSITIES)
     upper: Sequence[float] = option((), "No value can be above this.", "B", panel=DENSITIES)
+    period: Sequence[float] = option(
+        (), "Wrap `x` around, as 360 for degrees; 0 for a column that does not.", "P", between=(0, 1e100)
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -37,6 +39,13 @@ class BandwidthOptions(Seeded):
 class PcoOptions(BandwidthOptions):
     matrix: str = option("diagonal", "The form of the bandwidth.", "M", choices=MATRICES, panel=DENSITIES)
     stabilize: bool = option(False, "A less variable choice.", panel=DENSITIES)
+    adaptive: bool = option(False, "Let the smoothing vary from place to place.", panel=DENSITIES)
+    loss: str = option("l2", "The error to minimise.", "L", choices=("l2", *POWERS), panel=DENSITIES)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.adaptive and (self.kernel, self.loss) != ("gaussian", "l2"):
+            raise InputError("`adaptive` takes no other `kernel` or `loss` than the default; drop one of them")
 
     @property
     def used_constant(self) -> float:
@@ -65,3 +74,7 @@ class LepskiOptions(BandwidthOptions):
     @property
     def loss_name(self) -> str:
         return self.loss if isinstance(self.loss, str) else "custom"
+
+    def multiple(self, adjustment: float = 1.0) -> float:
+        """The final constant over λ̂: the user's, or else the loss's own, adjusted to the problem."""
+        return self.factor or adjustment * FACTORS[self.loss_name]

@@ -9,16 +9,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from penalize_cli.bandwidth.binning import Binned, outer
-from penalize_cli.bandwidth.cloud import Cloud
 from penalize_cli.data.arrays import Array, thinned_range
+from penalize_cli.solvers.kde.fourier import FourierGrid
+from penalize_cli.solvers.kde.sample import StandardSample
+from penalize_cli.terms.binning import mesh, outer
 from penalize_cli.terms.kernels import Kernel
 
 MOST_CELLS = {1: 1 << 20, 2: 2048}
 UNPOOLED = {1: 1200, 2: 120}  # higher frequencies are summed in narrow bands
 RESOLVED = 2.0  # cells in the smallest bandwidth
 ROUNDED = 0.6  # rounding steps in the smallest bandwidth: below that, the estimate is a comb
-CUT_PENALTY = 3
+CUT_PENALTY = 3  # times 1/n: 2 would be unbiased, and would often run on into the noise
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,21 @@ class Spectrum:
     rounding: Array  # the smallest that the rounding allows
 
     @classmethod
-    def of(cls, cloud: Cloud, kernel: Kernel, spacing: float, margin: float, frame: Array) -> "Spectrum":
-        """The grid's axes are the columns of `frame`, so that it can follow a thin, slanting cloud."""
-        d, inverse = cloud.d, np.linalg.inv(frame)
+    def of(cls, sample: StandardSample, kernel: Kernel, spacing: float, margin: float, frame: Array) -> "Spectrum":
+        """The grid's axes are the columns of `frame`, so that it can follow a thin, slanting scatter."""
+        d, inverse = sample.d, np.linalg.inv(frame)
         slanted = not np.array_equal(frame, np.eye(d))
         framed = (
-            replace(cloud, z=inverse @ cloud.z, axes=[replace(a, step=0.0) for a in cloud.axes]) if slanted else cloud
+            replace(sample, z=inverse @ sample.z, axes=[replace(a, step=0.0) for a in sample.axes])
+            if slanted
+            else sample
         )
-        binned = Binned.of(framed, spacing, margin, MOST_CELLS[d])
-        frequencies, transform = binned.frequencies, np.fft.rfftn(binned.counts)
-        power = (transform.real**2 + transform.imag**2) / binned.copies
-        power -= outer([(2 + np.cos(t * dx)) / 3 for t, dx in zip(frequencies, binned.spacings, strict=True)]) / cloud.n
-        power /= binned.damping() ** 2
+        grid = FourierGrid.of(framed, spacing, margin, MOST_CELLS[d])
+        frequencies, transform = list(grid.frequencies), np.fft.rfftn(grid.binned(framed.z, framed.mass))
+        power = (transform.real**2 + transform.imag**2) / grid.copies
+        # Each row's pair with itself, as binning spreads it.
+        power -= outer([(2 + np.cos(t * dx)) / 3 for t, dx in zip(frequencies, grid.spacings, strict=True)]) / sample.n
+        power /= grid.damping**2
 
         sizes = [np.ones(len(t)) for t in frequencies]
         sizes[-1][1:-1] = 2  # each stands for its opposite too
@@ -53,13 +57,13 @@ class Spectrum:
             power = np.add.reduceat(power, starts, axis=j)
             frequencies[j] = np.add.reduceat(t * sizes[j], starts) / np.add.reduceat(sizes[j], starts)
             sizes[j] = np.add.reduceat(sizes[j], starts)
-        t = inverse.T @ np.array([axis.ravel() for axis in np.meshgrid(*frequencies, indexing="ij")])
-        volume = np.prod([grid.cells * grid.spacing for grid in binned.grids]) * np.linalg.det(frame)
-        real = np.all(np.abs(t) * cloud.steps[:, None] <= np.pi * (1 + 1e-9), axis=0)  # the rest only echoes these
-        t, signal, noise = (t[:, real], power.ravel()[real] / volume, outer(sizes).ravel()[real] / (volume * cloud.n))
-        overfit = kernel.transform(_quadratic(t, frame @ frame.T * overfitting(kernel, cloud) ** 2))
-        finest = frame @ np.diag((RESOLVED * binned.spacings) ** 2) @ frame.T
-        return cls(kernel, t, signal, noise, overfit, finest, np.diag((ROUNDED * cloud.steps) ** 2))
+        t = inverse.T @ mesh(frequencies)
+        volume = np.prod(grid.shape) * grid.cell * np.linalg.det(frame)
+        real = np.all(np.abs(t) * sample.steps[:, None] <= np.pi * (1 + 1e-9), axis=0)  # the rest only echoes these
+        t, signal, noise = (t[:, real], power.ravel()[real] / volume, outer(sizes).ravel()[real] / (volume * sample.n))
+        overfit = kernel.transform(_quadratic(t, frame @ frame.T * overfitting(kernel, sample) ** 2))
+        finest = frame @ np.diag((RESOLVED * grid.spacings) ** 2) @ frame.T
+        return cls(kernel, t, signal, noise, overfit, finest, np.diag((ROUNDED * sample.steps) ** 2))
 
     def value(self, covariance: Array) -> float:
         return float(self.signal @ (self.kernel.transform(_quadratic(self.t, covariance)) - self.overfit) ** 2)
@@ -80,9 +84,9 @@ class Spectrum:
         )
 
 
-def overfitting(kernel: Kernel, cloud: Cloud) -> float:
+def overfitting(kernel: Kernel, sample: StandardSample) -> float:
     """h₀ along each axis, such that their product is ‖K‖∞ / n."""
-    return kernel.peak * cloud.n ** (-1 / cloud.d)
+    return kernel.peak * sample.n ** (-1 / sample.d)
 
 
 def _quadratic(t: Array, matrix: Array) -> Array:

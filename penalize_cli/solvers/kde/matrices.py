@@ -4,21 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from penalize_cli.bandwidth.cloud import Cloud
-from penalize_cli.bandwidth.pairs import Pairs
-from penalize_cli.bandwidth.spectrum import Spectrum
 from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.solvers.kde.pairs import Pairs
+from penalize_cli.solvers.kde.sample import StandardSample
+from penalize_cli.solvers.kde.spectrum import Spectrum
 from penalize_cli.terms.kernels import GAUSSIAN
 
 Comparison = Spectrum | Pairs
 
 
-def correlation(cloud: Cloud) -> Array:
+def correlation(sample: StandardSample) -> Array:
     """Of the rows, without those far outside the rest."""
-    z = cloud.z[:, evenly(cloud.z.shape[1], 100_000)]
+    z = sample.z[:, evenly(sample.z.shape[1], 100_000)]
     low, high = np.quantile(z, [0.1, 0.9], axis=1)[:, :, None]
     inside = np.all((z >= 3 * low - 2 * high) & (z <= 3 * high - 2 * low), axis=0)
-    return np.corrcoef(z[:, inside] if inside.sum() > cloud.d and np.ptp(z[:, inside], axis=1).all() else z)
+    return np.corrcoef(z[:, inside] if inside.sum() > sample.d and np.ptp(z[:, inside], axis=1).all() else z)
 
 
 def floor_of(comparison: Comparison) -> Array:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from penalize_cli.bandwidth.cloud import Cloud
-from penalize_cli.bandwidth.spectrum import overfitting
 from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.solvers.kde.sample import StandardSample
+from penalize_cli.solvers.kde.spectrum import overfitting
 from penalize_cli.terms.kernels import GAUSSIAN
 
-MOST_ROWS = 4000
+MOST_ROWS = 4000  # eight million pairs, for each of the search's hundred or so steps
 ROUNDED = 0.8  # steps in the smallest bandwidth: the lattice then adds under 10⁻⁵ of a norm
 
 
@@ -27,15 +27,15 @@ class Pairs:
     constant: float = 0.0
 
     @classmethod
-    def of(cls, cloud: Cloud, frame: Array, seed: int) -> "Pairs":
+    def of(cls, sample: StandardSample, frame: Array, seed: int) -> "Pairs":
         """Past MOST_ROWS points, a sample of them estimates the term; the penalty keeps the full n."""
-        z, mass, counts = cloud.z.T, cloud.mass, cloud.counts
+        z, mass, own = sample.z.T, sample.mass, 1 / sample.n
         if len(z) > MOST_ROWS:
             rows = np.sort(np.random.default_rng(seed).choice(len(z), MOST_ROWS, replace=False))
-            z, mass, counts = z[rows], mass[rows] / mass[rows].sum(), counts[rows]
-        own = float(np.sum(mass**2 / np.maximum(counts, 1)))
-        overfit = frame @ frame.T * overfitting(GAUSSIAN, cloud) ** 2
-        pairs = cls(z - mass @ z, np.array(mass), own, overfit, np.diag((ROUNDED * cloud.steps) ** 2))
+            share = mass[rows].sum()
+            z, mass, own = z[rows], mass[rows] / share, sample.variance[rows].sum() / share**2
+        overfit = frame @ frame.T * overfitting(GAUSSIAN, sample) ** 2
+        pairs = cls(z - mass @ z, mass, own, overfit, np.diag((ROUNDED * sample.steps) ** 2))
         return replace(pairs, constant=-pairs.value(pairs.finest + pairs.rounding))
 
     def value(self, covariance: Array) -> float:

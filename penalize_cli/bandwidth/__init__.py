@@ -1,1 +1,0 @@
-"""Bandwidths for kernel densities and local-linear regression: PCO and Goldenshluger-Lepski."""

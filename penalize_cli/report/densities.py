@@ -1,0 +1,66 @@
+"""A selected density, as columns and as a chart."""
+
+import numpy as np
+
+from penalize_cli.data.arrays import evenly
+from penalize_cli.data.columns import Column
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import note
+from penalize_cli.models.convolution import MOST_CELLS
+from penalize_cli.models.densities import GridDensity, Histogram
+from penalize_cli.models.function import Function
+from penalize_cli.models.kernel_density import KernelDensity
+from penalize_cli.models.mixture import Mixture
+from penalize_cli.report.clusters import mixture_estimate
+from penalize_cli.report.content import Chart, Estimate, Series
+from penalize_cli.terms.binning import mesh
+
+MOST_ROWS = 20_000  # that are drawn, or at which a density is summed
+
+
+def density_estimate(data: Data, density: Function, n: int) -> Estimate:
+    """In its bins, on a grid or, where none fits, at the rows. `n` is the count of those it came from."""
+    if isinstance(density, Mixture):
+        return mixture_estimate(data, density)
+    if isinstance(density, Histogram):
+        (x,), edges, heights = data.x, density.edges, density.heights
+        ends = [Column("left", edges[:-1], x.kind), Column("right", edges[1:], x.kind)]
+        columns = [
+            *ends,
+            Column("count", np.rint(heights * np.diff(edges) * n).astype(int)),
+            Column("density", heights),
+        ]
+        return Estimate(columns, Chart("Histogram", x.name, "density", [Series("bars", edges, heights)]))
+    data = data.take(evenly(data.n, MOST_ROWS))
+    if isinstance(density, KernelDensity):
+        if not (grid := density.on_grid()):
+            values = Column("density", density.compressed(MOST_ROWS).summed(data.matrix))
+            at_rows = note("density-at-rows", cells=MOST_CELLS, rows=data.n)
+            return Estimate([Column("row", data.rows), *data.x, values], notes=[at_rows])
+        density = grid
+    assert isinstance(density, GridDensity)
+    points = [column.holding(at) for column, at in zip(data.x, mesh(density.axes), strict=True)]
+    return Estimate([*points, Column("density", density.values.ravel())], _chart(data, density))
+
+
+def _chart(data: Data, density: GridDensity) -> Chart:
+    """The first one or two variables, without the far tails."""
+    values, shown, in_view = density.margin(0, 1), [], np.ones(data.n, bool)
+    for j, (column, axis) in enumerate(zip(data.x[:2], density.axes, strict=False)):
+        heights = density.margin(j)
+        running = np.r_[0, np.cumsum(np.diff(axis) * (heights[1:] + heights[:-1]))]
+        low, high = np.interp([0.02, 0.98], running / running[-1], axis)
+        middle, reach = (low + high) / 2, np.inf if density.support.periodic[j] else 0.8 * (high - low)
+        inside = np.abs(axis - middle) <= reach
+        values, in_view = values.compress(inside, axis=j), in_view & (np.abs(column.values - middle) <= reach)
+        shown.append(column.holding(axis[inside]))
+    x, *y = shown
+    if not y and (at := x.as_axis()) is not None:
+        return Chart("Density", x.name, "density", [Series("line", at, values)])
+    rows = Series("points", data.x[0].values[in_view], data.x[1].values[in_view])
+    return Chart(
+        f"Density of {y[0].name} and {x.name}",
+        x.name,
+        y[0].name,
+        [rows, Series("contour", x.values, y[0].values, z=values)],
+    )

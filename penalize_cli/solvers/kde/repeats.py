@@ -1,0 +1,38 @@
+"""Rows that are copies of one another, told apart from rows that rounding has made equal."""
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.frequencies import FrequencyTable
+
+
+def design_effect(table: FrequencyTable, steps: Array) -> float:
+    """How many times the variance of an estimate exceeds that from independent rows.
+
+    Unless every variable is rounded, equal rows are copies. On a lattice they also tie by chance, about as often
+    as they lie one step apart; the pairs two steps apart correct that for the density's curvature.
+    """
+    tied, square = table.mass @ table.mass, table.square.sum()
+    if not steps.all():
+        return float(tied / square)
+    n = table.mass.sum() ** 2 / square
+    spans = [table.mass.sum() ** 2 / np.sum(table.margin(j)[2] ** 2) for j in range(len(steps))]  # in steps
+    finest = int(np.argmax(spans))
+    one_apart, two_apart = _neighbours(table, finest, steps[finest])
+    per_cell = max(4 * one_apart - two_apart, 0) / 3 / square
+    effect = tied / square - per_cell
+    # The estimate has the standard error 2 √(per_cell / n), and each jump of the density adds up to per_cell / span.
+    if effect - 1 > 3 * 2 * np.sqrt(per_cell / n) + 3 * (1 + per_cell) / spans[finest]:
+        return float(effect)
+    counts = np.rint(table.counts).astype(np.int64).clip(1)
+    return float(np.gcd.reduce(counts)) if len(counts) >= 10 else 1.0  # the whole file, several times over
+
+
+def _neighbours(table: FrequencyTable, j: int, step: float) -> tuple[float, float]:
+    """The weight of the pairs of rows that differ only in variable j: by one step, and by two."""
+    others = np.delete(table.x, j, axis=0)
+    order = np.lexsort([table.x[j], *others[::-1]])
+    mass, apart = table.mass[order], np.rint(np.diff(table.x[j, order]) / step).clip(1)
+    apart[np.diff(others[:, order]).any(axis=0)] = np.inf
+    adjacent, next_but_one = mass[1:] * mass[:-1], mass[2:] * mass[:-2]
+    return adjacent @ (apart == 1), adjacent @ (apart == 2) + next_but_one @ (apart[1:] + apart[:-1] == 2)
