@@ -16,13 +16,13 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.errors import InputError
-from penalize_cli.models import curves, densities, kernel_density, mixture, periodic, predictors, sums
+from penalize_cli.models import curves, densities, kernel_density, mixture, periodic, predictors, process, sums
 from penalize_cli.models.function import Function
 from penalize_cli.models.model import Model
 
 FORMAT, VERSION = "penalize-model", 1
 MAX_BYTES = 2 << 30
-MODULES = (curves, periodic, predictors, sums, densities, kernel_density, mixture)
+MODULES = (curves, periodic, predictors, process, sums, densities, kernel_density, mixture)
 KINDS: dict[str, type] = {kind.kind: kind for module in MODULES for kind in module.KINDS}
 
 Models = Mapping[str | None, Model]  # by group; None where there are no groups
