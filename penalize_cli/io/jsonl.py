@@ -10,8 +10,6 @@ from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.source import Source
 from penalize_cli.io.text import LineTable
 
-_decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
-
 
 class JsonTable(LineTable):
     def __init__(self, source: Source, encoding: str, options: ReadOptions) -> None:
@@ -28,7 +26,7 @@ class JsonTable(LineTable):
             for line in block.splitlines():
                 number += 1
                 try:
-                    rows += [{**_decode(line.decode())}] if line.strip() else []
+                    rows += [{**json.loads(line.decode())}] if line.strip() else []
                 except (ValueError, TypeError, RecursionError):
                     advice = "mend it, or save the table as JSON Lines, with one object a line"
                     raise InputError(
@@ -42,4 +40,6 @@ class JsonTable(LineTable):
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    if type(value) in (str, float, int):
+        return str(value)
+    return "" if value is None else json.dumps(value, ensure_ascii=False)

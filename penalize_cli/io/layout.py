@@ -55,6 +55,8 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     delimiter = DELIMITER_NAMES.get(options.delimiter or "", options.delimiter) or _delimiter(lines)
     numbered = split(lines, delimiter)
     rows = list(numbered.values())
+    if not any(map(any, rows)):
+        raise InputError("it is empty")
     width = _usual_width(rows)[0]
     full = [row for row in rows if len(row) == width]
     middle = [[cell for cell in cells if cell not in MISSING_NUMBER] for cells in zip(*full[len(full) // 2 :][:20])]  # noqa: B905
@@ -85,7 +87,7 @@ def recognise(text: str, options: ReadOptions) -> Layout:
 def _usual_width(rows: list[Row]) -> tuple[int, int]:
     """The commonest number of cells, and how many rows have it. Ties go to the last rows, which are data."""
     widths = Counter(len(row) for row in reversed(rows) if any(row) and not is_remark(row[0] or "x"))
-    return (widths or Counter(map(len, rows))).most_common(1)[0]
+    return (widths or Counter(len(row) for row in rows if row) or Counter([0])).most_common(1)[0]
 
 
 def _delimiter(lines: list[str]) -> str:

@@ -4,8 +4,9 @@ import csv
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import dropwhile
 
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
 from penalize_cli.io.layout import SPACES, Layout, Row, is_remark, split
@@ -16,7 +17,10 @@ TOTAL = re.compile(
     r"(?i)((grand|sub|overall)[ -]?)?tota(l[se]?|al|lt)\b.*|.* total|(sum(me|ma)?|somme|gesamt\w*|insgesamt|razem"
     r"|celkem|yhteensä|toplam|итого|всего|[合总總][計计]|합계)\W*"
 )
-AVERAGE = re.compile(r"(?i)(mean|average|avg|mittelwert|moyenne|promedio)\W*")  # elsewhere than first, it is a rating
+AVERAGE = re.compile(  # only as a row's first word: elsewhere it is a rating
+    r"(?i)(mean|median|average|avg|std\.? ?(dev\w*)?|minimum|maximum|mittelwert|moyenne|promedio)\W*"
+)
+INNER_TOTAL = re.compile(rb'(?i)(?<![^\n\r\t,;|"])(sub-?|grand )?total:?(?![^\n\r\t,;|"])')
 PROSE = re.compile(r"(?i)(sources?|notes?|quelle|copyright)[: ]|[*©†]|[^:]*[^\W\d]: ")
 
 
@@ -97,6 +101,12 @@ class Rows:
             self.padded = True
         return row[:width] + [""] * (width - len(row))
 
+    def watch_for_totals(self, block: bytes) -> None:
+        """Within a table "Total" may be a level like any other, as in official statistics, but "Subtotal" is not."""
+        at = max(block.rfind(b"otal"), block.rfind(b"OTAL"))
+        if at >= 0 and (found := INNER_TOTAL.search(block, max(at - 1000, 0))):
+            self.remark((warning if found[1] else note)("inner-totals", label=found[0].decode()))
+
     def without_footer(self, block: bytes) -> tuple[bytes, Row]:
         """The last block without the totals, remarks and blank lines at its end, and the row that then ends it."""
         end, skipped, row = len(block), list[str](), Row()
@@ -121,7 +131,7 @@ class Rows:
         """A total, by a label that no row above bears; or words where a row has its numbers."""
         label, width, valued = next(filter(None, row)), len(self.layout.headers), self.layout.valued
         totals = [*filter(TOTAL.fullmatch, row[: row.index(label) + 3]), *filter(AVERAGE.fullmatch, [label])]
-        if any(total.encode() not in above for total in totals) or (len(row) != width and is_remark(label)):
+        if not all(_is_level(total, above) for total in totals) or (len(row) != width and is_remark(label)):
             return True
         if not valued or is_value(label) or label in MISSING_NUMBER or not re.search(r"[^\W\d]{2}", label):
             return False
@@ -130,6 +140,12 @@ class Rows:
         alone = sum(map(bool, row)) == 1 and (len(row) < width or " " in label)
         after_gap = width > 1 and not b"".join(above[-1000:].splitlines()[-1:]).strip(b" \t,;|")
         return (alone or after_gap) and not any(is_value(row[j]) for j in valued if j < len(row))
+
+
+def _is_level(label: str, above: bytes) -> bool:
+    """Whether a label is also a cell of the table, above the lines at its end that all bear it."""
+    cell = re.compile(rb'(?:^|[\t,;|" ])%b *(?:$|[\t,;|"]| [-\d])' % re.escape(label.encode()))
+    return label.encode() in above and any(map(cell.search, dropwhile(cell.search, reversed(above.splitlines()))))
 
 
 def _end_of_filled_line(block: bytes, end: int) -> int:

@@ -47,7 +47,7 @@ def decoded(source: Source, head: bytes, given: str | None) -> tuple[str, str]:
     """The first lines as text, and their encoding."""
     encoding = given or getattr(from_bytes(head, cp_isolation=UNICODE, threshold=1).best(), "encoding", "cp1252")
     text = codecs.getincrementaldecoder(encoding)().decode(head)
-    if "\0" in text:
+    if text.count("\0") > len(text) / 10:  # fixed-width exports leave a few
         raise InputError(f"{source.name} is a binary file, or needs an `encoding` such as utf-16-le; save it as CSV")
     return text.removeprefix("\ufeff"), codecs.lookup(encoding).name
 
@@ -77,6 +77,8 @@ class TextTable(LineTable):
             block = carried + block
             if last:
                 block, self.last_row = rows.without_footer(block)
+            if len(self.layout.valued) < len(self.names) and not self.every_row:
+                rows.watch_for_totals(block)
             if (cells := self._regular(block, positions, numeric)) is not None:
                 rows.count, carried = rows.count + len(cells[0]), b""
             else:

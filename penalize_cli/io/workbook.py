@@ -39,9 +39,10 @@ def open_sheet(source: Source, options: ReadOptions) -> Table:
         advice = "unpack it, or save it as .xlsx, CSV or Parquet"
         raise InputError(f"{source.name} is a zip archive, or a damaged Excel workbook ({error}); {advice}") from None
     left = ((sheet and sheet.start) or (0, 0))[1]
-    csv.writer(text).writerows(map(_cell, row[left:]) for row in rows)
+    csv.writer(text).writerows([_cell(value, options.decimal or ".") for value in row[left:]] for row in rows)
     lines, options = text.getvalue(), replace(options, delimiter=",", encoding="utf-8")
     table = TextTable(Source(source.name, lines.encode()), lines[:HEAD_BYTES], "utf-8", options)
+    table.spelling = replace(table.spelling, decimal=options.decimal or ".")  # whatever the cells of text suggest
     if sheet and options.sheet is None and len(names) > 1:
         table.remark(note("sheet-chosen", sheet=sheet.name, others=[name for name in names if name != sheet.name]))
     return table
@@ -54,10 +55,9 @@ def _find(name: str, sheets: list[str], file: str) -> str:
     return known[fold(name)]
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, timedelta):
-        return value.total_seconds()
-    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+def _cell(value: object, decimal: str) -> object:
+    value = value.total_seconds() if isinstance(value, timedelta) else value
+    return repr(value).removesuffix(".0").replace(".", decimal) if isinstance(value, float) else value
 
 
 def _require_ordinary_size(name: str, content: io.BytesIO) -> None:

@@ -141,6 +141,7 @@ def test_dates(days):
     ("content", "cause"),
     [
         ("", "empty"),
+        ('\n"', "empty"),
         ("a,b\n", "no rows"),
         ("a,b\n1,2\n3,4\n5,6O\n7,8\n", 'column "b": row 3 is "6O"'),
         ("a,b\n1,2\n3,4,5\n6,7\n8,9\n", "3 cells"),
@@ -198,8 +199,13 @@ def test_a_total_goes_by_its_label_and_not_by_arithmetic_alone(last, rows, doubt
     assert (data.n, said(data)) == (rows, [doubt])
 
 
-def test_a_level_that_is_called_total_is_data():
-    assert read("kind,y\nTotal,1\nPart,2\nTotal,3\n").n == 3
+@pytest.mark.parametrize(
+    ("labels", "rows", "warns"),
+    [("Total,Part,Total", 3, [False]), ("a,Subtotal,b", 3, [True]), ("Total Wine,b,Total,Total", 2, [False])],
+)
+def test_totals_within_a_table_are_data_and_those_below_it_are_not(labels, rows, warns):
+    data = read("kind,y\n" + "".join(f"{label},1\n" for label in labels.split(",")))
+    assert (data.n, [doubt.is_warning for doubt in data.doubts if doubt.code != "columns-ignored"]) == (rows, warns)
 
 
 @pytest.mark.parametrize(

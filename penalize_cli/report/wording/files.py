@@ -7,6 +7,7 @@ SENTENCES = {
     "lines-skipped.sums": "Skipped the last row, which is the total of the others.",
     "last-row-sum": "The last row is the sum of the others, but is not labelled so, and was kept. If it is a total, "
     "delete it.",
+    "inner-totals": 'Rows labelled "{label}" within the table are read as data. If they sum other rows, delete them.',
     "no-header": "The first row is read as data; if it names columns, pass `header`.",
     "ragged-rows.short": "Row {row} has fewer cells than the header. In such rows the last columns are read as empty.",
     "ragged-rows.quote": "Row {row} opens a quote that it does not close. Each such line is read as a row of its own.",
