@@ -67,11 +67,7 @@ def entries(
 ) -> tuple[list[Entry], list[Doubt]]:
     """The list of each suitable family, and notes on those that were too slow or failed."""
     members = CURVES if data.is_curve else TABLES
-    suitable = [
-        name
-        for name in members
-        if name in families and (data.likelihood == "gaussian" or families[name].any_likelihood)
-    ]
+    suitable = [name for name in members if data.likelihood == "gaussian" or families[name].any_likelihood]
     columns = sum(max(len(column.levels) - 1, 1) for column in data.x)
     slow = [name for name in suitable if members[name].slow(data.n, columns)]
     tried = [name for name in suitable if name not in slow and data.size >= families[name].least_rows]
@@ -97,7 +93,7 @@ def _built(family: Family, member: Member, data: Data, options: FamilyOptions, r
     path = build(
         data,
         max(size, 2),
-        family.options(**shared, **{k: v for k, v in member.options.items() if hasattr(family.options, k)}),
+        family.options(**shared, **member.options),
     )
     if not np.isfinite(path.contrast + path.shapes.final).any():
         raise InputError("none of its fits is finite")

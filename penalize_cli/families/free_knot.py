@@ -31,7 +31,7 @@ LINK_SIZE = 5  # the prior size of a feature in logits or log rates, which keeps
 def free_knot(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> ModelPath:
     data = data.sorted()
     response, n = Response.of(data), data.size
-    cells, law = cells_of(data, response, CELLS, rho), response.likelihood
+    (cells, doubts), law = cells_of(data, response, CELLS, rho), response.likelihood
     fits = search(cells, size)
     fits = [fits[i] for i in undominated(*np.array([(fit.shape, fit.rss) for fit in fits]).T)]
     if law.is_bounded:
@@ -70,7 +70,7 @@ def free_knot(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -
         variance,
         criteria=criteria,
         traits=searched_traits(dispersion, response),
-        doubts=[warning("at-edge.features", most=size)] * cut_short,
+        doubts=doubts + [warning("at-edge.features", most=size)] * cut_short,
     )
 
 

@@ -2,20 +2,26 @@
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.likelihoods.response import Response
 from penalize_cli.models.path import Traits
 from penalize_cli.noise.model import long_run_ratio
+from penalize_cli.noise.tails import tamed
 from penalize_cli.solvers.cells import Cells
 
 
-def cells_of(data: Data, response: Response, most: int, rho: float) -> Cells:
+def cells_of(data: Data, response: Response, most: int, rho: float) -> tuple[Cells, list[Doubt]]:
     """Of sorted rows. Counts and shares are searched as their signed root deviances, whose variance is about even."""
-    y = response.y
+    y, wild = response.y, 0
     if response.likelihood.is_bounded:
         y = np.sign(y - response.mean) * np.sqrt(response.likelihood.deviance(y, np.array(response.mean)).clip(0))
-    return Cells.of(data.x[0].values, y, response.weights, response.n, most, rho)
+    else:
+        y, wild = tamed(y, response.weights)
+    cells = Cells.of(data.x[0].values, y, response.weights, response.n, most, rho)
+    pooled = len(cells) < len(run_starts(data.x[0].values)) - 1 and len(cells) > most / 4
+    return cells, [note("heavy-tails", rows=wild)] * bool(wild) + [note("binned", nodes=len(cells))] * pooled
 
 
 def undominated(shape: Array, rss: Array) -> Array:

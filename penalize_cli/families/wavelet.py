@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import note
 from penalize_cli.families.criteria import least_squares_rules
 from penalize_cli.families.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.families.searched import as_if_independent, cells_of, searched_traits, settled, undominated
@@ -24,7 +23,7 @@ def wavelet(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> 
     """The contrast and the dimension are means over the shifts of a basis, and the curve is the mean of their fits."""
     data = data.sorted()
     response, n = Response.of(data), data.size
-    cells = cells_of(data, response, CELLS, rho)
+    cells, doubts = cells_of(data, response, CELLS, rho)
     transforms, models = {name: Transform(cells, name) for name in WAVELETS}, []
     for name, transform in transforms.items():
         for constant in transform.largest * CONSTANTS:
@@ -54,7 +53,6 @@ def wavelet(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> 
         f"{d:.5g} {name} coefficients" if d > 1 else "constant" for d, (name, _) in zip(dimension, models, strict=True)
     ]
     criteria, traits = least_squares_rules(rss / n, dimension, n, noise), searched_traits(noise, response)
-    doubts = [note("binned", nodes=len(cells))] * (len(cells) >= CELLS / 2 and len(cells) < data.n / 2)
     return ModelPath(
         labels,
         dimension,

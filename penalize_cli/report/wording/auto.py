@@ -5,6 +5,9 @@ SENTENCES = {
         "Skipped {families:list}: too slow for {rows:,} rows of {columns:,} columns. "
         "Name fewer in `x`, or run one as `family`."
     ),
+    "heavy-tails": (
+        "The noise has heavy tails ({rows:#row} far from all neighbours), so lone rows were pulled in for the search."
+    ),
     "family-failed": "Left out {family}, which could not be fitted: {reason}.",
     "at-edge.features": "The search ended at {most:#feature}, still gaining. Raise `max_dim`, or try `family=wavelet`.",
     "at-edge.family": "The best model is the largest of {family}. Run `family={family}` with a larger `max_dim`.",

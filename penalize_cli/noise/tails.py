@@ -1,0 +1,43 @@
+"""Heavy tails, as a search along x meets them.
+
+A search is priced for the largest gain that Gaussian noise offers. One row at 5σ, too mild to be set aside as an
+outlier, offers more, and would get a bump of its own.
+"""
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, evenly
+
+REACH = 1.5  # in σ: the neighbours' range lies about σ/2 from the curve, so this is near Huber's usual 2σ
+USUAL_RANGE = 2  # in σ: neighbours that differ by more lie on a jump, a slope or a peak, which may reach further
+GAUSSIAN_QUARTILE = 1.15  # the upper quartile of |z|
+SAMPLE = 20_000
+
+
+def tamed(y: Array, weight: Array) -> tuple[Array, int]:
+    """Rows in order of x, with lone ones pulled towards their neighbours; and how many of those were beyond doubt.
+
+    Nothing is changed unless some row stands further out than Gaussian noise would.
+    """
+    n, root = len(y), np.sqrt(weight)
+    if n < 20:
+        return y, 0
+    some = evenly(n - 2, SAMPLE)
+    second = (y[some] - 2 * y[some + 1] + y[some + 2]) / np.sqrt(
+        1 / weight[some] + 4 / weight[some + 1] + 1 / weight[some + 2]
+    )
+    sd = np.quantile(np.abs(second), 0.75) / GAUSSIAN_QUARTILE / root
+    padded = np.pad(y, 3, mode="reflect")
+    a, b, c = padded[:-2], padded[1:-1], padded[2:]
+    medians = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+    left, right, before, after = medians[:n], medians[4:], padded[2:-4], padded[4:-2]
+    # A row is borne out by the level on either side of it, or by both rows next to it.
+    high = np.maximum(np.maximum(left, right), np.minimum(before, after))
+    low = np.minimum(np.minimum(left, right), np.maximum(before, after))
+    slack = 2 * np.maximum(high - low - USUAL_RANGE * sd, 0)
+    beyond = y - np.clip(y, low - slack, high + slack)
+    wild = int(np.count_nonzero(np.abs(beyond) > (np.sqrt(2 * np.log(n)) + 0.5) * sd))
+    if not wild or sd.max() <= 1e-9 * np.ptp(y):
+        return y, 0
+    cut = beyond - np.clip(beyond, -REACH * sd, REACH * sd)
+    return y - cut + np.mean(cut * root) / root, wild  # what skewed noise loses on one side is given back to all
