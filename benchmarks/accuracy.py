@@ -102,7 +102,7 @@ def _regression_losses(method, signal, seed):
     y = signal(x) + 0.3 * random.standard_normal(200)
     nodes = pooled_nodes(Data.of_arrays(x[:, None], y), 200)
     widths = np.r_[method(x, y)["selected"]["bandwidth"], np.geomspace(0.005, 0.3, 40)] / nodes.scales
-    fits = [nodes.at_rows(LocalSmoother(nodes, 1).smooth(h).fitted) + nodes.centre for h in widths]
+    fits = [LocalSmoother(nodes, 1).at(h, nodes.place(x)) + nodes.centre for h in widths]
     losses = LOSSES["l2"](np.array(fits), signal(x))
     return losses[0], losses.min()
 

@@ -1,21 +1,25 @@
-"""The four commands as functions of arrays. Each returns the record that ``format` json` prints.
+"""The commands as functions. Each returns the record that the command prints, and bad input raises `InputError`.
 
-Variables are a vector, a matrix with a column for each, or a mapping from names to vectors, such as a data
-frame. Further keywords are the command's options, as in `max_dim=40`; `constant` stands for ``constant``.
-Bad input raises `InputError`.
+Variables are a vector, a matrix with a column for each, a mapping from names to vectors, or a table of pandas,
+polars or Arrow. Further keywords are the command's options, with underscores: `max_dim=40`, `refit=False`.
 """
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from penalize_cli.batch.workers import Workers
-from penalize_cli.data.columns import Column, date_column
+from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.options import Options
+from penalize_cli.families.catalogue import FAMILIES
+from penalize_cli.fitted import Model, Record, load
+from penalize_cli.io.arrays import cells_of, column_of, data_of
 from penalize_cli.methods import given_estimators
 from penalize_cli.methods.bandwidth_options import LepskiOptions, PcoOptions
 from penalize_cli.methods.lepski import select_lepski
@@ -26,40 +30,113 @@ from penalize_cli.oracle import given as given_models
 from penalize_cli.oracle.check import check_oracle
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.report.bandwidths import bandwidth_report, estimator_report
-from penalize_cli.report.record import Record, record_of
+from penalize_cli.report.content import Report
+from penalize_cli.report.record import record_of
 from penalize_cli.report.slope import slope_report
 from penalize_cli.selection.losses import Loss
+
+__all__ = ["Model", "Record", "lepski", "load", "oracle_check", "pco", "slope"]
+
+Chosen = TypeVar("Chosen", bound=Options)
 
 
 def slope(
     x: Any = None,
     y: Any = None,
     *,
+    weights: ArrayLike | None = None,
+    counts: ArrayLike | None = None,
+    trials: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
     contrast: ArrayLike | None = None,
     complexity: ArrayLike | None = None,
     pen: ArrayLike | None = None,
     models: Sequence[str] | None = None,
-    shape: str | Sequence[str] = (),
+    jobs: int = 1,
     **options: Any,
 ) -> Record:
-    """Select a model for data, or among fitted `models` given their `contrast` and `complexity`.
+    """Select a model by the slope heuristics, for data or among models that are already fitted.
 
-    For `family="changepoints"` the signal is `y`, or `x` if it comes alone.
+    Parameters
+    ----------
+    x : array_like or table, optional
+        The predictors, or the variables of a density or a mixture.
+    y : array_like, optional
+        The response. For ``family="changepoints"`` the signal is `y`, or `x` if it comes alone.
+    weights, counts : array_like, optional
+        Each row's known precision, and how many rows it stands for.
+    trials, exposure : array_like, optional
+        `y` counts successes among these trials, or events over this exposure.
+    contrast, complexity, pen : array_like, optional
+        In place of data: each fitted model's training loss, its dimension, and its shape if that is another.
+    models : sequence of str, optional
+        Their labels.
+    jobs : int
+        Processes for the resamples of `stability`; -1 for every core.
+    **options
+        Those of ``penalize slope``, such as `family`, `shape`, `max_dim`, `noise` and `likelihood`.
+
+    Returns
+    -------
+    Record
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> x = np.linspace(-1, 1, 400)
+    >>> record = slope(x, 1 + 2 * x**2 + 0.05 * np.random.default_rng(1).standard_normal(400))
+    >>> record["selected"]["model"], record["verdict"]
+    ('degree 2', 'ok')
+    >>> record.model.predict([0, 1]).round(1)
+    array([1., 3.])
     """
-    chosen = SlopeOptions.of(options | {"shape": shape})
+    chosen = _options(SlopeOptions, slope, options, map=Workers(jobs).map)
     if contrast is not None or complexity is not None or chosen.family == "table":
-        sample, chosen = (_models(contrast, models, complexity=complexity, pen=pen), replace(chosen, family="table"))
-    elif chosen.family == "changepoints":
-        given = _sample(x, y)
-        sample = Data(y=given.y, labels=next(iter(given.x), None)) if given.y else Data(y=given.x)
+        data, chosen = _fitted_models(contrast, models, complexity=complexity, pen=pen), replace(chosen, family="table")
     else:
-        sample = _sample(x, y)
-    return record_of(slope_report(select_model(sample, chosen)))
+        data = data_of(x, y, weights=weights, counts=counts, trials=trials, exposure=exposure)
+    if chosen.family == "changepoints":
+        data = replace(data, x=(), y=data.y or data.x, labels=data.x[0] if data.x and data.y else None)
+    elif (
+        y is not None
+        and len(data.y) == 1
+        and chosen.likelihood is None
+        and FAMILIES[chosen.family or "nested"].any_likelihood
+    ):
+        ((name, cells),) = cells_of("y", y).items()
+        data = replace(data, y=(column_of(name, cells, as_text=True),)) if np.asarray(cells).dtype == bool else data
+    return _record(slope_report(select_model(data, chosen)))
 
 
-def pco(x: Any, y: Any = None, *, weights: Any = None, counts: Any = None, **options: Any) -> Record:
-    """Select a bandwidth for the density of `x`, or for the regression of `y` on it."""
-    return record_of(bandwidth_report(select_pco(_sample(x, y, weights, counts), PcoOptions.of(options))))
+def pco(x: Any, y: Any = None, *, weights: Any = None, counts: Any = None, jobs: int = 1, **options: Any) -> Record:
+    """Select a bandwidth by Penalized Comparison to Overfitting.
+
+    Parameters
+    ----------
+    x : array_like or table
+        The variables of a density, or the one predictor of a regression.
+    y : array_like, optional
+        The response of a regression.
+    weights, counts : array_like, optional
+        Each row's importance (in a regression, its precision), and how many rows it stands for.
+    jobs : int
+        Processes for the resamples of `stability`.
+    **options
+        Those of ``penalize pco``, such as `stabilize`, `adaptive`, `matrix` and `lower`. ``--lambda`` is `constant`.
+
+    Returns
+    -------
+    Record
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> record = pco(np.random.default_rng(0).standard_normal(5000), stabilize=True)
+    >>> round(record["selected"]["bandwidth"][0], 1), record.model.predict([0]).round(1)
+    (0.2, array([0.4]))
+    """
+    chosen = _options(PcoOptions, pco, options, map=Workers(jobs).map)
+    return _record(bandwidth_report(select_pco(data_of(x, y, weights=weights, counts=counts), chosen)))
 
 
 def lepski(
@@ -70,26 +147,44 @@ def lepski(
     estimates: Any = None,
     weights: Any = None,
     counts: Any = None,
+    jobs: int = 1,
     **options: Any,
 ) -> Record:
-    """Select a bandwidth, or one of the columns of `estimates`, which hold values at the points `x`.
+    """Select a bandwidth, or one of your own estimators, by Goldenshluger and Lepski's method.
 
-    `loss` may be a function of two estimates' values on common points, returning their distance.
+    Parameters
+    ----------
+    x, y, weights, counts, jobs
+        As for `pco`.
+    loss : {"l2", "l1", "sup", "hellinger", "pointwise"} or callable, optional
+        A function takes two estimates' values on common points, and returns their distance.
+    estimates : array_like or table, optional
+        A column for each estimator, from smooth to rough, with its values at the points `x`.
+    **options
+        Those of ``penalize lepski``, such as `at`, `factor` and `complexity`. ``--lambda`` is `constant`.
+
+    Returns
+    -------
+    Record
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> record = lepski(np.random.default_rng(0).standard_normal(5000), loss="l1")
+    >>> record["verdict"], record.model.predict([0]).round(1)
+    ('ok', array([0.4]))
     """
-    chosen = LepskiOptions.of(options | {"loss": loss})
+    chosen = _options(LepskiOptions, lepski, options, loss=loss, map=Workers(jobs).map)
+    data = data_of(x, y if estimates is None else estimates, weights=weights, counts=counts)
     if estimates is not None:
-        return record_of(
-            estimator_report(given_estimators.select_given(_sample(x, estimates, weights, counts), chosen))
-        )
-    return record_of(bandwidth_report(select_lepski(_sample(x, y, weights, counts), chosen)))
+        return _record(estimator_report(given_estimators.select_given(data, chosen)))
+    return _record(bandwidth_report(select_lepski(data, chosen)))
 
 
 def oracle_check(
     x: Any = None,
     y: Any = None,
     *,
-    rules: str | Sequence[str] = (),
-    n: int | Sequence[int] = (),
     jobs: int = 1,
     scheduler: str | None = None,
     contrast: ArrayLike | None = None,
@@ -99,61 +194,57 @@ def oracle_check(
     models: Sequence[str] | None = None,
     **options: Any,
 ) -> Record:
-    """Audit rules on data or on a `scenario`; or select among fitted `models` given their `epsilon`."""
-    chosen = OracleOptions.of(options | {"rules": rules, "n": n, "map": Workers(jobs, scheduler).map})
+    """Check Bartlett's oracle inequalities, and audit selection rules against the oracle.
+
+    Parameters
+    ----------
+    x, y : array_like or table, optional
+        Rows to be drawn from as a population. A `scenario` takes neither.
+    jobs : int
+        Processes for the draws; -1 for every core.
+    scheduler : str, optional
+        The address of a Dask cluster for them.
+    contrast, complexity, epsilon, risk : array_like, optional
+        In place of data: each nested model's training loss, dimension, ε and, if it is known, risk.
+    models : sequence of str, optional
+        Their labels.
+    **options
+        Those of ``penalize oracle-check``, such as `scenario`, `n`, `reps` and `rules`, which is ``--rule``.
+
+    Returns
+    -------
+    Record
+
+    Examples
+    --------
+    >>> oracle_check(scenario="sine", n=200, reps=10, rules="bartlett")["theorem"]["violations"]
+    0
+    """
+    chosen = _options(OracleOptions, oracle_check, options, map=Workers(jobs, scheduler).map)
     if epsilon is not None:
         order = np.arange(1, np.size(epsilon) + 1) if complexity is None else complexity
-        sample = _models(contrast, models, complexity=order, epsilon=epsilon, risk=risk)
-        return record_of(given_models.select_given(sample, chosen))
+        data = _fitted_models(contrast, models, complexity=order, epsilon=epsilon, risk=risk)
+        return _record(given_models.select_given(data, chosen), with_model=False)
     if chosen.scenario is not None and not (x is None and y is None):
         raise InputError("a scenario makes its own data, so it takes neither x nor y")
-    return record_of(check_oracle(None if chosen.scenario else _sample(x, y), chosen))
+    return _record(check_oracle(None if chosen.scenario else data_of(x, y), chosen), with_model=False)
 
 
-def _column(name: str, cells: Any) -> Column:
-    values = np.asarray(cells)
-    if values.ndim != 1:
-        raise InputError(f"{name} must be a vector, but its shape is {values.shape}")
-    if values.dtype.kind == "M":
-        return date_column(name, (values - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
-    try:
-        return Column(name, np.ma.filled(np.ma.asarray(cells).astype(float), np.nan))
-    except (TypeError, ValueError):
-        text = Column.of_text(name, [str(cell) for cell in values])
-        missing = np.array([level in ("None", "nan", "<NA>", "") for level in text.levels])
-        return text.holding(np.where(missing[text.values.astype(int)], np.nan, text.values))
+def _options(kind: type[Chosen], function: Callable[..., Record], keywords: dict[str, Any], **more: Any) -> Chosen:
+    return kind.of(keywords | more, others=inspect.signature(function).parameters)
 
 
-def _columns(stem: str, data: Any) -> tuple[Column, ...]:
-    if data is None:
-        return ()
-    if hasattr(data, "items") and getattr(data, "ndim", 2) == 2:
-        return tuple(_column(str(name), cells) for name, cells in data.items())
-    if np.ndim(data) != 2:
-        return (_column(stem, data),)
-    return tuple(_column(f"{stem}{j + 1}", cells) for j, cells in enumerate(np.asanyarray(data).T))
+def _record(report: Report, with_model: bool = True) -> Record:
+    record = Record(record_of(report))
+    if with_model and report.model:
+        record.model = Model({None: report.model()})
+    return record
 
 
-def _aligned(sample: Data) -> Data:
-    columns = [*sample.columns, *filter(None, [sample.labels])]
-    if not (sample.x or sample.y) or not sample.n:
-        raise InputError("there are no data: pass x")
-    for column in columns:
-        if len(column.values) != sample.n:
-            raise InputError(f"{column.name} has {len(column.values):,} values, but {columns[0].name} has {sample.n:,}")
-    return sample
-
-
-def _sample(x: Any, y: Any, weights: Any = None, counts: Any = None) -> Data:
-    more = (
-        None if cells is None else _column(name, cells) for name, cells in (("weights", weights), ("counts", counts))
-    )
-    return _aligned(Data(_columns("x", x), _columns("y", y), next(more), next(more)))
-
-
-def _models(contrast: ArrayLike | None, models: Sequence[str] | None, **columns: ArrayLike | None) -> Data:
+def _fitted_models(contrast: ArrayLike | None, models: Sequence[str] | None, **columns: ArrayLike | None) -> Data:
     if contrast is None or columns["complexity"] is None:
         raise InputError("fitted models need both contrast and complexity")
     labels = None if models is None else Column.of_text("models", [str(name) for name in models])
-    x = tuple(_column(name, cells) for name, cells in columns.items() if cells is not None)
-    return _aligned(Data(x, (_column("contrast", contrast),), labels=labels))
+    return data_of(
+        {name: cells for name, cells in columns.items() if cells is not None}, {"contrast": contrast}, labels
+    )

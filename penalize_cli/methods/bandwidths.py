@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from penalize_cli.models.densities import GridDensity
 from penalize_cli.models.function import Function
 from penalize_cli.models.kernel_density import KernelDensity
 from penalize_cli.selection.comparison import Criterion
+from penalize_cli.selection.regression import Regression
 from penalize_cli.solvers.kde.observations import Observations
 
 DEFAULT_POINTS = 101
@@ -46,6 +47,7 @@ class DensityFit:
 class RegressionFit(NamedTuple):
     function: Callable[[], Function]
     noise_variance: float
+    regression: Regression[Any] | None = None
 
 
 class Pointwise(NamedTuple):

@@ -1,6 +1,8 @@
 """PCO and Lepski for local-linear regression: an extension of ours, described in docs/pco.md."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -13,21 +15,27 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.support import Support
 from penalize_cli.data.text import listing
 from penalize_cli.families.criteria import gcv
-from penalize_cli.families.neighbours import PER_BANDWIDTH, local_curve
+from penalize_cli.families.neighbours import PER_BANDWIDTH, local_curve, local_variance
 from penalize_cli.methods.bandwidth_options import LepskiOptions, PcoOptions
 from penalize_cli.methods.bandwidths import BandwidthSelection, Pointwise, RegressionFit, period_notes, points_asked
+from penalize_cli.methods.missing import lost_rows
+from penalize_cli.methods.regression import regress
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.models.periodic import Periodic
+from penalize_cli.noise.model import Noise
+from penalize_cli.noise.variance import residual_variance
+from penalize_cli.selection.bands import ROUGHER
 from penalize_cli.selection.comparison import Criterion, edge_warnings, pco_explosion
 from penalize_cli.selection.lepski import LepskiRule, usable_grid
 from penalize_cli.selection.losses import distances, simulated_variance, variance_term
+from penalize_cli.selection.regression import Choice, Fit
 from penalize_cli.solvers.circular import CircularSmoother
 from penalize_cli.solvers.local import LocalSmoother, Smooth
 from penalize_cli.solvers.nodes import pooled_nodes
 
-STEP = 1.1
-CELLS = 500
+STEP = 1.1  # between bandwidths: half a step from the best costs under 1%
+CELLS = 500  # of pooled rows: over twice the degrees of freedom that a million rows call for
 ROUGHEST = 23  # times the fourth root of n: the degrees of freedom of Lepski's roughest fit
 LEAST_ROWS = 10
 CEILINGS = {"l2": 0.6, "l1": 0.65}  # λ̂ on pure noise
@@ -44,11 +52,11 @@ class Smoothers:
     smoother: LocalSmoother
     widths: Array
     fits: list[Smooth]
-    roughest: Smooth  # of our own grid, which gives the noise
+    roughest: Smooth  # of our own grid, which gives the noise's variance
+    dependence: Noise
 
     @classmethod
-    def of(cls, data: Data, options: PcoOptions | LepskiOptions) -> Self:
-        data = _checked(data, options)
+    def of(cls, data: Data, noise: Noise, options: PcoOptions | LepskiOptions) -> Self:
         support = Support.of(data, (), (), options.period)
         if support.periodic[0]:
             smoother: LocalSmoother = CircularSmoother.of(data, support, CELLS)
@@ -63,7 +71,7 @@ class Smoothers:
         widths = least * STEP ** np.arange(min(int(-np.log(least) / np.log(STEP)), 120), -1, -1)
         blocks = list(smoother.blocks(least))
         fits = [smoother.smooth(h, blocks) for h in widths]
-        return cls(data, options, smoother, widths, fits, fits[-1])
+        return cls(data, options, smoother, widths, fits, fits[-1], noise)
 
     def down_to(self, freedom: float) -> Self:
         """Without the fits that have more degrees of freedom."""
@@ -82,33 +90,39 @@ class Smoothers:
     def traces(self) -> Array:
         return np.array([fit.trace for fit in self.fits])
 
-    @property
-    def squares(self) -> Array:
-        return np.array([fit.square for fit in self.fits])
+    def noise_in(self, traces: Array) -> Array:
+        """Each trace of a product of smoothers, with the noise's correlation matrix between the two."""
+        return self.dependence.through_kernel(traces, self.data.size)
 
-    @property
+    @cached_property
+    def squares(self) -> Array:
+        return self.noise_in(np.array([fit.square for fit in self.fits]))
+
+    @cached_property
     def noise(self) -> float:
         fit, nodes = self.roughest, self.smoother.nodes
         least = 1e-20 * nodes.rss(np.zeros(1))  # without noise, rounding error must not decide
-        return max(fit.rss, least) / (self.data.n - 2 * fit.trace + fit.square)
+        freedom = self.noise_in(np.array([fit.trace, fit.square])) @ [2, -1]
+        return residual_variance(max(fit.rss, least), self.data.size, freedom, least_spare=1e-3) or least
 
     def at(self, points: Array) -> tuple[Array, Array]:
         """The fits at points of the unit interval, and their standard deviations."""
         nodes, values, spreads = self.smoother.nodes, [], []
-        for h in self.widths:
-            rows = self.smoother.weights(h, points[:, None])
+        for h, fit, square in zip(self.widths, self.fits, self.squares, strict=True):
+            rows, noise = self.smoother.weights(h, points[:, None]), self.noise * square / fit.square
             values.append(rows @ nodes.y + nodes.centre)
-            spreads.append(variance_term("pointwise", self.noise * (rows**2 @ (1 / nodes.weight)), 1 / h))
+            spreads.append(variance_term("pointwise", noise * (rows**2 @ (1 / nodes.weight)), 1 / h))
         return np.array(values), np.maximum.accumulate(spreads)
 
     def rule(self, options: LepskiOptions) -> LepskiRule:
-        nodes, n, values = self.smoother.nodes, self.data.n, np.array([fit.fitted for fit in self.fits])
+        nodes, n, values = self.smoother.nodes, self.data.size, np.array([fit.fitted for fit in self.fits])
         if options.loss == "pointwise":
             return LepskiRule.at_points(*self.at(np.quantile(nodes.x[:, 0], CALIBRATION_POINTS)), self.squares)
         if isinstance(options.loss, str):
             variance = variance_term(options.loss, self.noise * self.squares / n, 1 / self.widths)
         else:
             jolts = np.random.default_rng(options.seed).normal(0, np.sqrt(self.noise / nodes.weight), (3, len(nodes.y)))
+            jolts *= np.sqrt(self.dependence.inflation)
             others = (replace(self.smoother, nodes=replace(nodes, y=nodes.y + jolt)) for jolt in jolts)
             values += nodes.centre
             copies = [np.array([other.smooth(h).fitted for h in self.widths]) + nodes.centre for other in others]
@@ -133,44 +147,65 @@ class Smoothers:
             return Periodic(origin, span, Pieces.through(origin, span, closed, np.interp(closed, u, values, period=1)))
         return Pieces.through(origin, span, u, values)
 
-    def selection(
+    def fit(
         self, criterion: Criterion, doubts: list[Doubt], pointwise: Pointwise | None = None
-    ) -> BandwidthSelection:
-        nodes, count, h = self.smoother.nodes, len(criterion.values), self.widths[criterion.index]
-        bandwidths, (x,) = self.widths[:count, None] * nodes.scales, self.data.x
-        by_gcv = np.argmin(gcv(np.array([fit.rss for fit in self.fits[:count]]), self.traces[:count], self.data.n))
-        fit = RegressionFit(lambda: self.curve(h if pointwise is None else pointwise), self.noise)
+    ) -> Fit[BandwidthSelection]:
+        nodes, count, i, n = self.smoother.nodes, len(criterion.values), criterion.index, self.data.size
+        bandwidths, (x,), h = self.widths[:count, None] * nodes.scales, self.data.x, self.widths[i]
+        by_gcv = np.argmin(gcv(np.array([fit.rss for fit in self.fits[:count]]), self.traces[:count], n))
+        curve = RegressionFit(lambda: self.curve(h if pointwise is None else pointwise), self.noise)
         periodic = [] if any(self.options.period) else period_notes(x.name, x.values, np.ones(self.data.n))
-        doubts = [*self.data.doubts, *nodes.doubts, *periodic, *doubts]
-        return BandwidthSelection(
-            self.data, self.options, bandwidths, criterion, fit, {"gcv": bandwidths[by_gcv]}, doubts, pointwise
+        doubts, baselines = [*nodes.doubts, *periodic, *doubts], {"gcv": bandwidths[by_gcv]}
+        trace, rougher = float(self.traces[i]), h / ROUGHER
+        return Fit(
+            BandwidthSelection(self.data, self.options, bandwidths, criterion, curve, baselines, doubts, pointwise),
+            self.data,
+            f"h = {bandwidths[i, 0]:.4g}",
+            Choice(trace, None),
+            trace,
+            self.fits[i].rss / n,
+            lambda: self.curve(h),
+            lambda: local_variance(self.smoother, h),
+            lambda: (self.curve(rougher), local_variance(self.smoother, rougher)),
         )
 
 
 def regression_pco(data: Data, options: PcoOptions) -> BandwidthSelection:
-    """Minimise ‖(A − A₀) y‖² − σ̂² ‖A − A₀‖² + λ σ̂² ‖A‖², over n."""
-    smoothers, own = Smoothers.of(data, options), bool(options.grid)
-    count = len(set(options.grid)) or len(smoothers.widths)
-    smoothers = smoothers.on_grid(np.array(options.grid)) if own else smoothers
-    weight, n, rough, fits = (
-        smoothers.smoother.nodes.weight,
-        smoothers.data.n,
-        smoothers.fits[-1],
-        smoothers.fits[:count],
-    )
-    apart = np.array([weight @ (fit.fitted - rough.fitted) ** 2 for fit in fits])
-    comparison = (apart - smoothers.noise * np.array([fit.square - 2 * fit.overlap + rough.square for fit in fits])) / n
-    terms = smoothers.traces[:count], comparison, smoothers.noise * smoothers.squares[:count] / n
-    criterion = Criterion(*terms, options.used_constant, pco_explosion(*terms))
-    return smoothers.selection(
-        criterion, edge_warnings(criterion.index == count - 1, own and criterion.index == 0, own)
-    )
+    return _under_noise(_pco, data, options)
 
 
 def regression_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:
-    every = Smoothers.of(data, options)
+    return _under_noise(_lepski, data, options)
+
+
+def _under_noise(
+    method: Callable[..., Fit[BandwidthSelection]], data: Data, options: PcoOptions | LepskiOptions
+) -> BandwidthSelection:
+    data = _checked(data, options)
+    regression = regress("local-linear", data, partial(method, replace(options, map=map)), options)
+    selection = regression.fit.evidence
+    assert isinstance(selection.fit, RegressionFit)
+    doubts = [*data.doubts, *selection.doubts, *regression.doubts]
+    return replace(selection, data=data, fit=selection.fit._replace(regression=regression), doubts=doubts)
+
+
+def _pco(options: PcoOptions, data: Data, noise: Noise) -> Fit[BandwidthSelection]:
+    """Minimise ‖(A − A₀) y‖² − σ̂² ‖A − A₀‖² + λ σ̂² ‖A‖², over n."""
+    smoothers, own, n = Smoothers.of(data, noise, options), bool(options.grid), data.size
+    count = len(set(options.grid)) or len(smoothers.widths)
+    smoothers = smoothers.on_grid(np.array(options.grid)) if own else smoothers
+    rough, fits, squares = smoothers.fits[-1], smoothers.fits[:count], smoothers.squares
+    apart = np.array([smoothers.smoother.nodes.weight @ (fit.fitted - rough.fitted) ** 2 for fit in fits])
+    by_chance = squares[:count] - 2 * smoothers.noise_in(np.array([fit.overlap for fit in fits])) + squares[-1]
+    terms = smoothers.traces[:count], (apart - smoothers.noise * by_chance) / n, smoothers.noise * squares[:count] / n
+    criterion = Criterion(*terms, options.used_constant, pco_explosion(*terms))
+    return smoothers.fit(criterion, edge_warnings(criterion.index == count - 1, own and criterion.index == 0, own))
+
+
+def _lepski(options: LepskiOptions, data: Data, noise: Noise) -> Fit[BandwidthSelection]:
+    every = Smoothers.of(data, noise, options)
     # As for a density, the rough end keeps in proportion to the best bandwidth, unless that shows no explosion.
-    ours = every.down_to(ROUGHEST * every.data.n**0.25)
+    ours = every.down_to(ROUGHEST * data.size**0.25)
     ours = every if ours.rule(LepskiOptions()).calibrated(1, None).doubts else ours
     rule, nodes, (x,) = ours.rule(options), ours.smoother.nodes, ours.data.x
     constant = rule.calibrated(options.multiple(ADJUSTMENTS.get(options.loss_name, 1.0)), options.constant)
@@ -180,19 +215,18 @@ def regression_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:
     if options.loss != "pointwise":
         criterion = constant.criterion(smoothers.rule(options) if len(own) else rule, traces)
         edges = edge_warnings(criterion.index == len(traces) - 1, len(own) > 0 and criterion.index == 0, len(own) > 0)
-        return smoothers.selection(criterion, doubts + edges)
+        return smoothers.fit(criterion, doubts + edges)
     at, low, high = points_asked(x.values, options), x.values.min(), x.values.max()
     if not any(options.period) and (at.min() < low or at.max() > high):
         raise InputError(f"`at` must lie within {x.name}, which runs from {low:g} to {high:g}")
     values, spreads = smoothers.at(nodes.place(at)[:, 0])
     indices, criterion = constant.pointwise(values, spreads, traces)
     pointwise = Pointwise(at, smoothers.widths[indices] * nodes.scales, values[indices, np.arange(len(at))])
-    return smoothers.selection(criterion, doubts, pointwise)
+    return smoothers.fit(criterion, doubts, pointwise)
 
 
 def _checked(data: Data, options: PcoOptions | LepskiOptions) -> Data:
     unfit = [name for name in options.changed() if name in ("lower", "upper", "kernel", "stabilize", "adaptive")]
-    unfit += [name for name in ("weights", "counts") if getattr(data, name)]
     if options.loss == "hellinger" or (isinstance(options, PcoOptions) and options.loss != "l2"):
         unfit.append(f"loss={options.loss}")
     if unfit:
@@ -204,6 +238,6 @@ def _checked(data: Data, options: PcoOptions | LepskiOptions) -> Data:
             f"a regression takes one `x` and one `y`, not {names}; for more, see slope `family=local-linear`"
         )
     require_numeric(*data.columns)
-    data = data.complete(LEAST_ROWS)
-    require_varying(*data.columns)
+    data = data.complete(2 if data.counts else LEAST_ROWS).weighed(LEAST_ROWS).noting(*lost_rows(data))
+    require_varying(*data.x, *data.y)
     return data

@@ -17,7 +17,7 @@ from penalize_cli.models.model import Model
 from penalize_cli.noise.dependence import MOST_ROWS
 from penalize_cli.noise.estimate import along_rows, noise_of_curve, noise_of_residuals
 from penalize_cli.noise.leverage import far_rows
-from penalize_cli.noise.model import Noise
+from penalize_cli.noise.model import INDEPENDENT, Noise
 from penalize_cli.noise.options import NoiseOptions
 from penalize_cli.noise.repeats import without_copies
 from penalize_cli.selection import diagnostics
@@ -96,7 +96,8 @@ def _allowing_for_noise(data: Data, select: Selector[Evidence]) -> tuple[Fit[Evi
             break
     if not noise.rho and not (data.is_curve and _is_monotone(data.x[0].values)):
         start = data.take(np.arange(min(data.n, MOST_ROWS))).without(noise.outliers)
-        noise = along_rows(noise, start, _residuals(fit.function, start, noise))
+        residuals = _residuals(fit.function, start, noise)
+        noise = along_rows(noise, start, residuals) if _is_noise(residuals, start) else noise
         if noise.inflation > WORTH_REFITTING:
             return select(fit.rows, noise), noise
         noise = replace(noise, inflation=1.0)
@@ -113,19 +114,22 @@ def _values(function: Function, data: Data) -> Array:
 
 def _residuals(function: Function, data: Data, noise: Noise) -> Array:
     """Pearson's, over each row's relative sd."""
-    likelihood = LIKELIHOODS[data.likelihood]
+    likelihood, units = LIKELIHOODS[data.likelihood], data.trials or data.exposure
     mean = likelihood.mean(_values(function, data))
-    return (data.y[0].values - mean) / np.sqrt(likelihood.variance(mean)) / noise.relative_sd(data)
+    variance = likelihood.variance(mean) / (units.values if units else 1)
+    return (data.y[0].values - mean) / np.sqrt(variance) / noise.relative_sd(data)
+
+
+def _is_noise(residuals: Array, data: Data) -> bool:
+    """Not so those of an exact fit, nor those of outcomes that a fit separates, whose squares are far below 1."""
+    return bool(np.mean(residuals**2) > (1e-9 * data.y[0].values.var() if data.likelihood == "gaussian" else 0.5))
 
 
 def _residual_doubts(fit: Fit[Evidence], noise: Noise) -> list[Doubt]:
     rows = fit.rows
     if rows.n > MOST_ROWS:  # some runs of rows, which keep their neighbours
         rows = rows.take((evenly(rows.n - 499, MOST_ROWS // 500)[:, None] + np.arange(500)).ravel())
-    likelihood = LIKELIHOODS[rows.likelihood]
-    fitted = likelihood.mean(_values(fit.function, rows))
-    doubts = diagnostics.fit_doubts(fit, rows, fitted)
-    if rows.is_curve and not doubts and fit.contrast > 1e-9 * rows.y[0].values.var():
-        residuals = (rows.y[0].values - fitted) / np.sqrt(likelihood.variance(fitted)) / Noise().relative_sd(rows)
-        doubts += diagnostics.leftover_doubts(rows.x[0].values, residuals, noise)
+    doubts = diagnostics.fit_doubts(fit, rows, LIKELIHOODS[rows.likelihood].mean(_values(fit.function, rows)))
+    if rows.is_curve and not doubts and _is_noise(residuals := _residuals(fit.function, rows, INDEPENDENT), rows):
+        return diagnostics.leftover_doubts(rows.x[0].values, residuals, noise)
     return doubts

@@ -47,6 +47,13 @@ class Noise:
             return freedom
         return 2 * n / np.pi * np.arctan(self.inflation * np.tan(np.pi / 2 * np.clip(freedom / n, 0, 1)))
 
+    def through_kernel(self, trace: Array, n: int) -> Array:
+        """The same for a Gaussian kernel, whose Tr A, Tr AᵀA or Tr AᵀB is `trace` under independent noise."""
+        if self.inflation == 1:
+            return trace
+        rho, lags = (self.inflation - 1) / (self.inflation + 1), np.arange(1, min(n, 1000))
+        return trace * (1 + 2 * np.exp(-np.pi * np.multiply.outer(trace / n, lags) ** 2) @ rho**lags)
+
 
 INDEPENDENT = Noise()
 

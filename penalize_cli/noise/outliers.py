@@ -5,7 +5,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 
 DECILE = 1.2816  # of the Gaussian law
-AROUND = 3  # neighbours on each side: a peak of more rows than this is signal
+AROUND = 3  # neighbours on each side
 SHOULDER = 0.35  # of the fence, or about 1.7σ: noise lifts two rows so far beside one outlier in a hundred
 MISFIT = 3  # an outlier is this many times further from its neighbours' line than they are
 
@@ -51,9 +51,13 @@ def stand_alone(x: Array, y: Array, suspects: Array, reach: Array) -> Array:
     away = sign * (y[suspects] - y[near].mean(axis=1) - slope * offset) / np.sqrt(1 + offset**2 / spread)
     misfit = np.sqrt(np.sum((dy - slope[:, None] * dx) ** 2, axis=1) / (2 * AROUND - 2))
     misfit = np.where((after == 0) | (after == len(sound)), np.ptp(dy, axis=1), misfit)  # a curve may soar at its end
-    # A row beside a jump is level with one side, and the top of a narrow peak has shoulders.
+    # A row beside a jump is level with one side, and the top of a narrow peak has shoulders or is three rows wide.
     sides = sign[:, None] * y[nearest(1)]
     height = sign * y[suspects] - sides.max(axis=1)
     shoulders = sides.mean(axis=1) - sign * np.median(y[nearest(2 * AROUND)], axis=1)
     is_peak = shoulders > np.maximum(SHOULDER * reach, height / 10)
+    around = sign[:, None] * y[np.clip(suspects[:, None] + np.arange(-3 * AROUND, 3 * AROUND + 1), 0, len(y) - 1)]
+    base = np.maximum(np.median(around[:, : 2 * AROUND], axis=1), np.median(around[:, -2 * AROUND :], axis=1))
+    high = around[:, 3 * AROUND - 2 : 3 * AROUND + 3] > (base + reach / 2)[:, None]
+    is_peak |= (high[:, :-2] & high[:, 1:-1] & high[:, 2:]).any(axis=1) & (suspects > 1) & (suspects < len(y) - 2)
     return (away > 0.8 * reach) & (away > MISFIT * misfit) & (height > reach / 2) & ~is_peak

@@ -23,7 +23,10 @@ def without_copies(data: Data) -> Data:
     counts = np.add.reduceat(data.counts.values[order] if data.counts else np.ones(data.n), firsts)
     if not FEWEST_ROWS <= len(firsts) <= (1 - LEAST_SHARE) * data.size:
         return data
-    if np.gcd.reduce(counts.astype(np.int64)) == 1 and _by_chance(key[firsts], y[firsts], counts):
+    is_continuous = data.likelihood == "gaussian"  # outcomes and counts tie by nature
+    if np.gcd.reduce(counts.astype(np.int64)) == 1 and (
+        not is_continuous or _by_chance(key[firsts], y[firsts], counts)
+    ):
         return data
     return replace(data.take(np.sort(order[firsts])), counts=None)
 

@@ -16,7 +16,7 @@ from penalize_cli.models.model import Model
 from penalize_cli.report.content import Chart, Estimate, Report, Series
 from penalize_cli.report.densities import density_estimate
 from penalize_cli.report.density_recipes import density_recipes
-from penalize_cli.report.regression import regression_estimate
+from penalize_cli.report.regression import with_regression
 from penalize_cli.selection.comparison import Criterion
 
 
@@ -59,9 +59,13 @@ def bandwidth_report(selection: BandwidthSelection) -> Report:
         report.selected["pointwise"] = [dict(zip(names, row, strict=True)) for row in zip(*pointwise, strict=True)]
         low, high = pointwise.bandwidths.min(), pointwise.bandwidths.max()
         report.selected["model"] = f"h from {low:.4g} to {high:.4g}" if low < high else label(np.array([low]))
-    return replace(
+    own = replace(
         report, model=lambda: Model.of(report.family, report.selected["model"], selection.data, fit.function())
     )
+    if isinstance(fit, DensityFit) or fit.regression is None:
+        return own
+    report = with_regression(own, fit.regression)
+    return replace(report, estimate=own.estimate, model=own.model) if selection.pointwise else report
 
 
 def _of_density(report: Report, fit: DensityFit, options: PcoOptions | LepskiOptions) -> Report:
@@ -139,9 +143,8 @@ def _estimate(selection: BandwidthSelection) -> Estimate:
         return _pointwise_estimate(
             data.x[0], "density" if isinstance(fit, DensityFit) else "fitted", selection.pointwise
         )
-    if isinstance(fit, DensityFit):
-        return density_estimate(data, fit.density, fit.observations.n)
-    return regression_estimate(data, Model.of("local-linear", label(selection.bandwidth), data, fit.function()))
+    assert isinstance(fit, DensityFit)
+    return density_estimate(data, fit.density, fit.observations.n)
 
 
 def _pointwise_estimate(x: Column, name: str, pointwise: Pointwise) -> Estimate:

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from rich.table import Table
 
 from penalize_cli.data.text import listing
+from penalize_cli.report.auto import carried_by
 from penalize_cli.report.console import number
 from penalize_cli.report.grid import grid
 from penalize_cli.report.record import Record
 
 MOST_ROWS = 12
+MOST_MEANS = 4  # of a mixture, which is what 80 columns hold
+MOST_TERMS = 5  # of a polynomial: more say nothing to the eye
 
 
 def constant(record: Record) -> str:
@@ -24,11 +27,29 @@ def constant(record: Record) -> str:
     return text if used is None else f"{text}; the penalty uses {number(used)}{raised}"
 
 
+def _is_long_polynomial(selected: Record) -> bool:
+    return "basis" in selected and selected["degree"] >= MOST_TERMS
+
+
 def lines(record: Record) -> Iterator[tuple[str, str]]:
     selected = record["selected"]
     if "noise_variance" in selected:
         yield ("Fit", f"{number(selected['complexity'])} degrees of freedom; σ̂² = {number(selected['noise_variance'])}")
-    if "variables" in selected and "coefficients" not in selected:
+    if "parts" in selected:
+        yield "Families", carried_by(selected["parts"])
+    if "dispersion" in selected:
+        yield "Response", f"{record['likelihood']}, with dispersion {number(selected['dispersion'], 3)}"
+    elif (noise := record.get("noise")) and noise["sd"] and "noise_variance" not in selected:
+        yield "Noise", f"sd {number(noise['sd'])}" + " on average" * (noise["sd_ratio"] > 1)
+    if stability := record.get("stability"):
+        same = "the same model in {same_model:.0%} of {runs:,} resamples".format(**stability)
+        yield "Stability", same + "; complexity {complexity_low:.3g} to {complexity_high:.3g}".format(**stability)
+    if selected.get("basis", {}).get("name") == "chebyshev":
+        yield "Basis", "Chebyshev's polynomials on [{:.10g}, {:.10g}]".format(*selected["basis"]["domain"])
+    if _is_long_polynomial(selected):
+        yield "Terms", f"{selected['degree'] + 1} coefficients, which --all shows"
+    in_a_table = "coefficients" in selected or ("clusters" in selected and len(selected["variables"]) <= MOST_MEANS)
+    if "variables" in selected and not in_a_table:
         yield "Uses", listing(selected["variables"], 20) or "no variable"
     yield from selected.get("use", {}).items()
     for theorem in record.get("theorems", {}).values():
@@ -43,10 +64,20 @@ def lines(record: Record) -> Iterator[tuple[str, str]]:
 
 def tables(record: Record, all_rows: bool) -> Iterator[Table]:
     selected = record["selected"]
-    listed = [selected.get(key) for key in ("segment_table", "clusters", "pointwise", "parts", "smooths")]
-    if "coefficients" in selected:
+    listed = [
+        selected.get(key) for key in ("segment_table", "pointwise", "parts", "smooths", "features", "length_scales")
+    ]
+    if clusters := selected.get("clusters"):
+        names = [f"mean {name}" for name in selected["variables"][:MOST_MEANS]]
+        means = [dict(zip(names, cluster["mean"], strict=False)) for cluster in clusters]
+        listed.append([{"label": c["label"], "weight": c["weight"]} | m for c, m in zip(clusters, means, strict=True)])
+    if "coefficients" in selected and (all_rows or not _is_long_polynomial(selected)):
         terms = [("(intercept)", selected["intercept"]), *selected["coefficients"].items()]
-        listed.append([{"term": name, "coefficient": value} for name, value in terms])
+        digits = 11 if selected.get("degree", 0) > 1 else 4  # powers of x cancel
+        listed.append([{"term": name, "coefficient": number(value, digits)} for name, value in terms])
+    if shares := record.get("stability", {}).get("variables"):
+        ranked = sorted(shares.items(), key=lambda pair: -pair[1])
+        listed.append([{"variable": name, "selected in": f"{share:.0%}"} for name, share in ranked if share])
     if rules := record.get("rules"):
         listed.append([{"rule": name, **audit} for name, audit in rules.items()])
     if rates := record.get("rates"):

@@ -79,7 +79,7 @@ def regression_estimate(data: Data, model: Model, level: float | None = None) ->
     return Estimate(columns, replace(estimate.chart, series=[estimate.chart.series[0], line]))
 
 
-def fitted_estimate(data: Data, fitted: Array, label: str, curve: Any = None) -> Estimate:
+def fitted_estimate(data: Data, fitted: Array, label: str) -> Estimate:
     """From the fitted values alone."""
     (y,), x = data.y, data.x[0]
     columns = [Column("row", data.rows), *data.x[: len(data.x) == 1], y]

@@ -60,6 +60,8 @@ def _answer(record: Record) -> Table:
     for name, key, style in (("Warning", "warnings", "yellow"), ("Note", "notes", "")):
         for item in record[key]:
             table.add_row(name, cell(item["message"], style).append(f" [{item['code']}]", "dim"))
+    if record["command"] == "slope" and record["family"] in ("polynomial", "nested"):  # the defaults
+        table.add_row("Next", "--family auto averages several families, and usually predicts better.")
     return table
 
 

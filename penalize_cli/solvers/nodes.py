@@ -24,20 +24,11 @@ class Nodes:
     coding: Coding
     counts: Array  # of the rows at each
     doubts: list[Doubt]
-    rows: Array | None = None
 
     @property
     def scales(self) -> Array:
         """The unit of each coordinate."""
         return self.coding.scales
-
-    @property
-    def notes(self) -> list[Doubt]:
-        return self.doubts
-
-    def at_rows(self, values: Array) -> Array:
-        assert self.rows is not None
-        return np.interp(self.place(self.rows)[:, 0], self.x[:, 0], values)
 
     def place(self, x: Array) -> Array:
         """The coordinates of other points. On a line, those beyond the nodes are held at its ends."""
@@ -88,4 +79,4 @@ def pooled_nodes(data: Data, cells: int) -> Nodes:
     design = Design.of(data).pool(cells)
     coding = Coding(np.array([0]), np.array([NUMERIC]), np.array([design.origin]), np.array([design.span]))
     weight, x = design.weight, design.u[:, None]
-    return Nodes(x, weight, design.y, design.within, design.centre, coding, weight, design.doubts, data.x[0].values)
+    return Nodes(x, weight, design.y, design.within, design.centre, coding, weight, design.doubts)
