@@ -16,7 +16,7 @@ from penalize_cli.solvers.kde.estimates import KernelEstimates
 from penalize_cli.solvers.kde.plug_in import classical_bandwidths
 from penalize_cli.solvers.kde.sample import StandardSample
 from penalize_cli.solvers.kde.search import STEP
-from penalize_cli.solvers.kde.spectrum import ROUNDED, Spectrum
+from penalize_cli.solvers.kde.spectrum import ROUNDED
 from penalize_cli.terms.kernels import KERNELS
 
 RESAMPLES = 5  # for a loss with no formula; a line is fitted across the bandwidths, so few will do
@@ -53,14 +53,13 @@ def select_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:
         rule = _rule(estimates, np.r_[widths, ours[ours < widths[-1]]], options)
     criterion, bandwidths = constant.criterion(rule, estimates.complexity(widths)), widths[:, None] * sample.scales
     edges = edge_warnings(criterion.index == (len(own) or len(ours)) - 1, criterion.index == 0, len(own) > 0)
-    spectrum = Spectrum.of(sample, kernel, estimates.grid.spacings[0], 7 * sample.widest, np.eye(1)) if d == 1 else None
     return BandwidthSelection(
         observations.data,
         options,
         bandwidths,
         criterion,
         DensityFit.of(observations, options.kernel, np.diag(bandwidths[criterion.index] ** 2), sample.n),
-        classical_bandwidths(sample, spectrum),
+        classical_bandwidths(sample, spacing=estimates.grid.spacings[0]),
         density_doubts(observations, observations.collinear(), [*sample.doubts, *constant.doubts, *edges, *trimmed]),
     )
 

@@ -18,11 +18,11 @@ from penalize_cli.models.kernel_density import KernelDensity
 from penalize_cli.selection.comparison import Criterion
 from penalize_cli.selection.lepski import LepskiRule, usable_grid
 from penalize_cli.solvers.kde.estimates import KernelEstimates
-from penalize_cli.solvers.kde.matrices import floor_of
 from penalize_cli.solvers.kde.observations import Observations
 from penalize_cli.solvers.kde.plug_in import classical_bandwidths
 from penalize_cli.solvers.kde.sample import StandardSample
-from penalize_cli.solvers.kde.search import search_bandwidths
+from penalize_cli.solvers.kde.search import stabilized_width
+from penalize_cli.solvers.kde.spectrum import ROUNDED
 from penalize_cli.terms.kernels import KERNELS
 
 STEP = 1.15
@@ -38,10 +38,8 @@ PULL = 0.5  # towards the single bandwidth, on the squared logarithm of the rati
 
 def pointwise_density(observations: Observations, sample: StandardSample, options: LepskiOptions) -> BandwidthSelection:
     kernel, (axis,) = KERNELS[options.kernel], sample.axes
-    pilot = search_bandwidths(sample, kernel, 1.0, True, np.empty(0))
-    risks = [pilot.comparison.value(h) + kernel.squared_norm(h) / sample.n for h in pilot.covariances]
-    single = np.sqrt(pilot.covariances[np.argmin(risks), 0, 0])
-    least = max(single / ROUGHEST, np.sqrt(floor_of(pilot.plain)[0, 0]))
+    single = stabilized_width(sample, kernel)
+    least = max(single / ROUGHEST, ROUNDED * axis.step)
     estimates = KernelEstimates.of(sample, kernel, least, max([sample.widest, *np.divide(options.grid, axis.scale)]))
     least = max(least, estimates.finest)
     ours = least * STEP ** np.arange(max(int(np.log(sample.widest / least) / np.log(STEP)), 2), -1, -1)
@@ -80,7 +78,7 @@ def pointwise_density(observations: Observations, sample: StandardSample, option
         widths[:, None] * axis.scale,
         criterion,
         replace(fit, density=curve),
-        classical_bandwidths(sample, pilot.plain),
+        classical_bandwidths(sample, spacing=estimates.grid.spacings[0]),
         density_doubts(observations, [], [*sample.doubts, *constant.doubts, *trimmed]),
         Pointwise(at, bandwidths(at), values),
     )

@@ -5,29 +5,29 @@ f by their ratio, as in Jones, Linton and Nielsen's bias correction; but only so
 place, by more than noise. So detail is added where the rows show it, and f stays positive.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.frequencies import summed_by_point
-from penalize_cli.data.scales import quantiles
 from penalize_cli.data.support import Support
 from penalize_cli.solvers.kde.fourier import FourierGrid, length_needed
 from penalize_cli.solvers.kde.sample import StandardSample
 from penalize_cli.solvers.kde.spectrum import ROUNDED
-from penalize_cli.terms.binning import mesh
+from penalize_cli.solvers.kde.warp import Warp, fitting, unskewing, warped
+from penalize_cli.terms.binning import mesh, outer
 from penalize_cli.terms.kernels import GAUSSIAN
 
-# These were set on simulations of sixteen laws, over which halving or doubling any one costs under 5%.
+# These were set on simulations of sixteen laws.
 STEP = 2 ** (1 / 3)  # between bandwidths
-FINEST = 0.5  # times the best single bandwidth
 WINDOW = 3  # bandwidths, over which the evidence is averaged
-NO_EVIDENCE, FULL_EVIDENCE = 0.2, 2.8  # the share of a correction that is applied rises from 0 to 1 between these
+EVIDENCE = (0.2, 2.8)  # the share of a correction that is applied rises from 0 to 1 between these; noise gives under 1
+FINE, FINE_EVIDENCE = 0.45, (2.5, 6.5)  # below that multiple of the single bandwidth, only a clear spike or edge counts
 PSEUDO_ROWS = 0.1  # added under each kernel, so that the ratio is 1 where there is nothing
 SPARSE_ROWS = 4  # under a kernel: with fewer, even a wide one needs evidence
 
+FINEST = {1: 0.2, 2: 0.5}  # times the single bandwidth: as far as the cells below resolve
 CELLS_PER_BANDWIDTH = {1: 8, 2: 2.5}
 MOST_CELLS = {1: 1 << 17, 2: 1024}
 
@@ -47,42 +47,50 @@ def adaptive_density(sample: StandardSample, support: Support, best: Array) -> t
 
     `best` is the best single bandwidth matrix, in standard units.
     """
-    d, narrow = sample.d, 1 / np.sqrt(np.linalg.inv(best).diagonal())
+    d, warps = sample.d, [Warp()] * sample.d
+    if unskewed := unskewing(sample):
+        warps, best = [unskewed[0]], best * unskewed[1] ** 2
+    narrow, wide = 1 / np.sqrt(np.linalg.inv(best).diagonal()), np.sqrt(best.diagonal().max())
     # The first estimate bridges the gaps between rows, as far as a closed gap has room for it.
-    gaps = np.array([np.diff(np.sort(z)).max() for z in sample.z])
-    coarsest = max(np.clip(gaps.max() / 2, 0.8, sample.axes[0].gap / 8) / np.sqrt(best.diagonal().max()), 2.5)
-    multiples = STEP ** np.arange(np.ceil(np.log(coarsest) / np.log(STEP)), np.log(FINEST) / np.log(STEP) - 0.5, -1)
-    multiples = multiples[multiples >= min(np.max(ROUNDED * sample.steps / narrow), 1) * (1 - 1e-9)]
-    spacings, margin = narrow / CELLS_PER_BANDWIDTH[d], 7 * multiples[0] * np.sqrt(best.diagonal().max())
+    gap = np.diff(np.sort(warped(sample, warps).z)).max()
+    coarsest = max(np.clip(gap / 2, 0.8, sample.axes[0].gap / 8) / wide, 2.5)
+    finest = min(max(FINEST[d], *ROUNDED * sample.steps / narrow), 1)
+    multiples = STEP ** np.arange(np.ceil(np.log(coarsest) / np.log(STEP)), np.log(finest) / np.log(STEP) - 0.1, -1)
+    spacings, margin = narrow / CELLS_PER_BANDWIDTH[d], 7 * multiples[0] * wide
 
-    warps = [_Warp.of(sample, j, margin, MOST_CELLS[d] * spacings[j]) for j in range(d)]
-    axes = [
-        replace(axis, lower=float(warp(axis.lower)), upper=float(warp(axis.upper)), step=0.0)
-        for warp, axis in zip(warps, sample.axes, strict=True)
-    ]
-    warped = replace(sample, z=np.array([warp(z) for warp, z in zip(warps, sample.z, strict=True)]), axes=axes)
-    if any(length_needed(warped.z[j], axes[j], margin) > MOST_CELLS[d] * spacings[j] for j in range(d)):
-        return None
-    grid = FourierGrid.of(warped, spacings, margin, MOST_CELLS[d])
-    density = _corrected(warped, grid, best, multiples)
+    def overflows(j: int) -> bool:
+        moved = warped(sample, warps)
+        return length_needed(moved.z[j], moved.axes[j], margin) > MOST_CELLS[d] * spacings[j]
 
-    knots = []
-    for j, (axis, warp, u) in enumerate(zip(sample.axes, warps, warped.z, strict=True)):
-        cells = np.arange(
-            *(np.array([u.min() - margin / 2, u.max() + margin / 2]) - grid.origins[j]) // grid.spacings[j]
-        )
-        cells = cells[: grid.shape[j]] if np.isfinite(axis.period) else cells
-        x = axis.original(warp.inverse(grid.origins[j] + grid.spacings[j] * cells))
-        ends = [support.low[j], support.high[j]] * support.periodic[j]
-        knots.append(np.union1d(support.wrap_along(j, x).clip(support.low[j], support.high[j]), ends))
-    z = [axis.standard(x) for axis, x in zip(sample.axes, knots, strict=True)]
-    values = grid.at(density, mesh([warp(line) for warp, line in zip(warps, z, strict=True)])).reshape([*map(len, z)])
-    for j, (axis, warp, x) in enumerate(zip(sample.axes, warps, knots, strict=True)):
+    for j in filter(overflows, range(d)):
+        if not unskewed and np.isinf(sample.axes[j].period):
+            warps[j] = fitting(sample, j, MOST_CELLS[d] * spacings[j])
+        if overflows(j):
+            return None
+    moved = warped(sample, warps)
+    grid = FourierGrid.of(
+        replace(moved, axes=[replace(a, step=0.0) for a in moved.axes]), spacings, margin, MOST_CELLS[d]
+    )
+    return _in_data_units(_corrected(moved, grid, best, multiples), grid, margin, sample, warps, support)
+
+
+def _in_data_units(
+    density: Array, grid: FourierGrid, margin: float, sample: StandardSample, warps: list[Warp], support: Support
+) -> tuple[tuple[Array, ...], Array]:
+    knots, positions, factors = [], [], []
+    for j, (axis, warp, spacing) in enumerate(zip(sample.axes, warps, grid.spacings, strict=True)):
+        ends = warp(np.array([sample.z[j].min(), sample.z[j].max()])) + np.array([-margin, margin]) / 2
+        cells = np.arange(*(ends - grid.origins[j]) // spacing)[: grid.shape[j] if np.isfinite(axis.period) else None]
+        low, high, z = support.low[j], support.high[j], warp.inverse(grid.origins[j] + spacing * cells)
+        x = axis.original(z[(z > -axis.gap) & (z < sample.z[j].max() + axis.gap)])
+        x = np.union1d(support.wrap_along(j, x).clip(low, high), [low, high] * support.periodic[j])
+        slope = warp.slope(axis.standard(x))
         # What lies between two knots that skip an empty stretch must integrate to 0.
-        widths = np.diff(x) / axis.scale * np.minimum(warp.slope(z[j][1:]), warp.slope(z[j][:-1]))
-        skips = np.pad(widths > 2 * grid.spacings[j], 1)
-        np.moveaxis(values, j, -1)[...] *= warp.slope(z[j]) * ~(skips[1:] | skips[:-1])
-    return tuple(knots), values
+        skips = np.pad(np.diff(x) / axis.scale * np.minimum(slope[1:], slope[:-1]) > 2 * spacing, 1)
+        knots.append(x)
+        positions.append(warp(axis.standard(x)))
+        factors.append(slope * ~(skips[1:] | skips[:-1]))
+    return tuple(knots), grid.at(density, mesh(positions)).reshape([*map(len, knots)]) * outer(factors)
 
 
 def _corrected(sample: StandardSample, grid: FourierGrid, best: Array, multiples: Array) -> Array:
@@ -103,36 +111,11 @@ def _corrected(sample: StandardSample, grid: FourierGrid, best: Array, multiples
         observed, expected = grid.inverse(empirical * smooth).clip(0), grid.smoothed(density, smooth).clip(0)
         rows = (observed + expected) / (2 * one_row) + PSEUDO_ROWS
         chi_square = grid.smoothed(((observed - expected) / one_row) ** 2 / rows, kernel(WINDOW * multiple))
-        evidence = chi_square * np.minimum(multiple, np.maximum(rows / SPARSE_ROWS, 1))  # finer detail needs more
-        share = ((evidence - NO_EVIDENCE) / (FULL_EVIDENCE - NO_EVIDENCE)).clip(0, 1)
+        if multiple > FINE:
+            evidence = chi_square * np.minimum(multiple, np.maximum(rows / SPARSE_ROWS, 1))  # finer detail needs more
+            share = np.interp(evidence, EVIDENCE, [0, 1])
+        else:
+            share = np.interp(chi_square, FINE_EVIDENCE, [0, 1])
         density *= 1 + share * (observed - expected) / (expected + PSEUDO_ROWS * one_row)
         density *= grid.copies / (density.sum() * grid.cell)
     return density + estimate(sample.heaps, 1) if sample.heaps.any() else density
-
-
-@dataclass(frozen=True)
-class _Warp:
-    """The identity from `low` to `high`, and logarithmic beyond: tails too long for the grid are drawn in."""
-
-    low: float = -1e300
-    high: float = 1e300
-    unit: float = 1.0
-
-    @classmethod
-    def of(cls, sample: StandardSample, j: int, margin: float, room: float) -> Self:
-        z, axis, order = sample.z[j], sample.axes[j], np.argsort(sample.z[j])
-        if np.isfinite(axis.period) or length_needed(z, axis, margin) <= room:
-            return cls()
-        low, high = quantiles(z[order], sample.mass[order], [0.02, 0.98])
-        return cls(low, high, room / 100)  # tails of 10⁴ units then take a tenth of the room each
-
-    def __call__(self, z: Array | float) -> Array:
-        inner = np.clip(z, self.low, self.high)
-        return inner + self.unit * np.arcsinh((z - inner) / self.unit)
-
-    def inverse(self, u: Array) -> Array:
-        inner = u.clip(self.low, self.high)
-        return inner + self.unit * np.sinh((u - inner) / self.unit)
-
-    def slope(self, z: Array) -> Array:
-        return 1 / np.hypot(1, (z - z.clip(self.low, self.high)) / self.unit)

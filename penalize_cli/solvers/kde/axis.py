@@ -46,11 +46,6 @@ class Axis:
         stretch = np.searchsorted(self.origins[1:] - self.gap / 2, z)
         return self.firsts[stretch] + (z - self.origins[stretch]) * self.scale
 
-    def remoteness(self, values: Array) -> Array:
-        """How far values lie outside the nearest stretch of rows, in standard units."""
-        stretch, offsets = self._placed(values)
-        return np.maximum(-offsets, offsets - self._lengths[stretch]).clip(0)
-
     @property
     def _lengths(self) -> Array:
         return (self.lasts - self.firsts) / self.scale

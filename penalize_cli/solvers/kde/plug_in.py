@@ -1,5 +1,7 @@
 """The classical bandwidths that are shown beside the answer, in the data's units."""
 
+import numpy as np
+
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.scales import classic_scale
 from penalize_cli.solvers.kde.pairs import Pairs
@@ -8,11 +10,15 @@ from penalize_cli.solvers.kde.spectrum import Spectrum
 from penalize_cli.terms.kernels import GAUSSIAN
 
 
-def classical_bandwidths(sample: StandardSample, spectrum: Spectrum | Pairs | None) -> dict[str, Array]:
-    """By the name of each rule. Sheather and Jones's needs the spectrum of one variable."""
-    if sample.d == 1 and isinstance(spectrum, Spectrum):
-        return {"silverman": silverman(sample), "sheather-jones": sheather_jones(sample, spectrum)}
-    return {"silverman": silverman(sample)}
+def classical_bandwidths(
+    sample: StandardSample, spectrum: Spectrum | Pairs | None = None, spacing: float = 0
+) -> dict[str, Array]:
+    """By the name of each rule. Sheather and Jones's reads a spectrum: the one given, or one on a grid of `spacing`."""
+    if sample.d > 1:
+        return {"silverman": silverman(sample)}
+    if not isinstance(spectrum, Spectrum):
+        spectrum = Spectrum.of(sample, GAUSSIAN, spacing, 7 * sample.widest, np.eye(1))
+    return {"silverman": silverman(sample), "sheather-jones": sheather_jones(sample, spectrum)}
 
 
 def silverman(sample: StandardSample) -> Array:

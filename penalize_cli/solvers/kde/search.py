@@ -46,6 +46,13 @@ def search_bandwidths(
     return Candidates(widths[:, None, None] ** 2, spectrum, plain)
 
 
+def stabilized_width(sample: StandardSample, kernel: Kernel = GAUSSIAN) -> float:
+    """The bandwidth of stabilized PCO for one variable, in standard units."""
+    candidates = search_bandwidths(sample, kernel, 1.0, True, np.empty(0))
+    risks = [candidates.comparison.value(h) + kernel.squared_norm(h) / sample.n for h in candidates.covariances]
+    return float(np.sqrt(candidates.covariances[np.argmin(risks), 0, 0]))
+
+
 def search_matrices(sample: StandardSample, form: str, constant: float, stabilize: bool, seed: int) -> Candidates:
     d = sample.d
     frame = np.linalg.cholesky(correlation(sample) + 1e-9 * np.eye(d)) if form == "full" else np.eye(d)
