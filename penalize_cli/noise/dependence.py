@@ -26,25 +26,25 @@ class Estimate(NamedTuple):
     evidence: float  # twice the log of the likelihood ratio against the null's ρ
 
 
-def correlation_along(x: Array, y: Array, sd: Array) -> float:
-    """Of the noise of rows sorted by x, or 0 if it is not significant."""
+def correlation_along(x: Array, y: Array, sd: Array) -> Estimate | None:
+    """Of the noise of rows sorted by x, or None if it is not significant."""
     n = len(y)
     if n < 3 * BLOCK or _in_blocks(x, y, sd, BLOCK, GRID[[ZERO - 3, ZERO, ZERO + 3]]).evidence < 1:
-        return 0.0
+        return None
     best = _in_blocks(x, y, sd, BLOCK, GRID)
     if best.evidence < price(n) or abs(best.rho) < LEAST:
-        return 0.0
+        return None
     shorter = _in_blocks(x, y, sd, BLOCK // 2, GRID, best.rho)
     if shorter.rho < best.rho and shorter.evidence > REFUTED:  # the signal oscillates within a block
         best = _in_blocks(x, y, sd, BLOCK // 2, GRID)
-        return best.rho if best.evidence > price(n) and abs(best.rho) >= LEAST else 0.0
+        return best if best.evidence > price(n) and abs(best.rho) >= LEAST else None
     # Longer blocks tell ρ better, until the signal in them moves the estimate (Lepski's rule).
     for length in BLOCK * 2 ** np.arange(1, min(7, int(np.log2(n / BLOCK / 3)) + 1)):
         longer = _in_blocks(x, y, sd, length, GRID, best.rho)
         if longer.rho - best.rho > 1.5 * best.error:
             break
         best = longer
-    return best.rho if abs(best.rho) >= LEAST else 0.0
+    return best if abs(best.rho) >= LEAST else None
 
 
 def _in_blocks(x: Array, y: Array, sd: Array, length: int, rhos: Array, null: float = 0.0) -> Estimate:

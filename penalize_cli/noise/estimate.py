@@ -40,8 +40,11 @@ def noise_of_curve(data: Data) -> Noise:
         x, y = data.x[0].values, data.y[0].values
         if _is_smooth(x, y):
             return Noise(outliers=noise.outliers)
-    rho = correlation_along(x, y, noise.relative_sd(data))
-    return replace(noise, rho=rho, along_x=True, inflation=float(long_run_ratio(rho)))
+    if not (found := correlation_along(x, y, noise.relative_sd(data))):
+        return noise
+    # Too small a penalty costs far more than one that is as much too large.
+    cautious = min(found.rho + found.error / 2, 0.995)
+    return replace(noise, rho=found.rho, along_x=True, inflation=float(long_run_ratio(cautious)))
 
 
 def _ties_shuffled(data: Data) -> Data:
