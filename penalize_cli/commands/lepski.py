@@ -37,6 +37,7 @@ def run_given(data: Data, options: LepskiOptions) -> Report:
 
 def command(options: LepskiOptions, given: Given, shared: Annotated[Shared, Without("trials", "exposure")]) -> None:
     """Select a bandwidth or an estimator under any loss, by Goldenshluger and Lepski's method."""
+    options = options if shared.is_batch else replace(options, map=shared.workers.map)
     select, choose = run, choose_variables
     if given.estimates is not None:
         if shared.files:

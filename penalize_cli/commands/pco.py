@@ -1,5 +1,6 @@
 """`penalize pco`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -22,5 +23,6 @@ def run(data: Data, options: PcoOptions) -> Report:
 
 def command(options: PcoOptions, shared: Annotated[Shared, Without("trials", "exposure")]) -> None:
     """Select a bandwidth by Penalized Comparison to Overfitting: for a density, or with --y a regression."""
+    options = options if shared.is_batch else replace(options, map=shared.workers.map)
     method = partial(run, options=options)
     Runner("pco", shared).run(lambda table: (method, *choose_variables(table, shared.roles)))

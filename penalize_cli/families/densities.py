@@ -23,6 +23,8 @@ from penalize_cli.report.densities import density_estimate
 from penalize_cli.solvers.partition import best_partitions
 
 EDGE = 1e-9  # of the range: a value this near to an edge lies on it, whatever the units
+FEW_CELLS = 60  # a third of them is too short a list to read a slope from
+LEAST_SHARE = 0.9  # of theory's constant: the first cuts gain that much by chance, though later ones gain less
 MOST_CUTS = 1000  # among which an irregular histogram chooses; its search takes their square for each bin
 
 
@@ -106,20 +108,28 @@ def irregular_histogram(sample: UnitSample, size: int, options: FamilyOptions) -
     """For each number of bins, the partition of greatest likelihood. Its shape counts the partitions."""
     edges, n = _candidate_edges(sample), sample.n
     cells = len(edges) - 1
-    bins = np.arange(1, min(size, cells if cells < 40 else cells // 2) + 1)
+    # Where the cells are few or are steps of the rounding, every one may matter. Else the larger lists only flatten.
+    bins = np.arange(1, min(size, cells if sample.steps or cells < FEW_CELLS else cells // 3) + 1)
     log_likelihood, partition = best_partitions(edges, sample.before(edges), len(bins))
-    nll = np.log(sample.span) - log_likelihood
-    lchoose = np.r_[0, np.cumsum(np.log((cells - bins[:-1]) / bins[:-1]))]
+    nll, complete = np.log(sample.span) - log_likelihood, len(bins) == cells
+    # The best of N partitions gains at most about log N by chance, which the factor 2 on this constant pays.
+    theory = 1 / (2 * n)
     return ModelPath(
         [plural(count, "bin") for count in bins.tolist()],
         bins,
         nll,
-        Shapes.of("D+lchoose(m-1,D-1)", bins + lchoose, m=cells),
+        Shapes.of("D*(1+log(m/D))", bins * (1 + np.log(cells / bins)), m=cells),
         n,
         lambda i: {"bins": i + 1, "edges": sample.original(partition(i + 1))},
         lambda i: sample.histogram(partition(i + 1)),
         criteria=likelihood_rules(nll, 2 * bins - 1, n),
-        traits=Traits(exhausted=len(bins) < size),
+        traits=Traits(
+            theory if complete else None,
+            LEAST_SHARE * theory,
+            has_tail=not complete,
+            complete=complete,
+            exhausted=len(bins) < size,
+        ),
         doubts=sample.doubts,
     )
 

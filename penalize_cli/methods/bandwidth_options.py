@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from penalize_cli.data.errors import InputError, require_range
-from penalize_cli.data.options import Seeded, option
+from penalize_cli.data.options import option
+from penalize_cli.noise.options import NoiseOptions
 from penalize_cli.selection.losses import FACTORS, Loss
 from penalize_cli.solvers.kde.weighted import POWERS
 from penalize_cli.terms.kernels import KERNELS
@@ -19,7 +20,7 @@ MAX_POINTS = 5000
 
 
 @dataclass(frozen=True)
-class BandwidthOptions(Seeded):
+class BandwidthOptions(NoiseOptions):
     constant: float | None = option(None, "The constant of the final penalty.", "A", between=(-1e6, 1e12))
     grid: Sequence[float] = option((), "Your own bandwidths: 0.1,0.2,0.5 or FIRST:LAST:COUNT.", "H", geometric=True)
     kernel: str = option("gaussian", "The kernel.", "K", choices=KERNELS, panel=DENSITIES)

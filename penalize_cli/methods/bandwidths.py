@@ -77,6 +77,8 @@ def observe(data: Data, options: BandwidthOptions, may_bin: bool = True) -> Obse
         raise InputError(f"`kernel={options.kernel}` takes one column; several need the Gaussian kernel")
     if len(data.x) > 1 and options.grid:
         raise InputError("`grid` takes one column; choose it with `x`")
+    ignored = (keyword for keyword in options.changed() if keyword in ("noise", "interval", "stability"))
+    data = data.noting(*(note("option-ignored", family="a density", keyword=keyword) for keyword in ignored))
     return Observations.of(data, options.lower, options.upper, options.period, may_bin)
 
 
