@@ -38,3 +38,18 @@ for d in range(1, 16):
 save("nested_models.csv", ["model", "D", "mse", "epsilon", "risk"], rows)
 
 pq.write_table(pcsv.read_csv(HERE / "faithful.csv"), HERE / "faithful.parquet")
+
+random = np.random.default_rng(1)
+commits = [f"{number:07x}" for number in random.integers(1 << 27, 1 << 28, 60)]
+usual = {
+    "parse": np.full(60, 120.0),
+    "render": np.repeat([48.0, 57], [58, 2]),
+    "query": np.repeat([310.0, 205], [24, 36]),
+    "startup": np.full(60, 15.0),
+}
+rows = []
+for i, commit in enumerate(commits):
+    for name, levels in usual.items():
+        ms = levels[i] * np.exp(0.012 * random.standard_normal() + 0.02 * random.standard_normal(5))
+        rows += [(name, commit, round(each, 2)) for each in ms * np.where(random.random(5) < 0.03, 1.4, 1)]
+save("timings.csv", ["benchmark", "commit", "ms"], rows)

@@ -9,8 +9,10 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning, warns_of
 from penalize_cli.data.errors import InputError
 from penalize_cli.families.catalogue import FAMILIES
+from penalize_cli.families.changepoints import SegmentPath
 from penalize_cli.families.family import Family
 from penalize_cli.families.fitted import TableOptions, fitted_models
+from penalize_cli.methods.changepoints import priced_for_dependence, series_doubts
 from penalize_cli.methods.cross_validation import cross_validated
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.methods.regression import regress
@@ -48,6 +50,7 @@ def select_model(data: Data, options: SlopeOptions) -> Selection:
     doubts = [*data.doubts, *path.doubts, *path.doubts_of(calibration.index), *calibration.doubts]
     doubts += regression.doubts if regression else []
     doubts += _of_a_table(calibration, options) if family.kind == "table" else []
+    doubts += series_doubts(path, calibration.index, data, options) if isinstance(path, SegmentPath) else []
     doubts += [note("option-ignored", family=name, keyword=keyword) for keyword in options.ignored_by(family)]
     # Larger models would help only where the rows allow some, and the list has not already reached them.
     reach = 2 * path.complexity[-1] < (path.n or np.inf) and not (path.traits.complete or path.traits.exhausted)
@@ -82,6 +85,7 @@ def calibrated(
     size = largest if options.max_dim else min(family.start, largest)
     while True:
         path = family.build(data, max(size, 2), options)
+        path = priced_for_dependence(path, data) if isinstance(path, SegmentPath) else path
         path = path if noise.rho else path.knowing(*_unexplained(family, data, path))
         path = under_dependence(reshaped(path, options.shape), noise)
         calibration = calibrate(path, options.calibration, options.factor)

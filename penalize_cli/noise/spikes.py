@@ -6,38 +6,84 @@ from numpy.lib.stride_tricks import sliding_window_view
 from penalize_cli.data.arrays import MAD_TO_SD, Array, blocks
 
 WINDOW = 7
-LOCAL_WINDOW = 15
-SPIKE = 4  # standard deviations from the running median
-USUAL = 4  # larger differences, in robust standard deviations, are steps or spikes
+LOCAL_WINDOW = 15  # moves that set the local scale: a spike of three rows leaves their median alone
+SPIKE = 4  # standard deviations, which Gaussian noise passes once in 16,000 rows
+TIES = 0.05  # a share of equal neighbours that continuous values would not show
 
 
 def resolution(y: Array) -> float:
     """The smallest move of a series that often stays put, as rounded values and counts do; else 0."""
     moves = np.abs(np.diff(y))
     moving = moves[moves > 0]
-    return float(moving.min()) if 0.05 * len(moves) < len(moving) < 0.95 * len(moves) else 0.0
+    return float(moving.min()) if TIES * len(moves) < len(moving) < (1 - TIES) * len(moves) else 0.0
 
 
 def difference_variance(y: Array, lag: int = 1) -> float:
     """The mean square of the usual differences at a lag. A step touches too few of them to matter."""
     moves = np.abs(y[lag:] - y[:-lag])
-    scale = max(MAD_TO_SD * np.median(moves), resolution(y))
-    return float(np.mean(moves[moves <= USUAL * scale * (1 + 1e-9)] ** 2))
+    scale = max(MAD_TO_SD * median(moves), resolution(y))
+    return float(np.mean(moves[moves <= SPIKE * scale * (1 + 1e-9)] ** 2))
 
 
-def _running_median(y: Array, width: int) -> Array:
-    windows = sliding_window_view(np.pad(y, width // 2, mode="reflect"), width)
-    return np.concatenate([np.sort(windows[rows], axis=1)[:, width // 2] for rows in blocks(len(y), width)])
+def median(values: Array) -> float:
+    """As numpy's, whose checks take ten times as long as the work on a short series."""
+    middle = [(len(values) - 1) // 2, len(values) // 2]
+    return float(np.partition(values, middle)[middle].sum() / 2)
 
 
-def without_spikes(y: Array, local_scale: bool) -> Array:
-    """The series with each spike replaced by the running median.
+def running_median(y: Array, width: int) -> Array:
+    """The rows near an end take the median of the first or last full window."""
+    half = min(width, len(y) - 1) // 2
+    windows = sliding_window_view(y, 2 * half + 1)
+    inner = np.concatenate([np.sort(windows[rows], axis=1)[:, half] for rows in blocks(len(windows), width)])
+    return np.concatenate([np.full(half, inner[0]), inner, np.full(half, inner[-1])])
 
-    With `local_scale` the variance may change, and a spike must also stand out from its surroundings.
+
+def without_spikes(y: Array, local_scale: float, step: float = 0.0, plateaus: bool = False) -> Array:
+    """The series with each spike, of up to three rows, replaced by the running median.
+
+    With a `local_scale` above 0 the variance may change, and a spike must also stand out from that multiple of
+    the noise around it.
+    `step` is that to which the values were rounded, where `y` no longer shows it. With `plateaus`, three rows
+    that leave the median together, and agree, are kept.
     """
-    median, moves = _running_median(y, WINDOW), np.abs(np.diff(y, append=y[-2]))
-    usual = np.median(moves)
+    centre, moves = running_median(y, WINDOW), np.abs(np.diff(y, append=y[-2]))
+    usual = median(moves)
     if local_scale:
-        usual = np.maximum(usual, 1.5 * _running_median(moves, LOCAL_WINDOW))
-    sigma = np.maximum(MAD_TO_SD * usual / np.sqrt(2), 0.8 * resolution(y))
-    return np.where(np.abs(y - median) > SPIKE * sigma, median, y)
+        usual = np.maximum(usual, local_scale * running_median(moves, LOCAL_WINDOW))
+    # Where most moves are 0, a spike is still more than three steps of the rounding.
+    sigma = np.maximum(MAD_TO_SD * usual / np.sqrt(2), 0.8 * (step or resolution(y)))
+    spikes = np.abs(y - centre) > SPIKE * sigma
+    if plateaus:
+        joined = spikes[:-1] & spikes[1:] & (moves < SPIKE * sigma)[:-1]
+        middles = 1 + np.flatnonzero(joined[:-1] & joined[1:])
+        spikes[np.concatenate([middles - 1, middles, middles + 1])] = False
+    return np.where(spikes, centre, y)
+
+
+def without_isolated_spikes(y: Array, own_variance: bool) -> Array:
+    """As `without_spikes`, but for rare events, which are the data, and for the last rows, which may be a change."""
+    if is_sparse(y):
+        return y
+    # The median of 15 moves is under two thirds of its expectation one time in eight.
+    clean = without_spikes(y, local_scale=1.5 * own_variance)
+    sides = np.sign(y - clean)[:-4:-1]
+    if recent := int(np.cumprod(sides == sides[0]).sum()):
+        clean[-recent:] = y[-recent:]
+    return clean
+
+
+def is_sparse(y: Array) -> bool:
+    """Whether most rows hold one value, which the series leaves briefly, three times or more."""
+    resting = y == median(y)
+    returns = np.count_nonzero(resting[1:] & ~resting[:-1])
+    return bool(resting.mean() > 0.5 and returns >= 3 and np.count_nonzero(~resting) < WINDOW * returns)
+
+
+def noise_scale(y: Array) -> tuple[float, float]:
+    """The noise's standard deviation, and the least share of it that a segment may have as its own.
+
+    That is half a step of the rounding, or a fiftieth: a quieter stretch is a stuck sensor, and plain enough.
+    """
+    sd = float(np.sqrt(difference_variance(y) / 2) or y.std() or 1.0)
+    return sd, max(resolution(y) / sd / 2, 0.02)

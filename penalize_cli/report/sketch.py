@@ -74,6 +74,8 @@ def sketch(chart: Chart, width: int) -> Text:
         if 0 <= share <= 1:
             axis[round(share * (columns - 1))] = "▲"
     left, right = _ends(np.array([low[0], high[0]]), chart.log_x, chart.series[0].x.dtype, 12)
+    if chart.ticks:
+        left, right = (visible(chart.ticks.get(at, ""))[:20] for at in (low[0], high[0]))
     bottom, top = _ends(np.array([low[1], high[1]]), chart.log_y, every.dtype, 5)
 
     legend = f"  (▲ {', '.join(chart.marks)})" if "▲" in axis else ""

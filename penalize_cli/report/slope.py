@@ -6,11 +6,13 @@ import numpy as np
 
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import listing, plural
+from penalize_cli.families.changepoints import SegmentPath
 from penalize_cli.families.fitted import is_log_likelihood
 from penalize_cli.report.calibration import calibration_charts
 from penalize_cli.report.content import Estimate, Report
 from penalize_cli.report.recipes import recipes
 from penalize_cli.report.regression import regression_estimate, with_regression
+from penalize_cli.report.segments import SegmentTable, segments_estimate
 from penalize_cli.selection.result import Selection
 
 
@@ -63,6 +65,8 @@ def _selected(selection: Selection) -> dict[str, Any]:
     if selection.data.likelihood != "gaussian":
         fields["dispersion"] = (path.n or 0) * selection.calibration.constant
     fields |= path.parameters(selection.index)
+    if isinstance(path, SegmentPath):
+        fields["segment_table"] = SegmentTable.of(selection.data, path.segments(selection.index)).records()
     return fields | recipes(selection, fields)
 
 
@@ -70,6 +74,8 @@ def _estimate(selection: Selection) -> Estimate:
     path, index = selection.path, selection.index
     if selection.kind == "table":
         return row_estimate(selection.label, path.complexity[index], path.contrast[index])
+    if isinstance(path, SegmentPath):
+        return segments_estimate(selection.data, path.segments(index))
     if path.estimate:
         return path.estimate(index)
     assert selection.model

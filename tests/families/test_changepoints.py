@@ -105,4 +105,4 @@ def test_series_without_noise(y, breaks):
 def test_a_long_series_without_numba_says_what_to_install(random, monkeypatch):
     monkeypatch.setattr(search, "is_installed", lambda module: False)
     with pytest.raises(InputError, match="pip install numba"):
-        changes(random.standard_normal(200_000))
+        changes(random.standard_normal(2_000_000))

@@ -4,38 +4,41 @@ As a function of the last segment's level μ, the cost of each possible last sta
 starts on their lower envelope can ever win again, and on noisy data there are about log n of those.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numba
 import numpy as np
 
-from penalize_cli.data.arrays import Array, run_starts
-from penalize_cli.data.errors import InputError
-from penalize_cli.data.progress import track
-from penalize_cli.solvers.segmentation.dynamic import traced_back
+from penalize_cli.data.arrays import Array
 
-MOST_PIECES = 4000  # on average; more are kept only for a smooth curve, which makes the time quadratic
 UPPER, START, MEAN, COST = range(4)
+USUAL_PIECES = 30  # about 2 log n
 
 
-def best_segmentations(y: Array, most: int, min_size: int) -> tuple[Array, list[Array]]:
-    """The least residual sum of squares with 1, …, `most` segments, and where the segments end."""
-    n = len(y)
-    means, within = _windows(y, min_size)
-    before = np.r_[0.0, np.full(n, np.inf)]
-    least, runs, budget = [], [], max(MOST_PIECES * n, 2 * 10**9)
-    for _ in track(range(most), most, "segments"):
-        before, starts, work = _one_more_segment(y, before, min_size, means, within, budget)
-        budget -= work - 30 * n
-        if work < 0:
-            raise InputError(
-                "the series is too smooth for its length, and the exact search would take hours; "
-                "average it in blocks, take differences, or fit a curve with `family=spline`"
-            )
-        least.append(before[n])
-        changes = run_starts(starts).astype(np.int32)  # the best start seldom changes from one end to the next
-        runs.append((changes, starts[changes]))
-    return np.array(least), traced_back(
-        lambda k, ends: runs[k][1][np.searchsorted(runs[k][0], ends, "right") - 1], n, most
-    )
+def functional_step(y: Array, min_size: int, most_pieces: int) -> Callable[[Array], tuple[Array, Array | None]]:
+    """From the least residual sum of squares of each prefix, that with one more segment, and where this starts.
+
+    It gives no starts once all its calls together have kept `most_pieces` for each row beyond the usual, as on a
+    smooth curve, and have taken more than a few seconds.
+    """
+    (means, within), budget = _windows(y, min_size), max(most_pieces * len(y), 2 * 10**9)
+
+    def step(before: Array) -> tuple[Array, Array | None]:
+        nonlocal budget
+        least, starts, work = _one_more_segment(y, before, min_size, means, within, budget)
+        budget -= work - USUAL_PIECES * len(y)
+        return least, None if work < 0 else starts
+
+    return step
+
+
+def _compiled(function: Callable[..., Any]) -> Any:
+    """Without the GIL, so that Ctrl-C is heard; cached, unless there is nowhere to write."""
+    try:
+        return numba.njit(function, cache=True, nogil=True, error_model="numpy")
+    except RuntimeError:
+        return numba.njit(function, nogil=True, error_model="numpy")
 
 
 def _windows(y: Array, size: int) -> tuple[Array, Array]:
@@ -47,7 +50,7 @@ def _windows(y: Array, size: int) -> tuple[Array, Array]:
     return (total / size).astype(float), (squares[size:] - squares[:-size] - total**2 / size).astype(float)
 
 
-@numba.njit(cache=True, error_model="numpy")
+@_compiled
 def _one_more_segment(
     y: Array, before: Array, size: int, means: Array, within: Array, budget: int
 ) -> tuple[Array, Array, int]:

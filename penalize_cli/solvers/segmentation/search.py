@@ -1,49 +1,77 @@
-"""Choose the engine. Both are exact, so the choice changes the time and never the answer."""
+"""The best segmentation for each number of segments. The engines are exact, so the choice only changes the time."""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.data.errors import InputError, is_installed
+from penalize_cli.data.progress import track
 from penalize_cli.solvers.segmentation import dynamic
+from penalize_cli.solvers.segmentation.costs import Costs, Mean, SegmentModel
+from penalize_cli.solvers.segmentation.partition import one_more_segment
 
-QUICK_WORK = 10**9  # n² × segments that numpy does in the time that numba takes to load
-DYNAMIC_WORK = 10**11
-PRUNED_WORK = 10**9  # n × segments
+QUICK_WORK = 10**9  # n² × segments that the plain recursion does in the time that numba takes to load
+PLAIN_WORK = 10**11  # the same, in about a minute
+COMPILED_WORK, PRUNED_WORK = 10**9, 10**8  # n × segments, in a few minutes
 PER_COLUMN = 10  # a column's costs take as long as this many segments
+MOST_STARTS = 4000  # kept for each row, on average: with more, pruning has failed and the time is quadratic
+
+Step = Callable[[Array], tuple[Array, Array | None]]  # the least cost of each prefix ▶ with one more segment
 
 
-def _can_prune(model: str, columns: int) -> bool:
-    return model == "mean" and columns == 1
+def _is_compiled(model: SegmentModel, columns: int) -> bool:
+    return isinstance(model, Mean) and columns == 1 and is_installed("numba")
 
 
-def most_segments(model: str, columns: int, n: int) -> int:
+def _most_plain(columns: int, n: int) -> int:
+    return PLAIN_WORK // n**2 - PER_COLUMN * columns
+
+
+def most_segments(model: SegmentModel, columns: int, n: int) -> int:
     """The longest list that the engines' limits allow."""
-    if _can_prune(model, columns) and is_installed("numba"):
-        return PRUNED_WORK // n
-    return DYNAMIC_WORK // n**2 - PER_COLUMN * columns
+    pruned = COMPILED_WORK // n if _is_compiled(model, columns) else PRUNED_WORK // (n * columns * model.parameters**2)
+    return max(pruned, _most_plain(columns, n))
 
 
-def require_feasible(model: str, columns: int, n: int, segments: int) -> None:
-    most = most_segments(model, columns, n)
-    if segments <= most:
-        return
-    remedies = ["split the series", "average it in blocks"] + [f"pass `max_dim` {most}"] * (most >= 10)
-    if not _can_prune(model, columns):
-        remedies.append("take one column with `segment_model=mean`")
-    elif not is_installed("numba"):
-        remedies.insert(0, 'install numba (the "fast" extra: pip install numba)')
-    raise InputError(
-        f"{n:,} rows with up to {segments:,} segments are past the limit of the exact search; {', or '.join(remedies)}"
-    )
+def require_feasible(model: SegmentModel, columns: int, n: int, segments: int) -> None:
+    if segments > (most := most_segments(model, columns, n)):
+        remedies = ["use penalize changes", "average it in blocks"] + [f"pass `max_dim={most}`"] * (most >= 10)
+        if isinstance(model, Mean) and columns == 1 and not is_installed("numba"):
+            remedies.insert(0, 'install numba (the "fast" extra: pip install numba)')
+        limit = "are past the limit of the exact search"
+        raise InputError(f"{n:,} rows with up to {segments:,} segments {limit}; {', or '.join(remedies)}")
 
 
-def segmentations(
-    model: str, y: Array, positions: Array, floors: Array, most: int, min_size: int
-) -> tuple[Array, list[Array]]:
-    """The least cost with 1, …, `most` segments, and their ends. `y` has a row for each column."""
+def segmentations(model: SegmentModel, y: Array, positions: Array, most: int) -> tuple[Array, list[Array]]:
+    """The least deviance with 1, …, `most` segments, and their ends. `y` has a row for each column."""
     columns, n = y.shape
-    if _can_prune(model, columns) and n * n * most > QUICK_WORK and is_installed("numba"):
-        from penalize_cli.solvers.segmentation import pruned
+    if _is_compiled(model, columns) and n * n * most > QUICK_WORK:
+        from penalize_cli.solvers.segmentation.pruned import functional_step
 
-        return pruned.best_segmentations(np.ascontiguousarray(y[0]), most, min_size)
-    return dynamic.best_segmentations(dynamic.segment_costs(model, y, positions, floors), n, most, min_size)
+        return by_steps(functional_step(np.ascontiguousarray(y[0]), model.min_size, MOST_STARTS), n, most)
+    # The plain recursion shares each cost among all the counts, which pruning repays only on long series.
+    if most <= _most_plain(columns, n) and n < 10_000 * columns * model.parameters**2:
+        return dynamic.best_segmentations(model, y, positions, most)
+    costs = Costs(model, y[0] if columns == 1 else y, np.ones(n), positions)
+    least, ends = by_steps(lambda before: one_more_segment(costs, before, MOST_STARTS), n, most)
+    return least + model.remainder(y).sum(), ends
+
+
+def by_steps(step: Step, n: int, most: int) -> tuple[Array, list[Array]]:
+    before, least, runs = np.r_[0.0, np.full(n, np.inf)], [], []
+    for _ in track(range(most), most, "segments"):
+        before, starts = step(before)
+        if starts is None:
+            raise InputError(
+                "the series is too smooth for its length, and the exact search would take hours; "
+                "use penalize changes, average it in blocks, or fit a curve with `family=spline`"
+            )
+        least.append(before[n])
+        changes = run_starts(starts).astype(np.int32)  # the best start seldom changes from one end to the next
+        runs.append((changes, starts[changes]))
+
+    def last_start(k: int, ends: Array) -> Array:
+        return runs[k][1][np.searchsorted(runs[k][0], ends, "right") - 1]
+
+    return np.array(least), dynamic.traced_back(last_start, n, most)

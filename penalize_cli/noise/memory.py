@@ -1,0 +1,110 @@
+"""Dependence in a series' noise: AR(1), perhaps over a slow drift, fitted by Whittle's likelihood.
+
+The cosine transform makes such noise nearly independent, and a random walk exactly so. With λ = 2 − 2 cos ω, the
+variance of the coefficient at the frequency ω is proportional to
+
+    1 / ((1 − ρ)² + ρ λ)  ×  (1 + (corner² / (λ + floor²))^order).
+
+The drift takes over below the frequency `corner`. It is a random walk at order 1 and a smooth curve at order 2,
+and it keeps returning to its level if `floor` is above 0.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+
+RHOS = (*np.arange(-0.8, 0.91, 0.05).round(2).tolist(), 0.93, 0.96, 0.98, 0.99, 0.997, 0.9995)
+RHOS_OVER_DRIFT = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+DRIFTS = ((1, 0.0), (1, 1 / 8), (1, 1 / 3), (2, 0.0))  # the order, and the floor over the corner
+MILD = 0.6  # up to here, Whittle's gain on the residuals of counts is near that of their own likelihood
+BANDS = 100  # of frequency, each 15% wide at most, within which a spectrum is taken as flat
+LEAST_ROWS = 15  # with fewer, only a correlation above 0.5 could be seen at all
+
+
+@dataclass(frozen=True)
+class Memory:
+    rho: float = 0.0
+    corner: float = 0.0
+    order: int = 0
+    floor: float = 0.0
+    unexplained: float = 1.0  # the share of the variance that is left once the noise is whitened
+
+    @classmethod
+    def of(cls, residuals: Array, mild: bool = False) -> "Memory":
+        """The best by BIC, on a grid. A `mild` one has no drift, and ρ up to 0.6."""
+        n = len(residuals)
+        if n < LEAST_ROWS or not residuals.any():
+            return WHITE
+        spectrum = _transform(residuals)[1:]
+        memories, prices, starts, precisions = _grid(len(spectrum) + 1)
+        power = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, starts)
+        if mild:
+            count = sum(rho <= MILD for rho in RHOS)
+            prices, precisions = prices[:count], precisions[:count]
+        unexplained = precisions @ power / max(power.sum(), 1e-300) + 1e-12
+        best = int(np.argmin(n * np.log(unexplained) + prices))
+        memory = memories[best]
+        return cls(memory.rho, memory.corner, memory.order, memory.floor, float(unexplained[best])) if best else WHITE
+
+    @property
+    def parameters(self) -> int:
+        return (self.rho != 0) + 3 * (self.order > 0)
+
+    def spectrum(self, frequencies: Array) -> Array:
+        bend = 4 * np.sin(frequencies / 2) ** 2
+        drift = (self.corner**2 / (bend + self.floor**2)) ** self.order if self.order else 0
+        return (1 + drift) / ((1 - self.rho) ** 2 + self.rho * bend)
+
+    def inflation(self, rows: Array | float, n: int) -> Array:
+        """How far the variance of a difference between two means of so many rows exceeds that for white noise.
+
+        For long runs of AR(1) noise it is (1 + ρ)/(1 − ρ).
+        """
+        centres, widths = _bands(n)[1:]
+        frequencies = 0.74 * np.pi / np.clip(rows, 1, n / 2)  # where such a difference is most sensitive
+        return self.spectrum(frequencies) / np.average(self.spectrum(centres), weights=widths)
+
+    def whitened(self, residuals: Array) -> Array:
+        """With the determinant 1, so that the density of the result is that of the residuals."""
+        if self is WHITE:
+            return residuals
+        spectrum = _transform(residuals)
+        length = len(spectrum)
+        logarithm = np.log(self.spectrum(np.pi * np.arange(1, length) / length))
+        spectrum[1:] *= np.exp((logarithm.mean() - logarithm) / 2)
+        return np.fft.irfft(spectrum, 2 * length)[: len(residuals)]
+
+
+WHITE = Memory()
+
+
+def _transform(values: Array) -> Array:
+    """The cosine transform, but for its phases. A long series is mirrored up to a length that is quick."""
+    n = len(values)
+    if n > 4096:
+        values = np.concatenate([values, values[::-1][: -n % (1 << (n.bit_length() - 6))]])
+    return np.fft.rfft(np.concatenate([values, values[::-1]]))[:-1]
+
+
+@lru_cache(64)
+def _bands(n: int) -> tuple[Array, Array, Array]:
+    """Of the frequencies 1, …, n − 1: where each band starts, its centre, and its width."""
+    edges = np.unique(np.r_[np.geomspace(1, n, BANDS), np.linspace(1, n, BANDS // 4)].round().astype(int))
+    return edges[:-1] - 1, np.pi * (edges[:-1] + edges[1:] - 1) / (2 * n), np.diff(edges)
+
+
+@lru_cache(64)
+def _grid(n: int) -> tuple[list[Memory], Array, Array, Array]:
+    """The memories, their prices, the bands, and each inverse spectrum, scaled to the geometric mean 1."""
+    starts, centres, widths = _bands(n)
+    corners = 2.0 ** np.arange(1, np.log2(2 * np.pi / n), -0.75)
+    memories = [WHITE, *(Memory(rho) for rho in RHOS if rho)]
+    memories += [
+        Memory(rho, c, order, c * floor) for rho in RHOS_OVER_DRIFT for c in corners for order, floor in DRIFTS
+    ]
+    logarithms = np.log([memory.spectrum(centres) for memory in memories])
+    precisions = np.exp((logarithms @ widths / widths.sum())[:, None] - logarithms)
+    return memories, np.log(n) * np.array([memory.parameters for memory in memories]), starts, precisions

@@ -1,0 +1,1 @@
+"""What is said of `changes`: its record, its charts, its screens and its Markdown."""
