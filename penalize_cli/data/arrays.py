@@ -38,4 +38,4 @@ def thinned_range(first: int, last: int, dense: int = 150) -> Array:
 
 def evenly(count: int, most: int) -> Array:
     """At most `most` evenly spread indices below `count`, both ends included."""
-    return np.rint(np.linspace(0, count - 1, min(count, most))).astype(int)
+    return np.arange(count) if count <= most else np.rint(np.linspace(0, count - 1, most)).astype(int)

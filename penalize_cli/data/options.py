@@ -37,8 +37,8 @@ class Options:
 
     def __post_init__(self) -> None:
         for item in fields(self):
-            if declared := item.metadata.get("option"):
-                object.__setattr__(self, item.name, _checked(item.name, getattr(self, item.name), item.type, declared))
+            if (value := getattr(self, item.name)) is not item.default and (declared := item.metadata.get("option")):
+                object.__setattr__(self, item.name, _checked(item.name, value, item.type, declared))
 
     @classmethod
     def of(cls, keywords: dict[str, Any], others: Collection[str] = ()) -> Self:

@@ -49,7 +49,7 @@ def regress(family: str, data: Data, select: Selector[Evidence], options: NoiseO
 
     def model() -> Model:
         some = data.take(evenly(data.n, 10 * MOST_ROWS)).without(noise.far)
-        residuals = _residuals(fit.function, some, noise) / (scale or 1) * np.sqrt(n / spare)
+        residuals = _residuals(_means(fit.function, some), some, noise) / (scale or 1) * np.sqrt(n / spare)
         plain = Model.of(family, fit.label, data.without(noise.far), fit.function)
         return replace(plain, uncertainty=uncertainty_of(fit, noise, scale, residuals))
 
@@ -73,7 +73,7 @@ def _without_copies_or_far_rows(data: Data, select: Selector[Evidence]) -> tuple
         except InputError:  # the others alone cannot be fitted, as when only the far rows differ in y
             return fit, replace(noise, copies=copies)
         # They stay if they change neither the choice nor how well it fits the others, by more than a 3σ row each.
-        ours, theirs = (_residuals(f.function, inner.rows, Noise()) for f in (inner, fit))
+        ours, theirs = (_residuals(_means(f.function, inner.rows), inner.rows) for f in (inner, fit))
         if not (fit.choice.is_like(inner.choice) and theirs @ theirs <= ours @ ours * (1 + 9 * len(far) / len(ours))):
             fit, noise = inner, replace(inner_noise, far=far)
     return fit, replace(noise, copies=copies)
@@ -87,7 +87,7 @@ def _allowing_for_noise(data: Data, select: Selector[Evidence]) -> tuple[Fit[Evi
         noise = noise_of_curve(rows)
     fit = select(noise.whitened(rows), noise)
     for _ in range(0 if data.is_curve or data.likelihood != "gaussian" else 2):
-        before, noise = noise, noise_of_residuals(data, fit.function, _values(fit.function, data))
+        before, noise = noise, noise_of_residuals(data, fit.function, _means(fit.function, data))
         if (noise.log_sd is None) == (before.log_sd is None) and np.array_equal(noise.outliers, before.outliers):
             noise = before
             break
@@ -96,7 +96,7 @@ def _allowing_for_noise(data: Data, select: Selector[Evidence]) -> tuple[Fit[Evi
             break
     if not noise.rho and not (data.is_curve and _is_monotone(data.x[0].values)):
         start = data.take(np.arange(min(data.n, MOST_ROWS))).without(noise.outliers)
-        residuals = _residuals(fit.function, start, noise)
+        residuals = _residuals(_means(fit.function, start), start, noise)
         noise = along_rows(noise, start, residuals) if _is_noise(residuals, start) else noise
         if noise.inflation > WORTH_REFITTING:
             return select(fit.rows, noise), noise
@@ -108,16 +108,16 @@ def _is_monotone(x: Array) -> bool:
     return bool(np.all(x[1:] >= x[:-1]) or np.all(x[1:] <= x[:-1]))
 
 
-def _values(function: Function, data: Data) -> Array:
-    return np.concatenate([function(data.block(rows)) for rows in blocks(data.n, len(data.x))])
+def _means(function: Function, data: Data) -> Array:
+    values = np.concatenate([function(data.block(rows)) for rows in blocks(data.n, len(data.x))])
+    return LIKELIHOODS[data.likelihood].mean(values)
 
 
-def _residuals(function: Function, data: Data, noise: Noise) -> Array:
+def _residuals(means: Array, data: Data, noise: Noise = INDEPENDENT) -> Array:
     """Pearson's, over each row's relative sd."""
-    likelihood, units = LIKELIHOODS[data.likelihood], data.trials or data.exposure
-    mean = likelihood.mean(_values(function, data))
-    variance = likelihood.variance(mean) / (units.values if units else 1)
-    return (data.y[0].values - mean) / np.sqrt(variance) / noise.relative_sd(data)
+    units = data.trials or data.exposure
+    variance = LIKELIHOODS[data.likelihood].variance(means) / (units.values if units else 1)
+    return (data.y[0].values - means) / np.sqrt(variance) / noise.relative_sd(data)
 
 
 def _is_noise(residuals: Array, data: Data) -> bool:
@@ -129,7 +129,7 @@ def _residual_doubts(fit: Fit[Evidence], noise: Noise) -> list[Doubt]:
     rows = fit.rows
     if rows.n > MOST_ROWS:  # some runs of rows, which keep their neighbours
         rows = rows.take((evenly(rows.n - 499, MOST_ROWS // 500)[:, None] + np.arange(500)).ravel())
-    doubts = diagnostics.fit_doubts(fit, rows, LIKELIHOODS[rows.likelihood].mean(_values(fit.function, rows)))
-    if rows.is_curve and not doubts and _is_noise(residuals := _residuals(fit.function, rows, INDEPENDENT), rows):
+    doubts = diagnostics.fit_doubts(fit, rows, means := _means(fit.function, rows))
+    if rows.is_curve and not doubts and _is_noise(residuals := _residuals(means, rows), rows):
         return diagnostics.leftover_doubts(rows.x[0].values, residuals, noise)
     return doubts

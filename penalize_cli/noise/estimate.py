@@ -27,7 +27,6 @@ def noise_of_curve(data: Data) -> Noise:
     if data.n < FEWEST_ROWS:
         return Noise()
     data = _ties_shuffled(data)
-    x, y = data.x[0].values, data.y[0].values
     noise = Noise()
     if data.likelihood == "gaussian":
         noise = _spread_of_curve(data, noise)
@@ -37,10 +36,11 @@ def noise_of_curve(data: Data) -> Noise:
             noise = replace(noise, outliers=np.union1d(noise.outliers, data.rows[wild]))
             data = data.take(np.delete(np.arange(data.n), wild))
             noise = _spread_of_curve(data, noise)
-        x, y = data.x[0].values, data.y[0].values
-        if _is_smooth(x, y):
-            return Noise(outliers=noise.outliers)
-    if not (found := correlation_along(x, y, noise.relative_sd(data))):
+    x, y = data.x[0].values, data.y[0].values
+    found = correlation_along(x, y, noise.relative_sd(data))
+    if (found or noise.log_sd) and data.likelihood == "gaussian" and _is_smooth(x, y):
+        return Noise(outliers=noise.outliers)
+    if not found:
         return noise
     # Too small a penalty costs far more than one that is as much too large.
     cautious = min(found.rho + found.error / 2, 0.995)

@@ -17,12 +17,12 @@ Record = dict[str, Any]
 
 def plain(value: Any) -> Any:
     """The value in JSON's own types, with None for a number that is not finite."""
+    if type(value) in (str, int, bool):
+        return value
     if isinstance(value, np.ndarray) and value.dtype.kind in "fiub" and np.isfinite(value).all():
         return value.tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
-    if isinstance(value, str):
-        return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, Mapping):

@@ -51,7 +51,10 @@ def calibrate(candidates: ModelPath, method: str = "consensus", factor: float = 
         return Calibration(method, factor, frontier, exact, 0.0, np.zeros(len(candidates.labels)), doubts=doubts)
     eligible, raised = frontier.eligible, factor * candidates.traits.inflation
     final = exact_path(candidates.shapes.final[eligible], candidates.contrast[eligible])
-    path = exact_path(frontier.shape, frontier.contrast).positive()
+    alike = np.array_equal(frontier.models, eligible) and np.array_equal(
+        frontier.shape, candidates.shapes.final[eligible]
+    )
+    path = (final if alike else exact_path(frontier.shape, frontier.contrast)).positive()
     estimated = _all_estimates(candidates, frontier, path, final, raised)
     if method != "consensus" and method not in estimated:
         raise InputError(_why_not(method, estimated))

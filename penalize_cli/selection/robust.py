@@ -27,32 +27,29 @@ def robust_slope(x: Array, y: Array) -> float:
 
 
 def _slopes(x: Array, y: Array, starts: Array) -> Array:
-    inside = np.arange(len(x)) >= starts[:, None]
-    slopes, residuals = _weighted_lines(x, y, inside * 1.0)
-    active = np.arange(len(starts))
+    """Every range ends at the origin, so the raw moments of x and y lose no precision."""
+    inside, terms = 1.0 * (np.arange(len(x)) >= starts[:, None]), np.array([x**0, x, y, x * x, x * y])
+
+    def fit(weights: Array) -> tuple[Array, Array]:
+        total, sx, sy, sxx, sxy = terms @ weights.T
+        spread = total * sxx - sx * sx
+        slope = (total * sxy - sx * sy) / np.where(spread > 1e-12 * total * sxx, spread, np.inf)
+        return slope, (y - np.array([(sy - slope * sx) / total, slope]).T @ terms[:2]) * inside
+
+    slopes, residuals = fit(inside)
+    active, middle, moving = np.arange(len(starts)), starts + len(x) - 1, True
     for _ in range(STEPS):
         # Residuals outside a regression's range are zeros, which sort first.
-        ordered, rows = np.sort(np.abs(residuals * inside), axis=1), np.arange(len(active))
-        middle = starts[active] + len(x) - 1
+        ordered, rows = np.sort(np.abs(residuals)), np.arange(len(active))
         scale = (ordered[rows, middle // 2] + ordered[rows, (middle + 1) // 2]) / (2 * MAD_QUANTILE)
-        going = scale > 1e-14
-        active, inside, before = active[going], inside[going], residuals[going]
-        weights = bisquare_weights(before, scale[going, None]) * inside
-        slopes[active], residuals = _weighted_lines(x, y, weights)
-        change, size = (((r * inside) ** 2).sum(axis=1) for r in (residuals - before, before))
-        going = change > TOLERANCE**2 * size
-        active, inside, residuals = active[going], inside[going], residuals[going]
-        if not len(active):
-            break
+        if not (going := moving & (scale > 1e-14)).all():
+            active, middle, inside, residuals, scale = (a[going] for a in (active, middle, inside, residuals, scale))
+            if not len(active):
+                break
+        before = residuals
+        slopes[active], residuals = fit(bisquare_weights(before, scale[:, None]) * inside)
+        moving = np.vecdot(change := residuals - before, change) > TOLERANCE**2 * np.vecdot(before, before)
     return slopes
-
-
-def _weighted_lines(x: Array, y: Array, weights: Array) -> tuple[Array, Array]:
-    weights = weights / weights.sum(axis=1, keepdims=True)
-    dx, dy = x - (weights @ x)[:, None], y - (weights @ y)[:, None]
-    leverage = weights * dx
-    slopes = np.einsum("ij,ij->i", leverage, dy) / np.maximum(np.einsum("ij,ij->i", leverage, dx), 1e-300)
-    return slopes, dy - slopes[:, None] * dx
 
 
 def two_constants(first: Array, second: Array, contrast: Array) -> tuple[float, float]:

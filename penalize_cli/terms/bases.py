@@ -65,15 +65,15 @@ def orthonormal_basis(kind: str, u: Array, weight: Array, size: int, period: flo
     seeds = [root * seed for seed in seeds]
     rows, steps = np.empty((size, len(u))), np.zeros((size, size))
     for j in range(size):
-        vector = _raw(j, multiplier, seeds, rows)
-        before = np.linalg.norm(vector)
-        for first in (max(0, j - 5), 0):  # in exact arithmetic, only the last few overlap with it
-            overlap = rows[first:j] @ vector
-            vector = vector - overlap @ rows[first:j]
-            steps[j, first:j] += overlap
-        steps[j, j] = np.linalg.norm(vector)
-        if steps[j, j] <= LOST_RANK * before:
-            return Basis(kind, period, steps, rows[:j] / root)
-        rows[j] = vector / steps[j, j]
+        vector, step, first = _raw(j, multiplier, seeds, rows), steps[j], max(0, j - 5)
+        before, last, earlier = vector.dot(vector), rows[first:j], rows[:j]
+        overlap = last.dot(vector)  # in exact arithmetic, only the last few overlap with it
+        vector = vector - overlap.dot(last)
+        vector -= earlier.dot(vector, step[:j]).dot(earlier)
+        step[first:j] += overlap
+        step[j] = length = vector.dot(vector) ** 0.5
+        if length <= LOST_RANK * before**0.5:
+            return Basis(kind, period, steps, earlier / root)
+        np.divide(vector, length, out=rows[j])
     rows /= root
     return Basis(kind, period, steps, rows)
