@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from penalize_cli.data.errors import InputError
 
 if TYPE_CHECKING:
-    from penalize_cli.api import Model, Record, lepski, load, oracle_check, pco, slope
+    from penalize_cli.api import Model, Record, changes, lepski, load, oracle_check, pco, slope
 
 __version__ = "0.2.0"
-__all__ = ["InputError", "Model", "Record", "__version__", "lepski", "load", "oracle_check", "pco", "slope"]
+__all__ = ["InputError", "Model", "Record", "__version__", "changes", "lepski", "load", "oracle_check", "pco", "slope"]
 
 
 def __getattr__(name: str) -> Any:

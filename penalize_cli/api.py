@@ -22,6 +22,7 @@ from penalize_cli.fitted import Model, Record, load
 from penalize_cli.io.arrays import cells_of, column_of, data_of
 from penalize_cli.methods import given_estimators
 from penalize_cli.methods.bandwidth_options import LepskiOptions, PcoOptions
+from penalize_cli.methods.changes.options import ChangesOptions
 from penalize_cli.methods.lepski import select_lepski
 from penalize_cli.methods.pco import select_pco
 from penalize_cli.methods.slope import select_model
@@ -30,12 +31,13 @@ from penalize_cli.oracle import given as given_models
 from penalize_cli.oracle.check import check_oracle
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.report.bandwidths import bandwidth_report, estimator_report
+from penalize_cli.report.changes.content import run_changes
 from penalize_cli.report.content import Report
 from penalize_cli.report.record import record_of
 from penalize_cli.report.slope import slope_report
 from penalize_cli.selection.losses import Loss
 
-__all__ = ["Model", "Record", "lepski", "load", "oracle_check", "pco", "slope"]
+__all__ = ["Model", "Record", "changes", "lepski", "load", "oracle_check", "pco", "slope"]
 
 Chosen = TypeVar("Chosen", bound=Options)
 
@@ -179,6 +181,39 @@ def lepski(
     if estimates is not None:
         return _record(estimator_report(given_estimators.select_given(data, chosen)))
     return _record(bandwidth_report(select_lepski(data, chosen)))
+
+
+def changes(
+    y: Any, x: Any = None, *, trials: ArrayLike | None = None, exposure: ArrayLike | None = None, **options: Any
+) -> Record:
+    """Find the changes in a series, whatever its kind.
+
+    Parameters
+    ----------
+    y : array_like or table
+        The series, or a column for each of several.
+    x : array_like, optional
+        The positions: numbers or dates, which sort the rows, or text such as commits.
+    trials, exposure : array_like, optional
+        `y` counts successes among these trials, or events over this exposure.
+    **options
+        Those of ``penalize changes``, such as `model`, `season`, `fail_on`, `min_change` and `within`.
+
+    Returns
+    -------
+    Record
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> record = changes(np.repeat([100, 120], 50) + np.random.default_rng(0).standard_normal(100))
+    >>> [(change["row"], round(change["percent"])) for change in record["selected"]["changes"]]
+    [(51, 20)]
+    """
+    chosen, data = _options(ChangesOptions, changes, options), data_of(x, y, trials=trials, exposure=exposure)
+    if not data.y or len(data.x) > 1:
+        raise InputError("y is the series, and x at most one column of positions")
+    return _record(run_changes(replace(data, x=(), labels=next(iter(data.x), None)), chosen))
 
 
 def oracle_check(

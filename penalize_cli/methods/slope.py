@@ -12,6 +12,7 @@ from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.changepoints import SegmentPath
 from penalize_cli.families.family import Family
 from penalize_cli.families.fitted import TableOptions, fitted_models
+from penalize_cli.methods.auto import fit_average
 from penalize_cli.methods.changepoints import priced_for_dependence, series_doubts
 from penalize_cli.methods.cross_validation import cross_validated
 from penalize_cli.methods.prepare import arranged, usable
@@ -59,6 +60,8 @@ def select_model(data: Data, options: SlopeOptions) -> Selection:
 
 
 def _fit(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibration]]:
+    if name == "auto":
+        return fit_average(options, rows, noise)
     path, calibration = calibrated(FAMILIES[name], rows, options, noise)
     i, model, variance = calibration.index, path.model, path.variance or (lambda i: None)
     assert model
@@ -83,11 +86,13 @@ def calibrated(
     """The list and its calibration. Unless `max_dim` fixes it, a list that is too short grows."""
     largest = min(options.max_dim, data.size) if options.max_dim else min(family.cap, data.size // family.rows_each)
     size = largest if options.max_dim else min(family.start, largest)
+    whitens = getattr(family, "whitens", False) and noise.along_x and noise.rho and data.likelihood == "gaussian"
+    build = partial(family.build, rho=noise.rho) if whitens else family.build  # type: ignore[call-arg]
     while True:
-        path = family.build(data, max(size, 2), options)
+        path = build(data, max(size, 2), options)
         path = priced_for_dependence(path, data) if isinstance(path, SegmentPath) else path
         path = path if noise.rho else path.knowing(*_unexplained(family, data, path))
-        path = under_dependence(reshaped(path, options.shape), noise)
+        path = under_dependence(reshaped(path, options.shape), INDEPENDENT if whitens else noise)
         calibration = calibrate(path, options.calibration, options.factor)
         wanted = family.room * path.complexity[calibration.index] / calibration.frontier.complexity.max()
         short = warns_of([*path.doubts, *calibration.doubts], *TOO_SHORT) or (path.traits.has_tail and wanted > 1)

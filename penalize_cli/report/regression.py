@@ -1,5 +1,6 @@
 """What is said of any regression: its noise, its fitted values, and its chart."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -17,7 +18,10 @@ CURVE_POINTS = 600
 SD_ROWS = 20_000  # at which the record's sd is read
 
 
-def with_regression(report: Report, regression: Regression[Any]) -> Report:
+Panels = Callable[[Data, Model], Sequence[Chart]]
+
+
+def with_regression(report: Report, regression: Regression[Any], panels: Panels | None = None) -> Report:
     data, noise = regression.data, regression.noise
     fields: dict[str, Any] = {"likelihood": data.likelihood}
     if data.likelihood == "gaussian":
@@ -31,19 +35,24 @@ def with_regression(report: Report, regression: Regression[Any]) -> Report:
     return replace(
         report,
         n=data.size,
-        estimate=lambda: _estimate(regression),
+        estimate=lambda: _estimate(regression, panels),
         extra={**report.extra, **fields},
         model=regression.model,
     )
 
 
-def _estimate(regression: Regression[Any]) -> Estimate:
+def _estimate(regression: Regression[Any], panels: Panels | None) -> Estimate:
     data, noise, level = regression.data, regression.noise, regression.interval
     model = regression.model() if level else Model.of("", regression.fit.label, data, regression.fit.function)
     estimate, aside = regression_estimate(data, model, level), np.isin(data.rows, np.r_[noise.outliers, noise.far])
     fitted = next(column.values for column in estimate.columns[::-1] if column.name == "fitted")
     sd = regression.scale * noise.relative_sd(data) * np.sqrt(LIKELIHOODS[data.likelihood].variance(fitted))
-    columns = [*estimate.columns, Column("sd", sd), Column("outlier", aside.astype(int))]
+    columns = [
+        *estimate.columns,
+        Column("sd", sd),
+        Column("outlier", aside.astype(int)),
+        Column("weight", _weights(regression)),
+    ]
     assert estimate.chart
     points, *rest = estimate.chart.series
     series = [replace(points, x=points.x[~aside], y=points.y[~aside]), *rest]
@@ -53,7 +62,13 @@ def _estimate(regression: Regression[Any]) -> Estimate:
         order = np.argsort(points.x)[evenly(data.n, CURVE_POINTS)]
         at, sides = points.x[order], fitted[order] + np.outer([-2, 2], sd[order])
         series.append(Series("line", np.r_[at, at[-1], at], np.r_[sides[0], np.nan, sides[1]], "± 2 sd of the noise"))
-    return replace(estimate, columns=columns, chart=replace(estimate.chart, series=series))
+    return Estimate(columns, replace(estimate.chart, series=series), panels=panels(data, model) if panels else ())
+
+
+def _weights(regression: Regression[Any]) -> Array:
+    """Of each row in the fit: 0 for a copy, or one that was set aside."""
+    rows, numbers = regression.fit.rows, regression.data.rows
+    return np.bincount(rows.rows, rows.mass, numbers.max() + 1)[numbers].astype(float)
 
 
 def regression_estimate(data: Data, model: Model, level: float | None = None) -> Estimate:

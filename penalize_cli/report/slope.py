@@ -8,8 +8,11 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.text import listing, plural
 from penalize_cli.families.changepoints import SegmentPath
 from penalize_cli.families.fitted import is_log_likelihood
+from penalize_cli.report.additive import term_panels
+from penalize_cli.report.auto import average_charts
 from penalize_cli.report.calibration import calibration_charts
 from penalize_cli.report.content import Estimate, Report
+from penalize_cli.report.densities import density_estimate
 from penalize_cli.report.recipes import recipes
 from penalize_cli.report.regression import regression_estimate, with_regression
 from penalize_cli.report.segments import SegmentTable, segments_estimate
@@ -47,14 +50,18 @@ def slope_report(selection: Selection) -> Report:
             "estimates": estimates,
         },
         estimate=lambda: _estimate(selection),
-        charts=lambda: calibration_charts(path, calibration),
+        charts=lambda: (
+            average_charts(selection) if selection.family == "auto" else calibration_charts(path, calibration)
+        ),
         assumed=[_assumption(selection), f"shape {path.shapes.name}"],
         baselines={rule: {"model": path.labels[i]} for rule, i in selection.baselines.items()},
         doubts=selection.doubts,
         shows_estimate=selection.kind == "series",
         model=selection.model,
     )
-    return with_regression(report, selection.regression) if selection.regression else report
+    if selection.regression is None:
+        return report
+    return with_regression(report, selection.regression, term_panels if selection.family == "additive" else None)
 
 
 def _selected(selection: Selection) -> dict[str, Any]:
@@ -76,9 +83,9 @@ def _estimate(selection: Selection) -> Estimate:
         return row_estimate(selection.label, path.complexity[index], path.contrast[index])
     if isinstance(path, SegmentPath):
         return segments_estimate(selection.data, path.segments(index))
-    if path.estimate:
-        return path.estimate(index)
     assert selection.model
+    if not selection.data.y:
+        return density_estimate(selection.data, selection.model().function, path.n or 0)
     return regression_estimate(selection.data, selection.model())
 
 
