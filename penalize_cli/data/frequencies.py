@@ -85,18 +85,20 @@ class BinnedSample:
         self.low, self.high = np.full(d, np.inf), np.full(d, -np.inf)
 
     def update(self, block: Data) -> None:
-        shape, size = self.dense.shape[1:], self.dense[0].size
-        for rows in blocks(block.n, cells=size):
+        side, far_rows = self.dense.shape[1], []
+        for rows in blocks(block.n, cells=1 << 15):  # small enough to stay in cache
             x, sums = block.block(rows).T, row_sums(block, rows)
             self._widen(x.min(axis=1), x.max(axis=1))
-            cells = np.rint((x - self.origin) / self.spacing) - self.first
-            far = ((cells < 0) | (cells >= shape[0])).any(axis=0)
-            if far.any():
-                self._add_far(cells[:, far], sums[:, far])
-                cells, sums = cells.clip(0, shape[0] - 1), sums * ~far
-            index = (cells[0] if len(shape) == 1 else cells[0] * shape[1] + cells[1]).astype(np.intp)
+            cells = np.rint((x - self.origin) * (1 / self.spacing)) - self.first
+            if cells.min() < 0 or cells.max() >= side:
+                far = ((cells < 0) | (cells >= side)).any(axis=0)
+                far_rows.append((cells[:, far], sums[:, far]))
+                cells, sums = cells.clip(0, side - 1), sums * ~far
+            index = (cells[0] if len(x) == 1 else cells[0] * side + cells[1]).astype(np.intp)
             for total, line in zip(self.dense, sums, strict=True):
-                total += np.bincount(index, line, size).reshape(shape)
+                np.add.at(total.reshape(-1), index, line)
+        if far_rows:
+            self._add_far(*map(np.hstack, zip(*far_rows, strict=True)))
 
     def merge(self, other: "BinnedSample") -> None:
         self.dense += other.dense

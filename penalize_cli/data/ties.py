@@ -45,15 +45,20 @@ def fine_step(values: Array) -> float:
     return float(small.sum() / multiples.sum()) if exact else 0.0
 
 
-def without_heaps(counts: Array) -> Array:
-    """The counts of sorted distinct values, with any that towers over its neighbours cut to their level."""
+def without_heaps(counts: Array, dispersion: float = 1.0) -> Array:
+    """The counts of sorted distinct values, with any that towers over its neighbours cut to their level.
+
+    `dispersion` is a count's variance over its mean, which repeated rows raise.
+    """
     if counts.max() < 5 or len(counts) < 5:
         return counts
     padded = np.pad(counts, 1)
     level = np.maximum(padded[:-2], padded[2:])
     # Twice the root of a count has unit variance. Of all the counts at risk, chance lifts one so far in 1% of samples.
     chance = max(np.sqrt(2 * np.log(100 * np.sum(counts >= 5))), 3.4)
-    towers = (counts > 1.3 * level) & (2 * (np.sqrt(counts) - np.sqrt(level)) > chance)  # 1.3: above a smooth peak
+    towers = (counts > 1.3 * level) & (
+        2 * (np.sqrt(counts) - np.sqrt(level)) > chance * np.sqrt(dispersion)
+    )  # 1.3: above a smooth peak
     # At either end, a count may continue the rise of its neighbours, as in a geometric law.
     for end, near, far in ((0, 1, 2), (-1, -2, -3)):
         towers[end] &= counts[end] > 1.5 * counts[near] ** 2 / counts[far]

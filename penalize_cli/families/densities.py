@@ -1,7 +1,7 @@
 """Densities of one variable: `histogram`, `irregular-histogram` and `cosine-density`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -19,11 +19,10 @@ from penalize_cli.families.criteria import likelihood_rules
 from penalize_cli.families.family import OWN, Family, FamilyOptions
 from penalize_cli.models.densities import GridDensity, Histogram
 from penalize_cli.models.path import ModelPath, Shapes, Traits
-from penalize_cli.report.densities import density_estimate
 from penalize_cli.solvers.partition import best_partitions
 
 EDGE = 1e-9  # of the range: a value this near to an edge lies on it, whatever the units
-FEW_CELLS = 60  # a third of them is too short a list to read a slope from
+FEW_CELLS = 300  # with fewer, the slope is less reliable than theory's constant
 LEAST_SHARE = 0.9  # of theory's constant: the first cuts gain that much by chance, though later ones gain less
 MOST_CUTS = 1000  # among which an irregular histogram chooses; its search takes their square for each bin
 
@@ -108,12 +107,12 @@ def irregular_histogram(sample: UnitSample, size: int, options: FamilyOptions) -
     """For each number of bins, the partition of greatest likelihood. Its shape counts the partitions."""
     edges, n = _candidate_edges(sample), sample.n
     cells = len(edges) - 1
-    # Where the cells are few or are steps of the rounding, every one may matter. Else the larger lists only flatten.
-    bins = np.arange(1, min(size, cells if sample.steps or cells < FEW_CELLS else cells // 3) + 1)
+    # Every step of a rounding may matter. Else the partitions past a fifth of the cells gain little, and bend the tail.
+    bins = np.arange(1, min(size, cells if sample.steps or cells < FEW_CELLS else cells // 5) + 1)
     log_likelihood, partition = best_partitions(edges, sample.before(edges), len(bins))
     nll, complete = np.log(sample.span) - log_likelihood, len(bins) == cells
     # The best of N partitions gains at most about log N by chance, which the factor 2 on this constant pays.
-    theory = 1 / (2 * n)
+    theory, has_tail = 1 / (2 * n), cells >= FEW_CELLS and not complete
     return ModelPath(
         [plural(count, "bin") for count in bins.tolist()],
         bins,
@@ -124,9 +123,9 @@ def irregular_histogram(sample: UnitSample, size: int, options: FamilyOptions) -
         lambda i: sample.histogram(partition(i + 1)),
         criteria=likelihood_rules(nll, 2 * bins - 1, n),
         traits=Traits(
-            theory if complete else None,
-            LEAST_SHARE * theory,
-            has_tail=not complete,
+            residual=None if has_tail else theory,
+            least_constant=LEAST_SHARE * theory,
+            has_tail=has_tail,
             complete=complete,
             exhausted=len(bins) < size,
         ),
@@ -193,8 +192,7 @@ def _cosine_means(u: Array, weights: Array, count: int) -> Array:
 
 
 def _from_rows(build: Callable[[UnitSample, int, Any], ModelPath], data: Data, size: int, options: Any) -> ModelPath:
-    path = build(UnitSample.of(data.x[0].name, FrequencyTable.of(data)), size, options)
-    return replace(path, estimate=lambda i: path.model and density_estimate(data, path.model(i), data.n))
+    return build(UnitSample.of(data.x[0].name, FrequencyTable.of(data)), size, options)
 
 
 FAMILIES = {

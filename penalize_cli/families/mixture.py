@@ -17,7 +17,6 @@ from penalize_cli.families.criteria import likelihood_rules
 from penalize_cli.families.family import OWN, Family, FamilyOptions
 from penalize_cli.models.mixture import Mixture
 from penalize_cli.models.path import ModelPath, Shapes, Traits
-from penalize_cli.report.clusters import mixture_estimate
 from penalize_cli.solvers.em import EM, free_parameters, product_pairs
 from penalize_cli.solvers.mixture_search import best_fits
 
@@ -67,7 +66,6 @@ def mixture(data: Data, size: int, options: MixtureOptions) -> ModelPath:
         parameters,
         model,
         criteria=criteria,
-        estimate=lambda i: mixture_estimate(data, model(i)),
         traits=Traits(
             optimised=True,
             exhausted=len(components) < size,

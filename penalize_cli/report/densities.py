@@ -36,7 +36,7 @@ def density_estimate(data: Data, density: Function, n: int) -> Estimate:
         if not (grid := density.on_grid()):
             values = Column("density", density.compressed(MOST_ROWS).summed(data.matrix))
             at_rows = note("density-at-rows", cells=MOST_CELLS, rows=data.n)
-            return Estimate([Column("row", data.rows), *data.x, values], notes=[at_rows])
+            return Estimate([Column("row", data.rows), *data.x, values], None, [at_rows])
         density = grid
     assert isinstance(density, GridDensity)
     points = [column.holding(at) for column, at in zip(data.x, mesh(density.axes), strict=True)]

@@ -60,6 +60,11 @@ def test_ties_outliers_and_the_users_grid_hardly_matter(bimodal):
         assert bandwidth(bimodal, grid=np.geomspace(first, 2, 50)) == pytest.approx(clean, rel=0.25)
 
 
+def test_a_grid_below_the_rough_end_is_trimmed(bimodal, codes):
+    record = lepski(bimodal, grid=[0.001, 0.1, 0.3, 1])
+    assert (codes(record), len(record["table"])) == ({"grid-trimmed"}, 3)
+
+
 def test_the_pointwise_bandwidth_is_narrow_at_a_spike(random):
     x = np.r_[random.normal(0, 0.03, 1500), random.normal(3, 1, 1500)]
     spike, hill = lepski(x, at=[0, 3])["selected"]["pointwise"]

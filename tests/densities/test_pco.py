@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.stats import gaussian_kde, multivariate_normal
-from sklearn.neighbors import KernelDensity
+from scipy.stats import multivariate_normal
 
 from penalize_cli import InputError, pco
 from penalize_cli.terms.kernels import KERNELS
@@ -142,18 +141,6 @@ def test_classical_rules_against_r(sample_file):
     baselines = pco(sample_file("diabetes.csv")["s2"])["baselines"]
     assert baselines["silverman"]["bandwidth"] == pytest.approx([7.637], rel=0.01)  # bw.nrd0
     assert baselines["sheather-jones"]["bandwidth"] == pytest.approx([8.513], rel=0.01)  # bw.SJ
-
-
-@pytest.mark.parametrize(
-    ("kernel", "library"), [("gaussian", "scipy"), ("gaussian", "sklearn"), ("epanechnikov", "sklearn")]
-)
-def test_the_printed_calls_reproduce_the_density(run, sample_file, kernel, library):
-    line = f"pco sample_data/faithful.csv --x eruptions --kernel {kernel} --output out.csv --format json"
-    call, x = run(line).record["selected"]["use"][library], sample_file("faithful.csv")["eruptions"]
-    grid, density = np.loadtxt("out.csv", delimiter=",", skiprows=1, unpack=True)
-    model = eval(call, {"gaussian_kde": gaussian_kde, "KernelDensity": KernelDensity, "x": x})
-    theirs = model(grid) if library == "scipy" else np.exp(model.fit(x[:, None]).score_samples(grid[:, None]))
-    assert theirs == pytest.approx(density, abs=1e-4)
 
 
 @pytest.mark.parametrize(

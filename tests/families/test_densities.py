@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -28,3 +30,21 @@ def test_rounding_is_not_mistaken_for_detail(random, codes):
 
 def test_a_point_mass_is_doubted(random, codes):
     assert "point-mass" in codes(slope(np.r_[np.zeros(300), random.exponential(size=700)]))
+
+
+def test_the_irregular_histogram_against_every_partition(random):
+    x = np.sort(random.exponential(size=12))
+    cuts = (x[1:] + x[:-1]) / 2
+    for row in slope(x, family="irregular-histogram", max_dim=6)["table"]:
+        fits = (np.histogram(x, [x[0], *inner, x[-1]]) for inner in combinations(cuts, row["complexity"] - 1))
+        best = max(counts @ np.log(counts / 12 / np.diff(edges)) for counts, edges in fits)
+        assert row["contrast"] == pytest.approx(-best / 12)
+
+
+@pytest.mark.parametrize("decimals", [2, 12])
+def test_the_irregular_histogram_finds_the_steps_of_a_density(random, decimals):
+    x = np.r_[random.uniform(0, 10, 2000), random.uniform(2, 2.5, 1000)].round(decimals)
+    record = slope(x, family="irregular-histogram")
+    assert record["selected"]["edges"] == pytest.approx([0, 2, 2.5, 10], abs=0.03)
+    moved = slope(1e6 + 60 * x, family="irregular-histogram")
+    assert moved["selected"]["edges"] == pytest.approx(1e6 + 60 * np.array(record["selected"]["edges"]), abs=1e-3)

@@ -3,7 +3,7 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 from penalize_cli import InputError, slope
-from penalize_cli.solvers.em import free_parameters
+from penalize_cli.solvers.em import EM, free_parameters
 
 FORMS = ["full", "tied", "diag", "spherical"]
 
@@ -25,6 +25,27 @@ def test_three_components_are_found_and_the_likelihood_rises(three, form):
     assert record["selected"]["components"] == 3
     assert record["baselines"]["bic"] == record["baselines"]["icl"] == {"model": "3 components"}
     assert np.diff([row["contrast"] for row in record["table"]]).max() < 1e-3
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_em_reaches_scikit_learns_maximum(random, form):
+    x = random.standard_normal((400, 3)) * [1, 2, 0.5] + 3 * random.integers(2, size=(400, 1))
+    theirs = GaussianMixture(2, covariance_type=form, reg_covar=0.01, tol=1e-8, random_state=0).fit(x)
+    em = EM(x.T, np.full(3, 0.1), form)
+    fit = em.run(em.moments(np.array([x[:, 2] > 1, x[:, 2] <= 1])), 200)
+    assert fit.nll == pytest.approx(-theirs.score(x), abs=1e-3)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_model_has_the_likelihood_of_the_list(three, form):
+    record = slope(x := three * [1000, 0.01] + 50, family="mixture", covariance=form, max_dim=5)
+    (row,) = (row for row in record["table"] if row["selected"])
+    assert -record.model.log_density(x).mean() == pytest.approx(row["contrast"])
+
+
+def test_too_many_rows_are_refused_with_the_limit():
+    with pytest.raises(InputError, match="limited to 5,824 rows of 100 columns"):
+        slope(np.arange(600_000.0).reshape(-1, 100), family="mixture")
 
 
 def test_no_component_sits_on_a_rounded_value(random):

@@ -22,7 +22,8 @@ def design_effect(table: FrequencyTable, steps: Array) -> float:
     per_cell = max(4 * one_apart - two_apart, 0) / 3 / square
     effect = tied / square - per_cell
     # The estimate has the standard error 2 √(per_cell / n), and each jump of the density adds up to per_cell / span.
-    if effect - 1 > 3 * 2 * np.sqrt(per_cell / n) + 3 * (1 + per_cell) / spans[finest]:
+    # Two of each suffice: copies that are missed collapse the bandwidth, while false ones widen it by a few percent.
+    if effect - 1 > 2 * 2 * np.sqrt(per_cell / n) + 2 * per_cell / spans[finest]:
         return float(effect)
     counts = np.rint(table.counts).astype(np.int64).clip(1)
     return float(np.gcd.reduce(counts)) if len(counts) >= 10 else 1.0  # the whole file, several times over

@@ -43,11 +43,12 @@ class StandardSample:
         """`grid` holds the user's own bandwidths, in the data's units."""
         (table, low, high), periodic = _unrolled(observations), observations.support.periodic
         whole, d = table.mass, len(table.x)
+        doubled = table.counts.clip(max=2)  # rows logged twice make a margin's counts vary more; a heap must not count
         doubts, axes, classic, steps = list[Doubt](), [], [], {}
         for j, (name, spacing) in enumerate(zip(observations.names, np.broadcast_to(table.spacing, d), strict=True)):
             values, counts, mass, index = table.margin(j)
             classic.append(classic_scale(values, mass))
-            cut = without_heaps(counts)
+            cut = without_heaps(counts, doubled @ doubled / doubled.sum() if d > 1 else 1.0)
             if (cut < counts).any():
                 doubts.append(_heap_note(name, observations.support.wrap_along(j, values), counts, cut))
                 table, mass = table.thinned((cut / counts)[index]), mass * cut / counts
