@@ -31,6 +31,7 @@ class Member:
     size: int | None = None  # of its list, if not the family's first
     options: Mapping[str, Any] = field(default_factory=dict)
     whitens: bool = False  # it takes `rho`, and its contrast then allows for dependence
+    drops_terms: bool = False  # without paying for that search in its own shape
     left_out: bool = False  # under its own λ, its criterion is the leave-one-out deviance
     slow: Callable[[int, int], bool] = lambda rows, columns: False  # past about half a minute
 
@@ -46,7 +47,7 @@ TABLES = {
     "ridge": Member(slow=lambda rows, columns: rows * columns * min(rows, columns) > 1e11),
     "lasso": Member(options={"refit": False}, slow=lambda rows, columns: rows * columns > 1e8),
     "stepwise": Member(slow=lambda rows, columns: rows * columns > 2e7),
-    "additive": Member(slow=lambda rows, columns: columns > 300 or rows * columns > 2e7),
+    "additive": Member(drops_terms=True, slow=lambda rows, columns: columns > 250 or rows * columns > 2e7),
     "tree": Member(slow=lambda rows, columns: rows * columns > 2e7),
     "gaussian-process": Member(left_out=True, slow=lambda rows, columns: rows > 1e5 or columns > min(2000, 2e7 / rows)),
 }
@@ -56,10 +57,7 @@ class Entry(NamedTuple):
     family: str
     member: Member
     path: ModelPath
-
-    @property
-    def shape(self) -> Array:
-        return self.member.price * self.path.shapes.final
+    shape: Array
 
 
 def entries(
@@ -74,7 +72,8 @@ def entries(
     built, failures = [], dict[str, str]()
     for name in track(tried, len(tried), "families"):
         try:
-            built.append(Entry(name, members[name], _built(families[name], members[name], data, options, rho)))
+            path = _built(families[name], members[name], data, options, rho)
+            built.append(Entry(name, members[name], path, _shape(members[name], path, columns)))
         except (InputError, np.linalg.LinAlgError, ArithmeticError, MemoryError) as error:
             failures[name] = str(error).partition("; ")[0] or "it ran out of memory"
     if not built:
@@ -90,14 +89,16 @@ def _built(family: Family, member: Member, data: Data, options: FamilyOptions, r
     size = min(member.size or family.start, data.size // family.rows_each, options.max_dim or family.limit)
     shared = {item.name: getattr(options, item.name) for item in fields(FamilyOptions)}
     build = partial(family.build, rho=rho) if member.whitens else family.build  # type: ignore[call-arg]
-    path = build(
-        data,
-        max(size, 2),
-        family.options(**shared, **member.options),
-    )
+    path = build(data, max(size, 2), family.options(**shared, **member.options))
     if not np.isfinite(path.contrast + path.shapes.final).any():
         raise InputError("none of its fits is finite")
     return path
+
+
+def _shape(member: Member, path: ModelPath, columns: int) -> Array:
+    """Keeping D of p columns costs log(p/D) more for each, as in stepwise selection."""
+    search = np.log(np.maximum(columns / np.maximum(path.complexity, 1), 1)) if member.drops_terms else 0
+    return (member.price + search) * path.shapes.final
 
 
 def _no_list(data: Data, size: int, options: FamilyOptions) -> ModelPath:
