@@ -1,10 +1,12 @@
 """`slope` with `family=auto`: estimate the noise once, take the best model of each family, and average them."""
 
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.families.auto import entries
@@ -14,6 +16,7 @@ from penalize_cli.likelihoods.response import Response
 from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
+from penalize_cli.models.sums import Sum
 from penalize_cli.noise.model import Noise
 from penalize_cli.selection.average import Averaged, Part, root_deviances
 from penalize_cli.selection.calibrate import EXACT, Calibration
@@ -26,19 +29,37 @@ MOST_LEVERAGE = 0.95  # the only row of a level has 1, and tells nothing by bein
 
 def fit_average(options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibration]]:
     """On whitened rows, which for a curve are sorted."""
-    averaged, doubts = _averaged(options, rows, noise)
+    fitted = _tempered(rows, noise)
+    averaged, doubts = _averaged(options, fitted, noise)
     path, calibration = averaged.listed(options.factor)
     label, df, weights = path.labels[0], float(path.complexity[0]), averaged.average.weights
-    model, variance = partial(averaged.function, weights), cache(partial(averaged.variance, weights))
+    function, contrast = averaged.function(weights), float(path.contrast[0])
+    if fitted is not rows:
+        contrast = Response.of(rows).deviance(_at_rows(function, rows)) / rows.size
+
+    @cache
+    def variance() -> Function:
+        return Sum((averaged.variance(weights),), np.array([path.contrast[0] / contrast if contrast else 1.0]))
 
     def rougher() -> tuple[Function, Function]:
         """None is needed: the other families show the bias, and the variance holds their spread."""
-        return model(), variance()
+        return function, variance()
 
     # On a table, only a model that was judged by leave-one-out can come near the rows, and that is no fault.
     choice = Choice(df if rows.is_curve else min(df, rows.size / 2), None)
     evidence = path.knowing(*doubts), calibration
-    return Fit(evidence, rows, label, choice, df, float(path.contrast[0]), model, variance, rougher)
+    return Fit(evidence, rows, label, choice, df, contrast, lambda: function, variance, rougher)
+
+
+def _tempered(rows: Data, noise: Noise) -> Data:
+    """A table's rows weighted by 1/sd where the variance was found to vary, and not by 1/variance.
+
+    No family is exactly right for a table, and full weights move its misfit to the noisy rows, which hold most of the
+    error of prediction.
+    """
+    if rows.is_curve or noise.log_sd is None or rows.weights is None:
+        return rows
+    return replace(rows, weights=Column("weight", rows.weights.values * np.exp(_at_rows(noise.log_sd, rows))))
 
 
 def _averaged(options: SlopeOptions, rows: Data, noise: Noise) -> tuple[Averaged, list[Doubt]]:
