@@ -60,7 +60,7 @@ def _order(data: Data) -> list[Doubt]:
     back, forth = steps < -CLOCK_CHANGE, steps > CLOCK_CHANGE
     if (turns := min(back, forth, key=np.count_nonzero)).any():
         return [warning("unordered", column=data.labels.name, row=data.rows[known][1 + turns.argmax()])]
-    return [note("newest-first", column=data.labels.name)] if len(steps) and (steps <= 0 * CLOCK_CHANGE).all() else []
+    return [note("newest-first", column=data.labels.name)] if len(steps) and dates[known][-1] < dates[known][0] else []
 
 
 def _second_opinion(path: SegmentPath, index: int, data: Data, options: SlopeOptions) -> list[Doubt]:

@@ -10,7 +10,7 @@ from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.likelihoods import GAUSSIAN
 from penalize_cli.methods.changes import drift
 from penalize_cli.methods.changes.fits import price_of_change
-from penalize_cli.methods.changes.search import Choice, inflation_of
+from penalize_cli.methods.changes.search import Choice
 from penalize_cli.methods.changes.shifts import Levels, Shift, located
 from penalize_cli.noise.laws import Counts
 
@@ -63,8 +63,8 @@ class Track:
             doubts.append(note("outliers.positions", column=name, rows=self.positions[self.spikes] + 1))
         if choice.wanders:
             return [*doubts, warning("wandering", column=name)]
-        if inflation_of(fit) > 1.5:
-            doubts.append(note("dependent-noise.changes", column=name, inflation=inflation_of(fit)))
+        if fit.inflation > 1.5:
+            doubts.append(note("dependent-noise.changes", column=name, inflation=fit.inflation))
         if isinstance(fit.law, Counts) and fit.law.excess and not fit.scale.coarse:
             mean = fit.residuals().mean
             doubts.append(

@@ -9,7 +9,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.likelihoods import BINOMIAL, GAUSSIAN
-from penalize_cli.methods.changes.scales import LONGEST_SPIKE, Scale
+from penalize_cli.methods.changes.scales import Scale
 from penalize_cli.noise.laws import Counts, Normals
 from penalize_cli.noise.memory import WHITE, Memory
 from penalize_cli.solvers.segmentation.costs import Costs, Line, Mean, MeanVariance, SegmentModel
@@ -17,7 +17,7 @@ from penalize_cli.solvers.segmentation.segments import Segments
 
 # The least sizes leave each segment a few degrees of freedom; a variance needs the most.
 STEPS, LINES, SPREADS = Mean(3), Line(5), MeanVariance(10, floor=0.02**2)
-LEVEL = 0.05  # of the test for one more change, shared out among the places where it might fall
+LEVEL = 0.02  # of the test for one more change, shared out among the places where it might fall
 TINY = 1e-9  # keeps a rate off the bounds, where its logarithm is infinite
 
 
@@ -54,7 +54,7 @@ class Fit:
     def segments(self) -> Segments:
         scale = self.scale  # a law of counts has no room for spikes outside its mean
         y = scale.clean if scale.likelihood is GAUSSIAN else scale.y
-        if self.breaks and (last := self.ends[-2]) >= len(y) - LONGEST_SPIKE:  # these are a segment, not a spike
+        if self.breaks and (last := self.ends[-2]) >= len(y) - STEPS.min_size:  # these are a segment, not a spike
             y = np.concatenate([y[:last], scale.y[last:]])
         return Segments(self.model, y, scale.weights, scale.times, self.ends)
 
@@ -109,6 +109,12 @@ class Fit:
             assert self.law
             deviance = self.law.deviance(residuals.whitened(memory), residuals.blur).sum()
         return replace(self, deviance=float(deviance) + residuals.constant)
+
+    @property
+    def inflation(self) -> float:
+        """What its memory does to the variance of a change between segments of the usual length."""
+        n = len(self.scale.y)
+        return max(float(self.memory.inflation(n / len(self.ends), n)), 1.0)
 
     @property
     def noise_parameters(self) -> int:

@@ -106,9 +106,8 @@ def _pooled(values: Array, starts: Array, repeats: Array) -> tuple[Array, Array]
     cut = np.rint(TRIM * repeats).astype(int)
     middles = ordered[starts + repeats // 2]
     # About the middle value, so that equal repeats give back exactly that value.
-    trimmed = np.clip(ordered, ordered[starts + cut][group], ordered[starts + repeats - 1 - cut][group])
     inner = (rank >= cut[group]) & (rank < (repeats - cut)[group])
-    means = middles + np.add.reduceat(inner * (trimmed - middles[group]), starts) / (repeats - 2 * cut)
+    means = middles + np.add.reduceat(inner * (ordered - middles[group]), starts) / (repeats - 2 * cut)
     if len(means) < 2 or repeats.min() == repeats.max():
         return means, np.ones(len(means))
     within = np.mean(np.diff(values)[group[1:] == group[:-1]] ** 2) / 2

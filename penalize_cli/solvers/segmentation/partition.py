@@ -12,7 +12,7 @@ from penalize_cli.solvers.segmentation.costs import Costs
 
 # Ends, and costs, taken at once: enough to hide the overhead of numpy's calls, few enough to stay in the cache.
 BLOCK, CELLS = 96, 8000
-ZOOM = np.arange(-2.0, 3)[:, None]  # five trials about the best so far
+STEPS = (2.4, 1.2, 0.6, 0.3, 0.15, 0.07)  # of the search for a multiplier's logit
 
 
 def partitions(costs: Costs, prices: Array, bounds: Array) -> list[Array]:
@@ -59,6 +59,8 @@ def one_more_segment(costs: Costs, before: Array, budget: float = np.inf) -> tup
 def _sweep(costs: Costs, before: Array, least: Array, price: float, budget: float) -> Array | None:
     """Fill least[end] = min over starts of before[start] + cost + price. The two arrays may be the same."""
     n, size = costs.n, costs.model.min_size
+    if budget < 3 * BLOCK:  # the least that a block needs
+        return None
     last_start, alive, work = np.zeros(n + 1, np.int32), np.array([0]), 0
     rows, crowd = np.arange(BLOCK), 3.0 * BLOCK
     for first in range(1, n + 1, BLOCK):
@@ -87,27 +89,28 @@ def _undominated(costs: Costs, before: Array, starts: Array, now: int) -> Array:
     """The starts that may still begin the last segment of a best segmentation.
 
     As a function of the last segment's parameters, each start has a cost. A start is of no more use if, wherever
-    it beats the start before it, a fresh start at `now` beats it. Lagrangian duality bounds its least cost in that
+    it beats an earlier start, a fresh start at `now` beats it. Lagrangian duality bounds its least cost in that
     region from below (Runge, Truong and Querné's DUST), and the multiplier 0 gives the rule of PELT.
     """
     old = starts[starts < now]
     if len(old) < 2:
         return starts
-    rivals, tested = old[None, :-1], old[None, 1:]
+    tested = old[None, 1:]
+    rivals = old[np.maximum(np.arange(len(old) - 1) - np.array([[0], [1], [4]]), 0)]
     since, between = costs.sums(tested, np.array([[now]])), costs.sums(rivals, tested)
-    ratios, lead = (since[0] / between[0]).reshape(1, -1), before[tested] - before[rivals]
-    logits = np.full(ratios.shape, -4.0)
-    for step in (3, 1, 0.3, 0.1, 0.03):  # the bound is concave in the multiplier, any of which is valid
-        trials = logits + step * ZOOM
-        multipliers = ratios / (1 + np.exp(-trials))
-        with np.errstate(all="ignore"):
-            bound = costs.lower_bound([a - multipliers * b for a, b in zip(since, between, strict=True)])
-        bound += before[tested] + multipliers * lead
-        logits = np.take_along_axis(trials, bound.argmax(axis=0)[None], 0)
-    bound[0] = np.maximum(bound[0], before[tested] + costs.of_sums(since))
-    kept = np.ones(len(starts), bool)
-    kept[1 : len(old)] = ~(bound > before[now] + 1e-6 + 1e-12 * abs(before[now])).any(axis=0)
-    return starts[kept]
+    ratios, lead = (since[0] / between[0]).reshape(rivals.shape), before[tested] - before[rivals]
+    least, logits = costs.of_sums(since)[0], np.full(rivals.shape, -3.0)
+    for step in STEPS:  # the bound is concave in the multiplier, any of which is valid
+        bounds = []
+        for trial in (logits - step, logits + step):
+            multipliers = ratios / (1 + np.exp(-trial))
+            with np.errstate(all="ignore"):
+                bound = costs.lower_bound([a - multipliers * b for a, b in zip(since, between, strict=True)])
+            bounds.append(bound + multipliers * lead)
+        logits += np.where(bounds[1] > bounds[0], step, -step)
+        least = np.maximum(least, np.maximum(*bounds).max(axis=0))
+    useless = before[tested[0]] + least > before[now] + 1e-6 + 1e-12 * abs(before[now])
+    return np.delete(starts, 1 + np.flatnonzero(useless))
 
 
 def _traced_back(last_start: Callable[[int], int], end: int) -> Array:
