@@ -33,9 +33,11 @@ from penalize_cli.terms.coding import NUMERIC, ModelMatrix
 from penalize_cli.terms.splines import Curvature
 
 KNOTS, MOST_KNOTS = 10, 160  # a curve starts with the first, and triples them while they hold it back
+KNOT_ROWS = 20  # past the first tripling, each knot needs this many rows
 MOST_COLUMNS = 2500  # each of about a hundred updates inverts a matrix of this size
 ADAPTIVITY = 1.5  # halfway between smoothing in x, which ignores where the rows are, and in its ranks
 MULTIPLES = 2.0 ** np.array([5, 4, 3, 2, 1.5, 1, 0.5, 0, -0.5, -1, -2, -3])  # of REML's strengths
+MATERIAL = 0.1  # of the residual variance: a pattern that holds less is no reason to doubt the fit
 BY_CHANCE = 4.5  # standard deviations of a χ² on 20 or more cells, which chance passes about once in 2,000
 
 
@@ -66,9 +68,9 @@ class _Smooths:
         diagonal, owners = np.diag(ridge.shrinkage(self.irls.information(mean, 0.1))), self.basis.owners
         return np.bincount(owners[ridge.columns] + 1, diagonal, owners.max() + 2)[1:]
 
-    def misfits(self, data: Data, ordered: dict[int, Array], knots: dict[int, int]) -> list[int]:
-        """The curves along which the residuals still have a pattern, in cells finer than the knots."""
-        response, coding, found = self.response, self.basis.coding, []
+    def misfits(self, data: Data, ordered: dict[int, Array], knots: dict[int, int]) -> dict[int, float]:
+        """The curves along which the residuals have a pattern in cells finer than the knots, and its share of them."""
+        response, coding, found = self.response, self.basis.coding, {}
         mean = response.likelihood.mean(self.rows.times(self.fit.coefficients))
         scores, sizes = response.weights * (response.y - mean), response.weights * response.likelihood.variance(mean)
         for k in self.basis.curved.tolist():
@@ -79,8 +81,8 @@ class _Smooths:
             totals, weights, squares = (np.bincount(cell, values) for values in (scores, sizes, scores**2))
             spread = np.maximum(squares, self.dispersion * weights).clip(1e-300)  # larger where the noise is
             spare = max(len(totals) - self.freedom[coding.owners[k]], 1)
-            if np.sum(totals**2 / spread) > spare + BY_CHANCE * np.sqrt(2 * spare):
-                found.append(k)
+            if (excess := np.sum(totals**2 / spread) - spare) > BY_CHANCE * np.sqrt(2 * spare):
+                found[k] = excess / data.size
         return found
 
     def function(self, coefficients: Array) -> Function:
@@ -105,7 +107,7 @@ def _fitted(matrix: ModelMatrix) -> tuple[_Smooths, list[Doubt]]:
             "coefficients and needs three for a curve; name fewer, or try `family=lasso`"
         )
     ordered = {k: np.sort(data.x[coding.owners[k]].values - coding.means[k]) / coding.scales[k] for k in numeric}
-    most = {k: min(MOST_KNOTS, len(run_starts(ordered[k]))) for k in numeric}
+    most = {k: min(MOST_KNOTS, max(3 * KNOTS, data.size // KNOT_ROWS), len(run_starts(ordered[k]))) for k in numeric}
     first = int(np.clip((MOST_COLUMNS / 2 - len(matrix)) / max(len(numeric), 1) + 2, 4, KNOTS))
     knots = {k: min(first, most[k]) for k in numeric}
     while True:
@@ -115,7 +117,7 @@ def _fitted(matrix: ModelMatrix) -> tuple[_Smooths, list[Doubt]]:
         tight = [k for k in numeric if smooths.freedom[coding.owners[k]] > 0.75 * (knots[k] - 1)]
         more = {k: min(3 * knots[k], most[k]) for k in {*misfits, *tight} if knots[k] < most[k]}
         if not more or len(smooths.basis) + sum(more[k] - knots[k] for k in more) > MOST_COLUMNS:
-            names = [matrix.names[k] for k in misfits]
+            names = [matrix.names[k] for k, share in misfits.items() if share > MATERIAL]
             return smooths, [warning("no-linear-tail.knots", columns=names)] * bool(names)
         knots |= more
 

@@ -1,12 +1,14 @@
 """Smoothers that shrink along eigenvectors: `ridge`, `kernel-ridge` and `smoothing-spline`."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import evenly
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import option
 from penalize_cli.families.curves import through_nodes
@@ -20,9 +22,9 @@ from penalize_cli.models.path import ModelPath
 from penalize_cli.models.predictors import KernelSum, Linear, Quadratic
 from penalize_cli.solvers.design import Design
 from penalize_cli.solvers.irls import Irls
+from penalize_cli.solvers.kernel_ridge import spectrum
 from penalize_cli.solvers.least_squares import Triangle
 from penalize_cli.solvers.matrix import Matrix
-from penalize_cli.solvers.nodes import too_many_pairs
 from penalize_cli.solvers.paths import Step, ridge_path
 from penalize_cli.solvers.penalties import Ridge
 from penalize_cli.solvers.sweep import Sweep
@@ -30,7 +32,7 @@ from penalize_cli.terms.coding import ModelMatrix
 from penalize_cli.terms.neighbourhoods import RIDGE_KERNELS, ridge_kernel
 from penalize_cli.terms.splines import Curvature, natural_spline
 
-KERNEL_ROWS = 5000
+KERNEL_ROWS = 50_000  # about 20 s
 IRLS_COLUMNS = 2000  # each of some 50 fits factorises a matrix of this size several times
 SPLINE_KNOTS = 200  # far more than any curve through counts needs; R's smooth.spline stops near there too
 
@@ -106,25 +108,28 @@ def kernel_ridge(data: Data, size: int, options: KernelOptions) -> ModelPath:
     from scipy.spatial.distance import pdist
 
     if data.n > KERNEL_ROWS:
-        raise too_many_pairs("kernel-ridge", KERNEL_ROWS)
+        raise InputError(f"kernel-ridge is limited to {KERNEL_ROWS:,} rows; sample them, or try `family=additive`")
     matrix, n, root = ModelMatrix(data), data.size, np.ones(data.n) if data.mass is None else np.sqrt(data.mass)
-    x = matrix.rows()
+    x, y = matrix.rows(), data.y[0].values
     distances = pdist(x[np.lexsort(x.T)][evenly(data.n, 1000)], RIDGE_KERNELS[options.kernel])
     gamma = float(f"{1 / np.median(distances[distances > 0]):.4g}")
-    eigenvalues, vectors = np.linalg.eigh(ridge_kernel(options.kernel, gamma, x, x) * root * root[:, None])
-    sweep, coordinates = Sweep.of(eigenvalues), vectors.T @ (root * (data.y[0].values - matrix.centre))
-    duals = (coordinates / (eigenvalues + sweep.alphas[:, None])) @ vectors.T * root
+    kernel = partial(ridge_kernel, options.kernel, gamma)
+    centres, eigenvalues, coordinates, constant, rest, duals = spectrum(kernel, x, y - matrix.centre, root)
+    sweep = Sweep.of(eigenvalues)
+    duals = (coordinates / (eigenvalues + sweep.alphas[:, None])) @ duals.T
+    fields = {"kernel": options.kernel, "gamma": gamma} | ({"centres": len(centres)} if len(centres) < data.n else {})
     path = linear_smoothers(
         n,
         [f"alpha = {alpha:.4g}" for alpha in sweep.alphas],
-        sweep.sums(coordinates, 0.0, fixed=1, share=1 - (root @ vectors) ** 2 / n),
-        lambda i: {"alpha": sweep.alphas[i], "kernel": options.kernel, "gamma": gamma},
-        lambda i: KernelSum(matrix.coding, x, duals[i], options.kernel, gamma, matrix.centre),
+        sweep.sums(coordinates, rest, fixed=1, share=1 - constant**2 / n),
+        lambda i: {"alpha": sweep.alphas[i], **fields},
+        lambda i: KernelSum(matrix.coding, centres, duals[i], options.kernel, gamma, matrix.centre),
         None,
         options.max_dim,
-        lambda points: duals @ ridge_kernel(options.kernel, gamma, x, matrix.coding(points)) + matrix.centre,
+        lambda points: duals @ kernel(centres, matrix.coding(points)) + matrix.centre,
     )
-    return path.knowing(*matrix.doubts, has_tail=_has_tail(path, n))
+    doubts = [note("subsampled.centres", centres=len(centres), rows=data.n)] * ("centres" in fields)
+    return path.knowing(*matrix.doubts, *doubts, has_tail=_has_tail(path, n), exhausted=True)
 
 
 def smoothing_spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, blocks, snap
+from penalize_cli.data.arrays import Array, blocks
 
 RIDGE = 1e-7  # of h², added to the local variance of x: a lone node then has a slope of zero
 RIDGE_KERNELS = {"laplacian": "cityblock", "rbf": "sqeuclidean"}  # each is exp(−γ × this distance)
@@ -42,12 +42,29 @@ def nearest_means(
     """For each point, the weight and the mean value of the nearest nodes that hold k rows, at each k."""
     from scipy.spatial.distance import cdist
 
-    sums = weights * values
-    for rows in blocks(len(points), len(nodes)):
-        for order in np.argsort(snap(cdist(points[rows], nodes)), axis=1, kind="stable"):
-            last = np.searchsorted(np.cumsum(counts[order]), ks)
-            total = np.cumsum(weights[order])[last]
+    sums, reach, plain = weights * values, min(int(ks.max()), len(nodes)), np.all((counts == 1) & (weights == 1))
+    for rows in blocks(len(points), len(nodes), 1 << 17):
+        for order in _nearest(cdist(points[rows], nodes), reach):
+            last = ks - 1 if plain else np.searchsorted(np.cumsum(counts[order]), ks)
+            total = ks if plain else np.cumsum(weights[order])[last]
             yield total, np.cumsum(sums[order])[last] / total
+
+
+def _nearest(distances: Array, count: int) -> Array:
+    """The first columns of each row in order of distance; those that are equal to 9 decimals, in their own order.
+
+    Sorting integers that hold the distance and the column is ten times as fast as a stable `argsort`.
+    """
+    bits = distances.shape[1].bit_length()
+    distances *= np.minimum(1e9, 2.0 ** (62 - bits) / (1 + distances.max(axis=1, keepdims=True)))
+    keys = np.rint(distances, out=distances).astype(np.int64)
+    keys <<= bits
+    keys |= np.arange(keys.shape[1])
+    if 2 * count < keys.shape[1]:
+        keys.partition(count)
+        keys = keys[:, :count]
+    keys.sort()
+    return keys & (1 << bits) - 1
 
 
 def ridge_kernel(name: str, gamma: float, a: Array, b: Array) -> Array:
