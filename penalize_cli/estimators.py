@@ -14,8 +14,9 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.options import Options
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.fitted import Record
-from penalize_cli.io.arrays import named_cells
+from penalize_cli.io.arrays import cells_of, named_cells
 from penalize_cli.methods.slope_options import CalibrationOptions
+from penalize_cli.solvers.em import free_parameters
 
 __all__ = ["PCODensity", "SlopeClassifier", "SlopeMixture", "SlopeRegressor"]
 
@@ -23,6 +24,15 @@ Estimator = TypeVar("Estimator", bound=type)
 
 OF_REGRESSIONS = (CalibrationOptions, *(family.options for family in FAMILIES.values() if family.is_regression))
 ONLY_IN_REGRESSION = ("noise", "interval", "stability", "likelihood", "missing", "cv")
+
+# The checks of scikit-learn's `check_estimator` that each estimator fails by design, and why.
+_PRECISIONS = {"check_sample_weight_equivalence_on_dense_data": "a weight is a precision, not a count of rows"}
+EXPECTED_FAILURES: dict[str, dict[str, str]] = {
+    "SlopeRegressor": _PRECISIONS,
+    "SlopeClassifier": _PRECISIONS,
+    "PCODensity": {"check_sample_weight_equivalence_on_dense_data": "it has 30 columns, and a density at most 10"},
+    "SlopeMixture": {},
+}
 
 
 def _taking(*kinds: type[Options], without: tuple[str, ...] = (), **defaults: Any) -> Callable[[Estimator], Estimator]:
@@ -39,6 +49,12 @@ def _taking(*kinds: type[Options], without: tuple[str, ...] = (), **defaults: An
         return estimator
 
     return decorate
+
+
+def _weights(sample_weight: Any) -> Array | None:
+    if sample_weight is not None and not np.any(sample_weight := np.asarray(sample_weight, float)):
+        raise ValueError("every sample weight is zero")
+    return sample_weight
 
 
 class _Selector(BaseEstimator):
@@ -66,7 +82,7 @@ class _Selector(BaseEstimator):
         return tags
 
 
-@_taking(*OF_REGRESSIONS, without=("interval",))
+@_taking(*OF_REGRESSIONS, without=("interval", "cv"))
 class SlopeRegressor(RegressorMixin, _Selector):
     """Regression whose complexity the slope heuristics select.
 
@@ -95,14 +111,14 @@ class SlopeRegressor(RegressorMixin, _Selector):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Select and fit. `sample_weight` holds precisions, so a weight of 2 is not a repeated row."""
         x, y = self._checked(X, y, fitting=True)
-        return self._keep(api.slope(x, np.asarray(y, float), weights=sample_weight, **self.get_params()))
+        return self._keep(api.slope(x, np.asarray(y, float), weights=_weights(sample_weight), **self.get_params()))
 
     def predict(self, X: Any) -> Array:
         x = self._checked(X)[0]
         return self.model_.predict(x)
 
 
-@_taking(*OF_REGRESSIONS, without=("interval", "likelihood"))
+@_taking(*OF_REGRESSIONS, without=("interval", "cv", "likelihood"))
 class SlopeClassifier(ClassifierMixin, _Selector):
     """Logistic regression whose complexity the slope heuristics select. For more classes, see `OneVsRestClassifier`.
 
@@ -134,9 +150,10 @@ class SlopeClassifier(ClassifierMixin, _Selector):
         if (target := type_of_target(y, input_name="y")) != "binary":
             raise ValueError(f"Only binary classification is supported, and y is {target}. See OneVsRestClassifier.")
         self.classes_, outcome = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
+        weights = _weights(sample_weight)
+        if len(np.unique(outcome if weights is None or weights.shape != outcome.shape else outcome[weights > 0])) < 2:
             raise ValueError("y holds only one class, and two are needed")
-        return self._keep(api.slope(x, outcome, weights=sample_weight, likelihood="binomial", **self.get_params()))
+        return self._keep(api.slope(x, outcome, weights=weights, likelihood="binomial", **self.get_params()))
 
     def predict_proba(self, X: Any) -> Array:
         x = self._checked(X)[0]
@@ -187,7 +204,7 @@ class PCODensity(_Density):
     """
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        record = api.pco(self._checked(X, fitting=True)[0], weights=sample_weight, **self.get_params())
+        record = api.pco(self._checked(X, fitting=True)[0], weights=_weights(sample_weight), **self.get_params())
         self.bandwidth_ = np.array(record["selected"]["bandwidth"])
         return self._keep(record)
 
@@ -196,14 +213,16 @@ class PCODensity(_Density):
         return float(self.score_samples(X).sum())
 
 
-@_taking(CalibrationOptions, FAMILIES["mixture"].options, without=("family", *ONLY_IN_REGRESSION))
+@_taking(CalibrationOptions, FAMILIES["mixture"].options, without=("family", *ONLY_IN_REGRESSION), covariance=None)
 class SlopeMixture(_Density):
     """A Gaussian mixture whose number of components the slope heuristics select.
 
     Parameters
     ----------
+    covariance : {"full", "tied", "diag", "spherical"}, optional
+        By default "full" or, if the rows are too few for three such components, "spherical".
     **options
-        Those of `penalize_cli.slope` for a mixture, such as `covariance`, `restarts` and `max_dim`.
+        The other options of `penalize_cli.slope` for a mixture, such as `restarts` and `max_dim`.
 
     Attributes
     ----------
@@ -221,7 +240,11 @@ class SlopeMixture(_Density):
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        record = api.slope(self._checked(X, fitting=True)[0], family="mixture", **self.get_params())
+        x, options = self._checked(X, fitting=True)[0], self.get_params()
+        columns = list(cells_of("x", x).values())
+        if options["covariance"] is None and len(columns[0]) < free_parameters("full", np.array(3), len(columns)):
+            options["covariance"] = "spherical"
+        record = api.slope(x, family="mixture", **options)
         self.n_components_ = record["selected"]["components"]
         return self._keep(record)
 

@@ -146,5 +146,5 @@ class Data:
                 positive &= values > 0
         data = self if positive.all() else self.take(np.flatnonzero(positive))
         if data.n < min(least, 2) or data.size < least:
-            raise InputError(f"too few rows: {data.size} count for something, and this method needs at least {least}")
+            raise InputError(f"too few rows: {data.size} have a weight above zero, and this method needs {least}")
         return data

@@ -13,6 +13,8 @@ from penalize_cli.data.errors import InputError
 
 def named_cells(table: Any) -> dict[str, Any] | None:
     """The columns of a mapping or of a table of pandas, polars or Arrow; None for anything else."""
+    if hasattr(table, "toarray"):  # sparse, and one such is a mapping
+        return None
     if isinstance(table, Mapping) or (hasattr(table, "items") and getattr(table, "ndim", 0) == 2):
         pairs = list(table.items())
     elif hasattr(table, "__arrow_c_stream__") and not isinstance(getattr(table, "name", ()), str | None):

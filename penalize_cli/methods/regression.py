@@ -14,6 +14,7 @@ from penalize_cli.likelihoods import LIKELIHOODS
 from penalize_cli.methods.stability import stability_of
 from penalize_cli.models.function import Function
 from penalize_cli.models.model import Model
+from penalize_cli.models.predictors import Tree
 from penalize_cli.noise.dependence import MOST_ROWS
 from penalize_cli.noise.estimate import along_rows, noise_of_curve, noise_of_residuals
 from penalize_cli.noise.leverage import far_rows
@@ -35,11 +36,19 @@ def regress(family: str, data: Data, select: Selector[Evidence], options: NoiseO
         fit, noise = _without_copies_or_far_rows(data, select)
     else:
         fit, noise = select(_in_order(data), Noise()), Noise()
+    return regression_of(family, data, fit, noise, select, options)
+
+
+def regression_of(
+    family: str, data: Data, fit: Fit[Evidence], noise: Noise, select: Selector[Evidence], options: NoiseOptions
+) -> Regression[Evidence]:
     rows, n = fit.rows, fit.rows.size
     # The contrast is a mean under weights of mean 1; `scale` is the sd at a weight of 1 as they are written.
     spare = max(n - float(noise.effective(np.array(fit.freedom), n)), 1)
     weight = np.average(rows.weights.values, weights=rows.counts and rows.counts.values) if rows.weights else 1
     scale = float(np.sqrt(max(fit.contrast, 0) * n / spare * weight))
+    if not noise.weighted:
+        scale = float(np.sqrt(np.sum(residuals_of(means_of(fit.function, rows), rows, noise) ** 2) / spare))
 
     doubts = []
     if options.noise == "auto":
@@ -49,7 +58,7 @@ def regress(family: str, data: Data, select: Selector[Evidence], options: NoiseO
 
     def model() -> Model:
         some = data.take(evenly(data.n, 10 * MOST_ROWS)).without(noise.far)
-        residuals = _residuals(_means(fit.function, some), some, noise) / (scale or 1) * np.sqrt(n / spare)
+        residuals = residuals_of(means_of(fit.function, some), some, noise) / (scale or 1) * np.sqrt(n / spare)
         plain = Model.of(family, fit.label, data.without(noise.far), fit.function)
         return replace(plain, uncertainty=uncertainty_of(fit, noise, scale, residuals))
 
@@ -67,13 +76,14 @@ def _without_copies_or_far_rows(data: Data, select: Selector[Evidence]) -> tuple
     if rows.counts and rows.size <= MOST_EXPANDED:
         rows = replace(rows.take(np.repeat(np.arange(rows.n), rows.counts.values.astype(int))), counts=None)
     fit, noise = _allowing_for_noise(rows, select)
-    if len(far := far_rows(rows)):
+    # A smoother of many predictors selects nothing, and without the far rows it would extrapolate to the next ones.
+    if (rows.is_curve or fit.choice.label) and len(far := far_rows(rows)):
         try:
             inner, inner_noise = _allowing_for_noise(rows.without(far), select)
         except InputError:  # the others alone cannot be fitted, as when only the far rows differ in y
             return fit, replace(noise, copies=copies)
         # They stay if they change neither the choice nor how well it fits the others, by more than a 3σ row each.
-        ours, theirs = (_residuals(_means(f.function, inner.rows), inner.rows) for f in (inner, fit))
+        ours, theirs = (residuals_of(means_of(f.function, inner.rows), inner.rows) for f in (inner, fit))
         if not (fit.choice.is_like(inner.choice) and theirs @ theirs <= ours @ ours * (1 + 9 * len(far) / len(ours))):
             fit, noise = inner, replace(inner_noise, far=far)
     return fit, replace(noise, copies=copies)
@@ -86,17 +96,11 @@ def _allowing_for_noise(data: Data, select: Selector[Evidence]) -> tuple[Fit[Evi
     if data.is_curve:
         noise = noise_of_curve(rows)
     fit = select(noise.whitened(rows), noise)
-    for _ in range(0 if data.is_curve or data.likelihood != "gaussian" else 2):
-        before, noise = noise, noise_of_residuals(data, fit.function, _means(fit.function, data))
-        if (noise.log_sd is None) == (before.log_sd is None) and np.array_equal(noise.outliers, before.outliers):
-            noise = before
-            break
-        fit = select(noise.whitened(rows), noise)
-        if not len(noise.outliers):  # otherwise they spoilt the first fit, so the noise is read again
-            break
+    if not data.is_curve and data.likelihood == "gaussian":
+        fit, noise = _from_residuals(fit, select)
     if not noise.rho and not (data.is_curve and _is_monotone(data.x[0].values)):
         start = data.take(np.arange(min(data.n, MOST_ROWS))).without(noise.outliers)
-        residuals = _residuals(_means(fit.function, start), start, noise)
+        residuals = residuals_of(means_of(fit.function, start), start, noise)
         noise = along_rows(noise, start, residuals) if _is_noise(residuals, start) else noise
         if noise.inflation > WORTH_REFITTING:
             return select(fit.rows, noise), noise
@@ -104,16 +108,41 @@ def _allowing_for_noise(data: Data, select: Selector[Evidence]) -> tuple[Fit[Evi
     return fit, noise
 
 
+def _from_residuals(plain: Fit[Evidence], select: Selector[Evidence]) -> tuple[Fit[Evidence], Noise]:
+    data = plain.rows
+    noise = noise_of_residuals(data, plain.function, means_of(plain.function, data))
+    if len(noise.outliers):  # they spoilt that fit, so the noise is read again without them
+        plain = select(data.without(noise.outliers), INDEPENDENT)
+        first, noise = noise, noise_of_residuals(data, plain.function, means_of(plain.function, data))
+        if not np.array_equal(first.outliers, noise.outliers):
+            plain = select(data.without(noise.outliers), INDEPENDENT)
+    if noise.log_sd is None:
+        return plain, noise
+    weighted = select(noise.whitened(data), noise)
+    if isinstance(plain.function, Tree) or _weights_pay(plain, weighted, noise):  # Cp cannot count a tree's search
+        return weighted, noise
+    return plain, replace(noise, weighted=False)
+
+
+def _weights_pay(plain: Fit[Evidence], weighted: Fit[Evidence], noise: Noise) -> bool:
+    """By Cp for the unweighted loss. Weights lower the variance, but bias a model whose form is not quite right."""
+    rows = plain.rows
+    ratios = (noise.relative_sd(rows) / INDEPENDENT.relative_sd(rows)) ** 2
+    ours, theirs = (np.sum(residuals_of(means_of(fit.function, rows), rows) ** 2) for fit in (weighted, plain))
+    variance, efficiency = theirs / max(rows.size - plain.freedom, 1), ratios.mean() * np.mean(1 / ratios)
+    return bool(ours + 2 * variance * weighted.freedom / efficiency <= theirs + 2 * variance * plain.freedom)
+
+
 def _is_monotone(x: Array) -> bool:
     return bool(np.all(x[1:] >= x[:-1]) or np.all(x[1:] <= x[:-1]))
 
 
-def _means(function: Function, data: Data) -> Array:
+def means_of(function: Function, data: Data) -> Array:
     values = np.concatenate([function(data.block(rows)) for rows in blocks(data.n, len(data.x))])
     return LIKELIHOODS[data.likelihood].mean(values)
 
 
-def _residuals(means: Array, data: Data, noise: Noise = INDEPENDENT) -> Array:
+def residuals_of(means: Array, data: Data, noise: Noise = INDEPENDENT) -> Array:
     """Pearson's, over each row's relative sd."""
     units = data.trials or data.exposure
     variance = LIKELIHOODS[data.likelihood].variance(means) / (units.values if units else 1)
@@ -129,7 +158,7 @@ def _residual_doubts(fit: Fit[Evidence], noise: Noise) -> list[Doubt]:
     rows = fit.rows
     if rows.n > MOST_ROWS:  # some runs of rows, which keep their neighbours
         rows = rows.take((evenly(rows.n - 499, MOST_ROWS // 500)[:, None] + np.arange(500)).ravel())
-    doubts = diagnostics.fit_doubts(fit, rows, means := _means(fit.function, rows))
-    if rows.is_curve and not doubts and _is_noise(residuals := _residuals(means, rows), rows):
+    doubts = diagnostics.fit_doubts(fit, rows, means := means_of(fit.function, rows))
+    if rows.is_curve and not doubts and _is_noise(residuals := residuals_of(means, rows), rows):
         return diagnostics.leftover_doubts(rows.x[0].values, residuals, noise)
     return doubts

@@ -1,7 +1,9 @@
 """`slope`: build a family's list until its tail is linear, calibrate it, and judge the answer."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +27,7 @@ from penalize_cli.noise.variance import neighbour_variance
 from penalize_cli.selection import verdict
 from penalize_cli.selection.bands import ROUGHER
 from penalize_cli.selection.calibrate import Calibration, calibrate
-from penalize_cli.selection.regression import Choice, Fit
+from penalize_cli.selection.regression import Choice, Fit, Regression
 from penalize_cli.selection.reshape import reshaped, under_dependence
 from penalize_cli.selection.result import Selection
 from penalize_cli.solvers.design import Design
@@ -40,14 +42,26 @@ def select_model(data: Data, options: SlopeOptions) -> Selection:
         raise InputError(f"`max_dim` {options.max_dim:,} is over the limit of {family.limit:,} for {name}")
     data, regression, model = usable(data, family, options), None, None
     if family.is_regression:
-        regression = regress(name, data, partial(_fit, name, replace(options, map=map)), options)
+        regression = regress(name, data, partial(fit_family, name, replace(options, map=map)), options)
         (path, calibration), model = regression.fit.evidence, regression.model
         path = cross_validated(path, family, regression.fit.rows, options.cv, options)
     else:
         path, calibration = calibrated(family, data, options)
         if (function := path.model) and family.kind != "series":
             model = cache(lambda: Model.of(name, path.labels[calibration.index], data, function(calibration.index)))
+    return judged(name, data, path, calibration, options, model, regression)
 
+
+def judged(
+    name: str,
+    data: Data,
+    path: ModelPath,
+    calibration: Calibration,
+    options: SlopeOptions,
+    model: Callable[[], Model] | None,
+    regression: Regression[Any] | None = None,
+) -> Selection:
+    family = FAMILIES[name]
     doubts = [*data.doubts, *path.doubts, *path.doubts_of(calibration.index), *calibration.doubts]
     doubts += regression.doubts if regression else []
     doubts += _of_a_table(calibration, options) if family.kind == "table" else []
@@ -59,7 +73,7 @@ def select_model(data: Data, options: SlopeOptions) -> Selection:
     return Selection(name, family.kind, data, path, calibration, doubts, model, regression)
 
 
-def _fit(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibration]]:
+def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibration]]:
     if name == "auto":
         return fit_average(options, rows, noise)
     path, calibration = calibrated(FAMILIES[name], rows, options, noise)

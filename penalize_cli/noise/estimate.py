@@ -19,6 +19,7 @@ from penalize_cli.noise.spread import spread_along
 
 FEWEST_ROWS = 20  # with fewer, no test has any power
 SAMPLE = 8000  # residuals, which give a local sd to a few percent
+MISFIT = 1.4  # on the fences around a fit to many predictors, whose residuals hold what it misses of the signal
 SCREENED = 3  # predictors that are tried as the one along which the variance varies
 
 
@@ -113,7 +114,7 @@ def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
     sd = noise.relative_sd(data)
     residuals /= sd
     low, high = outliers.fences(residuals[rows], data.n, _step(data.y[0].values[rows]) / np.median(sd[rows]))
-    return replace(noise, outliers=data.rows[(residuals < low) | (residuals > high)])
+    return replace(noise, outliers=data.rows[(residuals < MISFIT * low) | (residuals > MISFIT * high)])
 
 
 def _spread_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:

@@ -20,6 +20,7 @@ class Noise:
 
     log_sd: Function | None = None  # of x, up to a constant; None if it does not vary
     varies_with: str | None = None  # the predictor along which it does; None for the fitted mean
+    weighted: bool = True  # whether the fit weights its rows by that
     rho: float = 0.0  # the lag-one correlation
     along_x: bool = False  # or along the rows
     inflation: float = 1.0  # of the variance of a fitted coefficient, by that correlation
@@ -35,7 +36,11 @@ class Noise:
     def whitened(self, data: Data) -> Data:
         """The rows but for the outliers, each weighted by its precision."""
         data = data.without(self.outliers)
-        return replace(data, weights=Column("weight", self.relative_sd(data) ** -2)) if self.log_sd else data
+        return (
+            replace(data, weights=Column("weight", self.relative_sd(data) ** -2))
+            if self.log_sd and self.weighted
+            else data
+        )
 
     def effective(self, freedom: Array, n: int) -> Array:
         """How many times σ² the noise puts into a fit with so many degrees of freedom.

@@ -9,7 +9,7 @@ from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.models.intervals import Uncertainty
 from penalize_cli.models.sums import Sum, constant
-from penalize_cli.noise.model import Noise
+from penalize_cli.noise.model import INDEPENDENT, Noise
 from penalize_cli.selection.regression import Fit
 
 POINTS = 300  # at quantiles of x, and as many evenly
@@ -21,6 +21,7 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, residuals: Array) 
     """`scale × noise.relative_sd` is a row's sd, and `residuals` are divided by it."""
     rows, n = fit.rows, fit.rows.size
     unit = scale**2 * noise.inflation / np.mean(rows.weights.values if rows.weights else 1)  # weights have mean 1
+    unit *= 1 if noise.weighted else np.mean((noise.relative_sd(rows) / INDEPENDENT.relative_sd(rows)) ** 2)
     rougher, wider = fit.rougher()
     own = fit.variance() or constant(max(fit.freedom, 1) / n)
     wider = wider or constant(ROUGHER * max(fit.freedom, 1) / n)

@@ -22,7 +22,11 @@ def noise_doubts(noise: Noise, rows: int, sd_ratio: float) -> list[Doubt]:
     doubts += [note("leverage.far", rows=noise.far)] * bool(len(noise.far))
     doubts += [note("outliers.response", rows=noise.outliers)] * bool(len(noise.outliers))
     if noise.log_sd:
-        doubts.append(note("varying-noise", along=noise.varies_with or "the fitted value", ratio=sd_ratio))
+        doubts.append(
+            note(
+                "varying-noise", along=noise.varies_with or "the fitted value", ratio=sd_ratio, weighted=noise.weighted
+            )
+        )
     if noise.rho:
         doubts.append(note("dependent-noise.allowed", rho=noise.rho, along_x=noise.along_x, times=noise.inflation))
     if len(noise.outliers) > MOST_OUTLIERS * rows:

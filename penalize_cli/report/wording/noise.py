@@ -9,7 +9,10 @@ SENTENCES = {
     "leverage.far": (
         "Set aside {rows:#row} far out in x, which would have decided the model alone: {rows:list10}. " + TEXTBOOK
     ),
-    "varying-noise": "The noise's sd varies {ratio:.2g}-fold with {along}, so each row is weighted by its precision.",
+    "varying-noise": (
+        "The noise's sd varies {ratio:.2g}-fold with {along}{weighted:?, so each row is weighted by its precision"
+        "|. The intervals allow for it; the fit does not, since weighting the rows would have biased it}."
+    ),
     "dependent-noise.allowed": (
         "The noise is dependent (lag-one correlation {rho:.2f} along {along_x:?x|the rows}), "
         "so the penalty is {times:.2g} times that of independent noise."

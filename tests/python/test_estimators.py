@@ -1,0 +1,56 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import load_diabetes, load_iris
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from penalize_cli.estimators import EXPECTED_FAILURES, PCODensity, SlopeClassifier, SlopeMixture, SlopeRegressor
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [SlopeRegressor(), SlopeClassifier(), PCODensity(), SlopeMixture(max_dim=3, restarts=0)],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_scikit_learns_own_checks(estimator):
+    declared = EXPECTED_FAILURES[type(estimator).__name__]
+    results = check_estimator(estimator, on_fail=None, on_skip=None)
+    failed = {
+        result["check_name"]: str(result["exception"])[:200] for result in results if result["status"] == "failed"
+    }
+    assert failed.keys() == declared.keys(), failed
+
+
+def test_in_a_pipeline_under_cross_validation_and_a_search():
+    x, y = load_diabetes(return_X_y=True)
+    assert cross_val_score(make_pipeline(StandardScaler(), SlopeRegressor(family="ridge")), x, y).mean() > 0.46
+    search = GridSearchCV(SlopeRegressor(), {"family": ["tree", "stepwise"]}, cv=2).fit(x, y)
+    assert search.best_params_ == {"family": "stepwise"}
+
+
+def test_a_frame_keeps_its_names_and_text_under_clone_and_pickle(random):
+    frame = pd.DataFrame({"size": random.random(200), "site": random.choice(["north", "south"], 200)})
+    y = frame["size"] + 10 * (frame["site"] == "south") + 0.05 * random.standard_normal(200)
+    fitted = pickle.loads(pickle.dumps(clone(SlopeRegressor(family="lasso", refit=True)).fit(frame, y)))
+    assert fitted.feature_names_in_.tolist() == fitted.record_["selected"]["variables"] == ["size", "site"]
+    assert fitted.predict(pd.DataFrame({"size": [0.5], "site": ["south"]})) == pytest.approx([10.5], abs=0.05)
+
+
+def test_three_classes_one_against_the_rest():
+    x, y = load_iris(return_X_y=True)
+    assert OneVsRestClassifier(SlopeClassifier(family="ridge")).fit(x[::2], y[::2]).score(x[1::2], y[1::2]) > 0.88
+
+
+def test_the_scores_are_logarithms_of_the_true_density(random):
+    x = np.r_[random.normal(0, 1, 1500), random.normal(8, 1, 1500)][:, None]
+    truth = np.log(0.5 / np.sqrt(2 * np.pi)) - np.array([0, 0.5])
+    for estimator in (PCODensity(), SlopeMixture(max_dim=4)):
+        assert estimator.fit(x).score_samples([[0], [9]]) == pytest.approx(truth, abs=0.15)
+    assert len(set(estimator.predict([[0], [0.5], [8]]))) == 2
