@@ -6,7 +6,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.families.family import WHOLE_LIST, Family, FamilyOptions
-from penalize_cli.families.variables import _full_variance, _searched
+from penalize_cli.families.variables import full_variance, searched_models
 from penalize_cli.models.path import ModelPath
 from penalize_cli.solvers.least_squares import GrowingFit, Triangle
 from penalize_cli.solvers.subsets import SearchTooLongError, best_subsets
@@ -27,7 +27,7 @@ def best_subset(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     if len(matrix) > data.size - 2:
         raise InputError(f"best-subset needs two more rows than its {len(matrix)} columns, not {data.size}; {INSTEAD}")
     triangle = Triangle.of(matrix)
-    full, variance = GrowingFit(triangle, len(matrix)), _full_variance(triangle, data.size)
+    full, variance = GrowingFit(triangle, len(matrix)), full_variance(triangle, data.size)
     redundant = [name for column, name in enumerate(matrix.names) if not full.add(column)]
     columns = np.array(full.columns)
     try:
@@ -40,7 +40,7 @@ def best_subset(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         ) from None
     supports = [columns[subset] for subset in subsets]
     residuals = [triangle.y - q @ (q.T @ triangle.y) for q in (np.linalg.qr(triangle.x[:, s])[0] for s in supports)]
-    path = _searched(matrix, triangle, supports, np.sum(np.square(residuals), axis=1), variance)
+    path = searched_models(matrix, triangle, supports, np.sum(np.square(residuals), axis=1), variance)
     return path.knowing(note("collinear.predictors", columns=redundant)) if redundant else path
 
 

@@ -34,6 +34,7 @@ class Family:
     least_rows: int = 8
     room: float = 3  # the list should reach this many times the selected complexity
     any_likelihood: bool = False  # otherwise it is for least squares alone
+    whitens: bool = False  # its build takes rho, and then allows for dependence along x itself
 
     @property
     def is_regression(self) -> bool:

@@ -113,7 +113,7 @@ def _by_size(fits: LinearFits, path: Iterable[Step], size: int, refitted: bool =
     return replace(fits.path(labels, steps, is_full, 2 + 2 * np.log(p)), complexity=sizes, shapes=shapes)
 
 
-def _searched(
+def searched_models(
     matrix: ModelMatrix, triangle: Triangle, supports: Sequence[Array], rss: Array, variance: float | None
 ) -> ModelPath:
     """Candidates from a search, whose shape pays for it. `variance` is the full model's, if it has one."""
@@ -126,7 +126,7 @@ def _searched(
     )
 
 
-def _full_variance(triangle: Triangle, n: int) -> float | None:
+def full_variance(triangle: Triangle, n: int) -> float | None:
     """The noise variance from the model with every predictor, if that leaves enough rows."""
     p = triangle.x.shape[1]
     if n - p - 1 < min(FREEDOM, p):
@@ -141,7 +141,7 @@ def stepwise(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     if data.likelihood != "gaussian":
         return _by_size(fits := LinearFits(matrix), forward_path(fits.irls), size)
     triangle = Triangle.of(matrix)
-    variance = _full_variance(triangle, data.size)
+    variance = full_variance(triangle, data.size)
     most = min(size, len(matrix), data.size if variance else data.size // 2)
     fit = GrowingFit(triangle, most)
     unexplained = np.full(len(matrix), float(data.size))  # each column's squared length outside the fit
@@ -152,7 +152,7 @@ def stepwise(data: Data, size: int, options: FamilyOptions) -> ModelPath:
             unexplained -= (fit.basis[len(fit) - 1] @ triangle.x) ** 2
         unexplained[best] = 0
     supports, rss = [np.array(fit.columns[:k], int) for k in range(len(fit) + 1)], np.array(fit.rss)
-    return _searched(matrix, triangle, supports, rss, variance)
+    return searched_models(matrix, triangle, supports, rss, variance)
 
 
 def lasso(data: Data, size: int, options: LassoOptions) -> ModelPath:
@@ -174,7 +174,7 @@ def _least_angle(data: Data, size: int) -> ModelPath:
 
     matrix = ModelMatrix(data)
     triangle = Triangle.of(matrix)
-    variance = _full_variance(triangle, data.size)
+    variance = full_variance(triangle, data.size)
     most = min(size, len(matrix), data.size if variance else data.size // 2)
     columns = _first_of_equals(triangle.x)
     # LARS has absolute tolerances, so it is given a problem of a fixed size.
@@ -194,7 +194,7 @@ def _least_angle(data: Data, size: int) -> ModelPath:
         if fit.rss[-1] < best.get(len(fit), (np.inf,))[0]:
             best[len(fit)] = fit.rss[-1], np.array(fit.columns)
     rss, supports = zip(*(best[count] for count in sorted(best)), strict=True)
-    return _searched(matrix, triangle, supports, np.array(rss), variance)
+    return searched_models(matrix, triangle, supports, np.array(rss), variance)
 
 
 def _first_of_equals(x: Array) -> Array:

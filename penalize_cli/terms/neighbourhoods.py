@@ -40,17 +40,32 @@ def nearest_means(
     points: Array, nodes: Array, values: Array, weights: Array, counts: Array, ks: Array
 ) -> Iterator[tuple[Array, Array]]:
     """For each point, the weight and the mean value of the nearest nodes that hold k rows, at each k."""
+    sums, reach, plain = weights * values, min(int(ks.max()), len(nodes)), np.all((counts == 1) & (weights == 1))
+    for order in _nearest(points, nodes, reach):
+        last = ks - 1 if plain else np.searchsorted(np.cumsum(counts[order]), ks)
+        total = ks if plain else np.cumsum(weights[order])[last]
+        yield total, np.cumsum(sums[order])[last] / total
+
+
+def _nearest(points: Array, nodes: Array, count: int) -> Iterator[Array]:
+    """For each point, at least so many nodes in order of distance."""
+    from scipy.spatial import KDTree
     from scipy.spatial.distance import cdist
 
-    sums, reach, plain = weights * values, min(int(ks.max()), len(nodes)), np.all((counts == 1) & (weights == 1))
-    for rows in blocks(len(points), len(nodes), 1 << 17):
-        for order in _nearest(cdist(points[rows], nodes), reach):
-            last = ks - 1 if plain else np.searchsorted(np.cumsum(counts[order]), ks)
-            total = ks if plain else np.cumsum(weights[order])[last]
-            yield total, np.cumsum(sums[order])[last] / total
+    if count * 2 ** min(nodes.shape[1], 30) > len(nodes):  # a k-d tree would visit most nodes anyway
+        for rows in blocks(len(points), len(nodes), 1 << 17):
+            yield from _in_order(cdist(points[rows], nodes), count)
+        return
+    tree = KDTree(nodes)
+    for rows in blocks(len(points), count):
+        distances, orders = tree.query(points[rows], count + 1)
+        for i in np.flatnonzero((np.diff(distances) < 2e-9).any(axis=1)):  # ties must break alike either way
+            near = np.sort(tree.query_ball_point(points[rows][i], distances[i, -1] * (1 + 1e-9) + 2e-9))
+            orders[i] = near[_in_order(cdist(points[rows][i : i + 1], nodes[near]), count + 1)[0, : count + 1]]
+        yield from orders
 
 
-def _nearest(distances: Array, count: int) -> Array:
+def _in_order(distances: Array, count: int) -> Array:
     """The first columns of each row in order of distance; those that are equal to 9 decimals, in their own order.
 
     Sorting integers that hold the distance and the column is ten times as fast as a stable `argsort`.
