@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.commands.destination import write_whole
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.errors import InputError, require_range
 from penalize_cli.data.text import listing
 from penalize_cli.io.arrays import cells_of, column_of, named_cells, require_aligned
+from penalize_cli.io.destination import write_whole
 from penalize_cli.models.densities import Density
 from penalize_cli.models.file import Models, read_models, write_models
 from penalize_cli.models.schema import Variable

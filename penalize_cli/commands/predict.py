@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from penalize_cli.batch.predict import Predictor
-from penalize_cli.commands import destination
 from penalize_cli.commands.flags import as_flags
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
+from penalize_cli.io import destination
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.read import open_table
 from penalize_cli.io.write import OUTPUT_SUFFIXES, csv_blocks, write_blocks
@@ -36,12 +36,12 @@ def command(options: PredictOptions, reading: ReadOptions) -> None:
         raise InputError(f"`interval` is a level between 0 and 1, such as 0.95, not {options.interval:g}")
     output = None
     if options.output is not None:
-        output = destination.checked("--output", options.output, OUTPUT_SUFFIXES, options.files)
+        output = destination.checked("output", options.output, OUTPUT_SUFFIXES, options.files)
     models, by = read_models(Path(options.files[0]))
     predictor = Predictor(models, by, open_table(options.files[1], reading), options.interval)
     if output:
         typed = output.suffix.lower() not in (".csv", ".tsv")
-        destination.write_whole("--output", output, partial(write_blocks, blocks=predictor.blocks(typed)))
+        destination.write_whole("output", output, partial(write_blocks, blocks=predictor.blocks(typed)))
     else:
         for lines in csv_blocks(predictor.blocks()):
             if sys.stdout.isatty():

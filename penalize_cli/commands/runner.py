@@ -8,7 +8,6 @@ from pathlib import Path
 import typer
 
 from penalize_cli.batch.runs import Method, Task, perform, tasks_of
-from penalize_cli.commands import destination
 from penalize_cli.commands.flags import as_flags
 from penalize_cli.commands.shared import Shared
 from penalize_cli.data.columns import Column
@@ -16,6 +15,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import BAD_INPUT, CHECK_FAILED, InputError, require_extra
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
+from penalize_cli.io import destination
 from penalize_cli.io.read import open_table
 from penalize_cli.io.table import Table
 from penalize_cli.io.write import OUTPUT_SUFFIXES, write_columns
@@ -47,14 +47,14 @@ class Runner:
         self.save: Path | None = None
         self.by: str | None = None  # the name of the groups' column, as the file spells it
         if shared.output is not None:
-            self.output = destination.checked("--output", shared.output, OUTPUT_SUFFIXES, inputs)
+            self.output = destination.checked("output", shared.output, OUTPUT_SUFFIXES, inputs)
         if shared.plot is not None:
             require_extra("matplotlib", "plot", "--plot")
-            self.plot = destination.checked("--plot", shared.plot, FIGURE_SUFFIXES, inputs)
+            self.plot = destination.checked("plot", shared.plot, FIGURE_SUFFIXES, inputs)
         if shared.save is not None:
             if len(shared.files) > 1:
                 raise InputError("`save` keeps the model of one FILE; run each file alone, or stack them and use `by`")
-            self.save = destination.checked("--save", shared.save, (".json",), inputs)
+            self.save = destination.checked("save", shared.save, (".json",), inputs)
         on_screen = shared.format == "table" and not shared.is_batch
         self.request = Request(command, as_flags, bool(self.output), on_screen, bool(self.plot), bool(self.save))
         self.writes = bool(self.output or self.plot or self.save)
@@ -120,15 +120,15 @@ class Runner:
         self._require_drawable(len(done))
         if self.output and done:
             parts = [outcome.columns for outcome in done]
-            destination.write_whole("--output", self.output, partial(write_columns, parts=parts))
+            destination.write_whole("output", self.output, partial(write_columns, parts=parts))
         if self.save and done:
             from penalize_cli.models.file import write_models
 
             models = {outcome.keys.get("group"): outcome.model for outcome in done if outcome.model}
-            destination.write_whole("--save", self.save, partial(write_models, models=models, by=self.by))
+            destination.write_whole("save", self.save, partial(write_models, models=models, by=self.by))
         if self.plot and done:
             from penalize_cli.report.figure import save_figure
 
             panels = [(", ".join(outcome.keys.values()), outcome.charts) for outcome in done]
-            destination.write_whole("--plot", self.plot, partial(save_figure, runs=panels))
+            destination.write_whole("plot", self.plot, partial(save_figure, runs=panels))
         return outcomes

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="signals and pipes of
 BUSY = """
 import hashlib, pathlib, signal, time
 from penalize_cli.batch.workers import Workers
-from penalize_cli.commands.destination import write_whole
+from penalize_cli.io.destination import write_whole
 from penalize_cli.data.stopping import stop_on_signals
 
 def write(draft):
@@ -32,7 +32,7 @@ def write(draft):
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 stop_on_signals()
-write_whole("--output", pathlib.Path("out.csv"), write)
+write_whole("output", pathlib.Path("out.csv"), write)
 """
 
 

@@ -15,13 +15,13 @@ from penalize_cli.data.text import listing
 def checked(option: str, name: str, suffixes: Collection[str], inputs: Sequence[str]) -> Path:
     path = Path(name)
     if path.suffix.lower() not in suffixes:
-        raise InputError(f'{option} "{name}" must end in one of {listing(suffixes)}')
+        raise InputError(f'`{option}` "{name}" must end in one of {listing(suffixes)}')
     try:
         if path.exists():
             if any(_is_same(path, source) for source in inputs):
-                raise InputError(f'{option} "{name}" is the input file, which would be lost; name another')
+                raise InputError(f'`{option}` "{name}" is the input file, which would be lost; name another')
             if not path.is_file():
-                raise InputError(f'{option} "{name}" is a folder or a device; name a file')
+                raise InputError(f'`{option}` "{name}" is a folder or a device; name a file')
             path.open("ab").close()
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
     except (OSError, RuntimeError) as error:
@@ -55,4 +55,4 @@ def write_whole(option: str, path: Path, write: Callable[[Path], None]) -> None:
 
 def _unwritable(option: str, path: Path, error: Exception) -> InputError:
     cause = getattr(error, "strerror", None) or error
-    return InputError(f'cannot write {option} "{path}": {cause}; check the folder and its permissions')
+    return InputError(f'cannot write `{option}` "{path}": {cause}; check the folder and its permissions')
