@@ -30,7 +30,6 @@ class Member:
     price: float = 1.0  # the multiple of its own shape
     size: int | None = None  # of its list, if not the family's first
     options: Mapping[str, Any] = field(default_factory=dict)
-    whitens: bool = False  # it takes `rho`, and its contrast then allows for dependence
     drops_terms: bool = False  # without paying for that search in its own shape
     left_out: bool = False  # under its own λ, its criterion is the leave-one-out deviance
     slow: Callable[[int, int], bool] = lambda rows, columns: False  # past about half a minute
@@ -40,8 +39,8 @@ CURVES = {
     "polynomial": Member(DIMENSION_PRICE, size=25),  # what needs more than this, a spline does better
     "fourier": Member(DIMENSION_PRICE, size=41),
     "smoothing-spline": Member(DIMENSION_PRICE),
-    "free-knot": Member(whitens=True),
-    "wavelet": Member(whitens=True),
+    "free-knot": Member(),
+    "wavelet": Member(),
 }
 TABLES = {
     "ridge": Member(slow=lambda rows, columns: rows * columns * min(rows, columns) > 1e11),
@@ -58,6 +57,7 @@ class Entry(NamedTuple):
     member: Member
     path: ModelPath
     shape: Array
+    whitens: bool
 
 
 def entries(
@@ -73,7 +73,7 @@ def entries(
     for name in track(tried, len(tried), "families"):
         try:
             path = _built(families[name], members[name], data, options, rho)
-            built.append(Entry(name, members[name], path, _shape(members[name], path, columns)))
+            built.append(Entry(name, members[name], path, _shape(members[name], path, columns), families[name].whitens))
         except (InputError, np.linalg.LinAlgError, ArithmeticError, MemoryError) as error:
             failures[name] = str(error).partition("; ")[0] or "it ran out of memory"
     if not built:
@@ -88,7 +88,7 @@ def entries(
 def _built(family: Family, member: Member, data: Data, options: FamilyOptions, rho: float) -> ModelPath:
     size = min(member.size or family.start, data.size // family.rows_each, options.max_dim or family.limit)
     shared = {item.name: getattr(options, item.name) for item in fields(FamilyOptions)}
-    build = partial(family.build, rho=rho) if member.whitens else family.build  # type: ignore[call-arg]
+    build = partial(family.build, rho=rho) if family.whitens else family.build  # type: ignore[call-arg]
     path = build(data, max(size, 2), family.options(**shared, **member.options))
     if not np.isfinite(path.contrast + path.shapes.final).any():
         raise InputError("none of its fits is finite")

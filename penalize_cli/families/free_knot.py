@@ -69,7 +69,7 @@ def free_knot(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -
         model,
         variance,
         criteria=criteria,
-        traits=searched_traits(dispersion, response),
+        traits=searched_traits(dispersion, deviance, response),
         doubts=doubts + [warning("at-edge.features", most=size)] * cut_short,
     )
 
@@ -138,4 +138,8 @@ def _parameters(fit: Found, cells: Cells) -> dict[str, Any]:
     }
 
 
-FAMILIES = {"free-knot": Family(free_knot, "curve", start=100, cap=100, limit=400, rows_each=1, any_likelihood=True)}
+FAMILIES = {
+    "free-knot": Family(
+        free_knot, "curve", start=100, cap=100, limit=400, rows_each=1, any_likelihood=True, whitens=True
+    )
+}

@@ -47,7 +47,9 @@ def as_if_independent(variance: Array, rho: float) -> Array:
     return variance / long_run_ratio(rho)
 
 
-def searched_traits(dispersion: float, response: Response) -> Traits:
+def searched_traits(dispersion: float, deviance: Array, response: Response) -> Traits:
     """Each step of a search gains less than the last, so no slope can be read: λ is the dispersion over n."""
-    least_squares = not response.likelihood.is_bounded
+    # A search can pass through every row of a mostly constant y. That is no sign that there is no noise.
+    overrun = deviance[-1] <= 1e-9 * dispersion * response.n
+    least_squares = not (response.likelihood.is_bounded or overrun)
     return Traits(dispersion / response.n, least_squares=least_squares, has_tail=False, complete=True)

@@ -52,7 +52,7 @@ def wavelet(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> 
     labels = [
         f"{d:.5g} {name} coefficients" if d > 1 else "constant" for d, (name, _) in zip(dimension, models, strict=True)
     ]
-    criteria, traits = least_squares_rules(rss / n, dimension, n, noise), searched_traits(noise, response)
+    criteria, traits = least_squares_rules(rss / n, dimension, n, noise), searched_traits(noise, rss, response)
     return ModelPath(
         labels,
         dimension,
@@ -69,4 +69,4 @@ def wavelet(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> 
     )
 
 
-FAMILIES = {"wavelet": Family(wavelet, "curve", **WHOLE_LIST)}
+FAMILIES = {"wavelet": Family(wavelet, "curve", **WHOLE_LIST, whitens=True)}

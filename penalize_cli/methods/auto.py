@@ -68,7 +68,7 @@ def _averaged(options: SlopeOptions, rows: Data, noise: Noise) -> tuple[Averaged
     rho = noise.rho if noise.along_x and rows.likelihood == "gaussian" else 0.0
     built, doubts = entries(FAMILIES, rows, options, rho)
     dearer = [entry.shape * _inflation(entry.path, noise) for entry in built]
-    own = [entry.shape if rho and entry.member.whitens else shape for entry, shape in zip(built, dearer, strict=True)]
+    own = [entry.shape if rho and entry.whitens else shape for entry, shape in zip(built, dearer, strict=True)]
     common = [entry.shape for entry in built] if rho else dearer
 
     @cache
@@ -96,12 +96,12 @@ def _averaged(options: SlopeOptions, rows: Data, noise: Noise) -> tuple[Averaged
 
     criteria = np.array([p.deviance + prices[k] * common[k][p.index] for k, p in enumerate(parts)])
     for k, entry in enumerate(built):
-        if not (entry.member.whitens or entry.member.left_out):  # their variance is no leverage
+        if not (entry.whitens or entry.member.left_out):  # their variance is no leverage
             criteria[k] += options.factor / 2 * _leaning(rows, response, parts[k], prices[k] / options.factor)
     criteria /= dispersion
     order = np.argsort(criteria.round(6), kind="stable")  # several families may offer the same constant or line
     parts, criteria = [parts[k] for k in order], criteria[order]
-    exact = parts[0].deviance <= n * _least_dispersion(response) and 2 * parts[0].df <= n
+    exact = bool(dispersion <= _least_dispersion(response) and 2 * parts[0].df <= n)
     average = best_alone(criteria)
     if options.average and not exact:
         average = exponential_weights(criteria, np.array([p.residuals for p in parts]))

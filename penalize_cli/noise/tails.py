@@ -26,7 +26,7 @@ def tamed(y: Array, weight: Array) -> tuple[Array, int]:
     second = (y[some] - 2 * y[some + 1] + y[some + 2]) / np.sqrt(
         1 / weight[some] + 4 / weight[some + 1] + 1 / weight[some + 2]
     )
-    sd = np.quantile(np.abs(second), 0.75) / GAUSSIAN_QUARTILE / root
+    sd = (np.quantile(np.abs(second), 0.75) / GAUSSIAN_QUARTILE or second.std()) / root  # if most rows are alike
     padded = np.pad(y, 3, mode="reflect")
     a, b, c = padded[:-2], padded[1:-1], padded[2:]
     medians = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
@@ -36,7 +36,8 @@ def tamed(y: Array, weight: Array) -> tuple[Array, int]:
     low = np.minimum(np.minimum(left, right), np.maximum(before, after))
     slack = 2 * np.maximum(high - low - USUAL_RANGE * sd, 0)
     beyond = y - np.clip(y, low - slack, high + slack)
-    wild = int(np.count_nonzero(np.abs(beyond) > (np.sqrt(2 * np.log(n)) + 0.5) * sd))
+    universal = (np.sqrt(2 * np.log(n)) + 0.5) * (1 + 1.5 / np.sqrt(n))  # with room for the error of sd
+    wild = int(np.count_nonzero(np.abs(beyond) > universal * sd))
     if not wild or sd.max() <= 1e-9 * np.ptp(y):
         return y, 0
     cut = beyond - np.clip(beyond, -REACH * sd, REACH * sd)

@@ -28,12 +28,18 @@ def average_charts(selection: Selection) -> list[Chart]:
     """Each family's weight and criterion and, for a curve, the models that were averaged."""
     path, calibration, data = selection.path, selection.calibration, selection.data
     weights = {part["family"]: part["weight"] for part in path.parameters(selection.index)["parts"]}
-    alone = [i for i in range(len(path.labels))[::-1] if len(path.parameters(i)["parts"]) == 1]
+    alone = list(range(len(weights) > 1, len(path.labels)))  # the average comes first
     families, places = [path.labels[i].partition(":")[0] for i in alone], np.arange(len(alone))
     shares = np.array([weights.get(family, 0.0) for family in families])
     criteria = (path.contrast + calibration.penalty)[alone] / calibration.constant
     charts = [
-        Chart("Weight of each family", "weight", "", [Series("points", shares, places)], categories=families),
+        Chart(
+            "Weight of each family",
+            "weight",
+            "",
+            [Series("intervals", shares, places, z=np.array([0 * shares, shares]))],
+            categories=families,
+        ),
         Chart(
             "Criterion of each family's best model",
             "1 + excess over the best, in units of λ̂",
@@ -50,5 +56,5 @@ def average_charts(selection: Selection) -> list[Chart]:
         lines = [
             Series("line", axis[rows], mean(part(x)), name) for name, part in zip(weights, function.parts, strict=True)
         ]
-        charts.append(Chart("The models in the average", data.x[0].name, data.y[0].name, lines))
+        charts.insert(0, Chart("The models in the average", data.x[0].name, data.y[0].name, lines))
     return charts

@@ -41,7 +41,7 @@ class Transform:
         """The shape, the RSS and the dimension, the mean included."""
         levels = np.arange(len(kept))
         shape, rss, dimension = (by[levels, kept].sum() for by in (self.shapes, self.dropped, self.dimensions))
-        return np.array([shape + 1, rss, dimension + 1])
+        return np.array([shape + 2, rss, dimension + 1])
 
     def fitted(self, kept: Array) -> Array:
         details = self.share * rfft(self.coefficients * self._mask(kept)) * self.filters.conj()
