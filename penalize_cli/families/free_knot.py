@@ -10,7 +10,7 @@ from penalize_cli.data.doubts import warning
 from penalize_cli.data.text import plural
 from penalize_cli.families.criteria import least_squares_rules, likelihood_rules
 from penalize_cli.families.family import Family, FamilyOptions
-from penalize_cli.families.searched import as_if_independent, cells_of, searched_traits, settled, undominated
+from penalize_cli.families.searched import as_if_independent, cells_of, judged, searched_traits, settled, undominated
 from penalize_cli.likelihoods.response import Response
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.path import ModelPath, Shapes
@@ -70,7 +70,7 @@ def free_knot(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -
         variance,
         criteria=criteria,
         traits=searched_traits(dispersion, deviance, response),
-        doubts=doubts + [warning("at-edge.features", most=size)] * cut_short,
+        doubts=judged(doubts, dispersion, cells) + [warning("at-edge.features", most=size)] * cut_short,
     )
 
 

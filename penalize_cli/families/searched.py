@@ -4,7 +4,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.likelihoods.response import Response
 from penalize_cli.models.path import Traits
 from penalize_cli.noise.model import long_run_ratio
@@ -40,6 +40,12 @@ def settled(deviance: Array, df: Array, shape: Array, n: int) -> int:
     while dispersions[chosen := int(np.nanargmin(deviance + 2 * dispersions[best] * shape))] < dispersions[best]:
         best = chosen
     return chosen if np.isfinite(dispersions[chosen]) else best
+
+
+def judged(doubts: list[Doubt], dispersion: float, cells: Cells) -> list[Doubt]:
+    """With a warning if the search took lone rows for the signal, and found no noise beside them."""
+    lone = dispersion <= 1e-9 * cells.scale**2 and any(doubt.code == "heavy-tails" for doubt in doubts)
+    return [warning("heavy-tails.fitted")] if lone else doubts
 
 
 def as_if_independent(variance: Array, rho: float) -> Array:

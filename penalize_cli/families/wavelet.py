@@ -7,7 +7,7 @@ import numpy as np
 from penalize_cli.data.dataset import Data
 from penalize_cli.families.criteria import least_squares_rules
 from penalize_cli.families.family import WHOLE_LIST, Family, FamilyOptions
-from penalize_cli.families.searched import as_if_independent, cells_of, searched_traits, settled, undominated
+from penalize_cli.families.searched import as_if_independent, cells_of, judged, searched_traits, settled, undominated
 from penalize_cli.likelihoods.response import Response
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.path import ModelPath, Shapes
@@ -53,6 +53,7 @@ def wavelet(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> 
         f"{d:.5g} {name} coefficients" if d > 1 else "constant" for d, (name, _) in zip(dimension, models, strict=True)
     ]
     criteria, traits = least_squares_rules(rss / n, dimension, n, noise), searched_traits(noise, rss, response)
+    doubts = judged(doubts, noise, cells)
     return ModelPath(
         labels,
         dimension,

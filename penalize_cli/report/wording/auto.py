@@ -8,6 +8,9 @@ SENTENCES = {
     "heavy-tails": (
         "The noise has heavy tails ({rows:#row} far from all neighbours), so lone rows were pulled in for the search."
     ),
+    "heavy-tails.fitted": (
+        "y is constant but for lone rows, and the curve passes through them. If they are noise, use `family=auto`."
+    ),
     "family-failed": "Left out {family}, which could not be fitted: {reason}.",
     "at-edge.features": "The search ended at {most:#feature}, still gaining. Raise `max_dim`, or try `family=wavelet`.",
     "at-edge.family": "The best model is the largest of {family}. Run `family={family}` with a larger `max_dim`.",
