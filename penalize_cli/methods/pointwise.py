@@ -15,7 +15,7 @@ from penalize_cli.methods.bandwidth_options import LepskiOptions
 from penalize_cli.methods.bandwidths import BandwidthSelection, DensityFit, Pointwise, density_doubts, points_asked
 from penalize_cli.models.densities import GridDensity
 from penalize_cli.models.kernel_density import KernelDensity
-from penalize_cli.selection.comparison import Criterion
+from penalize_cli.selection.comparison import Criterion, edge_warnings
 from penalize_cli.selection.lepski import LepskiRule, usable_grid
 from penalize_cli.solvers.kde.estimates import KernelEstimates
 from penalize_cli.solvers.kde.observations import Observations
@@ -40,7 +40,10 @@ def pointwise_density(observations: Observations, sample: StandardSample, option
     kernel, (axis,) = KERNELS[options.kernel], sample.axes
     single = stabilized_width(sample, kernel)
     least = max(single / ROUGHEST, ROUNDED * axis.step)
-    estimates = KernelEstimates.of(sample, kernel, least, max([sample.widest, *np.divide(options.grid, axis.scale)]))
+    # The smallest candidates only serve in comparisons over a window, for which half as many cells will do.
+    estimates = KernelEstimates.of(
+        sample, kernel, 2 * least, max([sample.widest, *np.divide(options.grid, axis.scale)])
+    )
     least = max(least, estimates.finest)
     ours = least * STEP ** np.arange(max(int(np.log(sample.widest / least) / np.log(STEP)), 2), -1, -1)
     own, trimmed = usable_grid(options.grid, least * axis.scale)
@@ -55,7 +58,7 @@ def pointwise_density(observations: Observations, sample: StandardSample, option
     rule = LepskiRule(apart, VARIANCE_SHARE * complexity / sample.n, complexity, noise=noise)
     # The noise of each distance is known, so theory gives λ = 1.
     given = 1.0 if options.constant is None and options.factor is None else options.constant
-    constant = rule.calibrated(options.multiple(), given)
+    constant = replace(rule, distances=apart[::4]).calibrated(options.multiple(), given)
     pull = 1 + PULL * np.log(widths / single) ** 2
     comparison, variance = rule.comparison(constant.value)[:, :count] * pull, rule.variance[:count] * pull
     indices = np.argmin(comparison + constant.value * variance, axis=1)
@@ -70,6 +73,7 @@ def pointwise_density(observations: Observations, sample: StandardSample, option
     typical = typical[np.argsort(indices[typical], kind="stable")[ANCHORS // 2]]
     criterion = Criterion(complexity[:count], comparison[typical], variance, constant.value, constant.explosion)
     fit = DensityFit.of(observations, options.kernel, np.array([[widths[criterion.index] * axis.scale]]) ** 2, sample.n)
+    edges = edge_warnings(estimates.finest > single, False, own_grid=False)
     at = points_asked(observations.data.x[0].values, options)
     curve, values = _balloon(fit, widths[indices] * axis.scale, bandwidths, at)
     return BandwidthSelection(
@@ -79,7 +83,7 @@ def pointwise_density(observations: Observations, sample: StandardSample, option
         criterion,
         replace(fit, density=curve),
         classical_bandwidths(sample, spacing=estimates.grid.spacings[0]),
-        density_doubts(observations, [], [*sample.doubts, *constant.doubts, *trimmed]),
+        density_doubts(observations, [], [*sample.doubts, *constant.doubts, *edges, *trimmed]),
         Pointwise(at, bandwidths(at), values),
     )
 

@@ -33,8 +33,9 @@ def convolved(
     for j, (line, low, high) in enumerate(zip(lines, support.low, support.high, strict=True)):
         skips, axis = np.flatnonzero(np.diff(line.cells) > 1), line.origin + line.spacing * line.cells
         np.moveaxis(values, j, 0)[np.r_[skips, skips + 1]] = 0  # so that a skipped stretch integrates to 0
-        inside = np.flatnonzero((axis > low - line.spacing / 2) & (axis < high + line.spacing / 2))
-        axis, first = np.unique(axis[inside].clip(low, high), return_index=True)
+        axis[np.abs(axis - high) < line.spacing / 2] = high  # exactly, or a row on the bound would be outside
+        inside = np.flatnonzero((axis >= low) & (axis <= high))
+        axis, first = np.unique(axis[inside], return_index=True)
         axes, values = [*axes, axis], values.take(inside[first], axis=j)
     return GridDensity(tuple(axes), values, support)
 

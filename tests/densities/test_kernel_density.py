@@ -37,6 +37,12 @@ def test_the_grid_integrates_to_one_and_matches_the_direct_sum(random, covarianc
     assert density(points) == pytest.approx(density.summed(points), abs=0.01 * direct.max())
 
 
+@pytest.mark.parametrize("high", np.linspace(0.1, 1, 10))
+def test_a_point_on_the_bound_is_inside(high):
+    density = estimate(np.array([[high]]), [[0.01]], support=Support((0,), (high,), (False,)))
+    assert density(np.array([[high]])) == pytest.approx(density.summed(np.array([[high]])), rel=1e-3)
+
+
 @pytest.mark.parametrize("d", [1, 2, 4])
 def test_the_sum_and_its_logarithm_against_scipy(random, d):
     x, covariance = random.standard_normal((50, d)), 0.1 * (np.eye(d) + 0.5)

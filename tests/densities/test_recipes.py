@@ -45,8 +45,10 @@ def test_python(random, weighted, d, options):
 def test_r(random, weighted, tmp_path, d, options):
     x, calls, ours = fitted(random, d, options | weighted[1])
     np.savetxt(tmp_path / "d.txt", np.column_stack([weighted[0], x]))
-    evaluate = "approx(fit$x, fit$y, x[1:20])$y" if d == 1 else "predict(fit, x = x[1:20, ])"
-    code = f"d <- as.matrix(read.table('d.txt')); w <- d[, 1]; x <- d[, -1]; fit <- {calls['R']}; cat({evaluate})"
+    call, evaluate = calls["R"], "approx(fit$x, fit$y, x[1:20])$y"
+    if d > 1:  # the default grid of ks is too coarse to interpolate on
+        call, evaluate = call[:-1] + ", eval.points = x[1:20, ])", "fit$estimate"
+    code = f"d <- as.matrix(read.table('d.txt')); w <- d[, 1]; x <- d[, -1]; fit <- {call}; cat({evaluate})"
     done = subprocess.run([RSCRIPT, "-e", code], cwd=tmp_path, capture_output=True, text=True)
     if "no package called" in done.stderr:
         pytest.skip("ks is not installed")

@@ -19,7 +19,7 @@ SENTENCES = {
     ),
     "not-adapted": (
         "The data span too many bandwidths for `adaptive`, so this estimate has a single one. "
-        "If they are very skewed, take their logarithm."
+        "If they are very skewed, give their bound with `lower`, or take their logarithm."
     ),
     "outliers.gap": (
         "{name} has outliers or distant clusters (nothing from {low:.6g} to {high:.6g}). "

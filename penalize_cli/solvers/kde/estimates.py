@@ -54,10 +54,12 @@ class KernelEstimates:
         values, (cells,), (spacing,) = self.values(widths), self.grid.shape, self.grid.spacings
         centres, apart = np.rint((z - self.grid.origins) / spacing).astype(int), np.zeros((len(z), *[len(widths)] * 2))
         for m, h in enumerate(widths):
-            running = np.cumsum(np.vstack([values[m], (values[m + 1 :] - values[m]) ** 2]), axis=1)
             reach = min(int(window * h / spacing) + 1, cells // 2)
             turns, ends = np.divmod([centres - reach, centres + reach], cells)
-            sums = np.diff(running[:, ends] + turns * running[:, -1:, None], axis=1)[:, 0]
+            terms, cuts = np.square(values[m:] - values[m]), np.union1d(0, ends)
+            terms[0] = values[m]
+            running = np.pad(np.add.reduceat(terms, cuts, axis=1).cumsum(axis=1), [(0, 0), (1, 0)])
+            sums = np.diff(running[:, np.searchsorted(cuts, ends)] + turns * running[:, -1:, None], axis=1)[:, 0]
             apart[:, m, m + 1 :] = (sums[1:] / (sums[0] + 1 / (self.sample.n * spacing))).T
         return apart
 
