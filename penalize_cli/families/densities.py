@@ -19,6 +19,7 @@ from penalize_cli.families.criteria import likelihood_rules
 from penalize_cli.families.family import OWN, Family, FamilyOptions
 from penalize_cli.models.densities import GridDensity, Histogram
 from penalize_cli.models.path import ModelPath, Shapes, Traits
+from penalize_cli.solvers.kde.repeats import design_effect
 from penalize_cli.solvers.partition import best_partitions
 
 EDGE = 1e-9  # of the range: a value this near to an edge lies on it, whatever the units
@@ -112,7 +113,12 @@ def irregular_histogram(sample: UnitSample, size: int, options: FamilyOptions) -
     log_likelihood, partition = best_partitions(edges, sample.before(edges), len(bins))
     nll, complete = np.log(sample.span) - log_likelihood, len(bins) == cells
     # The best of N partitions gains at most about log N by chance, which the factor 2 on this constant pays.
-    theory, has_tail = 1 / (2 * n), cells >= FEW_CELLS and not complete
+    # Repeated rows raise every such gain in proportion.
+    counts = np.rint(np.diff(sample.running) * n)
+    effect = design_effect(
+        FrequencyTable(sample.u[None], counts, counts, counts), np.array([1 / (sample.steps or np.inf)])
+    )
+    theory, has_tail = effect / (2 * n), cells >= FEW_CELLS and not complete
     return ModelPath(
         [plural(count, "bin") for count in bins.tolist()],
         bins,
@@ -134,16 +140,13 @@ def irregular_histogram(sample: UnitSample, size: int, options: FamilyOptions) -
 
 
 def _candidate_edges(sample: UnitSample) -> Array:
-    """Midway between values, or at the ends of their steps. If those are too many: at quantiles, and evenly."""
+    """Midway between values. If those are too many: at quantiles, and evenly."""
     u, gaps = sample.u, np.arange(len(sample.u) - 1)
     if len(u) > MOST_CUTS:
         levels = np.linspace(0, 1, MOST_CUTS // 2 + 1)[1:-1]
         after = np.r_[np.searchsorted(sample.running[1:], levels + EDGE), np.searchsorted(u, levels + EDGE) - 1]
         gaps = np.unique(after.clip(0, len(u) - 2))
-    if not sample.steps:
-        return np.unique(np.r_[0, (u[gaps] + u[gaps + 1]) / 2, 1])
-    half = 0.5 / sample.steps
-    return np.unique(sample.on_steps(np.r_[0, u[gaps] + half, u[gaps + 1] - half, 1]))
+    return np.unique(sample.on_steps(np.r_[0, (u[gaps] + u[gaps + 1]) / 2, 1]))
 
 
 def cosine_density(sample: UnitSample, size: int, options: FamilyOptions) -> ModelPath:

@@ -39,7 +39,7 @@ def save_figure(path: Path, runs: Sequence[tuple[str, Sequence[Chart]]]) -> None
     """A row of panels for each run of a batch. One run fills a grid or, if its charts are wide, a column."""
     most, wide = max(len(charts) for _, charts in runs), any(chart.wide for _, charts in runs for chart in charts)
     panels = [(name, chart) for name, charts in runs for chart in [*charts, *[None] * (most - len(charts))]]
-    across = 1 if wide else most if len(runs) > 1 or most <= 3 else int(np.clip(np.sqrt(most + 3), 2, 4))
+    across = 1 if wide else most if len(runs) > 1 or most <= 3 else int(np.clip(np.sqrt(most + 4), 2, 4))
     panels = [panel for panel in panels if panel[1] or not wide]
     down, (width, height) = -(-len(panels) // across), (9, 2.8) if wide else (4.4, 3.2)
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(action="ignore"):

@@ -48,3 +48,9 @@ def test_the_irregular_histogram_finds_the_steps_of_a_density(random, decimals):
     assert record["selected"]["edges"] == pytest.approx([0, 2, 2.5, 10], abs=0.03)
     moved = slope(1e6 + 60 * x, family="irregular-histogram")
     assert moved["selected"]["edges"] == pytest.approx(1e6 + 60 * np.array(record["selected"]["edges"]), abs=1e-3)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_sparse_rounded_or_repeated_values_get_no_bins_of_their_own(random, copies):
+    record = slope(np.tile(random.exponential(300, 150).round(), copies), family="irregular-histogram")
+    assert (record["selected"]["bins"] <= 7, record["verdict"]) == (True, "ok")

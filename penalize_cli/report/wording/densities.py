@@ -3,10 +3,10 @@
 SENTENCES = {
     "at-edge.estimators": "The {end} estimator was selected; add some beyond it.",
     "at-edge.grid": "The {end} bandwidth tried was selected. Widen `grid`, or leave it out.",
-    "at-edge.largest": (
+    "at-edge.largest-bandwidth": (
         "The largest bandwidth tried was selected. The data show no feature that a smaller one would capture."
     ),
-    "at-edge.smallest": (
+    "at-edge.smallest-bandwidth": (
         "The smallest bandwidth tried was selected. The data have ties or detail finer than any candidate; "
         "look at the estimate, and check `constant`."
     ),
