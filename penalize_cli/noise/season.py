@@ -29,8 +29,11 @@ class Season:
 
 def find_periods(y: Array, positions: Array) -> list[int]:
     """The most promising period, if any, for the caller to test; after a day, a week of such days too."""
+    if len(y) < 2 * LEAST_CYCLES + 4:
+        return []
+    y = _without_leaps(y)
     filled, price = _filled(y, positions), np.log(len(y))
-    gains = {period: season_of(y, positions, period).gain for period in _periods(filled)}
+    gains = {period: harmonics(_detrended(y, positions, period), positions, period).gain for period in _periods(filled)}
     # The period was searched for, which costs as much as the place of a change.
     if max(gains.values(), default=0) < 2 * price:
         return []
@@ -45,7 +48,14 @@ def find_periods(y: Array, positions: Array) -> list[int]:
 
 def season_of(y: Array, positions: Array, period: int) -> Season:
     """From the departures from a moving average over one period, as in the classical decomposition."""
-    return harmonics(_detrended(y, positions, period), positions, period)
+    return harmonics(_detrended(_without_leaps(y), positions, period), positions, period)
+
+
+def _without_leaps(y: Array) -> Array:
+    """Without the moves that are twice any that recurs in each cycle: those are steps or spikes, and would leak."""
+    moves = np.diff(y, prepend=y[0])
+    recurring = np.partition(np.abs(moves), -LEAST_CYCLES)[-LEAST_CYCLES]
+    return y - np.cumsum(moves * (np.abs(moves) > 2 * recurring))
 
 
 def _filled(y: Array, positions: Array) -> Array:
@@ -87,10 +97,6 @@ def harmonics(residuals: Array, positions: Array, period: int) -> Season:
 def _periods(y: Array) -> list[int]:
     """From the peaks of the periodogram, which finds smooth cycles, and of the correlations, which find sharp ones."""
     n, moves = len(y), np.diff(y)
-    if n < 2 * LEAST_CYCLES + 4:
-        return []
-    limit = np.sort(np.abs(moves))[-min(LEAST_CYCLES, n // 12 + 1)]  # moves that never recur are steps
-    moves = np.clip(moves - moves.mean(), -limit, limit) if limit else moves
     length = 1 << int(np.ceil(np.log2(2 * n)))
     power = np.abs(np.fft.rfft(moves - moves.mean(), length)) ** 2
     periods: set[int] = set()

@@ -54,6 +54,10 @@ def without_spikes(y: Array, local_scale: float, step: float = 0.0, plateaus: bo
     # Where most moves are 0, a spike is still more than three steps of the rounding.
     sigma = np.maximum(MAD_TO_SD * usual / np.sqrt(2), 0.8 * (step or resolution(y)))
     spikes = np.abs(y - centre) > SPIKE * sigma
+    for way in (1, -1) if len(y) > WINDOW else ():  # near an end the median lags, and a slope would pass for spikes
+        edge, rows = y[::way][: WINDOW + 1], np.arange(WINDOW // 2)
+        line = centre[::way][0] - median(np.diff(edge)) * (WINDOW // 2 - rows)
+        spikes[::way][rows] &= np.abs(edge[rows] - line) > SPIKE * np.broadcast_to(sigma, y.shape)[::way][rows] / 2
     if plateaus:
         joined = spikes[:-1] & spikes[1:] & (moves < SPIKE * sigma)[:-1]
         middles = 1 + np.flatnonzero(joined[:-1] & joined[1:])

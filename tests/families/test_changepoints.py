@@ -105,4 +105,29 @@ def test_series_without_noise(y, breaks):
 def test_a_long_series_without_numba_says_what_to_install(random, monkeypatch):
     monkeypatch.setattr(search, "is_installed", lambda module: False)
     with pytest.raises(InputError, match="pip install numba"):
-        changes(random.standard_normal(2_000_000))
+        changes(random.standard_normal(700_000))
+
+
+def test_a_change_in_the_last_rows_is_no_spike(random, codes):
+    record = changes(np.repeat([0, 9], [198, 2]) + random.standard_normal(200))
+    assert record["selected"]["breaks"] == [198]
+    assert "provisional" in codes(record)
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.05, 0.2])
+def test_rare_counts_are_no_exact_fit(random, codes, rate):
+    record = changes(random.poisson(rate, 365))
+    assert record["selected"]["segments"] == 1
+    assert not {"exact-fit", "outliers"} & codes(record)
+
+
+def test_the_wrong_model_points_to_changes(random):
+    record = changes(np.repeat([1, 3], 200) * random.standard_normal(400), keep_outliers=True)
+    (message,) = (warning["message"] for warning in record["warnings"] if warning["code"] == "wrong-model")
+    assert "spread" in message
+    assert "penalize changes" in message
+
+
+def test_dates_that_run_backwards_are_noted(random, codes):
+    days = np.datetime64("2024-01-01") - np.arange(400)
+    assert "newest-first" in codes(slope(days, STEPS + random.uniform(-1, 1, 400), family="changepoints"))

@@ -52,7 +52,7 @@ class Track:
         fit = self.levels.fit
         return np.flatnonzero(fit.segments.y != fit.scale.y)
 
-    def doubts(self) -> list[Doubt]:
+    def doubts(self, changes: list["Change"]) -> list[Doubt]:
         choice, fit, name = self.choice, self.choice.fit, self.name
         if self.left_out:
             return [note("drifting-column", column=name)]
@@ -75,7 +75,8 @@ class Track:
             doubts.append(note("trend.no-change", column=name, first=first, last=last))
         if choice.screened:
             doubts.append(note("screened", column=name))
-        return doubts + self._close_calls()
+        follows = sum(name in change.shifts for change in changes) > len(self.shifts)  # another column settled it
+        return doubts if follows else doubts + self._close_calls()
 
     def _close_calls(self) -> list[Doubt]:
         choice, fit = self.choice, self.choice.fit

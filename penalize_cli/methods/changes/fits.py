@@ -159,8 +159,8 @@ class Fit:
     def kind(self) -> str:
         if self.scale.likelihood is not GAUSSIAN:
             return "binary" if self.scale.likelihood is BINOMIAL else "counts"
-        if self.model.parameters > 1:
-            return "linear" if self.model.sloped else "meanvar"
+        if self.model.parameters > 1 or self.curve is not None:
+            return "meanvar" if self.model.own_variance else "linear"
         return "log-mean" if self.scale.logarithm else "mean"
 
 

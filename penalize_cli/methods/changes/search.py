@@ -68,8 +68,8 @@ def choose(signal: Signal, kind: str, period: int | None, columns: int = 1) -> C
     ends = min(path, key=criterion).ends
     path += [_under(best, each) for each in distinct(_tails(replace(best, ends=ends)), [fit.ends for fit in path])]
     fit = min(path, key=criterion)
-    if tail and _breaks_the_record(fit, tail, price):
-        path = [fit := _under(best, with_tail(fit.ends, tail))]
+    if rows := next((rows for rows in range(tail, 0, -1) if _breaks_the_record(fit, rows, price)), 0):
+        path = [fit := _under(best, with_tail(fit.ends, rows))]
     return Choice(fit, rivals, path, price, screened=exact_ends is None)
 
 
@@ -81,8 +81,9 @@ def _breaks_the_record(fit: Fit, tail: int, price: float) -> bool:
     if not isinstance(fit.law, Normals) or fit.law.parameters == 1 or fit.segments.sizes[-1] <= LINES.min_size:
         return False
     residuals = fit.residuals()
-    departure = float(residuals.raw[-tail:].mean())
-    return abs(departure) > np.abs(residuals.raw[:-tail]).max() and tail * departure**2 > price * dispersion_of(fit)
+    last, earlier = residuals.raw[-tail:], residuals.raw[:-tail]
+    nearest = max(last.min(), -last.max())  # below 0 if they lie on both sides
+    return bool(nearest > np.abs(earlier).max() and tail * nearest**2 > price * dispersion_of(fit))
 
 
 def dispersion_of(fit: Fit) -> float:

@@ -61,7 +61,9 @@ def find_changes(data: Data, options: ChangesOptions) -> Changes:
         doubts.append(note("repeats.positions", rows=int(used.sum()), positions=len(axis), column=axis.labels.name))
     for each in tracks:
         short = len(each.positions) < LEAST_POSITIONS
-        doubts += [warning("short-series", column=each.name, count=len(each.positions))] if short else each.doubts()
+        doubts += (
+            [warning("short-series", column=each.name, count=len(each.positions))] if short else each.doubts(changes)
+        )
     if any(change.lead.provisional for change in changes):
         doubts.append(note("provisional"))
     return Changes(

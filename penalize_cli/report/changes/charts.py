@@ -39,14 +39,10 @@ def _chart(result: Changes, track: Track) -> Chart:
 
 
 def _ticks(result: Changes) -> dict[float, str]:
-    """The names of both ends, of the latest changes, then of evenly spread positions, wherever there is room."""
+    """The names of the latest changes, of both ends, then of evenly spread positions, wherever there is room."""
     n, chosen = len(result.axis), list[int]()
-    for position in [
-        0,
-        n - 1,
-        *(change.position for change in reversed(result.changes)),
-        *evenly(n, MOST_NAMES).tolist(),
-    ]:
+    changes = [change.position for change in reversed(result.changes)]
+    for position in [*changes, 0, n - 1, *evenly(n, MOST_NAMES).tolist()]:
         if all(abs(position - other) >= n / (2 * MOST_NAMES) for other in chosen):
             chosen.append(position)
     chosen.sort()

@@ -25,7 +25,7 @@ SENTENCES = {
         "a change must be larger."
     ),
     "overdispersed.changes": "The counts of {column} have {ratio:.3g} times the variance of pure chance.",
-    "trend.no-change": "{column} moves steadily from {first:.4g} to {last:.4g}. That is no change, and fails no gate.",
+    "trend.no-change": "{column} moves smoothly from {first:.4g} to {last:.4g}. That is no change, and fails no gate.",
     "drifting-column": "{column} drifts or keeps switching, so only its sudden jumps count. Run it alone for more.",
     "provisional": "Too few rows follow the last change to rule out an outlier.",
     "screened": "{column} is too long for the exact search, so its changes were sought among screened places.",

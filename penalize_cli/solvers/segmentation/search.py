@@ -13,7 +13,7 @@ from penalize_cli.solvers.segmentation.partition import one_more_segment
 
 QUICK_WORK = 10**9  # n² × segments that the plain recursion does in the time that numba takes to load
 PLAIN_WORK = 10**11  # the same, in about a minute
-COMPILED_WORK, PRUNED_WORK = 10**9, 10**8  # n × segments, in a few minutes
+COMPILED_WORK, PRUNED_WORK = 10**9, 2 * 10**7  # n × segments, in a few minutes
 PER_COLUMN = 10  # a column's costs take as long as this many segments
 MOST_STARTS = 4000  # kept for each row, on average: with more, pruning has failed and the time is quadratic
 

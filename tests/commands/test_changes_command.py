@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+TIMINGS = "changes sample_data/timings.csv --x commit --y ms --by benchmark --min-change 10% --within 5"
+
+
+def test_the_nile(run):
+    ran = run("changes sample_data/nile.csv --x year --format json --output out.csv")
+    (change,) = ran.record["selected"]["changes"]
+    assert (change["at"], change["before"], change["after"]) == ("1899", pytest.approx(1097.75), pytest.approx(849.972))
+    assert np.genfromtxt("out.csv", delimiter=",", names=True)["last_row"].tolist() == [28, 100]
+    assert "-22.6%" in run("changes sample_data/nile.csv --x year --all").out
+
+
+@pytest.mark.parametrize("options", ["", "--y ms", "--x day"])
+def test_the_newest_date_may_come_first(run, save, random, options):
+    days, ms = np.datetime64("2024-01-01") + np.arange(60), np.repeat([100, 115], 30) + random.standard_normal(60)
+    record = run(f"changes {save(day=days[::-1], ms=ms[::-1])} {options} --format json").record
+    (change,) = record["selected"]["changes"]
+    assert (change["at"], change["percent"]) == ("2024-01-31", pytest.approx(15, abs=1))
+
+
+def test_hashes_that_look_like_numbers_keep_their_order(run, save):
+    commits = [str(9000 - i) for i in range(29)] + ["12ab34f"]
+    record = run(f"changes {save(commit=commits, size=np.repeat([5, 8], 15))} --x commit --format json").record
+    assert [(change["at"], change["size"]) for change in record["selected"]["changes"]] == [("8985", pytest.approx(3))]
+
+
+def test_pass_and_fail(run, save, random):
+    outcomes = np.where(random.random(200) < np.repeat([0.97, 0.3], 100), "pass", "fail")
+    ran = run(f"changes {save(result=outcomes)} --fail-on fall --format json")
+    assert (ran.code, ran.record["selected"]["kind"]) == (3, "binary")
+    assert 'result = "pass"' in ran.record["assumed"][0]
+
+
+def test_a_batch_puts_its_failures_first_and_exits_3(run):
+    ran = run(f"{TIMINGS} --fail-on rise")
+    assert ran.code == 3
+    assert ran.out.index("render: ms rose") < ran.out.index("query") < ran.out.index("parse")
+    assert run(f"{TIMINGS} --fail-on fall").code == 0
+
+
+def test_markdown_keeps_users_text_as_text(run, save):
+    name = "[a](b) @c | `d` <i>\x1b"
+    path = save(g=[name] * 20, x=[f"*{i}*" for i in range(20)], y=np.repeat([5, 8], [19, 1]))
+    lines = run(f"changes {path} --by g --x x --fail-on rise --format markdown").out.splitlines()
+    assert lines[0] == "## Changes: the gate failed"
+    assert lines[-1].startswith("| `` [a](b) @c ¦ `d` <i>\\x1b `` | `y` | `*19*` | provisional | 5 | 8 | +60.0% |")
+
+
+def test_the_figure_has_commits_the_season_and_the_spikes(run, save, random, tmp_path):
+    y = 8.0 * (np.arange(140) % 7 > 4) + 6 * (np.arange(140) >= 77) + random.standard_normal(140)
+    y[30] += 30
+    run(f"changes {save(commit=[f'c{i}x' for i in range(140)], y=y)} --x commit --plot out.svg")
+    figure = (tmp_path / "out.svg").read_text()
+    assert [text for text in ("c77x", "season of 7", "spikes", "segments") if text not in figure] == []
