@@ -165,7 +165,7 @@ def additive(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     labels = ["intercept only", *(f"{terms}, shrinkage × {step.strength:.2g}" for step in steps[1:])]
     path = deviance_path(data, labels, scaled, parameters, model, variance, is_full=True)
     path = replace(path, doubts=[*matrix.doubts, *doubts], doubts_of=doubts_of)
-    return path.knowing(residual=squared * smooths.dispersion / data.size, smoother=data.likelihood == "gaussian")
+    return path.knowing(residual=squared * smooths.dispersion / data.size, smoother=True)
 
 
 FAMILIES = {"additive": Family(additive, "predictors", **WHOLE_LIST, any_likelihood=True)}

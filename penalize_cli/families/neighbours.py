@@ -9,6 +9,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
+from penalize_cli.families.criteria import gcv
 from penalize_cli.families.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.families.regression import linear_smoothers
 from penalize_cli.models.curves import Pieces
@@ -20,6 +21,7 @@ from penalize_cli.solvers.nodes import pooled_nodes, standardised_nodes
 from penalize_cli.terms.neighbourhoods import nearest_means
 
 KNN_ROWS = 20_000
+REACHES = (250, 2000, np.inf)  # the largest k of each try, with thousands of rows
 LOCAL_ROWS = 5000  # with several predictors; one is pooled instead
 LOCAL_PREDICTORS = 20
 STEP = 1.12  # between bandwidths: the risk is flat enough near its least that half a step costs under 1%
@@ -29,12 +31,18 @@ PER_BANDWIDTH = 30  # points of a saved curve: its chords then stray by about 10
 def knn(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """The mean of the k nearest rows, in standardised units. Rows that share their x come in together."""
     nodes = standardised_nodes(data, KNN_ROWS, "knn")
-    ks = thinned_range(1, data.size, dense=40)[::-1]
-    around = partial(nearest_means, nodes=nodes.x, values=nodes.y, weights=nodes.weight, counts=nodes.counts, ks=ks)
-    trace, rss = np.zeros(len(ks)), np.full(len(ks), nodes.within)
-    for i, (weights, means) in enumerate(track(around(nodes.x), len(nodes.x), "rows")):
-        trace += nodes.weight[i] / weights
-        rss += nodes.weight[i] * (nodes.y[i] - means) ** 2
+    every = thinned_range(1, data.size, dense=40)[::-1]
+    for most in REACHES if data.size > 10 * REACHES[0] else [np.inf]:
+        ks = every[every <= most]
+        around = partial(nearest_means, nodes=nodes.x, values=nodes.y, weights=nodes.weight, counts=nodes.counts, ks=ks)
+        trace, rss = np.zeros(len(ks)), np.full(len(ks), nodes.within)
+        for i, (weights, means) in enumerate(track(around(nodes.x), len(nodes.x), "rows")):
+            trace += nodes.weight[i] / weights
+            rss += nodes.weight[i] * (nodes.y[i] - means) ** 2
+        # Larger neighbourhoods cost more to find, and are left out once they are plainly too smooth.
+        best = np.argmin(gcv(rss, trace, data.size))
+        if len(ks) == len(every) or (3 * trace[0] < trace[best] and trace[0] < (options.max_dim or np.inf) / 3):
+            break
     return linear_smoothers(
         data.size,
         [plural(k, "neighbour") for k in ks],

@@ -86,7 +86,7 @@ def _ridge_by_irls(matrix: ModelMatrix, size: int) -> ModelPath:
     fits = LinearFits(matrix, np.linalg.svd(matrix.rows(), full_matrices=False)[2] if len(matrix) > data.n else None)
     steps = _shrunken(fits.irls, 1, size)
     labels = [f"alpha = {step.strength:.4g}" for step in steps]
-    return fits.path(labels, steps, True, more=lambda step: {"alpha": step.strength}).knowing(complete=True)
+    return fits.path(labels, steps, True, more=lambda step: {"alpha": step.strength}).knowing(smoother=True)
 
 
 def _shrunken(irls: Irls, free: int, size: float) -> list[Step]:
@@ -196,7 +196,7 @@ def _spline_by_irls(data: Data, size: float) -> ModelPath:
 
     labels, is_full = [f"lam = {lam:.4g}" for lam in lams], len(design) <= SPLINE_KNOTS
     path = deviance_path(data, labels, steps, lambda i: {"lam": lams[i]}, model, variance, is_full)
-    return path.knowing(*design.doubts, exhausted=True)
+    return path.knowing(*design.doubts, exhausted=True, smoother=True)
 
 
 FAMILIES = {

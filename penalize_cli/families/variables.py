@@ -107,7 +107,7 @@ def _by_size(fits: LinearFits, path: Iterable[Step], size: int, refitted: bool =
     labels = [plural(count, "variable") for count in sizes]
     if not refitted:  # shrinkage exactly pays for the search (Zou, Hastie and Tibshirani, 2007)
         models = fits.path(labels, steps, is_full, more=lambda step: {"alpha": step.strength / fits.matrix.data.size})
-        return replace(models, complexity=sizes, shapes=replace(models.shapes, minimal=1.0 * sizes))
+        return replace(models, complexity=sizes).knowing(smoother=True)
     shapes = _search_shapes(sizes, p)
     shapes = replace(shapes, final=shapes.final * scarcity_of(steps))
     return replace(fits.path(labels, steps, is_full, 2 + 2 * np.log(p)), complexity=sizes, shapes=shapes)

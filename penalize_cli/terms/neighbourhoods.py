@@ -40,11 +40,10 @@ def nearest_means(
     points: Array, nodes: Array, values: Array, weights: Array, counts: Array, ks: Array
 ) -> Iterator[tuple[Array, Array]]:
     """For each point, the weight and the mean value of the nearest nodes that hold k rows, at each k."""
-    sums, reach, plain = weights * values, min(int(ks.max()), len(nodes)), np.all((counts == 1) & (weights == 1))
-    for order in _nearest(points, nodes, reach):
-        last = ks - 1 if plain else np.searchsorted(np.cumsum(counts[order]), ks)
-        total = ks if plain else np.cumsum(weights[order])[last]
-        yield total, np.cumsum(sums[order])[last] / total
+    pairs, single = weights + 1j * weights * values, np.all(counts == 1)  # one running sum then gives both
+    for order in _nearest(points, nodes, min(int(ks.max()), len(nodes))):
+        sums = pairs.take(order).cumsum()[ks - 1 if single else counts.take(order).cumsum().searchsorted(ks)]
+        yield sums.real, sums.imag / sums.real
 
 
 def _nearest(points: Array, nodes: Array, count: int) -> Iterator[Array]:
