@@ -81,11 +81,12 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
     assert model
     rougher = min(int(np.searchsorted(path.complexity, ROUGHER * path.complexity[i] + 1)), len(path.labels) - 1)
     variables = path.parameters(i).get("variables", ()) if len(rows.x) > 1 else ()
+    is_continuous = path.traits.smoother or path.complexity[i] % 1 > 0
     return Fit(
         (path, calibration),
         rows,
         path.labels[i],
-        Choice(float(path.complexity[i]), None if path.traits.smoother else path.labels[i], variables),
+        Choice(float(path.complexity[i]), None if is_continuous else path.labels[i], variables),
         float(path.complexity[i]),
         float(path.contrast[i]),
         partial(model, i),

@@ -70,8 +70,8 @@ def _differences(x: Array, y: Array, sd: Array, order: int) -> tuple[Array, Arra
 
 def _is_smooth(x: Array, y: Array) -> bool:
     """Whether the differences show only the signal. Those of any noise keep their size as their order rises."""
-    second, fourth = (np.abs(_differences(x, y, np.ones(len(x)), order)[1]).mean() for order in (2, 4))
-    return bool(fourth < 0.6 * second or second < 1e-12 * np.ptp(y))
+    second, fourth = (np.abs(_differences(x, y, np.ones(len(x)), order)[1]) for order in (2, 4))
+    return bool(fourth.mean() < 0.6 * second.mean() or np.quantile(second, 0.8) < 1e-6 * np.ptp(y))
 
 
 def _spread_of_curve(data: Data, noise: Noise) -> Noise:
