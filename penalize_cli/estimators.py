@@ -31,7 +31,7 @@ EXPECTED_FAILURES: dict[str, dict[str, str]] = {
     "SlopeRegressor": _PRECISIONS,
     "SlopeClassifier": _PRECISIONS,
     "PCODensity": {"check_sample_weight_equivalence_on_dense_data": "it has 30 columns, and a density at most 10"},
-    "SlopeMixture": {"check_estimators_nan_inf": "it also fits 10 rows, too few for the three sizes that a slope needs"},
+    "SlopeMixture": {"check_estimators_nan_inf": "it also fits 10 rows, too few for three components"},
 }
 
 
