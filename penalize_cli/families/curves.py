@@ -65,6 +65,8 @@ def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPat
     def sweep(x: Array) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
             functions = basis.at(design.unit(x[:, 0]), len(basis))
+            if response:
+                return np.array(coefficients) @ functions
             return np.cumsum(coefficients[0][:, None] * functions, axis=0) + design.centre
 
     if response:
@@ -74,7 +76,7 @@ def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPat
         fits = until_spent(refits(irls, supports), size, ESTIMABLE)
         coefficients = [fit.coefficients / basis.at_nodes[0, 0] for fit in fits]
         path = curve_path(data, labels[: len(fits)], fits, parameters, model, variance, len(fits) == len(rows))
-        return path.knowing(*design.doubts)
+        return replace(path, sweep=sweep).knowing(*design.doubts)
     projection = basis.at_nodes @ (design.weight * design.y)
     coefficients, beyond = [projection] * len(basis), np.r_[np.cumsum(projection[:0:-1] ** 2)[::-1], 0]
     rss, dimension = design.rss(projection @ basis.at_nodes) + beyond, np.arange(1, len(basis) + 1)

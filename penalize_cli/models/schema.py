@@ -49,7 +49,10 @@ class Variable:
             if column.kind != "text":
                 column = Column.of_text(column.name, column.as_text())
             index = {"": np.nan} | {level: i for i, level in enumerate(self.levels)}
-            known = np.array([*(index.get(level, UNSEEN) for level in column.levels), np.nan], float)
+            # R writes TRUE, pandas True and Parquet true.
+            truths = {level.lower(): i for i, level in enumerate(self.levels) if level.lower() in ("true", "false")}
+            codes = (index.get(level, truths.get(level.lower(), UNSEEN)) for level in column.levels)
+            known = np.array([*codes, np.nan], float)
             return known[np.nan_to_num(column.values, nan=-1).astype(int)]
         if HOLDS[column.kind] != HOLDS[self.kind] and not np.isnan(column.values).all():
             raise InputError(
