@@ -110,12 +110,12 @@ def _allowing_for_noise(data: Data, select: Selector[Evidence]) -> tuple[Fit[Evi
 
 def _from_residuals(plain: Fit[Evidence], select: Selector[Evidence]) -> tuple[Fit[Evidence], Noise]:
     data = plain.rows
-    noise = noise_of_residuals(data, plain.function, means_of(plain.function, data))
-    if len(noise.outliers):  # they spoilt that fit, so the noise is read again without them
-        plain = select(data.without(noise.outliers), INDEPENDENT)
-        first, noise = noise, noise_of_residuals(data, plain.function, means_of(plain.function, data))
-        if not np.array_equal(first.outliers, noise.outliers):
-            plain = select(data.without(noise.outliers), INDEPENDENT)
+    noise, aside = noise_of_residuals(data, plain.function, means_of(plain.function, data)), data.rows[:0]
+    for read_again in (True, True, False):  # outliers spoil a fit, whose residuals then blame sound rows too
+        if np.array_equal(noise.outliers, aside):
+            break
+        plain, aside = select(data.without(noise.outliers), INDEPENDENT), noise.outliers
+        noise = noise_of_residuals(data, plain.function, means_of(plain.function, data)) if read_again else noise
     if noise.log_sd is None:
         return plain, noise
     weighted = select(noise.whitened(data), noise)

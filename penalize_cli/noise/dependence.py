@@ -5,6 +5,7 @@ and ρ maximises the blocks' restricted likelihood. What the parabolas miss of a
 are left out, and grows quickly with their length, which dependence does not.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,39 +16,55 @@ from penalize_cli.noise.spread import price
 BLOCK = 16  # rows, in which dependence must show
 MOST_ROWS = 16_000  # they give ρ to about 0.01
 LEAST = 0.1  # a smaller correlation changes the penalty by under a quarter, which costs next to nothing
-REFUTED = 10  # a deviance that chance passes about once in a thousand
+REFUTED, CONSISTENT = 10, 5  # deviances that chance passes once in a thousand, and once in eighty
+# Standard errors by which a block's RSS may exceed the usual. The first keeps signal from passing for dependence;
+# the second, once there is dependence, keeps the blocks that tell how strong it is.
+STRICT, LENIENT = 1.3, 3
 GRID = np.tanh(np.linspace(-1.5, 2.7, 85))  # from −0.9 to 0.99, through 0
 ZERO = int(np.abs(GRID).argmin())
 
 
-class Estimate(NamedTuple):
-    rho: float
-    error: float
-    evidence: float  # twice the log of the likelihood ratio against the null's ρ
+class Profile(NamedTuple):
+    """The deviance of each ρ, over the least."""
+
+    rhos: Array
+    deviance: Array
+
+    @property
+    def rho(self) -> float:
+        return float(self.rhos[self.deviance.argmin()])
+
+    @property
+    def error(self) -> float:
+        return float(np.ptp(self.rhos[self.deviance <= 4])) / 4
+
+    def against(self, rho: float) -> float:
+        return float(np.interp(rho, self.rhos, self.deviance))
 
 
-def correlation_along(x: Array, y: Array, sd: Array) -> Estimate | None:
+def correlation_along(x: Array, y: Array, sd: Array) -> Profile | None:
     """Of the noise of rows sorted by x, or None if it is not significant."""
-    n = len(y)
-    if n < 3 * BLOCK or _in_blocks(x, y, sd, BLOCK, GRID[[ZERO - 3, ZERO, ZERO + 3]]).evidence < 1:
+    n, profile = len(y), partial(_in_blocks, x, y, sd)
+    if n < 3 * BLOCK or profile(BLOCK, GRID[[ZERO - 3, ZERO, ZERO + 3]], STRICT).against(0) < 1:
         return None
-    best = _in_blocks(x, y, sd, BLOCK, GRID)
-    if best.evidence < price(n) or abs(best.rho) < LEAST:
+    strict = profile(BLOCK, GRID, STRICT)
+    if strict.against(0) < price(n) or abs(strict.rho) < LEAST:
         return None
-    shorter = _in_blocks(x, y, sd, BLOCK // 2, GRID, best.rho)
-    if shorter.rho < best.rho and shorter.evidence > REFUTED:  # the signal oscillates within a block
-        best = _in_blocks(x, y, sd, BLOCK // 2, GRID)
-        return best if best.evidence > price(n) and abs(best.rho) >= LEAST else None
+    shorter = profile(BLOCK // 2, GRID, LENIENT)
+    if shorter.rho < strict.rho and shorter.against(strict.rho) > REFUTED:  # the signal oscillates within a block
+        return shorter if shorter.against(0) > price(n) and abs(shorter.rho) >= LEAST else None
     # Longer blocks tell ρ better, until the signal in them moves the estimate (Lepski's rule).
-    for length in BLOCK * 2 ** np.arange(1, min(7, int(np.log2(n / BLOCK / 3)) + 1)):
-        longer = _in_blocks(x, y, sd, length, GRID, best.rho)
-        if longer.rho - best.rho > 1.5 * best.error:
+    accepted = [strict]
+    for length in BLOCK * 2 ** np.arange(min(7, int(np.log2(n / BLOCK / 3)) + 1)):
+        longer = profile(length, GRID, LENIENT)
+        if any(longer.rho > earlier.rho and earlier.against(longer.rho) > CONSISTENT for earlier in accepted[-2:]):
             break
-        best = longer
+        accepted.append(longer)
+    best = accepted[-1]
     return best if abs(best.rho) >= LEAST else None
 
 
-def _in_blocks(x: Array, y: Array, sd: Array, length: int, rhos: Array, null: float = 0.0) -> Estimate:
+def _in_blocks(x: Array, y: Array, sd: Array, length: int, rhos: Array, cut: float) -> Profile:
     """Each block has its own variance. Those that fit far worse than the rest hold signal, and do not count."""
     firsts = evenly(len(y) - length + 1, min(len(y), MOST_ROWS) // length)
     rows = firsts[:, None] + np.arange(length)
@@ -64,16 +81,15 @@ def _in_blocks(x: Array, y: Array, sd: Array, length: int, rhos: Array, null: fl
     deviance = freedom * log_rss + logs[..., :3].sum(axis=2) - np.log(1 - rhos**2)[:, None]
 
     # At the true ρ a block's RSS says nothing of its correlation, so leaving blocks out by it biases nothing.
-    best = zero = int(np.abs(rhos - null).argmin())
+    best = int(np.abs(rhos).argmin())
     varying = np.ptp(values, axis=1) > 0
     if varying.sum() < 3:
-        return Estimate(0.0, 1.0, 0.0)
+        return Profile(rhos, 1e-9 * np.abs(rhos))
     for _ in range(3):
         usual = np.sort(log_rss[best, varying])[varying.sum() // 2]
-        total = deviance[:, varying & (log_rss[best] <= usual + 1.3 * np.sqrt(2 / freedom))].sum(axis=1)
+        total = deviance[:, varying & (log_rss[best] <= usual + cut * np.sqrt(2 / freedom))].sum(axis=1)
         best = int(total.argmin())
-    within = rhos[total <= total[best] + 4]
-    return Estimate(float(rhos[best]), max(np.ptp(within) / 4, 0.01), float(total[zero] - total[best]))
+    return Profile(rhos, total - total[best])
 
 
 def lag_one(values: Array) -> Array:

@@ -1,0 +1,27 @@
+"""Statistics that take in blocks and merge give what all the rows give at once."""
+
+import numpy as np
+import pytest
+
+from penalize_cli.solvers.least_squares import Triangle
+from penalize_cli.solvers.moments import BinnedMoments
+
+
+def test_binned_moments_against_each_cells_own(random):
+    u, y, weight = np.sort(random.random(300)), 1e6 + random.standard_normal(300), random.exponential(size=300)
+    empty = BinnedMoments.empty(np.array([0, 0.3, 0.3 + 1e-9, 0.8]))
+    first, second, third = ((u[k::3], y[k::3], weight[k::3]) for k in range(3))
+    merged = empty.update(*first).update(*second).merge(empty.update(*third))
+    rows = (u >= 0.3) & (u < 0.8)
+    scatter = np.cov(u[rows], y[rows], aweights=weight[rows], bias=True) * weight[rows].sum()
+    assert merged.weight[1:3] == pytest.approx([0, weight[rows].sum()])
+    assert merged.products[:, 2] == pytest.approx(scatter[np.triu_indices(2)])
+
+
+def test_a_triangle_against_weighted_least_squares(random):
+    x, y, weight = random.standard_normal((90, 4)), random.standard_normal(90), random.exponential(size=90)
+    empty = Triangle(np.empty((0, 5)))
+    merged = empty.update(x[:3], y[:3], weight[:3]).merge(empty.update(x[3:], y[3:], weight[3:]))
+    direct = np.linalg.lstsq(x * np.sqrt(weight)[:, None], y * np.sqrt(weight))
+    for ours, theirs in zip(np.linalg.lstsq(merged.x, merged.y)[:2], direct[:2], strict=True):
+        assert ours == pytest.approx(theirs)
