@@ -71,7 +71,7 @@ class Averaged:
     average: Average
 
     def listed(self, factor: float) -> tuple[AveragePath, Calibration]:
-        """The first candidate has the least criterion, and is selected."""
+        """The first candidate is selected. The best part's criterion may be lower, flattered by being the least."""
         n, parts, weights = self.response.n, self.parts, self.average.weights
         mixes, labels = list(np.eye(len(parts))), [f"{part.family}: {part.label}" for part in parts]
         deviances, criteria = [part.deviance for part in parts], list(self.criteria)

@@ -7,7 +7,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 
 # In units of the dispersion. Leung and Barron's bound holds from 4 on, for projections; 8 covers shrinkage too.
-TEMPERATURES, COOLEST = 2.0 ** (np.arange(-8, 47) / 2), 8
+TEMPERATURES = 8 * 2.0 ** (np.arange(41) / 2)
 LEAST_WEIGHT = 0.01  # a lighter model would lengthen the report and the saved file, and hardly move the fit
 
 
@@ -31,11 +31,6 @@ def exponential_weights(criteria: Array, residuals: Array) -> Average:
     weights[weights < LEAST_WEIGHT * weights.sum(axis=1, keepdims=True)] = 0
     weights /= weights.sum(axis=1, keepdims=True)
     averaged = np.sum(weights @ gram * weights, axis=1)
-    # A colder one is taken only if the average would otherwise be worse than the best model alone.
-    no_worse = TEMPERATURES[averaged <= criteria.min() + 1e-6]
-    if not len(no_worse):
-        return best_alone(criteria)
-    averaged[min(COOLEST, no_worse.max()) > TEMPERATURES] = np.inf
     best = int(np.argmax(averaged <= averaged.min() + 1e-6))  # of equals, the coldest
     return Average(weights[best], float(TEMPERATURES[best]), float(averaged[best]))
 

@@ -19,6 +19,7 @@ RIDGES = np.geomspace(30, 1e-8, 32)  # over the largest eigenvalue, each about h
 MOST_STEPS = 10
 DRIFT = 0.05  # the share by which the working weights may move before a fit is taken one Newton step further
 PATIENCE = 4  # ridges past the best: by then the fits only get worse
+LEAST_DF = 25  # but the first fits are nearly linear, and cannot yet gain from a pure interaction
 
 
 class KernelFit(NamedTuple):
@@ -77,7 +78,8 @@ def sweep(x: Array, response: Response, landmarks: Array) -> list[KernelFit]:
         held_out = predictor - weights * (y - likelihood.mean(predictor)) / spectrum.w * leverage / (1 - leverage)
         deviances = (response.deviance(likelihood.mean(eta)) for eta in (predictor, held_out))
         fits.append(KernelFit(ridge, intercept, root @ slopes, predictor, float(leverage.sum()), *deviances))
-        if len(fits) > 2 * PATIENCE and len(fits) - 1 - np.argmin([fit.left_out for fit in fits]) >= PATIENCE:
+        past_best = len(fits) - 1 - np.argmin([fit.left_out for fit in fits])
+        if past_best >= PATIENCE and fits[-1].df > min(len(y) / 5, len(landmarks) / 2, LEAST_DF):
             break
     return fits
 
