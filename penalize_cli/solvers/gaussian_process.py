@@ -129,7 +129,9 @@ def relevances(x: Array, owners: Array, z: Array, w: Array, least: float) -> tup
         )
         return value, np.r_[gradient + 2 * own / SCALE_SPREAD**2, gradient.sum(), slope.diagonal() @ nugget + excess]
 
-    start, bounds = np.r_[np.zeros(p), np.log(common_scale(p)), -2], [(-6, 6)] * p + [(-6, 2), (-12, 5)]
+    # From long scales alone, a pure interaction looks like noise and the gradient leads away from it.
+    starts = [np.r_[np.zeros(p), np.log(times * common_scale(p)), -2] for times in (1, 2.5)]
+    start, bounds = min(starts, key=lambda theta: objective(theta)[0]), [(-6, 6)] * p + [(-6, 2), (-12, 5)]
     options = {"maxfun": MOST_EVALUATIONS, "ftol": 1e-4}
     theta = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     # At a Gaussian prior's optimum, ‖θ‖² over its variance estimates the parameters that the data set (MacKay).
