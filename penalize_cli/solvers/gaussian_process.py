@@ -131,8 +131,15 @@ def relevances(x: Array, owners: Array, z: Array, w: Array, least: float) -> tup
 
     # From long scales alone, a pure interaction looks like noise and the gradient leads away from it.
     starts = [np.r_[np.zeros(p), np.log(times * common_scale(p)), -2] for times in (1, 2.5)]
-    start, bounds = min(starts, key=lambda theta: objective(theta)[0]), [(-6, 6)] * p + [(-6, 2), (-12, 5)]
+    start, (_, gradient) = min(((theta, objective(theta)) for theta in starts), key=lambda tried: tried[1][0])
+    # L-BFGS-B's first step is the whole gradient, which would throw it onto the plateau of no signal at all.
+    size, bounds = max(np.abs(gradient).max(), 1), [(-6, 6)] * p + [(-6, 2), (-12, 5)]
+
+    def scaled(theta: Array) -> tuple[float, Array]:
+        value, gradient = objective(theta)
+        return value / size, gradient / size
+
     options = {"maxfun": MOST_EVALUATIONS, "ftol": 1e-4}
-    theta = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    theta = minimize(scaled, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     # At a Gaussian prior's optimum, ‖θ‖² over its variance estimates the parameters that the data set (MacKay).
     return np.exp(theta[:p] + theta[-2]), 1 + min(p, theta[:p] @ theta[:p] / SCALE_SPREAD**2)
