@@ -8,8 +8,8 @@ from scipy.signal import lfilter
 
 import penalize_cli
 from penalize_cli.data.dataset import Data
+from penalize_cli.methods.slope import select_model
 from penalize_cli.methods.slope_options import SlopeOptions
-from penalize_cli.oracle.rules import Listed
 from penalize_cli.oracle.scenarios import MARRON_WAND, scenario
 from penalize_cli.solvers.local import LocalSmoother
 from penalize_cli.solvers.nodes import pooled_nodes
@@ -156,11 +156,11 @@ def families():
             random = np.random.default_rng(seed)
             x = random.random((500, 2))
             f = np.sin(2 * np.pi * x[:, 0]) * np.cos(np.pi * x[:, 1])
-            listed = Listed.of(Data.of_arrays(x, f + 0.3 * random.standard_normal(500)), SlopeOptions(family))
-            loss = LOSSES["l2"](listed.candidates.predict(None, np.arange(len(listed.candidates.labels))), f)
-            chosen = listed.select("slope"), listed.select("gcv"), listed.cross_validated(10).argmin(), loss.argmin()
-            losses.append(loss[list(chosen)])
-            scales.append(500 * listed.found.constant / 0.09)
+            data = Data.of_arrays(x, f + 0.3 * random.standard_normal(500))
+            selection = select_model(data, SlopeOptions(family=family, cv=10))
+            loss, rules = LOSSES["l2"](selection.path.values(x), f), selection.baselines
+            losses.append(loss[[selection.index, rules["gcv"], rules["cv"], loss.argmin()]])
+            scales.append(500 * selection.calibration.constant / 0.09)
         ours, gcv, cv = np.mean(losses, axis=0)[:3] / np.mean(losses, axis=0)[3]
         measured = f"{np.mean(scales):.2f}; {ours:.2f} (GCV {gcv:.2f}, 10-fold CV {cv:.2f})"
         yield f"`{family}`, n = 500: n·λ̂/σ²; ratio", "1 ± 0.1; 1.15", measured

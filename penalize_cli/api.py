@@ -30,11 +30,13 @@ from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.oracle import given as given_models
 from penalize_cli.oracle.check import check_oracle
 from penalize_cli.oracle.options import OracleOptions
+from penalize_cli.report.audit import audit_report
 from penalize_cli.report.bandwidths import bandwidth_report, estimator_report
 from penalize_cli.report.changes.content import run_changes
 from penalize_cli.report.content import Report
 from penalize_cli.report.record import record_of
 from penalize_cli.report.slope import slope_report
+from penalize_cli.report.theorems import given_report
 from penalize_cli.selection.losses import Loss
 
 __all__ = ["Model", "Record", "changes", "lepski", "load", "oracle_check", "pco", "slope"]
@@ -226,6 +228,7 @@ def oracle_check(
     complexity: ArrayLike | None = None,
     epsilon: ArrayLike | None = None,
     risk: ArrayLike | None = None,
+    best_risk: ArrayLike | None = None,
     models: Sequence[str] | None = None,
     **options: Any,
 ) -> Record:
@@ -241,6 +244,8 @@ def oracle_check(
         The address of a Dask cluster for them.
     contrast, complexity, epsilon, risk : array_like, optional
         In place of data: each nested model's training loss, dimension, ε and, if it is known, risk.
+    best_risk : array_like, optional
+        With `risk`: the least risk in each class, from which the theorem's own bound starts.
     models : sequence of str, optional
         Their labels.
     **options
@@ -258,11 +263,11 @@ def oracle_check(
     chosen = _options(OracleOptions, oracle_check, options, map=Workers(jobs, scheduler).map)
     if epsilon is not None:
         order = np.arange(1, np.size(epsilon) + 1) if complexity is None else complexity
-        data = _fitted_models(contrast, models, complexity=order, epsilon=epsilon, risk=risk)
-        return _record(given_models.select_given(data, chosen), with_model=False)
+        data = _fitted_models(contrast, models, complexity=order, epsilon=epsilon, risk=risk, best_risk=best_risk)
+        return _record(given_report(given_models.select_given(data, chosen)), with_model=False)
     if chosen.scenario is not None and not (x is None and y is None):
         raise InputError("a scenario makes its own data, so it takes neither x nor y")
-    return _record(check_oracle(None if chosen.scenario else data_of(x, y), chosen), with_model=False)
+    return _record(audit_report(check_oracle(None if chosen.scenario else data_of(x, y), chosen)), with_model=False)
 
 
 def _options(kind: type[Chosen], function: Callable[..., Record], keywords: dict[str, Any], **more: Any) -> Chosen:

@@ -1,121 +1,90 @@
 """`oracle-check`: select, check the theorems on many draws, and audit each rule against the oracle."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Message
-from penalize_cli.data.text import listing, plural
-from penalize_cli.oracle import phenomena, setting
-from penalize_cli.oracle.experiment import Experiment, Tally
-from penalize_cli.oracle.first import first_selection
-from penalize_cli.oracle.options import OracleOptions
-from penalize_cli.oracle.theorems import THEOREMS
-from penalize_cli.report.content import Report
+from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.methods.bandwidths import BandwidthSelection
+from penalize_cli.oracle.classes import Size
+from penalize_cli.oracle.design import experiments, prepared
+from penalize_cli.oracle.experiment import Experiment
+from penalize_cli.oracle.kernels import select_bandwidth
+from penalize_cli.oracle.options import KERNEL, OracleOptions
+from penalize_cli.oracle.rules import select_by
+from penalize_cli.oracle.runs import Run
+from penalize_cli.oracle.theorems import THEOREMS, Ranking
+from penalize_cli.selection.result import Selection
 
-WILD_RATIO = 10
+WILD_RATIO = 10  # a rule that merely overfits on every draw can get here too, so its spread must also be wide:
+WILD_SPREAD = 2  # times its mean, which takes a fifth of the draws or fewer to carry it
 
 
-def check_oracle(sample: Data | None, options: OracleOptions) -> Report:
-    """On a file's rows or, with no sample, on the scenario. With several sizes, the largest is reported."""
+@dataclass(frozen=True)
+class ClassSelection:
+    """A theorem's choice among its classes."""
+
+    ranking: Ranking
+    constant: float  # c
+    size: Size
+    fitted: Callable[[], Array]
+    doubts: Sequence[Doubt]
+
+
+@dataclass(frozen=True)
+class Audit:
+    data: Data  # the whole file, or a scenario's first draw
+    selection: ClassSelection | Selection | BandwidthSelection  # of the first rule, on those rows
+    runs: Sequence[Run]  # one for each size of draw, the largest last
+    max_ratio: float | None
+    doubts: Sequence[Doubt]
+
+
+def check_oracle(sample: Data | None, options: OracleOptions) -> Audit:
+    """On a file's rows or, with no sample, on the scenario."""
     if sample is not None:
-        sample, options = setting.prepared(sample, options)
-    runs = [(experiment, experiment.run(options)) for experiment in setting.experiments(sample, options)]
-    last, tally = runs[-1]
-    rows = sample or last.draw(0)
-    found = first_selection(last, rows)
-
-    theorems = {rule: _counts(rule, last, tally) for rule in last.constants}
-    leading = next((rule for rule in (*last.rules, *theorems) if rule in theorems), None)
-    extra: dict[str, Any] = {"rule": last.rules[0], "draws": {"n": last.n, "reps": tally.count}}
-    extra |= {"theorem": theorems.get(leading or ""), "theorems": theorems, "failures": _failures(runs, options)}
-    shown = [phenomena.ratios(last, tally)]
-    shown += [phenomena.rates(runs)] if len(runs) > 1 else []
-    shown += [phenomena.sweep(last, tally)] if options.sweep else []
-    for fields, _ in shown:
-        extra |= fields
-    charts = [chart for _, part in shown for chart in part]
-
-    x, y = (listing((column.name for column in columns), 5) for columns in (rows.x, rows.y))
-    subject = f"{last.family} {f'regression of {y} on {x}' if x and y else f'estimates of {x or y}'}"
-    draws = f"{plural(tally.count, 'draw')} of {last.n:,} from {last.population.name}"
-    return replace(
-        found,
-        command="oracle-check",
-        family=last.family,
-        assumed=[subject, f"{last.population.loss} loss", f"selected by {last.rules[0]}", draws],
-        baselines={},
-        charts=lambda: [*charts, *found.charts()[: len(charts) == 1]],
-        warnings=[*found.warnings, *_doubts(last, sample, extra["theorem"])],
-        notes=[*found.notes, *last.population.notes, *_scope(last), *_wild_risks(last, tally)],
-        extra=extra,
-        shows_estimate=False,
-    )
+        sample, options = prepared(sample, options)
+    runs = [Run.of(experiment, options.reps, options.map) for experiment in experiments(sample, options)]
+    experiment = runs[-1].experiment
+    doubts = [*experiment.population.doubts, *_theorem_doubts(runs[-1]), *_wild_risks(runs[-1])]
+    if sample is not None and sample.y and experiment.n > sample.n / 2:  # over a fifth of its rows are then repeats
+        doubts.append(warning("large-draws", n=experiment.n, rows=sample.n))
+    data = sample or experiment.draw(0)
+    return Audit(data, _select(experiment, data), runs, options.max_ratio, doubts)
 
 
-def _counts(rule: str, experiment: Experiment, tally: Tally) -> dict[str, Any]:
-    assert experiment.classes is not None
-    _, conditions, bound, violations, _ = tally.sums[rule]
-    return {
-        "number": THEOREMS[rule].number,
-        "reps": tally.count,
-        "conditions_held": int(conditions),
-        "bound_held": int(bound),
-        "violations": int(violations),
-        "mean_slack": tally.mean(rule)[-1],
-        "least_slack": tally.least[rule][-1],
-        "c": experiment.constants[rule],
-        "x": experiment.tail,
-        "radius": experiment.classes.radius,
-        "max_dim": experiment.classes.dimension[-1],
-    }
+def _select(experiment: Experiment, data: Data) -> ClassSelection | Selection | BandwidthSelection:
+    rule, classes = experiment.rules[0], experiment.classes
+    if experiment.family == KERNEL:
+        return select_bandwidth(rule, data)
+    if rule not in THEOREMS or classes is None:
+        return select_by(rule, data, experiment.slope)
+    (contrast, fitted), epsilon = classes.minimisers(data), experiment.epsilon(rule, data.n)
+    ranking = Ranking(THEOREMS[rule], classes.labels, classes.dimension, contrast, epsilon, classes.approximation)
+    k = ranking.index
+    doubts = [*data.doubts, *[warning("at-edge.class")] * (k == len(contrast) - 1)]
+    return ClassSelection(ranking, experiment.constants[rule], classes.sizes[k], partial(fitted, k), doubts)
 
 
-def _failures(runs: list[tuple[Experiment, Tally]], options: OracleOptions) -> list[str]:
-    failures = []
-    for experiment, tally in runs:
-        for rule in experiment.constants:
-            if count := _counts(rule, experiment, tally)["violations"]:
-                failures.append(
-                    f"Theorem {THEOREMS[rule].number} was violated on {plural(count, 'draw')} of {experiment.n:,}."
-                )
-        for rule, ratio in zip(experiment.rules, tally.ratios()[0], strict=True):
-            if options.max_ratio and ratio > options.max_ratio:
-                failures.append(
-                    f"{rule} has the ratio {ratio:.3g} at n = {experiment.n:,}, above {options.max_ratio:g}."
-                )
-    return failures
-
-
-def _doubts(experiment: Experiment, sample: Data | None, theorem: dict[str, Any] | None) -> list[Message]:
-    warnings = []
-    if sample is not None and sample.y and experiment.n > sample.n / 2:
-        text = f"Draws of {experiment.n:,} from {sample.n:,} rows repeat many, which rewards overfitting. Lower `n`."
-        warnings.append(Message("large-draws", text))
-    if theorem and 2 * theorem["conditions_held"] < theorem["reps"] and set(experiment.rules) & set(THEOREMS):
-        text = "The theorem's conditions failed on most draws, so it guarantees nothing. Raise or drop `constant`."
-        warnings.append(Message("conditions-failed", text))
-    return warnings
-
-
-def _scope(experiment: Experiment) -> list[Message]:
-    classes = experiment.classes
-    if classes is None or "bartlett" not in experiment.rules or (classes.bounded and experiment.population.bounded):
+def _theorem_doubts(run: Run) -> list[Doubt]:
+    population, classes, rules = run.experiment.population, run.experiment.classes, run.experiment.rules
+    if classes is None:
         return []
-    what = "the functions are bounded only in mean square" if experiment.population.bounded else "y is unbounded"
-    text = f"Theorem 3, which gives ε its shape, needs bounded values, and {what}. Theorem 4 holds regardless."
-    return [Message("outside-theorem", text)]
+    doubts = [] if classes.exact else [note("suprema-bounded")]
+    if any(2 * counts.conditions_held < counts.reps for rule, counts in run.theorems.items() if rule in rules):
+        doubts.append(warning("conditions-failed"))
+    assumptions = {"rows": population.independent, "response": population.bounded, "functions": classes.bounded}
+    broken = [name for name, holds in assumptions.items() if not holds and "bartlett" in rules]
+    return doubts + [note(f"outside-theorem.{name}") for name in broken[:1]]
 
 
-def _wild_risks(experiment: Experiment, tally: Tally) -> list[Message]:
+def _wild_risks(run: Run) -> list[Doubt]:
     """Name the rules whose mean risk is far above the oracle's, and rests on a handful of draws."""
-    with np.errstate(all="ignore"):
-        steady = tally.sd("risks") < 2 * tally.mean("risks")
-    wild = np.array(experiment.rules)[~steady & (tally.ratios()[0] > WILD_RATIO)]
-    text = (
-        f"A few draws with huge errors decide the ratios of {listing(wild)}: their fits swing where a draw has no "
-        "rows. Lower `max_dim`, or try a steadier `family` such as smoothing-spline."
-    )
-    return [Message("wild-risks", text)] if len(wild) else []
+    with np.errstate(over="ignore"):
+        steady = dict(zip(run.rules, run.sd.risks < WILD_SPREAD * run.mean.risks, strict=True))
+    wild = [rule for rule, risk in run.rules.items() if risk.ratio > WILD_RATIO and not steady[rule]]
+    return [note("wild-risks", rules=wild)] if wild else []

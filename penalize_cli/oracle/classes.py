@@ -1,33 +1,42 @@
-"""What a list of classes offers to Bartlett's theorems."""
+"""What a list of classes offers to Bartlett's theorems.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+In each class, f̂ minimises the empirical risk R̂, and f* the true risk R. R* is the least risk of any function.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 
+Size = Mapping[str, int | Sequence[str]]  # a class's degree, bins, terms or variables
 
-@dataclass(frozen=True)
-class Fits:
-    """For each class k on one sample: f̂ minimises the empirical risk R̂ in it, and f* the true risk R."""
+
+class Minimisers(NamedTuple):
+    contrast: Array  # R̂(f̂), for each class
+    fitted: Callable[[int], Array]  # the mean of y at the rows, as one class's f̂ has it
+
+
+class Risks(NamedTuple):
+    """Of each class, on one draw."""
 
     contrast: Array  # R̂(f̂)
-    risk: Array  # R(f̂), less the least risk of any function
-    gain: Array  # R̂(f*) − R̂(f̂)
-    first: Array  # sup of R(f) − R(f*) − 2 (R̂(f) − R̂(f*))
-    second: Array  # sup of R̂(f) − R̂(f*) − 2 (R(f) − R(f*))
-    uniform: Array  # sup of |R(f) − R̂(f)|
+    excess: Array  # R(f̂) − R*
+    empirical_excess: Array  # R̂(f*) − R̂(f̂)
+    condition_1: Array  # sup of R(f) − R(f*) − 2 (R̂(f) − R̂(f*))
+    condition_2: Array  # sup of R̂(f) − R̂(f*) − 2 (R(f) − R(f*))
+    deviation: Array  # sup of |R(f) − R̂(f)|
 
 
 class Classes(Protocol):
     labels: Sequence[str]
-    fields: Sequence[dict[str, Any]]  # each class's fields in the record
+    sizes: Sequence[Size]
     dimension: Array
-    best: Array  # R(f*), less the least risk of any function
+    approximation: Array  # R(f*) − R*
     radius: float
     bounded: bool  # the functions are, at every point
+    exact: bool  # otherwise the conditions' suprema are bounded from above, and the deviation is unknown
 
-    def fit(self, sample: Data) -> Fits: ...
+    def minimisers(self, sample: Data) -> Minimisers: ...
 
-    def fitted(self, sample: Data, k: int) -> Array: ...
+    def risks(self, draw: Data) -> Risks: ...

@@ -1,26 +1,42 @@
-"""The replication loop: draw, select, score, and keep only running sums."""
+"""One population, one size of draw and some rules: what is drawn, and how each draw is scored."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.progress import track
+from penalize_cli.data.progress import Map, track
 from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.oracle.classes import Classes
-from penalize_cli.oracle.options import KERNEL, OracleOptions
+from penalize_cli.oracle.kernels import kernel_risks
+from penalize_cli.oracle.options import KERNEL
 from penalize_cli.oracle.population import Population
-from penalize_cli.oracle.rules import Listed, kernel_bandwidths, kernel_risks
+from penalize_cli.oracle.rules import list_risks
+from penalize_cli.oracle.sweep import Sweep
 from penalize_cli.oracle.theorems import THEOREMS
 
 CHECKING, CALIBRATING = 0, 1  # separate streams of draws
-PILOT_DRAWS = 15
-MULTIPLES = np.array([0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4])  # of λ*, in a sweep
+FEWEST_CALIBRATING, BEYOND_QUANTILE = 100, 5  # draws in all, and above the quantile that is read from them
+HIGHEST_MOMENT = 8  # of the empirical excess loss. A hundred draws say little of higher ones.
+NOTHING = np.empty(0)
 
-Scores = dict[str, Array]
+
+class Scores(NamedTuple):
+    """Of one draw. Risks are in excess of the least that any function has."""
+
+    risks: Array  # of each rule
+    oracle: Array  # the least of any candidate
+    checks: Array = NOTHING  # a `Check` for each theorem
+    estimation_error: Array = NOTHING  # R(f̂) − R(f*), in each class
+    deviation: Array = NOTHING
+    empirical_excess: Array = NOTHING
+    powers: Array = NOTHING  # of the latter times n / Var y, from the 0th
+    sweep: Array = NOTHING
 
 
 @dataclass(frozen=True)
@@ -28,15 +44,23 @@ class Experiment:
     population: Population
     n: int
     slope: SlopeOptions  # with the family and the seed
-    rules: list[str]
     classes: Classes | None
     tail: float
-    constants: dict[str, float] = field(default_factory=dict)  # of each theorem that applies
-    critical: float | None = None  # λ*, for a sweep
+    rules: Sequence[str] = ()
+    constants: Mapping[str, float] = field(default_factory=dict)  # of each theorem that applies
+    sweep: Sweep | None = None
 
     @property
     def family(self) -> str:
         return self.slope.family or KERNEL
+
+    @contextmanager
+    def fitting(self) -> Iterator[None]:
+        """Tells an error on a draw from one on the user's own rows."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"a draw of {self.n} rows cannot be fitted (if by chance, raise `n`): {error}") from None
 
     def draw(self, rep: int, stream: int = CHECKING) -> Data:
         """Each draw has a seed of its own, so it is the same in whichever process it is made."""
@@ -46,92 +70,40 @@ class Experiment:
         assert self.classes is not None
         return self.constants[rule] * THEOREMS[rule].shape(self.classes.dimension, n, self.tail)
 
-    def listed(self, rep: int, stream: int = CHECKING) -> Listed:
-        try:
-            return Listed.of(self.draw(rep, stream), self.slope)
-        except InputError as error:
-            raise InputError(f"a draw of {self.n} rows cannot be fitted, so raise `n`: {error}") from None
+    def calibrated(self, theorems: Sequence[str], each: Map) -> "Experiment":
+        """Each constant is the 1 − e⁻ˣ quantile of the least that meets the conditions, on draws of its own."""
+        if (classes := self.classes) is None:
+            return self
+        shapes = {rule: THEOREMS[rule].shape(classes.dimension, self.n, self.tail) for rule in theorems}
 
-    def least_constants(self, rep: int) -> list[float]:
-        """For each theorem, the smallest constant that meets its conditions on one draw."""
-        assert self.classes is not None
-        fits, dimension = self.classes.fit(self.draw(rep, CALIBRATING)), self.classes.dimension
-        return [np.max(t.suprema(fits) / t.shape(dimension, self.n, self.tail)) for t in THEOREMS.values()]
+        def least_constants(rep: int) -> list[float]:
+            risks = classes.risks(self.draw(rep, CALIBRATING))
+            return [np.max(THEOREMS[rule].suprema(risks) / shape) for rule, shape in shapes.items()]
 
-    def calibrated(self, theorems: list[str], options: OracleOptions) -> "Experiment":
-        """Each constant is the 1 − e⁻ˣ quantile of the smallest that would do, on draws of its own."""
-        constants, critical = {}, None
-        if theorems:
-            count = max(100, int(5 * np.exp(self.tail)))
-            least = options.map(self.least_constants, range(count))
-            ordered = np.sort(list(track(least, count, "calibrating")), axis=0)
-            rank = int(np.ceil((count + 1) * (1 - np.exp(-self.tail))))
-            constants = {
-                rule: float(c) for rule, c in zip(THEOREMS, ordered[rank - 1], strict=True) if rule in theorems
-            }
-            if options.constant is not None:
-                constants[next((rule for rule in self.rules if rule in theorems), theorems[0])] = options.constant
-        if options.sweep:
-            critical = float(np.median([self.listed(rep, CALIBRATING).found.constant for rep in range(PILOT_DRAWS)]))
-        return replace(self, constants=constants, critical=critical)
+        count = max(FEWEST_CALIBRATING, int(BEYOND_QUANTILE * np.exp(self.tail)))
+        ordered = np.sort(list(track(each(least_constants, range(count)), count, "calibrating")), axis=0)
+        rank = int(np.ceil((count + 1) * (1 - np.exp(-self.tail))))
+        return replace(self, constants=dict(zip(theorems, ordered[rank - 1].tolist(), strict=True)))
 
     def score(self, rep: int) -> Scores:
-        if self.family == KERNEL:
-            sample = self.draw(rep)
-            risks, oracle = kernel_risks(self.population, sample, kernel_bandwidths(self.rules, sample))
-            return _paired(risks, oracle)
-        listed, scores = self.listed(rep), Scores()
-        losses = listed.risks(self.population)
-        if self.classes is not None:
-            fits, best = self.classes.fit(listed.sample), self.classes.best
-            scores = {rule: THEOREMS[rule].check(fits, best, self.epsilon(rule, self.n)) for rule in self.constants}
-            scores |= {"true excess": fits.risk - best, "empirical excess": fits.gain, "deviation": fits.uniform}
-        if self.critical is not None:
-            rows, candidates = listed.found.frontier.eligible, listed.candidates
-            penalties = np.outer(MULTIPLES * self.critical, candidates.shapes.final[rows])
-            chosen = rows[np.argmin(candidates.contrast[rows] + penalties, axis=1)]
-            scores["sweep"] = np.array([candidates.complexity[chosen], losses[chosen]])
-        risks = np.array([scores[rule][0] if rule in THEOREMS else losses[listed.select(rule)] for rule in self.rules])
-        return scores | _paired(risks, losses.min())
-
-    def run(self, options: OracleOptions) -> "Tally":
-        scores = options.map(self.score, range(options.reps))
-        return Tally.of(track(scores, options.reps, f"n = {self.n:,}"))
-
-
-def _paired(risks: Array, oracle: float) -> Scores:
-    with np.errstate(over="ignore"):
-        return {"risks": risks, "oracle": np.array(oracle), "products": risks * oracle}
-
-
-@dataclass(frozen=True)
-class Tally:
-    count: int
-    sums: Scores
-    squares: Scores
-    least: Scores
-
-    @classmethod
-    def of(cls, draws: Iterable[Scores]) -> "Tally":
-        count, sums, squares, least = 0, Scores(), Scores(), Scores()
-        for scores in draws:
-            count += 1
-            with np.errstate(over="ignore"):
-                for name, value in scores.items():
-                    sums[name], squares[name] = sums.get(name, 0) + value, squares.get(name, 0) + value**2
-                    least[name] = np.minimum(least.get(name, value), value)
-        return cls(count, sums, squares, least)
-
-    def mean(self, name: str) -> Array:
-        return self.sums[name] / self.count
-
-    def sd(self, name: str) -> Array:
-        return np.sqrt(np.maximum(self.squares[name] - self.sums[name] * self.mean(name), 0) / (self.count - 1))
-
-    def ratios(self) -> Array:
-        """Each rule's mean risk over the oracle's, and a 95% interval by the delta method on its logarithm."""
-        with np.errstate(all="ignore"):
-            a, b = self.sums["risks"], self.sums["oracle"]
-            spread = self.squares["risks"] / a**2 - 2 * self.sums["products"] / (a * b) + self.squares["oracle"] / b**2
-            width = np.exp(1.96 * np.sqrt(np.maximum(spread, 0) * self.count / (self.count - 1)))
-            return np.array([a / b, a / b / width, a / b * width])
+        draw, classes = self.draw(rep), self.classes
+        with self.fitting():
+            if self.family == KERNEL:
+                return Scores(*map(np.asarray, kernel_risks(self.population, draw, self.rules)))
+            by_rule, selection, excess = list_risks(self.population, draw, self.slope, self.rules)
+        scores = Scores(NOTHING, excess.min(), sweep=self.sweep.along(selection, excess) if self.sweep else NOTHING)
+        if classes is not None:
+            risks, checks = classes.risks(draw), []
+            for rule in self.constants:
+                theorem, epsilon = THEOREMS[rule], self.epsilon(rule, self.n)
+                by_rule[rule] = risks.excess[theorem.select(risks.contrast, epsilon)]
+                checks.append(theorem.check(risks, classes.approximation, epsilon))
+            scaled = self.n * risks.empirical_excess / self.population.variance
+            scores = scores._replace(
+                checks=np.array(checks, float),
+                estimation_error=risks.excess - classes.approximation,
+                deviation=risks.deviation,
+                empirical_excess=risks.empirical_excess,
+                powers=np.vander(scaled, HIGHEST_MOMENT + 1, increasing=True).T,
+            )
+        return scores._replace(risks=np.array([by_rule[rule] for rule in self.rules]))

@@ -7,17 +7,18 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Seeded, option
 from penalize_cli.data.progress import Map
 from penalize_cli.families.catalogue import FAMILIES
+from penalize_cli.likelihoods import LIKELIHOODS
+from penalize_cli.oracle.kernels import KERNEL_RULES
+from penalize_cli.oracle.losses import LOSSES, Loss
+from penalize_cli.oracle.rules import ALONE
 from penalize_cli.oracle.scenarios import NAMES
+from penalize_cli.oracle.theorems import THEOREMS
 
-THEOREM_RULES = ("bartlett", "uniform")
-LIST_RULES = ("slope", "cp", "aic", "bic", "gcv", "icl", "cv")
-KERNEL_RULES = ("pco", "pco-stabilized", "lepski", "silverman", "sheather-jones")
 KERNEL = "kernel"  # the family of kernel densities
-LOSSES = ("squared", "exponential")
-RULES = (*THEOREM_RULES, *LIST_RULES, *KERNEL_RULES)
+RULES = (*THEOREMS, "slope", ALONE, "cp", "aic", "bic", "gcv", "icl", "cv", *KERNEL_RULES)
 AUDITED = (*(name for name in FAMILIES if name != "table"), KERNEL)
-THEOREMS = "The theorems"
-MOST_ROWS_DRAWN = 10**10
+PANEL = "The theorems"
+MOST_ROWS_DRAWN = 10**10  # hours of work
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,25 @@ class OracleOptions(Seeded):
     reps: int = option(100, "The number of draws.", "R", between=(2, 1_000_000))
     max_ratio: float | None = option(None, "Exit 3 if a rule's ratio is above this.", "X", between=(1, 1e12))
     max_dim: int | None = option(None, "The largest candidate.", "N", between=(2, 2000))
-    sweep: bool = option(False, "Show the risk along λ, and the excess losses.")
-    loss: str | None = option(None, "The second is for two classes.", "L", choices=LOSSES, panel=THEOREMS)
-    dyadic: bool = option(False, "regressogram: 1, 2, 4, ... bins.", panel=THEOREMS)
-    constant: float | None = option(None, "Set the constant c outright.", "C", between=(0, 1e200), panel=THEOREMS)
-    tail: float = option(3.0, "The conditions may fail with chance exp(-X).", "X", between=(0.5, 6), panel=THEOREMS)
+    noise: str = option("auto", "What the rule slope assumes of the noise.", "N", choices=("auto", "constant"))
+    likelihood: str | None = option(
+        None, "Fit by this, as slope does, and score by its loss.", "L", choices=LIKELIHOODS
+    )
+    loss: str | None = option(None, "The middle two are for two classes.", "L", choices=LOSSES)
+    sweep: bool = option(False, "Show the risk along λ, and the excess losses with their concentration.")
+    dyadic: bool = option(False, "regressogram: 1, 2, 4, ... bins.", panel=PANEL)
+    constant: float | None = option(None, "Set the constant c outright.", "C", between=(0, 1e200), panel=PANEL)
+    tail: float = option(3.0, "The conditions may fail with chance exp(-X).", "X", between=(0.5, 6), panel=PANEL)
     map: Map = map  # runs the draws
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.reps * sum(self.n) > MOST_ROWS_DRAWN:
             raise InputError(f"`reps` times `n` is over the limit of {MOST_ROWS_DRAWN:,} rows; lower either")
+        if self.loss and self.likelihood not in (None, fitted_by := LOSSES[self.loss].likelihood):
+            raise InputError(f"`loss={self.loss}` goes with `likelihood={fitted_by}`; give one of the two options")
+
+    @property
+    def asked_loss(self) -> Loss | None:
+        of_likelihood = (loss for loss in LOSSES.values() if loss.likelihood == self.likelihood)
+        return LOSSES[self.loss] if self.loss else next(of_likelihood, None)

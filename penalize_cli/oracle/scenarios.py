@@ -9,6 +9,9 @@ from numpy.random import Generator
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
+from penalize_cli.likelihoods import BINOMIAL
+from penalize_cli.oracle.losses import EXPONENTIAL, LOGISTIC, POISSON, SQUARED, Loss, MarginLoss
 from penalize_cli.oracle.population import Population, gaussian_mixture
 
 # The (weight, mean, standard deviation) of each component. Marron and Wand (1992), Table 1.
@@ -38,67 +41,117 @@ MARRON_WAND: dict[str, list[tuple[float, float, float]]] = {
 }
 
 
-@dataclass(frozen=True)
-class Curve:
-    """y = signal(x) + spread(x) × noise, with x uniform on [0, 1] and noise of variance 1."""
-
-    signal: Callable[[Array], Array]
-    spread: Callable[[Array], Array] = lambda x: np.full(len(x), 0.3)
-    noise: Callable[[Generator, int], Array] = lambda random, n: random.standard_normal(n)
+PANELS = 256  # of four Gauss points each, which integrate the squares of 150 polynomials closely enough to rank them
+RHO = 0.7
 
 
 def _sine(x: Array) -> Array:
     return np.sin(2 * np.pi * x)
 
 
-CURVES = {
-    "sine": Curve(_sine),
-    "rough": Curve(lambda x: 2 * np.sqrt(np.abs(x - 0.5)) + 0.5 * (x > 0.75)),
-    "heteroscedastic": Curve(_sine, spread=lambda x: 0.05 + 0.5 * x),
-    "heavy-tailed": Curve(_sine, noise=lambda random, n: random.standard_t(3, n) / np.sqrt(3)),
+def _five_of_forty(x: Array) -> Array:
+    return x[:, :5] @ [1.5, -1, 0.8, 0.6, -0.5]
+
+
+def _autoregressive(random: Generator, x: Array) -> Array:
+    """AR(1) from each x to the next."""
+    memory = np.sqrt(1 - RHO**2) * RHO ** np.arange(100)  # by which it has fallen below rounding error
+    return np.convolve(random.standard_normal(len(x) + 99), memory, "valid")[np.argsort(np.argsort(x))]
+
+
+def _contaminated(random: Generator, x: Array) -> Array:
+    """One row in fifty is off by 10 standard deviations, which triples the variance."""
+    return (random.standard_normal(len(x)) + random.choice([-10, 0, 10], len(x), p=[0.01, 0.98, 0.01])) / np.sqrt(3)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Under the squared loss, y = mean + sd × noise. The other losses stand for two classes, or for counts."""
+
+    mean: Callable[[Array], Array] = _sine  # of y at x; for two classes, the chance of the second
+    loss: Loss = SQUARED
+    family: str = "polynomial"
+    sd: Callable[[Array], Array] = lambda x: np.full(len(x), 0.3)
+    noise: Callable[[Generator, Array], Array] = lambda random, x: random.standard_normal(len(x))  # of variance 1
+    copies: int = 1  # of each row
+    predictors: int = 1  # one is uniform on [0, 1]; more are Gaussian, and drawn from 4,000 fixed points
+
+
+REGRESSIONS = {
+    "sine": Regression(),
+    "rough": Regression(lambda x: 2 * np.sqrt(np.abs(x - 0.5)) + 0.5 * (x > 0.75)),
+    "heteroscedastic": Regression(sd=lambda x: 0.05 + 0.5 * x),
+    "heavy-tailed": Regression(noise=lambda random, x: random.standard_t(3, len(x)) / np.sqrt(3)),
+    "dependent": Regression(noise=_autoregressive),
+    "outliers": Regression(sd=lambda x: np.full(len(x), 0.3 * np.sqrt(3)), noise=_contaminated),
+    "repeats": Regression(copies=2),
+    "classification": Regression(lambda x: 0.5 + 0.4 * _sine(x), EXPONENTIAL, "haar"),
+    "logistic": Regression(lambda x: BINOMIAL.mean(2 * _sine(x)), LOGISTIC),
+    "poisson": Regression(lambda x: np.exp(1 + _sine(x)), POISSON),
+    "sparse": Regression(_five_of_forty, family="lasso", sd=lambda x: np.ones(len(x)), predictors=40),
+    "sparse-logistic": Regression(lambda x: BINOMIAL.mean(_five_of_forty(x)), LOGISTIC, "lasso", predictors=40),
 }
-FAMILY_OF = {"classification": "haar", "steps": "changepoints", "sparse": "lasso"} | dict.fromkeys(CURVES, "polynomial")
-NAMES = (*CURVES, "classification", "steps", "sparse", *MARRON_WAND)
+FAMILY_OF = {name: regression.family for name, regression in REGRESSIONS.items()} | {"steps": "changepoints"}
+NAMES = (*FAMILY_OF, *MARRON_WAND)
 
 
-def scenario(name: str, n: int, edges: Array) -> Population:
+def scenario(name: str, n: int, edges: Array, loss: Loss | None = None) -> Population:
     """`edges` are where fits on the unit interval may jump: the quadrature breaks there, and stays exact."""
-    if name in MARRON_WAND:
-        shares, means, sds = np.array(MARRON_WAND[name]).T
-        grid = np.linspace(-8, 8, 8192, endpoint=False)
-        truth = shares / sds @ np.exp(-0.5 * ((grid - means[:, None]) / sds[:, None]) ** 2) / np.sqrt(2 * np.pi)
-        return gaussian_mixture(f"scenario {name}", shares, means, sds, grid, truth)
-    if name in ("steps", "sparse"):
-        return _steps(n) if name == "steps" else _sparse()
-    panels = np.unique(np.round(np.r_[np.linspace(0, 1, 257), edges], 13))
+    own = REGRESSIONS[name].loss if name in REGRESSIONS else SQUARED
+    if loss not in (None, own, SQUARED) and not (isinstance(loss, MarginLoss) and isinstance(own, MarginLoss)):
+        needs, example = ("counts", "poisson") if loss is POISSON else ("labels of two classes", "logistic")
+        raise InputError(f"this `loss` or `likelihood` needs {needs}, as in `scenario={example}`")
+    if name in REGRESSIONS:
+        return _regression(name, edges, loss or own)
+    if name == "steps":
+        return _steps(n)
+    shares, means, sds = np.array(MARRON_WAND[name]).T
+    grid = np.linspace(-8, 8, 8192, endpoint=False)  # five points to the narrowest component's sd
+    truth = shares / sds @ np.exp(-0.5 * ((grid - means[:, None]) / sds[:, None]) ** 2) / np.sqrt(2 * np.pi)
+    return gaussian_mixture(f"scenario {name}", shares, means, sds, grid, truth)
+
+
+def _quadrature(predictors: int, edges: Array) -> tuple[Array, Array]:
+    if predictors > 1:
+        return np.random.default_rng(0).standard_normal((4000, predictors)), np.full(4000, 1 / 4000)
+    panels = np.unique(np.round(np.r_[np.linspace(0, 1, PANELS + 1), edges], 13))
     roots, weights = np.polynomial.legendre.leggauss(4)
-    x = (panels[:-1, None] + np.diff(panels)[:, None] * (roots + 1) / 2).ravel()
-    weights = np.outer(np.diff(panels), weights / 2).ravel()
-    return _classification(x, weights) if name == "classification" else _curve(name, x, weights)
+    nodes = panels[:-1, None] + np.diff(panels)[:, None] * (roots + 1) / 2
+    return nodes.ravel(), np.outer(np.diff(panels), weights / 2).ravel()
 
 
-def _curve(name: str, nodes: Array, weights: Array) -> Population:
-    curve = CURVES[name]
-
-    def draw(random: Generator, n: int) -> Data:
-        x = random.random(n)
-        return Data.of_arrays(x[:, None], curve.signal(x) + curve.spread(x) * curve.noise(random, n))
-
-    noise, points = float(weights @ curve.spread(nodes) ** 2), Data.of_arrays(nodes[:, None])
-    return Population(f"scenario {name}", "regression", points, weights, curve.signal(nodes), draw, noise)
-
-
-def _classification(nodes: Array, weights: Array) -> Population:
-    """Labels ±1 whose mean is 0.8 sin 2πx."""
+def _regression(name: str, edges: Array, loss: Loss) -> Population:
+    law, (low, high) = REGRESSIONS[name], loss.labels
+    (nodes, weights), two_classes = _quadrature(law.predictors, edges), isinstance(law.loss, MarginLoss)
+    truth = low + (high - low) * law.mean(nodes) if two_classes else law.mean(nodes)
+    variance = (high - truth) * (truth - low) if two_classes else truth if law.loss is POISSON else law.sd(nodes) ** 2
 
     def draw(random: Generator, n: int) -> Data:
-        x = random.random(n)
-        return Data.of_arrays(x[:, None], np.where(random.uniform(-1, 1, n) < 0.8 * _sine(x), 1.0, -1.0))
+        count = -(-n // law.copies)
+        x = nodes[random.integers(len(nodes), size=count)] if law.predictors > 1 else random.random(count)
+        if two_classes:
+            y = np.where(random.random(count) < law.mean(x), high, low)
+        elif law.loss is POISSON:
+            y = random.poisson(law.mean(x)).astype(float)
+        else:
+            y = law.mean(x) + law.sd(x) * law.noise(random, x)
+        rows = np.arange(n) % count
+        return Data.of_arrays(x.reshape(count, -1)[rows], y[rows])
 
-    truth, points = 0.8 * _sine(nodes), Data.of_arrays(nodes[:, None])
-    noise = float(weights @ (1 - truth**2))
+    independent = law.copies == 1 and law.noise is not _autoregressive
+    dispersion = 1.0 if loss.likelihood != "gaussian" else None if np.ptp(variance) else float(variance[0])
     return Population(
-        "scenario classification", "regression", points, weights, truth, draw, noise, None, "exponential", True
+        f"scenario {name}",
+        "regression",
+        Data.of_arrays(nodes.reshape(len(nodes), -1)),
+        weights,
+        truth,
+        draw,
+        loss,
+        noise=float(weights @ variance),
+        dispersion=dispersion if independent else None,
+        bounded=two_classes,
+        independent=independent,
     )
 
 
@@ -109,18 +162,5 @@ def _steps(n: int) -> Population:
     def draw(random: Generator, n: int) -> Data:
         return Data(y=(Column("y", truth + random.standard_normal(n)),))
 
-    return Population(
-        "scenario steps", "series", Data.of_arrays(np.arange(n)[:, None]), np.full(n, 1 / n), truth, draw, 1.0
-    )
-
-
-def _sparse() -> Population:
-    """Forty Gaussian predictors, of which the first five matter. x is drawn from 4,000 fixed points."""
-    x = np.random.default_rng(0).standard_normal((4000, 40))
-    truth = x[:, :5] @ [1.5, -1, 0.8, 0.6, -0.5]
-
-    def draw(random: Generator, n: int) -> Data:
-        rows = random.integers(len(x), size=n)
-        return Data.of_arrays(x[rows], truth[rows] + random.standard_normal(n))
-
-    return Population("scenario sparse", "regression", Data.of_arrays(x), np.full(len(x), 1 / len(x)), truth, draw, 1.0)
+    positions = Data.of_arrays(np.arange(n)[:, None])
+    return Population("scenario steps", "series", positions, np.full(n, 1 / n), truth, draw, noise=1.0)

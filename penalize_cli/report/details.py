@@ -84,7 +84,7 @@ def tables(record: Record, all_rows: bool) -> Iterator[Table]:
         ends = [f"n = {record['sizes'][i]:,}" for i in (0, -1)]
         rows = ((name, rate["exponent"], rate["values"][0], rate["values"][-1]) for name, rate in rates.items())
         listed.append([dict(zip(["rate of", "exponent", *ends], row, strict=True)) for row in rows])
-    listed += [record.get(key) for key in ("sweep", "excess_losses")]
+    listed += [record.get(key) for key in ("sweep", "excess_losses", "concentration")]
     for rows in filter(None, listed):
         shown = rows if all_rows else rows[:MOST_ROWS]
         table = grid(list(rows[0]), ([_brief(value) for value in row.values()] for row in shown))

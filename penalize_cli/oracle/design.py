@@ -1,0 +1,170 @@
+"""From the options and the data to experiments: the population, the family, its classes and the rules."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.columns import Column
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import note
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.text import listing
+from penalize_cli.families.catalogue import FAMILIES
+from penalize_cli.families.partitions import EDGE, bin_counts, haar_edges, regular_edges
+from penalize_cli.methods.prepare import ResponseOptions, arranged, usable
+from penalize_cli.methods.slope_options import SlopeOptions
+from penalize_cli.oracle.balls import Balls
+from penalize_cli.oracle.cells import Cells
+from penalize_cli.oracle.classes import Classes
+from penalize_cli.oracle.experiment import CALIBRATING, Experiment
+from penalize_cli.oracle.kernels import KERNEL_RULES
+from penalize_cli.oracle.losses import EXPONENTIAL, SQUARED, ConvexLoss, Loss, MarginLoss
+from penalize_cli.oracle.options import KERNEL, OracleOptions
+from penalize_cli.oracle.polytopes import Polytopes
+from penalize_cli.oracle.population import Population, of_rows, smoothed_bootstrap
+from penalize_cli.oracle.rules import applicable_rules, textbook
+from penalize_cli.oracle.scenarios import FAMILY_OF, scenario
+from penalize_cli.oracle.spaces import predictor_spaces, series_spaces
+from penalize_cli.oracle.sweep import PILOT_DRAWS, Sweep
+from penalize_cli.oracle.theorems import THEOREMS
+from penalize_cli.terms.bases import RECURRENCES
+
+DEFAULT_N = 1000
+LEAST_ROWS = 40  # half of them make the smallest draw
+POPULATION_ROWS = 5000  # or five times a draw, which then repeats under a tenth of its rows
+MOST_CLASSES, MOST_POLYTOPES = 100, 30  # a draw costs the fourth power of the first, and the cube of the second
+MOST_REFITTED = 30  # curves that each need their own iterations: the 150 of `slope` take 20 times as long
+STEPS = {"haar": "Haar function", "regressogram": "bin"}  # the families of step functions, and what they count
+NOT_NESTED = (
+    "regular regressograms are not nested (3 bins cannot draw what 2 can), and Theorem 4 compares each class's "
+    "best function with those inside it; pass `dyadic` or `family=haar`, or `rules=uniform` for Theorem 1"
+)
+
+
+def prepared(sample: Data, options: OracleOptions) -> tuple[Data, OracleOptions]:
+    """A file's rows in their roles, with the family, the loss and the size of a draw settled."""
+    columns, family, loss = (*sample.x, *sample.y), options.family, options.asked_loss
+    if family == "changepoints":
+        raise InputError("a series' rows cannot be drawn one by one; audit changepoints with `scenario=steps`")
+    if family == KERNEL or (family is None and (len(columns) == 1 or set(options.rules) & set(KERNEL_RULES))):
+        family, sample = KERNEL, arranged(sample, "histogram")[1]
+    else:
+        levels = np.unique(columns[-1].values[np.isfinite(columns[-1].values)])
+        steps = len(columns) == 2 and len(levels) == 2 and loss in (None, EXPONENTIAL)
+        family, sample = arranged(sample, family or ("haar" if steps else None))
+        if sample.y and len(levels) == 2:
+            loss = loss or (EXPONENTIAL if family in STEPS else None)
+            sample = _two_classes(sample, levels, loss, family)
+        elif sample.y and isinstance(loss, MarginLoss):
+            raise InputError(f'the {loss.name} loss needs two classes in "{columns[-1].name}", not {len(levels):,}')
+    if not sample.y and loss not in (None, SQUARED):
+        raise InputError("a density is scored by its squared error; leave out `loss` and `likelihood`, or name `y`")
+    response = ResponseOptions(likelihood=loss.likelihood if loss else None)
+    sample = usable(sample, FAMILIES.get(family, FAMILIES["histogram"]), response)
+    if sample.n < LEAST_ROWS and not options.n:
+        raise InputError(f"too few rows: {sample.n}, and drawing samples from them needs at least {LEAST_ROWS}")
+    sizes = options.n or [min(sample.n // 2 if sample.y else sample.n, DEFAULT_N)]
+    return sample, replace(options, family=family, loss=(loss or SQUARED).name, n=sizes)
+
+
+def _two_classes(sample: Data, levels: Array, loss: Loss | None, family: str) -> Data:
+    """With y written as the loss has its labels. The squared loss takes numbers as they are."""
+    (y,) = sample.y
+    if y.kind != "text" and not isinstance(loss, MarginLoss):
+        return sample
+    if y.kind == "text":
+        levels = np.array(sorted(levels, key=lambda code: y.levels[int(code)]))
+        if loss is None and FAMILIES[family].any_likelihood:
+            sample = sample.noting(note("other-likelihood.audit", column=y.name))
+    values = np.select([y.values == level for level in levels], (loss or SQUARED).labels, np.nan)
+    return replace(sample, y=(Column(y.name, values),))
+
+
+def experiments(sample: Data | None, options: OracleOptions) -> list[Experiment]:
+    """One for each `n`, the smallest first."""
+    sizes, population = sorted(set(options.n)) or [DEFAULT_N], None
+    if sample is not None:
+        loss, most = options.asked_loss or SQUARED, max(POPULATION_ROWS, 5 * sizes[-1])
+        population = of_rows(sample, loss, most, options.seed) if sample.y else smoothed_bootstrap(sample)
+    return [_with_rules(_experiment(population, n, options), options) for n in sizes]
+
+
+def _experiment(population: Population | None, n: int, options: OracleOptions) -> Experiment:
+    name = options.scenario or ""
+    family = options.family or FAMILY_OF.get(name, KERNEL)
+    # Past about √n / 3 functions, a sample's Gram matrix strays so far that the constant must be huge.
+    size = min(options.max_dim or max(4, min(round(np.sqrt(n) / 3), 60)), MOST_CLASSES, n // 3)
+    partitions = _partitions(family, size, options.dyadic)
+    population = population or scenario(name, n, np.concatenate([np.empty(0), *partitions]) + EDGE, options.asked_loss)
+    _require_fitting(population, family)
+    classes = _classes(population, family, size, partitions)
+    max_dim = options.max_dim
+    if not max_dim and population.loss.likelihood != "gaussian" and family in (*RECURRENCES, "spline"):
+        max_dim = min(MOST_REFITTED, n // 2)
+        population = replace(population, doubts=[*population.doubts, note("list-cut", size=max_dim)])
+    slope = SlopeOptions(
+        family=None if family == KERNEL else family,
+        likelihood=population.loss.likelihood,
+        max_dim=max_dim,
+        seed=options.seed,
+        dyadic=options.dyadic,
+        noise=options.noise,
+    )
+    return Experiment(
+        population.on_nodes() if isinstance(classes, Polytopes) else population, n, slope, classes, options.tail
+    )
+
+
+def _require_fitting(population: Population, family: str) -> None:
+    kind, likelihood = FAMILIES[family].kind if family != KERNEL else "density", population.loss.likelihood
+    fitting = {"regression": ["predictors", "curve"][: 1 + (len(population.nodes.x) == 1)], "series": ["series"]}
+    if kind not in fitting.get(population.kind, ["density", "clusters"]):
+        raise InputError(f"`family={family}` does not fit the {population.kind} of {population.name}; leave it out")
+    if likelihood != "gaussian" and not FAMILIES[family].any_likelihood:
+        raise InputError(f"{family} cannot take the {likelihood} likelihood; pass `loss=squared` or another `family`")
+
+
+def _partitions(family: str, size: int, dyadic: bool) -> list[Array]:
+    if family == "regressogram":
+        return [regular_edges(count) for count in bin_counts(size, dyadic).tolist()]
+    return [haar_edges(count) for count in range(1, size + 1)] if family == "haar" else []
+
+
+def _classes(population: Population, family: str, size: int, partitions: list[Array]) -> Classes | None:
+    """The classes on which the theorems can be checked, if the family and the loss have such."""
+    if not isinstance(loss := population.loss, ConvexLoss) or family not in (*STEPS, *RECURRENCES, "nested"):
+        return None
+    if partitions:
+        return Cells(population, loss, partitions, STEPS[family])
+    size = min(size, MOST_POLYTOPES) if isinstance(loss, MarginLoss) else size
+    spaces = predictor_spaces(population, size) if family == "nested" else series_spaces(family, population, size)
+    return Polytopes(population, loss, spaces) if isinstance(loss, MarginLoss) else Balls(population, spaces)
+
+
+def _with_rules(experiment: Experiment, options: OracleOptions) -> Experiment:
+    """With the rules under audit, the constants of the theorems and the range of a sweep."""
+    family, classes = experiment.family, experiment.classes
+    nested = family != "regressogram" or options.dyadic
+    theorems = [] if classes is None else ["bartlett"] * nested + ["uniform"] * classes.exact
+    if not nested and theorems and (not options.rules or "bartlett" in options.rules):
+        raise InputError(NOT_NESTED)
+    if options.constant is not None and not theorems:
+        raise InputError(f"`constant` sets the constant of Bartlett's penalty, which {family} does not have here")
+    if options.sweep and family in (KERNEL, "auto"):
+        raise InputError(f"`sweep` runs λ along one list of slope, and {family} is none; name another `family`")
+    with experiment.fitting():
+        count = 0 if family == KERNEL else PILOT_DRAWS if options.sweep else 1
+        pilots = [textbook(experiment.draw(rep, CALIBRATING), experiment.slope, ()) for rep in range(count)]
+    applicable = [*theorems, *(applicable_rules(pilots[0]) if pilots else KERNEL_RULES)]
+    for rule in options.rules:
+        if rule not in applicable:
+            why = " (its suprema cannot be computed on these classes)" * (rule in THEOREMS)
+            raise InputError(f"`rules={rule}` does not apply to {family} here{why}; choose from {listing(applicable)}")
+    rules = list(dict.fromkeys(options.rules)) or applicable
+    sweep = Sweep.of(pilots, experiment.population.dispersion) if options.sweep else None
+    experiment = replace(experiment, rules=rules, sweep=sweep).calibrated(theorems, options.map)
+    if options.constant is None:
+        return experiment
+    leading = next(rule for rule in (*rules, *theorems) if rule in theorems)
+    return replace(experiment, constants={**experiment.constants, leading: options.constant})
