@@ -9,12 +9,13 @@ from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.families.changepoints import SegmentPath
 from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.noise.series import Dependence, dependence, long_run_variance
+from penalize_cli.noise.spikes import is_sparse
 from penalize_cli.selection.calibrate import calibrate
 from penalize_cli.solvers.segmentation.segments import Segments
 
 CLOCK_CHANGE = np.timedelta64(1, "h")  # local time goes back by this much each autumn
 STEEP = 1.3  # λ̂ on simulated noise stays within this factor of its usual value
-SECOND_OPINION = 3000  # values, which tell the kind of a series in a tenth of a second
+SECOND_OPINION = 2000  # values, which tell the kind of a series in a tenth of a second
 
 
 def priced_for_dependence(path: SegmentPath, data: Data) -> SegmentPath:
@@ -26,7 +27,7 @@ def priced_for_dependence(path: SegmentPath, data: Data) -> SegmentPath:
     plain = calibration.index
     # Many equal changes also fall along a line, but a steeper one than the noise can explain.
     steep = calibration.constant > STEEP * path.usual * max(map(long_run_variance, z))
-    if steep and not (model.own_variance or path.traits.complete):
+    if steep and not (model.own_variance or path.traits.complete or any(map(is_sparse, z))):
         doubts.append(warning("no-linear-tail.segments"))
     if model.own_variance:  # a square counts by its ratio to its segment's variance
         per_square /= max(float(np.mean((z - replace(path.segments(plain), y=z).fitted()) ** 2)), 1)

@@ -48,7 +48,7 @@ def without_spikes(y: Array, local_scale: float, step: float = 0.0, plateaus: bo
     that leave the median together, and agree, are kept.
     """
     centre, moves = running_median(y, WINDOW), np.abs(np.diff(y, append=y[-2]))
-    usual = median(moves)
+    usual: Array | float = median(moves)
     if local_scale:
         usual = np.maximum(usual, local_scale * running_median(moves, LOCAL_WINDOW))
     # Where most moves are 0, a spike is still more than three steps of the rounding.

@@ -153,7 +153,16 @@ def test_columns_share_a_change_and_a_drifting_one_drowns_nothing(random, codes)
     record = changes({"a": 4 * late + noise[0], "b": 0.5 * late + noise[1], "c": noise[2], "d": noise[3].cumsum()})
     (change,) = record["selected"]["changes"]
     assert (change["row"], change["columns"], record["verdict"]) == (201, ["a", "b"], "ok")
+    assert record["selected"]["segment_table"][1]["jump"][:3] == pytest.approx([4, 0.5, 0], abs=0.25)
     assert "drifting-column" in codes(record)
+
+
+def test_a_step_too_small_for_one_column_shows_in_many_but_not_in_copies_of_one(random):
+    noise = random.standard_normal((300, 20))
+    (change,) = chosen(noise + 0.27 * (t(300)[:, None] >= 150))["changes"]
+    assert change["row_low"] <= 151 <= change["row_high"]
+    assert len(change["columns"]) >= 8
+    assert chosen(noise[:, :1] + 0.1 * noise[:, 1:7])["breaks"] == []
 
 
 def test_a_change_that_barely_passes_is_a_close_call(codes):
@@ -188,6 +197,10 @@ def test_a_long_series_is_judged_on_samples_and_says_if_it_was_screened(random, 
 )
 def test_the_gate(options, fails):
     assert len(changes(steps([80.0, 50, 55], [20, 35, 5]), **options)["failures"]) == fails
+
+
+def test_a_reverted_change_does_not_blunt_the_gate_on_a_size():
+    assert chosen(steps([1000.0, 1200, 1000, 1001], [50, 2, 47, 1]))["breaks"] == [50, 52, 99]
 
 
 def test_the_gate_on_a_new_slope_and_a_new_spread(random):

@@ -1,4 +1,4 @@
-"""One column's answer, and the changes that the columns share."""
+"""One column's answer, and the doubts about it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +9,6 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.likelihoods import GAUSSIAN
 from penalize_cli.methods.changes import drift
-from penalize_cli.methods.changes.fits import price_of_change
 from penalize_cli.methods.changes.search import Choice
 from penalize_cli.methods.changes.shifts import Levels, Shift, located
 from penalize_cli.noise.laws import Counts
@@ -28,6 +27,7 @@ class Track:
     levels: Levels
     shifts: list[Shift]
     left_out: bool = False
+    follows: bool = False  # it took a break from other columns
 
     @classmethod
     def of(cls, name: str, positions: Array, choice: Choice) -> "Track":
@@ -46,13 +46,32 @@ class Track:
         abrupt = drift.jumps(self.levels.fit.scale, self.choice.price)
         return replace(self, shifts=[shift for shift in self.shifts if shift.index in abrupt], left_out=True)
 
+    def following(self, places: list[tuple[int, int, int]], price: float) -> "Track":
+        """With a break at each of the places, given with their intervals, where its level moves by the price."""
+        fit, intervals = self.levels.fit, [(shift.low, shift.high) for shift in self.shifts]
+        if self.left_out or fit.curve is not None or fit.scale.likelihood is not GAUSSIAN or not self.choice.price:
+            return self
+        for index, low, high in np.searchsorted(self.positions, places).tolist():
+            elsewhere = np.abs(np.append(0, fit.ends) - index).min() >= fit.model.min_size
+            if elsewhere and not any(low <= last and first <= high for first, last in intervals):
+                j = int(np.searchsorted(fit.ends, index))
+                finer = replace(fit, ends=np.insert(fit.ends, j, index))
+                interval = (max(low, 1), min(high, len(self.positions) - 1))
+                shift = Levels(finer).shift(j, interval)
+                if shift.strength**2 > price and shift.aspect == "level":
+                    fit, intervals = finer, [*intervals[:j], interval, *intervals[j:]]
+        if fit is self.levels.fit:
+            return self
+        levels = Levels(fit)
+        return replace(self, levels=levels, shifts=[levels.shift(*pair) for pair in enumerate(intervals)], follows=True)
+
     @cached_property
     def spikes(self) -> Array:
         """The indices of the values that were kept out of the levels."""
         fit = self.levels.fit
         return np.flatnonzero(fit.segments.y != fit.scale.y)
 
-    def doubts(self, changes: list["Change"]) -> list[Doubt]:
+    def doubts(self) -> list[Doubt]:
         choice, fit, name = self.choice, self.choice.fit, self.name
         if self.left_out:
             return [note("drifting-column", column=name)]
@@ -75,8 +94,7 @@ class Track:
             doubts.append(note("trend.no-change", column=name, first=first, last=last))
         if choice.screened:
             doubts.append(note("screened", column=name))
-        follows = sum(name in change.shifts for change in changes) > len(self.shifts)  # another column settled it
-        return doubts if follows else doubts + self._close_calls()
+        return doubts if self.follows else doubts + self._close_calls()
 
     def _close_calls(self) -> list[Doubt]:
         choice, fit = self.choice, self.choice.fit
@@ -86,57 +104,3 @@ class Track:
         rivals += [other for other in choice.path if other.deviance + choice.price * other.breaks < least]
         counts = [rival.breaks for rival in rivals if rival.breaks != fit.breaks]
         return [warning("close-call", column=self.name, count=counts[0])] if counts and choice.price else []
-
-
-@dataclass(frozen=True)
-class Change:
-    """`position` is the first of the new segment, from 0. The first of the `shifts` is the clearest."""
-
-    position: int
-    low: int
-    high: int
-    shifts: dict[str, Shift]
-
-    @property
-    def lead(self) -> Shift:
-        return next(iter(self.shifts.values()))
-
-
-def shared_changes(tracks: list[Track]) -> list[Change]:
-    """Shifts of different columns are one change where their intervals meet. The best placed one gives the place."""
-    placed = [
-        (int(track.positions[shift.low - 1] + 1), int(track.positions[shift.high]), track, shift)
-        for track in tracks
-        for shift in track.shifts
-    ]
-    changes: list[Change] = []
-    places = np.zeros(len(placed), int)
-    for low, high, track, shift in sorted(placed, key=lambda item: (item[1] - item[0], -item[3].strength)):
-        position, known = int(track.positions[shift.index]), places[: len(changes) * (len(tracks) > 1)]
-        near = [
-            i for i in np.flatnonzero((low - 1 <= known) & (known <= high + 1)) if track.name not in changes[i].shifts
-        ]
-        if near:
-            changes[min(near, key=lambda i: abs(places[i] - position))].shifts[track.name] = shift
-        else:
-            places[len(changes)] = position
-            changes.append(Change(position, low, high, {track.name: shift}))
-    changes.sort(key=lambda change: change.position)
-    if len(tracks) > 1:
-        for track in tracks:
-            _add_followers(changes, track, price_of_change(5 * len(tracks)))
-    return changes
-
-
-def _add_followers(changes: list[Change], track: Track, price: float) -> None:
-    """Once the place is known, a column needs less evidence to have moved there too: a test at 1% for all columns."""
-    fit = track.levels.fit
-    if track.left_out or fit.curve is not None or fit.scale.likelihood is not GAUSSIAN:
-        return
-    for change in changes:
-        index = int(np.searchsorted(track.positions, change.position))
-        if track.name not in change.shifts and np.abs(np.append(0, fit.ends) - index).min() >= fit.model.min_size:
-            j = int(np.searchsorted(fit.ends, index))
-            shift = Levels(replace(fit, ends=np.insert(fit.ends, j, index))).shift(j, (index, index))
-            if shift.strength**2 > price and shift.aspect == "level":
-                change.shifts[track.name] = shift

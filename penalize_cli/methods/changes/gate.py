@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from penalize_cli.methods.changes.columns import Change
+from penalize_cli.methods.changes.joint import Change
 from penalize_cli.methods.changes.options import ChangesOptions
 from penalize_cli.methods.changes.shifts import Shift, percent_of
 

@@ -123,7 +123,10 @@ def _held_values(signal: Signal) -> Array | None:
         return ends
     held, lengths = y[ends - 1], np.diff(ends, prepend=0)
     returns = held[2:] == held[:-2]
-    noisy = (returns & (lengths[1:-1] <= 2 * LONGEST_SPIKE)).any() or returns.sum() > max(len(ends) / 4, 2)
+    blips, sizes = np.count_nonzero(returns & (lengths[1:-1] <= 2 * LONGEST_SPIKE)), np.abs(np.diff(held))
+    # A reverted change is a blip too, but then there are other moves, and of other sizes.
+    noisy = blips and (2 * blips >= len(sizes) or np.allclose(sizes, sizes[0], atol=0))
+    noisy = noisy or returns.sum() > max(len(ends) / 4, 2)
     # A lone first value, with no other move, is a warm-up or a rare event.
     if signal.likelihood or noisy or len(ends) > n / 3 or (len(ends) == 2 and lengths[0] <= LONGEST_SPIKE):
         return None

@@ -10,8 +10,9 @@ from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import track
 from penalize_cli.likelihoods import BINOMIAL, POISSON
-from penalize_cli.methods.changes.columns import Change, Track, shared_changes
+from penalize_cli.methods.changes.columns import Track
 from penalize_cli.methods.changes.gate import Failure, failures_of
+from penalize_cli.methods.changes.joint import Change, shared_changes
 from penalize_cli.methods.changes.options import ChangesOptions
 from penalize_cli.methods.changes.positions import Axis, signal_of, usable_rows
 from penalize_cli.methods.changes.scales import Signal, is_binary, is_counts
@@ -56,14 +57,12 @@ def find_changes(data: Data, options: ChangesOptions) -> Changes:
 
     if not all(each.restless for each in tracks):
         tracks = [each.set_aside() if each.restless else each for each in tracks]
-    changes = shared_changes(tracks)
+    tracks, changes = shared_changes(tracks)
     if used.sum() > len(np.unique(axis.of_rows[used]) if data.labels else used):
         doubts.append(note("repeats.positions", rows=int(used.sum()), positions=len(axis), column=axis.labels.name))
     for each in tracks:
         short = len(each.positions) < LEAST_POSITIONS
-        doubts += (
-            [warning("short-series", column=each.name, count=len(each.positions))] if short else each.doubts(changes)
-        )
+        doubts += [warning("short-series", column=each.name, count=len(each.positions))] if short else each.doubts()
     if any(change.lead.provisional for change in changes):
         doubts.append(note("provisional"))
     return Changes(

@@ -7,8 +7,9 @@ import numpy as np
 
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.text import listing, plural
-from penalize_cli.methods.changes.columns import Change, Track
+from penalize_cli.methods.changes.columns import Track
 from penalize_cli.methods.changes.fits import Fit
+from penalize_cli.methods.changes.joint import Change
 from penalize_cli.methods.changes.options import ChangesOptions
 from penalize_cli.methods.changes.select import Changes, find_changes, success_of
 from penalize_cli.methods.changes.shifts import Shift

@@ -1,0 +1,91 @@
+"""The changes that several columns share."""
+
+from dataclasses import dataclass
+from math import sqrt
+from statistics import NormalDist
+
+import numpy as np
+
+from penalize_cli.likelihoods import GAUSSIAN
+from penalize_cli.methods.changes.columns import Track
+from penalize_cli.methods.changes.fits import LEVEL, STEPS, price_of_change
+from penalize_cli.methods.changes.shifts import SIEGMUND, Shift, Z
+from penalize_cli.noise.memory import WHITE
+from penalize_cli.solvers.segmentation.costs import Costs
+from penalize_cli.solvers.segmentation.screening import segmentations
+
+ROWS_A_COLUMN = 5  # with fewer, the columns' covariance is too rough to invert
+
+
+@dataclass(frozen=True)
+class Change:
+    """`position` is the first of the new segment, from 0. The first of the `shifts` is the clearest."""
+
+    position: int
+    low: int
+    high: int
+    shifts: dict[str, Shift]
+
+    @property
+    def lead(self) -> Shift:
+        return next(iter(self.shifts.values()))
+
+
+def _merged(tracks: list[Track]) -> list[Change]:
+    """Shifts of different columns are one change where their intervals meet. The best placed one gives the place."""
+    placed = [
+        (int(track.positions[shift.low - 1] + 1), int(track.positions[shift.high]), track, shift)
+        for track in tracks
+        for shift in track.shifts
+    ]
+    changes: list[Change] = []
+    slack = 1 + min(len(tracks[0].positions) // 200, 5)  # where rows are many, one event takes a few to spread
+    places = np.zeros(len(placed), int)
+    for low, high, track, shift in sorted(placed, key=lambda item: (item[1] - item[0], -item[3].strength)):
+        position, known = int(track.positions[shift.index]), places[: len(changes) * (len(tracks) > 1)]
+        near = [
+            i
+            for i in np.flatnonzero((low - slack <= known) & (known <= high + slack))
+            if track.name not in changes[i].shifts
+        ]
+        if near:
+            changes[min(near, key=lambda i: abs(places[i] - position))].shifts[track.name] = shift
+        else:
+            places[len(changes)] = position
+            changes.append(Change(position, low, high, {track.name: shift}))
+    changes.sort(key=lambda change: change.position)
+    return changes
+
+
+def shared_changes(tracks: list[Track]) -> tuple[list[Track], list[Change]]:
+    """The changes, and the tracks with the breaks that they take from one another."""
+    if len(tracks) > 1:
+        # Once the place is known, a column needs less evidence to have moved there too: a test at 1% for them all.
+        known, price = [(c.position, c.low, c.high) for c in _merged(tracks)], price_of_change(2 * len(tracks))
+        tracks = [track.following(known, price) for track in tracks]
+        faint = _faint_changes(tracks)
+        tracks = [track.following(faint, Z**2) for track in tracks]
+    return tracks, _merged(tracks)
+
+
+def _faint_changes(tracks: list[Track]) -> list[tuple[int, int, int]]:
+    """The places, with their intervals, of steps too small for any one column, in those whose noise is white."""
+    positions = max((track.positions for track in tracks), key=len)
+    fits = [track.levels.fit for track in tracks if len(track.positions) == len(positions) and not track.left_out]
+    residuals = [fit.residuals().clean for fit in fits if fit.memory is WHITE and fit.scale.likelihood is GAUSSIAN]
+    z, n = np.array([each / each.std() for each in residuals if each.std() > 1e-3]), len(positions)
+    if not 2 <= len(z) <= n / ROWS_A_COLUMN:
+        return []
+    variances, axes = np.linalg.eigh(z @ z.T / n)
+    z = (axes / np.sqrt(np.maximum(variances, 1e-3))).T @ z  # so that correlated columns count once
+    rho, spread = np.clip(np.mean(z[:, 1:] * z[:, :-1]), 0, 0.9), 2 / (9 * len(z))
+    quantile = len(z) * (1 - spread - NormalDist().inv_cdf(LEVEL / n) * sqrt(spread)) ** 3  # Wilson and Hilferty
+    costs = Costs(STEPS, z, np.ones(n), np.arange(float(n)))
+    bounds = np.append(0, segmentations(costs, np.array([quantile * (1 + rho) / (1 - rho)]))[0])
+    places = []
+    for start, cut, end in zip(bounds, bounds[1:], bounds[2:], strict=False):
+        cuts = np.arange(start + 1, end)
+        gains = costs.gains(np.array([start]), cuts, np.array([end]))
+        near = cuts[gains >= gains[cut - start - 1] - SIEGMUND]
+        places.append((int(positions[cut]), int(positions[near[0]]), int(positions[near[-1]])))
+    return places
