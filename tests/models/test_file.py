@@ -1,0 +1,129 @@
+"""A saved model predicts what the selected one does, now and in every later release."""
+
+import json
+import pickle
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import penalize_cli
+from penalize_cli import InputError
+from penalize_cli.families.catalogue import FAMILIES
+from penalize_cli.models.file import KINDS
+
+# Files that version 1 wrote, each with some rows and what it predicted for them. They are never written again.
+VERSION_1 = sorted((Path(__file__).parent / "version1").glob("*.model.json"))
+REGRESSIONS = [name for name, family in FAMILIES.items() if family.is_regression]
+every_file = pytest.mark.parametrize("path", VERSION_1, ids=lambda path: path.name.partition(".")[0])
+
+
+def example(path):
+    return json.loads(path.with_name(path.name.replace(".model", ".expected")).read_text())
+
+
+@every_file
+def test_a_version_1_file_predicts_what_it_did(path):
+    case = example(path)
+    predicted = penalize_cli.load(path).predict_columns(case["rows"], case["interval"])
+    for name, values in case["predicted"].items():
+        assert predicted[name] == pytest.approx(np.array(values, float), rel=1e-8, abs=1e-12, nan_ok=True)
+
+
+def test_every_kind_has_a_version_1_file_and_a_row_in_the_manual():
+    stored = set(re.findall(r'"kind": "([\w-]+)"', "".join(path.read_text() for path in VERSION_1)))
+    manual = (Path(__file__).parents[2] / "docs/models.md").read_text("utf-8")
+    assert set(KINDS) <= stored & set(re.findall(r"^\| `([\w-]+)` \|", manual, re.MULTILINE))
+
+
+@pytest.mark.parametrize("family", REGRESSIONS)
+def test_a_saved_regression_gives_the_output_again(run, save, random, family):
+    x, site = random.random(90), random.choice(["b", "c", "a"], 90)
+    more = {"site": site} if FAMILIES[family].kind == "predictors" else {}
+    name = save(x=1e9 + x, **more, y=np.sin(5 * x) + (site == "c") * bool(more) + 0.2 * random.standard_normal(90))
+    line = f"slope {name} --y y --all-columns --family {family} --interval 0.9 --save m.json --output out.csv"
+    assert run(line).code == 0
+    out, model = np.genfromtxt("out.csv", delimiter=",", names=True), penalize_cli.load("m.json")
+    again = pickle.loads(pickle.dumps(model)).predict_columns({"x": 1e9 + x[::-1], "site": site[::-1]}, 0.9)
+    for column in ("fitted", "lower", "upper"):
+        assert again[column][::-1] == pytest.approx(out[column], abs=1e-9)
+
+
+@pytest.mark.parametrize("family", ["nested", "tree", "knn"])
+def test_an_unseen_level_gets_the_average_of_the_known_ones(random, family):
+    site = np.repeat(["a", "b", "c"], [60, 30, 30])
+    y = 10 * (site == "b") + 2 * (site == "c") + 0.1 * random.standard_normal(120)
+    model = penalize_cli.slope({"site": site, "z": random.random(120)}, y, family=family).model
+    *known, unseen = model.predict({"site": ["a", "b", "c", "new"], "z": [0.5] * 4})
+    assert unseen == pytest.approx(np.dot(known, [0.5, 0.25, 0.25]))
+    assert unseen == pytest.approx(3, abs=0.1)
+
+
+def test_past_its_range_a_curve_keeps_its_end_value(random):
+    x = np.linspace(0, 1, 100)
+    found = penalize_cli.slope(x, x**3 + 0.01 * random.standard_normal(100)).model.predict_columns([-5, 0, 1, 1e9])
+    assert found["fitted"] == pytest.approx(found["fitted"][[1, 1, 2, 2]])
+    assert found["outside"].tolist() == [1, 0, 0, 1]
+
+
+def test_dates_with_a_time_of_day_are_read_in_the_models_days():
+    model = penalize_cli.slope(np.datetime64("2024-01-01") + np.arange(50), np.arange(50)).model
+    assert model.predict(np.array(["2024-01-11T12"], "M8[h]")) == pytest.approx(10.5)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda text: text[:200], "cut short"),
+        (lambda text: "[1]", "not a model"),
+        (lambda text: "[" * 100_000, "not JSON"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade"),
+        (lambda text: re.sub(r'"intercept": [^,}]+', '"intercept": NaN', text), "intercept"),
+        (lambda text: re.sub(r'"coefficients": \[[^,]+', '"coefficients": [1e999', text, count=1), "coefficients"),
+        (lambda text: re.sub(r'"coefficients": \[[^,]+,', '"coefficients": [', text, count=1), "damaged"),
+        (lambda text: text.replace('"series"', '"os.system"'), "os.system"),
+        (lambda text: text.replace('"period"', '"phase": 1, "period"'), "phase"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_the_cause(tmp_path, spoil, cause):
+    (tmp_path / "m.json").write_text(spoil((VERSION_1[0].parent / "polynomial.model.json").read_text()))
+    with pytest.raises(InputError, match=cause):
+        penalize_cli.load(tmp_path / "m.json")
+
+
+ODD = st.sampled_from([None, True, -1, 0, 7, 10**400, 1e308, -1e-308, 0.5, "", "a", [], [[]], [0], [[1, 2], [3]], {}])
+
+
+@every_file
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@settings(max_examples=25)
+@given(data=st.data())
+def test_any_change_to_a_file_gives_predictions_or_a_message(tmp_path_factory, path, data):
+    content = holder = json.loads(path.read_text())
+    key = "models"
+    while isinstance(inner := holder[key], dict | list) and inner and data.draw(st.integers(0, 9)) < 9:
+        holder, key = inner, data.draw(st.sampled_from(list(inner) if isinstance(inner, dict) else [0, -1]))
+    holder[key] = data.draw(ODD)
+    changed, case = tmp_path_factory.getbasetemp() / path.name, example(path)
+    changed.write_text(json.dumps(content))
+    try:
+        predicted = penalize_cli.load(changed).predict_columns(case["rows"], case["interval"])
+    except InputError:
+        return
+    assert {len(values) for values in predicted.values()} == {len(next(iter(case["rows"].values())))}
+
+
+@given(st.binary(max_size=40))
+def test_any_bytes_are_refused(tmp_path_factory, content):
+    (path := tmp_path_factory.getbasetemp() / "bytes.json").write_bytes(content)
+    with pytest.raises(InputError, match="model"):
+        penalize_cli.load(path)
+
+
+@pytest.mark.parametrize("line", ["sample_data/spline_fits.csv", "sample_data/nile.csv --family changepoints"])
+def test_what_has_no_model_cannot_be_saved(run, line):
+    ran = run(f"slope {line} --save m.json")
+    assert (ran.code, "has none" in ran.err, Path("m.json").exists()) == (2, True, False)
