@@ -108,7 +108,7 @@ def slope(
         and FAMILIES[chosen.family or "nested"].any_likelihood
     ):
         ((name, cells),) = cells_of("y", y).items()
-        data = replace(data, y=(column_of(name, cells, as_text=True),)) if np.asarray(cells).dtype == bool else data
+        data = replace(data, y=(column_of(name, cells, "text"),)) if np.asarray(cells).dtype == bool else data
     return _record(slope_report(select_model(data, chosen)))
 
 

@@ -141,7 +141,7 @@ class Model:
         if absent := [name for name, match in zip(wanted, chosen, strict=True) if match is None]:
             raise InputError(f"x lacks what the model needs: {listing(absent)}. Its columns are {listing(cells)}")
         pairs = zip(wanted.values(), chosen, strict=True)
-        columns = {v.name: column_of(v.name, cells[match or ""], v.kind == "text") for v, match in pairs}
+        columns = {v.name: column_of(v.name, cells[match or ""], v.kind) for v, match in pairs}
         require_aligned([*columns.values()])
         return columns
 

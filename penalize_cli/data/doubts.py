@@ -13,9 +13,6 @@ class Doubt(NamedTuple):
     def code(self) -> str:
         return self.name.partition(".")[0]
 
-    def warned(self) -> "Doubt":
-        return Doubt(self.name, True, self.values)
-
 
 def warning(name: str, /, **values: Any) -> Doubt:
     """A reason to distrust the answer."""
@@ -29,13 +26,3 @@ def note(name: str, /, **values: Any) -> Doubt:
 
 def warns_of(doubts: Iterable[Doubt], *codes: str) -> bool:
     return any(doubt.is_warning and doubt.code in codes for doubt in doubts)
-
-
-class Message(Doubt):
-    """A doubt that brings its own sentence."""
-
-    def __new__(cls, code: str, text: str) -> "Message":
-        return tuple.__new__(cls, (code, False, {"sentence": text}))
-
-    def __getnewargs__(self) -> tuple[str, str]:
-        return self.name, self.values["sentence"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.data.columns import Column, date_column
+from penalize_cli.data.columns import Column, Kind, date_column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 
@@ -49,9 +49,9 @@ def cells_of(stem: str, given: Any) -> dict[str, Any]:
     return {f"{stem}{j + 1}": cells for j, cells in enumerate(np.asanyarray(given).T)}
 
 
-def column_of(name: str, cells: Any, as_text: bool = False) -> Column:
-    """Numbers, dates or text. With `as_text`, booleans and text that looks like numbers are levels too."""
-    values = np.asarray(cells)
+def column_of(name: str, cells: Any, kind: Kind | None = None) -> Column:
+    """Numbers, dates or text. If a `kind` is expected, text is read as that, and for "text" so are booleans."""
+    values, as_text = np.asarray(cells), kind == "text"
     if values.ndim != 1 or values.dtype.kind == "c":
         raise InputError(f"{name} must be a vector of real numbers or text, not {values.dtype} of shape {values.shape}")
     if values.dtype.kind == "M":
@@ -76,7 +76,9 @@ def column_of(name: str, cells: Any, as_text: bool = False) -> Column:
     if pa.types.is_boolean(array.type) and not as_text:
         array = array.cast(pa.float64())
     try:
-        return interpret(name, array, Spelling(".", kind="text" if is_text else None))[0]
+        return interpret(
+            name, array, Spelling(".", kind=("text" if kind in (None, "number") else kind) if is_text else None)
+        )[0]
     except pa.ArrowException:
         raise InputError(f"{name} holds values of type {array.type}, where numbers, dates or text are needed") from None
 

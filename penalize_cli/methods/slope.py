@@ -101,7 +101,7 @@ def calibrated(
     """The list and its calibration. Unless `max_dim` fixes it, a list that is too short grows."""
     largest = min(options.max_dim, data.size) if options.max_dim else min(family.cap, data.size // family.rows_each)
     size = largest if options.max_dim else min(family.start, largest)
-    whitens = getattr(family, "whitens", False) and noise.along_x and noise.rho and data.likelihood == "gaussian"
+    whitens = family.whitens and noise.along_x and noise.rho and data.likelihood == "gaussian"
     build = partial(family.build, rho=noise.rho) if whitens else family.build  # type: ignore[call-arg]
     while True:
         path = build(data, max(size, 2), options)

@@ -59,7 +59,6 @@ class ModelPath:
     traits: Traits = field(default_factory=Traits)
     doubts: Sequence[Doubt] = ()
     doubts_of: Callable[[int], Sequence[Doubt]] = field(default=lambda i: ())  # one candidate's, were it selected
-    estimate: Any = None
 
     def values(self, x: Array) -> Array:
         """Every candidate's function at the rows of `x`, a row for each candidate."""

@@ -49,7 +49,7 @@ class Estimate:
 
     columns: Sequence[Column]
     chart: Chart | None = None
-    notes: Sequence[Doubt] = ()
+    doubts: Sequence[Doubt] = ()
     panels: Sequence[Chart] = ()  # further charts, for the figure only
 
 
@@ -69,8 +69,6 @@ class Report:
     assumed: Sequence[str] = ()
     baselines: Mapping[str, dict[str, Any]] = field(default_factory=dict)
     doubts: Sequence[Doubt] = ()
-    warnings: Sequence[Doubt] = ()
-    notes: Sequence[Doubt] = ()
     extra: Mapping[str, Any] = field(default_factory=dict)  # further fields of the record
     shows_estimate: bool = False  # the estimate tells more than the first chart does
     model: Callable[[], Model] | None = None

@@ -36,7 +36,7 @@ class Outcome:
         charts, columns = list(report.charts()) if request.sketch or request.figure else [], list[Column]()
         if request.columns or request.figure or (request.sketch and report.shows_estimate):
             estimate = report.estimate()
-            report = replace(report, notes=[*report.notes, *estimate.notes])
+            report = replace(report, doubts=[*report.doubts, *estimate.doubts])
             if estimate.chart:
                 charts.insert(0 if report.shows_estimate else len(charts), estimate.chart)
             charts += estimate.panels

@@ -36,8 +36,7 @@ def _messages(doubts: Iterable[Doubt], spell: Spelling) -> list[dict[str, str]]:
 
 
 def record_of(report: Report, spell: Spelling = str) -> Record:
-    doubts = [*report.doubts, *report.notes]
-    warnings = [*report.warnings, *(doubt for doubt in doubts if doubt.is_warning)]
+    warnings, notes = ([doubt for doubt in report.doubts if doubt.is_warning == kind] for kind in (True, False))
     columns = plain(report.table)
     table = [dict(zip(columns, row, strict=True), selected=False) for row in zip(*columns.values(), strict=True)]
     table[report.index]["selected"] = True
@@ -54,7 +53,7 @@ def record_of(report: Report, spell: Spelling = str) -> Record:
         "baselines": report.baselines,
         "verdict": "doubtful" if warnings else "ok",
         "warnings": _messages(warnings, spell),
-        "notes": _messages((doubt for doubt in doubts if not doubt.is_warning), spell),
+        "notes": _messages(notes, spell),
         **report.extra,
     }
     return plain(fields) | {"table": table}

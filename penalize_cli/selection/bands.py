@@ -12,7 +12,7 @@ from penalize_cli.models.sums import Sum, constant
 from penalize_cli.noise.model import INDEPENDENT, Noise
 from penalize_cli.selection.regression import Fit
 
-POINTS = 300  # at quantiles of x, and as many evenly
+PER_FREEDOM, MOST_POINTS = 6, 400  # at which a curve's error is kept: at quantiles of x, and as many evenly
 ROUGHER = 1.5  # times the selected complexity: a model with little bias left, and not much more variance
 LEVELS = np.array([0.0005, 0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995, 0.9995])
 
@@ -28,7 +28,8 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, residuals: Array) 
     error: Function = Sum((own, wider), np.array([unit, unit]) / 2)
     if rows.is_curve:
         x = np.sort(rows.x[0].values)
-        at = np.union1d(x[evenly(len(x), POINTS)], np.linspace(x[0], x[-1], POINTS))[:, None]
+        points = int(min(PER_FREEDOM * (fit.freedom + 4), MOST_POINTS))
+        at = np.union1d(x[evenly(len(x), points)], np.linspace(x[0], x[-1], points))[:, None]
         # Where the larger model departs by more than its own noise would make it, the rest is bias.
         added = unit * np.maximum(wider(at) - own(at), 0)
         bias = np.maximum((rougher(at) - fit.function(at)) ** 2 - added, 0)

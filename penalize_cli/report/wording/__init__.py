@@ -36,6 +36,4 @@ class _Formatter(Formatter):
 
 
 def sentence(doubt: Doubt, spell: Spelling = str) -> str:
-    if "sentence" in doubt.values:
-        return spell(doubt.values["sentence"])
     return _Formatter(spell).format(spell(SENTENCES[doubt.name]), **{"grow": True, **doubt.values})
