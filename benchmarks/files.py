@@ -6,8 +6,8 @@ import numpy as np
 from measure import FOLDER, beside, floor, named, ours, saved
 
 
-def _curve(n):
-    random = np.random.default_rng(0)
+def _curve(n, seed=0):
+    random = np.random.default_rng(seed)
     x = random.random(n)
     return {"x": x, "y": np.sin(6 * x) + 0.3 * random.standard_normal(n)}
 
@@ -35,6 +35,19 @@ def wide():
     yield "`ridge`, Parquet of 30,000 columns over 3,000", "10×", beside(many, few)
 
 
+def streaming():
+    folders = {parts: Path(FOLDER.name, f"{parts}m") for parts in (5, 50)}
+    for parts, folder in folders.items():
+        folder.mkdir()
+        for k in range(parts):
+            saved(f"{folder.name}/part-{k}.parquet", **_curve(10**6, seed=k))
+    for line in ("slope {} --family polynomial", "slope {} --family spline", "pco {} --x y"):
+        few, many = (ours(line.format(folder), 1) for folder in folders.values())
+        sizes = f"{many.megabytes / few.megabytes:.2f}× ({many.megabytes:.0f} MB against {few.megabytes:.0f} MB)"
+        what = f"`{line.replace(' {}', '')}`, a Parquet folder of 50 million rows over one of 5"
+        yield what, "12× the time, 1.3× the memory, 600 MB", f"{beside(many, few)}, {sizes}"
+
+
 if __name__ == "__main__":
-    for row in (*predict(), *wide()):
+    for row in (*predict(), *wide(), *streaming()):
         print("|", " | ".join(row), "|", flush=True)

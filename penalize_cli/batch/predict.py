@@ -17,7 +17,6 @@ from penalize_cli.io.table import Columns, Table
 from penalize_cli.io.write import Block
 from penalize_cli.models.file import Models
 from penalize_cli.models.model import Model
-from penalize_cli.models.schema import Variable
 
 
 class Predictor:
@@ -63,7 +62,7 @@ class Predictor:
             if (model := self.models.get(group)) is None:
                 self.counts["unknown-group"] += np.size(rows)  # type: ignore[arg-type]
                 continue
-            given = [_as_fitted(columns[self.positions[v.name]].take(rows), v) for v in model.variables]
+            given = [columns[self.positions[v.name]].take(rows) for v in model.variables]
             prediction = model.predict(given, self.interval)
             for name, values in prediction.columns.items():
                 added[name][rows] = values
@@ -85,12 +84,3 @@ class Predictor:
         if taken := [name for name in self.added if name in self.table.headers]:
             doubts.append(note("new-rows.renamed", columns=taken))
         return self.table.notes + doubts
-
-
-def _as_fitted(column: Column, variable: Variable) -> Column:
-    """With booleans spelt as the model met them: R writes TRUE, pandas True and Parquet true."""
-    known = {level.lower(): level for level in variable.levels[:4] if level.lower() in ("true", "false")}
-    if not known:
-        return column
-    levels = [level if level in variable.levels else known.get(level.lower(), level) for level in column.levels]
-    return replace(column, levels=levels)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from penalize_cli.commands.flags import Without
 from penalize_cli.commands.runner import Runner
@@ -25,4 +25,10 @@ def command(options: PcoOptions, shared: Annotated[Shared, Without("trials", "ex
     """Select a bandwidth by Penalized Comparison to Overfitting: for a density, or with --y a regression."""
     options = options if shared.is_batch else replace(options, map=shared.workers.map)
     method = partial(run, options=options)
-    Runner("pco", shared).run(lambda table: (method, *choose_variables(table, shared.roles)))
+
+    def stream(parts: Any, rows: int) -> Any:
+        from penalize_cli.batch.streaming import streamed_pco
+
+        return streamed_pco(parts, rows, options)
+
+    Runner("pco", shared).run(lambda table: (method, *choose_variables(table, shared.roles)), stream)

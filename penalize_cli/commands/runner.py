@@ -1,9 +1,11 @@
 """What every command does with its files: read, run, write, report, and choose the exit status."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -18,16 +20,18 @@ from penalize_cli.data.text import plural
 from penalize_cli.io import destination
 from penalize_cli.io.read import open_table
 from penalize_cli.io.table import Table
-from penalize_cli.io.write import OUTPUT_SUFFIXES, write_columns
+from penalize_cli.io.write import OUTPUT_SUFFIXES, write_column_blocks, write_columns
 from penalize_cli.report.console import complain, is_unread
 from penalize_cli.report.formats import Printer, printer
 from penalize_cli.report.outcome import Outcome, Request
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 MAX_FIGURE_RUNS = 12
+MOST_HELD_ROWS = 4_000_000  # of up to 8 columns. Up to here memory is no concern, and reading once is quicker
 
 Loaded = tuple[Method, Data, Column | None]  # the last groups the rows
 Loader = Callable[[Table], Loaded]
+Streamer = Callable[[Any, int], Any]  # see batch/streaming.py, which is loaded only for a long file
 
 
 class Runner:
@@ -57,12 +61,14 @@ class Runner:
             self.save = destination.checked("save", shared.save, (".json",), inputs)
         on_screen = shared.format == "table" and not shared.is_batch
         self.request = Request(command, as_flags, bool(self.output), on_screen, bool(self.plot), bool(self.save))
+        self.write_estimate: Callable[..., None] = write_columns
         self.writes = bool(self.output or self.plot or self.save)
 
     def open(self, path: str) -> Table:
         return open_table(path, self.shared.reading)
 
-    def run(self, load: Loader) -> None:
+    def run(self, load: Loader, stream: Streamer | None = None) -> None:
+        """`stream` is the same method for a long file, which it may decline."""
         files = self.shared.files
         if not files:
             raise InputError(f"no FILE is given; name one, or - for standard input (see {self.request.command} --help)")
@@ -71,7 +77,10 @@ class Runner:
             tasks = chain.from_iterable(self._tasks_or_error(path, load) for path in files)
             total = 0 if self.shared.roles.by else len(files)
         else:
-            method, data, by = load(self.open(files[0]))
+            table = self.open(files[0])
+            if stream and not self.shared.is_batch and (outcome := self._streamed(table, stream)):
+                return self.deliver([outcome])
+            method, data, by = load(table)
             tasks, total = tasks_of({}, method, data, by), len(by.levels) if by else 1
             self.by = by.name if by else None
         self._require_drawable(total)
@@ -79,6 +88,23 @@ class Runner:
             self.deliver(track(self.workers.map(partial(perform, self.request), tasks), total, "runs"))
         else:
             self.deliver([perform(self.request, next(tasks))])
+
+    def _streamed(self, table: Table, stream: Streamer) -> Outcome | None:
+        roles, rows = self.shared.roles, table.length()
+        named = len(table.find_all([*roles.x, *roles.y])) if roles.x else len(table.names)
+        if rows <= MOST_HELD_ROWS and (rows * named <= 8 * MOST_HELD_ROWS or rows <= MOST_HELD_ROWS // 16):
+            return None
+        from penalize_cli.batch.parts import Parts
+        from penalize_cli.io.stream import Stream
+        from penalize_cli.methods.streamed.survey import NeedsAllRowsError
+
+        try:
+            report, estimate = stream(Parts(Stream.of(table, roles), self.workers), rows)
+        except NeedsAllRowsError:
+            return None
+        if estimate:
+            self.write_estimate = lambda path, parts: write_column_blocks(path, estimate())
+        return Outcome.of(report, replace(self.request, columns=self.request.columns and not estimate), {})
 
     def _tasks_or_error(self, path: str, load: Loader) -> Iterator[Task]:
         try:
@@ -120,7 +146,7 @@ class Runner:
         self._require_drawable(len(done))
         if self.output and done:
             parts = [outcome.columns for outcome in done]
-            destination.write_whole("output", self.output, partial(write_columns, parts=parts))
+            destination.write_whole("output", self.output, partial(self.write_estimate, parts=parts))
         if self.save and done:
             from penalize_cli.models.file import write_models
 

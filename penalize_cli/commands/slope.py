@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from penalize_cli.commands.runner import Loaded, Runner
 from penalize_cli.commands.shared import Shared
@@ -47,4 +48,11 @@ def command(options: SlopeOptions, named: choose.ModelColumns, larger: Validatio
         read = choose.choose_series if options.family == "changepoints" else choose.choose_variables
         return partial(run, options=options), *read(table, roles)
 
-    runner.run(load)
+    def stream(parts: Any, rows: int) -> Any:
+        from penalize_cli.batch.streaming import NeedsAllRowsError, streamed_slope
+
+        if larger.validate or choose.means_models(parts.stream.table, options.family, roles, named):
+            raise NeedsAllRowsError
+        return streamed_slope(parts, rows, options)
+
+    runner.run(load, None if options.family in ("table", "changepoints") else stream)

@@ -39,7 +39,7 @@ def settle(table: Table, spellings: Spellings, optional: Collection[int] = ()) -
 
 def blocks(table: Table, spellings: Spellings) -> Iterator[Columns]:
     """The columns whose spellings are settled. Each block of text has levels of its own."""
-    spellings, first_row = dict(spellings), 0
+    spellings, first_row = dict(spellings), table.first_row
     for block in table.tracked(list(spellings), _numeric(table, spellings)):
         columns = {}
         for i, cells in zip(list(spellings), block, strict=True):

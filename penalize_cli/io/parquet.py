@@ -20,7 +20,7 @@ from penalize_cli.io.table import Table
 
 BLOCK_VALUES = 1 << 19  # about as many as a block of text has
 LEAST_ROWS = 1 << 10  # so that a block of a wide table is worth its overhead for each column
-PART_ROWS = 1 << 20  # row groups are gathered into parts of about this size, which are worth sending to a worker
+PART_ROWS = 1 << 20  # row groups and small files are gathered into parts, each worth sending to a worker
 
 Key = tuple[str, int]  # a column's name, and how many before it have the same
 
@@ -68,7 +68,7 @@ class ParquetTable(Table):
 
     def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
         names, size = list(dict.fromkeys(self.headers[i] for i in positions)), BLOCK_VALUES // len(positions)
-        rows, total = 0, sum(sum(piece.groups.values()) for piece in self.pieces)
+        rows, total = 0, self.length()
         for source, groups, keys in self.pieces:
             file = pq.ParquetFile(source.seekable(), pre_buffer=False, buffer_size=max(size, 1 << 12))
             for group in groups:  # one at a time, since pyarrow keeps what it has read of each
@@ -92,19 +92,26 @@ class ParquetTable(Table):
     def extent(self) -> tuple[float, float]:
         return self.done, 0
 
+    def length(self) -> int:
+        return sum(sum(piece.groups.values()) for piece in self.pieces)
+
+    def sizes(self) -> list[int | None]:
+        paths = [piece.source.content for piece in self.pieces if isinstance(piece.source.content, Path)]
+        return [os.path.getsize(path) if os.access(path, os.R_OK) else None for path in paths]
+
     def parts(self) -> list[Self]:
-        parts: list[Self] = []
+        if not all(isinstance(piece.source.content, Path) for piece in self.pieces):
+            return []
+        parts, first_row = list[Self](), 0
         for piece in self.pieces:
-            if not isinstance(piece.source.content, Path):
-                return []
-            held = PART_ROWS
             for group, rows in piece.groups.items():
-                if rows and held >= PART_ROWS:
+                if not parts or (rows and first_row - parts[-1].first_row >= PART_ROWS):
                     parts.append(copy.copy(self))
-                    parts[-1].pieces, parts[-1].name, held = [piece._replace(groups={})], piece.source.name, 0
-                if rows:
-                    parts[-1].pieces[0].groups[group] = rows
-                held += rows
+                    parts[-1].pieces, parts[-1].first_row = [], first_row
+                if not (pieces := parts[-1].pieces) or pieces[-1].source is not piece.source:
+                    pieces.append(piece._replace(groups={}))
+                pieces[-1].groups[group] = rows
+                first_row += rows
         return parts
 
 

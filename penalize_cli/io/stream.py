@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from penalize_cli.data.dataset import Data
 from penalize_cli.io.blocks import Spellings, blocks, settle
 from penalize_cli.io.choose import Positions, Roles
@@ -17,6 +19,7 @@ class Stream:
     table: Table
     positions: Positions
     spellings: Spellings
+    like: Data  # the columns, with no rows
 
     @classmethod
     def of(cls, table: Table, roles: Roles) -> "Stream":
@@ -28,11 +31,20 @@ class Stream:
             x = default_variables(table, {i: shown[i] for i in rest}, bool(positions.y), roles.all_columns)
             positions = replace(positions, x=x)
         codes = {i: replace(table.spelling, kind="text") for i in table.unread}
-        return cls(table, positions, {i: (spellings | codes)[i] for i in positions.used})
+        like = positions.data({i: column.holding(np.empty(0)) for i, column in shown.items()})
+        return cls(table, positions, {i: (spellings | codes)[i] for i in positions.used}, like)
+
+    def with_response(self, wanted: bool) -> "Stream":
+        """With the last of the variables as y, or with all of them as x."""
+        variables = self.positions.x + self.positions.y
+        x, y = (variables[:-1], variables[-1:]) if wanted else (variables, [])
+        return replace(self, positions=replace(self.positions, x=x, y=y))
 
     def blocks(self) -> Iterator[Data]:
-        """Missing values are kept. Text has levels of its own in each block, so match them by name."""
-        return (self.positions.data(columns) for columns in blocks(self.table, self.spellings))
+        """Rows know their numbers, and missing values are kept. Text has levels of its own in each block."""
+        end = self.table.first_row
+        for data in map(self.positions.data, blocks(self.table, self.spellings)):
+            yield replace(data, kept=np.arange(end, end := end + data.n))
 
     def parts(self) -> list["Stream"]:
         """Streams that pickle small and hold these rows between them, in order. A pipe has none."""

@@ -45,6 +45,7 @@ class Table(ABC):
         ]
         self.index: list[int] = []  # the columns that the file declares to be keys of its rows
         self.opaque: list[int] = []  # lists, records and bytes, which can be labels at most
+        self.first_row = 0  # of a part, within its table
         self.every_row = False  # whether a row of empty cells keeps its place
         self.unread: dict[int, InputError] = {}  # why an optional column was kept as text
 
@@ -59,6 +60,14 @@ class Table(ABC):
     def parts(self) -> list[Self]:
         """Tables that pickle small, and hold these rows between them, in order. A pipe has none."""
         return []
+
+    def sizes(self) -> list[int | None]:
+        """Of a part's files as this process sees them, or None for one that it does not."""
+        return []
+
+    @abstractmethod
+    def length(self) -> int:
+        """About how many rows there are, found without parsing them."""
 
     def holds_text(self, position: int) -> bool:
         """Whether a column's cells are stored as text."""
@@ -90,14 +99,20 @@ class Table(ABC):
         chunks, values = dict[int, list[pa.Array]]((i, []) for i in positions), 0
         for block in self.tracked(positions, numeric):
             values += len(block[0]) * len(block)
-            done, size = self.extent()
-            share = done if done and (size > MAX_BYTES / 100 or values > MAX_VALUES / 100) else 1  # enough to judge
-            if values / share > MAX_VALUES or size / share > MAX_BYTES:
-                limit = f"{MAX_BYTES >> 30} GB once expanded, and {MAX_VALUES:,} values in the columns used"
-                raise InputError(f"{self.name} is over the limit of {limit}; sample its rows, or name fewer in `x`")
+            self.require_within_limits(values)
             for i, cells in zip(positions, block, strict=True):
                 chunks[i] += getattr(cells, "chunks", [cells])
         return chunks
+
+    def require_within_limits(self, values: int) -> None:
+        """Judged from the start of the present reading, once that is a hundredth of a limit."""
+        done, size = self.extent()
+        share = done if done and (size > MAX_BYTES / 100 or values > MAX_VALUES / 100) else 1
+        if size / share > MAX_BYTES:
+            raise InputError(f"{self.name} is over the limit of {MAX_BYTES >> 30} GB once expanded; save it as Parquet")
+        if values / share > MAX_VALUES:
+            limit = f"{MAX_VALUES:,} values in the columns used, which this run would hold in memory"
+            raise InputError(f"{self.name} is over the limit of {limit}; sample its rows, or name fewer in `x`")
 
     def tracked(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
         """`cells`, with progress shown, damage reported and empty blocks left out."""

@@ -18,7 +18,7 @@ from penalize_cli.io.arrow import Cells, binary, strings
 from penalize_cli.io.layout import SPACES, Row, recognise
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.rows import Rows
-from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Pipe, Source
+from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Pipe, Source, reading
 from penalize_cli.io.spelling import MISSING_NUMBER
 from penalize_cli.io.table import Columns, Table
 
@@ -31,12 +31,23 @@ class LineTable(Table):
     """A file of lines, which is read from its start and so is one part."""
 
     source: Source
+    encoding: str
 
     def extent(self) -> tuple[float, float]:
         return self.source.done, self.source.expanded
 
     def parts(self) -> list[Self]:
         return [self] if isinstance(self.source.content, Path) else []
+
+    def length(self) -> int:
+        lines, size, source = 0, 0, self.source
+        with reading(self.name):
+            for block, last in source.blocks(self.encoding):
+                lines, size = lines + (block.count(b"\n") or block.count(b"\r")), size + len(block)
+                self.require_within_limits(0)
+                if source.done and not last and source.done * source.raw().size() > BLOCK_BYTES / 2:
+                    return int(lines / size * source.expanded / source.done)
+        return lines
 
     def last_pass(self) -> None:
         if isinstance(self.source.content, Pipe):

@@ -72,11 +72,18 @@ def _distinct(names: list[str]) -> list[str]:
 
 def _array(column: Column, as_text: bool) -> pa.Array:
     if column.kind == "number":
-        return pa.array(column.values, mask=np.isnan(column.values))
+        return from_numpy(column.values)
     if column.kind in ("days", "seconds") and not as_text:
         return pa.array(column.as_datetime())
     cells = column.as_text()
     return pa.array([defused(cell) for cell in cells] if as_text else cells, pa.string())
+
+
+def write_column_blocks(path: Path, parts: Iterable[Sequence[Column]]) -> None:
+    """As `write_columns`, for parts that all have the same columns, and are too many to hold."""
+    as_text = path.suffix.lower() in (".csv", ".tsv")
+    named = ((_distinct([c.name for c in part]), [_array(c, as_text) for c in part]) for part in parts)
+    write_blocks(path, (Block([], [], names, arrays) for names, arrays in named))
 
 
 def write_blocks(path: Path, blocks: Iterable[Block]) -> None:

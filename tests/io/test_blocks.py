@@ -83,7 +83,7 @@ def test_the_parts_of_a_folder_pickle_and_hold_its_rows(tmp_path, monkeypatch):
     for k in range(2):
         pq.write_table(pa.table({"x": np.arange(50) + 50 * k}), tmp_path / f"{k}.parquet", row_group_size=10)
     parts = pickle.loads(pickle.dumps(Stream.of(open_table(str(tmp_path), ReadOptions()), Roles()).parts()))
-    assert len(parts) == 6
+    assert len(parts) == 5
     assert [value for part in parts for data in part.blocks() for value in data.x[0].values] == list(range(100))
 
 

@@ -20,6 +20,8 @@ SENTENCES = {
     "identifier.left-out": "Left out identifiers and indexes: {columns:list}. To use one, pass `x`.",
     "identifier.used": "Used as a quantity what looks like an identifier or a code: {columns:list}. To leave it out, "
     "pass `drop`.",
+    "streamed": "The file was read in blocks. The fit is to every row; any noise model and figure are from {sample:,}.",
+    "rows-dropped.streamed": "Dropped {count:#row} with a missing or infinite value, starting with {first:list}.",
     "new-rows.missing": "Rows with a missing value, whose new cells are empty: {count:,} of {rows:,}.",
     "new-rows.unknown-group": "Rows of a group with no model, whose new cells are empty: {count:,} of {rows:,}.",
     "new-rows.unseen": "Rows with an unseen level, which gets the average of the known ones: {count:,} of {rows:,}.",

@@ -1,0 +1,155 @@
+"""A file read in blocks against the same file held whole. The thresholds are lowered, so that a small one streams."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv as pcsv
+import pyarrow.parquet as pq
+import pytest
+
+from penalize_cli.batch import parts
+from penalize_cli.commands import runner
+from penalize_cli.io import parquet
+from penalize_cli.methods.streamed import survey
+
+N = 30_000
+
+
+@pytest.fixture
+def folder(tmp_path):
+    def write(**columns):
+        (tmp_path / "parts").mkdir(exist_ok=True)
+        for k in range(3):
+            pq.write_table(pa.table(columns).slice(k * N // 3, N // 3), tmp_path / f"parts/{k}.parquet", 4000)
+        return "parts"
+
+    return write
+
+
+@pytest.fixture
+def streamed(run, monkeypatch):
+    def invoke(line):
+        with monkeypatch.context() as patch:
+            patch.setattr(runner, "MOST_HELD_ROWS", 1000)
+            patch.setattr(survey, "SAMPLE_ROWS", 10_000)
+            patch.setattr(parquet, "PART_ROWS", 8000)
+            return run(line)
+
+    return invoke
+
+
+@pytest.fixture
+def both(run, streamed, codes):
+    def invoke(line):
+        ours, whole = (call(f"{line} --format json").record for call in (streamed, run))
+        assert ("streamed" in codes(ours), "streamed" in codes(whole)) == (True, False)
+        assert (ours["n"], ours["verdict"]) == (whole["n"], whole["verdict"])
+        return ours, whole
+
+    return invoke
+
+
+def contrasts(record, count=12):
+    return [row["contrast"] for row in record["table"][:count]]
+
+
+@pytest.fixture
+def curve(random):
+    x = random.random(N)
+    return {"x": x, "y": np.sin(6 * x) + 0.3 * random.standard_normal(N)}
+
+
+@pytest.mark.parametrize("family", ["polynomial", "spline", "regressogram", "piecewise-polynomial"])
+def test_a_curve(both, folder, curve, family):
+    curve["y"][[5, 25_000]] = np.nan
+    ours, whole = both(f"slope {folder(**curve)} --family {family}")
+    assert contrasts(ours) == pytest.approx(contrasts(whole), rel=3e-3)
+    assert ours["lambda_hat"] == pytest.approx(whole["lambda_hat"], rel=0.3)
+    assert "2 rows with a missing or infinite value, starting with 6, 25001" in str(ours["notes"])
+
+
+def test_few_distinct_values_of_x_are_pooled_exactly(both, folder, curve):
+    ours, whole = both(f"slope {folder(x=np.round(curve['x'], 1) + 1e6, y=curve['y'])} --noise constant")
+    assert (ours["selected"]["model"], len(ours["table"])) == (whole["selected"]["model"], 11)
+    assert contrasts(ours) == pytest.approx(contrasts(whole), rel=1e-9)
+
+
+@pytest.mark.parametrize("family", ["nested", "ridge", "stepwise", "lasso"])
+def test_a_linear_model_is_exact(both, folder, random, family):
+    x, level = random.standard_normal((3, N)), random.choice(["a", "b", "c"], N).astype(object)
+    level[-1], w = "rare", random.uniform(1, 4, N)
+    y = x[0] + 0.1 * x[1] + (level == "b") + 50 * (level == "rare") + random.standard_normal(N) / np.sqrt(w)
+    name = folder(u=1e6 + x[0], v=x[1], level=level, idle=x[2], same=np.full(N, 0.1), y=y, w=w)
+    ours, whole = both(f"slope {name} --family {family} --all-columns --weights w --noise constant")
+    assert contrasts(ours) == pytest.approx(contrasts(whole), rel=1e-7)
+    assert ours["selected"]["coefficients"] == pytest.approx(whole["selected"]["coefficients"], rel=1e-6)
+    assert ours["noise"]["sd"] == pytest.approx(whole["noise"]["sd"], rel=0.01)
+
+
+@pytest.mark.parametrize("columns", ["x", "x,other"])
+def test_outliers_far_rows_and_unequal_variance(streamed, folder, random, columns):
+    x = np.sort(random.random(N))
+    y = 3 * x + (0.1 + x) * random.standard_normal(N)
+    y[[0, 12_345, 20_000]], x[777] = (1e6, -40, 25), -999
+    ours = streamed(f"slope {folder(x=x, other=random.random(N), y=y)} --x {columns} --y y --format json").record
+    assert {1, 12_346, 20_001} <= set(ours["noise"]["outliers"])
+    assert len(ours["noise"]["outliers"]) < 6
+    assert 778 in ours["noise"]["far"] + ours["noise"]["outliers"]
+    assert ours["noise"]["sd_ratio"] == pytest.approx(11, rel=0.4)
+    assert ours["selected"]["coefficients"]["x"] == pytest.approx(3, abs=0.05)
+
+
+def test_a_jump_is_no_outlier(streamed, folder, curve, random):
+    y = 100.0 * (curve["x"] > 0.5) + random.standard_normal(N)
+    record = streamed(f"slope {folder(x=curve['x'], y=y)} --family haar --format json").record
+    assert record["noise"]["outliers"] == []
+
+
+def test_dependence_shows_in_a_shuffled_series(both, folder, random):
+    from scipy.signal import lfilter
+
+    x, order = np.linspace(0, 1, N), random.permutation(N)
+    y = np.sin(6 * x) + lfilter([0.3], [1, -0.7], random.standard_normal(N))
+    assert both(f"slope {folder(x=x[order], y=y[order])}")[0]["noise"]["rho"] == pytest.approx(0.7, abs=0.04)
+
+
+def test_copies_of_rows_send_the_run_back_to_memory(streamed, folder, curve, codes):
+    twice = {name: np.tile(values[: N // 2], 2) for name, values in curve.items()}
+    assert codes(streamed(f"slope {folder(**twice)} --format json").record) & {"repeats", "streamed"} == {"repeats"}
+
+
+@pytest.mark.parametrize("options", ["--x a", "--x a --weights w", "--x a,b", "--x a --period 3"])
+def test_a_kernel_density(both, folder, random, options):
+    a, b = random.standard_normal((2, N)) + 3 * random.integers(2, size=N)
+    ours, whole = both(f"pco {folder(a=a, b=b, w=random.uniform(1, 2, N))} {options}")
+    assert ours["selected"]["bandwidth"] == pytest.approx(whole["selected"]["bandwidth"], rel=0.05)
+
+
+def test_a_histogram_from_text(both, tmp_path, random):
+    pcsv.write_csv(pa.table({"x": random.standard_normal(N)}), tmp_path / "data.csv")
+    ours, whole = both("slope data.csv")
+    assert contrasts(ours) == pytest.approx(contrasts(whole), rel=1e-3)
+
+
+def test_the_output_the_model_and_the_band(run, streamed, folder, curve):
+    curve["y"][7] = 1e3
+    for call, name in ((streamed, "ours"), (run, "whole")):
+        assert call(f"slope {folder(**curve)} --interval 0.95 --output {name}.csv --save {name}.json").code == 0
+    ours, whole = (np.genfromtxt(f"{name}.csv", delimiter=",", names=True) for name in ("ours", "whole"))
+    assert ours.dtype == whole.dtype
+    for name in whole.dtype.names:
+        assert np.abs(ours[name] - whole[name]).max() < 0.01, name
+    run("predict ours.json parts --output again.parquet")
+    again = pq.read_table("again.parquet")
+    assert (np.abs(again["fitted"] - ours["fitted"]).max() < 1e-9, max(again["outside"].to_pylist())) == (True, 0)
+
+
+def test_the_selection_is_the_same_wherever_the_parts_are_read(streamed, folder, curve, monkeypatch):
+    from distributed import LocalCluster
+
+    line = f"slope {folder(**curve)} --format json"
+    here = streamed(line)
+    with LocalCluster(1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as cluster:
+        assert streamed(f"{line} --scheduler {cluster.scheduler_address}") == here
+    of_part = parts._of_part  # workers that see other files, or none
+    monkeypatch.setattr(parts, "_of_part", lambda empty, task: of_part(empty, (task[0], [None])))
+    assert streamed(line) == here
