@@ -74,8 +74,8 @@ class _Smooths:
         mean = response.likelihood.mean(self.rows.times(self.fit.coefficients))
         scores, sizes = response.weights * (response.y - mean), response.weights * response.likelihood.variance(mean)
         for k in self.basis.curved.tolist():
-            # A cell needs the information of about 20 coin flips for its score to be near Gaussian.
-            count = int(min(4 * knots[k], response.informative(mean) / 20))
+            # A cell needs the information of about 10 coin flips for its score to be near Gaussian.
+            count = int(min(10 * knots[k], response.informative(mean) / 10))
             edges = np.unique(ordered[k][evenly(data.n, count + 1)])[1:-1]
             cell = np.searchsorted(edges, (data.x[coding.owners[k]].values - coding.means[k]) / coding.scales[k])
             totals, weights, squares = (np.bincount(cell, values) for values in (scores, sizes, scores**2))

@@ -1,17 +1,18 @@
 """Regression on one x by smooth functions: `polynomial`, `cosine`, `fourier` and `spline`."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, thinned_range
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.progress import track
 from penalize_cli.families.deviances import curve_path, until_spent
 from penalize_cli.families.family import Family, FamilyOptions
-from penalize_cli.families.pooling import DENSE, ESTIMABLE, pooled, successive_fits, variance_at_nodes
+from penalize_cli.families.pooling import DENSE, ESTIMABLE, cells_for, pooled, successive_fits, variance_at_nodes
 from penalize_cli.families.regression import projections
 from penalize_cli.models.curves import Pieces, Series
 from penalize_cli.models.function import Function
@@ -32,7 +33,7 @@ def through_nodes(design: Design, values: Array) -> Pieces:
 
 def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """The first 1, 2, … functions of a basis. For least squares, one orthonormal basis gives every contrast."""
-    rows, cells = Design.of(data), CELLS if data.likelihood == "gaussian" else 5 * size
+    rows, cells = Design.of(data), CELLS if data.likelihood == "gaussian" else cells_for(size)
     # Polynomials oscillate fastest near the ends, so the cells are narrower there.
     cuts = np.sin(np.linspace(0, np.pi / 2, cells + 1)) ** 2 if kind == "polynomial" else None
     design, response = (rows.pool(cells, cuts), None) if data.likelihood == "gaussian" else pooled(data, cells, cuts)
@@ -44,6 +45,7 @@ def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPat
         steps = basis.steps[: i + 1, : i + 1]
         return Series(design.origin, design.span, kind, period, steps, coefficients[i][: i + 1], design.centre)
 
+    @cache
     def model(i: int) -> Function:
         # The recurrence is unstable at an isolated x that a high degree passes through. There the values are kept.
         beta = coefficients[i][: i + 1]
@@ -51,6 +53,9 @@ def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPat
         if np.abs(beta @ basis.at(design.u, i + 1) - fitted).max() <= 1e-7 * (1 if response else np.ptp(design.y)):
             return by_recurrence(i)
         return through_nodes(design, fitted + design.centre)
+
+    def doubts_of(i: int) -> list[Doubt]:
+        return [*path.doubts_of(i), *[warning("leverage.isolated")] * isinstance(model(i), Pieces)]
 
     def parameters(i: int) -> dict[str, Any]:
         ends = design.origin, design.origin + design.span
@@ -76,12 +81,12 @@ def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPat
         fits = until_spent(refits(irls, supports), size, ESTIMABLE)
         coefficients = [fit.coefficients / basis.at_nodes[0, 0] for fit in fits]
         path = curve_path(data, labels[: len(fits)], fits, parameters, model, variance, len(fits) == len(rows))
-        return replace(path, sweep=sweep).knowing(*design.doubts)
+        return replace(path, sweep=sweep, doubts_of=doubts_of).knowing(*design.doubts)
     projection = basis.at_nodes @ (design.weight * design.y)
     coefficients, beyond = [projection] * len(basis), np.r_[np.cumsum(projection[:0:-1] ** 2)[::-1], 0]
     rss, dimension = design.rss(projection @ basis.at_nodes) + beyond, np.arange(1, len(basis) + 1)
     path = projections(design.n, labels, dimension, rss, parameters, model, variance)
-    return replace(path, sweep=sweep).knowing(*design.doubts, complete=len(basis) == len(rows))
+    return replace(path, sweep=sweep, doubts_of=doubts_of).knowing(*design.doubts, complete=len(basis) == len(rows))
 
 
 def spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
@@ -90,7 +95,7 @@ def spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     from scipy.linalg import lstsq
 
     rows = Design.of(data)
-    design, response = (rows.pool(CELLS), None) if data.likelihood == "gaussian" else pooled(data, 5 * size)
+    design, response = (rows.pool(CELLS), None) if data.likelihood == "gaussian" else pooled(data, cells_for(size))
     dimension = thinned_range(1, min(size, len(rows)), DENSE if response else 150)
     labels = [f"{d} B-splines" for d in dimension]
 

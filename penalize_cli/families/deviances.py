@@ -12,7 +12,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.families.criteria import least_squares_rules, likelihood_rules
 from penalize_cli.families.regression import Functions, Parameters
 from penalize_cli.likelihoods import LIKELIHOODS
@@ -20,6 +20,7 @@ from penalize_cli.models.path import ModelPath, Shapes, Traits
 from penalize_cli.solvers.paths import Step
 
 SPENT = 0.9  # df/m at which a list ends: a degree of freedom then costs a hundred times its usual price
+LONG_LIST = 100  # coefficients: the slope over the upper half of so many gives φ to about 20%
 SPARE_ROWS = 20  # with this many to spare, and a tenth of all, the full model gives the noise variance
 
 
@@ -134,7 +135,12 @@ def curve_path(
     variance: Functions,
     is_full: bool,
 ) -> ModelPath:
-    """As `deviance_path`, with φ read from the slope where the largest fits still see counts as they see noise."""
+    """As `deviance_path`, with φ read from the slope where the list is long, and sees counts as it would noise."""
     path = deviance_path(data, labels, steps, parameters, model, variance, is_full)
-    regular = all(is_regular(step, data.size) for step in steps)
-    return path.knowing(has_tail=regular and not Dispersion(data).is_known)
+    regular = steps[-1].freedom >= LONG_LIST and all(is_regular(step, data.size) for step in steps)
+    if regular and not Dispersion(data).is_known:
+        return path.knowing(has_tail=True)
+    # With no slope to bend, a list shows that it is too short by having its best model near its end.
+    best = path.complexity[np.argmin(path.criteria["aic"] + (path.shapes.final - path.complexity) / data.size)]
+    late = 3 * best > 2 * steps[-1].freedom and best < steps[-1].freedom and not (is_full or path.traits.exhausted)
+    return path.knowing(*[warning("at-edge.near")] * bool(late))

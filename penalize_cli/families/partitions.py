@@ -25,6 +25,7 @@ from penalize_cli.solvers.paths import Step
 
 # A value on an edge belongs to the cell on its right, even if rounding has put it just short.
 EDGE = 1e-9
+EXACT_ROWS = 100_000  # distinct x, up to which a pass over them for each partition takes under a second in all
 
 
 @dataclass(frozen=True)
@@ -170,8 +171,9 @@ def piecewise_polynomial(data: Data, size: int, options: PieceOptions) -> ModelP
             "them all; lower `degree` or use `family=polynomial`"
         )
     bins = bin_counts(max(2, size // terms), options.dyadic, 150 if data.likelihood == "gaussian" else DENSE).tolist()
-    # Rows are pooled only between the edges of all the partitions, which for lines loses nothing.
+    # Rows are pooled only between the edges of all the partitions, so that each piece keeps its own rows.
     cuts, cells = np.unique(np.r_[np.concatenate([regular_edges(count) for count in bins]), 1]), max(CELLS, 5 * size)
+    cells = cells if len(rows) > EXACT_ROWS or data.likelihood != "gaussian" else len(rows)
     design, response = (rows.pool(cells, cuts), None) if data.likelihood == "gaussian" else pooled(data, cells, cuts)
 
     def powers(i: int) -> _Powers:

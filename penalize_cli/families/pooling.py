@@ -16,6 +16,11 @@ DENSE = 30  # past this size, lists whose every fit starts afresh grow in steps 
 ESTIMABLE = 0.5  # df/m at which a list of curves ends, as that of least squares does at half the rows
 
 
+def cells_for(size: int) -> int:
+    """Five for each function of a list, across which any of its curves is all but straight."""
+    return 5 * max(size, 150)
+
+
 def pooled(data: Data, cells: int | None = None, cuts: Array | None = None) -> tuple[Design, Response]:
     """The distinct x and the response at each. Past 4 × `cells` of them, each cell's rows count at their mean x.
 

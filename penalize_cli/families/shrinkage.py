@@ -15,7 +15,7 @@ from penalize_cli.families.curves import through_nodes
 from penalize_cli.families.deviances import Dispersion, deviance_path, scarcity, until_spent, while_rougher
 from penalize_cli.families.family import OWN, WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.families.linear import LinearFits
-from penalize_cli.families.pooling import pooled, variance_at_nodes
+from penalize_cli.families.pooling import cells_for, pooled, variance_at_nodes
 from penalize_cli.families.regression import linear_smoothers
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.path import ModelPath
@@ -175,7 +175,7 @@ def _enough(design: Design) -> Design:
 
 def _spline_by_irls(data: Data, size: float) -> ModelPath:
     """The minimiser of the deviance + lam ∫ f″², among natural splines with up to SPLINE_KNOTS knots."""
-    design, response = pooled(data, 5 * SPLINE_KNOTS)
+    design, response = pooled(data, cells_for(SPLINE_KNOTS))
     curve = Curvature.of(_enough(design).u, SPLINE_KNOTS)
     matrix = Matrix.of(np.vstack([np.ones(len(design)), design.u, curve.at(design.u.clip(*curve.knots[[0, -1]]))]))
     irls = Irls(matrix, response)

@@ -3,7 +3,7 @@ import pytest
 
 from penalize_cli import slope
 from penalize_cli.data.errors import InputError
-from penalize_cli.families import curves
+from penalize_cli.families import curves, partitions
 
 
 def contrasts(record, count):
@@ -63,3 +63,45 @@ def test_pieces_need_more_values_of_x_than_one_piece_fits(random, values, degree
     with pytest.raises(InputError, match=f"only {values} distinct values"):
         slope(x, y, family="piecewise-polynomial", degree=degree)
     assert slope(x, y, family="piecewise-polynomial", degree=values - 2)["selected"]["degree"] == values - 2
+
+
+def test_fourier_terms_against_a_refit_of_each(tied):
+    x, y = tied
+    angle = 2 * np.pi * x * (1 - 1 / len(np.unique(x)))
+    terms = np.column_stack([np.ones(300), *(f(k * angle) for k in range(1, 11) for f in (np.cos, np.sin))])
+    expected = [refitted(terms[:, :d], y) for d in range(1, 22)]
+    assert contrasts(slope(x, y, family="fourier"), 21) == pytest.approx(expected)
+
+
+def test_splines_against_truncated_powers(tied):
+    x, y = tied
+    knots = [np.quantile(np.unique(x), np.arange(1, count + 1) / (count + 1)) for count in range(1, 13)]
+    designs = [np.vander(x, d) for d in range(1, 5)]
+    designs += [np.c_[np.vander(x, 4), (x[:, None] - at).clip(0) ** 3] for at in knots]
+    assert contrasts(slope(x, y, family="spline"), 16) == pytest.approx([refitted(design, y) for design in designs])
+
+
+def test_haar_functions_against_a_refit_of_each(tied):
+    x, y = tied
+    shifted = [2**j * np.minimum(x + 1e-9, 1 - 1e-9) - k for j in range(4) for k in range(2**j)]
+    terms = np.column_stack([np.ones(300), *(np.sign(0.5 - t) * ((t >= 0) & (t < 1)) for t in shifted)])
+    expected = [refitted(terms[:, :d], y) for d in range(1, 17)]
+    assert contrasts(slope(x, y, family="haar"), 16) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("degree", [1, 3])
+def test_pooling_many_rows_keeps_the_contrasts_of_pieces(random, monkeypatch, codes, degree):
+    x = random.random(15_000)
+    y = np.sin(9 * x) + (x > 0.5) + random.standard_normal(len(x))
+    options = {"family": "piecewise-polynomial", "degree": degree, "max_dim": 80}
+    exact = slope(x, y, **options)
+    monkeypatch.setattr(partitions, "EXACT_ROWS", 0)
+    pooled = slope(x, y, **options)
+    assert "binned" in codes(pooled) - codes(exact)
+    assert contrasts(pooled, 20) == pytest.approx(contrasts(exact, 20), abs=2 * exact["lambda_hat"])  # one coefficient
+
+
+def test_a_polynomial_through_isolated_rows_is_doubted(random):
+    x = np.r_[4 * random.random(400), np.linspace(4, 20, 14)]
+    record = slope(x, np.sin(3 * x) + 0.1 * random.standard_normal(414))
+    assert any("isolated" in doubt["message"] for doubt in record["warnings"])

@@ -13,6 +13,8 @@ from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.methods.slope import select_model
 from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.report.slope import slope_report
+from penalize_cli.solvers import kernel_ridge
+from penalize_cli.terms.neighbourhoods import nearest_means
 
 
 def selected(family, x, y, **options):
@@ -73,3 +75,22 @@ def test_local_smoothers_against_an_explicit_hat_matrix(xy, family, degree, colu
     assert candidates.complexity[i] == pytest.approx(np.trace(hat), rel=1e-4)
     assert candidates.shapes.minimal[i] == pytest.approx(2 * np.trace(hat) - np.sum(hat**2), rel=1e-4)
     assert candidates.model(i)(x) == pytest.approx(hat @ y, abs=1e-4)
+
+
+def test_kernel_ridge_on_many_rows_is_near_the_exact_one(xy, monkeypatch):
+    exact = selected("kernel-ridge", *xy, kernel="rbf")[1]
+    monkeypatch.setattr(kernel_ridge, "EXACT_ROWS", 100)
+    monkeypatch.setattr(kernel_ridge, "CENTRES", 70)
+    chosen, fitted = selected("kernel-ridge", *xy, kernel="rbf")
+    assert chosen["centres"] == 70
+    assert fitted == pytest.approx(exact, abs=0.05)
+
+
+@pytest.mark.parametrize("ks", [[1, 3, 8], [2, 150]])
+def test_neighbours_on_a_grid_against_a_stable_sort(random, ks):
+    nodes, ks = np.indices((15, 15)).reshape(2, -1).T / 7, np.array(ks)
+    values, weights, ones = random.random(225), random.random(225), np.ones(225)
+    order = np.argsort(np.linalg.norm(nodes[:, None] - nodes, axis=2).round(9), axis=1, kind="stable")
+    expected = [np.average(values[order[:, :k]], 1, weights[order[:, :k]]) for k in ks]
+    means = [means for _, means in nearest_means(nodes, nodes, values, weights, ones, ks)]
+    assert np.transpose(means) == pytest.approx(np.array(expected))

@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import Lasso, LinearRegression, lasso_path
+from sklearn.preprocessing import scale
 
 from penalize_cli import slope
+from penalize_cli.data.dataset import Data
+from penalize_cli.methods.slope import select_model
+from penalize_cli.methods.slope_options import SlopeOptions
 
 
 @pytest.mark.parametrize("family", ["stepwise", "lasso"])
@@ -52,3 +56,60 @@ def test_a_tree_finds_the_cells_of_a_step_function(random):
     y = 3 * (x[:, 0] > 0.5) + 3 * (x[:, 1] > 0.3) + random.standard_normal(800)
     chosen = slope(x, y, family="tree")["selected"]
     assert (chosen["leaves"], chosen["variables"]) == (4, ["x1", "x2"])
+
+
+def test_lasso_against_refits_along_a_fine_grid(random):
+    x = random.standard_normal((60, 7)) + random.standard_normal((60, 1))
+    y = x[:, 0] - x[:, 1] + random.standard_normal(60)
+    least = {0: y.var()}
+    for support in np.unique(lasso_path(scale(x), y - y.mean(), alphas=np.geomspace(2, 1e-5, 600))[1] != 0, axis=1).T[
+        1:
+    ]:
+        error = y.var() * (1 - LinearRegression().fit(x[:, support], y).score(x[:, support], y))
+        least[support.sum()] = min(error, least.get(support.sum(), np.inf))
+    table = slope(x, y, family="lasso", noise="constant")["table"]
+    assert {row["complexity"]: row["contrast"] for row in table} == pytest.approx(least)
+
+
+def test_the_shrunken_lasso_is_sklearns(random):
+    x = random.standard_normal((100, 20)) * np.geomspace(0.01, 100, 20)
+    y = scale(x)[:, :3].sum(axis=1) + random.standard_normal(100)
+    record = slope(x, y, family="lasso", refit=False)
+    peer = Lasso(record["selected"]["alpha"], tol=1e-12).fit(scale(x), y)
+    assert record.model.predict(x) == pytest.approx(peer.predict(scale(x)))
+    assert record["selected"]["complexity"] == np.count_nonzero(peer.coef_) >= 3
+
+
+@pytest.mark.parametrize("family", ["ridge", "lasso"])
+@pytest.mark.parametrize(("columns", "own"), [(200, 1), (70, 1), (40, 1e-3)])
+def test_shrinkage_is_near_the_best_with_wide_or_collinear_tables(random, family, columns, own):
+    x = own * random.standard_normal((1080, columns)) + random.standard_normal((1080, 3)) @ random.random((3, columns))
+    y = x[:, :5].sum(axis=1) + random.standard_normal(1080)
+    path = select_model(Data.of_arrays(x[:80], y[:80]), SlopeOptions(family=family, refit=False, noise="constant"))
+    errors = np.mean((path.path.values(x[80:]) - y[80:]) ** 2, axis=1)
+    assert errors[path.index] < 1.2 * errors.min()
+
+
+def test_ridge_shrinks_a_rare_level_most_whatever_its_name(random):
+    site, x = np.array(["a"] + ["b", "c"] * 100), random.standard_normal(201)
+    y = 0.5 * (site == "c") + 3 * (site == "a") + random.standard_normal(201)
+    record, renamed = (slope({"site": s, "x": x}, y, family="ridge") for s in (site, np.char.replace(site, "a", "z")))
+    effects = record["selected"]["coefficients"]
+    assert effects["site=a"] == pytest.approx(renamed["selected"]["coefficients"]["site=z"])
+    assert 0 < effects["site=a"] < 0.5 * y[0]
+
+
+def test_a_few_far_rows_do_not_decide_a_tree(random):
+    x = random.standard_normal((200, 4))
+    y = 3 * (x[:, 0] > 0) + random.standard_normal(200)
+    x[:2, 1:], y[:2] = [[30, -25, 40], [28, -30, 35]], [40, 45]
+    chosen = slope(x, y, family="tree")["selected"]
+    assert (chosen["leaves"], chosen["variables"]) == (2, ["x1"])
+
+
+def test_sound_trees_are_seldom_doubted(random):
+    samples = [random.random((400, 2)) for _ in range(20)]
+    records = [
+        slope(x, 3 * x[:, 0] + 2 * (x[:, 1] > 0.5) + random.standard_normal(400), family="tree") for x in samples
+    ]
+    assert sum(record["verdict"] != "ok" for record in records) <= 2

@@ -24,6 +24,11 @@ SENTENCES = {
         "Missing values cost {share:.0%} of the rows, mostly in {columns:list}. The rest may be untypical: "
         "leave those columns out with `drop`, or keep the rows with `missing=fill`."
     ),
+    "at-edge.near": "The best model is among the largest third of the list. Raise `max_dim`.",
+    "leverage.isolated": (
+        "The curve passes through isolated rows and swings between them, so the model joins its fitted values by "
+        "straight lines. Try `family=smoothing-spline`, or the logarithm of a skewed x."
+    ),
     "subsampled.centres": "The kernel was centred on {centres:,} of the {rows:,} rows (Nyström's method).",
     "no-linear-tail.knots": (
         "The residuals still follow {columns:list}, though its curve has all the knots that it may have. Look at the "
