@@ -27,6 +27,7 @@ from penalize_cli.noise.variance import neighbour_variance
 from penalize_cli.selection import verdict
 from penalize_cli.selection.bands import ROUGHER
 from penalize_cli.selection.calibrate import Calibration, calibrate
+from penalize_cli.selection.leverage import priced_for_leverage
 from penalize_cli.selection.regression import Choice, Fit, Regression
 from penalize_cli.selection.reshape import reshaped, under_dependence
 from penalize_cli.selection.result import Selection
@@ -77,6 +78,8 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
     if name == "auto":
         return fit_average(options, rows, noise)
     path, calibration = calibrated(FAMILIES[name], rows, options, noise)
+    if options.noise == "auto" and rows.is_curve and rows.likelihood == "gaussian":
+        calibration = priced_for_leverage(path, calibration, rows)
     i, model, variance = calibration.index, path.model, path.variance or (lambda i: None)
     assert model
     rougher = min(int(np.searchsorted(path.complexity, ROUGHER * path.complexity[i] + 1)), len(path.labels) - 1)

@@ -15,6 +15,7 @@ from typing import Any, Literal, get_args, get_origin
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices
+from penalize_cli.data.columns import Column
 from penalize_cli.data.errors import InputError
 from penalize_cli.models import curves, densities, kernel_density, mixture, periodic, predictors, process, sums
 from penalize_cli.models.function import Function
@@ -67,9 +68,16 @@ def _models(content: dict[str, Any]) -> tuple[Models, str | None]:
         group = _decoded(str | None, entry.pop("group"), "group")
         _require(group not in models and (group is None) == (by is None), "group")
         models[group] = _decoded(Model, entry, "models")
-        _require(models[group].is_sound(), "models")
+        _require(models[group].is_sound() and _predicts(models[group]), "models")
     _require(len(models) > 0, "models")
     return models, by
+
+
+def _predicts(model: Model) -> bool:
+    """Numbers that are finite one by one may still overflow together."""
+    ends = [Column(v.name, np.array([v.low, v.high]), v.kind, v.levels) for v in model.variables]
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(next(iter(model.predict(ends).columns.values()))).all())
 
 
 def _encoded(value: Any) -> Any:

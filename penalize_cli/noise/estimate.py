@@ -20,6 +20,7 @@ from penalize_cli.noise.spread import spread_along
 FEWEST_ROWS = 20  # with fewer, no test has any power
 SAMPLE = 8000  # residuals, which give a local sd to a few percent
 MISFIT = 1.4  # on the fences around a fit to many predictors, whose residuals hold what it misses of the signal
+MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
 SCREENED = 3  # predictors that are tried as the one along which the variance varies
 
 
@@ -92,7 +93,7 @@ def _outliers_of_curve(data: Data, noise: Noise) -> Array:
         residuals = outliers.from_median(y, rows) / sd[rows]
     beyond = (residuals < low) | (residuals > high)
     suspects = rows[beyond]
-    if not 0 < len(suspects) < data.n / 4:
+    if not 0 < len(suspects) < MOST_WILD * data.n:
         return suspects[:0]
     reach = np.where(residuals[beyond] > 0, high, low) * sd[suspects]
     return suspects[outliers.stand_alone(x, y, suspects, reach)]
@@ -114,7 +115,9 @@ def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
     sd = noise.relative_sd(data)
     residuals /= sd
     low, high = outliers.fences(residuals[rows], data.n, _step(data.y[0].values[rows]) / np.median(sd[rows]))
-    return replace(noise, outliers=data.rows[(residuals < MISFIT * low) | (residuals > MISFIT * high)])
+    middle = np.median(residuals[rows])  # far from 0, if an outlier has dragged the fit
+    wild = (residuals < middle + MISFIT * (low - middle)) | (residuals > middle + MISFIT * (high - middle))
+    return replace(noise, outliers=data.rows[wild]) if wild.mean() < MOST_WILD else noise
 
 
 def _spread_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:

@@ -29,7 +29,8 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, residuals: Array) 
     if rows.is_curve:
         x = np.sort(rows.x[0].values)
         points = int(min(PER_FREEDOM * (fit.freedom + 4), MOST_POINTS))
-        at = np.union1d(x[evenly(len(x), points)], np.linspace(x[0], x[-1], points))[:, None]
+        spread_out = x[np.searchsorted(x, np.linspace(x[0], x[-1], points)[:-1])]
+        at = np.union1d(x[evenly(len(x), points)], spread_out)[:, None]
         # Where the larger model departs by more than its own noise would make it, the rest is bias.
         added = unit * np.maximum(wider(at) - own(at), 0)
         bias = np.maximum((rougher(at) - fit.function(at)) ** 2 - added, 0)

@@ -129,6 +129,24 @@ def test_far_rows_decide_neither_the_degree_nor_the_variables(random, codes):
     assert slope(x, y, family="lasso")["selected"]["variables"] == ["x3"]
 
 
+def test_a_polynomial_gains_nothing_by_running_through_the_sparse_end_of_a_skewed_x(random):
+    degrees = []
+    for _ in range(12):
+        x = random.lognormal(0, 0.5, 200)
+        y = x + 0.15 * x * random.standard_t(6, 200)
+        degrees.append([slope(x, y, noise=noise, max_dim=50)["selected"]["degree"] for noise in ("auto", "constant")])
+    assert np.mean(degrees, axis=0)[0] < 2.5 < 5 < np.mean(degrees, axis=0)[1]
+
+
+def test_one_absurd_value_among_many_predictors(random):
+    x = random.random((3000, 2))
+    y = 3 * x[:, 0] + 0.3 * random.standard_normal(3000)
+    y[7] = 1e9
+    found = slope(x, y)
+    assert found["noise"]["outliers"] == [8]
+    assert found["selected"]["coefficients"]["x1"] == pytest.approx(3, abs=0.1)
+
+
 def test_a_far_row_that_agrees_with_the_rest_stays(random):
     x = np.r_[random.random((100, 2)), [[6, 0.5]]]
     assert slope(x, 3 * x[:, 0] + 0.1 * random.standard_normal(101), family="stepwise")["noise"]["far"] == []

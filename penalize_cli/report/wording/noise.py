@@ -9,6 +9,7 @@ SENTENCES = {
     "leverage.far": (
         "Set aside {rows:#row} far out in x, which would have decided the model alone: {rows:list10}. " + TEXTBOOK
     ),
+    "leverage.priced": "Passed over {model}, which owes its fit to a few sparse rows that it runs through.",
     "varying-noise": (
         "The noise's sd varies {ratio:.2g}-fold with {along}{weighted:?, so each row is weighted by its precision"
         "|. The intervals allow for it; the fit does not, since weighting the rows would have biased it}."

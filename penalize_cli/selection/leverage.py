@@ -1,0 +1,50 @@
+"""A price for the rows that a curve passes through.
+
+A penalty of 2σ²D/n charges each row for its leverage h only to first order. Where rows are sparse or weigh little,
+h nears 1, and the curve buys their residuals for nothing. Such a row is charged its leave-one-out error instead.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import note
+from penalize_cli.models.path import ModelPath
+from penalize_cli.selection.calibrate import Calibration
+
+SKEWED = 4  # standard deviations of x: an evenly spread or Gaussian x has no row so far out
+ENDS = 50  # rows at each end of x, which is where leverage gathers
+FEW, MOST = 5, 16  # so many rows are charged, at most so many σ² each: or they would decide the model the other way
+
+
+def priced_for_leverage(path: ModelPath, calibration: Calibration, rows: Data) -> Calibration:
+    """The rows are sorted by their one x, and fitted by least squares."""
+    model, variance, x = path.model, path.variance, rows.x[0].values
+    is_even = rows.mass is None and max(x[-1] - x.mean(), x.mean() - x[0]) < SKEWED * x.std()
+    if is_even or rows.counts or not (model and variance and calibration.constant):
+        return calibration
+    ends = np.unique(np.r_[:ENDS, -ENDS:0] % rows.n)
+    at, y, weight = x[ends, None], rows.y[0].values[ends], 1 if rows.mass is None else rows.mass[ends]
+    noise = path.contrast[calibration.index] * rows.n / max(rows.n - path.complexity[calibration.index], 1)
+
+    def surcharge(i: int) -> float:
+        h = np.clip(weight * variance(i)(at), 0, 1 - 1e-6)
+        if h.max() < 0.5:
+            return 0.0
+        squares = weight * (y - model(i)(at)) ** 2
+        left_out = np.where(h < 0.99, np.minimum(squares / (1 - h) ** 2, MOST * noise), MOST * noise)
+        return float(np.sort(np.maximum(left_out - squares - 2 * noise * h, 0) * (h >= 0.5))[-FEW:].sum()) / rows.n
+
+    eligible, penalty, best = calibration.frontier.eligible, calibration.penalty.copy(), calibration.index
+    criterion, least = path.contrast + penalty, np.inf
+    for i in eligible[np.argsort(criterion[eligible], kind="stable")].tolist():
+        if criterion[i] >= least:  # a surcharge is never negative, so no later candidate can win
+            break
+        penalty[i] += surcharge(i)
+        if path.contrast[i] + penalty[i] < least:
+            best, least = i, path.contrast[i] + penalty[i]
+    if best == calibration.index:
+        return calibration
+    doubts = [*calibration.doubts, note("leverage.priced", model=path.labels[calibration.index])]
+    return replace(calibration, index=best, penalty=penalty, doubts=doubts)
