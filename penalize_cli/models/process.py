@@ -38,7 +38,7 @@ class MaternSum(Function):
 
     def is_sound(self, width: int) -> bool:
         agree = self.values.ndim == 1 and self.points.shape == (len(self.values), len(self.coding))
-        return agree and all(part.is_sound(width) for part in (self.coding, *self.warps))
+        return agree and self.coding.is_sound(width) and all(warp.is_sound(width) for warp in self.warps)
 
 
 KINDS = (MaternSum,)

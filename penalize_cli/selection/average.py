@@ -78,7 +78,7 @@ class Averaged:
         if (count := np.count_nonzero(weights)) > 1:
             residuals = root_deviances(self.response, weights @ [part.predictor for part in parts], self.rho)
             mixes, labels = [weights, *mixes], [f"average of {count} families", *labels]
-            deviances, criteria = [residuals @ residuals, *deviances], [self.average.criterion, *criteria]
+            deviances, criteria = [float(residuals @ residuals), *deviances], [self.average.criterion, *criteria]
         contrast, complexity = np.array(deviances) / n, np.array(mixes) @ [part.df for part in parts]
         scale, every = self.dispersion / n, np.arange(len(labels))
         penalty = np.array(criteria) * scale - contrast

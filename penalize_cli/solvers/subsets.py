@@ -70,7 +70,7 @@ def best_subsets(x: Array, y: Array, most: int, budget: float = np.inf) -> list[
     Raises SearchTooLongError after `budget` nodes.
     """
     p = x.shape[1]
-    triangle = np.linalg.qr(np.c_[x / np.linalg.norm(x, axis=0), y], mode="r")[:p]
+    triangle = np.asarray(np.linalg.qr(np.c_[x / np.linalg.norm(x, axis=0), y], mode="r"))[:p]
     root = np.linalg.inv(triangle[:, :p])
     beta, bits = root @ triangle[:, p], 1 << np.arange(p)
     inverse = np.block([[root @ root.T, beta[:, None]], [beta, 0]])

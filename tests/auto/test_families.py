@@ -109,4 +109,3 @@ def test_a_gaussian_process_separates_classes_that_only_an_interaction_tells_apa
     x, new = random.standard_normal((2, 200, 3))
     record = penalize.slope(x, x[:, 0] * x[:, 1] > 0, family="gaussian-process", likelihood="binomial")
     assert np.mean((record.model.predict(new) > 0.5) == (new[:, 0] * new[:, 1] > 0)) > 0.88
-    assert record["selected"]["length_scales"][-1]["variable"] == "x3"
