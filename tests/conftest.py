@@ -6,6 +6,7 @@ import json
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from penalize_cli.commands.app import app
+from penalize_cli.report import wording
 
 ROOT = Path(__file__).parent.parent
 
@@ -77,3 +79,34 @@ def codes():
 def sample_file():
     """The numeric columns of a sample file, by name."""
     return lambda name: np.genfromtxt(ROOT / "sample_data" / name, delimiter=",", names=True)
+
+
+class Worded(dict):
+    """The sentences of the doubts, which remember the codes that were asked for."""
+
+    codes: ClassVar[set[str]] = set()
+
+    def __getitem__(self, name):
+        self.codes.add(name.partition(".")[0])
+        return super().__getitem__(name)
+
+
+wording.SENTENCES = Worded(wording.SENTENCES)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    Worded.codes.update(getattr(node, "workeroutput", {}).get("codes", ()))
+
+
+def pytest_sessionfinish(session):
+    """A run of the whole suite fails unless it has triggered every warning and note."""
+    config = session.config
+    if hasattr(config, "workeroutput"):
+        config.workeroutput["codes"] = list(Worded.codes)
+        return
+    is_whole = config.args_source == config.ArgsSource.TESTPATHS and not (config.option.keyword or config.option.lf)
+    never = {name.partition(".")[0] for name in wording.SENTENCES} - Worded.codes
+    if is_whole and never and not config.option.collectonly:
+        print(f"\nNo test triggers these codes: {', '.join(sorted(never))}")
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED

@@ -44,8 +44,9 @@ def test_the_python_examples_run(capsys):
     assert len(capsys.readouterr().out.splitlines()) == fenced("python").count("print(")
 
 
-def test_every_code_is_documented():
-    assert {name.partition(".")[0] for name in SENTENCES} <= set(re.findall(r"`([a-z-]+)`", MANUAL))
+def test_the_codes_listed_are_those_that_have_a_sentence():
+    listed = re.findall(r"^\| `([a-z-]+)` \|", PAGES[ROOT / "docs/output.md"].partition("## Warnings")[2], re.MULTILINE)
+    assert {name.partition(".")[0] for name in SENTENCES} == set(listed)
 
 
 def test_every_option_family_and_scenario_is_documented():

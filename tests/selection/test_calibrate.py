@@ -62,6 +62,12 @@ def test_two_constants():
     assert record["calibration"]["constants"] == pytest.approx([2, 0.5], rel=1e-4)
 
 
+def test_a_negative_constant_is_set_to_zero(codes):
+    contrast = 500 * np.exp(-D) - 2 * D + 0.2 * D * np.log(200 / D)
+    record = slope(contrast=contrast, complexity=D, shape=["D", "D*log(n/D)"], n=200)
+    assert (record["calibration"]["constants"][1], "constant-dropped" in codes(record)) == (0, True)
+
+
 @pytest.mark.parametrize(
     ("code", "spoil"),
     [
