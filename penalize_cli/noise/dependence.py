@@ -74,8 +74,9 @@ def _in_blocks(x: Array, y: Array, sd: Array, length: int, rhos: Array, cut: flo
     lagged = z[..., 1:] @ z[..., :-1].mT
     # The precision of AR(1) noise is tridiagonal, so each block's Gram matrix is a quadratic in ρ.
     r = rhos[:, None, None, None]
-    gram = z @ z.mT - r * (lagged + lagged.mT) + r * r * (z[..., 1:-1] @ z[..., 1:-1].mT)
-    gram = gram + np.eye(4) * (1e-12 * gram.diagonal(axis1=2, axis2=3)[..., None] + 1e-200)
+    plain = z @ z.mT
+    plain += np.eye(4) * (1e-11 * plain + 1e-200)  # tied x, or an exact fit, would make it singular
+    gram = plain - r * (lagged + lagged.mT) + r * r * (z[..., 1:-1] @ z[..., 1:-1].mT)
     logs = 2 * np.log(np.linalg.cholesky(gram).diagonal(axis1=2, axis2=3))
     freedom, log_rss = length - 3, logs[..., 3]
     deviance = freedom * log_rss + logs[..., :3].sum(axis=2) - np.log(1 - rhos**2)[:, None]

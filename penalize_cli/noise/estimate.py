@@ -21,6 +21,7 @@ FEWEST_ROWS = 20  # with fewer, no test has any power
 SAMPLE = 8000  # residuals, which give a local sd to a few percent
 MISFIT = 1.4  # on the fences around a fit to many predictors, whose residuals hold what it misses of the signal
 MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
+STEPS = 3  # of any rounding, within which no row is an outlier: a rare 1 among zeros is none
 SCREENED = 3  # predictors that are tried as the one along which the variance varies
 
 
@@ -86,12 +87,13 @@ def _outliers_of_curve(data: Data, noise: Noise) -> Array:
     x, y, sd = data.x[0].values, data.y[0].values, noise.relative_sd(data)
     rows = evenly(data.n, SAMPLE)
     residuals = outliers.from_median(y, rows) / sd[rows]
-    low, high = outliers.fences(residuals, data.n, _step(y[rows]) / np.median(sd[rows]))
+    step = _step(y[rows])
+    low, high = outliers.fences(residuals, data.n, step / np.median(sd[rows]))
     if data.n > SAMPLE:  # only a row that is far from a neighbour can be far from their median
         moves = np.flatnonzero(np.abs(np.diff(y)) > 0.6 * min(-low, high) * sd[1:])
         rows = np.union1d(moves, moves + 1)
         residuals = outliers.from_median(y, rows) / sd[rows]
-    beyond = (residuals < low) | (residuals > high)
+    beyond = ((residuals < low) | (residuals > high)) & (np.abs(residuals) * sd[rows] > STEPS * step)
     suspects = rows[beyond]
     if not 0 < len(suspects) < MOST_WILD * data.n:
         return suspects[:0]
@@ -114,9 +116,11 @@ def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
     noise = _spread_of_residuals(data.take(rows), pilot, fitted[rows])
     sd = noise.relative_sd(data)
     residuals /= sd
-    low, high = outliers.fences(residuals[rows], data.n, _step(data.y[0].values[rows]) / np.median(sd[rows]))
+    step = _step(data.y[0].values[rows])
+    low, high = outliers.fences(residuals[rows], data.n, step / np.median(sd[rows]))
     middle = np.median(residuals[rows])  # far from 0, if an outlier has dragged the fit
     wild = (residuals < middle + MISFIT * (low - middle)) | (residuals > middle + MISFIT * (high - middle))
+    wild &= np.abs(residuals) * sd > STEPS * step
     return replace(noise, outliers=data.rows[wild]) if wild.mean() < MOST_WILD else noise
 
 

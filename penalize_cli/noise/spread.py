@@ -64,8 +64,12 @@ def _clipped_squares(residuals: Array) -> tuple[Array, Array]:
     """The squares, of mean 1, and the logarithm of their rough local level."""
     n, sizes = len(residuals), np.abs(residuals)
     firsts = np.rint(np.linspace(0, n - BLOCK, -(-n // BLOCK))).astype(int)
-    upper = np.sort(sizes[firsts[:, None] + np.arange(BLOCK)])[:, 2 * BLOCK // 3]  # 1σ, were it Gaussian
-    scale = np.interp(np.arange(n), firsts + BLOCK / 2, np.maximum(upper, (upper.max() or sizes.max()) / 1000))
+    ordered = np.sort(sizes[firsts[:, None] + np.arange(BLOCK)])
+    upper = ordered[:, 2 * BLOCK // 3]  # 1σ, were it Gaussian
+    upper = np.where(upper > 1e-4 * ordered[:, -1], upper, ordered[:, -1])  # among mostly equal values it is no scale
+    scale = np.interp(
+        np.arange(n), firsts + BLOCK / 2, np.maximum(upper, np.median(upper) / 1000 or upper.max() / 1000)
+    )
     squares = np.minimum(sizes, CLIP * scale) ** 2
     return squares / squares.mean(), np.log(scale**2 / squares.mean())
 

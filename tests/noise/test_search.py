@@ -87,6 +87,22 @@ def test_the_noise_in_a_fit_against_its_trace():
     assert noise.through_kernel(np.trace(smoother), n) == pytest.approx(np.trace(smoother @ correlation), rel=0.02)
 
 
+@pytest.mark.parametrize(("law", "ratio"), [("binomial", 3), ("poisson", 3.3)])
+def test_outcomes_and_small_counts_have_their_variance_and_no_outliers(random, law, ratio):
+    x = np.linspace(0, 1, 20_000)
+    data = data_of(x, 1.0 * (random.binomial(1, 0.02 + 0.2 * x) if law == "binomial" else random.poisson(0.3 + 3 * x)))
+    noise = noise_of_curve(data)
+    sd = noise.relative_sd(data)
+    assert (len(noise.outliers), sd.max() / sd.min()) == (0, pytest.approx(ratio, rel=0.3))
+
+
+@pytest.mark.parametrize("signal", [lambda x: 2 * x + 1, lambda x: 1 + x**2, lambda x: np.abs(x - 0.4)])
+@pytest.mark.parametrize("n", [200, 100_000])
+def test_a_curve_without_noise_has_none(random, signal, n):
+    x = np.sort(random.random(n))
+    assert not kinds(x, signal(x))
+
+
 def test_all_three_together(random, ar1, curve):
     x, f = curve
     wild = 12 * (np.arange(500) % 83 == 40)
