@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from penalize_cli.data.columns import Column
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.cells import blanked
 from penalize_cli.io.choose import Chosen, Positions, Roles
@@ -10,7 +13,7 @@ from penalize_cli.io.table import Table
 
 
 def choose_signals(table: Table, roles: Roles) -> Chosen:
-    """`y`, else every numeric column with no other role; and `x`, else the first such column of dates."""
+    """`y`, else every numeric column with no other role; and `x`, else the first such column that tells the time."""
     positions = Positions.of(table, roles)
     if len(positions.x) > 1:
         raise InputError("`x` orders the rows, so it is one column; name the signals with `y`")
@@ -21,7 +24,9 @@ def choose_signals(table: Table, roles: Roles) -> Chosen:
     columns = table.read([*positions.used, *rest, *by], by, [*positions.x, *rest])
     x = next(iter(positions.x), None)
     if x is None:
-        x = next((i for i in rest if columns[i].kind in ("days", "seconds")), None)
+        has_signal = bool(positions.y) or sum(columns[i].kind == "number" for i in rest) > 1
+        clocks = [i for i in rest if columns[i].kind in ("days", "seconds")]
+        x = next(iter(clocks or [i for i in rest if has_signal and _counts_along(columns[i])]), None)
     elif x in table.unread:
         if getattr(table.unread[x], "expected", "") != "number" or not _has_hashes(table.unread[x]):
             raise table.unread[x]
@@ -34,6 +39,12 @@ def choose_signals(table: Table, roles: Roles) -> Chosen:
         positions = replace(positions, y=y)
     data, group = replace(positions, x=[]).chosen(table, columns)
     return replace(data, labels=None if x is None else columns[x]), group
+
+
+def _counts_along(column: Column) -> bool:
+    """Whether it holds evenly spaced numbers, as years, builds and a spreadsheet's days are."""
+    steps = np.diff(column.values)
+    return bool(column.kind == "number" and len(steps) > 1 and steps[0] and np.allclose(steps, steps[0], atol=0))
 
 
 def _has_hashes(error: InputError) -> bool:

@@ -5,7 +5,7 @@ TIMINGS = "changes sample_data/timings.csv --x commit --y ms --by benchmark --mi
 
 
 def test_the_nile(run):
-    ran = run("changes sample_data/nile.csv --x year --format json --output out.csv")
+    ran = run("changes sample_data/nile.csv --format json --output out.csv")
     (change,) = ran.record["selected"]["changes"]
     assert (change["at"], change["before"], change["after"]) == ("1899", pytest.approx(1097.75), pytest.approx(849.972))
     assert np.genfromtxt("out.csv", delimiter=",", names=True)["last_row"].tolist() == [28, 100]

@@ -12,8 +12,9 @@ from penalize_cli.likelihoods import BINOMIAL, POISSON
 from penalize_cli.methods.changes.scales import Signal, is_counts
 from penalize_cli.noise.spikes import difference_variance, median
 
-TRIM = 0.2  # from each end of the repeats: of five timings, the slowest and the fastest
-REGULAR = 0.8  # of the gaps in x are equal on a grid with holes; business days, at 0.8, are their own grid
+TRIM = 1 / 3  # from each end of the repeats: of five timings, two may be spikes
+ZEROS = 0.05  # whole numbers with this share of zeros count events; timings are never 0
+REGULAR = 0.82  # of the gaps in x are equal on a grid with holes; business days, at 0.8, are their own grid
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def _ticks(x: Array) -> Array:
         steps = np.diff(x) / median(np.diff(x))
         whole = np.rint(steps)
         on_grid = np.abs(steps - whole).max() < 0.01 and whole.min() >= 1 and whole.sum() < 2 * len(x)
-        if on_grid and np.mean(whole == 1) > REGULAR + 0.02:
+        if on_grid and np.mean(whole == 1) > REGULAR:
             return np.concatenate([[0], np.cumsum(whole)]).astype(int)
     return np.arange(len(x))
 
@@ -90,7 +91,7 @@ def signal_of(data: Data, y: Column, axis: Axis, usable: Array, kind: str) -> tu
         signal = Signal(np.add.reduceat(values, starts) / totals, totals, ticks, BINOMIAL if data.trials else POISSON)
     elif len(starts) == len(rows):
         signal = Signal(values, np.ones(len(rows)), ticks)
-    elif is_counts(values) and (kind in ("counts", "binary") or (kind == "auto" and np.mean(values == 0) > TRIM / 4)):
+    elif is_counts(values) and (kind in ("counts", "binary") or (kind == "auto" and np.mean(values == 0) > ZEROS)):
         # Trimming would cut the events out of rare counts.
         likelihood = BINOMIAL if values.max() <= 1 and kind != "counts" else POISSON
         signal = Signal(np.add.reduceat(values, starts) / repeats, repeats.astype(float), ticks, likelihood)
@@ -103,7 +104,7 @@ def _pooled(values: Array, starts: Array, repeats: Array) -> tuple[Array, Array]
     """Trimmed means, and their precisions 1/(τ² + σ²/r), where τ² is the variance between positions."""
     group = np.repeat(np.arange(len(starts)), repeats)
     ordered, rank = values[np.lexsort((values, group))], np.arange(len(values)) - starts[group]
-    cut = np.rint(TRIM * repeats).astype(int)
+    cut = np.minimum(np.rint(TRIM * repeats).astype(int), (repeats - 1) // 2)
     middles = ordered[starts + repeats // 2]
     # About the middle value, so that equal repeats give back exactly that value.
     inner = (rank >= cut[group]) & (rank < (repeats - cut)[group])
