@@ -71,7 +71,7 @@ def _in_order(
     variance: Functions,
 ) -> ModelPath:
     """Empty cells do not count, so more bins need not mean more coefficients: sort by the latter."""
-    order = np.argsort([fit.freedom for fit in fits], kind="stable")
+    order = np.argsort([fit.freedom for fit in fits], kind="stable").tolist()
     labels, fits = [labels[i] for i in order], [fits[i] for i in order]
     functions = lambda i: parameters[order[i]], lambda i: model(order[i]), lambda i: variance(order[i])
     complete = fits[-1].freedom == len(design) and not design.pooled

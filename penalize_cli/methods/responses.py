@@ -63,7 +63,7 @@ def with_likelihood(data: Data, name: str) -> Data:
 def _require_in_range(data: Data, y: Column, units: Column | None, name: str) -> None:
     law, size = LIKELIHOODS[name], units.values if units else np.ones(data.n)
     if units and size.min() < 0:
-        row = size.argmin()
+        row = int(size.argmin())
         raise InputError(f'row {data.rows[row]} has {size[row]:g} in "{units.name}", but `{law.unit}` is zero or more')
     highest = np.where(size > 0, law.support[1] * np.where(size > 0, size, 1), 0)
     if (outside := (y.values < law.support[0]) | (y.values > highest)).any():

@@ -36,8 +36,8 @@ def term_panels(data: Data, model: Model) -> list[Chart]:
             series = [Series("points", effect * bool(np.ptp(effect)), grid)]
             charts.append(Chart(title, y_label, "", series, categories=column.levels))
             continue
-        series = [Series("line", column.holding(grid).as_axis(), effect * bool(np.ptp(effect)))]  # type: ignore[arg-type]
+        series = [Series("line", column.holding(grid).as_axis(), effect * bool(np.ptp(effect)))]
         if residuals is not None:
-            series.insert(0, Series("points", rows.x[j].as_axis(), at_rows[j] - centre + residuals))  # type: ignore[arg-type]
+            series.insert(0, Series("points", rows.x[j].as_axis(), at_rows[j] - centre + residuals))
         charts.append(Chart(title, column.name, y_label, series))
     return charts

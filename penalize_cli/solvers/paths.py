@@ -49,7 +49,7 @@ def ridge_path(irls: Irls, penalty: Ridge, multiples: Array, start: Fit) -> Iter
         scaled = Ridge(penalty.columns, multiple * penalty.strengths)
         fit = irls.fit(scaled, fit)
         hat = scaled.shrinkage(irls.information(fit.mean, TRACE_DRIFT))
-        yield Step.of(irls, fit, np.trace(hat), np.vdot(hat, hat.T), multiple)
+        yield Step.of(irls, fit, np.trace(hat), float(np.sum(hat * hat.T)), multiple)
 
 
 def lasso_path(irls: Irls) -> Iterator[Step]:
@@ -60,9 +60,10 @@ def lasso_path(irls: Irls) -> Iterator[Step]:
     ratio = LASSO_STEP
     while (strength := strength * ratio) > WEAKEST * strongest:
         before, fit = fit, irls.fit(Lasso(strength * shrunken), fit)
-        yield Step.of(irls, fit, 1 + np.count_nonzero(fit.coefficients[1:]), strength=strength)
+        count = 1 + int(np.count_nonzero(fit.coefficients[1:]))
+        yield Step.of(irls, fit, count, strength=strength)
         gain = (before.deviance - fit.deviance) * np.log(LASSO_STEP) / np.log(ratio)
-        price = 2 * fit.deviance / irls.response.n * max(1, np.count_nonzero(fit.coefficients))  # of all that are in
+        price = 2 * fit.deviance / irls.response.n * count  # of all that are in
         # Stride where no criterion would stop: while a step gains far more than that, and once it gains nothing.
         ratio = LASSO_STEP ** (3 if gain > 5 * price else 8 if gain < 1e-4 * price else 1)
 
@@ -85,7 +86,7 @@ def refits(irls: Irls, supports: Iterable[Array]) -> Iterator[Step]:
     fit, before = irls.null, np.zeros(1, int)
     for support in supports:
         # Columns that separate the response still do so among more.
-        fit = irls.maximum_likelihood(support, fit, fit.separated and np.isin(before, support).all())
+        fit = irls.maximum_likelihood(support, fit, fit.separated and bool(np.isin(before, support).all()))
         before = support
         yield Step.of(irls, fit, len(support))
 
