@@ -46,7 +46,7 @@ TABLES = {
     "ridge": Member(slow=lambda rows, columns: rows * columns * min(rows, columns) > 1e11),
     "lasso": Member(options={"refit": False}, slow=lambda rows, columns: rows * columns > 1e8),
     "stepwise": Member(slow=lambda rows, columns: rows * columns > 2e7),
-    "additive": Member(drops_terms=True, slow=lambda rows, columns: columns > 250 or rows * columns > 2e7),
+    "additive": Member(drops_terms=True, slow=lambda rows, columns: columns > 300 or rows * columns > 2e7),
     "tree": Member(slow=lambda rows, columns: rows * columns > 2e7),
     "gaussian-process": Member(left_out=True, slow=lambda rows, columns: rows > 1e5 or columns > min(2000, 2e7 / rows)),
 }
@@ -74,7 +74,7 @@ def entries(
         try:
             path = _built(families[name], members[name], data, options, rho)
             built.append(Entry(name, members[name], path, _shape(members[name], path, columns), families[name].whitens))
-        except (InputError, np.linalg.LinAlgError, ArithmeticError, MemoryError) as error:
+        except (InputError, ValueError, ArithmeticError, MemoryError) as error:
             failures[name] = str(error).partition("; ")[0] or "it ran out of memory"
     if not built:
         size = (

@@ -84,14 +84,14 @@ def _under_likelihood(fit: Found, cells: Cells, pooled: Response) -> Found:
     """The same knots, with the coefficients that maximise the likelihood. The trend keeps its share of shrinkage."""
     spline, columns = fit.spline, fit.spline.columns(cells.u)
     information = pooled.likelihood.variance(np.array(pooled.mean))
-    ridge = spline.ridge * information + np.ptp(columns, axis=1) ** 2 / LINK_SIZE**2 * _is_unshrunken(spline)
+    ridge = spline.ridge * information + np.ptp(columns, axis=1) ** 2 / LINK_SIZE**2 * _firmness(spline)
     irls = Irls(Matrix.of(columns), pooled)
     found = irls.fit(Ridge(np.arange(len(ridge)), ridge), irls.null)
     return fit._replace(spline=spline._replace(ridge=ridge), beta=found.coefficients, rss=found.deviance)
 
 
-def _is_unshrunken(spline: Spline) -> Array:
-    """The line, jumps and bumps. A sharp turn takes two large corners that cancel, so they get less of a ridge."""
+def _firmness(spline: Spline) -> Array:
+    """Each column's share of the prior on sizes. A sharp turn takes large slopes that cancel, so theirs is slight."""
     weights = np.zeros(len(spline.ridge))
     weights[: spline.style.powers] = 0.01
     weights[len(weights) - len(spline.features) :] = np.where(spline.features["kind"] == CORNER, 1e-4, 1)

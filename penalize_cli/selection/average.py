@@ -15,6 +15,7 @@ from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.models.sums import Sum, constant
 from penalize_cli.selection.calibrate import Calibration, Reading
 from penalize_cli.selection.frontier import Frontier
+from penalize_cli.selection.parts import Part, root_deviances
 from penalize_cli.selection.weights import Average
 
 SHAPE = "of each family"
@@ -22,40 +23,8 @@ SPREAD_POINTS = 2000  # at which a curve's band records how far the models disag
 
 
 @dataclass(frozen=True)
-class Part:
-    """One model of one family, evaluated at the rows."""
-
-    family: str
-    path: ModelPath
-    index: int
-    function: Function
-    predictor: Array
-    residuals: Array
-
-    @property
-    def label(self) -> str:
-        return self.path.labels[self.index]
-
-    @property
-    def df(self) -> float:
-        return float(self.path.complexity[self.index])
-
-    @property
-    def deviance(self) -> float:
-        return float(self.residuals @ self.residuals)
-
-
-@dataclass(frozen=True)
 class AveragePath(ModelPath):
     lists: Sequence[ModelPath] = ()  # from which the parts were taken
-
-
-def root_deviances(response: Response, predictor: Array, rho: float) -> Array:
-    """Signed, and whitened for a correlation of `rho` between neighbouring rows."""
-    mean = response.likelihood.mean(predictor)
-    roots = np.sqrt(response.weights * response.likelihood.deviance(response.y, mean).clip(0))
-    roots = np.copysign(roots, response.y - mean)
-    return np.r_[roots[0], (roots[1:] - rho * roots[:-1]) / np.sqrt(1 - rho**2)] if rho else roots
 
 
 @dataclass(frozen=True)
