@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 from penalize_cli import __version__
 from penalize_cli.commands.flags import as_flags, with_flags
 from penalize_cli.data.errors import BAD_INPUT, InputError
-from penalize_cli.report.console import complain
+from penalize_cli.report.console import SPELT, complain
 from penalize_cli.report.progress import showing_progress
 
 SUBCOMMANDS = ("slope", "pco", "lepski", "oracle-check", "changes", "predict")
@@ -59,7 +59,7 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     def wrapper(**options: Any) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             # The report suits the terminal; data for programs are UTF-8 in any locale.
-            sys.stdout.reconfigure(encoding=None if options.get("format") == "table" else "utf-8", errors="replace")
+            sys.stdout.reconfigure(encoding=None if options.get("format") == "table" else "utf-8", errors=SPELT)
         is_typed = "-" in (options.get("files") or ()) and sys.stdin is not None and sys.stdin.isatty()
         try:
             try:

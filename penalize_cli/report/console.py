@@ -1,13 +1,32 @@
 """The terminal: users' text made harmless, errors, and progress bars."""
 
+import codecs
 import errno
 import io
 import os
 import re
 import sys
+import unicodedata
 from typing import Any
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SIGNS = {"−": "-", "≤": "<=", "≥": ">=", "√": "sqrt", "‖": "||", "×": "x", "…": "...", "²": "2", "ᵀ": "'"}
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    """For a console that lacks them, as Windows-1252 does, λ̂ becomes "lambda", and an accent is left off."""
+    assert isinstance(error, UnicodeEncodeError)
+    letter = error.object[error.start]
+    name, plain = unicodedata.name(letter, ""), unicodedata.normalize("NFD", letter)[0]
+    if name.startswith("GREEK SMALL") and plain == letter:
+        plain = name.split()[-1].lower().replace("lamda", "lambda")
+    return "" if unicodedata.combining(letter) else plain if plain.isascii() else _SIGNS.get(
+        letter, "?"
+    ), error.start + 1
+
+
+SPELT = "penalize-spelt"
+codecs.register_error(SPELT, _spell_out)
 
 
 class Outlet(io.FileIO):
@@ -31,7 +50,7 @@ def guard_streams() -> None:
         if stream is None or not stream.isatty():
             raw = Outlet(os.devnull, "w") if stream is None else Outlet(stream.fileno(), "w", closefd=False)
             encoding, lines = stream and stream.encoding, name == "stderr"
-            setattr(sys, name, io.TextIOWrapper(io.BufferedWriter(raw), encoding, "replace", line_buffering=lines))
+            setattr(sys, name, io.TextIOWrapper(io.BufferedWriter(raw), encoding, SPELT, line_buffering=lines))
 
 
 def is_unread() -> bool:

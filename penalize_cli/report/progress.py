@@ -77,7 +77,7 @@ def showing_progress(wanted: bool = True) -> Iterator[None]:
         yield
         return
     activity, streams = Activity(), (sys.stdout, sys.stderr)
-    shared = [_Shared(stream.buffer, stream.encoding, "replace", line_buffering=True) for stream in streams]
+    shared = [_Shared(stream.buffer, stream.encoding, stream.errors, line_buffering=True) for stream in streams]
     for stream in shared:
         stream.activity = activity
     sys.stdout, sys.stderr = shared

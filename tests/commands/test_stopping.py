@@ -14,6 +14,7 @@ import penalize_cli
 from penalize_cli.batch import workers
 from penalize_cli.data.progress import track
 from penalize_cli.report import progress
+from penalize_cli.report.console import SPELT
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="signals and pipes of POSIX")
 
@@ -60,6 +61,10 @@ def test_a_failed_gate_exits_3_with_no_reader_and_any_backend(tmp_path):
     process.stdout.close()
     assert (b"Traceback" in process.stderr.read(), process.wait()) == (False, 3)
     assert os.listdir(tmp_path) == ["out.svg"]
+
+
+def test_a_console_without_greek_gets_the_letters_spelt():
+    assert "λ̂ − é ő 気".encode("cp1252", SPELT).decode("cp1252") == "lambda - é o ?"
 
 
 def test_a_killed_worker_is_one_message():
