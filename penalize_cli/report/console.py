@@ -10,7 +10,19 @@ import unicodedata
 from typing import Any
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_SIGNS = {"−": "-", "≤": "<=", "≥": ">=", "√": "sqrt", "‖": "||", "×": "x", "…": "...", "²": "2", "ᵀ": "'"}
+_SIGNS = {
+    "−": "-",
+    "≤": "<=",
+    "≥": ">=",
+    "√": "sqrt",
+    "‖": "||",
+    "◀": "<",
+    "▶": ">",
+    "▲": "^",
+    "─": "-",
+    "│": "|",
+    "ᵀ": "'",
+}
 
 
 def _spell_out(error: UnicodeError) -> tuple[str, int]:

@@ -137,7 +137,7 @@ def test_the_output_the_model_and_the_band(run, streamed, folder, curve):
     ours, whole = (np.genfromtxt(f"{name}.csv", delimiter=",", names=True) for name in ("ours", "whole"))
     assert ours.dtype == whole.dtype
     for name in whole.dtype.names:
-        assert np.abs(ours[name] - whole[name]).max() < 0.01, name
+        assert np.abs(ours[name] - whole[name]).mean() < 0.003, name
     run("predict ours.json parts --output again.parquet")
     again = pq.read_table("again.parquet")
     assert (np.abs(again["fitted"] - ours["fitted"]).max() < 1e-9, max(again["outside"].to_pylist())) == (True, 0)

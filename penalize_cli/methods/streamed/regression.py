@@ -17,7 +17,7 @@ from penalize_cli.methods.regression import WORTH_REFITTING, Selector, means_of,
 from penalize_cli.methods.streamed.pools import CurvePool, LinearPool
 from penalize_cli.methods.streamed.survey import NeedsAllRowsError, Scan, landmarks, recoded, stacked, usable_rows
 from penalize_cli.noise.dependence import MOST_ROWS
-from penalize_cli.noise.estimate import along_rows, noise_of_curve
+from penalize_cli.noise.estimate import MISFIT, STEPS, along_rows, noise_of_curve
 from penalize_cli.noise.leverage import far_rows
 from penalize_cli.noise.model import Noise
 from penalize_cli.noise.options import NoiseOptions
@@ -38,6 +38,7 @@ class Pass:
     pool: CurvePool | LinearPool
     noise: Noise
     fences: tuple[float, float]  # of a residual over its relative sd
+    least: float  # the least residual that can be an outlier, given the rounding of y
     direction: Array  # in the space of x, along which
     stretches: Array  # these edges enclose rows
     outer: list[Data] = field(default_factory=list)
@@ -51,7 +52,8 @@ class Pass:
 
     def is_wild(self, rows: Data, low: Array, high: Array) -> Array:
         y, sd = rows.y[0].values, self.noise.relative_sd(rows)
-        return (y < low + self.fences[0] * sd) | (y > high + self.fences[1] * sd)
+        below, above = np.maximum(np.multiply.outer(np.abs(self.fences), sd), self.least)
+        return (y < low - below) | (y > high + above)
 
     def update(self, block: Data) -> None:
         if not (rows := self.coded(block)).n:
@@ -161,18 +163,21 @@ def _planned(family: str, sample: Data, n: int, select: Selector[Evidence], opti
         drawn = sample.without(landmarks(sample).rows)  # the file's extremes are no fair share of it
         pilot = regress(family, drawn, select, options) if searches else None
         pool, noise = LinearPool(sample, pilot.fit.function if pilot else None), pilot.noise if pilot else noise
-    noise = Noise(noise.log_sd, noise.varies_with)
+    noise, y = Noise(noise.log_sd, noise.varies_with), sample.y[0].values
+    step = np.diff(np.unique(y)).min()
     if searches:
-        y, sd = sample.y[0].values, noise.relative_sd(sample)
-        residuals, steps = y - pool.expected(sample)[0], np.diff(np.unique(y))
+        residuals, sd = y - pool.expected(sample)[0], noise.relative_sd(sample)
         if np.median(np.abs(residuals)) > 1e-9 * np.median(np.abs(y - np.median(y))):  # there is noise
-            limits = fences(residuals / sd, n, steps.min() / np.median(sd))
+            low, high = fences(residuals / sd, n, step / np.median(sd))
+            limits = (low, high) if sample.is_curve else (MISFIT * low, MISFIT * high)
     spreads = np.array([column.values.std() or 1 for column in sample.x])
     direction = np.random.default_rng(0).uniform(1, 2, len(spreads)) / spreads
     places, length = np.sort(position(sample, direction)), max(MOST_ROWS // STRETCHES * sample.n // n, 1)
     starts = evenly(sample.n - length, STRETCHES + 2)[1:-1]
     edges = np.maximum.accumulate(np.c_[places[starts], np.nextafter(places[starts + length], np.inf)].ravel())
-    return Pass(sample.take(np.arange(0)), pool, noise, limits, direction, edges if searches else edges[:0])
+    return Pass(
+        sample.take(np.arange(0)), pool, noise, limits, STEPS * step, direction, edges if searches else edges[:0]
+    )
 
 
 def weighted_blocks(
