@@ -13,23 +13,27 @@ from penalize_cli.oracle.population import Population
 from penalize_cli.oracle.spaces import Spaces
 
 RADIUS = 1.25  # standard deviations of y; any value from 1 up holds the best function of every class
-BISECTIONS = 36  # of a logarithm that spans 16 digits, which leaves μ with 9
+MOST_STEPS, CONVERGED = 50, 1e-12  # of Newton's method, which takes about five; and of ‖β‖ over the radius
 
 
 def maximise_in_ball(a: Array, q: Array, radius: float) -> tuple[Array, Array]:
     """The maximum of Σ a β² + 2 q β over ‖β‖ ≤ radius along the last axis, and where it is reached.
 
-    It equals the minimum over μ ≥ max(a, 0) of μ radius² + Σ q² / (μ − a), which is convex in μ.
+    It equals the minimum over μ ≥ max(a, 0) of μ radius² + Σ q² / (μ − a), which is convex in μ. Newton's method on
+    1/‖β‖ rises to that μ from below (Moré and Sorensen).
     """
-    least = np.maximum(a.max(axis=-1, keepdims=True), 0)
-    gaps, high = least - a, np.linalg.norm(q, axis=-1, keepdims=True) / radius + 1e-30
-    low = 1e-16 * high
-    for _ in range(BISECTIONS):
-        middle = np.sqrt(low * high)
-        inside = np.sum((q / (gaps + middle)) ** 2, axis=-1, keepdims=True) <= radius**2
-        low, high = np.where(inside, low, middle), np.where(inside, middle, high)
-    beta = q / (gaps + high)
-    return (least + high)[..., 0] * radius**2 + np.sum(q * beta, axis=-1), beta
+    least, q = np.maximum(a.max(axis=-1, keepdims=True), 0), q / radius
+    gaps = least - a
+    # The floor keeps β at zero along directions that only rounding error tells apart.
+    shift = np.max(np.maximum(np.abs(q) - gaps, CONVERGED * np.abs(q) + 1e-30), axis=-1, keepdims=True)
+    for _ in range(MOST_STEPS):
+        beta = q / (gaps + shift)
+        square = np.sum(beta**2, axis=-1, keepdims=True)
+        if square.max() < 1 + CONVERGED:
+            break
+        fall = np.sum(beta**2 / (gaps + shift), axis=-1, keepdims=True)
+        shift = shift + np.maximum(np.sqrt(square) - 1, 0) * square / (fall + 1e-300)
+    return ((least + shift)[..., 0] + np.sum(q * beta, axis=-1)) * radius**2, beta * radius
 
 
 class Balls:

@@ -155,7 +155,7 @@ def _with_rules(experiment: Experiment, options: OracleOptions) -> Experiment:
         raise InputError(f"`sweep` runs λ along one list of slope, and {family} is none; name another `family`")
     with experiment.fitting():
         count = 0 if family == KERNEL else PILOT_DRAWS if options.sweep else 1
-        pilots = [textbook(experiment.draw(rep, CALIBRATING), experiment.slope, ()) for rep in range(count)]
+        pilots = [textbook(experiment.draw(rep, CALIBRATING), experiment.slope) for rep in range(count)]
     applicable = [*theorems, *(applicable_rules(pilots[0]) if pilots else KERNEL_RULES)]
     for rule in options.rules:
         if rule not in applicable:

@@ -90,8 +90,8 @@ class Experiment:
         with self.fitting():
             if self.family == KERNEL:
                 return Scores(*map(np.asarray, kernel_risks(self.population, draw, self.rules)))
-            by_rule, selection, excess = list_risks(self.population, draw, self.slope, self.rules)
-        scores = Scores(NOTHING, excess.min(), sweep=self.sweep.along(selection, excess) if self.sweep else NOTHING)
+            by_rule, path, excess = list_risks(self.population, draw, self.slope, self.rules)
+        scores = Scores(NOTHING, excess.min(), sweep=self.sweep.along(path, excess) if self.sweep else NOTHING)
         if classes is not None:
             risks, checks = classes.risks(draw), []
             for rule in self.constants:

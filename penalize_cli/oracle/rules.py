@@ -12,8 +12,10 @@ from penalize_cli.methods.cross_validation import cross_validated
 from penalize_cli.methods.slope import select_model
 from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.models.model import Model
+from penalize_cli.models.path import ModelPath
 from penalize_cli.oracle.population import Population
 from penalize_cli.selection.average import AveragePath
+from penalize_cli.selection.frontier import frontier_of
 from penalize_cli.selection.result import Selection
 
 FOLDS = 5  # the usual choice, at half the cost of 10
@@ -26,29 +28,15 @@ def applicable_rules(selection: Selection) -> list[str]:
     return ["slope", *selection.path.criteria, *["cv"] * bool(selection.regression)]
 
 
-def textbook(sample: Data, options: SlopeOptions, rules: Sequence[str], slope: Selection | None = None) -> Selection:
-    """The list as it is fitted to the rows as they come, for the classical rules and the oracle.
-
-    `slope` is a selection under the noise model, which serves if that changed nothing.
-    """
-    selection = slope if slope and _is_plain(slope) else select_model(sample, replace(options, noise="constant"))
-    if "cv" not in rules or not selection.regression:
-        return selection
-    family, rows = FAMILIES[selection.family], selection.regression.fit.rows
-    return replace(selection, path=cross_validated(selection.path, family, rows, FOLDS, options))
-
-
-def _is_plain(selection: Selection) -> bool:
-    if selection.regression is None:
-        return True
-    rows, noise = selection.regression.fit.rows, selection.regression.noise
-    return rows.n == selection.data.n and not rows.weights and not noise.rho
+def textbook(sample: Data, options: SlopeOptions) -> Selection:
+    """On the rows as they come."""
+    return select_model(sample, replace(options, noise="constant"))
 
 
 def select_by(rule: str, sample: Data, options: SlopeOptions) -> Selection:
     if rule in ("slope", ALONE):
         return select_model(sample, replace(options, average=rule == "slope"))
-    selection = textbook(sample, options, [rule])
+    selection = textbook(sample, replace(options, cv=FOLDS if rule == "cv" else None))
     path, index = selection.path, selection.baselines[rule]
     calibration = replace(selection.calibration, index=index, penalty=path.criteria[rule] - path.contrast)
 
@@ -62,21 +50,33 @@ def select_by(rule: str, sample: Data, options: SlopeOptions) -> Selection:
 
 def list_risks(
     population: Population, draw: Data, options: SlopeOptions, rules: Sequence[str]
-) -> tuple[dict[str, float], Selection, Array]:
-    """Each rule's excess risk; then the textbook selection, and the excess risk of every model that it knows.
+) -> tuple[dict[str, float], ModelPath, Array]:
+    """Each rule's excess risk; then the textbook's list, and the excess risk of each of its models.
 
     For an average, those are the models of all its families.
     """
-    slope = select_model(draw, options) if {"slope", ALONE} & set(rules) else None
-    plain, nodes = textbook(draw, options, rules, slope), population.nodes.matrix
-    lists = plain.path.lists if isinstance(plain.path, AveragePath) else [plain.path]
-    excess = np.concatenate([population.excess(path.values(nodes)) for path in lists])
-    risks = {rule: excess[index] for rule, index in plain.baselines.items()}
-    if slope and slope.regression:
-        assert slope.path.model
-        risks["slope"] = population.excess(slope.regression.fit.function(nodes))
-        if ALONE in rules and isinstance(slope.path, AveragePath):  # it ends with each family's model, the best first
-            risks[ALONE] = population.excess(slope.path.model(len(slope.path.labels) - len(slope.path.lists))(nodes))
-    elif slope:
-        risks["slope"] = excess[slope.index]
-    return risks, plain, excess
+    slope = select_model(draw, options) if {"slope", ALONE} & set(rules) else textbook(draw, options)
+    family, nodes = FAMILIES[slope.family], population.nodes.matrix
+    rows = slope.data.sorted() if slope.data.is_curve else slope.data
+    path = cross_validated(_textbook_list(slope, rows, options), family, rows, FOLDS * ("cv" in rules), options)
+    lists = path.lists if isinstance(path, AveragePath) else [path]
+    excess = np.concatenate([population.excess(one.values(nodes)) for one in lists])
+    listed = frontier_of(path).eligible if path.criteria else []
+    risks = {rule: excess[listed[np.argmin(criterion[listed])]] for rule, criterion in path.criteria.items()}
+    risks["slope"] = (
+        population.excess(slope.regression.fit.function(nodes)) if slope.regression else excess[slope.index]
+    )
+    if ALONE in rules and isinstance(average := slope.path, AveragePath) and average.model:
+        # Its list ends with each family's model, the best first.
+        risks[ALONE] = population.excess(average.model(len(average.labels) - len(average.lists))(nodes))
+    return risks, path, excess
+
+
+def _textbook_list(slope: Selection, rows: Data, options: SlopeOptions) -> ModelPath:
+    """That of `slope`, unless it allowed for the noise."""
+    family, regression = FAMILIES[slope.family], slope.regression
+    if not regression or not (regression.fit.rows.n < rows.n or regression.fit.rows.weights or regression.noise.rho):
+        return slope.path
+    if (size := rows.n // family.rows_each) <= family.start and not options.max_dim and slope.family != "auto":
+        return family.build(rows, size, options)  # it cannot grow, so it needs no calibration
+    return textbook(rows, options).path

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.models.path import ModelPath
+from penalize_cli.selection.frontier import frontier_of
 from penalize_cli.selection.result import Selection
 
 MULTIPLES = np.array([0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4])
@@ -31,9 +33,9 @@ class Sweep:
     def constants(self) -> Array:
         return MULTIPLES * (self.minimal or self.median)
 
-    def along(self, selection: Selection, excess: Array) -> Array:
+    def along(self, path: ModelPath, excess: Array) -> Array:
         """At each λ, the complexity and the risk that the minimal shape selects, then the risk for the final one."""
-        path, rows = selection.path, selection.calibration.frontier.eligible
+        rows = frontier_of(path).eligible
         minimal, final = (
             rows[np.argmin(path.contrast[rows] + np.outer(self.constants, shape[rows]), axis=1)]
             for shape in (path.shapes.minimal, path.shapes.final)

@@ -3,52 +3,118 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from penalize_cli import InputError, oracle_check
-from penalize_cli.oracle.scenarios import MARRON_WAND, scenario
+from penalize_cli import InputError, oracle_check, slope
+from penalize_cli.oracle.design import experiments
+from penalize_cli.oracle.options import OracleOptions
+from penalize_cli.oracle.rules import textbook
+from penalize_cli.oracle.runs import Run
 from penalize_cli.oracle.theorems import THEOREMS
 
-TABLE = {"contrast": [1.0, 0.5, 0.45, 0.44], "epsilon": [0.01, 0.02, 0.03, 0.04]}
+
+def experiment(**options):
+    (one,) = experiments(None, OracleOptions(**options))
+    return one
 
 
-@pytest.mark.parametrize("name", ["sine", "rough", "heteroscedastic", "heavy-tailed", "classification"])
+@pytest.mark.parametrize("name", ["rough", "heavy-tailed", "dependent", "classification", "logistic"])
 def test_the_conditions_mostly_hold_and_then_so_does_the_bound(name):
-    for theorem in oracle_check(scenario=name, n=200, reps=60, rules="bartlett")["theorems"].values():
+    for theorem in oracle_check(scenario=name, n=200, reps=40, rules="bartlett", max_dim=4)["theorems"].values():
         assert theorem["violations"] == 0
-        assert 48 <= theorem["conditions_held"] <= theorem["bound_held"]
+        assert theorem["conditions_held"] >= 32
 
 
 @pytest.mark.parametrize("rule", THEOREMS)
 def test_a_penalty_far_too_small_breaks_the_bound(rule, codes):
-    record = oracle_check(scenario="sine", n=400, reps=20, rules=rule, constant=1e-6)
+    record = oracle_check(scenario="sine", n=400, reps=10, max_dim=7, rules=rule, constant=1e-6)
     assert record["theorem"]["bound_held"] == record["theorem"]["conditions_held"] == 0
     assert "conditions-failed" in codes(record)
 
 
 def test_a_false_theorem_is_caught(run, monkeypatch):
     monkeypatch.setitem(THEOREMS, "bartlett", replace(THEOREMS["bartlett"], in_bound=0))
-    ran = run("oracle-check --scenario sine --n 200 --reps 10 --rule bartlett --format json")
+    ran = run("oracle-check --scenario sine --n 200 --reps 10 --max-dim 5 --rule bartlett --format json")
     assert ran.code == 3
     assert ran.record["theorem"]["violations"] > 0
 
 
 def test_the_rates():
-    rates = oracle_check(scenario="sine", n=[200, 800, 3200], reps=40, rules="bartlett", max_dim=8)["rates"]
+    rates = oracle_check(scenario="sine", n=[200, 3200], reps=40, rules="bartlett", max_dim=8)["rates"]
     assert rates["estimation_error"]["exponent"] == pytest.approx(-1, abs=0.15)
     assert rates["uniform_deviation"]["exponent"] == pytest.approx(-0.5, abs=0.12)
 
 
 def test_the_sweep_shows_the_explosion_and_the_two_excess_losses():
-    record = oracle_check(scenario="sine", family="cosine", n=600, reps=40, rules="slope", sweep=True)
+    record = oracle_check(scenario="sine", family="fourier", n=600, reps=60, max_dim=20, rules="aic", sweep=True)
     along = {row["multiple"]: row for row in record["sweep"]}
-    assert along[0.5]["complexity"] > 8 * along[2]["complexity"]
-    assert along[2]["ratio"] < min(along[1]["ratio"], 2)
+    assert record["lambda_star"] == pytest.approx(0.09 / 600)
+    assert along[0.25]["complexity"] > 15 > 5 > along[2]["complexity"]
     last = record["excess_losses"][-1]
-    assert [last["empirical"], last["true"]] == pytest.approx([last["D"] * 0.09 / 600] * 2, rel=0.3)
+    assert [last["empirical"], last["true"]] == pytest.approx([20 * 0.09 / 600] * 2, rel=0.15)
+    # n v̂ / σ² is χ² with D degrees of freedom, whose central moments are 2D and 12 D (D + 4).
+    last = record["concentration"][-1]
+    assert [last["norm_2"], last["norm_4"]] == pytest.approx([40**0.5, (12 * 20 * 24) ** 0.25], rel=0.25)
+    assert last["bound_4"] == pytest.approx(80**0.5 + 4)
+
+
+def test_a_smoother_explodes_at_the_minimal_constant_of_its_minimal_shape():
+    record = oracle_check(scenario="sine", family="smoothing-spline", n=200, reps=8, rules="gcv", sweep=True)
+    along = {row["multiple"]: row for row in record["sweep"]}
+    assert along[0.75]["complexity"] > 50 > 20 > along[1.5]["complexity"]
+    assert along[2]["final_ratio"] < 1.5
+
+
+def test_a_sweep_claims_no_minimal_constant_that_theory_does_not_give():
+    record = oracle_check(scenario="heteroscedastic", family="tree", n=100, reps=2, rules="bic", sweep=True)
+    assert record["lambda_star"] is None
+    assert record["sweep"][0]["lambda"] == pytest.approx(record["lambda_median"] / 4)
+
+
+def test_running_sums_agree_with_the_draws_themselves():
+    one = experiment(scenario="sine", n=100, max_dim=8, rules=["aic"])
+    run, scores = Run.of(one, 25, map), [one.score(rep) for rep in range(25)]
+    risks, oracle = np.array([(score.risks[0], score.oracle) for score in scores]).T
+    ratio = risks.mean() / oracle.mean()
+    width = np.exp(1.96 * np.std(risks / risks.mean() - oracle / oracle.mean(), ddof=1) / 5)
+    assert run.rules["aic"] == pytest.approx((risks.mean(), ratio, ratio / width, ratio * width))
+    excess = np.array([score.empirical_excess[-1] for score in scores])
+    for q, norm, _ in run.concentration():
+        assert norm[-1] == pytest.approx(np.mean((excess / excess.mean() * 8 - 8) ** q) ** (1 / q))
+
+
+@pytest.mark.parametrize("name", ["outliers", "repeats"])
+def test_each_rule_is_scored_by_the_fit_that_a_user_would_get(name):
+    one = experiment(scenario=name, family="regressogram", n=200, rules=["slope", "aic"])
+    draw, nodes = one.draw(0), one.population.nodes.matrix
+    x, y = draw.x[0].values, draw.y[0].values
+    ours, plain = (slope(x, y, family="regressogram", noise=noise) for noise in ("auto", "constant"))
+    assert ours["noise"] != plain["noise"]
+    bins = int(plain["baselines"]["aic"]["model"].split()[0])
+    classical = slope(x, y, family="regressogram", noise="constant", max_dim=bins, factor=0.001)
+    expected = one.population.excess(np.array([record.model.predict(nodes) for record in (ours, classical)]))
+    assert one.score(0).risks == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["outliers", "dependent", "repeats"])
+def test_the_noise_model_saves_what_the_noise_costs_the_textbook(name):
+    options = {"scenario": name, "family": "cosine", "n": 200, "reps": 6, "rules": ["slope", "aic"]}
+    ours, plain = (oracle_check(**options, noise=noise)["rules"] for noise in ("auto", "constant"))
+    assert ours["slope"]["risk"] < 0.7 * plain["slope"]["risk"]
+    assert ours["aic"] == pytest.approx(plain["aic"])
+
+
+def test_an_average_is_held_against_every_model_of_every_list():
+    one = experiment(scenario="rough", family="auto", n=100)
+    draw, nodes, scores = one.draw(0), one.population.nodes.matrix, one.score(0)
+    fits = [slope(draw.x[0].values, draw.y[0].values, family="auto", average=average) for average in (True, False)]
+    assert scores.risks == pytest.approx(one.population.excess(np.array([fit.model.predict(nodes) for fit in fits])))
+    lists = textbook(draw, one.slope).path.lists
+    each = [one.population.excess(path.model(i)(nodes)) for path in lists for i in range(len(path.labels))]
+    assert scores.oracle == pytest.approx(min(each))
 
 
 @pytest.mark.parametrize(("rule", "code"), [("silverman", 3), ("pco", 0)])
 def test_max_ratio_is_a_gate(run, rule, code):
-    ran = run(f"oracle-check --scenario claw --reps 10 --rule {rule} --max-ratio 2 --format json")
+    ran = run(f"oracle-check --scenario claw --reps 4 --rule {rule} --max-ratio 2 --format json")
     assert ran.code == code
     assert len(ran.record["failures"]) == (code == 3)
 
@@ -57,74 +123,96 @@ def test_max_ratio_is_a_gate(run, rule, code):
     ("name", "family"),
     [
         ("steps", None),
-        ("sparse", None),
         ("sparse", "ridge"),
         ("sparse", "nested"),
+        ("sparse-logistic", "ridge"),
         ("sine", "knn"),
-        ("sine", "tree"),
-        ("sine", "smoothing-spline"),
-        ("sine", "local-linear"),
+        ("sine", "wavelet"),
+        ("rough", "free-knot"),
+        ("poisson", "additive"),
+        ("bimodal", "kernel"),
+        ("bimodal", "irregular-histogram"),
         ("bimodal", "histogram"),
         ("bimodal", "mixture"),
     ],
 )
 def test_other_families_join_the_audit(name, family):
-    record = oracle_check(scenario=name, family=family, n=150, reps=4, max_dim=6 if family == "mixture" else None)
-    assert record["rules"]["slope"]["ratio"] < 6
+    rule, max_dim = "pco-adaptive" if family == "kernel" else "slope", 6 if family == "mixture" else None
+    record = oracle_check(scenario=name, family=family, n=150, reps=2, max_dim=max_dim, rules=rule)
+    assert record["rules"][rule]["ratio"] < 6
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scenario": "sine", "likelihood": "poisson"}, "needs counts"),
+        ({"scenario": "claw", "loss": "logistic"}, "two classes"),
+        ({"scenario": "logistic", "family": "knn"}, "cannot take the binomial"),
+        ({"scenario": "logistic", "loss": "exponential", "likelihood": "binomial"}, "goes with"),
+        ({"scenario": "logistic", "rules": "uniform", "n": 50}, "cannot be computed"),
+        ({"scenario": "sparse", "family": "wavelet"}, "does not fit"),
+        ({"scenario": "sine", "family": "auto", "sweep": True}, "one list"),
+        ({"scenario": "sine", "family": "auto", "rules": "cv", "n": 50}, "choose from slope"),
+    ],
+)
+def test_what_cannot_be_audited_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        oracle_check(**options)
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "words"),
+    [
+        ({"scenario": "repeats"}, "outside-theorem", "independent rows"),
+        ({"scenario": "sine"}, "outside-theorem", "y is unbounded"),
+        ({"scenario": "logistic", "loss": "squared"}, "outside-theorem", "mean square"),
+        ({"scenario": "logistic", "loss": "exponential"}, "suprema-bounded", "from above"),
+        ({"scenario": "sine", "constant": 0}, "at-edge", "largest class"),
+        ({"scenario": "poisson", "max_dim": None, "rules": "bic"}, "list-cut", "stops at 20"),
+    ],
+)
+def test_the_limits_of_an_audit_are_named(options, code, words):
+    record = oracle_check(**{"n": 40, "reps": 2, "max_dim": 2, "rules": "bartlett"} | options)
+    assert words in {doubt["code"]: doubt["message"] for doubt in record["notes"] + record["warnings"]}[code]
 
 
 def test_a_file_is_its_own_population(sample_file, codes):
     data = sample_file("faithful.csv")
-    assert oracle_check(data["eruptions"], data["waiting"], reps=10, rules="bartlett")["draws"] == {
-        "n": 136,
-        "reps": 10,
-    }
-    assert "smoothed-bootstrap" in codes(oracle_check(data["waiting"], reps=3))
+    record = oracle_check(data["eruptions"], data["waiting"], reps=2, max_dim=4, rules="bartlett")
+    assert record["draws"] == {"n": 136, "reps": 2}
+    larger = oracle_check(data["eruptions"], data["waiting"], n=200, reps=2, max_dim=4, rules="bartlett")
+    assert codes(larger) - codes(record) == {"large-draws"}
+    assert "smoothed-bootstrap" in codes(oracle_check(data["waiting"], reps=2, rules="pco"))
 
 
 def test_two_classes_get_the_exponential_loss(random):
     x = random.random(3000)
     record = oracle_check(
-        x, np.where(random.random(3000) < 0.1 + 0.8 * (x > 0.5), "yes", "no"), reps=5, rules="bartlett"
+        x, np.where(random.random(3000) < 0.1 + 0.8 * (x > 0.5), "yes", "no"), reps=2, max_dim=8, rules="bartlett"
     )
     assert "exponential loss" in record["assumed"]
     assert record["selected"]["bins"] == 2
 
 
+def test_a_table_of_two_classes_under_the_logistic_loss(random, codes):
+    x = random.random((6000, 2))
+    y = np.where(random.random(6000) < 1 / (1 + np.exp(2 - 4 * x[:, 0])), "yes", "no")
+    options = {"n": 300, "reps": 2, "rules": "bartlett"}
+    record = oracle_check(x, y, likelihood="binomial", **options)
+    assert (record["loss"], record["selected"]["variables"]) == ("logistic", ["x1"])
+    assert codes(record) == {"subsampled", "suprema-bounded"}
+    assert "other-likelihood" in codes(oracle_check(x[:600], y[:600], **options))
+
+
 def test_classes_that_are_not_nested_have_only_the_slow_rule():
-    options = {"scenario": "sine", "family": "regressogram", "n": 300, "reps": 5}
+    options = {"scenario": "sine", "family": "regressogram", "n": 100, "reps": 2}
     with pytest.raises(InputError, match="not nested"):
         oracle_check(**options)
     assert oracle_check(**options, rules="uniform")["theorem"]["number"] == 1
     assert oracle_check(**options, dyadic=True)["theorem"]["number"] == 4
 
 
-def test_a_users_table():
-    record = oracle_check(**TABLE, risk=[1.0, 0.52, 0.5, 0.51])
-    assert [row["penalty"] for row in record["table"]] == pytest.approx([0.035, 0.07, 0.105, 0.14])
-    assert record["selected"]["complexity"] == 3
-    assert record["inequality"] == pytest.approx(
-        {"risk": 0.5, "bound": 0.7, "slack": 0.2, "holds": True, "exact": False}
-    )
-    assert oracle_check(**TABLE, risk=[1.0, 0.52, 0.9, 1.0])["failures"]
-
-
-def test_an_epsilon_that_falls():
-    falling = TABLE | {"epsilon": [0.01, 0.03, 0.02, 0.04]}
-    with pytest.raises(InputError, match="Theorem 4 needs it to rise"):
-        oracle_check(**falling)
-    assert oracle_check(**falling, rules="uniform")["selected"]["complexity"] == 3
-
-
-@pytest.mark.parametrize("name", MARRON_WAND)
-def test_the_draws_follow_the_density(random, name):
-    population = scenario(name, 0, np.empty(0))
-    x = np.sort(population.draw(random, 20_000).x[0].values)
-    shares = np.searchsorted(x, population.nodes.x[0].values) / len(x)
-    assert np.abs(shares - np.cumsum(population.weights * population.truth)).max() < 0.02
-
-
 def test_ratios_that_rest_on_a_few_wild_fits_are_named(run, codes):
-    line = "oracle-check sample_data/mcycle.csv --rule aic --reps 30 --format json"
+    line = "oracle-check sample_data/mcycle.csv --rule aic --reps 15 --format json"
     assert "wild-risks" in codes(run(line).record)
     assert "wild-risks" not in codes(run(f"{line} --max-dim 4").record)

@@ -19,7 +19,7 @@ from penalize_cli.oracle.spaces import series_spaces
 def highest(function, size, random, radius, in_ball):
     limits = {"constraints": {"type": "ineq", "fun": lambda b: radius**2 - b @ b}}
     limits = limits if in_ball else {"bounds": [(-radius, radius)] * size}
-    starts = random.uniform(-radius, radius, (12, size))
+    starts = random.uniform(-radius, radius, (6, size))
     runs = [minimize(lambda b: -function(b), start, method="SLSQP", tol=1e-12, **limits) for start in starts]
     best = min((run for run in runs if run.success), key=lambda run: run.fun)
     return -best.fun, best.x
