@@ -8,7 +8,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.oracle.classes import Minimisers, Risks
+from penalize_cli.oracle.classes import Classes, Minimisers, Risks
 from penalize_cli.oracle.population import Population
 from penalize_cli.oracle.spaces import Spaces
 
@@ -36,7 +36,7 @@ def maximise_in_ball(a: Array, q: Array, radius: float) -> tuple[Array, Array]:
     return ((least + shift)[..., 0] + np.sum(q * beta, axis=-1)) * radius**2, beta * radius
 
 
-class Balls:
+class Balls(Classes):
     bounded, exact = False, True
 
     def __init__(self, population: Population, spaces: Spaces) -> None:

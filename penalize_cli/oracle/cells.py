@@ -10,12 +10,12 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.text import plural
-from penalize_cli.oracle.classes import Minimisers, Risks
+from penalize_cli.oracle.classes import Classes, Minimisers, Risks
 from penalize_cli.oracle.losses import LARGEST_LOG_ODDS, ConvexLoss, MarginLoss
 from penalize_cli.oracle.population import Population
 
 
-class Cells:
+class Cells(Classes):
     bounded, exact = True, True
 
     def __init__(self, population: Population, loss: ConvexLoss, partitions: Sequence[Array], noun: str) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.oracle.balls import maximise_in_ball
-from penalize_cli.oracle.classes import Minimisers, Risks
+from penalize_cli.oracle.classes import Classes, Minimisers, Risks
 from penalize_cli.oracle.losses import MarginLoss
 from penalize_cli.oracle.population import Population
 from penalize_cli.oracle.spaces import Spaces
@@ -26,7 +26,7 @@ CONVERGED = 1e-14  # of the risk, which is of order 1
 DAMPING = 1e-8  # keeps a step finite along functions that vanish on the sample; it does not move the minimum
 
 
-class Polytopes:
+class Polytopes(Classes):
     """Draws must be made at the population's nodes, where the bounds hold."""
 
     bounded, exact = True, False

@@ -35,7 +35,7 @@ def textbook(sample: Data, options: SlopeOptions) -> Selection:
 
 def select_by(rule: str, sample: Data, options: SlopeOptions) -> Selection:
     if rule in ("slope", ALONE):
-        return select_model(sample, replace(options, average=rule == "slope"))
+        return select_model(sample, replace(options, average=rule == "slope"))  # type: ignore[call-arg]
     selection = textbook(sample, replace(options, cv=FOLDS if rule == "cv" else None))
     path, index = selection.path, selection.baselines[rule]
     calibration = replace(selection.calibration, index=index, penalty=path.criteria[rule] - path.contrast)
@@ -61,7 +61,7 @@ def list_risks(
     path = cross_validated(_textbook_list(slope, rows, options), family, rows, FOLDS * ("cv" in rules), options)
     lists = path.lists if isinstance(path, AveragePath) else [path]
     excess = np.concatenate([population.excess(one.values(nodes)) for one in lists])
-    listed = frontier_of(path).eligible if path.criteria else []
+    listed = frontier_of(path).eligible if path.criteria else np.empty(0, int)
     risks = {rule: excess[listed[np.argmin(criterion[listed])]] for rule, criterion in path.criteria.items()}
     risks["slope"] = (
         population.excess(slope.regression.fit.function(nodes)) if slope.regression else excess[slope.index]

@@ -36,8 +36,9 @@ class Theorem:
 
     def check(self, risks: Risks, approximation: Array, epsilon: Array) -> Check:
         slack = np.min(approximation + self.in_bound * epsilon) - risks.excess[self.select(risks.contrast, epsilon)]
-        conditions, bound = np.all(self.suprema(risks) <= epsilon), slack >= -ROUNDING * abs(risks.contrast[0])
-        return Check(bool(conditions), bound, conditions and not bound, slack)
+        conditions = bool(np.all(self.suprema(risks) <= epsilon))
+        bound = bool(slack >= -ROUNDING * abs(risks.contrast[0]))
+        return Check(conditions, bound, conditions and not bound, slack)
 
 
 @dataclass(frozen=True)
