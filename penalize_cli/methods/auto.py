@@ -75,8 +75,9 @@ def _averaged(options: SlopeOptions, rows: Data, noise: Noise) -> tuple[Averaged
         return Part.of(built[k].family, built[k].path, index, rows, response, rho)
 
     own, common = [shapes(entry, entry.whitens) for entry in built], [shapes(entry, True) for entry in built]
-    dispersions, dispersion = np.ones(len(built)), 1.0  # a yes or no has none to estimate
-    if not (rows.likelihood == "binomial" and np.isin(response.y, (0, 1)).all()):
+    dispersions, dispersion = np.ones(len(built)), 1.0
+    binary = rows.likelihood == "binomial" and np.isin(response.y, (0, 1)).all()  # then the mean fixes the variance
+    if not binary:
         pilots = [part(k, settled(n * e.path.contrast, e.path.complexity, own[k], n)) for k, e in enumerate(built)]
         dispersions = np.array([pilot.dispersion(response) for pilot in pilots])
         deviance, df, shape = np.array([(p.deviance, p.df, common[k][p.index]) for k, p in enumerate(pilots)]).T
@@ -88,8 +89,8 @@ def _averaged(options: SlopeOptions, rows: Data, noise: Noise) -> tuple[Averaged
         price = dispersion if rows.is_curve else max(dispersion, dispersions[k])
         price = n * (entry.path.traits.residual or 0) if entry.member.left_out else price
         best = part(k, int(np.nanargmin(n * entry.path.contrast + options.factor * price * own[k])))
-        is_linear = not (entry.whitens or entry.member.left_out)  # so that its variance gives its leverage
-        penalty = price * common[k][best.index] + (best.leaning(rows, response, price) / 2 if is_linear else 0)
+        may_lean = not (binary or entry.whitens or entry.member.left_out)  # the latter two give no leverage
+        penalty = price * common[k][best.index] + (best.leaning(rows, response, price) / 2 if may_lean else 0)
         ranked.append(((best.deviance + options.factor * penalty) / dispersion, best))
     ranked.sort(key=lambda pair: round(pair[0], 6))  # several families may offer the same constant or line
     criteria, parts = np.array([criterion for criterion, _ in ranked]), [best for _, best in ranked]
