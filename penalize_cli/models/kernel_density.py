@@ -71,7 +71,8 @@ class KernelDensity(Density):
             reach = 1.6 * self._kernel.reach * multiples[rows].max()  # a Gaussian is then below 10⁻¹³ of its peak
             near = slice(*np.searchsorted(centres[0], [at[0, rows[0]] - reach, at[0, rows[-1]] + reach]))
             squared = _squared_distances(at[:, rows], centres[:, near])
-            squared /= multiples[rows, None] ** 2
+            if (multiples[rows] < 1).any():
+                squared /= multiples[rows, None] ** 2
             values[rows] = self._kernel.profile(squared) @ weights[near]
         return values * self._height / multiples ** len(at) * self.support.contains(points)
 

@@ -37,7 +37,8 @@ def _biweight_transform(squared: Array) -> Array:
 
 
 def _bell(squared: Array) -> Array:
-    return np.exp(np.maximum(-0.5 * squared, -300))  # numbers nearer to zero are slow to multiply
+    exponent = np.asarray(-0.5 * squared)
+    return np.exp(np.maximum(exponent, -300, out=exponent), out=exponent)  # numbers nearer to 0 are slow to multiply
 
 
 GAUSSIAN = Kernel("gaussian", _bell, _bell, 1 / sqrt(2 * pi), 1 / sqrt(4 * pi), 5.0)
