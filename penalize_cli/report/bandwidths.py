@@ -59,9 +59,10 @@ def bandwidth_report(selection: BandwidthSelection) -> Report:
         report.selected["pointwise"] = [dict(zip(names, row, strict=True)) for row in zip(*pointwise, strict=True)]
         low, high = pointwise.bandwidths.min(), pointwise.bandwidths.max()
         report.selected["model"] = f"h from {low:.4g} to {high:.4g}" if low < high else label(np.array([low]))
-    own = replace(
-        report, model=lambda: Model.of(report.family, report.selected["model"], selection.data, fit.function())
-    )
+    data = selection.data
+    if pointwise and data.y:  # the model is the line through these points, so others are outside its range
+        data = replace(data, x=(data.x[0].holding(pointwise.at),))
+    own = replace(report, model=lambda: Model.of(report.family, report.selected["model"], data, fit.function()))
     if isinstance(fit, DensityFit) or fit.regression is None:
         return own
     report = with_regression(own, fit.regression)

@@ -53,7 +53,8 @@ class LepskiRule:
     def calibrated(self, factor: float, constant: float | None) -> "LepskiConstant":
         """The given constant or, if there is none, `factor` times λ̂."""
         critical = self.critical()
-        gradual = bool(critical) and not self._has_fallen(PAST * critical, STILL_FALLING * FALL)
+        is_signal = bool(critical > 3 * self.ceiling)  # chance does not take λ̂ so far past its value on pure noise
+        gradual = bool(critical) and (is_signal or not self._has_fallen(PAST * critical, STILL_FALLING * FALL))
         critical = min(critical, self.ceiling) if gradual else critical
         explosion = Explosion(critical, np.vectorize(self.selected_complexity))
         if constant is not None:

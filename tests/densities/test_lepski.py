@@ -77,6 +77,13 @@ def test_signal_in_the_roughest_fit_leaves_no_clear_explosion(random, codes):
     assert "no-explosion" in codes(lepski(x, np.sin(25 * x) + 0.2 * random.standard_normal(60)))
 
 
+def test_a_replicated_design_is_not_taken_for_a_line(random):
+    times = np.array([0.25, 0.5, 0.75, 1, 1.25, 2, 3, 4, 5, 6, 7, 8])
+    x = np.tile(times, 10)
+    model = lepski(x, 2 * np.exp(-1.5 * x) + 0.05 * random.standard_normal(120)).model
+    assert model.predict(times) == pytest.approx(2 * np.exp(-1.5 * times), abs=0.25)
+
+
 def test_two_dimensions(random):
     found = bandwidth(random.standard_normal((2000, 2)) * [1, 100])
     assert found == pytest.approx(2000 ** (-1 / 6) * np.array([1, 100]), rel=0.35)

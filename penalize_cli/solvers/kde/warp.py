@@ -48,7 +48,7 @@ def unskewing(sample: StandardSample) -> tuple[Warp, float] | None:
     bounds = [bound for bound in (sample.axes[0].lower, sample.axes[0].upper) if np.isfinite(bound)]
     if sample.d > 1 or len(bounds) != 1:
         return None
-    warp = Warp(bounds[0], bounds[0], UNIT * abs(quantiles(sample.z[0], sample.mass, 0.5) - bounds[0]))
+    warp = Warp(bounds[0], bounds[0], UNIT * abs(float(quantiles(sample.z[0], sample.mass, 0.5)) - bounds[0]))
     if warp.unit <= sample.steps[0]:
         return None
     plain, width = stabilized_width(sample), stabilized_width(warped(sample, [warp]))
