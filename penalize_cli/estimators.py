@@ -57,6 +57,12 @@ def _weights(sample_weight: Any) -> Array | None:
     return sample_weight
 
 
+def _likeliest(probabilities: Array) -> Array:
+    if np.isnan(probabilities).any():
+        raise ValueError("X has a missing value (NaN), so a row has no class")
+    return probabilities.argmax(axis=1)
+
+
 class _Selector(BaseEstimator):
     def _checked(self, x: Any, y: Any = "no_validation", fitting: bool = False) -> tuple[Any, Any]:
         """A table keeps its names, text and dates. Anything else must be an array of numbers."""
@@ -161,10 +167,8 @@ class SlopeClassifier(ClassifierMixin, _Selector):
         return np.column_stack([1 - second, second])
 
     def predict(self, X: Any) -> Array:
-        second = self.predict_proba(X)[:, 1]
-        if np.isnan(second).any():
-            raise ValueError('X has a missing value, so a row has no class; fit with missing="fill"')
-        return self.classes_[(second > 0.5).astype(int)]
+        likeliest = _likeliest(self.predict_proba(X))
+        return self.classes_[likeliest]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -254,7 +258,7 @@ class SlopeMixture(_Density):
         return np.column_stack([columns[f"probability_{k + 1}"] for k in range(self.n_components_)])
 
     def predict(self, X: Any) -> Array:
-        return self.predict_proba(X).argmax(axis=1)
+        return _likeliest(self.predict_proba(X))
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:
         return self.fit(X).predict(X)

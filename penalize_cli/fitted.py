@@ -133,8 +133,8 @@ class Model:
         cells = cells_of("x", x)
         names = {name.casefold(): name for name in cells} | {name: name for name in cells}
         chosen = [names.get(name, names.get(name.casefold())) for name in wanted]
-        # A model that was fitted to an array knows no names, so any table of its width will do.
-        if named_cells(x) is None or (None in chosen and all(re.fullmatch(r"x\d*", name) for name in wanted)):
+        # A model that was fitted to an array knows no names, so a table with none of them goes by position.
+        if named_cells(x) is None or (not any(chosen) and all(re.fullmatch(r"x\d*", name) for name in wanted)):
             if len(cells) != len(wanted):
                 raise InputError(f"x has {len(cells)} columns, but the model needs {len(wanted)}: {listing(wanted)}")
             chosen = [*cells]

@@ -29,9 +29,12 @@ EXAMPLES += [
 
 @pytest.mark.parametrize("line", dict.fromkeys(EXAMPLES))
 def test_a_documented_command_gives_a_result(run, line):
+    if line.startswith("predict"):
+        run("slope sample_data/mcycle.csv --save model.json")
+        line = line.replace("new_rows.csv", "sample_data/mcycle.csv")
     ran = run(line)
     assert (ran.code, ran.err) == (0, "")
-    assert "selected" in ran.out.lower()
+    assert ("fitted" if line.startswith("predict") else "selected") in ran.out.lower()
 
 
 def test_the_readme_shows_what_its_command_prints(run):

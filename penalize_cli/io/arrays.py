@@ -1,14 +1,18 @@
 """Arrays, mappings and tables that speak Arrow ▶ columns."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from penalize_cli.data.columns import Column, Kind, date_column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
+from penalize_cli.io.cells import blanked, interpret
+from penalize_cli.io.spelling import Spelling
 
 
 def named_cells(table: Any) -> dict[str, Any] | None:
@@ -18,8 +22,6 @@ def named_cells(table: Any) -> dict[str, Any] | None:
     if isinstance(table, Mapping) or (hasattr(table, "items") and getattr(table, "ndim", 0) == 2):
         pairs = list(table.items())
     elif hasattr(table, "__arrow_c_stream__") and not isinstance(getattr(table, "name", ()), str | None):
-        import pyarrow as pa
-
         cells = pa.chunked_array(table)
         if not pa.types.is_struct(cells.type):
             return None
@@ -51,7 +53,10 @@ def cells_of(stem: str, given: Any) -> dict[str, Any]:
 
 def column_of(name: str, cells: Any, kind: Kind | None = None) -> Column:
     """Numbers, dates or text. If a `kind` is expected, text is read as that, and for "text" so are booleans."""
-    values, as_text = np.asarray(cells), kind == "text"
+    is_category = re.match("categor|dictionary|enum", str(getattr(cells, "dtype", getattr(cells, "type", ""))), re.I)
+    values, as_text = np.asarray(cells), kind == "text" or bool(is_category and kind is None)
+    if as_text and values.dtype.kind in "fiu":
+        return blanked(Column.of_text(name, Column(name, values.astype(float)).as_text()))
     if values.ndim != 1 or values.dtype.kind == "c":
         raise InputError(f"{name} must be a vector of real numbers or text, not {values.dtype} of shape {values.shape}")
     if values.dtype.kind == "M":
@@ -62,11 +67,6 @@ def column_of(name: str, cells: Any, kind: Kind | None = None) -> Column:
         with suppress(TypeError, ValueError):
             masked = np.ma.isMaskedArray(cells)
             return Column(name, cells.astype(float).filled(np.nan) if masked else values.astype(float))
-
-    import pyarrow as pa
-
-    from penalize_cli.io.cells import interpret
-    from penalize_cli.io.spelling import Spelling
 
     try:
         array = pa.array(values, from_pandas=True)

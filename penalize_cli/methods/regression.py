@@ -59,8 +59,9 @@ def regression_of(
     def model() -> Model:
         some = data.take(evenly(data.n, 10 * MOST_ROWS)).without(noise.far)
         residuals = residuals_of(means_of(fit.function, some), some, noise) / (scale or 1) * np.sqrt(n / spare)
+        usual = float(data.weights.values.mean()) if data.weights else 1.0
         plain = Model.of(family, fit.label, data.without(noise.far), fit.function)
-        return replace(plain, uncertainty=uncertainty_of(fit, noise, scale, residuals))
+        return replace(plain, uncertainty=uncertainty_of(fit, noise, scale, residuals, usual))
 
     stability = stability_of(fit, noise, select, options) if options.stability else None
     return Regression(fit, data, noise, scale, doubts, cache(model), options.interval, stability)
@@ -82,9 +83,15 @@ def _without_copies_or_far_rows(data: Data, select: Selector[Evidence]) -> tuple
             inner, inner_noise = _allowing_for_noise(rows.without(far), select)
         except InputError:  # the others alone cannot be fitted, as when only the far rows differ in y
             return fit, replace(noise, copies=copies)
-        # They stay if they change neither the choice nor how well it fits the others, by more than a 3σ row each.
+        # They stay if the others are fitted as well, to within a 3σ row each, and no parameter is spent on one or
+        # two of them: several that agree with each other are evidence like any other.
         ours, theirs = (residuals_of(means_of(f.function, inner.rows), inner.rows) for f in (inner, fit))
-        if not (fit.choice.is_like(inner.choice) and theirs @ theirs <= ours @ ours * (1 + 9 * len(far) / len(ours))):
+        added, new = (
+            fit.choice.complexity - inner.choice.complexity,
+            {*fit.choice.variables} - {*inner.choice.variables},
+        )
+        is_lean = fit.choice.is_like(inner.choice) or max(added, len(new)) <= (len(far) - 1) // 3
+        if not (is_lean and theirs @ theirs <= ours @ ours * (1 + 9 * len(far) / len(ours))):
             fit, noise = inner, replace(inner_noise, far=far)
     return fit, replace(noise, copies=copies)
 

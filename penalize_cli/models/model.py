@@ -57,7 +57,7 @@ class Model:
     def predict(self, columns: Sequence[Column], interval: float | None = None) -> Prediction:
         """From a column for each variable, in their order. `interval` is a level, such as 0.95."""
         if interval is not None and self.uncertainty is None:
-            raise InputError("`interval` is for regressions, and this model has no band")
+            raise InputError("this model has no band: `interval` is for regressions, but for pointwise ones")
         values = [variable.values_of(column) for variable, column in zip(self.variables, columns, strict=True)]
         x = model_rows(self.variables, values)
         missing = ~np.isfinite(x).all(axis=1)

@@ -29,8 +29,8 @@ def noise_of_curve(data: Data) -> Noise:
     """The rows are sorted by their one predictor."""
     if data.n < FEWEST_ROWS:
         return Noise()
-    data = _ties_shuffled(data)
-    noise = Noise()
+    in_file, data, noise = data, _ties_shuffled(data), Noise()
+    has_ties = data is not in_file
     if data.likelihood == "gaussian":
         noise = _spread_of_curve(data, noise)
         for _ in range(2):  # the largest outliers can hide others
@@ -39,6 +39,9 @@ def noise_of_curve(data: Data) -> Noise:
             noise = replace(noise, outliers=np.union1d(noise.outliers, data.rows[wild]))
             data = data.take(np.delete(np.arange(data.n), wild))
             noise = _spread_of_curve(data, noise)
+    # Several readings a day are tied in x, and still follow each other in time.
+    if has_ties and not _is_sorted_by_y(in_file):
+        data = in_file.without(noise.outliers)
     x, y = data.x[0].values, data.y[0].values
     found = correlation_along(x, y, noise.relative_sd(data))
     if (found or noise.log_sd) and data.likelihood == "gaussian" and _is_smooth(x, y):
@@ -48,6 +51,16 @@ def noise_of_curve(data: Data) -> Noise:
     # Too small a penalty costs far more than one that is as much too large.
     cautious = min(found.rho + found.error / 2, 0.995)
     return replace(noise, rho=found.rho, along_x=True, inflation=float(long_run_ratio(cautious)))
+
+
+def _is_sorted_by_y(data: Data) -> bool:
+    """Whether the order of the rows owes something to y: throughout, or among those that share their x."""
+    rows = slice(MOST_ROWS)
+    steps, tied = np.sign(np.diff(data.y[0].values[rows])), ~np.diff(data.block(rows), axis=0).any(axis=1)
+    if not np.diff(data.rows[rows]).all():  # counts, written out
+        return True
+    among_ties = abs(steps[tied].sum()) > max(0.8 * np.count_nonzero(steps[tied]), 8)
+    return bool(among_ties or abs(steps.sum()) > 0.8 * np.count_nonzero(steps))
 
 
 def _ties_shuffled(data: Data) -> Data:
@@ -79,7 +92,7 @@ def _is_smooth(x: Array, y: Array) -> bool:
 def _spread_of_curve(data: Data, noise: Noise) -> Noise:
     x = data.x[0].values
     rows, residuals = _differences(x, data.y[0].values, Noise().relative_sd(data), 2)
-    spread = spread_along(x[rows], residuals)
+    spread = spread_along(x[rows], _with_rounding(residuals, data.take(rows)))
     return replace(noise, log_sd=spread.log_sd if spread else None, varies_with=data.x[0].name)
 
 
@@ -99,6 +112,11 @@ def _outliers_of_curve(data: Data, noise: Noise) -> Array:
         return suspects[:0]
     reach = np.where(residuals[beyond] > 0, high, low) * sd[suspects]
     return suspects[outliers.stand_alone(x, y, suspects, reach)]
+
+
+def _with_rounding(residuals: Array, data: Data) -> Array:
+    """Their sizes, with the variance of any rounding added: a run of equal values is not free of noise."""
+    return np.hypot(residuals, _step(data.y[0].values) / np.sqrt(12) / Noise().relative_sd(data))
 
 
 def _step(y: Array) -> float:
@@ -126,7 +144,7 @@ def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
 
 def _spread_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
     """The variance follows the fitted mean or one predictor, which pays for being picked from many."""
-    residuals, x = (data.y[0].values - fitted) / Noise().relative_sd(data), data.matrix
+    residuals, x = _with_rounding((data.y[0].values - fitted) / Noise().relative_sd(data), data), data.matrix
     sizes = np.argsort(np.argsort(np.abs(residuals))) - (data.n - 1) / 2
     z = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-300)
     hints = np.maximum(np.abs(sizes @ z), np.abs(sizes @ np.abs(z)) / 0.6)  # 0.6 is the sd of |z|
@@ -149,8 +167,7 @@ def along_rows(noise: Noise, data: Data, residuals: Array) -> Noise:
     It misleads a fit only as far as the predictors also follow the rows.
     """
     rows = slice(MOST_ROWS)
-    steps = np.sign(np.diff(data.y[0].values[rows]))
-    if data.n < FEWEST_ROWS or abs(steps.sum()) > 0.8 * np.count_nonzero(steps):  # the file is sorted by y
+    if data.n < FEWEST_ROWS or _is_sorted_by_y(data):
         return noise
     if not (rho := correlation_of(residuals[rows])):
         return noise

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from penalize_cli.data.arrays import Array, run_starts
+from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 
 LEAST_SHARE = 0.02  # fewer copies change the noise in a fit by under 4%
@@ -13,7 +14,9 @@ FEWEST_ROWS = 10  # so many distinct rows all have even counts by chance once in
 
 def without_copies(data: Data) -> Data:
     """The first of each set of equal rows, unless the values are so coarse that chance explains the ties."""
-    y = data.y[0].values
+    y, is_gaussian = data.y[0].values, data.likelihood == "gaussian"
+    if data.counts and not is_gaussian:  # a table of frequencies
+        return data
     if not data.counts and min(_ties(y), _ties(data.x[0].values)) < LEAST_SHARE * data.n:
         return data
     key = _fingerprint(data)
@@ -23,12 +26,12 @@ def without_copies(data: Data) -> Data:
     counts = np.add.reduceat(data.counts.values[order] if data.counts else np.ones(data.n), firsts)
     if not FEWEST_ROWS <= len(firsts) <= (1 - LEAST_SHARE) * data.size:
         return data
-    is_continuous = data.likelihood == "gaussian"  # outcomes and counts tie by nature
-    if np.gcd.reduce(counts.astype(np.int64)) == 1 and (
-        not is_continuous or _by_chance(key[firsts], y[firsts], counts)
-    ):
-        return data
-    return replace(data.take(np.sort(order[firsts])), counts=None)
+    times, kept = np.gcd.reduce(counts.astype(np.int64)), np.argsort(order[firsts])
+    distinct = replace(data.take(order[firsts][kept]), counts=None)
+    # Outcomes and counts tie by nature, so only a whole file that is repeated shows in them.
+    if times == counts.max() or (is_gaussian and not _by_chance(key[firsts], y[firsts], counts / times)):
+        return distinct
+    return data if times == 1 else replace(distinct, counts=Column("count", counts[kept] / times))
 
 
 def _ties(values: Array) -> int:

@@ -17,8 +17,8 @@ ROUGHER = 1.5  # times the selected complexity: a model with little bias left, a
 LEVELS = np.array([0.0005, 0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995, 0.9995])
 
 
-def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, residuals: Array) -> Uncertainty:
-    """`scale × noise.relative_sd` is a row's sd, and `residuals` are divided by it."""
+def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, residuals: Array, weight: float) -> Uncertainty:
+    """`scale × noise.relative_sd` is a row's sd, and `residuals` are divided by it. A new row has this `weight`."""
     rows, n = fit.rows, fit.rows.size
     unit = scale**2 * noise.inflation / np.mean(rows.weights.values if rows.weights else 1)  # weights have mean 1
     unit *= 1 if noise.weighted else np.mean((noise.relative_sd(rows) / INDEPENDENT.relative_sd(rows)) ** 2)
@@ -36,10 +36,7 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, residuals: Array) 
         bias = np.maximum((rougher(at) - fit.function(at)) ** 2 - added, 0)
         error = Pieces.through(x[0], x[-1] - x[0], (at[:, 0] - x[0]) / (x[-1] - x[0]), error(at) + bias)
 
-    # With known weights, a new row is taken to have their mean.
-    level = np.log(max(scale, 1e-300)) - (
-        0 if noise.log_sd or not rows.weights else np.log(rows.weights.values.mean()) / 2
-    )
+    level = np.log(max(scale, 1e-300) / np.sqrt(weight))
     log_sd = Sum((noise.log_sd,), np.ones(1), level) if noise.log_sd else constant(level)
     levels = LEVELS if rows.likelihood == "gaussian" and not _is_gaussian(residuals) else LEVELS[:0]
     quantiles = np.quantile(residuals, levels, method="weibull") if len(levels) else levels

@@ -37,7 +37,9 @@ def priced_for_leverage(path: ModelPath, calibration: Calibration, rows: Data) -
         return float(np.sort(np.maximum(left_out - squares - 2 * noise * h, 0) * (h >= 0.5))[-FEW:].sum()) / rows.n
 
     eligible, penalty, best = calibration.frontier.eligible, calibration.penalty.copy(), calibration.index
-    criterion, least = path.contrast + penalty, np.inf
+    larger = path.complexity > path.complexity[best]
+    penalty[larger] += surcharge(best)  # leverage only grows with the complexity
+    criterion, least, eligible = path.contrast + penalty, np.inf, eligible[~larger[eligible]]
     for i in eligible[np.argsort(criterion[eligible], kind="stable")].tolist():
         if criterion[i] >= least:  # a surcharge is never negative, so no later candidate can win
             break

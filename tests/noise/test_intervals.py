@@ -37,6 +37,14 @@ def test_the_interval_for_a_new_row_follows_skewed_and_unequal_noise(random):
     assert tails == pytest.approx(0.05, abs=0.03)
 
 
+def test_the_unit_of_the_weights_changes_no_interval(random):
+    x, w = random.random(300), random.uniform(0.2, 5, 300)
+    y = np.sin(6 * x) + (0.1 + x) * random.standard_normal(300) / np.sqrt(w)
+    first, second = (slope(x, y, weights=unit * w).model.predict_columns([0.5], 0.95) for unit in (1, 1000))
+    assert first["new_upper"] == pytest.approx(second["new_upper"])
+    assert first["new_upper"] - first["fitted"] == pytest.approx(1.96 * 0.6 / np.sqrt(w.mean()), rel=0.25)
+
+
 def test_stability_tells_strong_variables_from_idle_ones(random):
     x = random.standard_normal((200, 5))
     found = slope(x, x[:, 0] + random.standard_normal(200), family="stepwise", stability=40)["stability"]

@@ -76,6 +76,38 @@ def test_counts_repeat_rows(random, name, noise):
     assert (counted["n"], counted["selected"]["model"]) == (600, listed["selected"]["model"])
 
 
+def test_a_table_of_round_frequencies_keeps_its_signal(codes):
+    x, y = np.repeat(np.arange(8.0), 2), np.tile([0, 1], 8)
+    counts = [95, 5, 90, 10, 80, 20, 60, 40, 40, 60, 25, 75, 10, 90, 5, 95]
+    for found in (slope(x, y, counts=counts, likelihood="binomial"), slope(x.repeat(counts), y.repeat(counts))):
+        assert found.model.predict([0, 7]) == pytest.approx([0.05, 0.95], abs=0.07)
+
+
+def test_tabulated_rows_are_not_dependent(random):
+    x = random.integers(8, size=(3000, 2))
+    rows, counts = np.unique(np.c_[x, np.round(x[:, 0] + 2 * random.standard_normal(3000))], axis=0, return_counts=True)
+    for order in (np.arange(len(rows)), np.argsort(counts)):
+        assert slope(rows[order, :2], rows[order, 2], counts=counts[order])["noise"]["rho"] == 0
+    assert slope(rows[:, :2].repeat(counts, axis=0), rows[:, 2].repeat(counts))["noise"]["rho"] == 0
+
+
+def test_several_readings_a_day_are_still_dependent(ar1):
+    t = np.arange(450.0)
+    found = pco(t // 3, 3 * np.sin(t / 60) + ar1(450, 0.7))
+    assert (found["noise"]["rho"], complexity(found) < 16) == (pytest.approx(0.7, abs=0.15), True)
+
+
+def test_rare_ones_are_not_outliers(random):
+    x = random.random(1000)
+    found = slope(x, 1.0 * (random.random(1000) < 0.05 + 0.9 * x**3))
+    assert (found["noise"]["outliers"], found.model.predict([0.2])) == ([], pytest.approx([0.057], abs=0.035))
+
+
+def test_several_far_rows_on_one_line_are_evidence(random):
+    x = np.r_[random.random(194), np.linspace(2, 5, 6)]
+    assert slope(x, 2 * x + 2 * random.standard_normal(200)).model.predict([5]) == pytest.approx([10], abs=3)
+
+
 def test_known_weights_give_weighted_least_squares(random, codes):
     x, sd = random.random(300), random.choice([0.1, 2], 300)
     y = 1 + 2 * x + sd * random.standard_normal(300)

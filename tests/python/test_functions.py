@@ -37,6 +37,18 @@ def test_missing_values_of_every_kind_are_missing(random):
         assert slope(x.mask(np.arange(30) == 4), y)["n"] == 29
 
 
+def test_a_category_of_numbers_is_a_set_of_levels(random):
+    diet = pd.Series(random.choice([1, 2, 3], 90), dtype="category", name="diet")
+    model = slope(diet, 5.0 * (diet == 2) + 0.1 * random.standard_normal(90)).model
+    assert model.predict([1, 2, 3]) == pytest.approx([0, 5, 0], abs=0.1)
+
+
+def test_a_table_that_has_some_of_the_names_is_not_read_by_position(random):
+    model = slope(random.random((50, 2)), random.random(50)).model
+    with pytest.raises(InputError, match="lacks what the model needs: x1"):
+        model.predict({"x2": [1.0], "id": [100.0]})
+
+
 def test_booleans_are_a_binary_response_where_the_family_has_one(random):
     x = random.random(200)
     y = random.random(200) < x
