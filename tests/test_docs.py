@@ -22,9 +22,7 @@ def fenced(language):
 
 
 EXAMPLES = re.findall(r"(?:^|\.venv/bin/)penalize (.*)", fenced("sh").replace("\\\n", ""), re.MULTILINE)
-EXAMPLES += [
-    command.epilog.removeprefix("Example: penalize ") for name, command in COMMANDS.items() if name != "predict"
-]
+EXAMPLES += [command.epilog.removeprefix("Example: penalize ") for command in COMMANDS.values()]
 
 
 @pytest.mark.parametrize("line", dict.fromkeys(EXAMPLES))

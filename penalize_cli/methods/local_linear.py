@@ -211,7 +211,9 @@ def _lepski(options: LepskiOptions, data: Data, noise: Noise) -> Fit[BandwidthSe
     constant = rule.calibrated(options.multiple(ADJUSTMENTS.get(options.loss_name, 1.0)), options.constant)
     own, trimmed = usable_grid(options.grid, ours.widths[-1] * nodes.scales[0])
     smoothers = ours.on_grid(own) if len(own) else ours
-    traces, doubts = smoothers.traces[: len(own) or None], [*constant.doubts, *trimmed]
+    # A gradual fall is no cause for doubt where λ̂ is no more than the noise is known to give.
+    is_noise = (constant.explosion.critical or 0) < rule.ceiling < np.inf
+    traces, doubts = smoothers.traces[: len(own) or None], [*([] if is_noise else constant.doubts), *trimmed]
     if options.loss != "pointwise":
         criterion = constant.criterion(smoothers.rule(options) if len(own) else rule, traces)
         edges = edge_warnings(criterion.index == len(traces) - 1, len(own) > 0 and criterion.index == 0, len(own) > 0)

@@ -50,7 +50,8 @@ def stand_alone(x: Array, y: Array, suspects: Array, reach: Array) -> Array:
     slope, offset = np.sum(dx * dy, axis=1) / spread, x[suspects] - x[near].mean(axis=1)
     away = sign * (y[suspects] - y[near].mean(axis=1) - slope * offset) / np.sqrt(1 + offset**2 / spread)
     misfit = np.sqrt(np.sum((dy - slope[:, None] * dx) ** 2, axis=1) / (2 * AROUND - 2))
-    misfit = np.where((after == 0) | (after == len(sound)), np.ptp(dy, axis=1), misfit)  # a curve may soar at its end
+    soars = ((after == 0) | (after == len(sound))) & (sign * slope * offset > 0)  # as a curve may, at its end
+    misfit = np.where(soars, np.maximum(misfit, np.abs(slope) * np.ptp(dx, axis=1)), misfit)
     # A row beside a jump is level with one side, and the top of a narrow peak has shoulders or is three rows wide.
     sides = sign[:, None] * y[nearest(1)]
     height = sign * y[suspects] - sides.max(axis=1)

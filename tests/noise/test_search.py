@@ -46,6 +46,13 @@ def test_the_outliers_are_the_planted_ones(random, n):
     assert noise_of_curve(data_of(x, y)).outliers.tolist() == [row + 1 for row in rows]
 
 
+def test_an_outlier_in_the_last_row(random):
+    x = np.sort(random.random(300))
+    for _ in range(10):
+        y = np.cos(7 * x) + 0.3 * random.standard_normal(300) + 3.5 * (np.arange(300) == 299)
+        assert noise_of_curve(data_of(x, y)).outliers.tolist() == [300]
+
+
 def test_the_sd_along_a_skewed_x(random):
     x = np.sort(random.lognormal(0, 0.6, 2000))
     data = data_of(x, 2 * x + 0.2 * x * random.standard_normal(2000))
@@ -87,13 +94,14 @@ def test_the_noise_in_a_fit_against_its_trace():
     assert noise.through_kernel(np.trace(smoother), n) == pytest.approx(np.trace(smoother @ correlation), rel=0.02)
 
 
-@pytest.mark.parametrize(("law", "ratio"), [("binomial", 3), ("poisson", 3.3)])
+@pytest.mark.parametrize(("law", "ratio"), [("binomial", 1.56), ("poisson", 2.97)])
 def test_outcomes_and_small_counts_have_their_variance_and_no_outliers(random, law, ratio):
+    """Each variance is taken 1/12 larger, as for rounding."""
     x = np.linspace(0, 1, 20_000)
     data = data_of(x, 1.0 * (random.binomial(1, 0.02 + 0.2 * x) if law == "binomial" else random.poisson(0.3 + 3 * x)))
     noise = noise_of_curve(data)
     sd = noise.relative_sd(data)
-    assert (len(noise.outliers), sd.max() / sd.min()) == (0, pytest.approx(ratio, rel=0.3))
+    assert (len(noise.outliers), sd.max() / sd.min()) == (0, pytest.approx(ratio, rel=0.2))
 
 
 @pytest.mark.parametrize("signal", [lambda x: 2 * x + 1, lambda x: 1 + x**2, lambda x: np.abs(x - 0.4)])
