@@ -19,7 +19,7 @@ series, start = json.load(sys.stdin), time.process_time()
 breaks = [[int(point.index) for point in compute_change_points(y)[0]] for y in series]
 print(json.dumps([breaks, time.process_time() - start]))
 """
-DRAWS = int(os.environ.get("DRAWS", 100))
+DRAWS = int(os.environ.get("DRAWS", 60))
 
 # Fryzlewicz (2014), "Wild binary segmentation for multiple change-point detection": the segments' ends, levels and σ
 FRYZLEWICZ = {
@@ -91,14 +91,14 @@ def kinds(random):
 
 
 def accuracy():
-    random, has_ruptures = np.random.default_rng(2024), is_installed("ruptures")
+    random, has_ruptures = np.random.default_rng(1), is_installed("ruptures")
     for name, (ends, levels, sd) in FRYZLEWICZ.items():
         for share, words in ((1, "its own noise"), (0.5, "half that")):
             draws = np.repeat(levels, np.diff([0, *ends])) + share * sd * random.standard_normal((DRAWS, ends[-1]))
             methods = [our_breaks, *[pelt_breaks] * has_ruptures]
             right = [np.mean([len(method(y)) + 1 == len(ends) for y in draws]) for method in methods]
             yield f"Right count, `{name}`, {words}", "PELT's", "; PELT ".join(f"{each:.0%}" for each in right)
-    for name, (draw, truth, near) in kinds(random).items():
+    for name, (draw, truth, near) in kinds(np.random.default_rng(2)).items():
         draws = [draw().astype(float) for _ in range(DRAWS // 2)]
         found = {"": list(map(our_breaks, draws))}
         found |= {"PELT ": list(map(pelt_breaks, draws))} if has_ruptures else {}

@@ -16,6 +16,7 @@ from penalize_cli.solvers.segmentation.partition import pruned_partition
 
 LEAST_POSITIONS = 6  # two segments of the least size
 BUDGET = 1e8  # costs that the exact search may take: two or three seconds' worth
+FAR = 3  # times the price: a change of that size is missed about once in 400
 MOST_EASING = 8  # beyond this, a spare change among the many segments becomes likelier than a missed one
 
 
@@ -42,8 +43,7 @@ def choose(signal: Signal, kind: str, period: int | None, columns: int = 1) -> C
     best, proposals = min(searches, key=lambda search: search[0].score)
     rivals = [fit for fit, _ in searches]
     curve = drift.smooth(best.scale) if kind == "auto" and (best.breaks or best.memory is not WHITE) else None
-    # As in Benjamini and Hochberg's rule, the level rises with the count of changes that are already plain.
-    price = price_of_change(n * columns / min(max(best.breaks - 2, 1), MOST_EASING), best.model.parameters)
+    price = price_of_change(n * columns / _easing(best), best.model.parameters)
     winner = curve if curve and curve.degree and curve.score < min(fit.score for fit in rivals) else best
     rivals += [curve] if curve and curve.degree else []
     if drift.wanders(winner) or (winner is curve and len(drift.jumps(winner.scale, price))):
@@ -71,6 +71,18 @@ def choose(signal: Signal, kind: str, period: int | None, columns: int = 1) -> C
     if rows := next((rows for rows in range(tail, 0, -1) if _breaks_the_record(fit, rows, price)), 0):
         path = [fit := _under(best, with_tail(fit.ends, rows))]
     return Choice(fit, rivals, path, price, screened=exact_ends is None)
+
+
+def _easing(fit: Fit) -> int:
+    """As in Benjamini and Hochberg's rule, the test's level rises with the count of changes that are already plain.
+
+    But if they are all far above their price, there is no reason to expect one near it.
+    """
+    if fit.breaks <= 3:
+        return 1
+    gains = costs_of(fit.scale, fit.model).gains(fit.segments.starts[:-1], fit.ends[:-1], fit.ends[1:])
+    price = dispersion_of(fit) * price_of_change(len(fit.scale.y), fit.model.parameters)
+    return min(fit.breaks - 2, MOST_EASING) if gains.min() < FAR * price else 1
 
 
 def _breaks_the_record(fit: Fit, tail: int, price: float) -> bool:
