@@ -34,7 +34,7 @@ from penalize_cli.terms.splines import Curvature
 
 KNOTS, MOST_KNOTS = 10, 160  # a curve starts with the first, and triples them while they hold it back
 KNOT_ROWS = 20  # past the first tripling, each knot needs this many rows
-MOST_COLUMNS = 2500  # each of about a hundred updates inverts a matrix of this size
+MOST_COLUMNS = 2000  # each of about a hundred updates inverts a matrix of this size
 ADAPTIVITY = 1.5  # halfway between smoothing in x, which ignores where the rows are, and in its ranks
 MULTIPLES = 2.0 ** np.array([5, 4, 3, 2, 1.5, 1, 0.5, 0, -0.5, -1, -2, -3])  # of REML's strengths
 MATERIAL = 0.1  # of the residual variance: a pattern that holds less is no reason to doubt the fit
@@ -81,7 +81,9 @@ class _Smooths:
             totals, weights, squares = (np.bincount(cell, values) for values in (scores, sizes, scores**2))
             spread = np.maximum(squares, self.dispersion * weights).clip(1e-300)  # larger where the noise is
             spare = max(len(totals) - self.freedom[coding.owners[k]], 1)
-            if (excess := np.sum(totals**2 / spread) - spare) > BY_CHANCE * np.sqrt(2 * spare):
+            if self.dispersion > 1e-12 and (excess := np.sum(totals**2 / spread) - spare) > BY_CHANCE * np.sqrt(
+                2 * spare
+            ):
                 found[k] = excess / data.size
         return found
 
@@ -101,25 +103,27 @@ def _fitted(matrix: ModelMatrix) -> tuple[_Smooths, list[Doubt]]:
     """With more knots for each curve that uses most of its own, or leaves a pattern."""
     data, coding = matrix.data, matrix.coding
     numeric = np.flatnonzero(coding.levels == NUMERIC).tolist()
-    if len(matrix) + 2 * len(numeric) > MOST_COLUMNS:
+    if len(matrix) + len(numeric) > MOST_COLUMNS:
         raise InputError(
             f"{len(matrix):,} predictors and levels are too many for additive, which takes {MOST_COLUMNS:,} "
-            "coefficients and needs three for a curve; name fewer, or try `family=lasso`"
+            "coefficients and needs two for a curve; name fewer, or try `family=lasso`"
         )
     ordered = {k: np.sort(data.x[coding.owners[k]].values - coding.means[k]) / coding.scales[k] for k in numeric}
     most = {k: min(MOST_KNOTS, max(3 * KNOTS, data.size // KNOT_ROWS), len(run_starts(ordered[k]))) for k in numeric}
-    first = int(np.clip((MOST_COLUMNS / 2 - len(matrix)) / max(len(numeric), 1) + 2, 4, KNOTS))
+    room = min(MOST_COLUMNS / 3, 3 * data.size) - len(matrix)  # many curves share it, and leave some to grow into
+    first = int(np.clip(room / max(len(numeric), 1) + 2, 3, KNOTS))
     knots = {k: min(first, most[k]) for k in numeric}
-    while True:
+    for _ in range(4):  # three triplings reach the most knots
         smooths = _Smooths(matrix, ordered, knots)
         misfits = smooths.misfits(data, ordered, knots)
         # Shrinkage, not the count of knots, should limit a curve: so it does while a quarter of them go unused.
         tight = [k for k in numeric if smooths.freedom[coding.owners[k]] > 0.75 * (knots[k] - 1)]
         more = {k: min(3 * knots[k], most[k]) for k in {*misfits, *tight} if knots[k] < most[k]}
         if not more or len(smooths.basis) + sum(more[k] - knots[k] for k in more) > MOST_COLUMNS:
-            names = [matrix.names[k] for k, share in misfits.items() if share > MATERIAL]
-            return smooths, [warning("no-linear-tail.knots", columns=names)] * bool(names)
+            break
         knots |= more
+    names = [matrix.names[k] for k, share in misfits.items() if share > MATERIAL]
+    return smooths, [warning("no-linear-tail.knots", columns=names)] * bool(names)
 
 
 def additive(data: Data, size: int, options: FamilyOptions) -> ModelPath:

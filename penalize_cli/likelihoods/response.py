@@ -9,6 +9,8 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.likelihoods import LIKELIHOODS, Likelihood
 
+MANY, LARGEST_SHARE = 100, 0.2  # among so many terms of a χ², chance seldom gives one a fifth of the sum
+
 
 @dataclass(frozen=True)
 class Response:
@@ -49,7 +51,11 @@ class Response:
         return self.within + max(0, 2 * self.weights @ (self._saturated - self.likelihood.log_likelihood(self.y, mean)))
 
     def pearson(self, mean: Array) -> float:
-        return float(np.sum((self.scatter + self.weights * (self.y - mean) ** 2) / self.likelihood.variance(mean)))
+        """Pearson's statistic. One event where a fit expects next to none would swamp it, so a few terms are capped."""
+        terms = (self.scatter + self.weights * (self.y - mean) ** 2) / self.likelihood.variance(mean)
+        if self.likelihood.is_bounded and len(terms) >= MANY and terms.max() > LARGEST_SHARE * terms.sum():
+            terms = np.minimum(terms, LARGEST_SHARE * np.sort(terms)[:-3].sum() * self.counts)
+        return float(terms.sum())
 
     def informative(self, mean: Array) -> float:
         """How many rows a fit has left to learn from: those whose outcome it takes for certain do not count.

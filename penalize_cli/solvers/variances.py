@@ -17,7 +17,7 @@ from penalize_cli.solvers.penalties import Ridge
 DORMANT = 0.01  # degrees of freedom at which a fading block waits, in case the others' changes revive it
 WORTH_KEEPING = 0.5  # a lone column has 1 − 1/z² degrees of freedom, so this is AIC's threshold, z² = 2
 SETTLED = 0.005  # degrees of freedom
-MOST_ROUNDS, MOST_UPDATES = 25, 50
+MOST_ROUNDS, MOST_UPDATES = 12, 20  # by then only blocks that hardly matter are still moving
 
 
 def block_ridge(blocks: Array, strengths: Array) -> Ridge:
@@ -78,10 +78,11 @@ class _Expansion(NamedTuple):
         return strengths
 
     def pruned(self, strengths: Array, least: Array) -> Array:
-        """Without the blocks that are not worth keeping. They go one at a time, since two may share one effect."""
+        """Without the blocks that are not worth keeping. The weakest go first, since two may share one effect."""
         while True:
             strengths, freedom = self.update(strengths, least)
             freedom[np.isinf(strengths)] = np.inf
             if freedom.min() >= WORTH_KEEPING:
                 return strengths
-            strengths[freedom <= max(freedom.min(), 2 * DORMANT)] = np.inf
+            weak = np.flatnonzero(freedom < WORTH_KEEPING)
+            strengths[weak[np.argsort(freedom[weak])[: 1 + len(weak) // 5]]] = np.inf

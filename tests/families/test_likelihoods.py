@@ -170,3 +170,12 @@ def test_quantiles_of_a_new_count():
     ends = POISSON.quantiles(np.array([0.025, 0.975]), np.array([10.0, 400.0]), np.array([1.0, 4.0]))
     assert ends[:, 0].tolist() == [4, 17]
     assert ends[:, 1] == pytest.approx([400 - 1.96 * 40, 400 + 1.96 * 40], abs=5)
+
+
+def test_one_unexpected_event_does_not_decide_the_dispersion(random):
+    x = random.standard_normal((1000, 2))
+    y = random.poisson(np.exp(x[:, 0]))
+    x[0, 0], y[0] = -12, 1
+    chosen = slope(x, y, family="ridge", likelihood="poisson")["selected"]
+    assert chosen["dispersion"] < 1.5
+    assert chosen["coefficients"]["x1"] == pytest.approx(1, abs=0.1)
