@@ -57,7 +57,8 @@ def prepared(sample: Data, options: OracleOptions) -> tuple[Data, OracleOptions]
             loss = loss or (EXPONENTIAL if family in STEPS else None)
             sample = _two_classes(sample, levels, loss, family)
         elif sample.y and isinstance(loss, MarginLoss):
-            raise InputError(f'the {loss.name} loss needs two classes in "{columns[-1].name}", not {len(levels):,}')
+            has = f'"{columns[-1].name}" has {len(levels):,} values'
+            raise InputError(f"the {loss.name} loss needs two classes, but {has}; name the response with `y`")
     if not sample.y and loss not in (None, SQUARED):
         raise InputError("a density is scored by its squared error; leave out `loss` and `likelihood`, or name `y`")
     response = ResponseOptions(likelihood=loss.likelihood if loss else None)

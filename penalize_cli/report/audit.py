@@ -25,6 +25,7 @@ def audit_report(audit: Audit) -> Report:
     extra = {
         **report.extra,
         "rule": rule,
+        "likelihood": experiment.population.loss.likelihood if data.y else None,
         "loss": experiment.population.loss.name,
         "draws": {"n": experiment.n, "reps": run.count},
         "theorem": next((theorems[name] for name in (*experiment.rules, *theorems) if name in theorems), None),

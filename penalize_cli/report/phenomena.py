@@ -62,7 +62,7 @@ def _explosion(run: Run, sweep: Sweep) -> Section:
     rows = _rows({"multiple": MULTIPLES, "lambda": sweep.constants, "complexity": complexity} | ratios)
     return {"lambda_star": sweep.minimal, "lambda_median": sweep.median, "sweep": rows}, [
         Chart("Explosion", axis, "mean selected complexity", [Series("line", MULTIPLES, complexity)], marks),
-        Chart("Risk along λ", axis, "ratio to the oracle", lines, {"twice": 2.0}, log_y=True),
+        Chart("Risk along λ", axis, "ratio to the oracle", lines, {"2λ*" if sweep.minimal else "2λ̂": 2.0}, log_y=True),
     ]
 
 

@@ -176,6 +176,14 @@ def test_the_limits_of_an_audit_are_named(options, code, words):
     assert words in {doubt["code"]: doubt["message"] for doubt in record["notes"] + record["warnings"]}[code]
 
 
+@pytest.mark.parametrize("first", ["poisson --rule cv", "claw --rule silverman", "steps --rule bic"])
+def test_a_classical_rule_can_make_the_selection_that_is_shown(run, tmp_path, first):
+    ran = run(f"oracle-check --n 60 --reps 2 --output fit.csv --scenario {first}")
+    assert f"selected by {first.split()[-1]}" in " ".join(ran.out.split())
+    assert "this rule estimates no constant" in ran.out
+    assert len((tmp_path / "fit.csv").read_text().splitlines()) > 2
+
+
 def test_a_file_is_its_own_population(sample_file, codes):
     data = sample_file("faithful.csv")
     record = oracle_check(data["eruptions"], data["waiting"], reps=2, max_dim=4, rules="bartlett")
