@@ -115,10 +115,10 @@ def choose_estimators(table: Table, roles: Roles) -> Chosen:
     return positions.chosen(table, _read(table, positions.used, [positions.by]))
 
 
-def choose_series(table: Table, roles: Roles, every: bool = False) -> Chosen:
+def choose_series(table: Table, roles: Roles) -> Chosen:
     """The signal, and the column that labels its positions: `x`, else a column of dates or of rising numbers.
 
-    Without `y`, the signal is the last numeric column or, with `every`, all of them.
+    Without `y`, the signal is the last numeric column.
     """
     positions = Positions.of(table, roles)
     if len(positions.x) > 1:
@@ -128,9 +128,9 @@ def choose_series(table: Table, roles: Roles, every: bool = False) -> Chosen:
     labels = with_dates(columns[positions.x[0]], table.spelling) if positions.x else None
     if not positions.y:
         notes = len(table.notes)
-        candidates = rest if every else _from_last_number(table, rest, columns)
+        candidates = _from_last_number(table, rest, columns)
         y = default_variables(table, {i: columns[i] for i in candidates}, has_response=False)
-        positions = replace(positions, y=y if every else y[-1:])
+        positions = replace(positions, y=y[-1:])
         table.notes[notes:] = [doubt for doubt in table.notes[notes:] if doubt.name == "identifier.used"]
         labels = labels or _labels(table, {i: columns[i] for i in rest if i not in positions.y})
     data, by = replace(positions, x=[]).chosen(table, columns)
