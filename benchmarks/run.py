@@ -6,17 +6,32 @@ import sys
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import accuracy
+import auto
+import changes
+import densities
+import files
+import noise
 import speed
+import tables
 
-KINDS = {"accuracy": accuracy, "speed": speed}
-TOPICS = ("slope", "pco", "lepski", "oracle", "changepoints", "families", "batches")
+CORE = ("slope", "pco", "lepski", "oracle", "changepoints", "families", "batches")
+MODULES = {"noise": noise, "tables": tables, "auto": auto, "changes": changes}
+PARTS = {
+    "accuracy": {topic: [getattr(accuracy, topic)] for topic in CORE if hasattr(accuracy, topic)}
+    | {topic: [module.accuracy] for topic, module in MODULES.items()}
+    | {"densities": [densities.adaptive, densities.pointwise, densities.losses, densities.histograms]},
+    "speed": {topic: [getattr(speed, topic)] for topic in CORE}
+    | {topic: [module.speed] for topic, module in MODULES.items()}
+    | {"densities": [densities.speed], "files": [files.predict, files.wide, files.streaming]},
+}
 
 if __name__ == "__main__":
-    if not set(sys.argv[1:]) <= {*KINDS, *TOPICS}:
-        sys.exit(f"choose from {', '.join([*KINDS, *TOPICS])}")
-    kinds, topics = ([name for name in names if name in sys.argv] or names for names in (KINDS, TOPICS))
+    if not set(sys.argv[1:]) <= {*PARTS, *PARTS["speed"]}:
+        sys.exit(f"choose from {', '.join([*PARTS, *PARTS['speed']])}")
+    kinds, topics = ([name for name in names if name in sys.argv] or names for names in (PARTS, PARTS["speed"]))
     for kind in kinds:
         print(f"\n## {kind.title()}\n\n| What | Target | Measured |\n|---|---|---|")
         for topic in topics:
-            for row in getattr(KINDS[kind], topic, list)():
-                print("|", " | ".join(row), "|", flush=True)
+            for part in PARTS[kind].get(topic, ()):
+                for row in part():
+                    print("|", " | ".join(row), "|", flush=True)

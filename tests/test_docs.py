@@ -51,7 +51,12 @@ def test_the_codes_listed_are_those_that_have_a_sentence():
 
 
 def test_every_option_family_and_scenario_is_documented():
-    options = {name for command in COMMANDS.values() for option in command.params for name in option.opts}
+    options = {
+        name
+        for command in COMMANDS.values()
+        for option in command.params
+        for name in option.secondary_opts or option.opts
+    }
     assert {name for name in options if name.startswith("--")} <= set(re.findall(r"--[a-z-]+", MANUAL))
     assert {*FAMILIES, *NAMES} <= set(re.findall(r"`([a-z-]+)`", MANUAL))
 

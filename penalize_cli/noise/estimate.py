@@ -44,7 +44,7 @@ def noise_of_curve(data: Data) -> Noise:
         data = in_file.without(noise.outliers)
     x, y = data.x[0].values, data.y[0].values
     found = correlation_along(x, y, noise.relative_sd(data))
-    if (found or noise.log_sd) and data.likelihood == "gaussian" and _is_smooth(x, y):
+    if (found or noise.log_sd) and _is_smooth(x, y):
         return Noise(outliers=noise.outliers)
     if not found:
         return noise

@@ -97,6 +97,12 @@ def test_several_readings_a_day_are_still_dependent(ar1):
     assert (found["noise"]["rho"], complexity(found) < 16) == (pytest.approx(0.7, abs=0.15), True)
 
 
+def test_a_strong_signal_in_counts_is_not_dependence(random):
+    x = np.arange(100.0)
+    found = slope(x, random.poisson(1e7 * np.exp(-(((x - 50) / 12) ** 2))), likelihood="poisson", max_dim=20)
+    assert (found["noise"]["rho"], found["selected"]["dispersion"]) == (0, pytest.approx(1, abs=0.5))
+
+
 def test_rare_ones_are_not_outliers(random):
     x = random.random(1000)
     found = slope(x, 1.0 * (random.random(1000) < 0.05 + 0.9 * x**3))

@@ -24,7 +24,8 @@ SENTENCES = {
     ),
     "unexplained-noise.wanders": (
         "The noise is so persistent that the rows are worth only about {worth:.0f} independent ones, so the curve "
-        "cannot be told from it. Model the differences, or gather a longer series."
+        "cannot be told from it. Model the differences or, if it is the signal that turns so fast, pass "
+        "`noise=constant`."
     ),
     "unexplained-noise.pattern": (
         "The residuals still follow their neighbours (correlation {rho:.2f}): the fit misses part of the signal, or "
