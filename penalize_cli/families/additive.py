@@ -119,7 +119,7 @@ def _fitted(matrix: ModelMatrix) -> tuple[_Smooths, list[Doubt]]:
         # Shrinkage, not the count of knots, should limit a curve: so it does while a quarter of them go unused.
         tight = [k for k in numeric if smooths.freedom[coding.owners[k]] > 0.75 * (knots[k] - 1)]
         more = {k: min(3 * knots[k], most[k]) for k in {*misfits, *tight} if knots[k] < most[k]}
-        if not more or len(smooths.basis) + sum(more[k] - knots[k] for k in more) > MOST_COLUMNS:
+        if not more or len(smooths.basis) + sum(more[k] - knots[k] for k in more) > min(MOST_COLUMNS, 3 * data.size):
             break
         knots |= more
     names = [matrix.names[k] for k, share in misfits.items() if share > MATERIAL]
