@@ -1,5 +1,7 @@
+import pickle
 from dataclasses import replace
 
+import cloudpickle
 import numpy as np
 import pytest
 
@@ -182,6 +184,12 @@ def test_a_classical_rule_can_make_the_selection_that_is_shown(run, tmp_path, fi
     assert f"selected by {first.split()[-1]}" in " ".join(ran.out.split())
     assert "this rule estimates no constant" in ran.out
     assert len((tmp_path / "fit.csv").read_text().splitlines()) > 2
+
+
+@pytest.mark.parametrize("name", ["poisson", "logistic"])
+def test_a_draw_scores_alike_in_another_process(name):
+    one = experiment(scenario=name, n=50, max_dim=3, rules=["bic"])
+    assert pickle.loads(cloudpickle.dumps(one)).score(1).risks == pytest.approx(one.score(1).risks)
 
 
 def test_a_file_is_its_own_population(sample_file, codes):
