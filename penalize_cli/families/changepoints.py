@@ -62,7 +62,7 @@ def changepoints(data: Data, size: int, options: SegmentOptions) -> SegmentPath:
         per_square = (float(noise[0, 0] ** 2) if d == 1 else 1.0) / n
         contrast = np.where(deviances > ROUNDING * n, deviances, 0) * per_square
         if contrast[0] and any(map(is_sparse, values)):  # to give each event a segment is no exact fit
-            most = max(np.count_nonzero(contrast), 2)
+            most = max(int(np.count_nonzero(contrast)), 2)
             contrast = np.maximum(contrast[:most], contrast[0] / n)
     else:
         per_square, contrast = 0.5 / n, 0.5 * deviances / n + np.log(np.sqrt(2 * np.pi) * noise * floors).sum()

@@ -8,6 +8,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.families.changepoints import SegmentPath
 from penalize_cli.methods.slope_options import SlopeOptions
+from penalize_cli.models.path import ModelPath
 from penalize_cli.noise.series import Dependence, dependence, long_run_variance
 from penalize_cli.noise.spikes import is_sparse
 from penalize_cli.selection.calibrate import calibrate
@@ -18,7 +19,7 @@ STEEP = 1.3  # λ̂ on simulated noise stays within this factor of its usual val
 SECOND_OPINION = 2000  # values, which tell the kind of a series in a tenth of a second
 
 
-def priced_for_dependence(path: SegmentPath, data: Data) -> SegmentPath:
+def priced_for_dependence(path: SegmentPath, data: Data) -> ModelPath:
     """The path, knowing the last segmentation that its noise could not have made."""
     z, model, per_square = path.standardised, path.whole.model, path.per_square
     if not np.ptp(z, axis=1).any():

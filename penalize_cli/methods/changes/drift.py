@@ -7,7 +7,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.likelihoods import GAUSSIAN
 from penalize_cli.methods.changes import scales
-from penalize_cli.methods.changes.fits import LINES, STEPS, Fit, costs_of
+from penalize_cli.methods.changes.fits import LINES, MODELS, STEPS, Fit, costs_of
 from penalize_cli.methods.changes.scales import LONGEST_SPIKE, Scale
 from penalize_cli.noise.memory import Memory
 from penalize_cli.solvers.segmentation.costs import Mean
@@ -94,7 +94,7 @@ def outlines(winner: Fit, kind: str, price: float) -> list[Fit]:
         return replace(fit, deviance=deviance + np.log(OUTLINE_ROWS) * parameters)
 
     fits = []
-    for model in {"auto": [STEPS, LINES], "linear": [LINES]}.get(kind, [STEPS]):
+    for model in MODELS.get(kind, [STEPS])[:2] if kind != "meanvar" else [STEPS]:
         proposals = [np.array([n]), *segmentations(costs_of(scale, model), total * np.geomspace(0.004, 0.5, 8))]
         for ends in {ends.tobytes(): ends for ends in proposals}.values():
             apart = np.abs(ends[:-1, None] - abrupt).min(axis=1, initial=n) >= model.min_size

@@ -17,6 +17,7 @@ from penalize_cli.solvers.segmentation.segments import Segments
 
 # The least sizes leave each segment a few degrees of freedom; a variance needs the most.
 STEPS, LINES, SPREADS = Mean(3), Line(5), MeanVariance(10, floor=0.02**2)
+MODELS: dict[str, list[SegmentModel]] = {"auto": [STEPS, LINES, SPREADS], "linear": [LINES], "meanvar": [SPREADS]}
 LEVEL = 0.02  # of the test for one more change, shared out among the places where it might fall
 TINY = 1e-9  # keeps a rate off the bounds, where its logarithm is infinite
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from penalize_cli.likelihoods import BINOMIAL, GAUSSIAN, POISSON
 from penalize_cli.methods.changes import scales
-from penalize_cli.methods.changes.fits import LINES, SPREADS, STEPS
+from penalize_cli.methods.changes.fits import MODELS, STEPS
 from penalize_cli.methods.changes.proposals import best_of, best_of_each
 from penalize_cli.methods.changes.scales import Scale, Signal
 from penalize_cli.noise.season import find_periods, harmonics, season_of
@@ -19,7 +19,7 @@ Kinds = list[tuple[Scale, SegmentModel]]
 def kinds_of(signal: Signal, kind: str, period: int | None) -> Kinds:
     """`kind` may be "auto". A `period` of None is looked for, and one of 0 is no season."""
     plain = _scales(signal, kind)
-    models = {"auto": [STEPS, LINES, SPREADS], "linear": [LINES], "meanvar": [SPREADS]}.get(kind, [STEPS])
+    models = MODELS.get(kind, [STEPS])
     if len(signal.values) > LONG:
         plain, models, period = _narrowed(signal, kind, period, plain, models)
     if periods := find_periods(plain[0].y, signal.positions) if period is None else [period] * bool(period):

@@ -21,7 +21,7 @@ SHORTLIST = 2  # proposals of each kind that get the full likelihood, beside the
 
 def best_of_each(kinds: list[tuple[Scale, SegmentModel]]) -> list[tuple[Fit, list[Array]]]:
     """Where logarithms bend the values little, the proposals for the values serve them too."""
-    searches, known = [], {}
+    searches, known = [], dict[object, list[Array]]()
     for scale, model in kinds:
         key = (model, scale.season and scale.season.period)
         gentle = scale.logarithm and scale.unit * np.ptp(scale.clean) < np.log(GENTLE)

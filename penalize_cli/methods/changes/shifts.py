@@ -46,7 +46,7 @@ def percent_of(move: float, base: float) -> float:
 
 def located(fit: Fit) -> tuple[Fit, list[tuple[int, int]]]:
     """The fit with each break at its likeliest place between its neighbours, and the interval for that place."""
-    ends, intervals, n = fit.ends.copy(), [], len(fit.scale.y)
+    ends, intervals, n = fit.ends.copy(), list[tuple[int, int]](), len(fit.scale.y)
     if not fit.breaks:
         return fit, intervals
     profile = _Profile(fit)

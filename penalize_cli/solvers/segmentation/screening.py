@@ -13,7 +13,7 @@ def segmentations(costs: Costs, prices: Array) -> list[Array]:
     """One for each of the rising prices. They are the best ones if there are at most `MOST_BOUNDS` rows."""
     if costs.n <= MOST_BOUNDS:
         return partitions(costs, prices, np.arange(costs.n + 1))
-    bounds, greedy = _screened(costs, prices[0] / 2), []
+    bounds, greedy = _screened(costs, prices[0] / 2), list[Array]()
     for i, price in enumerate(prices):
         if len(bounds) <= MOST_BOUNDS:
             return greedy + partitions(costs, prices[i:], bounds)
