@@ -6,6 +6,7 @@ import sys
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import accuracy
+import audits
 import auto
 import changes
 import densities
@@ -19,6 +20,7 @@ MODULES = {"noise": noise, "tables": tables, "auto": auto, "changes": changes}
 PARTS = {
     "accuracy": {topic: [getattr(accuracy, topic)] for topic in CORE if hasattr(accuracy, topic)}
     | {topic: [module.accuracy] for topic, module in MODULES.items()}
+    | {"oracle": [accuracy.oracle, audits.accuracy]}
     | {"densities": [densities.adaptive, densities.pointwise, densities.losses, densities.histograms]},
     "speed": {topic: [getattr(speed, topic)] for topic in CORE}
     | {topic: [module.speed] for topic, module in MODULES.items()}

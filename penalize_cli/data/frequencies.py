@@ -107,7 +107,7 @@ class BinnedSample:
 
     def table(self) -> FrequencyTable:
         held = np.nonzero(self.dense[0])
-        cells, sums = np.hstack([held, self.far_cells]), np.hstack([self.dense[:, *held], self.far_sums])
+        cells, sums = np.hstack([held, self.far_cells]), np.hstack([self.dense[:, self.dense[0] != 0], self.far_sums])
         x = (self.origin + self.spacing * (cells + self.first)).clip(self.low[:, None], self.high[:, None])
         return replace(FrequencyTable.summing(x, sums), spacing=self.spacing[:, 0])
 

@@ -60,7 +60,7 @@ class Model:
             raise InputError("this model has no band: `interval` is for regressions, but for pointwise ones")
         values = [variable.values_of(column) for variable, column in zip(self.variables, columns, strict=True)]
         x = model_rows(self.variables, values)
-        missing = ~np.isfinite(x).all(axis=1)
+        missing = np.asarray(~np.isfinite(x).all(axis=1))
         outside = np.any([v.is_outside(row) for v, row in zip(self.variables, values, strict=True)], axis=0) & ~missing
         text = [j for j, variable in enumerate(self.variables) if variable.kind == "text"]
         unseen = (x[:, text] == UNSEEN).any(axis=1) & ~missing

@@ -55,8 +55,8 @@ def correlation_along(x: Array, y: Array, sd: Array) -> Profile | None:
         return shorter if shorter.against(0) > price(n) and abs(shorter.rho) >= LEAST else None
     # Longer blocks tell ρ better, until the signal in them moves the estimate (Lepski's rule).
     accepted = [strict]
-    for length in BLOCK * 2 ** np.arange(min(7, int(np.log2(n / BLOCK / 3)) + 1)):
-        longer = profile(length, GRID, LENIENT)
+    for doublings in range(min(7, int(np.log2(n / BLOCK / 3)) + 1)):
+        longer = profile(BLOCK * 2**doublings, GRID, LENIENT)
         if any(longer.rho > earlier.rho and earlier.against(longer.rho) > CONSISTENT for earlier in accepted[-2:]):
             break
         accepted.append(longer)
