@@ -46,7 +46,9 @@ TABLES = {
     "ridge": Member(slow=lambda rows, columns: rows * columns * min(rows, columns) > 1e11),
     "lasso": Member(options={"refit": False}, slow=lambda rows, columns: rows * columns > 1e8),
     "stepwise": Member(slow=lambda rows, columns: rows * columns > 2e7),
-    "additive": Member(drops_terms=True, slow=lambda rows, columns: columns > 300 or rows * columns > 2e7),
+    "additive": Member(
+        drops_terms=True, slow=lambda rows, columns: columns > np.clip(rows / 3, 40, 300) or rows * columns > 2e7
+    ),
     "tree": Member(slow=lambda rows, columns: rows * columns > 2e7),
     "gaussian-process": Member(left_out=True, slow=lambda rows, columns: rows > 1e5 or columns > min(2000, 2e7 / rows)),
 }
