@@ -48,8 +48,8 @@ def gaussian_process(data: Data, size: int, options: FamilyOptions) -> ModelPath
     relevance, spent = relevances(x, owners, z, w, least=float(law.is_bounded))
     x, coding = x * relevance[owners], replace(coding, scales=coding.scales / relevance[owners])
     landmarks = landmarks_of(x, int(min(REWEIGHTED_LANDMARKS if law.is_bounded else LANDMARKS, MOST_CELLS / data.n)))
-    fits = sweep(x, response, landmarks)
-    fits = [fit for fit in fits if fit.df <= size] or fits[:1]
+    swept = sweep(x, response, landmarks)
+    fits = [fit for fit in swept if fit.df <= size] or swept[:1]
     df, deviance, left_out = np.array([(fit.df, fit.deviance, fit.left_out) for fit in fits]).T
 
     best = _best(fits)
@@ -74,7 +74,7 @@ def gaussian_process(data: Data, size: int, options: FamilyOptions) -> ModelPath
         parameters,
         lambda i: MaternSum(warps, coding, landmarks, fits[i].duals, fits[i].intercept),
         lambda i: constant((df[i] + spent) / information),
-        traits=Traits(dispersion / n, smoother=not law.is_bounded, has_tail=False, complete=df[-1] < size - 1),
+        traits=Traits(dispersion / n, smoother=not law.is_bounded, has_tail=False, complete=len(fits) == len(swept)),
         doubts=matrix.doubts,
     )
 
