@@ -17,6 +17,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
 from penalize_cli.families.deviances import Dispersion, deviance_path, while_rougher
 from penalize_cli.families.family import WHOLE_LIST, Family, FamilyOptions
+from penalize_cli.families.linear import with_headroom
 from penalize_cli.likelihoods.response import Response
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
@@ -28,7 +29,7 @@ from penalize_cli.solvers.matrix import Matrix, inverse_root
 from penalize_cli.solvers.paths import Step, ridge_path
 from penalize_cli.solvers.penalties import Ridge
 from penalize_cli.solvers.variances import block_ridge, block_strengths
-from penalize_cli.terms.additive import AdditiveBasis
+from penalize_cli.terms.additive import AdditiveBasis, with_trend
 from penalize_cli.terms.coding import NUMERIC, ModelMatrix
 from penalize_cli.terms.splines import Curvature
 
@@ -94,8 +95,10 @@ class _Smooths:
         parts: list[Function] = [Linear(coding.only(straight), lines[straight], 0.0)]
         for k, curve in zip(self.basis.curved, self.basis.curves, strict=True):
             if beta[owners == (j := int(coding.owners[k]))].any():
-                pieces = curve.pieces(0, lines[k], beta[curved & (owners == j)])
-                parts.append(Pieces(float(coding.means[k]), float(coding.scales[k]), curve.knots, pieces, j))
+                breaks, pieces = curve.knots, curve.pieces(0, lines[k], beta[curved & (owners == j)])
+                if len(coding) > 1:  # a lone term is a curve, and keeps its end value as every curve does
+                    breaks, pieces = with_trend(breaks, pieces)
+                parts.append(Pieces(float(coding.means[k]), float(coding.scales[k]), breaks, pieces, j))
         return Sum(tuple(parts), np.ones(len(parts)), float(self.origin + beta[0]))
 
 
@@ -151,7 +154,7 @@ def additive(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         return {"variables": used, "smooths": [{"variable": name, "df": share} for name, share in freedom.items()]}
 
     def model(i: int) -> Function:
-        return smooths.function(steps[i].coefficients)
+        return with_headroom(smooths.function(steps[i].coefficients), irls, steps[i].coefficients)
 
     def variance(i: int) -> Function:
         """The posterior variance, which allows for the bias on average over x (Wahba; Nychka)."""

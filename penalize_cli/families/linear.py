@@ -23,6 +23,14 @@ from penalize_cli.terms.coding import ModelMatrix
 HEADROOM = np.log(2)  # a rate is extrapolated to twice the largest that was fitted, and no further
 
 
+def with_headroom(function: Function, irls: Irls, coefficients: Array) -> Function:
+    """A fit's function, capped under a log link: there one far-out x would predict an absurd count."""
+    low, high = irls.response.likelihood.support
+    if np.isfinite(low) and np.isinf(high):
+        return Capped(function, float(irls.matrix.times(coefficients).max() + HEADROOM))
+    return function
+
+
 class LinearFits:
     """Column 0 is the intercept. With a `rotation`, the others are its rows' combinations of the coded columns."""
 
@@ -70,10 +78,7 @@ class LinearFits:
     def _model(self, step: Step) -> Function:
         columns, beta, intercept = self._terms(step)
         linear = Linear(self.matrix.coding.only(columns), beta, intercept)
-        low, high = self.irls.response.likelihood.support
-        if np.isfinite(low) and np.isinf(high):  # under a log link, one far-out x would predict an absurd count
-            return Capped(linear, float(self.irls.matrix.times(step.coefficients).max() + HEADROOM))
-        return linear
+        return with_headroom(linear, self.irls, step.coefficients)
 
     def _variance(self, step: Step) -> Function:
         """By the inverse information of the columns that are in; under a ridge, the posterior's."""

@@ -6,6 +6,7 @@ from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.likelihoods import LIKELIHOODS
 from penalize_cli.models.model import Model
+from penalize_cli.models.predictors import Capped
 from penalize_cli.report.content import Chart, Series
 
 MOST_PANELS = 20  # past which the terms that vary most are drawn
@@ -16,13 +17,14 @@ def term_panels(data: Data, model: Model) -> list[Chart]:
     """Each term about its mean, on the scale of the link; under least squares, among its partial residuals."""
     rows = data.take(evenly(data.n, POINTS))
     x, is_bounded = rows.matrix, LIKELIHOODS[data.likelihood].is_bounded
-    residuals = None if is_bounded else rows.y[0].values - model.function(x)
+    terms = model.function.function if isinstance(model.function, Capped) else model.function
+    residuals = None if is_bounded else rows.y[0].values - terms(x)
     y_label = f"effect on {data.y[0].name}" + {"binomial": " (log odds)", "poisson": " (log)"}.get(data.likelihood, "")
 
     def term(j: int, values: Array) -> Array:
         points = np.tile(x[0], (len(values), 1))
         points[:, j] = values
-        return model.function(points)
+        return terms(points)
 
     at_rows = [term(j, x[:, j]) for j in range(len(data.x))]
     charts = []

@@ -8,6 +8,8 @@ from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.terms.coding import Coding
 from penalize_cli.terms.splines import Curvature
 
+REACH = 1  # in its own ranges: rows say nothing of a trend further from them than they are from each other
+
 
 @dataclass(frozen=True)
 class AdditiveBasis:
@@ -19,11 +21,11 @@ class AdditiveBasis:
         return 1 + len(self.coding) + sum(map(len, self.curves))
 
     def __call__(self, x: Array) -> Array:
-        """A row for each function, and a column for each row of x. Past its knots, a curve keeps its end value."""
+        """A row for each function, and a column for each row of x. Only the lines go on past the knots."""
         z, parts = self.coding(x).T, []
         for column, curve in zip(self.curved, self.curves, strict=True):
-            z[column] = z[column].clip(curve.knots[0], curve.knots[-1])
-            parts.append(curve.at(z[column]))
+            parts.append(curve.at(z[column].clip(curve.knots[0], curve.knots[-1])))
+            z[column] = z[column].clip(*_reach(curve.knots))
         return np.vstack([np.ones(len(x)), z, *parts])
 
     @property
@@ -45,3 +47,21 @@ class AdditiveBasis:
             and bool(np.all((self.curved >= 0) & (self.curved < len(self.coding))))
             and all(curve.is_sound() for curve in self.curves)
         )
+
+
+def with_trend(knots: Array, pieces: Array) -> tuple[Array, Array]:
+    """A term's breaks and cubic pieces, with a straight piece added at each end.
+
+    Its slope is the gentler of the tangent there and the chord across the whole term, and 0 where they differ in sign.
+    So a line goes on, a curve that has levelled off stays level, and a last wiggle is not followed.
+    """
+    (low, high), widths, first, last = _reach(knots), np.diff(knots), pieces[0, 0], pieces[-1].sum()
+    chord = (last - first) / (knots[-1] - knots[0])
+    tangents = np.array([pieces[0, 1] / widths[0], pieces[-1] @ np.arange(4) / widths[-1]])
+    before, after = tangents.clip(min(chord, 0), max(chord, 0)) * (high - knots[-1])
+    return np.r_[low, knots, high], np.vstack([[first - before, before, 0, 0], pieces, [last, after, 0, 0]])
+
+
+def _reach(knots: Array) -> tuple[float, float]:
+    margin = REACH * (knots[-1] - knots[0])
+    return knots[0] - margin, knots[-1] + margin

@@ -80,3 +80,26 @@ def test_the_panels_show_each_term(random):
     assert [panel.title for panel in panels] == ["x1", "x2"]
     curve = panels[1].series[-1]
     assert curve.y == pytest.approx(np.cos(6 * curve.x) - np.cos(6 * x[:, 1]).mean(), abs=0.12)
+
+
+def test_a_trend_goes_on_past_the_range_for_one_more_range(random):
+    x = random.random((600, 2))
+    y = 3 * x[:, 0] + np.minimum(4 * x[:, 1], 2) + 0.02 * random.standard_normal(600)
+    model = slope(x, y, family="additive").model
+    along = np.array([-0.5, 1.5, 2, 9999])
+    assert model.predict(np.c_[along, np.full(4, 0.75)]) == pytest.approx(3 * along.clip(max=2) + 2, abs=0.1)
+    assert model.predict(np.array([[0.5, 1.5]])) == pytest.approx([3.5], abs=0.15)  # it had levelled off
+
+
+def test_a_last_turn_is_not_followed_and_a_lone_curve_keeps_its_end_value(random):
+    x = random.random((600, 2))
+    y = np.sin(2.5 * x[:, 0]) + 0.02 * random.standard_normal(600)
+    ends = np.array([[x[:, 0].max(), 0.5], [1.5, 0.5], [x[:, 0].min(), 0.5], [-0.5, 0.5]])
+    assert np.ptp(slope(x, y, family="additive").model.predict(ends[:2])) < 1e-12
+    assert np.ptp(slope(x[:, :1], y, family="additive").model.predict(ends[2:, :1])) < 1e-12
+
+
+def test_a_rate_is_extrapolated_to_twice_the_largest_fitted(random):
+    x = random.random((300, 2))
+    model = slope(x, random.poisson(np.exp(2 * x.sum(axis=1))), family="additive", likelihood="poisson").model
+    assert model.predict(np.array([[2.0, 2.0]])) == pytest.approx([2 * model.predict(x).max()])
