@@ -45,6 +45,11 @@ def fine_step(values: Array) -> float:
     return float(small.sum() / multiples.sum()) if exact else 0.0
 
 
+def step_of_few(values: Array, counts: Array) -> float:
+    """A column of a few codes or levels has no detail finer than the distance between them."""
+    return float(np.diff(values).min()) if len(values) < 5 and counts.sum() >= 2 * len(values) else 0.0
+
+
 def without_heaps(counts: Array, dispersion: float = 1.0) -> Array:
     """The counts of sorted distinct values, with any that towers over its neighbours cut to their level.
 

@@ -14,7 +14,7 @@ from penalize_cli.data.frequencies import FrequencyTable
 from penalize_cli.data.options import option
 from penalize_cli.data.support import Support
 from penalize_cli.data.text import plural
-from penalize_cli.data.ties import point_mass_warnings, rounding_notes, rounding_step
+from penalize_cli.data.ties import point_mass_warnings, rounding_notes, rounding_step, step_of_few, without_heaps
 from penalize_cli.families.criteria import likelihood_rules
 from penalize_cli.families.family import OWN, Family, FamilyOptions
 from penalize_cli.models.densities import GridDensity, Histogram
@@ -43,7 +43,8 @@ class UnitSample:
     @classmethod
     def of(cls, name: str, table: FrequencyTable) -> Self:
         values, counts, spacing = table.x[0], table.counts, float(np.max(table.spacing))
-        rounding = step if (step := rounding_step(values, counts)) > 1.5 * spacing else 0.0
+        step = rounding_step(values, counts) or step_of_few(values, counts)
+        rounding = step if step > 1.5 * spacing else 0.0
         step = rounding or spacing
         low, high, n = values[0] - step / 2, values[-1] + step / 2, round(counts.sum())
         doubts = rounding_notes("bins", {name: rounding}) + point_mass_warnings(name, values, counts, step)
@@ -113,8 +114,8 @@ def irregular_histogram(sample: UnitSample, size: int, options: FamilyOptions) -
     log_likelihood, partition = best_partitions(edges, sample.before(edges), len(bins))
     nll, complete = np.log(sample.span) - log_likelihood, len(bins) == cells
     # The best of N partitions gains at most about log N by chance, which the factor 2 on this constant pays.
-    # Repeated rows raise every such gain in proportion.
-    counts = np.rint(np.diff(sample.running) * n)
+    # Repeated rows raise every such gain in proportion; a heap does not.
+    counts = without_heaps(np.rint(np.diff(sample.running) * n))
     effect = design_effect(
         FrequencyTable(sample.u[None], counts, counts, counts), np.array([1 / (sample.steps or np.inf)])
     )

@@ -3,7 +3,7 @@ import copy
 import numpy as np
 import pytest
 
-from penalize_cli import pco
+from penalize_cli import pco, slope
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.frequencies import BinnedSample
@@ -67,6 +67,31 @@ def test_rows_logged_twice_on_a_fine_lattice(random, codes, d):
     assert "repeats" in codes(twice) - codes(once)
     assert twice["calibration"]["effective_n"] == pytest.approx(300**2 / (200 + 4 * 50), rel=0.03)
     assert twice["selected"]["bandwidth"] == pytest.approx(once["selected"]["bandwidth"], rel=0.35)
+
+
+@pytest.mark.parametrize("counts", [(601, 250, 400, 1000, 2750), (1500, 750, 200, 100, 201, 750, 1500)])
+def test_ratings_tie_by_chance_and_are_no_copies(codes, counts):
+    x = np.repeat(np.arange(len(counts), dtype=float), counts)
+    assert "repeats" not in codes(record := pco(x))
+    assert record["selected"]["bandwidth"] == pytest.approx([0.6], rel=0.05)
+    assert slope(x, family="irregular-histogram")["selected"]["bins"] == len(counts)
+
+
+def test_a_spike_or_a_thin_ridge_on_a_lattice_is_no_sign_of_copies(random, codes):
+    x = random.normal(0, 20, 5000)
+    assert "repeats" not in codes(pco(np.c_[x, x + random.normal(0, 0.7, 5000)].round()))
+    assert "repeats" not in codes(pco(random.gamma(0.3, 50, 5000).round()))
+
+
+def test_a_small_heap_does_not_raise_the_price_of_every_bin(random):
+    x = np.r_[random.standard_normal(5000), np.full(200, 0.3)]
+    assert slope(x, family="irregular-histogram")["lambda_hat"] < 1 / len(x)
+
+
+@pytest.mark.parametrize("family", ["histogram", "irregular-histogram"])
+def test_each_of_two_values_has_a_bin_of_one_step(family):
+    model = slope(np.repeat([0.0, 1.0], [900, 100]), family=family).model
+    assert model.predict(np.array([0.0, 1.0])) == pytest.approx([0.9, 0.1])
 
 
 def test_chance_makes_no_heap_among_thousands_of_rounded_values(random):

@@ -16,7 +16,7 @@ from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.frequencies import FrequencyTable
 from penalize_cli.data.scales import classic_scale, robust_scale
-from penalize_cli.data.ties import rounding_notes, rounding_step, without_heaps
+from penalize_cli.data.ties import rounding_notes, rounding_step, step_of_few, without_heaps
 from penalize_cli.solvers.kde.axis import Axis
 from penalize_cli.solvers.kde.observations import Observations
 from penalize_cli.solvers.kde.repeats import design_effect
@@ -52,7 +52,7 @@ class StandardSample:
             if (cut < counts).any():
                 doubts.append(_heap_note(name, observations.support.wrap_along(j, values), counts, cut))
                 table, mass = table.thinned((cut / counts)[index]), mass * cut / counts
-            step = rounding_step(values, cut) or _step_of_few(values, counts)
+            step = rounding_step(values, cut) or step_of_few(values, counts)
             steps[name] = step if step > 1.5 * spacing else 0.0
             scale = robust_scale(values, mass, step)
             if not all(1e-4 <= h / scale <= 100 for h in grid):
@@ -112,11 +112,6 @@ def _unrolled(observations: Observations) -> tuple[FrequencyTable, Array, Array]
         x[j] -= period * np.floor((x[j] - low[j]) / period)
         table, high[j] = table.moved(x), low[j] + period
     return table, low, high
-
-
-def _step_of_few(values: Array, counts: Array) -> float:
-    """A column of a few codes or levels has no detail finer than the distance between them."""
-    return float(np.diff(values).min()) if len(values) < 5 and counts.sum() >= 2 * len(values) else 0.0
 
 
 def _heap_note(name: str, values: Array, counts: Array, cut: Array) -> Doubt:
