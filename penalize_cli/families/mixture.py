@@ -20,9 +20,9 @@ from penalize_cli.models.path import ModelPath, Shapes, Traits
 from penalize_cli.solvers.em import EM, free_parameters, product_pairs
 from penalize_cli.solvers.mixture_search import best_fits
 
-MAX_ROWS, MAX_COLUMNS = 500_000, 200
+MAX_ROWS, MAX_COLUMNS = 200_000, 200
 MAX_FEATURES = 30_000_000  # rows × features, which EM holds in memory and passes over a thousand times
-MAX_WORK = 4e9  # rows × (features + 10 for the exponential) × components²: about two minutes
+MAX_WORK = 1.6e9  # rows × (features + 25 for the exponential) × components²: a minute or two
 NOTED_STEP = 0.05  # of a column's standard deviation: finer rounding leaves any likely component free
 
 
@@ -87,7 +87,7 @@ def _affordable(n: int, d: int, size: int, form: str) -> Array:
             f"mixture is limited to {most_rows:,} rows of {plural(d, 'column')} under `covariance={form}`; "
             "fit a sample of the rows with `save`, and label them all with predict"
         )
-    components = np.arange(1, min(size, int(np.sqrt(MAX_WORK / (n * (features + 10))))) + 1)
+    components = np.arange(1, min(size, int(np.sqrt(MAX_WORK / (n * (features + 25))))) + 1)
     # A full covariance needs a row for each parameter. The leaner forms get several from each row's d values.
     room = (free_parameters(form, components, d) <= n * (1 if form == "full" else max(1, d / 3))) & (
         3 * components <= n

@@ -46,6 +46,8 @@ def test_the_model_has_the_likelihood_of_the_list(three, form):
 def test_too_many_rows_are_refused_with_the_limit():
     with pytest.raises(InputError, match="limited to 5,824 rows of 100 columns"):
         slope(np.arange(600_000.0).reshape(-1, 100), family="mixture")
+    with pytest.raises(InputError, match="limited to 200,000 rows of 2 columns"):
+        slope(np.arange(400_002.0).reshape(-1, 2), family="mixture")
 
 
 def test_no_component_sits_on_a_rounded_value(random):
