@@ -56,12 +56,12 @@ class Support:
     @property
     def bounded(self) -> Array:
         """Which variables have a bound or a period."""
-        return np.isfinite([self.low, self.high]).any(axis=0)
+        return np.isfinite(self.low) | np.isfinite(self.high)
 
     def wrap(self, x: Array) -> Array:
         """Points, a line for each variable, with the periodic ones brought into their range."""
         x = np.array(x, float)
-        for j in np.flatnonzero(self.periodic):
+        for j in np.flatnonzero(self.periodic).tolist():
             x[j] = self.wrap_along(j, x[j])
         return x
 

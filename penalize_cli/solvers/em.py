@@ -53,8 +53,8 @@ class EM:
         if self.form != "full":
             variances = centred if self.form == "diag" else centred.mean(axis=1, keepdims=True)
             return weights, means, variances.clip(0) + self.ridge
-        covariances = np.empty((len(weights), d, d))
-        covariances[:, *self.pairs] = covariances[:, *self.pairs[::-1]] = centred
+        covariances, (i, j) = np.empty((len(weights), d, d)), self.pairs
+        covariances[:, i, j] = covariances[:, j, i] = centred
         return weights, means, covariances + np.diag(self.ridge)
 
     def shares(self, moments: Array) -> Array:
@@ -89,7 +89,7 @@ class EM:
         else:
             precisions, log_determinants = np.linalg.inv(covariances), np.linalg.slogdet(covariances)[1]
             linear = (precisions @ means[:, :, None])[:, :, 0]
-            quadratic = precisions[:, *self.pairs] * np.where(np.equal(*self.pairs), -0.5, -1)
+            quadratic = precisions[:, self.pairs[0], self.pairs[1]] * np.where(np.equal(*self.pairs), -0.5, -1)
             if self.form == "tied":
                 quadratic, common = np.empty((len(means), 0)), common - 0.5 * np.sum(precisions * self.second_moment)
         constants = np.log(weights) - 0.5 * (log_determinants + np.sum(linear * means, axis=1))

@@ -44,4 +44,4 @@ def _neighbours(table: FrequencyTable, j: int, step: float) -> tuple[float, floa
     adjacent, next_but_one = mass[1:] * mass[:-1], mass[2:] * mass[:-2]
     lines = np.add.reduceat(mass, np.flatnonzero(np.r_[True, np.isinf(apart)]))
     two_apart = adjacent @ (apart == 2) + next_but_one @ (apart[1:] + apart[:-1] == 2)
-    return adjacent @ (apart == 1), two_apart, lines @ lines
+    return adjacent @ (apart == 1), two_apart, float(lines @ lines)
