@@ -76,7 +76,7 @@ class Dispersion:
         self.n, self.is_bounded = data.size, law.is_bounded
         self.is_known = bool(law.is_bounded and single and np.all((y == law.support[0]) | (y == law.support[1])))
         events = y * units.values if units else y
-        self.is_counted = law.is_bounded and bool(np.allclose(events, np.rint(events), rtol=1e-9, atol=1e-9))
+        self.is_counted = law.is_bounded and bool(np.allclose(events, np.rint(events), rtol=1e-9, atol=0))
 
     def at(self, step: Step) -> float:
         if self.is_known:

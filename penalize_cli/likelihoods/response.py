@@ -10,6 +10,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.likelihoods import LIKELIHOODS, Likelihood
 
 MANY, LARGEST_SHARE = 100, 0.2  # among so many terms of a χ², chance seldom gives one a fifth of the sum
+FINEST = 0.01  # of the mean: a smaller event is as good as none, and half of it could be lost to rounding
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Response:
     counts: Array  # the rows in each entry
     scatter: Array | float = 0.0  # Σ w (y − its entry's mean)², for each entry
     within: float = 0.0  # the deviance of the rows about their entries' means
+    event: float = 1.0  # what one event adds to Σ w y: less than 1 where y is a rate or a share of unnamed units
 
     @classmethod
     def of(cls, data: Data) -> "Response":
@@ -29,9 +31,14 @@ class Response:
         law, y, ones = LIKELIHOODS[data.likelihood], data.y[0].values, np.ones(data.n)
         units = data.trials or data.exposure
         weights = (ones if data.mass is None else data.mass) * (units.values if units else 1)
+        event = 1.0
+        if law.is_bounded:
+            distances = np.minimum(y - law.support[0], law.support[1] - y) * (units.values if units else 1)
+            least = distances.min(initial=1, where=distances > 0)
+            event = float(min(max(least, FINEST * distances.mean()), 1))
         if law.is_bounded and y.min() == y.max() and y[0] in law.support:
             y = np.abs(y - 0.5 / (weights.sum() + 1))
-        return cls(law, y, weights, data.counts.values if data.counts else ones)
+        return cls(law, y, weights, data.counts.values if data.counts else ones, event=event)
 
     @cached_property
     def n(self) -> int:
@@ -64,13 +71,13 @@ class Response:
         """
         if not self.likelihood.is_bounded:
             return self.n
-        return float(np.minimum(self.counts, 4 * self.weights * self.likelihood.variance(mean)).sum())
+        return float(np.minimum(self.counts, 4 / self.event * self.weights * self.likelihood.variance(mean)).sum())
 
     @property
     def prior_weight(self) -> float:
         """The weight at which the overall mean is half an event away from the nearer end of the support."""
         low, high = self.likelihood.support
-        return 0.5 / min(self.mean - low, high - self.mean)
+        return 0.5 * self.event / min(self.mean - low, high - self.mean)
 
     def softened(self, leverage: Array) -> "Response":
         """With half an event for each parameter, shared out by leverage: Jeffreys's prior, taken at the null model.
@@ -102,4 +109,5 @@ class Response:
         counts, weights, first, second = np.add.reduceat(self._moments, starts, axis=1)
         y = np.clip(first / weights, *self.likelihood.support)
         within = 2 * (self.best_log_likelihood - float(weights @ self.likelihood.conjugate(y)))
-        return Response(self.likelihood, y, weights, counts, np.maximum(second - first * y, 0), max(within, 0))
+        scatter = np.maximum(second - first * y, 0)
+        return Response(self.likelihood, y, weights, counts, scatter, max(within, 0), self.event)

@@ -53,7 +53,9 @@ def with_likelihood(data: Data, name: str) -> Data:
     _require_in_range(data, y, units, name)
     data = replace(data, y=(y,), likelihood=name)
     if units:
-        data = data.take(np.flatnonzero(units.values > 0))
+        if (empty := units.values == 0).any():
+            doubts.append(note("rows-dropped.empty", rows=data.rows[empty], column=units.name))
+            data = data.take(np.flatnonzero(~empty))
         if data.n < 3:
             raise InputError(f'too few rows: {data.n} have a positive "{units.name}"')
         data = replace(data, y=(Column(f"{y.name}/{units.name}", data.y[0].values / getattr(data, law.unit).values),))

@@ -179,3 +179,18 @@ def test_one_unexpected_event_does_not_decide_the_dispersion(random):
     chosen = slope(x, y, family="ridge", likelihood="poisson")["selected"]
     assert chosen["dispersion"] < 1.5
     assert chosen["coefficients"]["x1"] == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("family", ["ridge", "stepwise", "additive", "polynomial"])
+def test_small_rates_select_what_their_counts_do(family, random):
+    x = random.random((300, 1 if family == "polynomial" else 3))
+    y = random.poisson(np.exp(3 * x[:, 0]))
+    counts, rates = (slope(x, y * unit, family=family, likelihood="poisson") for unit in (1, 1e-4))
+    assert rates.model.predict(x) == pytest.approx(1e-4 * counts.model.predict(x), rel=0.05)
+
+
+def test_rows_without_exposure_are_dropped_with_a_note(random):
+    exposure = np.r_[0, 0, np.full(58, 5.0)]
+    record = slope(random.random(60), random.poisson(exposure), exposure=exposure)
+    assert record["n"] == 58
+    assert any(doubt["code"] == "rows-dropped" and "2 rows" in doubt["message"] for doubt in record["notes"])
