@@ -23,7 +23,8 @@ def default_variables(table: Table, columns: Columns, has_response: bool, with_t
     Identifiers come last, and notes name what is left out. A column of codes stays in `table.unread`.
     """
     filled = [i for i, column in columns.items() if not np.isnan(column.values).all()]
-    keys = [i for i in filled if i in table.index or is_identifier(columns[i], with_text)]
+    first = min(table.variables, default=0)
+    keys = [i for i in filled if i in table.index or is_identifier(columns[i], i <= first, with_text)]
     usual = sorted(set(filled) - {*keys, *table.row_names})
     numbers = [i for i in usual if _holds(table, i, columns) == "number"]
     dates = [i for i in filled if _holds(table, i, columns) == "date"]
@@ -61,7 +62,7 @@ def _is_named_like_a_key(column: Column) -> bool:
     return column.kind == "number" and bool(IDENTIFIER.fullmatch(column.name) or CODE.fullmatch(column.name))
 
 
-def is_identifier(column: Column, any_text: bool = False) -> bool:
+def is_identifier(column: Column, is_first: bool = False, any_text: bool = False) -> bool:
     """Whether a column has distinct values and a name such as `record_id`; with `any_text`, text needs no such name."""
     if column.kind == "text":
         named = any_text and len(column.levels) > 1
@@ -70,6 +71,8 @@ def is_identifier(column: Column, any_text: bool = False) -> bool:
     if not named:
         return False
     values = column.values[np.isfinite(column.values)]
+    if not is_first and COUNTER.fullmatch(column.name) and len(values) and np.ptp(values) >= len(values):
+        return False  # further right, `index` or `obs` is a measurement unless it counts the rows
     return bool(np.all(values % 1 == 0)) and len(np.unique(values)) == len(values)
 
 

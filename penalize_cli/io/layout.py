@@ -16,6 +16,7 @@ SPACES = " "  # as a delimiter: any run of spaces and tabs
 DELIMITERS = ("\t", ";", ",", "|", SPACES)
 ONE_COLUMN = "\x1f"  # a delimiter that no file holds
 LINES_EXAMINED = 300
+NO_NAMES = set(MISSING_NUMBER) - {"Na", "missing"}  # sodium and a count head columns
 
 Row = list[str]
 csv.field_size_limit(LONGEST_LINE)
@@ -62,7 +63,7 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     middle = [[cell for cell in cells if cell not in MISSING_NUMBER] for cells in zip(*full[len(full) // 2 :][:20])]  # noqa: B905
     valued = [j for j, cells in enumerate(middle) if 2 * sum(map(is_value, cells)) > len(cells)]
     first = next((i for i, row in enumerate(rows) if len(row) == width and _is_data(row, valued)), None)
-    header = None if options.header is False else _header(rows, width, first, options)
+    header = None if options.header is False else _header(rows, width, valued, first, options)
 
     notes = []
     if header is None:
@@ -123,7 +124,7 @@ def _is_data(row: Row, valued: list[int]) -> bool:
     return bool(cells) and all(map(is_value, cells)) and not unnamed
 
 
-def _header(rows: list[Row], width: int, first: int | None, options: ReadOptions) -> int | None:
+def _header(rows: list[Row], width: int, valued: list[int], first: int | None, options: ReadOptions) -> int | None:
     """The row of names: among the rows just above the `first` of data, the last that names the most columns."""
     full = [row for row in rows if len(row) == width]
     fitting = [i for i, row in enumerate(rows) if any(row) and _can_name(row, full)]
@@ -143,9 +144,10 @@ def _header(rows: list[Row], width: int, first: int | None, options: ReadOptions
         return next(iter(above), None)
     last_blank = max((i for i in range(above[-1]) if not any(rows[i])), default=-1)
 
-    def merit(i: int) -> tuple[bool, bool, int]:
+    def merit(i: int) -> tuple[bool, bool, bool, int]:
         names = {cell for cell in rows[i] if cell and not is_value(cell)}
-        return not rows[i][0].startswith("#"), not _is_units(rows[i]), len(names)
+        named = len(rows[i]) != width or not all(rows[i][j] in NO_NAMES for j in valued)  # else data, with gaps
+        return not rows[i][0].startswith("#"), named, not _is_units(rows[i]), len(names)
 
     return max((i for i in reversed(above) if i > last_blank), key=merit)
 

@@ -11,15 +11,9 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
 from penalize_cli.io.layout import SPACES, Layout, Row, is_remark, split
 from penalize_cli.io.spelling import MISSING_NUMBER, is_value
+from penalize_cli.io.totals import PLAIN_TOTAL, labels_of, sums_up
 
 FOOTER_LINES = 30
-TOTAL = re.compile(
-    r"(?i)((grand|sub|overall)[ -]?)?tota(l[se]?|al|lt)\b.*|.* total|(sum(me|ma)?|somme|gesamt\w*|insgesamt|razem"
-    r"|celkem|yhteensä|toplam|итого|всего|[合总總][計计]|합계)\W*"
-)
-AVERAGE = re.compile(  # only as a row's first word: elsewhere it is a rating
-    r"(?i)(mean|median|average|avg|std\.? ?(dev\w*)?|minimum|maximum|mittelwert|moyenne|promedio)\W*"
-)
 INNER_TOTAL = re.compile(rb'(?i)(?<![^\n\r\t,;|"])(sub-?|grand )?total:?(?![^\n\r\t,;|"])')
 PROSE = re.compile(r"(?i)(sources?|notes?|quelle|copyright)[: ]|[*©†]|[^:]*[^\W\d]: ")
 
@@ -130,16 +124,33 @@ class Rows:
     def _is_footer(self, row: Row, above: bytes) -> bool:
         """A total, by a label that no row above bears; or words where a row has its numbers."""
         label, width, valued = next(filter(None, row)), len(self.layout.headers), self.layout.valued
-        totals = [*filter(TOTAL.fullmatch, row[: row.index(label) + 3]), *filter(AVERAGE.fullmatch, [label])]
-        if not all(_is_level(total, above) for total in totals) or (len(row) != width and is_remark(label)):
+        if any(self._is_total(total, row, above) for total in labels_of(row)) or (
+            len(row) != width and is_remark(label)
+        ):
             return True
         if not valued or is_value(label) or label in MISSING_NUMBER or not re.search(r"[^\W\d]{2}", label):
             return False
+        after_gap = width > 1 and not b"".join(above[-1000:].splitlines()[-1:]).strip(b" \t,;|")
+        if self.every_row and len(row) == width and row.index(label) not in valued and not after_gap:
+            return False  # a name, whose values are missing
         if PROSE.match(label) or (self.layout.delimiter == SPACES and len(row) != width and 0 in valued):
             return not self._is_row(row)
         alone = sum(map(bool, row)) == 1 and (len(row) < width or " " in label)
-        after_gap = width > 1 and not b"".join(above[-1000:].splitlines()[-1:]).strip(b" \t,;|")
         return (alone or after_gap) and not any(is_value(row[j]) for j in valued if j < len(row))
+
+    def _is_total(self, label: str, row: Row, above: bytes) -> bool:
+        """A label that may be a name must be borne out by the numbers, if the rows above are all at hand."""
+        if _is_level(label, above):
+            return False
+        if PLAIN_TOTAL.fullmatch(label) or self.count or not self._is_row(row):
+            return True
+        rows = list(split(above.decode(errors="replace").splitlines(), self.layout.delimiter).values())
+        if not any(rows[-1]) or any(not _is_level(other, above) for other in labels_of(rows[-1])):
+            return True  # it stands apart, or among other summaries
+        if sums_up(label, row, rows, self.layout):
+            return True
+        self.remark(note("inner-totals", label=label))
+        return False
 
 
 def _is_level(label: str, above: bytes) -> bool:

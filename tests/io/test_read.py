@@ -115,6 +115,38 @@ def test_a_header_in_the_windows_code_page(names):
     assert [column.name for column in read(CLEAN.replace("a,b", ",".join(names)).encode("cp1252")).x] == names
 
 
+@pytest.mark.parametrize("header", ["name,y", ",y"])
+@pytest.mark.parametrize("cell", ["NA", "n/a", "-", ""])
+def test_a_first_row_that_lacks_its_number_is_no_header(header, cell):
+    (column,) = read(f"{header}\np,{cell}\nq,1.5\nr,2\ns,4\n").x
+    assert (column.name, len(column.values)) == ("y", 4)
+
+
+@pytest.mark.parametrize("label", ["Total Recall", "Colgate Total", "mean", "Maximum", "sum"])
+def test_a_last_row_named_like_a_total_stays_if_its_numbers_are_none(label):
+    data = read(f"name,a,b\np,1.5,10\nq,2.5,30\nr,8,80\n{label},1.1,15\n")
+    assert (data.n, said(data)[0]) == (4, "inner-totals")
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Total sales;12;1.200",
+        "Mean;4;400\nMedian;2,5;300\nStd Dev;3,5;361",
+        "Total;7;7",
+        "Total;12;1200\nAverage;7;7",
+        "\nMean;7;7",
+    ],
+)
+def test_summaries_below_a_table(footer):
+    assert read(f"name;a;b\np;1,5;100\nq;2,5;300\nr;8;800\n{footer}\n").n == 3
+
+
+def test_index_further_right_is_a_measurement_unless_it_counts_the_rows():
+    tables = "y,index\n1,104\n2,99\n3,120\n", "y,index\n1,0\n2,2\n3,1\n", "index,y\n104,1\n99,2\n120,3\n"
+    assert [len(read(table).x) for table in tables] == [2, 1, 1]
+
+
 def test_no_header():
     data = read(CLEAN[4:])
     assert (data.matrix.tolist(), said(data)) == (VALUES, ["no-header"])
