@@ -1,5 +1,6 @@
 """Saved models applied to a table, a block of rows at a time."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,6 +23,7 @@ from penalize_cli.models.model import Model
 class Predictor:
     def __init__(self, models: Models, by: str | None, table: Table, interval: float | None) -> None:
         self.models, self.table, self.interval, self.counts = models, table, interval, Counter[str]()
+        self.alike = {_plain(group): model for group, model in models.items()}
         variables = {variable.name: variable for model in models.values() for variable in model.variables}
         if absent := [name for name in [*variables, by] if name is not None and not table.matches(name)]:
             raise InputError(
@@ -59,7 +61,7 @@ class Predictor:
     def _predict(self, columns: Columns, count: int) -> Iterator[tuple[str, Array]]:
         added = {name: np.full(count, np.nan) for name in self.added}
         for group, rows in self._groups(columns):
-            if (model := self.models.get(group)) is None:
+            if (model := self.models.get(group) or self.alike.get(_plain(group))) is None:
                 self.counts["unknown-group"] += np.size(rows)  # type: ignore[arg-type]
                 continue
             given = [columns[self.positions[v.name]].take(rows) for v in model.variables]
@@ -84,3 +86,8 @@ class Predictor:
         if taken := [name for name in self.added if name in self.table.headers]:
             doubts.append(note("new-rows.renamed", columns=taken))
         return self.table.notes + doubts
+
+
+def _plain(group: str | None) -> str | None:
+    """Programs write one group as 1 or 1.0, and as TRUE or true."""
+    return group and re.sub(r"(?i)^(?:(-?\d+)\.0+|(true|false))$", lambda found: found[1] or found[2].lower(), group)

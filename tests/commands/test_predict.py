@@ -37,6 +37,17 @@ def test_rows_keep_their_place_and_standard_error_counts_them(run, model):
     assert [line.rpartition(": ")[2] for line in ran.err.splitlines()] == ["3 of 6.", "1 of 6.", "1 of 6."]
 
 
+def test_a_last_row_with_only_a_name_keeps_its_place(run, model):
+    ran = run(f"predict {model} -", "name,flag,x\nAnn Lee,true,0.5\nBo,false,0.5\nJohn Smith,,\n")
+    assert fitted(ran) == [10.5, 0.5, np.nan]
+
+
+def test_groups_match_as_other_programs_write_them(run, save, random):
+    x, g = random.random(200), np.arange(200) % 2
+    assert run(f"slope {save(g=g, x=x, y=x + g + 0.01 * random.standard_normal(200))} --by g --save m.json").code == 0
+    assert fitted(run("predict m.json -", "g,x\n1.0,0.5\n0,0.5\n1.5,0.5\n")) == [1.5, 0.5, np.nan]
+
+
 def test_cells_pass_through_but_formulas_are_defused(run, model):
     notes = ["007", "-1e-3", 'a "b", c', "two\nlines", "é", "=SUM(A1)", "\x1b[2J"]
     text = io.StringIO()
