@@ -11,8 +11,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage. Searching them for it, now or at exit, takes much of a short run.
     gc.set_threshold(200_000)
-    # Figures go to files, so a backend that is set for a notebook or a screen can only do harm.
+    # Figures go to files in a style of their own, so settings for a notebook or a screen can only do harm.
     os.environ.pop("MPLBACKEND", None)
+    os.environ["MATPLOTLIBRC"] = os.devnull
     stop_on_signals()
     try:
         from penalize_cli.commands.app import app

@@ -1,6 +1,7 @@
 """What every command does with its files: read, run, write, report, and choose the exit status."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import chdir
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -153,7 +154,8 @@ class Runner:
             models = {outcome.keys.get("group"): outcome.model for outcome in done if outcome.model}
             destination.write_whole("save", self.save, partial(write_models, models=models, by=self.by))
         if self.plot and done:
-            from penalize_cli.report.figure import save_figure
+            with chdir(Path(__file__).parent):  # matplotlib would read the working folder's matplotlibrc
+                from penalize_cli.report.figure import save_figure
 
             panels = [(", ".join(outcome.keys.values()), outcome.charts) for outcome in done]
             destination.write_whole("plot", self.plot, partial(save_figure, runs=panels))
