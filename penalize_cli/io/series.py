@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from penalize_cli.data.columns import Column
+from penalize_cli.data.doubts import note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.cells import blanked
 from penalize_cli.io.choose import Chosen, Positions, Roles
 from penalize_cli.io.defaults import default_variables
-from penalize_cli.io.table import Table
+from penalize_cli.io.table import Columns, Table
 
 
 def choose_signals(table: Table, roles: Roles) -> Chosen:
@@ -24,9 +25,7 @@ def choose_signals(table: Table, roles: Roles) -> Chosen:
     columns = table.read([*positions.used, *rest, *by], by, [*positions.x, *rest])
     x = next(iter(positions.x), None)
     if x is None:
-        has_signal = bool(positions.y) or sum(columns[i].kind == "number" for i in rest) > 1
-        clocks = [i for i in rest if columns[i].kind in ("days", "seconds")]
-        x = next(iter(clocks or [i for i in rest if has_signal and _counts_along(columns[i])]), None)
+        x = _guess_x(table, {i: columns[i] for i in rest}, bool(positions.y))
     elif x in table.unread:
         if getattr(table.unread[x], "expected", "") != "number" or not _has_hashes(table.unread[x]):
             raise table.unread[x]
@@ -41,10 +40,27 @@ def choose_signals(table: Table, roles: Roles) -> Chosen:
     return replace(data, labels=None if x is None else columns[x]), group
 
 
-def _counts_along(column: Column) -> bool:
-    """Whether it holds evenly spaced numbers, as years, builds and a spreadsheet's days are."""
+def _guess_x(table: Table, columns: Columns, has_y: bool) -> int | None:
+    """Dates, else numbers that rise evenly, as years and builds do: a straight line has no change to find.
+
+    Numbers that fall evenly may be a countdown, or the newest rows first. Only the user knows, so they sort nothing.
+    """
+    if clocks := [i for i, column in columns.items() if column.kind in ("days", "seconds")]:
+        return clocks[0]
+    numbers = [i for i, column in columns.items() if column.kind == "number" and i not in table.row_names]
+    steps = {i: _even_step(columns[i]) for i in numbers if has_y or len(numbers) > 1}
+    if falling := [i for i, step in steps.items() if step < 0]:
+        table.remark(warning("unordered.falling", column=table.names[falling[0]]))
+    x = next((i for i, step in steps.items() if step > 0), None)
+    if x is not None and not has_y:
+        table.remark(note("taken-as-x", column=table.names[x]))
+    return x
+
+
+def _even_step(column: Column) -> float:
+    """The step between its values if all are alike, else 0."""
     steps = np.diff(column.values)
-    return bool(column.kind == "number" and len(steps) > 1 and steps[0] and np.allclose(steps, steps[0], atol=0))
+    return float(steps[0]) if len(steps) > 1 and np.allclose(steps, steps[0], atol=0) else 0.0
 
 
 def _has_hashes(error: InputError) -> bool:

@@ -54,3 +54,24 @@ def test_the_figure_has_commits_the_season_and_the_spikes(run, save, random, tmp
     run(f"changes {save(commit=[f'c{i}x' for i in range(140)], y=y)} --x commit --plot out.svg")
     figure = (tmp_path / "out.svg").read_text()
     assert [text for text in ("c77x", "season of 7", "spikes", "segments") if text not in figure] == []
+
+
+def test_a_column_that_rises_evenly_is_the_x_and_a_note_says_so(run, save, random, codes):
+    path = save(**{"": np.arange(1, 41)}, year=np.arange(1980, 2020), y=np.repeat([0, 9], 20) + random.random(40))
+    record = run(f"changes {path} --format json").record
+    assert (record["x"], record["selected"]["changes"][0]["at"], codes(record)) == ("year", "2000", {"taken-as-x"})
+    assert len(run(f"changes {path} --y year,y --format json").record["selected"]["columns"]) == 2
+
+
+@pytest.mark.parametrize(("options", "size", "warned"), [("", 9, True), ("--y y", 9, True), ("--x left", -9, False)])
+def test_a_column_that_falls_evenly_sorts_the_rows_only_if_named(run, save, options, size, warned):
+    path = save(left=np.arange(40, 0, -1), y=np.repeat([1, 10], 20))
+    record = run(f"changes {path} {options} --format json").record
+    assert [change["size"] for change in record["selected"]["changes"]] == [pytest.approx(size)]
+    assert [warning["code"] for warning in record["warnings"]] == ["unordered"] * warned
+
+
+def test_markdown_blames_only_the_column_that_fails(run, save):
+    path = save(up=np.repeat([5, 8], 10), down=np.repeat([8, 5], 10))
+    failures, others = run(f"changes {path} --fail-on rise --format markdown").out.split("### Other changes")
+    assert ("`up`" in failures, "`down`" in failures, "`down`" in others) == (True, False, True)

@@ -44,7 +44,8 @@ def changes_report(result: Changes) -> Report:
         described(fields[id(failure.change)], failure.column, result.axis.labels.name) for failure in result.failures
     ]
     for failure in result.failures:
-        fields[id(failure.change)]["fails"] = True
+        change = fields[id(failure.change)]
+        change["fails"] = change["by_column"][failure.column]["fails"] = True
     table, index = _table(lead)
     return Report(
         "changes",
@@ -112,7 +113,7 @@ def _sizes(shift: Shift, sloped: bool) -> dict[str, Any]:
 def _change(result: Changes, change: Change) -> dict[str, Any]:
     sloped = {track.name: track.choice.fit.model.sloped for track in result.tracks}
     at, low, high = result.axis.labels.take(np.array([change.position, change.low, change.high])).as_text()
-    sizes = {name: _sizes(shift, sloped[name]) for name, shift in change.shifts.items()}
+    sizes = {name: _sizes(shift, sloped[name]) | {"fails": False} for name, shift in change.shifts.items()}
     return {
         "row": change.position + 1,
         "row_low": change.low + 1,
@@ -124,7 +125,6 @@ def _change(result: Changes, change: Change) -> dict[str, Any]:
         "columns": list(change.shifts),
         "by_column": sizes,
         "provisional": change.lead.provisional,
-        "fails": False,
     }
 
 

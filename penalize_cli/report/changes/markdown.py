@@ -31,8 +31,8 @@ def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], all
 def _changes(records: list[Record], failing: bool) -> Iterator[list[str]]:
     for record in records:
         for change in reversed(record.get("selected", {}).get("changes", [])):
-            if change["fails"] == failing:
-                for column, fields in change["by_column"].items():
+            for column, fields in change["by_column"].items():
+                if fields["fails"] == failing:
                     names = [code(phrases.name_of(record)), code(column), code(change["at"])]
                     yield [*names, phrases.place(change), *phrases.sides(fields), *phrases.size(fields)]
 

@@ -14,6 +14,11 @@ OTHER_KINDS = {
 SENTENCES = {
     # changes
     "sorted": "The rows were sorted by {column}.",
+    "taken-as-x": "{column} rises evenly, so it labels the positions and is no signal; `y` makes it one.",
+    "unordered.falling": (
+        "{column} falls evenly. If the newest rows come first, every change has the wrong sign: name it in `x` to "
+        "sort them. If not, `drop` leaves it out."
+    ),
     "repeats.positions": (
         "The {rows:,} rows are repeats at {positions:,} values of {column}. A change must stand out from the "
         "variation between those."
