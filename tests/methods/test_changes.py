@@ -230,3 +230,32 @@ def test_a_new_series_passes_with_a_warning(codes):
 def test_options_that_cannot_work(options, message):
     with pytest.raises(InputError, match=message):
         changes(np.linspace(-1, 1, 40), **options)
+
+
+@pytest.mark.parametrize("failed", [0, 1])
+def test_rare_failures_among_repeats_are_not_trimmed_away(random, failed):
+    passed = 1 * (random.random(4000) < steps([0.998, 0.93], 2000))
+    (change,) = chosen(failed + passed, x=steps(t(100), 40))["changes"]
+    assert (change["row"], change["after"]) == (pytest.approx(51, abs=2), pytest.approx(failed + 0.93, abs=0.02))
+
+
+def test_occasional_amounts_among_repeats_are_not_trimmed_away(random):
+    amounts = (random.random(2000) < steps([0.03, 0.25], 1000)) * random.uniform(2, 8, 2000)
+    (change,) = chosen(amounts, x=steps(t(200), 10))["changes"]
+    assert (change["row"], change["after"]) == (pytest.approx(101, abs=5), pytest.approx(1.25, rel=0.2))
+
+
+@pytest.mark.parametrize(("gain", "since"), [(3, 1), (3, 2), (4, 1)])
+def test_a_short_gain_that_was_just_lost_fails_the_gate(random, gain, since):
+    y = steps([100, 50, 100], [96, gain, since]) + random.standard_normal(96 + gain + since)
+    record = changes(y, fail_on="rise", within=2)
+    assert (record["selected"]["breaks"], len(record["failures"])) == ([96, 96 + gain], 1)
+
+
+def test_a_move_from_0_has_no_percentage():
+    (change,) = chosen(steps([0.0, 1], [38, 62]))["changes"]
+    assert (change["before"], change["percent"]) == (0, None)
+
+
+def test_counts_that_are_all_0_may_be_given_a_season():
+    assert chosen(np.zeros(20), model="counts", season=2)["breaks"] == []

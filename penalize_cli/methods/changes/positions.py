@@ -9,7 +9,7 @@ from penalize_cli.data.columns import Column, require_ordinary_size
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.likelihoods import BINOMIAL, POISSON
-from penalize_cli.methods.changes.scales import Signal, is_counts
+from penalize_cli.methods.changes.scales import Signal, is_binary, is_counts
 from penalize_cli.noise.spikes import difference_variance, median
 
 TRIM = 1 / 3  # from each end of the repeats: of five timings, two may be spikes
@@ -86,25 +86,27 @@ def signal_of(data: Data, y: Column, axis: Axis, usable: Array, kind: str) -> tu
     require_ordinary_size(y.holding(values))
     starts = run_starts(positions)
     repeats, ticks = np.diff(starts, append=len(rows)), axis.ticks[positions[starts]]
+    has_events = kind == "auto" and (np.mean(values == 0) > ZEROS or np.isin(values, (0, 1)).all())
     if sizes:
         totals = np.add.reduceat(sizes.values[rows].astype(float), starts)
         signal = Signal(np.add.reduceat(values, starts) / totals, totals, ticks, BINOMIAL if data.trials else POISSON)
     elif len(starts) == len(rows):
         signal = Signal(values, np.ones(len(rows)), ticks)
-    elif is_counts(values) and (kind in ("counts", "binary") or (kind == "auto" and np.mean(values == 0) > ZEROS)):
-        # Trimming would cut the events out of rare counts.
+    elif is_counts(values) and (kind in ("counts", "binary") or has_events):
+        # Trimming would cut the events out of rare counts, and the failures out of passes.
         likelihood = BINOMIAL if values.max() <= 1 and kind != "counts" else POISSON
         signal = Signal(np.add.reduceat(values, starts) / repeats, repeats.astype(float), ticks, likelihood)
     else:
-        signal = Signal(*_pooled(values, starts, repeats), ticks)
+        trim = 0 if has_events or is_binary(values) else TRIM
+        signal = Signal(*_pooled(values, starts, repeats, trim), ticks)
     return signal, positions[starts]
 
 
-def _pooled(values: Array, starts: Array, repeats: Array) -> tuple[Array, Array]:
+def _pooled(values: Array, starts: Array, repeats: Array, trim: float) -> tuple[Array, Array]:
     """Trimmed means, and their precisions 1/(τ² + σ²/r), where τ² is the variance between positions."""
     group = np.repeat(np.arange(len(starts)), repeats)
     ordered, rank = values[np.lexsort((values, group))], np.arange(len(values)) - starts[group]
-    cut = np.minimum(np.rint(TRIM * repeats).astype(int), (repeats - 1) // 2)
+    cut = np.minimum(np.rint(trim * repeats).astype(int), (repeats - 1) // 2)
     middles = ordered[starts + repeats // 2]
     # About the middle value, so that equal repeats give back exactly that value.
     inner = (rank >= cut[group]) & (rank < (repeats - cut)[group])

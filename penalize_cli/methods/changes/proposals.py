@@ -61,7 +61,13 @@ def tail_of(scale: Scale) -> int:
     level = median(scale.y[-most - 5 : -most])
     variance = scale.noise * scale.likelihood.variance(np.array(level)) / scale.weights[-1]
     apart = (scale.y[: -most - 1 : -1] - level) ** 2 > 9 * variance
-    return int(np.cumprod(apart).sum())
+    if apart[0]:
+        return int(np.cumprod(apart).sum())
+    # Back at that level, they may still have left a segment too short to set it.
+    for rows in range(1, most):
+        if (np.subtract.outer(scale.y[-rows:], scale.y[-rows - most : -rows]) ** 2).min() > 9 * variance:
+            return rows
+    return 0
 
 
 def with_tail(ends: Array, rows: int) -> Array:

@@ -87,7 +87,8 @@ class Scale:
             y = self.y - effect
             clean = _without_spikes(y, np.sqrt(12 * self.mean_blur))
             return replace(self, y=y, clean=clean, season=season)
-        factor = np.maximum(1 + effect / np.average(self.y, weights=self.weights), 0.01)  # no rate may be 0
+        rate = np.average(self.y, weights=self.weights) or 1.0
+        factor = np.maximum(1 + effect / rate, 0.01)  # no rate may be 0
         y = self.y / factor
         return replace(self, y=y, clean=y, weights=self.weights * factor, season=season, factors=factor)
 

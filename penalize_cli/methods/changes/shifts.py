@@ -15,6 +15,7 @@ from penalize_cli.solvers.segmentation.segments import Segments
 
 Z = 1.96
 SIEGMUND = 7.35  # −2 log(1 − √0.95): the profile deviance of a true place stays below it 95 times in 100
+ROUNDING = 1e-8  # of the noise
 CLEAR = 3  # standard errors: a break is placed to suit its jump, so a smaller one shows no move of the level
 
 
@@ -119,6 +120,12 @@ class Levels:
     def freedom(self) -> int:
         return max(len(self.fit.scale.y) - self.fit.model.parameters * len(self.fit.ends), 1)
 
+    @cached_property
+    def rounding(self) -> float:
+        """What standardising may leave of a level of 0, from which any move would be a huge percentage."""
+        scale = self.fit.scale
+        return ROUNDING * scale.unit if scale.likelihood is GAUSSIAN and not scale.logarithm else 0.0
+
     def at(self, segment: int, row: int) -> tuple[float, float]:
         """The level and its standard error."""
         scale, segments = self.fit.scale, self.segments
@@ -128,6 +135,8 @@ class Levels:
             self.variances[segment] * min(inflation, segments.sizes[segment]) * (1 / segments.totals[segment] + lever)
         )
         level = float(scale.restored(segments.at(segment, row)))
+        if abs(level) < self.rounding:
+            level = 0.0
         return level, scale.unit * (level if scale.logarithm else 1) * float(np.sqrt(variance))
 
     @cached_property
