@@ -1,7 +1,7 @@
 """`auto`: the families that suit some data, each with a shape that puts it on one scale with the others."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ from penalize_cli.families.family import OWN, WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.models.path import ModelPath
 from penalize_cli.solvers.knots.fit import DIMENSION_PRICE
 
+TUNING = 0.5  # degrees of freedom for fitting a term's shrinkage: about 1 if the term is faint, and 0 if it is clear
+
 
 @dataclass(frozen=True)
 class AutoOptions(FamilyOptions):
@@ -30,7 +32,7 @@ class Member:
     price: float = 1.0  # the multiple of its own shape
     size: int | None = None  # of its list, if not the family's first
     options: Mapping[str, Any] = field(default_factory=dict)
-    drops_terms: bool = False  # without paying for that search in its own shape
+    tunes_terms: bool = False  # it shrinks or drops each, without paying for that in its own shape
     left_out: bool = False  # under its own λ, its criterion is the leave-one-out deviance
     slow: Callable[[int, int], bool] = lambda rows, columns: False  # past about half a minute
 
@@ -47,7 +49,7 @@ TABLES = {
     "lasso": Member(options={"refit": False}, slow=lambda rows, columns: rows * columns > 1e8),
     "stepwise": Member(slow=lambda rows, columns: rows * columns > 2e7),
     "additive": Member(
-        drops_terms=True, slow=lambda rows, columns: columns > np.clip(rows / 3, 40, 300) or rows * columns > 2e7
+        tunes_terms=True, slow=lambda rows, columns: columns > np.clip(rows / 3, 40, 300) or rows * columns > 2e7
     ),
     "tree": Member(slow=lambda rows, columns: rows * columns > 2e7),
     "gaussian-process": Member(left_out=True, slow=lambda rows, columns: rows > 1e5 or columns > min(2000, 2e7 / rows)),
@@ -75,7 +77,8 @@ def entries(
     for name in track(tried, len(tried), "families"):
         try:
             path = _built(families[name], members[name], data, options, rho)
-            built.append(Entry(name, members[name], path, _shape(members[name], path, columns), families[name].whitens))
+            path, shape = _tuned(path, data.size, columns) if members[name].tunes_terms else (path, path.shapes.final)
+            built.append(Entry(name, members[name], path, members[name].price * shape, families[name].whitens))
         except (InputError, ValueError, ArithmeticError, MemoryError) as error:
             failures[name] = str(error).partition("; ")[0] or "it ran out of memory"
     if not built:
@@ -97,10 +100,16 @@ def _built(family: Family, member: Member, data: Data, options: FamilyOptions, r
     return path
 
 
-def _shape(member: Member, path: ModelPath, columns: int) -> Array:
-    """Keeping D of p columns costs log(p/D) more for each, as in stepwise selection."""
-    search = np.log(np.maximum(columns / np.maximum(path.complexity, 1), 1)) if member.drops_terms else 0
-    return (member.price + search) * path.shapes.final
+def _tuned(path: ModelPath, n: int, columns: int) -> tuple[ModelPath, Array]:
+    """The list and its shape, with more degrees of freedom for each term, whose shrinkage was fitted too.
+
+    Keeping D of p columns also costs log(p/D) more for each, as in stepwise selection.
+    """
+    df = np.maximum(path.complexity, 1)
+    total = df + (df > 1) * TUNING * len(path.parameters(len(df) - 1)["variables"])
+    growth = total / df * np.maximum(n - df, 1) / np.maximum(n - total, 1)  # of D / (1 − D/n)
+    shape = path.shapes.final * growth * (1 + np.log(np.maximum(columns / df, 1)))
+    return replace(path, complexity=np.minimum(total, n)), shape
 
 
 def _no_list(data: Data, size: int, options: FamilyOptions) -> ModelPath:

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.families.criteria import least_squares_rules
 from penalize_cli.families.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.families.searched import as_if_independent, cells_of, judged, searched_traits, settled, undominated
@@ -16,6 +18,8 @@ from penalize_cli.solvers.wavelets import Transform
 WAVELETS = ("haar", "sym4", "sym8")  # for jumps, for corners and peaks, for waves
 CELLS = 8192
 CONSTANTS = 2.0 ** (-np.arange(150) / 3)  # over the largest squared coefficient, down to rounding error
+NEIGHBOURS = 8  # cells, over which weights that follow x smoothly are about equal
+MOST_WASTE = 4  # on the variance: by then the threshold has doubled
 SHAPE = "Σ Dⱼ (2 + log(nⱼ/Dⱼ))"
 
 
@@ -53,7 +57,7 @@ def wavelet(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> 
         f"{d:.5g} {name} coefficients" if d > 1 else "constant" for d, (name, _) in zip(dimension, models, strict=True)
     ]
     criteria, traits = least_squares_rules(rss / n, dimension, n, noise), searched_traits(noise, rss, response)
-    doubts = judged(doubts, noise, cells)
+    doubts = judged(doubts, noise, cells) + _uneven(cells.weight)
     return ModelPath(
         labels,
         dimension,
@@ -68,6 +72,13 @@ def wavelet(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> 
         traits,
         doubts,
     )
+
+
+def _uneven(weight: Array) -> list[Doubt]:
+    """A coefficient is an unweighted sum, so one light row drowns its heavy neighbours."""
+    runs = np.resize(weight, (max(len(weight) // NEIGHBOURS, 1), NEIGHBOURS))
+    waste = float(np.median(runs.mean(axis=1) * (1 / runs).mean(axis=1)))
+    return [warning("unexplained-noise.wavelet", waste=waste)] * (waste > MOST_WASTE)
 
 
 FAMILIES = {"wavelet": Family(wavelet, "curve", **WHOLE_LIST, whitens=True)}

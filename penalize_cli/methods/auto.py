@@ -46,7 +46,7 @@ def fit_average(options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[Mo
     # On a table, only a model that was judged by leave-one-out can come near the rows, and that is no fault.
     choice = Choice(df if rows.is_curve else min(df, rows.size / 2), None)
     evidence = path.knowing(*doubts), calibration
-    return Fit(evidence, rows, label, choice, df, contrast, lambda: function, variance, rougher)
+    return Fit(evidence, rows, label, choice, averaged.freedom, contrast, lambda: function, variance, rougher)
 
 
 def _tempered(rows: Data, noise: Noise) -> Data:
@@ -81,7 +81,7 @@ def _averaged(options: SlopeOptions, rows: Data, noise: Noise) -> tuple[Averaged
         pilots = [part(k, settled(n * e.path.contrast, e.path.complexity, own[k], n)) for k, e in enumerate(built)]
         dispersions = np.array([pilot.dispersion(response) for pilot in pilots])
         deviance, df, shape = np.array([(p.deviance, p.df, common[k][p.index]) for k, p in enumerate(pilots)]).T
-        dispersion = float(dispersions[settled(deviance, df, shape, n)])  # the best model's: the least would overfit
+        dispersion = float(dispersions[_best_pilot(deviance, df, shape, dispersions, n)])
 
     ranked = []
     for k, entry in enumerate(built):
@@ -101,6 +101,17 @@ def _averaged(options: SlopeOptions, rows: Data, noise: Noise) -> tuple[Averaged
         average = exponential_weights(criteria, np.array([p.residuals for p in parts]))
     doubts += [note("exact-fit", model=parts[0].label)] * exact + _doubts(parts, average.weights, options)
     return Averaged(rows, response, rho, dispersion, parts, criteria, average), doubts
+
+
+def _best_pilot(deviance: Array, df: Array, shape: Array, dispersions: Array, n: int) -> int:
+    """The model whose dispersion all are to share. The least dispersion would overfit.
+
+    A signal that only one family can follow passes for noise with the others, and at that price it is never bought.
+    So a model is also taken if, each paying at its own dispersion, it has less than half the criterion.
+    """
+    best = settled(deviance, df, shape, n)
+    criteria = np.where(2 * df <= n, deviance + 2 * dispersions * shape, np.inf)
+    return int(criteria.argmin()) if 2 * criteria.min() < criteria[best] < np.inf else best
 
 
 def _doubts(parts: list[Part], weights: Array, options: SlopeOptions) -> list[Doubt]:

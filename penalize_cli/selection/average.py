@@ -39,6 +39,15 @@ class Averaged:
     criteria: Array
     average: Average
 
+    @property
+    def freedom(self) -> float:
+        """What the average takes from its residuals: 2 tr A − tr A², were the parts nested projections.
+
+        The mean of the parts' own is tr A alone, and would leave the noise too small beside a rough part.
+        """
+        df, weights = np.array([part.df for part in self.parts]), self.average.weights
+        return float(weights @ np.maximum.outer(df, df) @ weights)
+
     def listed(self, factor: float) -> tuple[AveragePath, Calibration]:
         """The first candidate is selected. The best part's criterion may be lower, flattered by being the least."""
         n, parts, weights = self.response.n, self.parts, self.average.weights

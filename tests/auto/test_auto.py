@@ -2,6 +2,7 @@
 
 import csv
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.families import auto
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.searched import settled
+from penalize_cli.selection.average import Averaged
+from penalize_cli.selection.weights import Average
 
 X = np.linspace(0, 1, 300)
 SIGNALS = {"free-knot": 2.0 * (X > 0.3) - 3 * (X > 0.62), "fourier": np.sin(2 * np.pi * X), "polynomial": 4 * X**2}
@@ -120,3 +123,27 @@ def test_a_best_model_at_the_end_of_its_list_is_doubted(random, monkeypatch):
 def test_cross_validation_is_for_one_family(random):
     with pytest.raises(InputError, match="name a"):
         fit(X[:40], random.random(40), cv=3)
+
+
+def test_a_signal_that_one_family_alone_can_follow_is_not_taken_for_noise(random):
+    x = np.arange(400.0)
+    record = fit(x, np.sin(1.1 * x) + 0.2 * random.standard_normal(400))
+    assert np.mean((record.model.predict(x) - np.sin(1.1 * x)) ** 2) < 0.025
+    assert 400 * record["lambda_hat"] == pytest.approx(0.04, rel=0.4)
+
+
+def test_the_additive_family_pays_for_tuning_its_terms_on_few_rows():
+    sds = []
+    for seed in range(4):
+        random = np.random.default_rng([0, 30, 10, seed])
+        x = random.standard_normal((30, 10)) + random.standard_normal((30, 1))
+        record = fit(x, x[:, :3].sum(axis=1) / 2 + (noise := random.standard_normal(30)), noise="constant")
+        sds.append(record["noise"]["sd"] / noise.std(ddof=1))
+    assert np.mean(sds) == pytest.approx(1, abs=0.15)
+
+
+def test_an_average_takes_from_its_residuals_what_nested_projections_would():
+    parts, shares = [SimpleNamespace(df=2), SimpleNamespace(df=20)], np.array([0.7, 0.3])
+    hat = shares @ [np.arange(30) < part.df for part in parts]
+    averaged = Averaged(None, None, 0, 1, parts, None, Average(shares, 8, 0))
+    assert 30 - averaged.freedom == pytest.approx(np.sum((1 - hat) ** 2))

@@ -109,3 +109,11 @@ def test_a_gaussian_process_separates_classes_that_only_an_interaction_tells_apa
     x, new = random.standard_normal((2, 200, 3))
     record = penalize.slope(x, x[:, 0] * x[:, 1] > 0, family="gaussian-process", likelihood="binomial")
     assert np.mean((record.model.predict(new) > 0.5) == (new[:, 0] * new[:, 1] > 0)) > 0.88
+
+
+def test_wavelet_doubts_weights_that_jump_from_row_to_row_but_not_smooth_ones(random, codes):
+    x, rough = np.linspace(0, 1, 200), np.exp(2 * random.standard_normal(200))
+    for weights in (rough, np.sort(rough)):
+        y = np.sin(6 * x) + random.standard_normal(200) / np.sqrt(weights)
+        record = penalize.slope(x, y, family="wavelet", weights=weights, noise="constant")
+        assert ("unexplained-noise" in codes(record)) == (weights is rough)

@@ -11,6 +11,10 @@ SENTENCES = {
     "heavy-tails.fitted": (
         "y is constant but for lone rows, and the curve passes through them. If they are noise, use `family=auto`."
     ),
+    "unexplained-noise.wavelet": (
+        "Neighbouring rows differ widely in weight. Wavelets cannot favour the precise ones, so they face {waste:.0f} "
+        "times the variance and may miss the signal. Try `family=free-knot`."
+    ),
     "family-failed": "Left out {family}, which could not be fitted: {reason}.",
     "at-edge.features": "The search ended at {most:#feature}, still gaining. Raise `max_dim`, or try `family=wavelet`.",
     "at-edge.family": "The best model is the largest of {family}. Run `family={family}` with a larger `max_dim`.",
