@@ -17,6 +17,7 @@ from penalize_cli.families.family import OWN, WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.models.path import ModelPath
 from penalize_cli.solvers.knots.fit import DIMENSION_PRICE
 
+FAILURES = (InputError, ValueError, ArithmeticError, MemoryError)  # of one family, which the others may not share
 TUNING = 0.5  # degrees of freedom for fitting a term's shrinkage: about 1 if the term is faint, and 0 if it is clear
 
 
@@ -79,8 +80,8 @@ def entries(
             path = _built(families[name], members[name], data, options, rho)
             path, shape = _tuned(path, data.size, columns) if members[name].tunes_terms else (path, path.shapes.final)
             built.append(Entry(name, members[name], path, members[name].price * shape, families[name].whitens))
-        except (InputError, ValueError, ArithmeticError, MemoryError) as error:
-            failures[name] = str(error).partition("; ")[0] or "it ran out of memory"
+        except FAILURES as error:
+            failures[name] = reason_of(error)
     if not built:
         size = (
             f"{data.n:,} rows of {columns:,} columns are too many for `family=auto`; name fewer in `x`, or a `family`"
@@ -88,6 +89,11 @@ def entries(
         raise InputError(f"no family could be fitted: {next(iter(failures.values()))}" if failures else size)
     doubts = [note("family-skipped", families=slow, rows=data.n, columns=columns)] * bool(slow)
     return built, doubts + [note("family-failed", family=name, reason=reason) for name, reason in failures.items()]
+
+
+def reason_of(error: Exception) -> str:
+    """Without the advice, which is for those who named the family."""
+    return str(error).partition("; ")[0] or "it ran out of memory"
 
 
 def _built(family: Family, member: Member, data: Data, options: FamilyOptions, rho: float) -> ModelPath:

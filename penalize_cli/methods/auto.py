@@ -9,7 +9,8 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
-from penalize_cli.families.auto import Entry, entries
+from penalize_cli.data.errors import InputError
+from penalize_cli.families.auto import FAILURES, Entry, entries, reason_of
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.searched import settled
 from penalize_cli.likelihoods.response import Response
@@ -23,6 +24,10 @@ from penalize_cli.selection.calibrate import Calibration
 from penalize_cli.selection.parts import Part, at_rows, least_dispersion
 from penalize_cli.selection.regression import Choice, Fit
 from penalize_cli.selection.weights import best_alone, exponential_weights
+
+
+class _PartError(Exception):
+    """A list was built, but its model could not be evaluated. Holds the list's place, and the reason."""
 
 
 def fit_average(options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibration]]:
@@ -61,10 +66,24 @@ def _tempered(rows: Data, noise: Noise) -> Data:
 
 
 def _averaged(options: SlopeOptions, rows: Data, noise: Noise) -> tuple[Averaged, list[Doubt]]:
-    """Under dependence along x the families are compared on whitened residuals; under any other, by dearer shapes."""
-    response, n = Response.of(rows), rows.size
+    """Of the families that do not fail."""
     rho = noise.rho if noise.along_x and rows.likelihood == "gaussian" else 0.0
     built, doubts = entries(FAMILIES, rows, options, rho)
+    while built:
+        try:
+            averaged, said = _compared(options, built, rows, noise, rho)
+            return averaged, doubts + said
+        except _PartError as error:
+            k, reason = error.args
+            doubts.append(note("family-failed", family=built.pop(k).family, reason=reason))
+    raise InputError(f"no family could be fitted: {reason}")
+
+
+def _compared(
+    options: SlopeOptions, built: list[Entry], rows: Data, noise: Noise, rho: float
+) -> tuple[Averaged, list[Doubt]]:
+    """Under dependence along x the families are compared on whitened residuals; under any other, by dearer shapes."""
+    response, n = Response.of(rows), rows.size
 
     def shapes(entry: Entry, whitened: bool) -> Array:
         df = np.maximum(entry.path.complexity, 1e-9)
@@ -72,7 +91,10 @@ def _averaged(options: SlopeOptions, rows: Data, noise: Noise) -> tuple[Averaged
 
     @cache
     def part(k: int, index: int) -> Part:
-        return Part.of(built[k].family, built[k].path, index, rows, response, rho)
+        try:
+            return Part.of(built[k].family, built[k].path, index, rows, response, rho)
+        except FAILURES as error:
+            raise _PartError(k, reason_of(error)) from error
 
     own, common = [shapes(entry, entry.whitens) for entry in built], [shapes(entry, True) for entry in built]
     dispersions, dispersion = np.ones(len(built)), 1.0
@@ -99,7 +121,7 @@ def _averaged(options: SlopeOptions, rows: Data, noise: Noise) -> tuple[Averaged
     average = best_alone(criteria)
     if options.average and not exact:
         average = exponential_weights(criteria, np.array([p.residuals for p in parts]))
-    doubts += [note("exact-fit", model=parts[0].label)] * exact + _doubts(parts, average.weights, options)
+    doubts = [note("exact-fit", model=parts[0].label)] * exact + _doubts(parts, average.weights, options)
     return Averaged(rows, response, rho, dispersion, parts, criteria, average), doubts
 
 

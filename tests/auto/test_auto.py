@@ -147,3 +147,14 @@ def test_an_average_takes_from_its_residuals_what_nested_projections_would():
     hat = shares @ [np.arange(30) < part.df for part in parts]
     averaged = Averaged(None, None, 0, 1, parts, None, Average(shares, 8, 0))
     assert 30 - averaged.freedom == pytest.approx(np.sum((1 - hat) ** 2))
+
+
+def test_a_family_whose_list_is_built_but_whose_model_fails_is_left_out(random, monkeypatch):
+    def singular(_):
+        return np.linalg.inv(np.zeros((2, 2)))
+
+    sound = FAMILIES["fourier"]
+    monkeypatch.setitem(FAMILIES, "fourier", replace(sound, build=lambda *a: replace(sound.build(*a), model=singular)))
+    record = fit(X, SIGNALS["fourier"] + 0.2 * random.standard_normal(300))
+    assert [note["code"] for note in record["notes"]] == ["family-failed"]
+    assert "fourier" not in weights(record)
