@@ -11,6 +11,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
 from penalize_cli.likelihoods import LIKELIHOODS
+from penalize_cli.likelihoods.response import Response
 from penalize_cli.methods.stability import stability_of
 from penalize_cli.models.function import Function
 from penalize_cli.models.model import Model
@@ -78,20 +79,21 @@ def _without_copies_or_far_rows(data: Data, select: Selector[Evidence]) -> tuple
         rows = replace(rows.take(np.repeat(np.arange(rows.n), rows.counts.values.astype(int))), counts=None)
     fit, noise = _allowing_for_noise(rows, select)
     # A smoother of many predictors selects nothing, and without the far rows it would extrapolate to the next ones.
-    if (rows.is_curve or fit.choice.label) and len(far := far_rows(rows)):
+    if len(far := far_rows(rows, only_absurd=not (rows.is_curve or fit.choice.label))):
         try:
             inner, inner_noise = _allowing_for_noise(rows.without(far), select)
         except InputError:  # the others alone cannot be fitted, as when only the far rows differ in y
             return fit, replace(noise, copies=copies)
         # They stay if the others are fitted as well, to within a 3σ row each, and no parameter is spent on one or
         # two of them: several that agree with each other are evidence like any other.
-        ours, theirs = (residuals_of(means_of(f.function, inner.rows), inner.rows) for f in (inner, fit))
+        others = Response.of(inner.rows)
+        ours, theirs = (others.deviance(means_of(f.function, inner.rows)) for f in (inner, fit))
         added, new = (
             fit.choice.complexity - inner.choice.complexity,
             {*fit.choice.variables} - {*inner.choice.variables},
         )
         is_lean = fit.choice.is_like(inner.choice) or max(added, len(new)) <= (len(far) - 1) // 3
-        if not (is_lean and theirs @ theirs <= ours @ ours * (1 + 9 * len(far) / len(ours))):
+        if not (is_lean and theirs <= ours * (1 + 9 * len(far) / inner.rows.n)):
             fit, noise = inner, replace(inner_noise, far=far)
     return fit, replace(noise, copies=copies)
 

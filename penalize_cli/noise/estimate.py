@@ -22,6 +22,7 @@ SAMPLE = 8000  # residuals, which give a local sd to a few percent
 MISFIT = 1.4  # on the fences around a fit to many predictors, whose residuals hold what it misses of the signal
 MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
 STEPS = 3  # of any rounding, within which no row is an outlier: a rare 1 among zeros is none
+ECHO = 0.6  # fitted values this correlated with the residuals mostly repeat each row's own noise
 SCREENED = 3  # predictors that are tried as the one along which the variance varies
 
 
@@ -151,7 +152,8 @@ def _spread_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
     tried = {*np.argsort(-hints)[:SCREENED].tolist(), *[j for j, c in enumerate(data.x) if c.kind == "text"][:20]}
 
     best, most = Noise(), 0.0
-    for j in [None, *sorted(tried)]:
+    echoes = fitted.std() > 0 and np.corrcoef(fitted, data.y[0].values - fitted)[0, 1] > ECHO
+    for j in sorted(tried) if echoes else [None, *sorted(tried)]:
         covariate = fitted if j is None else x[:, j]
         order = np.lexsort((np.random.default_rng(0).random(data.n), np.round(covariate / (covariate.std() or 1), 9)))
         spread = spread_along(covariate[order], residuals[order], j is not None and data.x[j].kind == "text")

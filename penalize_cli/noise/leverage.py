@@ -7,14 +7,15 @@ from penalize_cli.data.dataset import Data
 
 SHARE, MOST = 0.04, 20  # "a few": more than that are a cluster, which can speak for itself
 GAP = 0.5  # of the others' range. Thirty Gaussian values leave such a gap in about one sample of a hundred
+ABSURD = 10  # such ranges: a value so far off is a code or a slip, and flattens its column's slope on its own
 
 
-def far_rows(data: Data) -> Array:
+def far_rows(data: Data, only_absurd: bool = False) -> Array:
     """The numbers of the rows that a wide gap parts from the rest, in some predictor."""
     few = min(int(SHARE * data.n), MOST)
     far = np.zeros(data.n, bool)
     # Among many columns some gap is wide by chance, so it must be wider.
-    gap = GAP if len(data.x) == 1 else 2 * GAP
+    gap = ABSURD if only_absurd else GAP if len(data.x) == 1 else 2 * GAP
     for column in data.x:
         if few and column.kind != "text" and (bounds := _bulk(column.values, few, gap)):
             far |= (column.values < bounds[0]) | (column.values > bounds[1])

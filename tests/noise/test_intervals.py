@@ -63,3 +63,9 @@ def test_resamples_are_the_same_on_two_jobs(run):
     line = "slope sample_data/diabetes.csv --family stepwise --stability 6"
     assert run(f"{line} --format json --jobs 2") == run(f"{line} --format json")
     assert "of 6 resamples" in run(line).out
+
+
+def test_a_fit_that_only_echoes_each_rows_noise_does_not_steer_the_variance():
+    random = np.random.default_rng([0, 40, 20, 4])
+    x, y = random.standard_normal((2040, 20)) + random.standard_normal((2040, 1)), random.standard_normal(2040)
+    assert slope(x[:40], y[:40], family="gaussian-process")["noise"]["sd_ratio"] == 1
