@@ -11,19 +11,14 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.options import option
 from penalize_cli.data.progress import track
-from penalize_cli.families.family import OWN, WHOLE_LIST, Family, FamilyOptions
+from penalize_cli.families.family import WHOLE_LIST, Family, FamilyOptions
+from penalize_cli.families.options import AutoOptions
 from penalize_cli.models.path import ModelPath
 from penalize_cli.solvers.knots.fit import DIMENSION_PRICE
 
 FAILURES = (InputError, ValueError, ArithmeticError, MemoryError)  # of one family, which the others may not share
 TUNING = 0.5  # degrees of freedom for fitting a term's shrinkage: about 1 if the term is faint, and 0 if it is clear
-
-
-@dataclass(frozen=True)
-class AutoOptions(FamilyOptions):
-    average: bool = option(True, "auto: average the families, or keep the best one alone.", panel=OWN)
 
 
 @dataclass(frozen=True)

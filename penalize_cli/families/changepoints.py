@@ -9,10 +9,10 @@ from penalize_cli.data.arrays import Array, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.options import option
 from penalize_cli.data.text import plural
 from penalize_cli.families.criteria import least_squares_rules, likelihood_rules
-from penalize_cli.families.family import OWN, Family, FamilyOptions
+from penalize_cli.families.family import Family
+from penalize_cli.families.options import SegmentOptions
 from penalize_cli.models.path import ModelPath, Shapes, Traits
 from penalize_cli.noise.spikes import is_sparse, noise_scale, without_isolated_spikes
 from penalize_cli.solvers.segmentation import search
@@ -23,13 +23,6 @@ from penalize_cli.terms.shapes import Shape
 MODELS = {"mean": Mean(1), "linear": Line(3), "meanvar": MeanVariance(5)}
 FIRST_LIST, SHORTEST_LIST = 60, 12  # with fewer segmentations than the second, there is no slope to read
 ROUNDING = 1e-12  # of a noise of size 1: a smaller mean square is an exact fit
-
-
-@dataclass(frozen=True)
-class SegmentOptions(FamilyOptions):
-    segment_model: str = option("mean", "changepoints: what a segment holds.", "M", choices=MODELS, panel=OWN)
-    min_size: int | None = option(None, "changepoints: rows in a segment.", "N", between=(1, 10**9), panel=OWN)
-    keep_outliers: bool = option(False, "changepoints: keep spikes.", panel=OWN)
 
 
 @dataclass(frozen=True, kw_only=True)

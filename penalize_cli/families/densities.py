@@ -11,12 +11,12 @@ from penalize_cli.data.arrays import Array, blocks, thinned_range
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.frequencies import FrequencyTable
-from penalize_cli.data.options import option
 from penalize_cli.data.support import Support
 from penalize_cli.data.text import plural
 from penalize_cli.data.ties import point_mass_warnings, rounding_notes, rounding_step, step_of_few, without_heaps
 from penalize_cli.families.criteria import likelihood_rules
-from penalize_cli.families.family import OWN, Family, FamilyOptions
+from penalize_cli.families.family import Family, FamilyOptions
+from penalize_cli.families.options import HistogramOptions
 from penalize_cli.models.densities import GridDensity, Histogram
 from penalize_cli.models.path import ModelPath, Shapes, Traits
 from penalize_cli.solvers.kde.repeats import design_effect
@@ -74,11 +74,6 @@ class UnitSample:
         """A list that reaches the rounding has no larger model and no tail, so λ is `theory`'s."""
         complete = largest == self.steps
         return Traits(residual=theory if complete else None, complete=complete, has_tail=not complete)
-
-
-@dataclass(frozen=True)
-class HistogramOptions(FamilyOptions):
-    fit: str = option("likelihood", "histogram: its contrast.", "F", choices=("likelihood", "least-squares"), panel=OWN)
 
 
 def histogram(sample: UnitSample, size: int, options: HistogramOptions) -> ModelPath:

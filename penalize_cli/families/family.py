@@ -10,12 +10,10 @@ from penalize_cli.models.path import ModelPath
 
 Kind = Literal["table", "curve", "density", "predictors", "series", "clusters"]
 
-OWN = "Options of one family"  # a heading of the help
-
 
 @dataclass(frozen=True)
 class FamilyOptions(Seeded):
-    """What every family takes. One with options of its own declares them in a subclass."""
+    """What every family takes. One with options of its own declares them in a subclass, in options.py."""
 
     max_dim: int | None = option(None, "The largest candidate.", "N", between=(2, 1_000_000))
 

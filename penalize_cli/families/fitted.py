@@ -1,7 +1,7 @@
 """`table`: models that the user has already fitted."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,18 +10,13 @@ from penalize_cli.data.columns import require_numeric
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.options import option
 from penalize_cli.families.criteria import least_squares_rules, likelihood_rules
-from penalize_cli.families.family import OWN, Family, FamilyOptions
+from penalize_cli.families.family import Family
+from penalize_cli.families.options import TableOptions
 from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.noise.variance import residual_variance
 
 FEWEST = 3
-
-
-@dataclass(frozen=True)
-class TableOptions(FamilyOptions):
-    n: int | None = option(None, "table: the sample size behind it.", "N", between=(2, 10**15), panel=OWN)
 
 
 def is_log_likelihood(name: str) -> bool:

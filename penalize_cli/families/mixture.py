@@ -1,6 +1,5 @@
 """`mixture`: Gaussian mixtures with 1, 2, … components."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,11 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.options import option
 from penalize_cli.data.text import plural
 from penalize_cli.data.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
 from penalize_cli.families.criteria import likelihood_rules
-from penalize_cli.families.family import OWN, Family, FamilyOptions
+from penalize_cli.families.family import Family
+from penalize_cli.families.options import MixtureOptions
 from penalize_cli.models.mixture import Mixture
 from penalize_cli.models.path import ModelPath, Shapes, Traits
 from penalize_cli.solvers.em import EM, free_parameters, product_pairs
@@ -24,14 +23,6 @@ MAX_ROWS, MAX_COLUMNS = 200_000, 200
 MAX_FEATURES = 30_000_000  # rows × features, which EM holds in memory and passes over a thousand times
 MAX_WORK = 1.6e9  # rows × (features + 25 for the exponential) × components²: a minute or two
 NOTED_STEP = 0.05  # of a column's standard deviation: finer rounding leaves any likely component free
-
-
-@dataclass(frozen=True)
-class MixtureOptions(FamilyOptions):
-    covariance: str = option(
-        "full", "mixture: of each component.", "C", choices=("full", "tied", "diag", "spherical"), panel=OWN
-    )
-    restarts: int = option(1, "mixture: fresh starts for each size.", "N", between=(0, 1000), panel=OWN)
 
 
 def mixture(data: Data, size: int, options: MixtureOptions) -> ModelPath:

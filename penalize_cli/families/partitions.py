@@ -1,19 +1,18 @@
 """Regression on one x by pieces: `regressogram`, `haar` and `piecewise-polynomial`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, thinned_range
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.options import option
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
 from penalize_cli.families.curves import CELLS, through_nodes
 from penalize_cli.families.deviances import curve_path, until_spent
-from penalize_cli.families.family import OWN, Family, FamilyOptions
+from penalize_cli.families.family import Family, FamilyOptions
+from penalize_cli.families.options import BinOptions, PieceOptions
 from penalize_cli.families.pooling import DENSE, ESTIMABLE, pooled, successive_fits, variance_at_nodes
 from penalize_cli.families.regression import Functions, projections
 from penalize_cli.likelihoods.response import Response
@@ -26,16 +25,6 @@ from penalize_cli.solvers.paths import Step
 # A value on an edge belongs to the cell on its right, even if rounding has put it just short.
 EDGE = 1e-9
 EXACT_ROWS = 100_000  # distinct x, up to which a pass over them for each partition takes under a second in all
-
-
-@dataclass(frozen=True)
-class BinOptions(FamilyOptions):
-    dyadic: bool = option(False, "regressogram: 1, 2, 4, ... bins.", panel=OWN)
-
-
-@dataclass(frozen=True)
-class PieceOptions(BinOptions):
-    degree: int = option(1, "piecewise-polynomial: of each piece.", "N", between=(0, 5), panel=OWN)
 
 
 def regular_edges(bins: int) -> Array:

@@ -1,6 +1,6 @@
 """Smoothers that shrink along eigenvectors: `ridge`, `kernel-ridge` and `smoothing-spline`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,11 +10,11 @@ from penalize_cli.data.arrays import evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.options import option
 from penalize_cli.families.curves import through_nodes
 from penalize_cli.families.deviances import Dispersion, deviance_path, scarcity, until_spent, while_rougher
-from penalize_cli.families.family import OWN, WHOLE_LIST, Family, FamilyOptions
+from penalize_cli.families.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.families.linear import LinearFits
+from penalize_cli.families.options import KernelOptions
 from penalize_cli.families.pooling import cells_for, pooled, variance_at_nodes
 from penalize_cli.families.regression import linear_smoothers
 from penalize_cli.models.curves import Pieces
@@ -35,11 +35,6 @@ from penalize_cli.terms.splines import Curvature, natural_spline
 KERNEL_ROWS = 50_000  # about 20 s
 IRLS_COLUMNS = 2000  # each of some 50 fits factorises a matrix of this size several times
 SPLINE_KNOTS = 200  # far more than any curve through counts needs; R's smooth.spline stops near there too
-
-
-@dataclass(frozen=True)
-class KernelOptions(FamilyOptions):
-    kernel: str = option("laplacian", "kernel-ridge: its kernel.", "K", choices=RIDGE_KERNELS, panel=OWN)
 
 
 def _has_tail(path: ModelPath, n: int) -> bool:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,12 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.options import option
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
 from penalize_cli.families.deviances import SPENT, best_of_each_size, scarcity_of, until_spent
-from penalize_cli.families.family import OWN, WHOLE_LIST, Family, FamilyOptions
+from penalize_cli.families.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.families.linear import LinearFits
+from penalize_cli.families.options import LassoOptions
 from penalize_cli.families.regression import projections
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath, Shapes
@@ -31,11 +31,6 @@ from penalize_cli.terms.shapes import Shape
 
 SEARCH_SHAPE = "D*(2+log(p/D))"
 FREEDOM = 20  # with this many rows to spare, the full model gives the noise variance
-
-
-@dataclass(frozen=True)
-class LassoOptions(FamilyOptions):
-    refit: bool = option(True, "lasso: refit the variables that it picks, or keep their shrinkage.", panel=OWN)
 
 
 def _linear_models(

@@ -13,8 +13,8 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.changepoints import SegmentPath
 from penalize_cli.families.family import Family
-from penalize_cli.families.fitted import TableOptions, fitted_models
-from penalize_cli.methods.auto import fit_average
+from penalize_cli.families.fitted import fitted_models
+from penalize_cli.families.options import TableOptions
 from penalize_cli.methods.changepoints import priced_for_dependence, series_doubts
 from penalize_cli.methods.cross_validation import cross_validated
 from penalize_cli.methods.prepare import arranged, usable
@@ -76,6 +76,8 @@ def judged(
 
 def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibration]]:
     if name == "auto":
+        from penalize_cli.methods.auto import fit_average
+
         return fit_average(options, rows, noise)
     path, calibration = calibrated(FAMILIES[name], rows, options, noise)
     if options.noise == "auto" and rows.is_curve and rows.likelihood == "gaussian":

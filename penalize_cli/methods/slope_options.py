@@ -8,6 +8,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import option
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.family import Family, FamilyOptions
+from penalize_cli.families.options import OwnOptions
 from penalize_cli.methods.prepare import ResponseOptions
 from penalize_cli.noise.options import NoiseOptions
 from penalize_cli.selection.estimates import METHODS
@@ -30,12 +31,8 @@ class CalibrationOptions(FamilyOptions, ResponseOptions, NoiseOptions):
             Shape.parse(text)
 
 
-# A subclass must stand before its base.
-_OF_FAMILIES = sorted(dict.fromkeys(f.options for f in FAMILIES.values()), key=lambda kind: -len(kind.__mro__))[:-1]
-
-
 @dataclass(frozen=True)
-class SlopeOptions(*_OF_FAMILIES, CalibrationOptions):  # type: ignore[misc]
+class SlopeOptions(OwnOptions, CalibrationOptions):
     def ignored_by(self, family: Family) -> list[str]:
         kinds = (family.options, CalibrationOptions)
         used = {item.name for kind in kinds for item in fields(kind)}

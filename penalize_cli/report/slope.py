@@ -12,7 +12,6 @@ from penalize_cli.report.additive import term_panels
 from penalize_cli.report.auto import average_charts
 from penalize_cli.report.calibration import calibration_charts
 from penalize_cli.report.content import Estimate, Report
-from penalize_cli.report.densities import density_estimate
 from penalize_cli.report.recipes import recipes
 from penalize_cli.report.regression import regression_estimate, with_regression
 from penalize_cli.report.segments import SegmentTable, segments_estimate
@@ -85,6 +84,8 @@ def _estimate(selection: Selection) -> Estimate:
         return segments_estimate(selection.data, path.segments(index))
     assert selection.model
     if not selection.data.y:
+        from penalize_cli.report.densities import density_estimate
+
         return density_estimate(selection.data, selection.model().function, path.n or 0)
     return regression_estimate(selection.data, selection.model())
 

@@ -9,7 +9,7 @@ import pytest
 
 import penalize_cli as penalize
 from penalize_cli.data.errors import InputError
-from penalize_cli.families import auto
+from penalize_cli.families import auto, curves
 from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.searched import settled
 from penalize_cli.selection.average import Averaged
@@ -104,7 +104,7 @@ def test_a_family_that_fails_or_is_too_slow_is_named_and_the_run_goes_on(random,
     def fail(*_):
         raise np.linalg.LinAlgError("no convergence")
 
-    monkeypatch.setitem(FAMILIES, "fourier", replace(FAMILIES["fourier"], build=fail))
+    monkeypatch.setitem(curves.FAMILIES, "fourier", replace(FAMILIES["fourier"], build=fail))
     monkeypatch.setitem(auto.CURVES, "wavelet", auto.Member(slow=lambda rows, columns: True))
     record = fit(X, X + random.standard_normal(300), shape="D")
     notes = {note["code"]: note["message"] for note in record["notes"]}
@@ -154,7 +154,9 @@ def test_a_family_whose_list_is_built_but_whose_model_fails_is_left_out(random, 
         return np.linalg.inv(np.zeros((2, 2)))
 
     sound = FAMILIES["fourier"]
-    monkeypatch.setitem(FAMILIES, "fourier", replace(sound, build=lambda *a: replace(sound.build(*a), model=singular)))
+    monkeypatch.setitem(
+        curves.FAMILIES, "fourier", replace(sound, build=lambda *a: replace(sound.build(*a), model=singular))
+    )
     record = fit(X, SIGNALS["fourier"] + 0.2 * random.standard_normal(300))
     assert [note["code"] for note in record["notes"]] == ["family-failed"]
     assert "fourier" not in weights(record)
