@@ -22,7 +22,7 @@ __all__ = ["PCODensity", "SlopeClassifier", "SlopeMixture", "SlopeRegressor"]
 
 Estimator = TypeVar("Estimator", bound=type)
 
-OF_REGRESSIONS = (CalibrationOptions, *(family.options for family in FAMILIES.values() if family.is_regression))
+OF_REGRESSIONS = [family.options for family in FAMILIES.values() if family.is_regression]
 ONLY_IN_REGRESSION = ("noise", "interval", "stability", "likelihood", "missing", "cv")
 
 # The checks of scikit-learn's `check_estimator` that each estimator fails by design, and why.
@@ -88,7 +88,7 @@ class _Selector(BaseEstimator):
         return tags
 
 
-@_taking(*OF_REGRESSIONS, without=("interval", "cv"))
+@_taking(CalibrationOptions, *OF_REGRESSIONS, without=("interval", "cv"))
 class SlopeRegressor(RegressorMixin, _Selector):
     """Regression whose complexity the slope heuristics select.
 
@@ -124,7 +124,7 @@ class SlopeRegressor(RegressorMixin, _Selector):
         return self.model_.predict(x)
 
 
-@_taking(*OF_REGRESSIONS, without=("interval", "cv", "likelihood"))
+@_taking(CalibrationOptions, *OF_REGRESSIONS, without=("interval", "cv", "likelihood"))
 class SlopeClassifier(ClassifierMixin, _Selector):
     """Logistic regression whose complexity the slope heuristics select. For more classes, see `OneVsRestClassifier`.
 

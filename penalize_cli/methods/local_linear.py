@@ -102,7 +102,7 @@ class Smoothers:
     def noise(self) -> float:
         fit, nodes = self.roughest, self.smoother.nodes
         least = 1e-20 * nodes.rss(np.zeros(1))  # without noise, rounding error must not decide
-        freedom = self.noise_in(np.array([fit.trace, fit.square])) @ [2, -1]
+        freedom = float(self.noise_in(np.array([fit.trace, fit.square])) @ [2, -1])
         return residual_variance(max(fit.rss, least), self.data.size, freedom, least_spare=1e-3) or least
 
     def at(self, points: Array) -> tuple[Array, Array]:

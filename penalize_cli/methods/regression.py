@@ -46,7 +46,8 @@ def regression_of(
     rows, n = fit.rows, fit.rows.size
     # The contrast is a mean under weights of mean 1; `scale` is the sd at a weight of 1 as they are written.
     spare = max(n - float(noise.effective(np.array(fit.freedom), n)), 1)
-    weight = np.average(rows.weights.values, weights=rows.counts and rows.counts.values) if rows.weights else 1
+    counts = rows.counts.values if rows.counts else None
+    weight = np.average(rows.weights.values, weights=counts) if rows.weights else 1
     scale = float(np.sqrt(max(fit.contrast, 0) * n / spare * weight))
     if not noise.weighted:
         scale = float(np.sqrt(np.sum(residuals_of(means_of(fit.function, rows), rows, noise) ** 2) / spare))

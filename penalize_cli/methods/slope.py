@@ -20,6 +20,7 @@ from penalize_cli.methods.cross_validation import cross_validated
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.methods.regression import regress
 from penalize_cli.methods.slope_options import SlopeOptions
+from penalize_cli.models.function import Function
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath
 from penalize_cli.noise.model import INDEPENDENT, Noise
@@ -82,7 +83,8 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
     path, calibration = calibrated(FAMILIES[name], rows, options, noise)
     if options.noise == "auto" and rows.is_curve and rows.likelihood == "gaussian":
         calibration = priced_for_leverage(path, calibration, rows)
-    i, model, variance = calibration.index, path.model, path.variance or (lambda i: None)
+    i, model = calibration.index, path.model
+    variance: Callable[[int], Function | None] = path.variance or (lambda i: None)
     assert model
     rougher = min(int(np.searchsorted(path.complexity, ROUGHER * path.complexity[i] + 1)), len(path.labels) - 1)
     variables = path.parameters(i).get("variables", ()) if len(rows.x) > 1 else ()

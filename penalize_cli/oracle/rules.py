@@ -35,7 +35,7 @@ def textbook(sample: Data, options: SlopeOptions) -> Selection:
 
 def select_by(rule: str, sample: Data, options: SlopeOptions) -> Selection:
     if rule in ("slope", ALONE):
-        return select_model(sample, replace(options, average=rule == "slope"))  # type: ignore[call-arg]
+        return select_model(sample, replace(options, average=rule == "slope"))
     selection = textbook(sample, replace(options, cv=FOLDS if rule == "cv" else None))
     path, index = selection.path, selection.baselines[rule]
     calibration = replace(selection.calibration, index=index, penalty=path.criteria[rule] - path.contrast)
