@@ -187,7 +187,7 @@ def test_dates(days):
         ('{"a": 1}\n{"a": 2', "line 2"),
         ('a,b,c\n1,2,x\n3,"open\n5,6,y\n7,8,z\n', "row 2 opens a quote"),
         ("a b c\n1 2 3\n4 6\n7 8 9\n", "row 2.*2 cells"),
-        (gzip.compress(CLEAN.encode() * 50)[:-12], "truncated"),
+        (gzip.compress(CLEAN.encode() * 50, mtime=0)[:-12], "truncated"),
         (FORMS["Parquet"][:-20], "truncated"),
     ],
 )
