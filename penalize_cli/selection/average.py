@@ -102,5 +102,11 @@ class Averaged:
             starts, span = run_starts(x), x[-1] - x[0]
             between = Pieces.through(x[0], span, (x[starts] - x[0]) / span, spread[starts])
         information = self.response.weights @ law.variance(law.mean(parts[0].predictor))
-        own = [p.path.variance(p.index) if p.path.variance else constant((p.df + 1) / information) for p in parts]
+        own = [_variance_of(part, information) for part in parts]
         return Sum((*own, between), np.r_[weights, 1.0])
+
+
+def _variance_of(part: Part, information: float) -> Function:
+    if not np.ptp(part.predictor):
+        return constant(1 / information)
+    return part.path.variance(part.index) if part.path.variance else constant((part.df + 1) / information)

@@ -160,3 +160,11 @@ def test_a_family_whose_list_is_built_but_whose_model_fails_is_left_out(random, 
     record = fit(X, SIGNALS["fourier"] + 0.2 * random.standard_normal(300))
     assert [note["code"] for note in record["notes"]] == ["family-failed"]
     assert "fourier" not in weights(record)
+
+
+def test_an_average_that_holds_constants_survives_saving_under_a_likelihood(random, tmp_path):
+    x = random.standard_normal((100, 4))
+    record = fit(x, 1.0 * (np.arange(100) < 2), likelihood="binomial")
+    assert "0 variables" in [part["model"] for part in record["selected"]["parts"]]
+    record.model.save(tmp_path / "m.json")
+    assert penalize.load(tmp_path / "m.json").predict(x) == pytest.approx(record.model.predict(x))
