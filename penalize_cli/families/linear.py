@@ -14,6 +14,7 @@ from penalize_cli.likelihoods.response import Response
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
 from penalize_cli.models.predictors import Capped, Linear, Quadratic
+from penalize_cli.models.sums import constant
 from penalize_cli.solvers.irls import Irls
 from penalize_cli.solvers.least_squares import Triangle
 from penalize_cli.solvers.matrix import Matrix, inverse_root
@@ -84,6 +85,8 @@ class LinearFits:
         """By the inverse information of the columns that are in; under a ridge, the posterior's."""
         used = np.union1d(0, np.flatnonzero(step.coefficients))
         gram = self.irls.information(self.irls.at(step.coefficients).mean, 0.1).among(used)
+        if len(used) == 1:
+            return constant(1 / gram[0, 0])
         centres, is_ridge = gram[0, 1:] / gram[0, 0], step.square != step.freedom
         root = inverse_root(gram[1:, 1:] - np.outer(centres, gram[0, 1:]), is_ridge * step.strength)
         coding = self.matrix.coding.only(used[1:] - 1)

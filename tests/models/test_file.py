@@ -52,6 +52,17 @@ def test_a_saved_regression_gives_the_output_again(run, save, random, family):
         assert again[column][::-1] == pytest.approx(out[column], abs=1e-9)
 
 
+@pytest.mark.parametrize("family", REGRESSIONS)
+def test_a_model_of_no_signal_is_saved_and_loaded(tmp_path, random, family):
+    x = random.standard_normal((60, 3 if FAMILIES[family].kind == "predictors" else 1))
+    outcomes = FAMILIES[family].any_likelihood
+    y = 1.0 * (np.arange(60) % 20 == 0) if outcomes else random.standard_normal(60)
+    model = penalize_cli.slope(x, y, family=family, likelihood="binomial" if outcomes else "gaussian").model
+    model.save(tmp_path / "m.json")
+    upper = penalize_cli.load(tmp_path / "m.json").predict_columns(x, 0.9)["upper"]
+    assert upper == pytest.approx(model.predict_columns(x, 0.9)["upper"])
+
+
 @pytest.mark.parametrize("family", ["nested", "tree", "knn"])
 def test_an_unseen_level_gets_the_average_of_the_known_ones(random, family):
     site = np.repeat(["a", "b", "c"], [60, 30, 30])
