@@ -135,11 +135,11 @@ def test_a_closed_pipe_is_quiet(form):
 
 def test_ctrl_c_ends_cleanly_after_the_progress_bar_has_shown():
     screen, terminal = os.openpty()
-    line = [*PROGRAM, "oracle-check", "--scenario", "sine", "--reps", "100000"]
+    line = [*PROGRAM, "oracle-check", "--scenario", "sine", "--reps", "2000"]
     with subprocess.Popen(line, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
         os.close(terminal)
         shown = b""
-        while b"/100000" not in shown:
+        while b"/2,000" not in shown:
             shown += os.read(screen, 4096)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130

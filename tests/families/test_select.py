@@ -28,7 +28,8 @@ def test_units_and_origin_change_nothing(family, random):
     assert after["selected"]["complexity"] == pytest.approx(before["selected"]["complexity"], rel=1e-4)
 
 
-@pytest.mark.parametrize("family", REGRESSIONS)
+# auto has no list of its own, and a wavelet contrast is a mean over the shifts whose fits are averaged.
+@pytest.mark.parametrize("family", sorted(set(REGRESSIONS) - {"auto", "wavelet"}))
 def test_each_contrast_is_the_error_of_the_fit_that_is_written(family, random):
     x, y = data(family, random)
     candidates = FAMILIES[family].build(Data.of_arrays(x, y), 30, SlopeOptions(family=family))
@@ -41,7 +42,7 @@ def test_each_contrast_is_the_error_of_the_fit_that_is_written(family, random):
 @pytest.mark.parametrize("family", sorted(set(REGRESSIONS) - {"tree"}))
 def test_the_minimal_constant_is_the_noise_variance_over_n(family, random):
     x = random.random(600)
-    f = x if family in ("nested", "stepwise", "lasso", "ridge") else np.sin(2 * np.pi * x)
+    f = x if family in ("nested", "stepwise", "best-subset", "lasso", "ridge") else np.sin(2 * np.pi * x)
     scales = [600 * slope(x, f + 0.5 * random.standard_normal(600), family=family)["lambda_hat"] for _ in range(5)]
     assert np.mean(scales) == pytest.approx(0.25, rel=0.15)
 
@@ -78,7 +79,7 @@ def test_without_noise_the_smallest_exact_model_is_selected(codes):
     assert (record["selected"]["degree"], codes(record)) == (3, {"exact-fit"})
 
 
-@pytest.mark.parametrize(("family", "n"), [("kernel-ridge", 6000), ("knn", 30_000)])
+@pytest.mark.parametrize(("family", "n"), [("kernel-ridge", 60_000), ("knn", 30_000)])
 def test_a_method_of_pairs_refuses_past_its_limit(random, family, n):
-    with pytest.raises(InputError, match="family that scales"):
+    with pytest.raises(InputError, match=r"limited to [25]0,000"):
         slope(random.random(n), random.random(n), family=family)

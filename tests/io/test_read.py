@@ -17,6 +17,7 @@ from penalize_cli import InputError
 from penalize_cli.io.choose import Roles, choose_variables
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.read import open_table
+from penalize_cli.report.wording import sentence
 
 CLEAN = "a,b\n1.5,1200\n-2.25,3\n4,50.5\n"
 VALUES = [[1.5, 1200], [-2.25, 3], [4, 50.5]]
@@ -55,6 +56,8 @@ def workbook(sheets, corner="B9"):
 
 
 def said(data):
+    """The names of the doubts, each of which must make a sentence."""
+    assert all(sentence(doubt).endswith(".") for doubt in data.doubts)
     return [doubt.name for doubt in data.doubts]
 
 
