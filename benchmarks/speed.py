@@ -81,6 +81,7 @@ def lepski():
         run, peer = (ours(f"{command} {path} {columns}", 2) for command in ("lepski", "pco"))
         measured = f"{beside(run, peer)}, {run.megabytes:.0f} MB"
         yield f"`lepski` over `pco`, {what} of a million rows", "2×, 500 MB", measured
+    yield "`pco --y`, a million rows, over the floor", "6×", beside(peer, floor(path))
 
 
 def oracle():

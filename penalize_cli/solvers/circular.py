@@ -10,7 +10,7 @@ from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.data.columns import require_varying
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.support import Support
-from penalize_cli.solvers.local import Block, LocalSmoother
+from penalize_cli.solvers.local import LocalSmoother
 from penalize_cli.solvers.nodes import Nodes, pooled_nodes
 from penalize_cli.terms.neighbourhoods import RIDGE
 
@@ -45,6 +45,6 @@ class CircularSmoother(LocalSmoother):
         tilt = kernel * (offsets := turned.imag - mean)
         return kernel - tilt * (mean / (np.einsum("ij,ij->i", tilt, offsets)[:, None] + RIDGE))
 
-    def blocks(self, h: float) -> Iterator[Block]:
+    def bands(self, h: float) -> Iterator[tuple[slice, slice]]:
         x = self.nodes.x
-        return ((rows, slice(0, len(x)), self.weights(h, x[rows])) for rows in blocks(len(x), len(x), 1 << 16))
+        return ((rows, slice(0, len(x))) for rows in blocks(len(x), len(x), 1 << 16))
