@@ -60,7 +60,8 @@ def _explosion(run: Run, sweep: Sweep) -> Section:
         shown = values < IN_VIEW * values.min()
         lines.append(Series("line", MULTIPLES[shown], values[shown], shape * sweep.two_shapes))
     rows = _rows({"multiple": MULTIPLES, "lambda": sweep.constants, "complexity": complexity} | ratios)
-    return {"lambda_star": sweep.minimal, "lambda_median": sweep.median, "sweep": rows}, [
+    fields = {"lambda_star": sweep.minimal or sweep.median, "lambda_star_known": bool(sweep.minimal)}
+    return fields | {"lambda_median": sweep.median, "sweep": rows}, [
         Chart("Explosion", axis, "mean selected complexity", [Series("line", MULTIPLES, complexity)], marks),
         Chart("Risk along λ", axis, "ratio to the oracle", lines, {"2λ*" if sweep.minimal else "2λ̂": 2.0}, log_y=True),
     ]

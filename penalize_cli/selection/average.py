@@ -101,7 +101,7 @@ class Averaged:
             x = self.data.x[0].values[rows]
             starts, span = run_starts(x), x[-1] - x[0]
             between = Pieces.through(x[0], span, (x[starts] - x[0]) / span, spread[starts])
-        information = self.response.weights @ law.variance(law.mean(parts[0].predictor))
+        information = float(self.response.weights @ law.variance(law.mean(parts[0].predictor)))
         own = [_variance_of(part, information) for part in parts]
         return Sum((*own, between), np.r_[weights, 1.0])
 

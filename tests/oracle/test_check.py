@@ -67,7 +67,7 @@ def test_a_smoother_explodes_at_the_minimal_constant_of_its_minimal_shape():
 
 def test_a_sweep_claims_no_minimal_constant_that_theory_does_not_give():
     record = oracle_check(scenario="heteroscedastic", family="tree", n=100, reps=2, rules="bic", sweep=True)
-    assert record["lambda_star"] is None
+    assert (record["lambda_star"], record["lambda_star_known"]) == (record["lambda_median"], False)
     assert record["sweep"][0]["lambda"] == pytest.approx(record["lambda_median"] / 4)
 
 
