@@ -36,6 +36,12 @@ def rounding_step(values: Array, counts: Array) -> float:
     return fine_step(values)
 
 
+def least_gap(y: Array) -> float:
+    """Between two different values, which is the step of any rounding."""
+    gaps = np.diff(np.sort(y))
+    return float(gaps[gaps > 0].min(initial=np.ptp(y)))
+
+
 def fine_step(values: Array) -> float:
     """The step of a lattice on which most places are empty: the least gap, if the small gaps are multiples of it."""
     gaps = np.diff(values)

@@ -15,13 +15,13 @@ from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.families.searched import settled
 from penalize_cli.likelihoods.response import Response
 from penalize_cli.methods.slope_options import SlopeOptions
-from penalize_cli.models.function import Function
+from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.path import ModelPath
 from penalize_cli.models.sums import Sum
 from penalize_cli.noise.model import Noise
 from penalize_cli.selection.average import Averaged
 from penalize_cli.selection.calibrate import Calibration
-from penalize_cli.selection.parts import Part, at_rows, least_dispersion
+from penalize_cli.selection.parts import Part, least_dispersion
 from penalize_cli.selection.regression import Choice, Fit
 from penalize_cli.selection.weights import best_alone, exponential_weights
 

@@ -6,14 +6,14 @@ from functools import cache
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, blocks, evenly
+from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
 from penalize_cli.likelihoods import LIKELIHOODS
 from penalize_cli.likelihoods.response import Response
 from penalize_cli.methods.stability import stability_of
-from penalize_cli.models.function import Function
+from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.model import Model
 from penalize_cli.models.predictors import Tree
 from penalize_cli.noise.dependence import MOST_ROWS
@@ -148,8 +148,7 @@ def _is_monotone(x: Array) -> bool:
 
 
 def means_of(function: Function, data: Data) -> Array:
-    values = np.concatenate([function(data.block(rows)) for rows in blocks(data.n, len(data.x))])
-    return LIKELIHOODS[data.likelihood].mean(values)
+    return LIKELIHOODS[data.likelihood].mean(at_rows(function, data))
 
 
 def residuals_of(means: Array, data: Data, noise: Noise = INDEPENDENT) -> Array:

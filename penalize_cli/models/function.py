@@ -3,7 +3,10 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from penalize_cli.data.arrays import Array
+import numpy as np
+
+from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.dataset import Data
 
 
 class Function(ABC):
@@ -22,3 +25,7 @@ class Function(ABC):
     def columns(self, x: Array) -> dict[str, Array] | None:
         """What is predicted, where that is more than the value: a mixture's labels and probabilities."""
         return None
+
+
+def at_rows(function: Function, rows: Data) -> Array:
+    return np.concatenate([function(rows.block(some)) for some in blocks(rows.n, len(rows.x))])

@@ -10,11 +10,12 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.ties import least_gap
 from penalize_cli.models.function import Function
 from penalize_cli.models.sums import Composed
 from penalize_cli.noise import outliers
 from penalize_cli.noise.dependence import MOST_ROWS, correlation_along, correlation_of, lag_one
-from penalize_cli.noise.model import Noise, long_run_ratio
+from penalize_cli.noise.model import INDEPENDENT, Noise, long_run_ratio
 from penalize_cli.noise.spread import spread_along
 
 FEWEST_ROWS = 20  # with fewer, no test has any power
@@ -92,7 +93,7 @@ def _is_smooth(x: Array, y: Array) -> bool:
 
 def _spread_of_curve(data: Data, noise: Noise) -> Noise:
     x = data.x[0].values
-    rows, residuals = _differences(x, data.y[0].values, Noise().relative_sd(data), 2)
+    rows, residuals = _differences(x, data.y[0].values, INDEPENDENT.relative_sd(data), 2)
     spread = spread_along(x[rows], _with_rounding(residuals, data.take(rows)))
     return replace(noise, log_sd=spread.log_sd if spread else None, varies_with=data.x[0].name)
 
@@ -101,7 +102,7 @@ def _outliers_of_curve(data: Data, noise: Noise) -> Array:
     x, y, sd = data.x[0].values, data.y[0].values, noise.relative_sd(data)
     rows = evenly(data.n, SAMPLE)
     residuals = outliers.from_median(y, rows) / sd[rows]
-    step = _step(y[rows])
+    step = least_gap(y[rows])
     low, high = outliers.fences(residuals, data.n, step / np.median(sd[rows]))
     if data.n > SAMPLE:  # only a row that is far from a neighbour can be far from their median
         moves = np.flatnonzero(np.abs(np.diff(y)) > 0.6 * min(-low, high) * sd[1:])
@@ -117,13 +118,7 @@ def _outliers_of_curve(data: Data, noise: Noise) -> Array:
 
 def _with_rounding(residuals: Array, data: Data) -> Array:
     """Their sizes, with the variance of any rounding added: a run of equal values is not free of noise."""
-    return np.hypot(residuals, _step(data.y[0].values) / np.sqrt(12) / Noise().relative_sd(data))
-
-
-def _step(y: Array) -> float:
-    """The least gap between two values, which is the step of any rounding."""
-    gaps = np.diff(np.sort(y))
-    return float(gaps[gaps > 0].min(initial=np.ptp(y)))
+    return np.hypot(residuals, least_gap(data.y[0].values) / np.sqrt(12) / INDEPENDENT.relative_sd(data))
 
 
 def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
@@ -135,7 +130,7 @@ def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
     noise = _spread_of_residuals(data.take(rows), pilot, fitted[rows])
     sd = noise.relative_sd(data)
     residuals /= sd
-    step = _step(data.y[0].values[rows])
+    step = least_gap(data.y[0].values[rows])
     low, high = outliers.fences(residuals[rows], data.n, step / np.median(sd[rows]))
     middle = np.median(residuals[rows])  # far from 0, if an outlier has dragged the fit
     wild = (residuals < middle + MISFIT * (low - middle)) | (residuals > middle + MISFIT * (high - middle))
@@ -145,7 +140,7 @@ def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
 
 def _spread_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
     """The variance follows the fitted mean or one predictor, which pays for being picked from many."""
-    residuals, x = _with_rounding((data.y[0].values - fitted) / Noise().relative_sd(data), data), data.matrix
+    residuals, x = _with_rounding((data.y[0].values - fitted) / INDEPENDENT.relative_sd(data), data), data.matrix
     sizes = np.argsort(np.argsort(np.abs(residuals))) - (data.n - 1) / 2
     z = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-300)
     hints = np.maximum(np.abs(sizes @ z), np.abs(sizes @ np.abs(z)) / 0.6)  # 0.6 is the sd of |z|

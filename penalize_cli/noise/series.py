@@ -13,6 +13,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.noise.model import long_run_ratio
 from penalize_cli.noise.spikes import difference_variance, is_sparse
 from penalize_cli.solvers.segmentation.costs import Line
 from penalize_cli.solvers.segmentation.segments import Segments
@@ -48,7 +49,7 @@ def dependence(name: str, at: Callable[[float], Segments]) -> Dependence:
     variance = whole if rho >= bound else max(difference_variance(y) / (2 - 2 * rho), np.mean(residuals**2))
     rho = min(rho, bound)
     if not trend and rho > 0 and n * (1 - rho) > RETURNS:
-        price = cost * variance * (1 + rho) / (1 - rho)
+        price = cost * variance * float(long_run_ratio(rho))
         if not _drifts(y - at(price).fitted(), rho):
             return Dependence(price, note("dependent-noise.segments", column=name, rho=rho))
     mostly_line = trend or (not sloped and line < whole / 2)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.likelihoods.response import Response
-from penalize_cli.models.function import Function
+from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.path import ModelPath
 from penalize_cli.selection.calibrate import EXACT
 
@@ -65,10 +65,6 @@ class Part:
         spare = 1 - np.where(rows.is_curve | (leverage < ALONE), leverage.clip(0, MOST_LEVERAGE), 0)
         expected = spare * response.counts * min(dispersion, self.deviance / max(response.n - self.df, 1))
         return max(float((self.residuals**2 - expected) @ (spare**-2 - 1)), 0.0)
-
-
-def at_rows(function: Function, rows: Data) -> Array:
-    return np.concatenate([function(rows.block(some)) for some in blocks(rows.n, len(rows.x))])
 
 
 def root_deviances(response: Response, predictor: Array, rho: float) -> Array:

@@ -11,6 +11,7 @@ from penalize_cli.methods.changes.columns import Track
 from penalize_cli.methods.changes.fits import LEVEL, STEPS, price_of_change
 from penalize_cli.methods.changes.shifts import SIEGMUND, Shift, Z
 from penalize_cli.noise.memory import WHITE
+from penalize_cli.noise.model import long_run_ratio
 from penalize_cli.solvers.segmentation.costs import Costs
 from penalize_cli.solvers.segmentation.screening import segmentations
 
@@ -81,7 +82,7 @@ def _faint_changes(tracks: list[Track]) -> list[tuple[int, int, int]]:
     rho, spread = np.clip(np.mean(z[:, 1:] * z[:, :-1]), 0, 0.9), 2 / (9 * len(z))
     quantile = len(z) * (1 - spread - NormalDist().inv_cdf(LEVEL / n) * sqrt(spread)) ** 3  # Wilson and Hilferty
     costs = Costs(STEPS, z, np.ones(n), np.arange(float(n)))
-    bounds = np.append(0, segmentations(costs, np.array([quantile * (1 + rho) / (1 - rho)]))[0])
+    bounds = np.append(0, segmentations(costs, np.array([quantile * long_run_ratio(rho)]))[0])
     places = []
     for start, cut, end in zip(bounds, bounds[1:], bounds[2:], strict=False):
         cuts = np.arange(start + 1, end)

@@ -13,6 +13,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.ties import least_gap
 from penalize_cli.methods.regression import WORTH_REFITTING, Selector, means_of, regress, regression_of, residuals_of
 from penalize_cli.methods.streamed.pools import CurvePool, LinearPool
 from penalize_cli.methods.streamed.survey import NeedsAllRowsError, Scan, landmarks, recoded, stacked, usable_rows
@@ -164,7 +165,7 @@ def _planned(family: str, sample: Data, n: int, select: Selector[Evidence], opti
         pilot = regress(family, drawn, select, options) if searches else None
         pool, noise = LinearPool(sample, pilot.fit.function if pilot else None), pilot.noise if pilot else noise
     noise, y = Noise(noise.log_sd, noise.varies_with), sample.y[0].values
-    step = np.diff(np.unique(y)).min()
+    step = least_gap(y)
     if searches:
         residuals, sd = y - pool.expected(sample)[0], noise.relative_sd(sample)
         if np.median(np.abs(residuals)) > 1e-9 * np.median(np.abs(y - np.median(y))):  # there is noise
