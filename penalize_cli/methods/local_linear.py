@@ -69,8 +69,8 @@ class Smoothers:
         spacing = float(np.median(u[4:] - u[:-4]) / 4) if len(u) > 4 else 1 / 3
         least = spacing * min(max(0.5, (len(u) / 200) ** 0.7), 2)
         widths = least * STEP ** np.arange(min(int(-np.log(least) / np.log(STEP)), 120), -1, -1)
-        blocks = list(smoother.blocks(least))
-        fits = [smoother.smooth(h, blocks) for h in widths]
+        roughest = smoother.matrix(least)
+        fits = [smoother.smooth(h, roughest) for h in widths]
         return cls(data, options, smoother, widths, fits, fits[-1], noise)
 
     def down_to(self, freedom: float) -> Self:
@@ -82,8 +82,8 @@ class Smoothers:
         """The user's bandwidths, followed by those of ours that are rougher."""
         own = np.unique(grid)[::-1] / self.smoother.nodes.scales
         rougher = np.flatnonzero(self.widths < own[-1])
-        blocks = list(self.smoother.blocks(min(own[-1], self.widths[-1])))
-        fits = [self.smoother.smooth(h, blocks) for h in own] + [self.fits[i] for i in rougher]
+        roughest = self.smoother.matrix(min(own[-1], self.widths[-1]))
+        fits = [self.smoother.smooth(h, roughest) for h in own] + [self.fits[i] for i in rougher]
         return replace(self, widths=np.r_[own, self.widths[rougher]], fits=fits)
 
     @property

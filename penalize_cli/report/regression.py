@@ -59,7 +59,8 @@ def _estimate(regression: Regression[Any], panels: Panels | None) -> Estimate:
     if aside.any():
         series.append(Series("points", points.x[aside], points.y[aside], "set aside"))
     if noise.log_sd and data.is_curve and not data.weights:
-        order = np.argsort(points.x)[evenly(data.n, CURVE_POINTS)]
+        some = evenly(data.n, SD_ROWS)
+        order = some[np.argsort(points.x[some])[evenly(len(some), CURVE_POINTS)]]
         at, sides = points.x[order], fitted[order] + np.outer([-2, 2], sd[order])
         series.append(Series("line", np.r_[at, at[-1], at], np.r_[sides[0], np.nan, sides[1]], "± 2 sd of the noise"))
     return Estimate(columns, replace(estimate.chart, series=series), panels=panels(data, model) if panels else ())
@@ -75,34 +76,46 @@ def regression_estimate(data: Data, model: Model, level: float | None = None) ->
     """The columns and the chart of a model, with its band at `level`."""
     parts = [model.columns(data.block(rows), level) for rows in blocks(data.n, len(data.x))]
     values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    estimate = fitted_estimate(data, values["fitted"], model.label)
-    columns = [*estimate.columns, *(Column(name, values[name]) for name in ("lower", "upper") if level)]
+    columns = _row_columns(data, values["fitted"])
+    columns += [Column(name, values[name]) for name in ("lower", "upper") if level]
     if not data.is_curve:
-        return replace(estimate, columns=columns)
+        return Estimate(columns, _against_fit(data, values["fitted"], model.label))
     (x,), y = data.x, data.y[0].values
     grid = np.linspace(x.values.min(), x.values.max(), CURVE_POINTS)
     grid = np.union1d(grid, np.sort(x.values)[evenly(data.n, 4 * CURVE_POINTS)])
     curve, at = model.columns(grid[:, None], level), x.holding(grid).as_axis()
-    assert estimate.chart
     assert at is not None
     # A polynomial may swing so far between sparse rows that the data would be a flat line beside it.
-    shown = {name: np.where(np.abs(v - np.median(y)) < 1.5 * np.ptp(y), v, np.nan) for name, v in curve.items()}
+    middle, reach = np.median(y), 1.5 * np.ptp(y)
+    shown = {name: np.where(np.abs(v - middle) < reach, v, np.nan) for name, v in curve.items()}
     line = Series("line", at, shown["fitted"], model.label)
     if level:
         ends = np.array([shown["lower"], shown["upper"]])
         line = Series("band", at, line.y, f"{model.label}, with its {100 * level:g}% band", ends)
-    return Estimate(columns, replace(estimate.chart, series=[estimate.chart.series[0], line]))
+    return Estimate(columns, _over_data(data, line))
 
 
 def fitted_estimate(data: Data, fitted: Array, label: str) -> Estimate:
     """From the fitted values alone."""
-    (y,), x = data.y, data.x[0]
-    columns = [Column("row", data.rows), *data.x[: len(data.x) == 1], y]
-    columns += [Column("fitted", fitted), Column("residual", y.values - fitted)]
-    if data.is_curve and (at := x.as_axis()) is not None:
+    if data.is_curve and (at := data.x[0].as_axis()) is not None:
         order = np.argsort(at)
-        series = [Series("points", at, y.values, "data"), Series("line", at[order], fitted[order], label)]
-        return Estimate(columns, Chart("Data and fit", x.name, y.name, series))
-    ends = np.array([fitted.min(), fitted.max()])
+        return Estimate(_row_columns(data, fitted), _over_data(data, Series("line", at[order], fitted[order], label)))
+    return Estimate(_row_columns(data, fitted), _against_fit(data, fitted, label))
+
+
+def _row_columns(data: Data, fitted: Array) -> list[Column]:
+    (y,), given = data.y, [Column("row", data.rows), *data.x[: len(data.x) == 1]]
+    return [*given, y, Column("fitted", fitted), Column("residual", y.values - fitted)]
+
+
+def _over_data(data: Data, curve: Series) -> Chart:
+    (x,), (y,) = data.x, data.y
+    at = x.as_axis()
+    assert at is not None
+    return Chart("Data and fit", x.name, y.name, [Series("points", at, y.values, "data"), curve])
+
+
+def _against_fit(data: Data, fitted: Array, label: str) -> Chart:
+    (y,), ends = data.y, np.array([fitted.min(), fitted.max()])
     series = [Series("points", fitted, y.values, "data"), Series("line", ends, ends, label)]
-    return Estimate(columns, Chart("Data against fit", f"fitted {y.name}", y.name, series))
+    return Chart("Data against fit", f"fitted {y.name}", y.name, series)

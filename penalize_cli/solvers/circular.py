@@ -1,12 +1,11 @@
 """Local-linear smoothing of a response on an angle: a von Mises kernel, and a line in the sine of the offset."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import require_varying
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.support import Support
@@ -45,6 +44,5 @@ class CircularSmoother(LocalSmoother):
         tilt = kernel * (offsets := turned.imag - mean)
         return kernel - tilt * (mean / (np.einsum("ij,ij->i", tilt, offsets)[:, None] + RIDGE))
 
-    def bands(self, h: float) -> Iterator[tuple[slice, slice]]:
-        x = self.nodes.x
-        return ((rows, slice(0, len(x))) for rows in blocks(len(x), len(x), 1 << 16))
+    def within_reach(self, h: float, points: Array) -> slice:
+        return slice(0, len(self.nodes.x))

@@ -1,10 +1,10 @@
 """Local constant and local linear smoothers with a Gaussian kernel, on weighted nodes.
 
-A smoother is a matrix A with fitted = A y. It is built in blocks of rows and never held whole; with one
-predictor, a block leaves out the nodes beyond the kernel's reach.
+A smoother is a matrix A with fitted = A y. It is built in blocks of rows; with one predictor, a block
+leaves out the nodes beyond the kernel's reach.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,34 +39,43 @@ class LocalSmoother:
         """The rows of A at the points."""
         return local_weights(self.nodes.x[columns], self.nodes.weight[columns], self.degree, h, points)
 
-    def blocks(self, h: float) -> Iterator[Block]:
-        return ((rows, columns, self.weights(h, self.nodes.x[rows], columns)) for rows, columns in self.bands(h))
+    def blocks(self, h: float, points: Array) -> Iterator[Block]:
+        """The rows of A at the points, some at a time. On a line they are quickest in order."""
+        for rows in blocks(len(points), len(self.nodes.y), 1 << 16):
+            columns = self.within_reach(h, points[rows])
+            yield rows, columns, self.weights(h, points[rows], columns)
 
-    def bands(self, h: float) -> Iterator[tuple[slice, slice]]:
+    def within_reach(self, h: float, points: Array) -> slice:
+        """The nodes that count at the points. In a gap, the reach starts from the node on either side."""
         x = self.nodes.x
-        for rows in blocks(len(x), len(x), 1 << 16):
-            columns = slice(0, len(x))
-            if x.shape[1] == 1:
-                ends = x[rows.start, 0] - REACH * h, x[rows.stop - 1, 0] + REACH * h
-                columns = slice(np.searchsorted(x[:, 0], ends[0]), np.searchsorted(x[:, 0], ends[1], "right"))
-            yield rows, columns
+        if x.shape[1] > 1:
+            return slice(0, len(x))
+        x = x[:, 0]
+        low = x[max(x.searchsorted(points.min(), "right") - 1, 0)]
+        high = x[min(x.searchsorted(points.max()), len(x) - 1)]
+        return slice(x.searchsorted(low - REACH * h), x.searchsorted(high + REACH * h, "right"))
 
-    def smooth(self, h: float, rougher: Sequence[Block] = ()) -> Smooth:
-        x, weight, anchored = self.nodes.x, self.nodes.weight, self.anchors(h)
-        terms = np.zeros((4, len(x)))  # of each row: its fit, and its share of each trace for a unit of its weight
-        for k, (rows, columns) in enumerate(self.bands(h)):
-            picked = np.flatnonzero(anchored[rows])
-            at = picked + rows.start
-            block = self.weights(h, x[at], columns)
-            terms[0, at] = block @ self.nodes.y[columns]
-            terms[1, at] = block[np.arange(len(at)), at - columns.start] / weight[at]
-            terms[2, at] = block**2 @ (1 / weight[columns])
-            if rougher:
-                _, inner, other = rougher[k]
-                shared = block[:, inner.start - columns.start : inner.stop - columns.start]
-                terms[3, at] = (shared * other[picked]) @ (1 / weight[inner])
-        if not anchored.all():
-            terms = np.array([np.interp(x[:, 0], x[anchored, 0], term[anchored]) for term in terms])
+    def matrix(self, h: float) -> Array:
+        whole = np.zeros((len(self.nodes.y),) * 2)
+        for rows, columns, block in self.blocks(h, self.nodes.x):
+            whole[rows, columns] = block
+        return whole
+
+    def smooth(self, h: float, rougher: Array | None = None) -> Smooth:
+        """`rougher` is the matrix A₀."""
+        x, weight, anchors = self.nodes.x, self.nodes.weight, np.flatnonzero(self.anchors(h))
+        terms = np.zeros(
+            (4, len(anchors))
+        )  # of each row: its fit, and its share of each trace for a unit of its weight
+        for rows, columns, block in self.blocks(h, x[anchors]):
+            at, each = anchors[rows], block / weight[columns]
+            terms[0, rows] = block @ self.nodes.y[columns]
+            terms[1, rows] = each[np.arange(len(at)), at - columns.start]
+            terms[2, rows] = np.vecdot(each, block)
+            if rougher is not None:
+                terms[3, rows] = np.vecdot(each, rougher[at, columns])
+        if len(anchors) < len(x):
+            terms = np.array([np.interp(x[:, 0], x[anchors, 0], term) for term in terms])
         return Smooth(terms[0], self.nodes.rss(terms[0]), *(terms[1:] @ weight))
 
     def anchors(self, h: float) -> Array:
@@ -79,9 +88,9 @@ class LocalSmoother:
 
     def leverage(self, h: float) -> Array:
         """The diagonal of A."""
-        return np.concatenate([block.diagonal(rows.start - columns.start) for rows, columns, block in self.blocks(h)])
+        parts = self.blocks(h, self.nodes.x)
+        return np.concatenate([block.diagonal(rows.start - columns.start) for rows, columns, block in parts])
 
     def at(self, h: float, points: Array) -> Array:
         """The fit, less the response's mean, at points in the nodes' units."""
-        parts = blocks(len(points), len(self.nodes.y), 1 << 16)
-        return np.concatenate([self.weights(h, points[rows]) @ self.nodes.y for rows in parts])
+        return np.concatenate([block @ self.nodes.y[columns] for _, columns, block in self.blocks(h, points)])

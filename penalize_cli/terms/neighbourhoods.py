@@ -12,23 +12,24 @@ RIDGE_KERNELS = {"laplacian": "cityblock", "rbf": "sqeuclidean"}  # each is exp(
 
 def local_weights(x: Array, weight: Array, degree: int, h: float, points: Array) -> Array:
     """For each point, the weights of the nodes `x` in a Gaussian kernel's local mean or local plane."""
+    x, points = x / h, points / h
     if x.shape[1] == 1:
-        offsets = (x.T - points) / h
+        offsets = x.T - points
         kernel = offsets**2
     else:
-        x, points = x / h, points / h
         kernel = np.sum(x**2, axis=1) - 2 * points @ x.T
     kernel -= kernel.min(axis=1, keepdims=True)
-    kernel = np.exp(np.maximum(kernel * -0.5, -300, out=kernel), out=kernel)
+    kernel *= -0.5
+    kernel = np.exp(kernel.clip(-300, out=kernel), out=kernel)
     kernel *= weight
-    kernel /= kernel.sum(axis=1, keepdims=True)
+    kernel *= 1 / kernel.sum(axis=1, keepdims=True)
     if degree == 0:
         return kernel
     if x.shape[1] == 1:
-        mean = np.einsum("ij,ij->i", kernel, offsets)[:, None]
-        offsets -= mean
+        offsets -= (mean := np.vecdot(kernel, offsets)[:, None])
         tilt = kernel * offsets
-        return kernel - tilt * (mean / (np.einsum("ij,ij->i", tilt, offsets)[:, None] + RIDGE))
+        tilt *= mean / (np.vecdot(tilt, offsets)[:, None] + RIDGE)
+        return np.subtract(kernel, tilt, out=kernel)
     d, mean = x.shape[1], kernel @ x
     moments = (kernel @ (x[:, :, None] * x[:, None]).reshape(len(x), -1)).reshape(-1, d, d)
     covariance = moments - mean[:, :, None] * mean[:, None] + RIDGE * np.eye(d)

@@ -19,7 +19,7 @@ def test_interpolating_between_anchors_agrees_with_the_whole_matrix(random, desi
     nodes = pooled_nodes(Data.of_arrays(x[:, None], np.sin(6 * x / x.max()) + 0.3 * random.standard_normal(1500)), 2000)
     smoother, w = LocalSmoother(nodes, 1), nodes.weight
     a, rougher = smoother.weights(h, nodes.x), smoother.weights(0.002, nodes.x)
-    fast = smoother.smooth(h, list(smoother.blocks(0.002)))
+    fast = smoother.smooth(h, smoother.matrix(0.002))
     assert not smoother.anchors(h).all()
     assert np.mean((fast.fitted - a @ nodes.y) ** 2) < 1e-3 * 0.3**2 * np.trace(a) / 1500  # of the fit's variance
     exact = np.trace(a), w @ a**2 @ (1 / w), w @ (a * rougher) @ (1 / w)
