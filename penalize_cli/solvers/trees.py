@@ -18,6 +18,7 @@ class Split(NamedTuple):
     column: int
     below: int  # the last key that goes left
     above: int  # the first that goes right
+    sides: Array  # the count, Σ w and Σ w y: a column for the left, and one for the right
 
 
 @dataclass
@@ -39,76 +40,85 @@ class Grower:
         self.columns, self.response = columns, response
         self.sums = np.array([response.counts, response.weights, response.weights * response.y])
         self.keys = np.empty((len(response.y), len(columns)), np.int32)  # bins, numbered on from column to column
-        self.starts, self.binned = [0], []
+        starts, self.binned = [0], []
         for j, values in enumerate(columns):
-            distinct, ranks = np.unique(values, return_inverse=True)
+            distinct = np.unique(values)
             bins = min(len(distinct), BINS)
-            self.keys[:, j] = self.starts[-1] + ranks * bins // len(distinct)
-            self.starts.append(self.starts[-1] + bins)
+            edges = distinct[-(np.arange(1, bins) * -len(distinct) // bins)]
+            self.keys[:, j] = starts[-1] + edges.searchsorted(values, "right")
+            starts.append(starts[-1] + bins)
             self.binned.append(bins < len(distinct))
+        self.owners = np.repeat(np.arange(len(columns)), np.diff(starts))  # the column of each bin
 
     def grow(self, leaves: int) -> list[Node]:
-        nodes, waiting = list[Node](), list[tuple[float, int, Split, Array]]()
+        nodes, waiting = list[Node](), list[tuple[float, int, Split, Array, Array | None]]()
 
-        def add(rows: Array) -> int:
-            sums = self.sums.take(rows, axis=1)
-            nodes.append(Node(*sums[1:].sum(axis=1)))
-            if split := self._best(self._histogram(rows, sums), np.array(self.starts)):
-                heapq.heappush(waiting, (-float(f"{split.gain:.9g}"), len(nodes) - 1, split, rows))
+        def add(rows: Array, histogram: Array) -> int:
+            sums = histogram[:, : self.owners.searchsorted(1)].sum(axis=1)
+            nodes.append(Node(*sums[1:]))
+            if split := self._best(histogram, self.owners, sums):
+                # A histogram spares the larger child its own. Only those smaller than their rows are worth keeping.
+                kept = histogram if histogram.size < len(rows) * len(self.columns) else None
+                heapq.heappush(waiting, (-float(f"{split.gain:.9g}"), len(nodes) - 1, split, rows, kept))
             return len(nodes) - 1
 
-        add(np.arange(len(self.keys)))
+        every = np.arange(len(self.keys))
+        add(every, self._histogram(every))
         while waiting and len(nodes) < 2 * leaves - 1:
-            _, index, split, rows = heapq.heappop(waiting)
-            node, values = nodes[index], self.columns[split.column][rows]
-            node.column, (node.gain, node.threshold) = split.column, self._exact(split, rows, values)
-            left = values <= node.threshold
-            node.children = [add(rows[left]), add(rows[~left])]
+            _, index, split, rows, whole = heapq.heappop(waiting)
+            node, values = nodes[index], self.columns[split.column].take(rows)
+            node.column, (split, node.threshold) = split.column, self._exact(split, rows, values)
+            node.gain, left = split.gain, values <= node.threshold
+            sides = rows.compress(left), rows.compress(~left)
+            small = int(len(sides[1]) < len(sides[0]))
+            histograms = [self._histogram(sides[small])]
+            histograms.insert(1 - small, self._histogram(sides[1 - small]) if whole is None else whole - histograms[0])
+            node.children = list(map(add, sides, histograms))
         return nodes
 
-    def _histogram(self, rows: Array, sums: Array) -> Array:
+    def _histogram(self, rows: Array) -> Array:
         """The count, Σ w and Σ w y of the rows in each bin."""
-        width, histogram = self.keys.shape[1], np.zeros((3, self.starts[-1]))
+        width, histogram = self.keys.shape[1], np.zeros((3, len(self.owners)))
         for part in blocks(len(rows), width, 1 << 17):
             keys = self.keys.take(rows[part], axis=0).astype(np.intp).ravel()
-            histogram += [np.bincount(keys, values[part].repeat(width), self.starts[-1]) for values in sums]
+            for total, values in zip(histogram, self.sums, strict=True):
+                total += np.bincount(keys, values.take(rows[part]).repeat(width), len(total))
         return histogram
 
-    def _best(self, histogram: Array, starts: Array) -> Split | None:
-        """The best edge between two occupied bins. Each column's bins begin at its entry in `starts`."""
-        keys = np.flatnonzero(histogram[0])
-        columns, running = np.searchsorted(starts, keys, side="right") - 1, histogram[:, keys].cumsum(axis=1)
-        whole = histogram[:, : starts[1]].sum(axis=1, keepdims=True)
-        left = running - columns * whole
-        allowed = np.flatnonzero((left[0] > LEAF_ROWS - 0.5) & (whole[0] - left[0] > LEAF_ROWS - 0.5))
+    def _best(self, histogram: Array, owners: Array, whole: Array) -> Split | None:
+        """The best edge between two occupied bins of one column. The bins of each column sum to `whole`."""
+        keys, whole = np.flatnonzero(histogram[0] > 0), whole[:, None]
+        left = histogram.take(keys, axis=1).cumsum(axis=1) - owners.take(keys) * whole
+        allowed = np.flatnonzero((left[0] > LEAF_ROWS - 0.5) & (left[0] < whole[0] - LEAF_ROWS + 0.5))
         if not len(allowed):
             return None
-        left = left[:, allowed]
-        gains = self._cost(whole) - self._cost(left) - self._cost(whole - left)
+        left, cost = left.take(allowed, axis=1), self._cost(whole)[0]
+        gains = cost - self._cost(left) - self._cost(whole - left)
         best = int(np.argmax(gains >= gains.max() * (1 - 1e-9)))  # of equal splits, the first
-        if gains[best] <= 1e-11 * (abs(self._cost(whole)[0]) + whole[1, 0]):
+        if gains[best] <= 1e-11 * (abs(cost) + whole[1, 0]):
             return None
-        at = allowed[best]
-        return Split(float(gains[best]), int(columns[at]), int(keys[at]), int(keys[at + 1]))
+        below, above = keys[allowed[best] : allowed[best] + 2].tolist()
+        sides = np.column_stack([left[:, best], whole[:, 0] - left[:, best]])
+        return Split(float(gains[best]), int(owners[below]), below, above, sides)
 
     def _cost(self, sums: Array) -> Array:
         likelihood, weight = self.response.likelihood, np.maximum(sums[1], 1e-300)
         return -2 * weight * likelihood.conjugate(np.clip(sums[2] / weight, *likelihood.support))
 
-    def _exact(self, split: Split, rows: Array, values: Array) -> tuple[float, float]:
-        """The gain and the threshold of the best cut within the two bins that meet at a split."""
-        keys = self.keys[rows, split.column]
-        near = (keys == split.below) | (keys == split.above)
-        if not self.binned[split.column]:
-            return split.gain, float(values[near].min() + values[near].max()) / 2
+    def _exact(self, split: Split, rows: Array, values: Array) -> tuple[Split, float]:
+        """The best cut within the two bins that meet at a split, and its threshold."""
+        keys = self.keys[:, split.column][rows]
+        near = np.flatnonzero((keys == split.below) | (keys == split.above))
         distinct, ranks = np.unique(values[near], return_inverse=True)
-        fine = np.where(keys < split.below, 0, len(distinct) - 1)
-        fine[near] = ranks
-        histogram = np.array([np.bincount(fine, values) for values in self.sums.take(rows, axis=1)])
-        cut = self._best(histogram, np.array([0, len(distinct)]))
+        if not self.binned[split.column]:
+            return split, float(distinct.mean())
+        sums, is_left = self.sums.take(rows[near], axis=1), keys[near] == split.below
+        histogram = np.array([np.bincount(ranks, values) for values in sums])
+        histogram[:, [0, -1]] += split.sides - sums @ np.column_stack([is_left, ~is_left])  # the rows of other bins
+        cut = self._best(histogram, np.zeros(len(distinct), int), split.sides.sum(axis=1))
         assert cut is not None  # the edge between the bins is among the cuts
         low, high = distinct[cut.below], distinct[cut.above]
-        return cut.gain, float(min((low + high) / 2, np.nextafter(high, low)))
+        return cut, float(min((low + high) / 2, np.nextafter(high, low)))
 
 
 class Prunings:

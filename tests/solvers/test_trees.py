@@ -28,6 +28,23 @@ def test_leaves_are_those_of_sklearn(likelihood):
     assert sorted(ours) == pytest.approx(sorted(peer.tree_.weighted_n_node_samples[peer.tree_.children_left < 0]))
 
 
+def test_histograms_by_subtraction_give_each_node_the_sums_of_its_rows(monkeypatch):
+    monkeypatch.setattr(trees, "BINS", 8)
+    rng = np.random.default_rng(2)
+    x, weights = rng.random((3000, 2)), rng.uniform(0.5, 2, 3000)
+    y = np.sin(6 * x[:, 0]) * x[:, 1] + 0.1 * rng.standard_normal(3000)
+    nodes, inside = grown(x, y, GAUSSIAN, weights, 40), {0: np.ones(3000, bool)}
+    for index, node in enumerate(nodes):
+        rows = inside[index]
+        assert (node.weight, node.total) == pytest.approx((weights[rows].sum(), weights[rows] @ y[rows]))
+        if node.children:
+            left = x[:, node.column] <= node.threshold
+            inside.update(zip(node.children, (rows & left, rows & ~left), strict=True))
+            gain = sum(nodes[k].total ** 2 / nodes[k].weight for k in node.children) - node.total**2 / node.weight
+            assert node.gain == pytest.approx(gain)
+    assert len(nodes) == 79
+
+
 def test_a_step_inside_a_bin_is_found_exactly(monkeypatch):
     monkeypatch.setattr(trees, "BINS", 16)
     x = np.arange(1000.0)[:, None]
