@@ -50,7 +50,7 @@ def regression_of(
     weight = np.average(rows.weights.values, weights=counts) if rows.weights else 1
     scale = float(np.sqrt(max(fit.contrast, 0) * n / spare * weight))
     if not noise.weighted:
-        scale = float(np.sqrt(np.sum(residuals_of(means_of(fit.function, rows), rows, noise) ** 2) / spare))
+        scale = float(np.sqrt(_rss(fit.function, rows, noise) / spare))
 
     doubts = []
     if options.noise == "auto":
@@ -129,18 +129,24 @@ def _from_residuals(plain: Fit[Evidence], select: Selector[Evidence]) -> tuple[F
     if noise.log_sd is None:
         return plain, noise
     weighted = select(noise.whitened(data), noise)
-    if isinstance(plain.function, Tree) or _weights_pay(plain, weighted, noise):  # Cp cannot count a tree's search
+    # Cp cannot count the search of a tree.
+    if isinstance(plain.function, Tree) or weights_pay(plain, weighted, noise, plain.rows):
         return weighted, noise
     return plain, replace(noise, weighted=False)
 
 
-def _weights_pay(plain: Fit[Evidence], weighted: Fit[Evidence], noise: Noise) -> bool:
+def weights_pay(plain: Fit[Evidence], weighted: Fit[Evidence], noise: Noise, sample: Data) -> bool:
     """By Cp for the unweighted loss. Weights lower the variance, but bias a model whose form is not quite right."""
     rows = plain.rows
-    ratios = (noise.relative_sd(rows) / INDEPENDENT.relative_sd(rows)) ** 2
-    ours, theirs = (np.sum(residuals_of(means_of(fit.function, rows), rows) ** 2) for fit in (weighted, plain))
+    ratios = (noise.relative_sd(sample) / INDEPENDENT.relative_sd(sample)) ** 2
+    ours, theirs = (_rss(fit.function, rows) for fit in (weighted, plain))
     variance, efficiency = theirs / max(rows.size - plain.freedom, 1), ratios.mean() * np.mean(1 / ratios)
     return bool(ours + 2 * variance * weighted.freedom / efficiency <= theirs + 2 * variance * plain.freedom)
+
+
+def _rss(function: Function, rows: Data, noise: Noise = INDEPENDENT) -> float:
+    squares = residuals_of(means_of(function, rows), rows, noise) ** 2
+    return float(np.sum(squares * rows.counts.values if rows.counts else squares))
 
 
 def _is_monotone(x: Array) -> bool:

@@ -98,17 +98,29 @@ def _spread_of_curve(data: Data, noise: Noise) -> Noise:
     return replace(noise, log_sd=spread.log_sd if spread else None, varies_with=data.x[0].name)
 
 
-def _outliers_of_curve(data: Data, noise: Noise) -> Array:
-    x, y, sd = data.x[0].values, data.y[0].values, noise.relative_sd(data)
-    rows = evenly(data.n, SAMPLE)
-    residuals = outliers.from_median(y, rows) / sd[rows]
+def outlier_fences(y: Array, sd: Array, n: int, fitted: Array | None = None) -> tuple[float, float, float]:
+    """For n rows like these: the fences of a residual over its sd, and the least residual that can be an outlier.
+
+    Residuals are from `fitted`, or else from the median of their neighbours.
+    """
+    rows = evenly(len(y), SAMPLE)
+    residuals = (outliers.from_median(y, rows) if fitted is None else y[rows] - fitted[rows]) / sd[rows]
     step = least_gap(y[rows])
-    low, high = outliers.fences(residuals, data.n, step / np.median(sd[rows]))
+    low, high = outliers.fences(residuals, n, step / np.median(sd[rows]))
+    if fitted is not None:
+        middle = np.median(residuals)  # far from 0, if an outlier has dragged the fit
+        low, high = middle + MISFIT * (low - middle), middle + MISFIT * (high - middle)
+    return low, high, STEPS * step
+
+
+def _outliers_of_curve(data: Data, noise: Noise) -> Array:
+    x, y, sd, rows = data.x[0].values, data.y[0].values, noise.relative_sd(data), np.arange(data.n)
+    low, high, least = outlier_fences(y, sd, data.n)
     if data.n > SAMPLE:  # only a row that is far from a neighbour can be far from their median
         moves = np.flatnonzero(np.abs(np.diff(y)) > 0.6 * min(-low, high) * sd[1:])
         rows = np.union1d(moves, moves + 1)
-        residuals = outliers.from_median(y, rows) / sd[rows]
-    beyond = ((residuals < low) | (residuals > high)) & (np.abs(residuals) * sd[rows] > STEPS * step)
+    residuals = outliers.from_median(y, rows) / sd[rows]
+    beyond = ((residuals < low) | (residuals > high)) & (np.abs(residuals) * sd[rows] > least)
     suspects = rows[beyond]
     if not 0 < len(suspects) < MOST_WILD * data.n:
         return suspects[:0]
@@ -129,12 +141,8 @@ def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
     rows = evenly(data.n, SAMPLE)
     noise = _spread_of_residuals(data.take(rows), pilot, fitted[rows])
     sd = noise.relative_sd(data)
-    residuals /= sd
-    step = least_gap(data.y[0].values[rows])
-    low, high = outliers.fences(residuals[rows], data.n, step / np.median(sd[rows]))
-    middle = np.median(residuals[rows])  # far from 0, if an outlier has dragged the fit
-    wild = (residuals < middle + MISFIT * (low - middle)) | (residuals > middle + MISFIT * (high - middle))
-    wild &= np.abs(residuals) * sd > STEPS * step
+    low, high, least = outlier_fences(data.y[0].values, sd, data.n, fitted)
+    wild = ((residuals < low * sd) | (residuals > high * sd)) & (np.abs(residuals) > least)
     return replace(noise, outliers=data.rows[wild]) if wild.mean() < MOST_WILD else noise
 
 
