@@ -38,9 +38,12 @@ def interpret(name: str, cells: Cells, spelling: Spelling, first_row: int = 0) -
 
 
 def blanked(labels: Column) -> Column:
-    """Labels as categories, among which "NA" and the like are missing."""
-    missing = np.array([level in MISSING for level in labels.levels], bool)
-    return labels.holding(np.where(missing[labels.values.astype(int)], np.nan, labels.values))
+    """Labels as categories, among which "NA" and the like are missing, and TRUE and true are one."""
+    booleans = dict[str, str]()
+    names = [booleans.setdefault(s.lower(), s) if s.lower() in ("true", "false") else s for s in labels.levels]
+    index = {name: i for i, name in enumerate(dict.fromkeys(name for name in names if name not in MISSING))}
+    codes = np.array([index.get(name, np.nan) for name in names], float)
+    return replace(labels, values=codes[labels.values.astype(int)], levels=list(index))
 
 
 def with_dates(labels: Column, spelling: Spelling) -> Column:

@@ -12,7 +12,7 @@ from penalize_cli.data.text import listing
 from penalize_cli.io.table import Columns, Table
 
 IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|(row|record|user|obs)id)|.*[a-z]I[dD]|[A-Z]ID")
-COUNTER = re.compile(r"(?i:index|idx|key|pk|no\.?|nr\.?|#|obs|(row|record)[ _.]?(names?|no|num|number)?)")
+COUNTER = re.compile(r"(?i:index|level_0|idx|key|pk|no\.?|nr\.?|#|obs|(row|record)[ _.]?(names?|no|num|number)?)")
 CODE = re.compile(r"(?i:(.*[\W_])?(zip|(zip|post|postal|bar)?code|sku|isbn|ref|phone))")
 MOST_TYPOS = 0.1  # a larger share of cells such as 1234A among numbers are no slips: the column holds codes
 
@@ -37,7 +37,7 @@ def default_variables(table: Table, columns: Columns, has_response: bool, with_t
     names = [column.name for i, column in columns.items() if i not in table.row_names]
     if not chosen:
         held = f"only text or nothing in {listing(names)}" if names else "no other column"
-        raise InputError(f"{table.name} has no numeric column to use: it has {held}; check `delimiter` and `x`")
+        raise table.lacks(f"{table.name} has no numeric column to use: it has {held}; check `delimiter` and `x`")
     for i in chosen:
         if i in table.unread and _holds(table, i, columns) != "code":
             raise InputError(f"{table.unread[i]}; or leave the column out with `drop`")

@@ -2,22 +2,53 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
+from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.arrow import Cells, strings
 from penalize_cli.io.options import ReadOptions
-from penalize_cli.io.source import Source
+from penalize_cli.io.source import Source, reading
+from penalize_cli.io.table import fold
 from penalize_cli.io.text import LineTable
+
+ROWS_SEARCHED = 100  # for nested keys, before one is asked for
+DEEPEST = 10
+
+Keys = tuple[str, ...]  # the way to a value, through nested objects
 
 
 class JsonTable(LineTable):
+    """The columns are the keys of the first block. A nested or later key becomes one when it is asked for."""
+
     def __init__(self, source: Source, encoding: str, options: ReadOptions) -> None:
         self.source, self.encoding = source, encoding
-        keys = dict.fromkeys(key for row in next(self._objects()) for key in row)
-        if not keys:
+        rows = next(self._objects())
+        self.keys: list[Keys] = [(key,) for key in dict.fromkeys(chain.from_iterable(rows))]
+        if not self.keys:
             raise InputError(f"{source.name} is empty: its objects have no keys")
-        super().__init__(source.name, list(keys), options)
+        super().__init__(source.name, [_text(key) for (key,) in self.keys], options)
+        self.nested = {fold(".".join(keys)): keys for row in rows[:ROWS_SEARCHED] for keys in _leaves(row) if keys[1:]}
+        if self.nested:
+            self.advice = f'A nested key is named like "{_text(".".join(next(iter(self.nested.values()))))}"'
+
+    def matches(self, name: str) -> list[int]:
+        if not super().matches(name) and fold(name) in self.nested:
+            self.keys.append(self.nested[fold(name)])
+            self.headers, self.names = [*self.headers, name], [*self.names, name]
+            del self._by_folded_name
+        return super().matches(name)
+
+    def find(self, name: str) -> int:
+        if not self.matches(name) and not name.isdigit():
+            with reading(self.name):
+                for rows in self._objects():
+                    self.require_within_limits(0)
+                    self.nested |= {fold(".".join(keys)): keys for keys in set(chain(*map(_leaves, rows)))}
+                    if self.matches(name):
+                        break
+        return super().find(name)
 
     def _objects(self) -> Iterator[list[dict[str, Any]]]:
         number = 0
@@ -35,11 +66,28 @@ class JsonTable(LineTable):
             yield rows
 
     def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
+        seen = dict[str, None]()
         for rows in self._objects():
-            yield [strings([_text(row.get(self.headers[i])) for row in rows]) for i in positions]
+            seen |= dict.fromkeys(chain.from_iterable(rows))
+            yield [strings([_text(value) for value in _values(rows, self.keys[i])]) for i in positions]
+        known = {keys[0] for keys in self.keys}
+        if late := [_text(key) for key in seen if key not in known]:
+            self.remark(note("columns-ignored.late", columns=late))
+
+
+def _leaves(row: dict[str, Any], above: Keys = ()) -> Iterator[Keys]:
+    for key, value in row.items():
+        yield from _leaves(value, (*above, key)) if type(value) is dict and len(above) < DEEPEST else [(*above, key)]
+
+
+def _values(values: list[Any], keys: Keys) -> list[Any]:
+    for key in keys:
+        values = [value.get(key) if type(value) is dict else None for value in values]
+    return values
 
 
 def _text(value: Any) -> str:
-    if type(value) in (str, float, int):
+    if type(value) in (float, int):
         return str(value)
-    return "" if value is None else json.dumps(value, ensure_ascii=False)
+    text = value if type(value) is str else "" if value is None else json.dumps(value, ensure_ascii=False)
+    return text if text.isascii() else text.encode(errors="replace").decode()  # an emoji may be cut in half

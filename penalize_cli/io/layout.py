@@ -5,9 +5,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
+from penalize_cli.io.header import NO_NAMES, Row, has_no_name, signs_of_data, signs_of_names
 from penalize_cli.io.options import DELIMITER_NAMES, ReadOptions
 from penalize_cli.io.source import LONGEST_LINE
 from penalize_cli.io.spelling import MISSING_NUMBER, NUMBER, PLAIN, is_value
@@ -16,9 +17,9 @@ SPACES = " "  # as a delimiter: any run of spaces and tabs
 DELIMITERS = ("\t", ";", ",", "|", SPACES)
 ONE_COLUMN = "\x1f"  # a delimiter that no file holds
 LINES_EXAMINED = 300
-NO_NAMES = set(MISSING_NUMBER) - {"Na", "missing"}  # sodium and a count head columns
+ROWS_COMPARED = 20
+NO_TABLE = re.compile(r"""\{\s*(["'}]|$)|\[([\[{"]|$)|<\?xml|<!DOCTYPE""")
 
-Row = list[str]
 csv.field_size_limit(LONGEST_LINE)
 
 
@@ -31,6 +32,11 @@ class Layout:
     valued: list[int]  # the columns that hold mostly numbers or dates
     plain: set[int]  # the columns that start with numbers which pyarrow can parse
     notes: list[Doubt]
+
+    def is_row(self, row: Row) -> bool:
+        """Whether cells are as many as the columns, with numbers where those have them."""
+        cells = [row[j].strip(' "') for j in self.valued] if len(row) == len(self.headers) else []
+        return any(map(is_value, cells)) and all(is_value(cell) or cell in MISSING_NUMBER for cell in cells)
 
 
 def is_remark(line: str) -> bool:
@@ -51,7 +57,7 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     lines = re.split(r"\r\n|\r|\n", text, maxsplit=skipped + LINES_EXAMINED)[skipped:][:LINES_EXAMINED]
     if all(map(is_remark, lines)):
         raise InputError("it is empty" + (f" after `skip_rows={skipped}`" if skipped else ""))
-    if lines[0].startswith(("{", "[{", "[[", "<?xml", "<!DOCTYPE")):
+    if NO_TABLE.match(lines[0]):
         raise InputError("it looks like JSON or XML, not a table; save it as CSV, JSON Lines or Parquet")
     delimiter = DELIMITER_NAMES.get(options.delimiter or "", options.delimiter) or _delimiter(lines)
     numbered = split(lines, delimiter)
@@ -63,9 +69,14 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     middle = [[cell for cell in cells if cell not in MISSING_NUMBER] for cells in zip(*full[len(full) // 2 :][:20])]  # noqa: B905
     valued = [j for j, cells in enumerate(middle) if 2 * sum(map(is_value, cells)) > len(cells)]
     first = next((i for i, row in enumerate(rows) if len(row) == width and _is_data(row, valued)), None)
+    while first and len(rows[first - 1]) == width and _is_missing(rows[first - 1], valued):
+        first -= 1
     header = None if options.header is False else _header(rows, width, valued, first, options)
-
-    notes = []
+    starts, notes = [0, *numbered], list[Doubt]()
+    if options.header is None:
+        header, first, notes = _reconsidered(rows, [lines[start] for start in starts[:-1]], valued, header, first)
+    if header == len(rows) - 1 and lines[starts[header]].count('"') % 2 and starts[-1] == len(lines):
+        raise InputError(f"line {skipped + starts[header] + 1} opens a quote that is not closed; close or delete it")
     if header is None:
         first = first if first and options.skip_rows is None else rows.index(full[0])
         headers = [f"column {j + 1}" for j in range(width)]
@@ -73,7 +84,7 @@ def recognise(text: str, options: ReadOptions) -> Layout:
         first, headers = header + 1, _names(rows[header], full)
     if above := sum(map(any, rows[: first if header is None else header])):
         notes.append(note("lines-skipped.above", lines=above))
-    if header is None and options.header is None:
+    if header is None and options.header is None and not any(doubt.code == "no-header" for doubt in notes):
         notes.append(note("no-header"))
     if header is not None and first < len(rows) and _is_units(rows[first]):
         notes.append(note("lines-skipped.units"))
@@ -82,7 +93,7 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     decimal = options.decimal or _decimal(data, delimiter)
     is_plain = re.compile(PLAIN[decimal] if decimal else r"[+-]?\d+$").match  # 1.234 may be a thousand
     plain = {j for j in range(width) if all(is_plain(row[j]) or row[j] in MISSING_NUMBER for row in data[:50])}
-    return Layout(delimiter, headers, skipped + [0, *numbered][first], decimal, valued, plain, notes)
+    return Layout(delimiter, headers, skipped + starts[first], decimal, valued, plain, notes)
 
 
 def _usual_width(rows: list[Row]) -> tuple[int, int]:
@@ -124,6 +135,37 @@ def _is_data(row: Row, valued: list[int]) -> bool:
     return bool(cells) and all(map(is_value, cells)) and not unnamed
 
 
+def _is_missing(row: Row, valued: list[int]) -> bool:
+    return any(row[j] for j in valued) and all(row[j] in NO_NAMES for j in valued)
+
+
+def _reconsidered(
+    rows: list[Row], lines: list[str], valued: list[int], header: int | None, first: int | None
+) -> tuple[int | None, int | None, list[Doubt]]:
+    """The header and the first row of data, once each is compared with the rows below it; and any doubt left."""
+    width = _usual_width(rows)[0]
+
+    def below(i: int) -> list[Row]:
+        return [row for row in rows[i + 1 :] if len(row) == width and row != rows[i]][:ROWS_COMPARED]
+
+    names = rows[header] if header is not None and len(rows[header]) == width else None
+    # A title, or headings over groups of columns, may stand above names that are numbers.
+    if first is not None and (header is None or (names and len({names[j] for j in valued} - {""}) < len(valued))):
+        quoted = [all(f'"{cell}"' in lines[i] for cell in rows[i]) for i in range(len(rows))[first : first + 2]]
+        signs = signs_of_names(rows[first], below(first), valued, quoted == [True, False])
+        if signs > 1:
+            return first, first + 1, []
+        if signs and header is None:
+            return None, first, [warning("no-header.doubtful", row=", ".join(rows[first][:4]))]
+    if header is not None and names and names[0]:
+        signs = signs_of_data(names, below(header), valued)
+        if signs > 1:
+            return _header(rows[: header + 1], width, valued, header, ReadOptions()), header, []
+        if signs:
+            return header, first, [note("header-assumed", row=", ".join(names[:4]))]
+    return header, first, []
+
+
 def _header(rows: list[Row], width: int, valued: list[int], first: int | None, options: ReadOptions) -> int | None:
     """The row of names: among the rows just above the `first` of data, the last that names the most columns."""
     full = [row for row in rows if len(row) == width]
@@ -146,7 +188,7 @@ def _header(rows: list[Row], width: int, valued: list[int], first: int | None, o
 
     def merit(i: int) -> tuple[bool, bool, bool, int]:
         names = {cell for cell in rows[i] if cell and not is_value(cell)}
-        named = len(rows[i]) != width or not all(rows[i][j] in NO_NAMES for j in valued)  # else data, with gaps
+        named = len(rows[i]) != width or not has_no_name(rows[i], valued)  # else data, with gaps
         return not rows[i][0].startswith("#"), named, not _is_units(rows[i]), len(names)
 
     return max((i for i in reversed(above) if i > last_blank), key=merit)
@@ -178,7 +220,7 @@ def _names(row: Row, full: list[Row]) -> Row:
 
 
 def _is_units(row: Row) -> bool:
-    return any(row) and all(re.fullmatch(r"\(\D*\)|\[.*\]|[-%$€£¥]?", cell) for cell in row)
+    return any(row) and all(re.fullmatch(r"\(\D*\)|\[.*\]|[-%$€£¥]?|[-=:+]{3,}", cell) for cell in row)
 
 
 def _decimal(rows: list[Row], delimiter: str) -> str | None:

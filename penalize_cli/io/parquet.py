@@ -21,6 +21,7 @@ from penalize_cli.io.table import Table
 BLOCK_VALUES = 1 << 19  # about as many as a block of text has
 LEAST_ROWS = 1 << 10  # so that a block of a wide table is worth its overhead for each column
 PART_ROWS = 1 << 20  # row groups and small files are gathered into parts, each worth sending to a worker
+VERSIONED = {"_delta_log": "a Delta", "metadata/*.metadata.json": "an Iceberg", ".hoodie": "a Hudi"}
 
 Key = tuple[str, int]  # a column's name, and how many before it have the same
 
@@ -52,14 +53,14 @@ class ParquetTable(Table):
     @classmethod
     def of_folder(cls, name: str, options: ReadOptions) -> Self:
         """The files in the order of the numbers in their paths, without those that writers mark as no data."""
-        if os.path.exists(Path(name, "_delta_log")):
-            raise InputError(f"{name} is a Delta table, whose folder keeps deleted rows too; export it as Parquet")
-        paths = [path.relative_to(name) for path in Path(name).rglob("*") if path.is_file()]
+        for mark, kind in VERSIONED.items():
+            if any(Path(name).glob(mark)):
+                raise InputError(f"{name} is {kind} table, whose folder keeps deleted rows too; export it as Parquet")
+        paths = [path.relative_to(name) for path in _files_in(Path(name), [])]
         files = []
         for path in sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))):
             source = Source.at(str(name / path))
-            hidden = any(part[0] in "._" and "=" not in part for part in path.parts)
-            if not hidden and (path.suffix in (".parquet", ".pq") or source.raw().read(4) == b"PAR1"):
+            if path.suffix in (".parquet", ".pq") or source.raw().read(4) == b"PAR1":
                 pairs = (map(unquote, part.split("=", 1)) for part in path.parts[:-1] if "=" in part)
                 files.append((source, {key: value.replace("__HIVE_DEFAULT_PARTITION__", "") for key, value in pairs}))
         if not files:
@@ -115,6 +116,18 @@ class ParquetTable(Table):
         return parts
 
 
+def _files_in(folder: Path, above: list[Path]) -> Iterator[Path]:
+    """A link to a folder is followed, unless it leads to files that are read anyway, as `latest` may."""
+    above = [*above, folder.resolve()]
+    for path in folder.iterdir():
+        if path.name[0] in "._" and "=" not in path.name:
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not (path.is_symlink() and any(map(path.resolve().is_relative_to, above))):
+            yield from _files_in(path, above)
+
+
 def _keys(names: Sequence[str]) -> Iterator[Key]:
     seen = Counter[str]()
     for name in names:
@@ -127,6 +140,8 @@ def _common(first: pa.DataType, second: pa.DataType) -> pa.DataType:
     first, second = (kind.value_type if pa.types.is_dictionary(kind) else kind for kind in (first, second))
     if first == second:
         return first
+    if any(map(pa.types.is_decimal, (first, second))) and not any("string" in str(kind) for kind in (first, second)):
+        return pa.float64()
     try:
         return pa.unify_schemas([pa.schema({"": first}), pa.schema({"": second})], promote_options="permissive")[0].type
     except pa.ArrowException:
@@ -147,5 +162,6 @@ def _is_opaque(kind: pa.DataType) -> bool:
 def _label(value: object) -> str:
     if isinstance(value, bytes):
         text = value.decode(errors="replace")
-        return text if text.isprintable() and "\ufffd" not in text else value.hex()
+        legible = text.isprintable() and "\ufffd" not in text and text == text.strip()
+        return text if legible else f"0x{value.hex()}"  # which is neither a number nor another key's text
     return "" if value is None else str(value)

@@ -1,6 +1,7 @@
 """Open a file by what it holds, whatever its name."""
 
 import os
+import re
 
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.options import ReadOptions
@@ -30,7 +31,7 @@ def open_table(path: str, options: ReadOptions) -> Table:
             if start.startswith(magic):
                 raise InputError(f"{source.name} is {what}; save it as CSV or Parquet")
         text, encoding = decoded(source, source.head(), options.encoding)
-        if text.lstrip().startswith("{") and options.delimiter is None:
+        if re.match(r'\s*\{\s*["}]', text) and options.delimiter is None:
             from penalize_cli.io.jsonl import JsonTable
 
             return JsonTable(source, encoding, options)

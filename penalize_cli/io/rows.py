@@ -1,21 +1,15 @@
-"""The rows that pyarrow refuses or would misread: short or long ones, stray quotes, and what stands below a table."""
+"""The rows that pyarrow refuses or would misread: short or long ones, and those with stray quotes."""
 
 import csv
-import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import dropwhile
+from dataclasses import dataclass, field
 
-from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
 from penalize_cli.io.layout import SPACES, Layout, Row, is_remark, split
-from penalize_cli.io.spelling import MISSING_NUMBER, is_value
-from penalize_cli.io.totals import PLAIN_TOTAL, labels_of, sums_up
 
-FOOTER_LINES = 30
-INNER_TOTAL = re.compile(rb'(?i)(?<![^\n\r\t,;|"])(sub-?|grand )?total:?(?![^\n\r\t,;|"])')
-PROSE = re.compile(r"(?i)(sources?|notes?|quelle|copyright)[: ]|[*©†]|[^:]*[^\W\d]: ")
+LINES_TRIED = 30  # of those that a quote would swallow
 
 
 @dataclass
@@ -29,6 +23,7 @@ class Rows:
     count: int = 0  # the rows so far
     padded: bool = False
     unquoted: bool = False
+    dittoed: set[int] = field(default_factory=set)  # the columns in which ditto marks were met
 
     def cut(self, block: bytes, last: bool) -> tuple[list[Row], bytes]:
         """Rows of the table's width, and the start of one that the next block must end."""
@@ -49,13 +44,19 @@ class Rows:
     def _literal(self, line: str) -> Row:
         return line.rstrip("\r\n").split(self.layout.delimiter)
 
-    def _is_row(self, row: Row) -> bool:
-        cells = [row[j].strip(' "') for j in self.layout.valued] if len(row) == len(self.layout.headers) else []
-        return any(map(is_value, cells)) and all(is_value(cell) or cell in MISSING_NUMBER for cell in cells)
-
     def _alone(self, line: str) -> Row | None:
-        """The line as a whole row, with its quotes closed at its end or taken for ditto marks."""
-        return next(filter(self._is_row, [split([line], self.layout.delimiter)[1], self._literal(line)]), None)
+        """The line as a whole row, with its quotes escaped as R does, closed at its end, or taken for ditto marks."""
+        readings = [split([text], self.layout.delimiter)[1] for text in (line.replace('\\"', '""'), line)]
+        return next(filter(self.layout.is_row, [*readings, self._literal(line)]), None)
+
+    def _has_ditto(self, line: str, closing: str) -> bool:
+        """Whether a quote stands alone in a cell, where the one that would close it, or an earlier one, does too."""
+        marks, below = (
+            {j for j, cell in enumerate(row) if cell.strip() == '"' and len(row) > 1}
+            for row in map(self._literal, (line, closing))
+        )
+        self.dittoed |= marks & below
+        return bool(marks & self.dittoed)
 
     def _quoted(self, lines: list[str], i: int, last: bool) -> tuple[Row, int]:
         """The row that starts at a line, and how many lines it takes: none if it runs past the block."""
@@ -65,8 +66,11 @@ class Rows:
         if span == 1 and len(row) == len(self.layout.headers):
             return row, 1
         unclosed = i + span == len(lines)
-        swallowed = sum(self._alone(line) is not None for line in lines[i + 1 : i + span][:FOOTER_LINES])
-        if (swallowed or span == 1 or (unclosed and last)) and (alone := self._alone(lines[i])):
+        swallowed = sum(self._alone(line) is not None for line in lines[i + 1 : i + span][:LINES_TRIED])
+        alone = self._alone(lines[i]) if swallowed or span == 1 or (unclosed and last) else None
+        if span > 1 and self._has_ditto(lines[i], lines[i + span - 1]):
+            alone = self._literal(lines[i])
+        if alone:
             if not self.unquoted:
                 self.remark(note("ragged-rows.quote", row=self.count + 1))
             self.unquoted = True
@@ -94,72 +98,3 @@ class Rows:
             self.remark(note("ragged-rows.short", row=self.count + 1))
             self.padded = True
         return row[:width] + [""] * (width - len(row))
-
-    def watch_for_totals(self, block: bytes) -> None:
-        """Within a table "Total" may be a level like any other, as in official statistics, but "Subtotal" is not."""
-        at = max(block.rfind(b"otal"), block.rfind(b"OTAL"))
-        if at >= 0 and (found := INNER_TOTAL.search(block, max(at - 1000, 0))):
-            self.remark((warning if found[1] else note)("inner-totals", label=found[0].decode()))
-
-    def without_footer(self, block: bytes) -> tuple[bytes, Row]:
-        """The last block without the totals, remarks and blank lines at its end, and the row that then ends it."""
-        end, skipped, row = len(block), list[str](), Row()
-        blank = (self.layout.delimiter * (len(self.layout.headers) - 1) or '""').encode()
-        if self.every_row and block.rstrip(b"\r\n").endswith((b"\n" + blank, b"\r" + blank)):
-            return block.rstrip(b"\r\n"), row
-        while end := _end_of_filled_line(block, end):
-            start = max(block.rfind(b"\n", 0, end), block.rfind(b"\r", 0, end)) + 1
-            line = block[start:end].decode(errors="replace")
-            row = split([line], self.layout.delimiter)[1]
-            if not line.startswith("```") and any(row):
-                stays = not start or line.count('"') % 2 or len(skipped) == FOOTER_LINES
-                if stays or not self._is_footer(row, block[:start]):
-                    break
-                skipped += [] if is_remark(line) else [line.strip(" \t,;|")[:60]]
-            end = start
-        if skipped:
-            self.remark(note("lines-skipped.below", lines=len(skipped), first=skipped[-1]))
-        return block[:end], row
-
-    def _is_footer(self, row: Row, above: bytes) -> bool:
-        """A total, by a label that no row above bears; or words where a row has its numbers."""
-        label, width, valued = next(filter(None, row)), len(self.layout.headers), self.layout.valued
-        if any(self._is_total(total, row, above) for total in labels_of(row)) or (
-            len(row) != width and is_remark(label)
-        ):
-            return True
-        if not valued or is_value(label) or label in MISSING_NUMBER or not re.search(r"[^\W\d]{2}", label):
-            return False
-        after_gap = width > 1 and not b"".join(above[-1000:].splitlines()[-1:]).strip(b" \t,;|")
-        if self.every_row and len(row) == width and row.index(label) not in valued and not after_gap:
-            return False  # a name, whose values are missing
-        if PROSE.match(label) or (self.layout.delimiter == SPACES and len(row) != width and 0 in valued):
-            return not self._is_row(row)
-        alone = sum(map(bool, row)) == 1 and (len(row) < width or " " in label)
-        return (alone or after_gap) and not any(is_value(row[j]) for j in valued if j < len(row))
-
-    def _is_total(self, label: str, row: Row, above: bytes) -> bool:
-        """A label that may be a name must be borne out by the numbers, if the rows above are all at hand."""
-        if _is_level(label, above):
-            return False
-        if PLAIN_TOTAL.fullmatch(label) or self.count or not self._is_row(row):
-            return True
-        rows = list(split(above.decode(errors="replace").splitlines(), self.layout.delimiter).values())
-        if not any(rows[-1]) or any(not _is_level(other, above) for other in labels_of(rows[-1])):
-            return True  # it stands apart, or among other summaries
-        if sums_up(label, row, rows, self.layout):
-            return True
-        self.remark(note("inner-totals", label=label))
-        return False
-
-
-def _is_level(label: str, above: bytes) -> bool:
-    """Whether a label is also a cell of the table, above the lines at its end that all bear it."""
-    cell = re.compile(rb'(?:^|[\t,;|" ])%b *(?:$|[\t,;|"]| [-\d])' % re.escape(label.encode()))
-    return label.encode() in above and any(map(cell.search, dropwhile(cell.search, reversed(above.splitlines()))))
-
-
-def _end_of_filled_line(block: bytes, end: int) -> int:
-    """Where the last line before `end` that holds anything ends."""
-    filled = len(block[:end].rstrip(b" \t\r\n\x1a,;|"))
-    return filled and filled + len(re.split(rb"[\r\n]", block[filled:end], maxsplit=1)[0])

@@ -11,6 +11,7 @@ from penalize_cli.io.cells import blanked
 from penalize_cli.io.choose import Chosen, Positions, Roles
 from penalize_cli.io.defaults import default_variables
 from penalize_cli.io.table import Columns, Table
+from penalize_cli.io.zones import in_its_zone
 
 
 def choose_signals(table: Table, roles: Roles) -> Chosen:
@@ -37,7 +38,7 @@ def choose_signals(table: Table, roles: Roles) -> Chosen:
         y = outcomes if outcomes and not numeric else default_variables(table, others, has_response=False)
         positions = replace(positions, y=y)
     data, group = replace(positions, x=[]).chosen(table, columns)
-    return replace(data, labels=None if x is None else columns[x]), group
+    return replace(data, labels=None if x is None else in_its_zone(table, x, columns[x])), group
 
 
 def _guess_x(table: Table, columns: Columns, has_y: bool) -> int | None:

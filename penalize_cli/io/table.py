@@ -1,5 +1,6 @@
 """What every kind of file offers: its column names, and the columns asked for, whole or in blocks of rows."""
 
+import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -22,7 +23,7 @@ from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.source import reading
 from penalize_cli.io.spelling import Spelling
 
-ROW_NAME_HEADERS = ("", "Unnamed: 0", "__index_level_0__")
+ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_0__|\.\.\.1")  # as pandas and readr name them
 MAX_VALUES = 500_000_000  # 4 GB of floats
 MAX_BYTES = 8 << 30
 
@@ -41,10 +42,13 @@ class Table(ABC):
         self.notes: list[Doubt] = []
         # R and pandas write row names under an empty header; pandas puts them last in Parquet.
         self.row_names = [
-            i for i, header in enumerate(headers) if header in ROW_NAME_HEADERS[bool(i) :] and len(headers) > 1
+            i
+            for i, header in enumerate(headers)
+            if (ROW_NAMES.fullmatch(header) or not (i or header)) and len(headers) > 1
         ]
         self.index: list[int] = []  # the columns that the file declares to be keys of its rows
         self.opaque: list[int] = []  # lists, records and bytes, which can be labels at most
+        self.advice = ""  # why a column may not be found, as a sentence to end a message
         self.first_row = 0  # of a part, within its table
         self.every_row = False  # whether a row of empty cells keeps its place
         self.unread: dict[int, InputError] = {}  # why an optional column was kept as text
@@ -171,7 +175,11 @@ class Table(ABC):
             return found[0]
         if name.isascii() and name.isdigit() and len(name) < 10 and 1 <= int(name) <= len(self.names):
             return int(name) - 1
-        raise InputError(f'no column "{name}" in {self.name}; {suggestion(name, self.names)}')
+        raise self.lacks(f'no column "{name}" in {self.name}; {suggestion(name, self.names)}')
+
+    def lacks(self, message: str) -> InputError:
+        """The error for a column that is not there."""
+        return InputError(f"{message}{'' if message.endswith('?') else '.'} {self.advice}" if self.advice else message)
 
     def find_all(self, names: Sequence[str]) -> list[int]:
         """As `find`, where an item may list several columns with commas."""

@@ -1,9 +1,11 @@
 """Delimited text. pyarrow parses each block of lines, and `Rows` those that are not regular."""
 
 import codecs
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +17,7 @@ from charset_normalizer import from_bytes
 from penalize_cli.data.doubts import note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.arrow import Cells, binary, strings
+from penalize_cli.io.footer import Ending, Footer, inner_total
 from penalize_cli.io.layout import SPACES, Row, recognise
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.rows import Rows
@@ -38,6 +41,10 @@ class LineTable(Table):
 
     def parts(self) -> list[Self]:
         return [self] if isinstance(self.source.content, Path) else []
+
+    def sizes(self) -> list[int | None]:
+        path = self.source.content
+        return [os.path.getsize(path) if isinstance(path, Path) and os.access(path, os.R_OK) else None]
 
     def length(self) -> int:
         lines, size, source = 0, 0, self.source
@@ -70,26 +77,41 @@ class TextTable(LineTable):
         except InputError as error:
             raise InputError(f"{source.name}: {error}") from None
         super().__init__(source.name, self.layout.headers, options, self.layout.decimal)
-        self.source, self.encoding, self.last_row = source, encoding, Row()
+        self.source, self.encoding = source, encoding
+        self.ending: Ending | None = None
         self.block_bytes = max(BLOCK_BYTES, 4 * len(text), len(self.names) << 8)
         self.notes += self.layout.notes
         if encoding == "cp1252" and options.encoding is None:
             self.notes.append(note("encoding-assumed"))
+            self.advice = "If names look garbled, pass `encoding`, such as cp850, mac_roman or shift_jis"
 
-    def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
-        rows, carried, above = Rows(self.name, self.layout, self.remark, self.every_row), b"", self.layout.first_line
-        numeric = self.layout.plain.intersection(numeric)
-        for block, last in self.source.blocks(self.encoding, self.block_bytes):
+    def _blocks(self, source: Source) -> Iterator[tuple[bytes, bool]]:
+        """The lines below the header, and whether they are the last."""
+        above = self.layout.first_line
+        for block, last in source.blocks(self.encoding, self.block_bytes):
             if above:
                 block, above = b"".join(re.split(rb"\r\n|\r|\n", block, maxsplit=above)[above:]), 0
             if self.layout.delimiter == SPACES:  # pyarrow takes each space for a delimiter
                 block = re.sub(rb" (?= |$|\r)", b"", block.replace(b"\t", b" "), flags=re.MULTILINE)
                 block = block.removeprefix(b" ").replace(b"\n ", b"\n").replace(b"\r ", b"\r")
+            yield block, last
+
+    def _earlier(self) -> Iterator[bytes]:
+        """The blocks before the last, unless they came down a pipe and are gone."""
+        if not isinstance(self.source.content, Pipe) or self.source.content.copying:
+            yield from (block for block, last in self._blocks(replace(self.source)) if not last)
+
+    def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
+        rows, carried = Rows(self.name, self.layout, self.remark, self.every_row), b""
+        numeric = self.layout.plain.intersection(numeric)
+        for block, last in self._blocks(self.source):
             block = carried + block
-            if last:
-                block, self.last_row = rows.without_footer(block)
-            if len(self.layout.valued) < len(self.names) and not self.every_row:
-                rows.watch_for_totals(block)
+            if last:  # judged once, since a later reading of a pipe may keep no copy
+                self.ending = self.ending or Footer(self.layout, self.remark, self.every_row, self._earlier).find(block)
+                block = block[: len(block) - self.ending.size]
+            labelled = len(self.layout.valued) < len(self.names) and not self.every_row
+            if labelled and (doubt := inner_total(block)):
+                self.remark(doubt)
             if (cells := self._regular(block, positions, numeric)) is not None:
                 rows.count, carried = rows.count + len(cells[0]), b""
             else:
@@ -146,7 +168,8 @@ class TextTable(LineTable):
         columns = super().read(positions, as_text, optional)
         numbers = [c.values for c in columns.values() if c.kind == "number" and len(c.values) > 5]
         numbers = [values for values in numbers if np.isfinite(values[-1]) and values[-1] != 0]
-        unlabelled = "" in self.last_row[:1]
+        last_row = self.ending.row if self.ending else []
+        unlabelled = "" in last_row[:1]
         with np.errstate(over="ignore", invalid="ignore"):
             if (
                 not numbers
@@ -157,7 +180,7 @@ class TextTable(LineTable):
                 )
             ):
                 return columns
-        if len(numbers) == 1 and all(cell for cell, name in zip(self.last_row, self.headers) if name) > unlabelled:  # noqa: B905
+        if len(numbers) == 1 and all(cell for cell, name in zip(last_row, self.headers) if name) > unlabelled:  # noqa: B905
             self.remark(warning("last-row-sum"))
             return columns
         self.remark(note("lines-skipped.sums"))

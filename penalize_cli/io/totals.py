@@ -1,13 +1,17 @@
 """The labels of rows that sum up a table. Some are names too, as "Total Recall" is, or a model called "mean"."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv as pcsv
 
+from penalize_cli.data.arrays import Array
+from penalize_cli.io.arrow import Cells, binary, floats
 from penalize_cli.io.layout import Layout, Row
+from penalize_cli.io.spelling import PLAIN
 
 _TOTAL = r"((grand|sub|overall)[ -]?)?tota(l[se]?|al|lt)\b"
 PLAIN_TOTAL = re.compile(
@@ -16,41 +20,63 @@ PLAIN_TOTAL = re.compile(
 )
 TOTAL = re.compile(rf"{PLAIN_TOTAL.pattern}|{_TOTAL}.*|.* total|sum\W*")
 AVERAGE = re.compile(  # only as a row's first word: elsewhere it is a rating
-    r"(?i)(mean|median|average|avg|std\.? ?(dev\w*)?|minimum|maximum|mittelwert|moyenne|promedio)\W*"
+    r"(?i)(((grand|overall) )?(mean|median|average|avg)|all|overall|st(an)?d(ard)?\.? ?(dev\w*)?|minimum|maximum"
+    r"|mittelwert|durchschnitt|moyenne|promedio)\W*"
 )
-STATISTICS: dict[str, Callable[..., Any]] = {
-    "med": np.median,
-    "min": np.min,
-    "max": np.max,
-    "std": partial(np.std, ddof=1),
-}
+BRIEF = re.compile(r"(?i)(s\.?d|s\.?e\.?m?|var(iance)?|min|max|range|n|count|rows|records)\W*")  # Max, South Dakota
 COLUMNS_EXAMINED = 10
 ROUNDING = 0.05  # of a sum or a standard deviation: two digits of it, or a few rows more or less
 
 
-def labels_of(row: Row) -> list[str]:
-    """The cells near the start of a row that may mark it as a summary."""
-    start = next((j for j, cell in enumerate(row) if cell), 0)
-    return [*filter(TOTAL.fullmatch, row[: start + 3]), *filter(AVERAGE.fullmatch, row[start : start + 1])]
+def label_of(row: Row) -> str | None:
+    """The cell that may mark a row as a summary."""
+    first = next(filter(None, row), "")
+    return first if AVERAGE.fullmatch(first) or BRIEF.fullmatch(first) else next(filter(TOTAL.fullmatch, row), None)
 
 
-def sums_up(label: str, row: Row, above: Sequence[Row], layout: Layout) -> bool:
+def sums_up(label: str, row: Row, above: Iterable[bytes], layout: Layout) -> bool:
     """Whether at least half of a row's numbers are the sums of their columns, or the statistic that it names."""
-    statistic, agree = STATISTICS.get(label[:3].lower(), np.mean), list[bool]()
-    rows = [other for other in above if len(other) == len(row) and not labels_of(other)]
-    for j in layout.valued[:COLUMNS_EXAMINED]:
-        value, values = _number(row[j], layout), np.array([_number(other[j], layout) for other in rows])
-        if np.isfinite(value) and len(values := values[np.isfinite(values)]) > 1:
-            places = len(re.sub(r"\D", "", row[j].partition(layout.decimal or ".")[2]))
-            slack = 0.5 * 10.0**-places + ROUNDING * values.std()
-            is_sum = np.isclose(value, values.sum(), ROUNDING, slack)
-            agree.append(is_sum or abs(value - statistic(values)) <= slack)
-    return 2 * sum(agree) >= len(agree)
+    mark, examined = layout.decimal or ".", layout.valued[:COLUMNS_EXAMINED]
+    values = _numbers(binary([row[j] for j in examined]), mark)
+    last_digit = 0.5 * 0.1 ** np.array([len(re.sub(r"\D", "", row[j].partition(mark)[2])) for j in examined])
+    sums, least, most = np.zeros((5, len(values))), np.full(len(values), np.inf), np.full(len(values), -np.inf)
+    with np.errstate(all="ignore"):
+        for block in filter(bytes.strip, above):
+            gaps = _columns(block, examined, layout) - values
+            sums += np.nansum([np.isfinite(gaps), gaps, gaps**2, gaps < -last_digit, gaps > last_digit], axis=1)
+            least = np.fmin(least, np.fmin.reduce(gaps, initial=np.inf))
+            most = np.fmax(most, np.fmax.reduce(gaps, initial=-np.inf))
+        n, total, squares, lower, higher = sums
+        sd = np.sqrt(np.maximum(squares - total**2 / n, 0) / (n - 1))
+        halves = np.where(np.maximum(lower, higher) <= (0.5 + ROUNDING / 2) * n, 0, np.inf)
+        errors = {"med": halves, "min": least, "max": most, "std": sd - values, "sta": sd - values}
+        slack = last_digit + ROUNDING * sd
+        agree = abs(errors.get(label[:3].lower(), total / n)) <= slack
+        agree |= np.isclose(values, total + n * values, ROUNDING, np.nan_to_num(slack))
+    return bool(2 * agree[n > 1].sum() >= (n > 1).sum())
 
 
-def _number(cell: str, layout: Layout) -> float:
-    mark = layout.decimal or "."
-    try:
-        return float(re.sub(rf"[^-\deE{mark}]", "", re.sub("^[(−]", "-", cell)).replace(mark, "."))
-    except ValueError:
-        return np.nan
+def _columns(block: bytes, positions: list[int], layout: Layout) -> Array:
+    """The numbers in the regular rows of a block, read loosely."""
+    names = list(map(str, positions))
+    with suppress(pa.ArrowInvalid):
+        table = pcsv.read_csv(
+            pa.BufferReader(block.decode(errors="replace").encode()),
+            pcsv.ReadOptions(column_names=list(map(str, range(len(layout.headers)))), use_threads=False),
+            pcsv.ParseOptions(delimiter=layout.delimiter, invalid_row_handler=lambda _: "skip"),
+            pcsv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),
+        )
+        return np.transpose([_numbers(cells, layout.decimal or ".") for cells in table.columns])
+    return np.empty((0, len(names)))
+
+
+def _numbers(cells: Cells, mark: str) -> Array:
+    import pyarrow.compute as pc
+
+    cells = cells.cast(pa.string())
+    with suppress(pa.ArrowInvalid):
+        if mark == ".":
+            return floats(cells)
+    for pattern, replacement in (("^ *[(−]", "-"), (rf"[^-\deE{mark}]", ""), (",", ".")):
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return floats(pc.if_else(pc.match_substring_regex(cells, PLAIN["."]), cells, pa.nulls(1)[0]))

@@ -7,32 +7,45 @@ import zipfile
 import zlib
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.text import suggestion
+from penalize_cli.data.text import listing, suggestion
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.source import HEAD_BYTES, Source
+from penalize_cli.io.spelling import is_value
 from penalize_cli.io.table import Table, fold
 from penalize_cli.io.text import TextTable
 
 # A sheet is held whole, as a rectangle of 32 bytes a cell. A million full rows of 20 columns are within both limits.
 MAX_BYTES = 1 << 30
 MAX_CELLS = 100_000_000
+RESULT = re.compile(rb"</f><v ?/?>([^<]*)")
 
 
 def open_sheet(source: Source, options: ReadOptions) -> Table:
     content, text = io.BytesIO(source.seekable().read()), io.StringIO()
     try:
         _require_ordinary_size(source.name, content)
-        content.seek(0)
+        blanked = _without_stand_ins(content)
+        content = io.BytesIO(blanked or content.getvalue())
         book = CalamineWorkbook.from_filelike(content)
         names = [s.name for s in sorted(book.sheets_metadata, key=lambda s: s.visible != SheetVisibleEnum.Visible)]
         wanted = names if options.sheet is None else [_find(options.sheet, book.sheet_names, source.name)]
-        sheet = next((sheet for sheet in map(book.get_sheet_by_name, wanted) if sheet.height), None)
-        rows = sheet.to_python(skip_empty_area=False) if sheet else []
+        sheet, rows = None, list[list[Any]]()
+        for other in map(book.get_sheet_by_name, wanted):
+            cells = other.to_python(skip_empty_area=False) if other.height else []
+            has_numbers = any(is_value(str(cell)) for row in cells for cell in row)  # a cover or a read-me has none
+            if has_numbers or not rows:
+                sheet, rows = other, cells
+            if has_numbers:
+                break
+        for (top, j), (bottom, _) in (sheet and sheet.merged_cell_ranges) or ():  # as pandas writes a group's name
+            for row in rows[top + 1 : bottom + 1]:
+                row[j : j + 1] = rows[top][j : j + 1]
     except InputError:
         raise
     except (CalamineError, zipfile.BadZipFile, zlib.error, ValueError, RuntimeError, EOFError) as error:
@@ -45,6 +58,9 @@ def open_sheet(source: Source, options: ReadOptions) -> Table:
     table.spelling = replace(table.spelling, decimal=options.decimal or ".")  # whatever the cells of text suggest
     if sheet and options.sheet is None and len(names) > 1:
         table.remark(note("sheet-chosen", sheet=sheet.name, others=[name for name in names if name != sheet.name]))
+        table.advice = f'This is the sheet "{sheet.name}"; for another, pass `sheet`: {listing(names)}'
+    if blanked:
+        table.remark(note("formulas-blank"))
     return table
 
 
@@ -58,6 +74,23 @@ def _find(name: str, sheets: list[str], file: str) -> str:
 def _cell(value: object, decimal: str) -> object:
     value = value.total_seconds() if isinstance(value, timedelta) else value
     return repr(value).removesuffix(".0").replace(".", decimal) if isinstance(value, float) else value
+
+
+def _without_stand_ins(content: io.BytesIO) -> bytes | None:
+    """If no formula was ever calculated, the workbook without the zeros that scripts store as their results."""
+    if not zipfile.is_zipfile(content):
+        return None
+    with zipfile.ZipFile(content) as archive:
+        names = archive.namelist()
+        if "xl/workbook.xml" not in names or b"fullCalcOnLoad" not in archive.read("xl/workbook.xml"):
+            return None
+        results = {value for name in names for value in RESULT.findall(archive.read(name))}
+        if not results or results - {b"", b"0"}:
+            return None
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as blanked:
+            for name in names:
+                blanked.writestr(name, archive.read(name).replace(b"</f><v>0</v>", b"</f>"))
+    return copy.getvalue()
 
 
 def _require_ordinary_size(name: str, content: io.BytesIO) -> None:

@@ -1,3 +1,4 @@
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -6,6 +7,7 @@ from penalize_cli import InputError
 from penalize_cli.io.choose import Roles, choose_series, choose_variables
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.read import open_table
+from penalize_cli.io.series import choose_signals
 
 PEOPLE = """id,name,age,town,code,visits,won
 1,Ann,31,Ely,12A,3,True
@@ -71,6 +73,34 @@ def test_a_series_keeps_the_zone_of_its_times(table):
     assert (data.labels.as_text(), data.labels.dates.as_text()[0]) == (times, "2024-02-29T23:00:00")
 
 
+def test_signals_are_ordered_in_utc_and_shown_in_their_zone(table):
+    times = ["2024-03-31T00:00:00+01:00", "2024-04-01T00:00:00+02:00", "2024-04-02T00:00:00-03:30"]
+    labels = choose_signals(table("t,y\n" + "".join(f"{time},5\n" for time in times)), Roles())[0].labels
+    assert (labels.take(slice(1, None)).as_text(), np.diff(labels.values)[0]) == (times[1:], 23 * 3600)
+
+
+def test_booleans_have_two_levels_however_they_are_spelt(table):
+    (y,) = choose_variables(table("x,y\n1,True\n2,NA\n3,FALSE\n4,TRUE\n5,false\n"), Roles(y=["y"]))[0].y
+    assert (y.levels, y.as_text()) == (["True", "FALSE"], ["True", "", "FALSE", "True", "FALSE"])
+
+
+def test_a_linked_partition_is_read_once(tmp_path):
+    for folder in ("table/k=1", "elsewhere"):
+        (tmp_path / folder).mkdir(parents=True)
+        pq.write_table(pa.table({"y": [1.5]}), tmp_path / folder / "part.parquet")
+    (tmp_path / "table/k=2").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "table/latest").symlink_to(tmp_path / "table/k=1")
+    assert choose_variables(open_table(str(tmp_path / "table"), ReadOptions()), Roles(by="k"))[1].levels == ["1", "2"]
+
+
+@pytest.mark.parametrize("mark", ["_delta_log/0.json", "metadata/v1.metadata.json", ".hoodie/hoodie.properties"])
+def test_a_folder_that_keeps_old_versions_is_refused(tmp_path, mark):
+    (tmp_path / mark).parent.mkdir()
+    (tmp_path / mark).touch()
+    with pytest.raises(InputError, match="deleted rows"):
+        open_table(str(tmp_path), ReadOptions())
+
+
 def test_a_slip_in_another_column_does_not_stop_a_series(table):
     assert choose_series(table("a,y\n1,5\n2,6\noops,7\n4,8\n"), Roles())[0].y[0].values.tolist() == [5, 6, 7, 8]
 
@@ -90,6 +120,6 @@ def test_a_partitioned_folder(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         pq.write_table(pa.table({"y": values, "key": [b"\xff" if "2023" in name else b"ok"]}), tmp_path / name)
     (tmp_path / "_SUCCESS").touch()
-    for name, groups in (("year", ["2023", "2024", "2024"]), ("key", ["ff", "ok", "ok"])):
+    for name, groups in (("year", ["2023", "2024", "2024"]), ("key", ["0xff", "ok", "ok"])):
         data, by = choose_variables(open_table(str(tmp_path), ReadOptions()), Roles(by=name))
         assert (data.matrix.tolist(), by.as_text()) == ([[1], [2], [3.5]], groups)

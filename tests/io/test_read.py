@@ -36,8 +36,10 @@ def parquet(index=(), **columns):
     return sink.getvalue().to_pybytes()
 
 
-def workbook(sheets, corner="B9"):
+def workbook(sheets, corner="B9", merged=None):
     def cell(value):
+        if isinstance(value, tuple):
+            return f"<c><f>{value[0]}</f><v>{value[1]}</v></c>"
         return f'<c t="inlineStr"><is><t>{value}</t></is></c>' if isinstance(value, str) else f"<c><v>{value}</v></c>"
 
     content, schemas = io.BytesIO(), "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -46,11 +48,13 @@ def workbook(sheets, corner="B9"):
     with zipfile.ZipFile(content, "w") as archive:
         link = f'<Relationship Id="book" Type="{schemas}/officeDocument" Target="xl/workbook.xml"/>'
         archive.writestr("_rels/.rels", f"<Relationships>{link}</Relationships>")
-        archive.writestr("xl/workbook.xml", f'<workbook xmlns:r="{schemas}"><sheets>{listed}</sheets></workbook>')
+        book = f'<workbook xmlns:r="{schemas}"><sheets>{listed}</sheets><calcPr fullCalcOnLoad="1"/></workbook>'
+        archive.writestr("xl/workbook.xml", book)
         archive.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
         for name, rows in sheets.items():
             cells = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
-            sheet = f'<worksheet><dimension ref="A1:{corner}"/><sheetData>{cells}</sheetData></worksheet>'
+            merges = f'<mergeCells><mergeCell ref="{merged}"/></mergeCells>' if merged else ""
+            sheet = f'<worksheet><dimension ref="A1:{corner}"/><sheetData>{cells}</sheetData>{merges}</worksheet>'
             archive.writestr(f"xl/worksheets/{name}.xml", sheet)
     return content.getvalue()
 
@@ -85,6 +89,16 @@ FORMS = {
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
     "JSON Lines": '{"a": 1.5, "b": 1200}\n\n{"b": "3", "a": -2.25, "c": [1]}\n{"a": 4, "b": 50.5, "c": null}\n',
     "workbook": workbook({"empty": [], "data": [["Title"], [], ["a", "b"], *VALUES, ["Total", 1253.5]]}),
+    "cover sheet": workbook({"cover": [["Read me"]], "data": [["a", "b"], *VALUES]}),
+    "formulas": workbook({"data": [["a", "b"], [("3/2", 1.5), 1200], *VALUES[1:]]}),
+    "totals never calculated": workbook({"data": [["a", "b"], *VALUES, [("SUM(A2:A4)", 0), ("SUM(B2:B4)", 0)]]}),
+    "half an emoji": "".join(json.dumps({"a": a, "b": b, "c": "\ud83d"}) + "\n" for a, b in VALUES),
+    "ruled": " a | b\n---+---\n" + CLEAN[4:].replace(",", " | "),
+    "R's escaped quotes": 'c,a,b\n"x",1.5,1200\n"a \\"b\\", c",-2.25,3\n"z",4,50.5\n',
+    "ditto marks in short rows": 'a,b,c,d\n1.5,1200,x,y\n-2.25,3,"\n4,50.5,"\n',
+    "inches in a footer": CLEAN + 'Note: 5" pipes\n',
+    "count of rows": CLEAN + "\nRows,3\n",
+    "saved twice by pandas": ",Unnamed: 0.1,Unnamed: 0,a,b\n0,0,0,1.5,1200\n1,1,1,-2.25,3\n2,2,2,4,50.5\n",
     "trailing commas": "a,b\n1.5,1200,\n-2.25,3,\n4,50.5,\n",
     "one trailing comma": CLEAN.replace("3\n", "3,\n"),
     "optional last cell": "a,b,note\n1.5,1200\n-2.25,3,hi\n4,50.5\n",
@@ -139,10 +153,81 @@ def test_a_last_row_named_like_a_total_stays_if_its_numbers_are_none(label):
         "Total;7;7",
         "Total;12;1200\nAverage;7;7",
         "\nMean;7;7",
+        "Overall;4;400\nSD;3,5;361\nMax;8;800\nN;3;3",
+        "Median;2,5;300",
+        "Maximum;8;800",
+        "Std;3,5;361",
     ],
 )
 def test_summaries_below_a_table(footer):
     assert read(f"name;a;b\np;1,5;100\nq;2,5;300\nr;8;800\n{footer}\n").n == 3
+
+
+@pytest.mark.parametrize("last", ["SD,1,1", "Max,8,80", "Total Recall,1,1\nTotal Eclipse,1,1", "Total,1,1\n" * 40])
+def test_last_rows_that_are_names_stay(last):
+    assert read(f"name,a,b\np,1.5,10\nq,2.5,30\nr,8,80\n{last}").n == 3 + len(last.splitlines())
+
+
+@pytest.mark.parametrize(("last", "kept"), [("Total Recall,7", 1), ("Mean,4999.5", 0), ("Total,1", 1)])
+def test_the_size_of_a_file_does_not_change_its_last_row(monkeypatch, last, kept):
+    content = "name,y\nTotal,0\n" + "".join(f"p,{i}\n" for i in range(1, 10_000)) + last
+    whole = read(content).n
+    monkeypatch.setattr("penalize_cli.io.text.BLOCK_BYTES", 20_000)
+    monkeypatch.setattr("penalize_cli.io.source.HEAD_BYTES", 1000)
+    assert read(content).n == whole == 10_000 + kept
+
+
+BODY = "a,1.5,12\nb,2.5,30\na,8.5,41\nb,3.5,17\n"
+
+
+@pytest.mark.parametrize(
+    ("top", "name", "rows", "doubts"),
+    [
+        ("p,NA,NA", "column 2", 5, ["no-header"]),
+        ("NA,NA,NA", "column 2", 5, ["no-header"]),
+        ("p,2.5,900", "column 2", 5, ["no-header"]),
+        ("country,2020,2021", "2020", 4, []),
+        ("Sales,,\nwhere,2021,2020", "2021", 4, ["lines-skipped.above"]),
+        ('"","400","410"', "400", 4, []),
+        ("where,2024-01-31,2024-02-29", "2024-01-31", 4, []),
+        ("sample,2.5,20", "column 2", 5, ["no-header.doubtful"]),
+        ("p,timeout,failed", "timeout", 4, ["header-assumed"]),
+        ("a,x,y", "x", 4, ["header-assumed"]),
+    ],
+)
+def test_a_first_row_is_compared_with_the_others(top, name, rows, doubts):
+    data = read(f"{top}\n{BODY}", Roles(x=["2"]))
+    assert (data.x[0].name, data.n, said(data)) == (name, rows, doubts)
+
+
+@pytest.mark.parametrize("top", ["a,timeout\na,", "run9,timeout\nrun1,", "name,y\np,timeout\nq,", "0.5,oops\n1.5,"])
+def test_a_word_in_the_first_row_of_data_is_no_name(top):
+    with pytest.raises(InputError, match=r'row 1 is "(timeout|oops)"'):
+        read(top + "1\n" + (top.splitlines()[-1] + "2\n") * 3)
+
+
+def test_numbers_as_pandas_names_columns():
+    rows = "".join(f"{i}.5,{i}.25,{i}.75\n" for i in range(5))
+    assert read("0,1,2\n" + rows).n == read(",0,1\n0,0,1\n1,1,0\n").n + 3 == 5
+
+
+def test_a_merged_cell_holds_for_all_its_rows():
+    book = workbook({"data": [["g", "y"], ["p", 1], ["", 2], ["q", 3]]}, merged="A2:A3")
+    assert read(book, Roles(x=["g"])).x[0].as_text() == ["p", "p", "q"]
+
+
+def test_nested_and_late_keys_of_json_lines():
+    lines = (json.dumps({"x": 1, "m": {"y": 2}, "pad": "." * 100_000}) + "\n") * 50 + '{"x": 3, "z": 4}\n'
+    assert "columns-ignored.late" in said(read(lines))
+    assert np.nansum(read(lines, Roles(x=["m.y", "z"])).matrix, axis=0).tolist() == [100, 4]
+
+
+@pytest.mark.parametrize("encoding", ["cp850", "mac_roman"])
+def test_a_garbled_name_leads_to_the_encoding(encoding):
+    content, roles = "durée\n1\n".encode(encoding), Roles(x=["durée"])
+    with pytest.raises(InputError, match="`encoding`"):
+        read(content, roles)
+    assert read(content, roles, encoding=encoding).n == 1
 
 
 def test_index_further_right_is_a_measurement_unless_it_counts_the_rows():
@@ -189,6 +274,8 @@ def test_dates(days):
         ("größe,für\n1,2\n".encode("cp850"), "`encoding`"),
         ('{"a": 1}\n{"a": 2', "line 2"),
         ('a,b,c\n1,2,x\n3,"open\n5,6,y\n7,8,z\n', "row 2 opens a quote"),
+        ('a,"b\n1,2\n3,4\n', "line 1 opens a quote"),
+        ('["a", "b"]\n[1, 2]\n', "JSON"),
         ("a b c\n1 2 3\n4 6\n7 8 9\n", "row 2.*2 cells"),
         (gzip.compress(CLEAN.encode() * 50, mtime=0)[:-12], "truncated"),
         (FORMS["Parquet"][:-20], "truncated"),
@@ -252,6 +339,7 @@ def test_totals_within_a_table_are_data_and_those_below_it_are_not(labels, rows,
         ("optional last cell", "ragged-rows.short"),
         ("ditto marks", "ragged-rows.quote"),
         ("workbook", "sheet-chosen"),
+        ("totals never calculated", "formulas-blank"),
         ("pandas index", "identifier.left-out"),
         ("unused codes", "columns-ignored.text"),
         ("unused empty column", "columns-ignored.empty"),

@@ -9,18 +9,25 @@ SENTENCES = {
     "delete it.",
     "inner-totals": 'Rows labelled "{label}" within the table are read as data. If they sum other rows, delete them.',
     "no-header": "The first row is read as data; if it names columns, pass `header`.",
+    "no-header.doubtful": 'The first row, "{row}", is read as data but may name the columns. Pass `header` if it does, '
+    "and `header=False` if not.",
+    "header-assumed": 'The row "{row}" is read as the names of the columns. If it is data, pass `header=False`.',
     "ragged-rows.short": "Row {row} has fewer cells than the header. In such rows the last columns are read as empty.",
     "ragged-rows.quote": "Row {row} opens a quote that it does not close. Each such line is read as a row of its own.",
     "encoding-assumed": "The text is not Unicode, and is read as Windows-1252. If names look garbled, pass "
     "`encoding`, such as cp850, mac_roman or shift_jis.",
     "sheet-chosen": 'Read the sheet "{sheet}". For another, pass `sheet`: {others:list}.',
+    "formulas-blank": "The workbook's formulas were never calculated, and are read as empty cells. To use them, open "
+    "and save it in a spreadsheet.",
     "unit-removed": 'Read column "{column}" without its unit, "{unit}".',
     "columns-ignored.text": "Left out columns that are not numeric: {columns:list}. To use one, pass `x`.",
     "columns-ignored.empty": "Left out columns that have no values: {columns:list}.",
+    "columns-ignored.late": "Left out keys that first appear far down the file: {columns:list}. To use one, pass `x`.",
     "identifier.left-out": "Left out identifiers and indexes: {columns:list}. To use one, pass `x`.",
     "identifier.used": "Used as a quantity what looks like an identifier or a code: {columns:list}. To leave it out, "
     "pass `drop`.",
     "streamed": "The file was read in blocks. The fit is to every row; any noise model and figure are from {sample:,}.",
+    "held": "The file is long, but was held in memory and not read in blocks: {why}.",
     "rows-dropped.streamed": "Dropped {count:#row} with a missing or infinite value, starting with {first:list}.",
     "new-rows.missing": "Rows with a missing value, whose new cells are empty: {count:,} of {rows:,}.",
     "new-rows.unknown-group": "Rows of a group with no model, whose new cells are empty: {count:,} of {rows:,}.",

@@ -1,0 +1,117 @@
+"""What stands below a table: totals, sources and remarks."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import chain, dropwhile, takewhile
+from typing import NamedTuple
+
+from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.io.layout import SPACES, Layout, Row, is_remark, split
+from penalize_cli.io.spelling import MISSING_NUMBER, is_value
+from penalize_cli.io.totals import BRIEF, PLAIN_TOTAL, label_of, sums_up
+
+FOOTER_LINES = 30
+INNER_TOTAL = re.compile(rb'(?i)(?<![^\n\r\t,;|"])(sub-?|grand )?total:?(?![^\n\r\t,;|"])')
+PROSE = re.compile(
+    r"(?i)(sources?|notes?|quelle|copyright|generated|exported|printed|downloaded)[: ]|[*©†]|[^:]*[^\W\d]: "
+)
+
+
+def inner_total(block: bytes) -> Doubt | None:
+    """Within a table "Total" may be a level like any other, as in official statistics, but "Subtotal" is not."""
+    at = max(block.rfind(b"otal"), block.rfind(b"OTAL"))
+    found = INNER_TOTAL.search(block, max(at - 1000, 0)) if at >= 0 else None
+    return found and (warning if found[1] else note)("inner-totals", label=found[0].decode())
+
+
+def _legible(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+class Ending(NamedTuple):
+    size: int  # in bytes, of what follows the table
+    row: Row  # the table's last
+
+
+@dataclass
+class Footer:
+    layout: Layout
+    remark: Callable[[Doubt], None]
+    every_row: bool  # whether a row of empty cells keeps its place
+    earlier: Callable[[], Iterable[bytes]]  # reads the blocks before the last again, which only a label calls for
+
+    def find(self, block: bytes) -> Ending:
+        """Where the totals, remarks and blank lines at the end of the last block start."""
+        blank = (self.layout.delimiter * (len(self.layout.headers) - 1) or '""').encode()
+        if self.every_row and block.rstrip(b"\r\n").endswith((b"\n" + blank, b"\r" + blank)):
+            return Ending(len(block) - len(block.rstrip(b"\r\n")), [])
+        suspects, end = list[tuple[int, str, Row]](), len(block)  # the lines at the end that may be no data
+        while len(suspects) < FOOTER_LINES and (last := self._last_line(block[:end])):
+            end, line, row = last
+            ends_a_cell = line.count('"') % 2 and block.count(b'"', 0, end) % 2
+            if not end or ends_a_cell or not (self._is_prose(row, block[:end]) or label_of(row)):
+                break
+            suspects.insert(0, last)
+        table = block[: suspects[0][0]] if suspects else block
+        suspects = list(takewhile(lambda suspect: not self._is_level(label_of(suspect[2]), table), suspects[::-1]))[
+            ::-1
+        ]
+        footer = list(dropwhile(lambda suspect: not self._starts_footer(suspect[2], block[: suspect[0]]), suspects))
+        if skipped := [_legible(line.strip(" \t,;|")[:60]) for _, line, _ in footer if not is_remark(line)]:
+            self.remark(note("lines-skipped.below", lines=len(skipped), first=skipped[0]))
+        start, line, row = self._last_line(block[: footer[0][0]] if footer else block) or (0, "", [])
+        return Ending(len(block) - start - len(line.encode(errors="surrogateescape")), row)
+
+    def _last_line(self, block: bytes) -> tuple[int, str, Row] | None:
+        """Where the last line that holds a cell starts, its text and its cells."""
+        while filled := len(block.rstrip(b" \t\r\n\x1a,;|")):
+            start = max(block.rfind(b"\n", 0, filled), block.rfind(b"\r", 0, filled)) + 1
+            line = re.split(rb"[\r\n]", block[start:], maxsplit=1)[0].decode(errors="surrogateescape")
+            if any(row := split([line], self.layout.delimiter)[1]) and not line.startswith("```"):
+                return start, line, row
+            block = block[:start]
+        return None
+
+    def _follows_gap(self, above: bytes) -> bool:
+        return len(self.layout.headers) > 1 and not b"".join(above[-1000:].splitlines()[-1:]).strip(b" \t,;|")
+
+    def _is_prose(self, row: Row, above: bytes) -> bool:
+        """Whether a line has words where a row has its numbers."""
+        label, width, valued = next(filter(None, row)), len(self.layout.headers), self.layout.valued
+        if len(row) != width and is_remark(label):
+            return True
+        if not valued or is_value(label) or label in MISSING_NUMBER or not re.search(r"[^\W\d]{2}", label):
+            return False
+        after_gap = self._follows_gap(above)
+        if self.every_row and len(row) == width and row.index(label) not in valued and not after_gap:
+            return False  # a name, whose values are missing
+        if PROSE.match(label) or (self.layout.delimiter == SPACES and len(row) != width and 0 in valued):
+            return not self.layout.is_row(row)
+        alone = sum(map(bool, row)) == 1 and (len(row) < width or " " in label)
+        return (alone or after_gap) and not any(is_value(row[j]) for j in valued if j < len(row))
+
+    def _starts_footer(self, row: Row, above: bytes) -> bool:
+        """Prose does, or a total. A label that may be a name needs a gap, or numbers to match."""
+        label = label_of(row)
+        if label is None or self._is_prose(row, above):
+            return True
+        double_spaced = above[-1000:].splitlines()[-3:-2] == [b""]
+        apart = self._follows_gap(above) and not double_spaced
+        if BRIEF.fullmatch(label) and not apart and row.index(label) not in self.layout.valued:
+            return False
+        leads = label in list(dropwhile(lambda cell: not cell, row))[:3]
+        if leads and (PLAIN_TOTAL.fullmatch(label) or apart or (self.layout.valued and not self.layout.is_row(row))):
+            return True
+        if self.layout.is_row(row) and sums_up(label, row, chain(self.earlier(), [above]), self.layout):
+            return True
+        self.remark(note("inner-totals", label=_legible(label)))
+        return False
+
+    def _is_level(self, label: str | None, above: bytes) -> bool:
+        """Whether a label is also a cell of the table."""
+        if label is None:
+            return False
+        text = label.encode(errors="surrogateescape")
+        cell = re.compile(rb'(?:^|[\t,;|" \r])%b *(?:$|[\t,;|"\r]| [-\d])' % re.escape(text), re.MULTILINE)
+        return any(text in block and cell.search(block) for block in chain([above], self.earlier()))
