@@ -116,16 +116,17 @@ def outlier_fences(y: Array, sd: Array, n: int, fitted: Array | None = None) -> 
 def _outliers_of_curve(data: Data, noise: Noise) -> Array:
     x, y, sd, rows = data.x[0].values, data.y[0].values, noise.relative_sd(data), np.arange(data.n)
     low, high, least = outlier_fences(y, sd, data.n)
-    if data.n > SAMPLE:  # only a row that is far from a neighbour can be far from their median
+    if data.n > SAMPLE:  # only a row beside a large move, or between two close ones, can be far from the median
         moves = np.flatnonzero(np.abs(np.diff(y)) > 0.6 * min(-low, high) * sd[1:])
-        rows = np.union1d(moves, moves + 1)
+        runs = moves[:-1][np.isin(np.diff(moves), range(3, 2 * outliers.AROUND))]
+        rows = np.union1d(np.r_[moves, moves + 1], np.add.outer(runs, (2, 3, 4)).clip(max=data.n - 1))
     residuals = outliers.from_median(y, rows) / sd[rows]
     beyond = ((residuals < low) | (residuals > high)) & (np.abs(residuals) * sd[rows] > least)
     suspects = rows[beyond]
     if not 0 < len(suspects) < MOST_WILD * data.n:
         return suspects[:0]
     reach = np.where(residuals[beyond] > 0, high, low) * sd[suspects]
-    return suspects[outliers.stand_alone(x, y, suspects, reach)]
+    return suspects[outliers.stand_alone(x, y, suspects, reach, len(noise.outliers))]
 
 
 def _with_rounding(residuals: Array, data: Data) -> Array:

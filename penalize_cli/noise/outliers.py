@@ -7,6 +7,7 @@ from penalize_cli.data.arrays import Array
 DECILE = 1.2816  # of the Gaussian law
 AROUND = 3  # neighbours on each side
 SHOULDER = 0.35  # of the fence, or about 1.7σ: noise lifts two rows so far beside one outlier in a hundred
+NARROWEST_PEAK = 3  # rows
 MISFIT = 3  # an outlier is this many times further from its neighbours' line than they are
 
 
@@ -35,8 +36,11 @@ def from_median(y: Array, rows: Array) -> Array:
     return y[rows] - (ordered[:, AROUND - 1] + ordered[:, AROUND]) / 2
 
 
-def stand_alone(x: Array, y: Array, suspects: Array, reach: Array) -> Array:
-    """Which suspects the signal does not explain. `reach` is the fence that each passed, with its sign."""
+def stand_alone(x: Array, y: Array, suspects: Array, reach: Array, known: int) -> Array:
+    """Which suspects the signal does not explain.
+
+    `reach` is the fence that each passed, with its sign. `known` outliers were taken out of these rows before.
+    """
     sound, sign, reach = np.delete(np.arange(len(y)), suspects), np.sign(reach), np.abs(reach)
     after = np.searchsorted(sound, suspects)
 
@@ -52,13 +56,22 @@ def stand_alone(x: Array, y: Array, suspects: Array, reach: Array) -> Array:
     misfit = np.sqrt(np.sum((dy - slope[:, None] * dx) ** 2, axis=1) / (2 * AROUND - 2))
     soars = ((after == 0) | (after == len(sound))) & (sign * slope * offset > 0)  # as a curve may, at its end
     misfit = np.where(soars, np.maximum(misfit, np.abs(slope) * np.ptp(dx, axis=1)), misfit)
-    # A row beside a jump is level with one side, and the top of a narrow peak has shoulders or is three rows wide.
+    # A row beside a jump is level with one side, and the top of a narrow peak has shoulders or some width.
     sides = sign[:, None] * y[nearest(1)]
     height = sign * y[suspects] - sides.max(axis=1)
     shoulders = sides.mean(axis=1) - sign * np.median(y[nearest(2 * AROUND)], axis=1)
-    is_peak = shoulders > np.maximum(SHOULDER * reach, height / 10)
+    has_shoulders = shoulders > np.maximum(SHOULDER * reach, height / 10)
+    wild = (away > 0.8 * reach) & (away > MISFIT * misfit) & (height > reach / 2) & ~has_shoulders
+    width = _widths(y, suspects, sign, reach)
+    # Where lone outliers are common, some fall side by side: a peak must be wider than chance gives in one file of ten.
+    rate = max(known + np.sum(wild & (width == 1)), 1) / (known + len(y))
+    return wild & (width < max(NARROWEST_PEAK, np.log(10 * len(y)) / -np.log(rate)))
+
+
+def _widths(y: Array, suspects: Array, sign: Array, reach: Array) -> Array:
+    """The rows in a row, with each suspect, that stand half its fence above the rows on either side."""
     around = sign[:, None] * y[np.clip(suspects[:, None] + np.arange(-3 * AROUND, 3 * AROUND + 1), 0, len(y) - 1)]
     base = np.maximum(np.median(around[:, : 2 * AROUND], axis=1), np.median(around[:, -2 * AROUND :], axis=1))
-    high = around[:, 3 * AROUND - 2 : 3 * AROUND + 3] > (base + reach / 2)[:, None]
-    is_peak |= (high[:, :-2] & high[:, 1:-1] & high[:, 2:]).any(axis=1) & (suspects > 1) & (suspects < len(y) - 2)
-    return (away > 0.8 * reach) & (away > MISFIT * misfit) & (height > reach / 2) & ~is_peak
+    high = around > (base + reach / 2)[:, None]
+    before, after = (side.cumprod(axis=1).sum(axis=1) for side in (high[:, 3 * AROUND :: -1], high[:, 3 * AROUND :]))
+    return np.where((suspects > 1) & (suspects < len(y) - 2), np.maximum(before + after - 1, 1), 1)

@@ -41,7 +41,8 @@ class LocalSmoother:
 
     def blocks(self, h: float, points: Array) -> Iterator[Block]:
         """The rows of A at the points, some at a time. On a line they are quickest in order."""
-        for rows in blocks(len(points), len(self.nodes.y), 1 << 16):
+        # On a line a block should stay in the cache. In more dimensions each one pays for the nodes' products anew.
+        for rows in blocks(len(points), len(self.nodes.y), 1 << (16 if points.shape[1] == 1 else 20)):
             columns = self.within_reach(h, points[rows])
             yield rows, columns, self.weights(h, points[rows], columns)
 

@@ -46,6 +46,18 @@ def test_the_outliers_are_the_planted_ones(random, n):
     assert noise_of_curve(data_of(x, y)).outliers.tolist() == [row + 1 for row in rows]
 
 
+def test_common_outliers_that_fall_side_by_side_are_no_peak(random):
+    x, wild = np.linspace(0, 1, 30_000), random.random(30_000) < 0.03
+    wild[[*range(1000, 1003), *range(9000, 9003)]] = True
+    y = np.where(wild, -999, np.cos(7 * x) + 0.1 * random.standard_normal(30_000))
+    assert noise_of_curve(data_of(x, y)).outliers.tolist() == (np.flatnonzero(wild) + 1).tolist()
+
+
+def test_narrow_peaks_are_no_outliers_however_many(random):
+    x = np.arange(30_000.0)
+    assert "outliers" not in kinds(x, 5.0 * np.isin(x % 100, (50, 51, 52)) + 0.1 * random.standard_normal(30_000))
+
+
 def test_an_outlier_in_the_last_row(random):
     x = np.sort(random.random(300))
     for _ in range(10):
