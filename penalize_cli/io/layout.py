@@ -162,7 +162,7 @@ def _reconsidered(
         if signs > 1:
             return _header(rows[: header + 1], width, valued, header, ReadOptions()), header, []
         if signs:
-            return header, first, [note("header-assumed", row=", ".join(names[:4]))]
+            return header, first, [note("no-header.possible", row=", ".join(names[:4]))]
     return header, first, []
 
 

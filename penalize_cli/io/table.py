@@ -131,7 +131,8 @@ class Table(ABC):
 
     def column(self, position: int, cells: Cells, spelling: Spelling, first_row: int = 0) -> tuple[Column, Spelling]:
         try:
-            column, spelling = interpret(self.names[position], cells, spelling, first_row)
+            with reading("its cells"):
+                column, spelling = interpret(self.names[position], cells, spelling, first_row)
         except InputError as error:
             error.args = (f'{self.name}, column "{self.names[position]}": {error}',)
             raise

@@ -60,7 +60,7 @@ def open_sheet(source: Source, options: ReadOptions) -> Table:
         table.remark(note("sheet-chosen", sheet=sheet.name, others=[name for name in names if name != sheet.name]))
         table.advice = f'This is the sheet "{sheet.name}"; for another, pass `sheet`: {listing(names)}'
     if blanked:
-        table.remark(note("formulas-blank"))
+        table.remark(note("columns-ignored.formulas"))
     return table
 
 

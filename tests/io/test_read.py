@@ -191,8 +191,8 @@ BODY = "a,1.5,12\nb,2.5,30\na,8.5,41\nb,3.5,17\n"
         ('"","400","410"', "400", 4, []),
         ("where,2024-01-31,2024-02-29", "2024-01-31", 4, []),
         ("sample,2.5,20", "column 2", 5, ["no-header.doubtful"]),
-        ("p,timeout,failed", "timeout", 4, ["header-assumed"]),
-        ("a,x,y", "x", 4, ["header-assumed"]),
+        ("p,timeout,failed", "timeout", 4, ["no-header.possible"]),
+        ("a,x,y", "x", 4, ["no-header.possible"]),
     ],
 )
 def test_a_first_row_is_compared_with_the_others(top, name, rows, doubts):
@@ -339,7 +339,7 @@ def test_totals_within_a_table_are_data_and_those_below_it_are_not(labels, rows,
         ("optional last cell", "ragged-rows.short"),
         ("ditto marks", "ragged-rows.quote"),
         ("workbook", "sheet-chosen"),
-        ("totals never calculated", "formulas-blank"),
+        ("totals never calculated", "columns-ignored.formulas"),
         ("pandas index", "identifier.left-out"),
         ("unused codes", "columns-ignored.text"),
         ("unused empty column", "columns-ignored.empty"),
@@ -373,23 +373,52 @@ def test_numbers_survive_any_dialect(rows, marks, newline, encoding):
     assert read(content).matrix == pytest.approx(np.array(rows), abs=1e-5)
 
 
+PIECES = [*'a1.,;-"# \t\r\n{}:|é\0', "2024-01-31", "1/2/24", "10:30", "Total", "Mean", "NA", "sep=", "```", "1,2\n"]
+TEXTS = [form.encode() for form in FORMS.values() if isinstance(form, str)]
+
+
 @st.composite
-def damaged(draw):
-    """One of the ordinary files, with a stretch of it replaced."""
-    content = FORMS[draw(st.sampled_from(list(FORMS)))]
-    content = content.encode() if isinstance(content, str) else content
-    start = draw(st.integers(0, len(content)))
-    return content[:start] + draw(st.binary(max_size=3)) + content[start + draw(st.integers(0, 3)) :]
+def damaged(draw, *contents):
+    """One of these files, with a stretch of it replaced."""
+    content = draw(st.sampled_from(contents))
+    start = draw(st.sampled_from(range(len(content) + 1)))
+    patch = draw(st.binary(max_size=2) | st.sampled_from(PIECES).map(str.encode))
+    return content[:start] + patch + content[start + draw(st.sampled_from([len(patch), 0, 3])) :]
 
 
-PIECES = [*'a1.,;-"# \t\r\n{}:|é\0', "2024-01-31", "1/2/24", "10:30", "Total", "NA", "sep=", "```", "1,2\n"]
+@st.composite
+def damaged_sheet(draw):
+    """A checksum would turn away damage to the archive before any sheet is parsed."""
+    book = zipfile.ZipFile(io.BytesIO(FORMS["formulas"]))
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name in book.namelist():
+            archive.writestr(name, draw(damaged(book.read(name))) if "worksheets" in name else book.read(name))
+    return content.getvalue()
 
 
-@settings(max_examples=200)
-@given(st.one_of(st.binary(max_size=60), st.lists(st.sampled_from(PIECES), max_size=30).map("".join), damaged()))
-def test_any_bytes_give_columns_or_a_message_that_names_the_file(content):
+DAMAGE = {
+    "any": st.binary(max_size=60) | st.lists(st.sampled_from(PIECES), max_size=30).map("".join),
+    "text": damaged(*TEXTS, FORMS["UTF-16"]),
+    "compressed": damaged(FORMS["gzip"], FORMS["bzip2"], FORMS["zstd"]) | damaged(*TEXTS).map(bz2.compress),
+    "JSON Lines": damaged(FORMS["JSON Lines"].encode(), FORMS["half an emoji"].encode()),
+    "workbook": damaged(FORMS["workbook"]) | damaged_sheet(),
+    "Parquet": damaged(FORMS["pandas index"], FORMS["unused lists and bytes"], parquet(a=["p", "q"], b=[1, 2])),
+}
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+@settings(max_examples=100)
+@given(data=st.data())
+def test_any_bytes_give_columns_or_a_message_that_names_the_file(kind, data):
     try:
-        outcome = len({len(column.values) for column in read(content).columns})
+        outcome = len({len(column.values) for column in read(data.draw(DAMAGE[kind])).columns})
     except InputError as error:
         outcome = "file" in str(error)
     assert outcome == 1
+
+
+def test_parquet_text_that_is_not_utf8():
+    text = pa.array([b"\xff"], pa.binary()).view(pa.string())
+    assert read(parquet(a=text, b=[1.5])).matrix.item() == 1.5
+    with pytest.raises(InputError, match=r'column "a".*damaged'):
+        read(parquet(a=text), Roles(x=["a"]))

@@ -127,6 +127,20 @@ def test_any_change_to_a_file_gives_predictions_or_a_message(tmp_path_factory, p
     assert {len(values) for values in predicted.values()} == {len(next(iter(case["rows"].values())))}
 
 
+@settings(max_examples=100)
+@given(st.sampled_from(VERSION_1), st.floats(0, 1), st.binary(max_size=2) | st.sampled_from([b"-", b"9", b"e9", b"."]))
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_any_damaged_bytes_give_predictions_or_a_message(tmp_path_factory, path, where, patch):
+    content, case = path.read_bytes(), example(path)
+    start = int(where * len(content))
+    (changed := tmp_path_factory.getbasetemp() / path.name).write_bytes(content[:start] + patch + content[start + 1 :])
+    try:
+        predicted = penalize_cli.load(changed).predict_columns(case["rows"], case["interval"])
+    except InputError:
+        return
+    assert {len(values) for values in predicted.values()} == {len(next(iter(case["rows"].values())))}
+
+
 @given(st.binary(max_size=40))
 def test_any_bytes_are_refused(tmp_path_factory, content):
     (path := tmp_path_factory.getbasetemp() / "bytes.json").write_bytes(content)

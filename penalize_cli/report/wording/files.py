@@ -11,14 +11,14 @@ SENTENCES = {
     "no-header": "The first row is read as data; if it names columns, pass `header`.",
     "no-header.doubtful": 'The first row, "{row}", is read as data but may name the columns. Pass `header` if it does, '
     "and `header=False` if not.",
-    "header-assumed": 'The row "{row}" is read as the names of the columns. If it is data, pass `header=False`.',
+    "no-header.possible": 'The row "{row}" is read as the names of the columns. If it is data, pass `header=False`.',
     "ragged-rows.short": "Row {row} has fewer cells than the header. In such rows the last columns are read as empty.",
     "ragged-rows.quote": "Row {row} opens a quote that it does not close. Each such line is read as a row of its own.",
     "encoding-assumed": "The text is not Unicode, and is read as Windows-1252. If names look garbled, pass "
     "`encoding`, such as cp850, mac_roman or shift_jis.",
     "sheet-chosen": 'Read the sheet "{sheet}". For another, pass `sheet`: {others:list}.',
-    "formulas-blank": "The workbook's formulas were never calculated, and are read as empty cells. To use them, open "
-    "and save it in a spreadsheet.",
+    "columns-ignored.formulas": "The workbook's formulas were never calculated, and are read as empty cells. "
+    "To use them, open and save it in a spreadsheet.",
     "unit-removed": 'Read column "{column}" without its unit, "{unit}".',
     "columns-ignored.text": "Left out columns that are not numeric: {columns:list}. To use one, pass `x`.",
     "columns-ignored.empty": "Left out columns that have no values: {columns:list}.",
