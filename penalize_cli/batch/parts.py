@@ -22,7 +22,7 @@ class Parts:
     def scan(self, empty: Gathered) -> Gathered:
         """Parts are merged in their order, so the result is the same wherever each was read."""
         parts, total = self.stream.parts(), copy.deepcopy(empty)
-        if len(parts) < 2:
+        if len(parts) < (1 if self.workers.scheduler else 2):
             for block in self.stream.blocks():
                 total.update(block)
             return total

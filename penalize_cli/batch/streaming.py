@@ -44,20 +44,26 @@ class Streamed(NamedTuple):
 def streamed_pco(parts: Parts, rows: int, options: PcoOptions) -> Streamed:
     like = parts.stream.like
     if like.y or len(like.x) > 2 or _has_text(*like.columns):
-        raise NeedsAllRowsError
+        raise NeedsAllRowsError("all but a density of one or two variables needs every row")
     return Streamed(bandwidth_report(pco_of_stream(_surveyed(parts, rows)[0], parts.scan, options)))
 
 
 def streamed_slope(parts: Parts, rows: int, options: SlopeOptions) -> Streamed:
     name, like = arranged(parts.stream.like, options.family)
     family, options = FAMILIES[name], replace(options, map=map)
-    resamples = options.stability or options.cv or options.missing == "fill"
     gaussian = options.likelihood in (None, "gaussian") and not (like.trials or like.exposure or _has_text(*like.y))
-    able = (
-        name in CURVES + LINEAR + DENSITIES and len(like.x) <= MOST_COLUMNS and (options.max_dim or 0) <= family.limit
-    )
-    if resamples or like.counts or not (gaussian and able):
-        raise NeedsAllRowsError
+    for obstacle, is_met in {
+        name: name not in CURVES + LINEAR + DENSITIES,
+        "a binary or count response": not gaussian,
+        f"a table of over {MOST_COLUMNS} predictors": len(like.x) > MOST_COLUMNS,
+        "a column of counts": like.counts,
+        "filling missing values": options.missing == "fill" and name in LINEAR,
+        "so long a list": (options.max_dim or 0) > family.limit,
+        "cross-validation": options.cv,
+        "resampling": options.stability,
+    }.items():
+        if is_met:
+            raise NeedsAllRowsError(f"{obstacle} needs every row")
     parts = replace(parts, stream=parts.stream.with_response(family.is_regression))
     sample, n = _surveyed(parts, rows, can_fill=name in LINEAR)
     sample = usable(sample, family, options)

@@ -15,6 +15,7 @@ from penalize_cli.commands.flags import as_flags
 from penalize_cli.commands.shared import Shared
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import BAD_INPUT, CHECK_FAILED, InputError, require_extra
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
@@ -101,7 +102,8 @@ class Runner:
 
         try:
             report, estimate = stream(Parts(Stream.of(table, roles), self.workers), rows)
-        except NeedsAllRowsError:
+        except NeedsAllRowsError as why:
+            table.remark(note("held", why=str(why)))
             return None
         if estimate:
             self.write_estimate = lambda path, parts: write_column_blocks(path, estimate())

@@ -52,7 +52,7 @@ def command(options: SlopeOptions, named: choose.ModelColumns, larger: Validatio
         from penalize_cli.batch.streaming import NeedsAllRowsError, streamed_slope
 
         if larger.validate or choose.means_models(parts.stream.table, options.family, roles, named):
-            raise NeedsAllRowsError
+            raise NeedsAllRowsError("it is a table of fitted models")
         return streamed_slope(parts, rows, options)
 
     runner.run(load, None if options.family in ("table", "changepoints") else stream)

@@ -9,7 +9,7 @@ import pytest
 from penalize_cli.batch import parts
 from penalize_cli.commands import runner
 from penalize_cli.io import parquet
-from penalize_cli.methods.streamed import survey
+from penalize_cli.methods.streamed import pools, second, survey
 
 N = 30_000
 
@@ -104,6 +104,34 @@ def test_a_jump_is_no_outlier(streamed, folder, curve, random):
     assert record["noise"]["outliers"] == []
 
 
+def test_a_long_tail_is_no_more_cut_than_in_memory(both, folder, curve, random):
+    ours, whole = both(f"slope {folder(x=curve['x'], y=curve['y'] + random.lognormal(0, 1.5, N))}")
+    assert len(ours["noise"]["outliers"]) <= len(whole["noise"]["outliers"]) + 1
+
+
+def test_a_burst_narrower_than_a_cell_stays_in_the_fit(both, folder, random, monkeypatch):
+    monkeypatch.setattr(pools, "CELL_ROWS", 64)
+    x, y = np.arange(N), random.standard_normal(N)
+    y[1000:1020] += 100
+    y[5000] = 100
+    ours, _ = both(f"slope {folder(x=x, y=y)} --family regressogram --max-dim 100")
+    assert (ours["noise"]["outliers"], ours["verdict"]) == ([5001], "doubtful")
+
+
+def test_weights_that_would_bias_a_linear_model_are_not_used(both, folder, random):
+    a, b = random.standard_normal((2, N))
+    name = folder(a=a, b=b, y=a**3 / 3 + b + np.exp(a / 2) * random.standard_normal(N))
+    ours, whole = both(f"slope {name} --interval 0.95 --output out.parquet")
+    assert ours["selected"]["coefficients"] == pytest.approx(whole["selected"]["coefficients"], rel=0.01)
+    assert ours["noise"]["sd"] == pytest.approx(whole["noise"]["sd"], rel=0.1)
+
+
+def test_the_edges_of_many_columns_are_not_held(streamed, folder, random, codes, monkeypatch):
+    monkeypatch.setattr(second, "MOST_HELD", 1000)
+    name = folder(**{f"x{j}": random.standard_normal(N) for j in range(10)})
+    assert "streamed" in codes(streamed(f"slope {name} --format json").record)
+
+
 def test_dependence_shows_in_a_shuffled_series(both, folder, random):
     from scipy.signal import lfilter
 
@@ -114,7 +142,9 @@ def test_dependence_shows_in_a_shuffled_series(both, folder, random):
 
 def test_copies_of_rows_send_the_run_back_to_memory(streamed, folder, curve, codes):
     twice = {name: np.tile(values[: N // 2], 2) for name, values in curve.items()}
-    assert codes(streamed(f"slope {folder(**twice)} --format json").record) & {"repeats", "streamed"} == {"repeats"}
+    record = streamed(f"slope {folder(**twice)} --format json").record
+    assert codes(record) & {"repeats", "streamed", "held"} == {"repeats", "held"}
+    assert "it has copies of rows" in str(record["notes"])
 
 
 @pytest.mark.parametrize("options", ["--x a", "--x a --weights w", "--x a,b", "--x a --period 3"])
@@ -143,11 +173,13 @@ def test_the_output_the_model_and_the_band(run, streamed, folder, curve):
     assert (np.abs(again["fitted"] - ours["fitted"]).max() < 1e-9, max(again["outside"].to_pylist())) == (True, 0)
 
 
-def test_the_selection_is_the_same_wherever_the_parts_are_read(streamed, folder, curve, monkeypatch):
+@pytest.mark.parametrize("name", ["parts", "data.csv"])
+def test_the_selection_is_the_same_wherever_the_parts_are_read(streamed, folder, curve, monkeypatch, name):
     from distributed import LocalCluster
 
-    line = f"slope {folder(**curve)} --format json"
-    here = streamed(line)
+    pcsv.write_csv(pa.table(curve), "data.csv")
+    folder(**curve)
+    here = streamed(line := f"slope {name} --format json")
     with LocalCluster(1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as cluster:
         assert streamed(f"{line} --scheduler {cluster.scheduler_address}") == here
     of_part = parts._of_part  # workers that see other files, or none

@@ -14,6 +14,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.methods.regression import means_of
 from penalize_cli.methods.streamed.survey import NeedsAllRowsError
 from penalize_cli.models.function import Function
+from penalize_cli.noise.leverage import GAP
 from penalize_cli.solvers.moments import BinnedMoments, StratifiedMoments
 
 CELL_ROWS = 8  # of the sample in a cell, whose median y is then a fair guide; that makes 32,768 cells
@@ -25,11 +26,11 @@ MOST_STRATA_VALUES = 1 << 21
 
 class CurvePool:
     def __init__(self, sample: Data) -> None:
-        sample = sample.sorted()
+        """The sample is sorted."""
         x, y = sample.x[0].values, sample.y[0].values
         self.low, self.high = x[OUTER_ROWS], x[-1 - OUTER_ROWS]
         if self.low == self.high:
-            raise NeedsAllRowsError
+            raise NeedsAllRowsError("nearly all its rows have the same x")
         inner = ~self.is_outer(sample)
         u, y = (x[inner] - self.low) / (self.high - self.low), y[inner]
         # Cells hold equally many distinct values, since knots go by those. Values that often repeat have one each.
@@ -37,7 +38,9 @@ class CurvePool:
         starts = distinct[evenly(len(distinct), len(u) // CELL_ROWS + 1)]
         starts = starts[:-1] if len(u) - starts[-1] < CELL_ROWS // 2 else starts
         sizes = np.diff(starts, append=len(u))
-        self.medians = y[np.lexsort((y, np.arange(len(sizes)).repeat(sizes)))][starts + sizes // 2]
+        y = y[np.lexsort((y, np.arange(len(sizes)).repeat(sizes)))]
+        medians = np.pad((y[starts + (sizes - 1) // 2] + y[starts + sizes // 2]) / 2, 1, "reflect", reflect_type="odd")
+        self.levels = np.sort([medians[:-2], medians[1:-1], medians[2:]], axis=0)[::2]
         self.moments = BinnedMoments.empty(u[starts])
 
     def is_outer(self, rows: Data) -> Array:
@@ -46,12 +49,10 @@ class CurvePool:
     def _unit(self, rows: Data) -> Array:
         return (rows.x[0].values - self.low) / (self.high - self.low)
 
-    def expected(self, rows: Data) -> tuple[Array, Array, Array]:
-        """Each row's cell's median; and the least and greatest of it and its neighbours', which span any jump."""
+    def expected(self, rows: Data) -> tuple[Array, Array]:
+        """The least and greatest median of each row's cell and its neighbours, which span any jump."""
         cells = (np.searchsorted(self.moments.cuts, self._unit(rows), "right") - 1).clip(0)
-        padded = np.pad(self.medians, 1, "edge")
-        near = np.array([padded[:-2], self.medians, padded[2:]])
-        return self.medians[cells], near.min(axis=0)[cells], near.max(axis=0)[cells]
+        return self.levels[0, cells], self.levels[1, cells]
 
     def update(self, rows: Data, weight: Array) -> None:
         """The rows are sorted."""
@@ -84,7 +85,8 @@ class LinearPool:
         self.pilot, self.text = pilot, np.array([column.kind == "text" for column in (*sample.x, *sample.y)])
         values = _values(sample)
         self.origin = values[~self.text, :1]  # so that a constant column stays exactly that
-        self.bounds = np.sort(values[:-1], axis=1)[:, [FAMILIAR, -1 - FAMILIAR]]
+        ends = np.sort(values[:-1], axis=1)[:, [FAMILIAR, -1 - FAMILIAR]]
+        self.bounds = ends + np.diff(ends) * [-GAP, GAP]  # a row that is any nearer cannot be a far one
         self.rare = {j: np.bincount(values[j].astype(int)) < FAMILIAR for j in np.flatnonzero(self.text).tolist()}
         self.moments = StratifiedMoments.empty(len(self.rare), len(self.origin))
 
@@ -95,10 +97,10 @@ class LinearPool:
             outer |= self.rare[j][values.astype(int)] if self.text[j] else (values < low) | (values > high)
         return outer
 
-    def expected(self, rows: Data) -> tuple[Array, Array, Array]:
+    def expected(self, rows: Data) -> tuple[Array, Array]:
         assert self.pilot
         fitted = means_of(self.pilot, rows)
-        return fitted, fitted, fitted
+        return fitted, fitted
 
     def _of(self, rows: Data, weight: Array) -> StratifiedMoments:
         values = _values(rows)
@@ -107,7 +109,7 @@ class LinearPool:
     def _add(self, moments: StratifiedMoments) -> None:
         self.moments = self.moments.merge(moments)
         if len(self.moments.weight) * len(self.text) > MOST_STRATA_VALUES:
-            raise NeedsAllRowsError
+            raise NeedsAllRowsError("its levels come in too many combinations")
 
     def update(self, rows: Data, weight: Array) -> None:
         self._add(self._of(rows, weight))

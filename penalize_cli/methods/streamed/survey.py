@@ -29,7 +29,7 @@ Scan = Callable[[Any], Any]  # an empty statistic ▶ the same of every row, whe
 
 
 class NeedsAllRowsError(Exception):
-    """Statistics of a bounded size will not do for these data, so they are to be read whole."""
+    """Statistics of a bounded size will not do for these data, so they are to be read whole. The message says why."""
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Survey:
         """Usable rows with the file's ranges and levels, and the doubts about those that are not usable."""
         drawn = stacked(self.pieces)
         if (rows := usable_rows(drawn)).n < LEAST_SAMPLE:
-            raise NeedsAllRowsError
+            raise NeedsAllRowsError("too few of its rows are complete")
         doubts: list[Doubt] = [note("streamed", sample=rows.n)]
         if self.lost:
             doubts += [note("rows-dropped.streamed", count=self.lost, first=self.first_lost)]
@@ -93,7 +93,7 @@ def landmarks(rows: Data) -> Data:
         if column.kind == "text":
             found += (firsts := np.unique(column.values, return_index=True)[1]).tolist()
             if len(firsts) > MAX_LEVELS:
-                raise NeedsAllRowsError
+                raise NeedsAllRowsError("a column has too many levels")
         else:
             found += (ends := [column.values.argmin(), column.values.argmax()])
             if np.abs(column.values[ends]).max() > LARGEST:
@@ -107,7 +107,7 @@ def stacked(parts: Sequence[Data]) -> Data:
     def joined(columns: Sequence[Column]) -> Column:
         levels = sorted({level for column in columns for level in column.levels})
         if len(levels) > 100 * MAX_LEVELS:
-            raise NeedsAllRowsError
+            raise NeedsAllRowsError("a column has too many levels")
         return replace(columns[0], values=np.concatenate([recoded(c, levels).values for c in columns]), levels=levels)
 
     x, y = (tuple(map(joined, zip(*(getattr(part, role) for part in parts), strict=True))) for role in "xy")
