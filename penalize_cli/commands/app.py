@@ -57,9 +57,8 @@ def penalize(
 def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def wrapper(**options: Any) -> None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # The report suits the terminal; data for programs are UTF-8 in any locale.
-            sys.stdout.reconfigure(encoding=None if options.get("format") == "table" else "utf-8", errors=SPELT)
+        if isinstance(sys.stdout, io.TextIOWrapper) and options.get("format") != "table":
+            sys.stdout.reconfigure(encoding="utf-8", errors=SPELT)  # data for programs, in any locale
         is_typed = "-" in (options.get("files") or ()) and sys.stdin is not None and sys.stdin.isatty()
         try:
             try:

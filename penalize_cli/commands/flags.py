@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Declaration, Options
+from penalize_cli.report.console import spelt
 
 RENAMED = {"constant": "lambda", "rules": "rule", "all_rows": "all"}  # Python reserves the word, or takes a list
 MOST_NUMBERS = 5000
@@ -31,13 +32,13 @@ def flag(keyword: str, negated: bool = False) -> str:
 def as_flags(text: str) -> str:
     """A message with `max_dim` and `family=ridge` spelt as flags. What stands in double quotes is the user's."""
 
-    def spelt(match: re.Match[str]) -> str:
+    def as_flag(match: re.Match[str]) -> str:
         keyword, value = match.groups()
         if keyword is None:
             return match[0]
         return flag(keyword, value == "False") + ("" if value in (None, "True", "False") else f" {value}")
 
-    return re.sub(r'"[^"]*"|`([a-z_]+)(?:=([^`]+))?`', spelt, text)
+    return re.sub(r'"[^"]*"|`([a-z_]+)(?:=([^`]+))?`', as_flag, text)
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -76,7 +77,7 @@ def _parameter(item: Field[Any]) -> inspect.Parameter:
     if item.name == "files":
         shown = Argument(metavar=declared.metavar, help=text)
     else:
-        shown = Option(name, metavar=declared.metavar, help=as_flags(text), rich_help_panel=declared.panel)
+        shown = Option(name, metavar=declared.metavar, help=spelt(as_flags(text)), rich_help_panel=declared.panel)
     annotation = Annotated[kind | None, shown]  # type: ignore[valid-type]
     return inspect.Parameter(item.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 

@@ -1,4 +1,4 @@
-"""The terminal: users' text made harmless, errors, and progress bars."""
+"""The terminal: users' text made harmless, errors, and readers that leave."""
 
 import codecs
 import errno
@@ -12,6 +12,10 @@ from typing import Any
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SIGNS = {
     "−": "-",
+    "±": "+/-",
+    "×": "x",
+    "²": "^2",
+    "…": "...",
     "≤": "<=",
     "≥": ">=",
     "√": "sqrt",
@@ -32,13 +36,18 @@ def _spell_out(error: UnicodeError) -> tuple[str, int]:
     name, plain = unicodedata.name(letter, ""), unicodedata.normalize("NFD", letter)[0]
     if name.startswith("GREEK SMALL") and plain == letter:
         plain = name.split()[-1].lower().replace("lamda", "lambda")
-    return "" if unicodedata.combining(letter) else plain if plain.isascii() else _SIGNS.get(
-        letter, "?"
-    ), error.start + 1
+    plain = plain if plain.isascii() else _SIGNS.get(letter, "?")
+    return "" if unicodedata.combining(letter) else plain, error.start + 1
 
 
 SPELT = "penalize-spelt"
 codecs.register_error(SPELT, _spell_out)
+
+
+def spelt(text: str) -> str:
+    """The text as standard output will show it, so that it can be laid out."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text if text.isascii() else text.encode(encoding, SPELT).decode(encoding)
 
 
 class Outlet(io.FileIO):
@@ -63,6 +72,8 @@ def guard_streams() -> None:
             raw = Outlet(os.devnull, "w") if stream is None else Outlet(stream.fileno(), "w", closefd=False)
             encoding, lines = stream and stream.encoding, name == "stderr"
             setattr(sys, name, io.TextIOWrapper(io.BufferedWriter(raw), encoding, SPELT, line_buffering=lines))
+        else:
+            stream.reconfigure(errors=SPELT)
 
 
 def is_unread() -> bool:

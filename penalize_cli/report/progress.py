@@ -17,6 +17,11 @@ REDRAW_SECONDS = 0.2
 
 class Activity:
     def __init__(self) -> None:
+        # Here, since beside a busy thread an import takes seconds.
+        from rich.console import Console
+        from rich.progress_bar import ProgressBar
+
+        self.console, self.bar = Console(file=sys.stderr), ProgressBar
         self.lock, self.ended, self.started = threading.RLock(), threading.Event(), time.monotonic()
         self.screen, self.drawn, self.mid_line = sys.stderr, 0, False
         self.label, self.done, self.total = "", 0, 0
@@ -31,18 +36,13 @@ class Activity:
             self.label = ""
 
     def show(self) -> None:
-        if self.ended.wait(DELAY_SECONDS):
-            return
-        from rich.console import Console
-        from rich.progress_bar import ProgressBar
-
-        console = Console(file=self.screen)
+        self.ended.wait(DELAY_SECONDS)
         while not self.ended.is_set():
             count = f"{self.done:,}/{self.total:,}" if self.total else f"{self.done:,}"
             text = f" {f'{self.label}: {count}' if self.label else 'working'}, {time.monotonic() - self.started:.0f} s"
-            width = console.width - 1
-            with console.capture() as line:
-                console.print(ProgressBar(self.total if self.label and self.total else None, self.done, width // 3))
+            width = self.console.width - 1
+            with self.console.capture() as line:
+                self.console.print(self.bar(self.total if self.label and self.total else None, self.done, width // 3))
             with self.lock:
                 if not (self.mid_line or self.ended.is_set()):
                     self.screen.write("\r" + line.get().rstrip("\n") + text.ljust(width)[: width - width // 3])

@@ -51,9 +51,9 @@ def _answer(record: Record) -> Table:
     rows = "" if record["n"] is None else f"; n = {record['n']:,}"
     table.add_row("Assumed", cell("; ".join(record["assumed"]) + rows))
     table.add_row("Selected", cell(record["selected"]["model"], "bold green"))
-    table.add_row("λ̂", cell(details.constant(record)))
+    table.add_row(cell("λ̂"), cell(details.constant(record)))
     for name, text in details.lines(record):
-        table.add_row(name, cell(text))
+        table.add_row(cell(name), cell(text))
     table.add_row("Verdict", Text(record["verdict"], "bold green" if record["verdict"] == "ok" else "bold yellow"))
     for failure in record.get("failures", ()):
         table.add_row("Failed", cell(failure, "bold red"))
