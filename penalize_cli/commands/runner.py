@@ -156,6 +156,9 @@ class Runner:
             models = {outcome.keys.get("group"): outcome.model for outcome in done if outcome.model}
             destination.write_whole("save", self.save, partial(write_models, models=models, by=self.by))
         if self.plot and done:
+            import logging
+
+            logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it would tell of a cache that it cannot write
             with chdir(Path(__file__).parent):  # matplotlib would read the working folder's matplotlibrc
                 from penalize_cli.report.figure import save_figure
 

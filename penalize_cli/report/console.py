@@ -59,9 +59,9 @@ class Outlet(io.FileIO):
         try:
             return super().write(content)
         except OSError as error:
-            if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is how Windows says it
+            is_known, self.unread = self.unread, True  # a full disk is told once, and not again at exit
+            if not is_known and error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is how Windows says it
                 raise
-            self.unread = True
             return memoryview(content).nbytes
 
 

@@ -18,6 +18,7 @@ from penalize_cli.report.content import Chart, Series
 
 MOST_POINTS = 20_000
 LONGEST_LABEL = 60
+LEGEND_LETTERS = 66  # that fit across a panel
 LINES = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 POINTS = ("#8c8c8c", "#0072B2", "#009E73")
 STYLE: dict[Any, Any] = {
@@ -29,7 +30,14 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 10,
     "date.converter": "concise",
     "font.size": 9,
-    "legend.edgecolor": "none",
+    "legend.borderaxespad": 0.2,
+    "legend.borderpad": 0,
+    "legend.columnspacing": 1,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "legend.handlelength": 1.5,
+    "legend.handletextpad": 0.4,
+    "legend.labelspacing": 0.3,
     "pdf.fonttype": 42,
     "svg.hashsalt": "penalize",
 }
@@ -71,7 +79,6 @@ def _draw(axes: Axes, chart: Chart, name: str) -> None:
         entries[series.label] = _layer(axes, series, palette[before % len(palette)])
     for dashes, (label, at) in zip(("--", ":", "-."), chart.marks.items(), strict=False):
         entries[label] = axes.axvline(at, color="black", linestyle=dashes, linewidth=0.8)
-    axes.set_title(_label(f"{name}: {chart.title}" if name else chart.title))
     axes.set(xlabel=_label(chart.x_label), ylabel=_label(chart.y_label))
     if chart.log_x:
         axes.set_xscale("log")
@@ -87,11 +94,22 @@ def _draw(axes: Axes, chart: Chart, name: str) -> None:
     if chart.ticks:
         axes.set_xticks([*chart.ticks], [*map(_label, chart.ticks.values())], rotation=30, ha="right")
     entries.pop("", None)
-    if entries:
-        legend = axes.legend(entries.values(), map(_label, entries), fontsize=8, ncols=1 + len(entries) // 7)
-        for handle in legend.legend_handles:
-            if isinstance(handle, PathCollection):  # the dots of a large scatter are too small to show a colour
-                handle.set_sizes([16])
+    lines = _legend(axes, entries, LEGEND_LETTERS * (1 + chart.wide)) if entries else 0
+    axes.set_title(_label(f"{name}: {chart.title}" if name else chart.title), pad=6 + 11 * lines)
+
+
+def _legend(axes: Axes, entries: dict[str, Any], letters: int) -> int:
+    """Above the plot, where it covers nothing. Returns how many lines it takes."""
+    labels = [*map(_label, entries)]
+    for lines in range(1, len(labels) + 1):
+        columns = np.array_split([len(label) + 6 for label in labels], -(-len(labels) // lines))  # 6 for the sign
+        if sum(map(max, columns)) <= letters:
+            break
+    legend = axes.legend(entries.values(), labels, ncols=len(columns), loc="lower left", bbox_to_anchor=(0, 1))
+    for handle in legend.legend_handles:
+        if isinstance(handle, PathCollection):  # the dots of a large scatter are too small to show a colour
+            handle.set_sizes([16])
+    return lines
 
 
 def _layer(axes: Axes, series: Series, colour: str) -> Any:
