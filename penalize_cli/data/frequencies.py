@@ -8,7 +8,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.scales import robust_scale
-from penalize_cli.data.ties import distinct, fine_step, rounding_step
+from penalize_cli.data.ties import as_rounded, distinct, fine_step, rounding_step
 
 # By dimension: the cells in one robust scale, and along the dense part of the lattice. A smooth density's bandwidth
 # then spans six cells or more up to 10⁸ rows.
@@ -37,7 +37,7 @@ class FrequencyTable:
         if len(data.x) == 1 and not (data.weights or data.counts):  # sorting is quicker than finding the order
             values, counts = distinct(data.x[0].values)
             return cls(values[None], counts, counts, counts)
-        return cls.summing(data.matrix.T, row_sums(data))
+        return cls.summing(np.array([as_rounded(column.values) for column in data.x]), row_sums(data))
 
     @classmethod
     def summing(cls, x: Array, sums: Array) -> Self:

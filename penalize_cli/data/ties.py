@@ -6,11 +6,34 @@ from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.doubts import Doubt, note, warning
 
 OFF_LATTICE = 0.15  # of a step: a gap this near to a whole number of steps counts as one; by chance, 30% would
+SLIVER = 1e-3  # of a step: single precision errs by less on a difference of four-digit numbers
+MOST_SLIVERS = 30  # that floating point makes of one value: a few for each power of two that the operands span
+SCREENED = 4096  # rows, in which slivers are looked for
+
+
+def as_rounded(values: Array) -> Array:
+    """With those made equal that only floating point parts, as it does the differences of rounded numbers.
+
+    Then 0.3 − 0.2 ties with 0.2 − 0.1. It shows as many values that are each split into a few slivers.
+    """
+    some = np.unique(values[evenly(len(values), SCREENED)])
+    if len(some) == min(len(values), SCREENED):
+        return values
+    gaps = np.sort(np.diff(some))
+    for step in gaps[1:][gaps[:-1] < SLIVER * gaps[1:]][::-1]:
+        firsts = np.flatnonzero(np.diff(some, prepend=-np.inf) >= step)
+        sizes = np.diff(firsts, append=len(some))
+        is_narrow = np.max(some[firsts + sizes - 1] - some[firsts]) < SLIVER * step
+        if is_narrow and len(firsts) >= 5 and np.sum(sizes > 1) >= 3 and sizes.max() <= MOST_SLIVERS:
+            levels, index = np.unique(values, return_inverse=True)
+            is_first = np.diff(levels, prepend=-np.inf) > SLIVER * step
+            return levels[is_first][np.cumsum(is_first) - 1][index]
+    return values
 
 
 def distinct(values: Array) -> tuple[Array, Array]:
     """The sorted distinct values and how often each occurs."""
-    values, counts = np.unique(values, return_counts=True)
+    values, counts = np.unique(as_rounded(values), return_counts=True)
     return values, counts.astype(float)
 
 
@@ -38,7 +61,7 @@ def rounding_step(values: Array, counts: Array) -> float:
 
 def least_gap(y: Array) -> float:
     """Between two different values, which is the step of any rounding."""
-    gaps = np.diff(np.sort(y))
+    gaps = np.diff(np.sort(as_rounded(y)))
     return float(gaps[gaps > 0].min(initial=np.ptp(y)))
 
 

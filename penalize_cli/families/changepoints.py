@@ -10,6 +10,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
+from penalize_cli.data.ties import as_rounded
 from penalize_cli.families.criteria import least_squares_rules, likelihood_rules
 from penalize_cli.families.family import Family
 from penalize_cli.families.options import SegmentOptions
@@ -41,7 +42,7 @@ def changepoints(data: Data, size: int, options: SegmentOptions) -> SegmentPath:
     model, n, d = MODELS[options.segment_model], data.n, len(data.y)
     model = replace(model, min_size=options.min_size or model.min_size)
     most = _list_length(size, n, d, model, options.max_dim)
-    raw = np.array([column.values for column in data.y])
+    raw = np.array([as_rounded(column.values) for column in data.y])
     values = raw if options.keep_outliers else np.array([without_isolated_spikes(y, model.own_variance) for y in raw])
     spikes = data.rows[(values != raw).any(axis=0)]
     # Each column is measured in its own noise, so that none dominates by its unit.

@@ -7,6 +7,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.ties import as_rounded
 
 LEAST_SHARE = 0.02  # fewer copies change the noise in a fit by under 4%
 FEWEST_ROWS = 10  # so many distinct rows all have even counts by chance once in a thousand
@@ -14,7 +15,7 @@ FEWEST_ROWS = 10  # so many distinct rows all have even counts by chance once in
 
 def without_copies(data: Data) -> Data:
     """The first of each set of equal rows, unless the values are so coarse that chance explains the ties."""
-    y, is_gaussian = data.y[0].values, data.likelihood == "gaussian"
+    y, is_gaussian = as_rounded(data.y[0].values), data.likelihood == "gaussian"
     if data.counts and not is_gaussian:  # a table of frequencies
         return data
     if not data.counts and min(_ties(y), _ties(data.x[0].values)) < LEAST_SHARE * data.n:

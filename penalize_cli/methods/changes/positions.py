@@ -8,6 +8,7 @@ from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.data.columns import Column, require_ordinary_size
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.ties import as_rounded
 from penalize_cli.likelihoods import BINOMIAL, POISSON
 from penalize_cli.methods.changes.scales import Signal, is_binary, is_counts
 from penalize_cli.noise.spikes import difference_variance, median
@@ -84,6 +85,7 @@ def signal_of(data: Data, y: Column, axis: Axis, usable: Array, kind: str) -> tu
         rows = rows[np.argsort(axis.of_rows[rows], kind="stable")]
     values, positions, sizes = y.values[rows].astype(float), axis.of_rows[rows], data.trials or data.exposure
     require_ordinary_size(y.holding(values))
+    values = as_rounded(values)
     starts = run_starts(positions)
     repeats, ticks = np.diff(starts, append=len(rows)), axis.ticks[positions[starts]]
     has_events = kind == "auto" and (np.mean(values == 0) > ZEROS or np.isin(values, (0, 1)).all())
