@@ -30,7 +30,7 @@ def signs_of_data(row: Row, below: list[Row], valued: list[int]) -> int:
         return 2
     if nameless and valued:
         return any(kin) + any(row[j] for j in valued)
-    return int(kin[0] and bool(valued))
+    return int(kin[0] if valued else all(kin))
 
 
 def signs_of_names(row: Row, below: list[Row], valued: list[int], quoted: bool) -> int:
@@ -38,13 +38,14 @@ def signs_of_names(row: Row, below: list[Row], valued: list[int], quoted: bool) 
     if not below:
         return 0
     cells, labels = [row[j] for j in valued], [other[0] for other in below]
+    quoted &= "," not in "".join(row)  # a comma is reason enough for quotes
     cornered = 0 not in valued and all(labels) and row[0] not in labels and (not row[0] or LABELS.fullmatch(row[0]))
     columns = [[other[j] for other in below if is_value(other[j])] for j in valued]
     far, years = all(map(_is_far, cells, columns)), all(map(YEAR.fullmatch, cells))
     whole = all(map(str.isdecimal, cells)) and not any(cell.isdecimal() for column in columns for cell in column)
     odd = far or (whole and len(below) >= FEWEST_ROWS)  # no sign by itself, or a first run that is slow would be one
     run = _is_run(cells) and not any(_is_run([other[j] for j in valued]) for other in below[:FEWEST_ROWS])
-    signs = bool(cornered) + quoted + (run and (odd or years)) + 2 * all(map(_is_lone_date, cells, columns))
+    signs = bool(cornered or (quoted and not row[0])) + quoted + (run and (odd or years)) + 2 * all(map(_is_lone_date, cells, columns))
     return signs + odd if signs else int((far and (years or cells == ["0"])) or (odd and cells == ["0", "1"]))
 
 

@@ -211,6 +211,11 @@ def test_numbers_as_pandas_names_columns():
     assert read("0,1,2\n" + rows).n == read(",0,1\n0,0,1\n1,1,0\n").n + 3 == 5
 
 
+def test_r_quotes_names_that_are_numbers():
+    assert read('"","1.5","3"\n"1",1.5,2\n"2",2.5,4\n').n == 2
+    assert said(read('"1,200.5"\n950.5\n800\n')) == ["no-header"]
+
+
 def test_a_merged_cell_holds_for_all_its_rows():
     book = workbook({"data": [["g", "y"], ["p", 1], ["", 2], ["q", 3]]}, merged="A2:A3")
     assert read(book, Roles(x=["g"])).x[0].as_text() == ["p", "p", "q"]
