@@ -59,7 +59,8 @@ def _remark(table: Table, columns: Columns, chosen: Sequence[int], keys: Sequenc
 
 
 def _is_named_like_a_key(column: Column) -> bool:
-    return column.kind == "number" and bool(IDENTIFIER.fullmatch(column.name) or CODE.fullmatch(column.name))
+    counts = COUNTER.fullmatch(column.name) and 2 * np.sum(np.diff(column.values) == 1) > len(column.values)
+    return column.kind == "number" and bool(IDENTIFIER.fullmatch(column.name) or CODE.fullmatch(column.name) or counts)
 
 
 def is_identifier(column: Column, is_first: bool = False, any_text: bool = False) -> bool:

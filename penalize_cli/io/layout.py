@@ -5,10 +5,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.text import plural
-from penalize_cli.io.header import NO_NAMES, Row, has_no_name, signs_of_data, signs_of_names
+from penalize_cli.io.header import Row, first_of_data, header_of, is_units, names_of, reconsidered
 from penalize_cli.io.options import DELIMITER_NAMES, ReadOptions
 from penalize_cli.io.source import LONGEST_LINE
 from penalize_cli.io.spelling import MISSING_NUMBER, NUMBER, PLAIN, is_value
@@ -17,7 +16,6 @@ SPACES = " "  # as a delimiter: any run of spaces and tabs
 DELIMITERS = ("\t", ";", ",", "|", SPACES)
 ONE_COLUMN = "\x1f"  # a delimiter that no file holds
 LINES_EXAMINED = 300
-ROWS_COMPARED = 20
 NO_TABLE = re.compile(r"""\{\s*(["'}]|$)|\[([\[{"]|$)|<\?xml|<!DOCTYPE""")
 
 csv.field_size_limit(LONGEST_LINE)
@@ -68,25 +66,23 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     full = [row for row in rows if len(row) == width]
     middle = [[cell for cell in cells if cell not in MISSING_NUMBER] for cells in zip(*full[len(full) // 2 :][:20])]  # noqa: B905
     valued = [j for j, cells in enumerate(middle) if 2 * sum(map(is_value, cells)) > len(cells)]
-    first = next((i for i, row in enumerate(rows) if len(row) == width and _is_data(row, valued)), None)
-    while first and len(rows[first - 1]) == width and _is_missing(rows[first - 1], valued):
-        first -= 1
-    header = None if options.header is False else _header(rows, width, valued, first, options)
+    first = first_of_data(rows, width, valued)
+    header = None if options.header is False else header_of(rows, width, valued, first, options)
     starts, notes = [0, *numbered], list[Doubt]()
     if options.header is None:
-        header, first, notes = _reconsidered(rows, [lines[start] for start in starts[:-1]], valued, header, first)
+        header, first, notes = reconsidered(rows, [lines[start] for start in starts[:-1]], width, valued, header, first)
     if header == len(rows) - 1 and lines[starts[header]].count('"') % 2 and starts[-1] == len(lines):
         raise InputError(f"line {skipped + starts[header] + 1} opens a quote that is not closed; close or delete it")
     if header is None:
         first = first if first and options.skip_rows is None else rows.index(full[0])
         headers = [f"column {j + 1}" for j in range(width)]
     else:
-        first, headers = header + 1, _names(rows[header], full)
+        first, headers = header + 1, names_of(rows[header], full)
     if above := sum(map(any, rows[: first if header is None else header])):
         notes.append(note("lines-skipped.above", lines=above))
     if header is None and options.header is None and not any(doubt.code == "no-header" for doubt in notes):
         notes.append(note("no-header"))
-    if header is not None and first < len(rows) and _is_units(rows[first]):
+    if header is not None and first < len(rows) and is_units(rows[first]):
         notes.append(note("lines-skipped.units"))
         first += 1
     data = [row for row in rows[first:] if len(row) == width and any(row)]
@@ -127,100 +123,6 @@ def _is_one_column(header: str, *cells: str) -> bool:
     if not all(re.match(f"{NUMBER[',']}|{NUMBER['.']}", v) or (":" in v and is_value(v)) for v in values):
         return False
     return " " not in header or not all(" " in value and ":" not in value for value in values)
-
-
-def _is_data(row: Row, valued: list[int]) -> bool:
-    cells = [row[j] for j in valued if row[j] not in MISSING_NUMBER]
-    unnamed = len(row) > 1 and row == ["", *map(str, range(len(row) - 1))]  # how pandas heads unnamed columns
-    return bool(cells) and all(map(is_value, cells)) and not unnamed
-
-
-def _is_missing(row: Row, valued: list[int]) -> bool:
-    return any(row[j] for j in valued) and all(row[j] in NO_NAMES for j in valued)
-
-
-def _reconsidered(
-    rows: list[Row], lines: list[str], valued: list[int], header: int | None, first: int | None
-) -> tuple[int | None, int | None, list[Doubt]]:
-    """The header and the first row of data, once each is compared with the rows below it; and any doubt left."""
-    width = _usual_width(rows)[0]
-
-    def below(i: int) -> list[Row]:
-        return [row for row in rows[i + 1 :] if len(row) == width and row != rows[i]][:ROWS_COMPARED]
-
-    names = rows[header] if header is not None and len(rows[header]) == width else None
-    # A title, or headings over groups of columns, may stand above names that are numbers.
-    if first is not None and (header is None or (names and len({names[j] for j in valued} - {""}) < len(valued))):
-        quoted = [all(f'"{cell}"' in lines[i] for cell in rows[i]) for i in range(len(rows))[first : first + 2]]
-        signs = signs_of_names(rows[first], below(first), valued, quoted == [True, False])
-        if signs > 1:
-            return first, first + 1, []
-        if signs and header is None:
-            return None, first, [warning("no-header.doubtful", row=", ".join(rows[first][:4]))]
-    if header is not None and names and names[0]:
-        signs = signs_of_data(names, below(header), valued)
-        if signs > 1:
-            return _header(rows[: header + 1], width, valued, header, ReadOptions()), header, []
-        if signs:
-            return header, first, [note("no-header.possible", row=", ".join(names[:4]))]
-    return header, first, []
-
-
-def _header(rows: list[Row], width: int, valued: list[int], first: int | None, options: ReadOptions) -> int | None:
-    """The row of names: among the rows just above the `first` of data, the last that names the most columns."""
-    full = [row for row in rows if len(row) == width]
-    fitting = [i for i, row in enumerate(rows) if any(row) and _can_name(row, full)]
-    above = [i for i in fitting if i < (first or 0) and not set(rows[i]) <= set(MISSING_NUMBER)]
-    misfits = [i for i, row in enumerate(rows[: first or 0]) if len(row) > 1 and any(row) and row[0][:1] != "#"]
-    if not above:  # most rows may lack their last cells
-        above = [i for i in misfits if width < len(rows[i]) and not any(map(is_value, rows[i]))][-1:]
-        fitting = sorted(above + fitting)
-    if first is None or options.header:
-        return next(iter(fitting), None)
-    if not above and first - 1 in misfits and len(rows[first - 1]) != width:
-        raise InputError(
-            f"its header has {len(rows[first - 1])} names but its rows have {plural(width, 'cell')}; a decimal "
-            "comma or a space may be splitting cells: quote them, or pass `delimiter` or `header=False`"
-        )
-    if not above or options.skip_rows is not None:
-        return next(iter(above), None)
-    last_blank = max((i for i in range(above[-1]) if not any(rows[i])), default=-1)
-
-    def merit(i: int) -> tuple[bool, bool, bool, int]:
-        names = {cell for cell in rows[i] if cell and not is_value(cell)}
-        named = len(rows[i]) != width or not has_no_name(rows[i], valued)  # else data, with gaps
-        return not rows[i][0].startswith("#"), named, not _is_units(rows[i]), len(names)
-
-    return max((i for i in reversed(above) if i > last_blank), key=merit)
-
-
-def _can_name(row: Row, full: list[Row]) -> bool:
-    """Whether a row has a cell for each column, but for R's row names, or what delimiters at the ends of rows add."""
-    width = len(full[0])
-    if row[0].startswith(("```", "sep=")):
-        return False
-    if len(row) >= width:
-        return not any(row[width + (row[0] == "#") :])  # numpy's savetxt starts with #
-    firsts = [other[0] for other in full]
-    named = len(set(firsts)) == len(firsts) and all(cell.isdigit() or not is_value(cell) for cell in firsts)
-    return not row[0].startswith("#") and (_ends_blank(full, len(row)) or (named and len(row) == width - 1))
-
-
-def _ends_blank(full: list[Row], start: int) -> bool:
-    return not any(any(row[start:]) for row in full)
-
-
-def _names(row: Row, full: list[Row]) -> Row:
-    width = len(full[0])
-    row = row[1:] if row[0] == "#" and len(row) > width else row
-    names, lacking = [row[0].removeprefix("# "), *row[1:]], [""] * (width - len(row))
-    if lacking:
-        return names + lacking if _ends_blank(full, len(row)) else lacking + names
-    return names if any(names[width:]) else names[:width]
-
-
-def _is_units(row: Row) -> bool:
-    return any(row) and all(re.fullmatch(r"\(\D*\)|\[.*\]|[-%$€£¥]?|[-=:+]{3,}", cell) for cell in row)
 
 
 def _decimal(rows: list[Row], delimiter: str) -> str | None:

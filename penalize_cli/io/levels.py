@@ -51,7 +51,7 @@ class Levels:
         if self.share(parsed) < 1:
             stray, advice = ~(parsed | self.missing), "mend or blank that cell"
             if not self.first_row and stray[self.codes[:3]].any():
-                advice += "; delete a row of units; pass `skip_rows` if the header is further down"
+                advice += "; delete a row of units; pass `header` if it is a name, or `skip_rows` if names are below it"
             strays = [self.cells[int(code)].as_py() for code in self.codes[stray[self.codes]][:100]]
             message = f"{self.cite(stray)}, which is not {what} like the rest; {advice}"
             raise CellError(message, "number" if what == "a number" else "date", strays, self.share(stray))

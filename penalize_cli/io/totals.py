@@ -42,8 +42,9 @@ def sums_up(label: str, row: Row, above: Iterable[bytes], layout: Layout) -> boo
     sums, least, most = np.zeros((5, len(values))), np.full(len(values), np.inf), np.full(len(values), -np.inf)
     with np.errstate(all="ignore"):
         for block in filter(bytes.strip, above):
-            gaps = _columns(block, examined, layout) - values
-            sums += np.nansum([np.isfinite(gaps), gaps, gaps**2, gaps < -last_digit, gaps > last_digit], axis=1)
+            gaps = _columns(block, examined, layout) - values  # about the row's own, so that 0 is agreement
+            terms = np.isfinite(gaps), gaps, gaps**2, gaps < -last_digit, gaps > last_digit
+            sums += [np.nansum(term, axis=0) for term in terms]
             least = np.fmin(least, np.fmin.reduce(gaps, initial=np.inf))
             most = np.fmax(most, np.fmax.reduce(gaps, initial=-np.inf))
         n, total, squares, lower, higher = sums
@@ -61,7 +62,7 @@ def _columns(block: bytes, positions: list[int], layout: Layout) -> Array:
     names = list(map(str, positions))
     with suppress(pa.ArrowInvalid):
         table = pcsv.read_csv(
-            pa.BufferReader(block.decode(errors="replace").encode()),
+            pa.BufferReader(block if block.isascii() else block.decode(errors="replace").encode()),
             pcsv.ReadOptions(column_names=list(map(str, range(len(layout.headers)))), use_threads=False),
             pcsv.ParseOptions(delimiter=layout.delimiter, invalid_row_handler=lambda _: "skip"),
             pcsv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),

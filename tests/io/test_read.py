@@ -200,7 +200,9 @@ def test_a_first_row_is_compared_with_the_others(top, name, rows, doubts):
     assert (data.x[0].name, data.n, said(data)) == (name, rows, doubts)
 
 
-@pytest.mark.parametrize("top", ["a,timeout\na,", "run9,timeout\nrun1,", "name,y\np,timeout\nq,", "0.5,oops\n1.5,"])
+@pytest.mark.parametrize(
+    "top", ["a,timeout\na,", "g,y\na,oops\na,", "run9,timeout\nrun1,", "name,y\np,timeout\nq,", "0.5,oops\n1.5,"]
+)
 def test_a_word_in_the_first_row_of_data_is_no_name(top):
     with pytest.raises(InputError, match=r'row 1 is "(timeout|oops)"'):
         read(top + "1\n" + (top.splitlines()[-1] + "2\n") * 3)
@@ -238,6 +240,10 @@ def test_a_garbled_name_leads_to_the_encoding(encoding):
 def test_index_further_right_is_a_measurement_unless_it_counts_the_rows():
     tables = "y,index\n1,104\n2,99\n3,120\n", "y,index\n1,0\n2,2\n3,1\n", "index,y\n104,1\n99,2\n120,3\n"
     assert [len(read(table).x) for table in tables] == [2, 1, 1]
+
+
+def test_a_counter_within_groups_is_used_with_a_note():
+    assert said(read("y,index\n" + "5,1\n7,2\n6,3\n" * 2)) == ["identifier.used"]
 
 
 def test_no_header():

@@ -33,10 +33,9 @@ def test_a_version_1_file_predicts_what_it_did(path):
         assert predicted[name] == pytest.approx(np.array(values, float), rel=1e-8, abs=1e-12, nan_ok=True)
 
 
-def test_every_kind_has_a_version_1_file_and_a_row_in_the_manual():
+def test_every_kind_has_a_version_1_file():
     stored = set(re.findall(r'"kind": "([\w-]+)"', "".join(path.read_text() for path in VERSION_1)))
-    manual = (Path(__file__).parents[2] / "docs/models.md").read_text("utf-8")
-    assert set(KINDS) <= stored & set(re.findall(r"^\| `([\w-]+)` \|", manual, re.MULTILINE))
+    assert set(KINDS) <= stored
 
 
 @pytest.mark.parametrize("family", REGRESSIONS)

@@ -20,7 +20,7 @@ SENTENCES = {
     "columns-ignored.formulas": "The workbook's formulas were never calculated, and are read as empty cells. "
     "To use them, open and save it in a spreadsheet.",
     "unit-removed": 'Read column "{column}" without its unit, "{unit}".',
-    "columns-ignored.text": "Left out columns that are not numeric: {columns:list}. To use one, pass `x`.",
+    "columns-ignored.text": "Left out columns that are not numeric: {columns:list}. To use one, pass `x` or `y`.",
     "columns-ignored.empty": "Left out columns that have no values: {columns:list}.",
     "columns-ignored.late": "Left out keys that first appear far down the file: {columns:list}. To use one, pass `x`.",
     "identifier.left-out": "Left out identifiers and indexes: {columns:list}. To use one, pass `x`.",
