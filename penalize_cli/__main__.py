@@ -14,6 +14,10 @@ def main() -> None:
     # Figures go to files in a style of their own, so settings for a notebook or a screen can only do harm.
     os.environ.pop("MPLBACKEND", None)
     os.environ["MATPLOTLIBRC"] = os.devnull
+    # A standard stream that was closed would be closed in the workers too, or be taken by the next file to open.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) < 3:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
     stop_on_signals()
     try:
         from penalize_cli.commands.app import app

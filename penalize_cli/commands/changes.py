@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
-from penalize_cli.commands.flags import Without
+from penalize_cli.commands.flags import Help, Without
 from penalize_cli.commands.runner import Runner
 from penalize_cli.commands.shared import OUTPUT, Shared
 from penalize_cli.data.options import option
@@ -23,7 +23,12 @@ class WithMarkdown(Shared):
 
 
 def command(
-    options: ChangesOptions, shared: Annotated[WithMarkdown, Without("weights", "counts", "all_columns", "save")]
+    options: ChangesOptions,
+    shared: Annotated[
+        WithMarkdown,
+        Without("weights", "counts", "all_columns", "save"),
+        Help(x="Dates, commits or the like, which order the rows.", y="The signals; repeat, or use commas."),
+    ],
 ) -> None:
     """Find the changes in a series, whatever its kind, and fail a build on a recent one."""
     printers: dict[str, Printer] = {"markdown": partial(print_markdown, all_rows=shared.all_rows)}

@@ -16,6 +16,7 @@ from penalize_cli.report.console import spelt
 
 RENAMED = {"constant": "lambda", "rules": "rule", "all_rows": "all"}  # Python reserves the word, or takes a list
 MOST_NUMBERS = 5000
+FIRST_PANELS = (None, "Columns", "Output")  # of the help: what every user needs
 
 
 class Without(tuple[str, ...]):
@@ -23,6 +24,10 @@ class Without(tuple[str, ...]):
 
     def __new__(cls, *names: str) -> "Without":
         return super().__new__(cls, names)
+
+
+class Help(dict[str, str]):
+    """Annotates them with the help of those that mean something else to it."""
 
 
 def flag(keyword: str, negated: bool = False) -> str:
@@ -43,10 +48,12 @@ def as_flags(text: str) -> str:
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer a flag for each option of the command's parameters, which are `Options`, and rebuild them."""
-    classes, offered = dict[str, type[Options]](), dict[str, inspect.Parameter]()
+    classes, declared = dict[str, Any](), list[tuple[Field[Any], str | None]]()
     for name, parameter in inspect.signature(command).parameters.items():
-        classes[name], left_out = get_args(parameter.annotation) or (parameter.annotation, ())
-        offered |= {item.name: _parameter(item) for item in _declared(classes[name]) if item.name not in left_out}
+        classes[name], left_out, texts = (*(get_args(parameter.annotation) or [parameter.annotation]), {}, {})[:3]
+        declared += [(item, texts.get(item.name)) for item in _declared(classes[name]) if item.name not in left_out]
+    declared.sort(key=lambda pair: pair[0].metadata["option"].panel not in FIRST_PANELS)
+    offered = {item.name: _parameter(item, text) for item, text in declared}
 
     @wraps(command)
     def wrapper(**given: Any) -> None:
@@ -66,10 +73,10 @@ def _declared(kind: Any) -> Iterator[Field[Any]]:
         yield from _declared(item.type) if _is_options(item.type) else [item] * ("option" in item.metadata)
 
 
-def _parameter(item: Field[Any]) -> inspect.Parameter:
+def _parameter(item: Field[Any], text: str | None) -> inspect.Parameter:
     declared: Declaration = item.metadata["option"]
     kind, default, name = (get_args(item.type) or (item.type,))[0], item.default, flag(item.name)
-    text = f"{declared.help} One of: {', '.join(declared.choices)}." if declared.choices else declared.help
+    text = (text or declared.help) + f" One of: {', '.join(declared.choices)}." * bool(declared.choices)
     if get_origin(item.type) is Sequence:
         kind, default = list[str], None
     elif kind is bool and default is not False:
@@ -77,7 +84,7 @@ def _parameter(item: Field[Any]) -> inspect.Parameter:
     if item.name == "files":
         shown = Argument(metavar=declared.metavar, help=text)
     else:
-        shown = Option(name, metavar=declared.metavar, help=spelt(as_flags(text)), rich_help_panel=declared.panel)
+        shown = Option(name, metavar=declared.metavar or "", help=spelt(as_flags(text)), rich_help_panel=declared.panel)
     annotation = Annotated[kind | None, shown]  # type: ignore[valid-type]
     return inspect.Parameter(item.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 

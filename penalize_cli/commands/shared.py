@@ -14,7 +14,7 @@ OUTPUT = "Output"
 
 @dataclass(frozen=True)
 class Shared(Options):
-    files: Sequence[str] = option((), "CSV, TSV, JSON Lines, .xlsx or Parquet; - for standard input.", "FILE...")
+    files: Sequence[str] = option((), "CSV, TSV, JSON Lines, .xlsx or Parquet; - for standard input.", "FILE")
     roles: Roles = field(default_factory=Roles)
     format: str = option("table", "The form of standard output.", "F", choices=FORMATS, panel=OUTPUT)
     all_rows: bool = option(False, "Show every row of the report's tables.", panel=OUTPUT)

@@ -67,6 +67,7 @@ def _label(text: str) -> str:
 def _plain_log_ticks(axis: Axis) -> None:
     low, high = sorted(axis.get_view_interval())
     labelled = "23456789" if high < 3 * low else "25" if high < 100 * low else ""
+    axis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in labelled else "")
 
@@ -121,7 +122,9 @@ def _layer(axes: Axes, series: Series, colour: str) -> Any:
     if series.style == "bars":
         return axes.stairs(y, x, fill=True, color=LINES[1], alpha=0.7)
     if series.style == "contour" and z is not None:
-        return axes.contour(x, y, z.T, levels=z.max() * np.linspace(0.05, 0.9, 7), colors=colour, linewidths=0.8)
+        return axes.contour(
+            x, y, z.T, levels=z.max() * np.linspace(0.05, 0.9, 7), colors=colour, linewidths=0.8, zorder=2
+        )
     if series.style == "intervals" and z is not None:
         return axes.errorbar(x, y, xerr=np.abs(z - x), fmt="o", color=LINES[1], capsize=3, markersize=4)
     if series.style == "band" and z is not None:

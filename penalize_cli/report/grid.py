@@ -6,11 +6,11 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
-from penalize_cli.report.console import number, visible
+from penalize_cli.report.console import number, spelt, visible
 
 
 def cell(value: Any, style: str = "") -> Text:
-    return Text(visible(number(value)), style)
+    return Text(spelt(visible(number(value))), style)
 
 
 def grid(header: Sequence[str], rows: Iterable[Sequence[Any]], left: Collection[int] = (0,), mark: int = -1) -> Table:

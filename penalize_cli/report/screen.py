@@ -37,7 +37,8 @@ def print_report(outcomes: Iterable[Outcome], all_rows: bool) -> None:
     if drawable and console.encoding.startswith("utf"):
         parts.append(sketch(drawable[0], width))
     if rivals := list(_rivals(record)):
-        parts.append(Columns(rivals, padding=(0, 2)))
+        beside = sum(console.measure(table).maximum + 2 for table in rivals) - 2 <= width
+        parts += [Columns(rivals, padding=(0, 2))] if beside else rivals
     for part in parts:
         console.print(part, width=width)
         console.print()

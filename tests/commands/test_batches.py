@@ -2,7 +2,6 @@ import socket
 
 import numpy as np
 import pytest
-from distributed import LocalCluster
 
 import penalize_cli
 from penalize_cli.batch import workers
@@ -34,9 +33,8 @@ def test_a_bad_group_or_file_is_reported_while_the_rest_finish(run, groups):
     assert len(np.loadtxt("out.csv", delimiter=",", skiprows=1, usecols=2)) == 600
 
 
-def test_the_results_are_the_same_on_any_workers(run, groups):
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
-    with cluster:
+def test_the_results_are_the_same_on_any_workers(run, groups, local_cluster):
+    with local_cluster(2, threads_per_worker=1) as cluster:
         for line in (f"slope {groups} --by g --format json", f"pco {groups} --by g --format json", AUDIT):
             alone = run(line)
             assert alone.code == 0

@@ -1,19 +1,22 @@
 """The command as a process: signals, closed pipes, lost workers, and other people's settings."""
 
+import errno
 import io
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import penalize_cli
 from penalize_cli.batch import workers
 from penalize_cli.data.progress import track
-from penalize_cli.report import progress
+from penalize_cli.report import console, progress
 from penalize_cli.report.console import SPELT
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="signals and pipes of POSIX")
@@ -69,15 +72,64 @@ def test_a_console_without_greek_gets_the_letters_spelt():
     assert "λ̂ − é ő 気".encode("cp1252", SPELT).decode("cp1252") == "lambda - é o ?"
 
 
+def test_spelt_letters_keep_the_layout(tmp_path):
+    data = Path(penalize_cli.__file__).parent.parent / "sample_data/mcycle.csv"
+    process = start(tmp_path, "-m", "penalize_cli", "slope", data, PYTHONIOENCODING="cp1252", COLUMNS="80")
+    lines = process.communicate()[0].decode("cp1252").splitlines()
+    assert max(map(len, lines)) == 80
+    assert [line[:10].strip() for line in lines[:3]] == ["Assumed", "Selected", "lambda"]
+    assert all(line[9:11].strip() == line[10] != " " for line in lines[:3])
+
+
+def test_a_closed_pipe_as_windows_tells_of_it():
+    class Windows(io.FileIO):
+        def write(self, content):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    with type("Outlet", (console.Outlet, Windows), {})(os.devnull, "w") as outlet:
+        assert (outlet.write(b"abc"), outlet.unread) == (3, True)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no such device")
+@pytest.mark.parametrize(("more", "status", "lines"), [(">/dev/full", 2, 1), ("--jobs 2 <&- >&- 2>&-", 0, 0)])
+def test_full_or_closed_streams(more, status, lines):
+    line = f'"$0" -m penalize_cli oracle-check --scenario sine --n 100 --reps 5 --rule slope --format json {more}'
+    process = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True)
+    assert (process.returncode, len(process.stderr.splitlines())) == (status, lines)
+
+
+def test_an_install_and_a_home_where_nothing_can_be_written(tmp_path):
+    """A file stands where each folder of a cache would, which stops even the superuser."""
+    pytest.importorskip("numba")
+    package = tmp_path / "penalize_cli"
+    shutil.copytree(Path(penalize_cli.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "solvers/segmentation/__pycache__").touch()
+    script = "from penalize_cli.solvers.segmentation import pruned as p; print(p._one_more_segment.stats.cache_path)"
+    homeless = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], os.devnull) | {"NUMBA_CACHE_DIR": ""}
+    assert start(tmp_path, "-c", script, **homeless).communicate() == (b"None\n", b"")
+
+
+def test_a_legend_covers_nothing(tmp_path, monkeypatch):
+    from penalize_cli.report import figure
+    from penalize_cli.report.content import Chart, Series
+
+    drawn, draw, x = [], figure._draw, np.arange(2.0)
+    monkeypatch.setattr(figure, "_draw", lambda axes, *more: drawn.append(axes) or draw(axes, *more))
+    chart = Chart("Title", "x", "y", [Series("line", x, x + k, f"a label of some length, {k}") for k in range(5)])
+    figure.save_figure(tmp_path / "out.png", [("", [chart])])
+    (axes,) = drawn
+    legend = axes.get_legend().get_window_extent()
+    assert axes.bbox.y1 <= legend.y0 < legend.y1 < axes._left_title.get_window_extent().y0
+    assert legend.x1 <= axes.bbox.x1
+
+
 def test_a_killed_worker_is_one_message():
     with pytest.raises(penalize_cli.InputError, match="worker process was killed"):
         list(workers.Workers(2).map(os._exit, [1]))
 
 
-def test_a_cluster_of_another_version_or_with_no_worker_left(monkeypatch):
-    from distributed import LocalCluster
-
-    with LocalCluster(1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as cluster:
+def test_a_cluster_of_another_version_or_with_no_worker_left(monkeypatch, local_cluster):
+    with local_cluster(processes=False) as cluster:
         there = workers.Workers(scheduler=cluster.scheduler_address)
         with monkeypatch.context() as patch:
             patch.setattr(workers, "__version__", "9.9")

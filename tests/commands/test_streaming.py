@@ -174,13 +174,13 @@ def test_the_output_the_model_and_the_band(run, streamed, folder, curve):
 
 
 @pytest.mark.parametrize("name", ["parts", "data.csv"])
-def test_the_selection_is_the_same_wherever_the_parts_are_read(streamed, folder, curve, monkeypatch, name):
-    from distributed import LocalCluster
-
+def test_the_selection_is_the_same_wherever_the_parts_are_read(
+    streamed, folder, curve, monkeypatch, name, local_cluster
+):
     pcsv.write_csv(pa.table(curve), "data.csv")
     folder(**curve)
     here = streamed(line := f"slope {name} --format json")
-    with LocalCluster(1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as cluster:
+    with local_cluster(processes=False) as cluster:
         assert streamed(f"{line} --scheduler {cluster.scheduler_address}") == here
     of_part = parts._of_part  # workers that see other files, or none
     monkeypatch.setattr(parts, "_of_part", lambda empty, task: of_part(empty, (task[0], [None])))
