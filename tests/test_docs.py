@@ -1,6 +1,7 @@
 """The manual's examples run, and its lists match the code."""
 
 import re
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import typer
 
 from penalize_cli.commands.app import SUBCOMMANDS, app
 from penalize_cli.families.catalogue import FAMILIES
+from penalize_cli.models.file import KINDS
 from penalize_cli.oracle.scenarios import NAMES
 from penalize_cli.report.wording import SENTENCES
 
@@ -61,10 +63,17 @@ def test_every_option_family_and_scenario_is_documented():
     assert {*FAMILIES, *NAMES} <= set(re.findall(r"`([a-z-]+)`", MANUAL))
 
 
+def test_the_model_file_is_documented_field_by_field():
+    listed = re.findall(r"^- \*\*`([a-z-]+)`\*\* \((.*?)\):", PAGES[ROOT / "docs/models.md"], re.MULTILINE | re.DOTALL)
+    documented = {kind: set(re.findall(r"\w+", names)) for kind, names in listed}
+    assert documented == {kind: {item.name for item in fields(function)} for kind, function in KINDS.items()}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", PAGES[page]):
         target = (page.parent / name).resolve() if name else page
         assert target.exists()
         if anchor:
-            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
