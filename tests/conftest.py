@@ -109,7 +109,9 @@ def pytest_sessionfinish(session):
     if hasattr(config, "workeroutput"):
         config.workeroutput["codes"] = list(Worded.codes)
         return
-    is_whole = config.args_source == config.ArgsSource.TESTPATHS and not (config.option.keyword or config.option.lf)
+    is_whole = config.args_source == config.ArgsSource.TESTPATHS and not (
+        config.option.keyword or getattr(config.option, "lf", False)
+    )
     never = {name.partition(".")[0] for name in wording.SENTENCES} - Worded.codes
     if is_whole and never and not config.option.collectonly:
         print(f"\nNo test triggers these codes: {', '.join(sorted(never))}")

@@ -114,7 +114,7 @@ def _tuned(path: ModelPath, n: int, columns: int) -> tuple[ModelPath, Array]:
 
 
 def _no_list(data: Data, size: int, options: FamilyOptions) -> ModelPath:
-    raise InputError("`family=auto` averages the lists of other families, and has none of its own; name a `family`")
+    raise InputError("`family=auto` averages other families, so it has no list for `cv` to rank; name a `family`")
 
 
 FAMILIES = {"auto": Family(_no_list, "predictors", AutoOptions, **WHOLE_LIST, any_likelihood=True)}

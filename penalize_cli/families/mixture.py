@@ -7,7 +7,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, snap
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt
+from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
 from penalize_cli.data.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
@@ -22,6 +22,7 @@ from penalize_cli.solvers.mixture_search import best_fits
 MAX_ROWS, MAX_COLUMNS = 200_000, 200
 MAX_FEATURES = 30_000_000  # rows × features, which EM holds in memory and passes over a thousand times
 MAX_WORK = 1.6e9  # rows × (features + 25 for the exponential) × components²: a minute or two
+FEWEST_MODELS = 10  # from which a slope is trusted
 NOTED_STEP = 0.05  # of a column's standard deviation: finer rounding leaves any likely component free
 
 
@@ -49,6 +50,8 @@ def mixture(data: Data, size: int, options: MixtureOptions) -> ModelPath:
         return {"components": i + 1, "covariance": form, "variables": [c.name for c in data.x], "clusters": clusters}
 
     coarse = {c.name: step for c, step, sd in zip(data.x, steps, scale, strict=True) if step > NOTED_STEP * sd}
+    is_cramped = form == "full" and len(components) < min(size, FEWEST_MODELS)
+    doubts = [warning("short-list.covariance", count=len(components))] * is_cramped
     return ModelPath(
         [plural(count, "component") for count in components.tolist()],
         dimension,
@@ -63,7 +66,11 @@ def mixture(data: Data, size: int, options: MixtureOptions) -> ModelPath:
             exhausted=len(components) < size,
             least_constant=_least_constant(dimension[1] - dimension[0], n),
         ),
-        doubts=[*rounding_notes("components", coarse), *(doubt for column in point_masses for doubt in column)],
+        doubts=[
+            *doubts,
+            *rounding_notes("components", coarse),
+            *(doubt for column in point_masses for doubt in column),
+        ],
     )
 
 

@@ -49,15 +49,15 @@ def ridge(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     if data.likelihood != "gaussian":
         return _ridge_by_irls(matrix, size)
     triangle = Triangle.of(matrix)
-    left, singular, right = np.linalg.svd(triangle.x, full_matrices=False)
-    sweep, coordinates = Sweep.of(singular**2), left.T @ triangle.y
-    sums = sweep.sums(coordinates, float(np.sum((triangle.y - left @ coordinates) ** 2)), fixed=1)
+    right, singular, left = np.linalg.svd(triangle.x.T, full_matrices=False)  # thrice as quick when tall as when wide
+    sweep, coordinates = Sweep.of(singular**2), left @ triangle.y
+    sums = sweep.sums(coordinates, float(np.sum((triangle.y - coordinates @ left) ** 2)), fixed=1)
 
     def model(i: int) -> Linear:
-        return Linear(matrix.coding, (coordinates * singular / (singular**2 + sweep.alphas[i])) @ right, matrix.centre)
+        return Linear(matrix.coding, right @ (coordinates * singular / (singular**2 + sweep.alphas[i])), matrix.centre)
 
     def variance(i: int) -> Quadratic:
-        return Quadratic(matrix.coding, right.T / np.sqrt(singular**2 + sweep.alphas[i]), 1 / n)
+        return Quadratic(matrix.coding, right / np.sqrt(singular**2 + sweep.alphas[i]), 1 / n)
 
     def parameters(i: int) -> dict[str, Any]:
         terms = matrix.in_original_units(np.arange(len(matrix)), model(i).coefficients, matrix.centre)
@@ -78,7 +78,8 @@ def _ridge_by_irls(matrix: ModelMatrix, size: int) -> ModelPath:
     if min(len(matrix), data.n) > IRLS_COLUMNS:
         raise InputError(f"a {data.likelihood} ridge takes {IRLS_COLUMNS:,} columns or rows; try `family=lasso`")
     # The coefficients lie in the span of the rows, so more columns than rows add nothing.
-    fits = LinearFits(matrix, np.linalg.svd(matrix.rows(), full_matrices=False)[2] if len(matrix) > data.n else None)
+    span = np.linalg.svd(matrix.rows().T, full_matrices=False).U.T if len(matrix) > data.n else None
+    fits = LinearFits(matrix, span)
     steps = _shrunken(fits.irls, 1, size)
     labels = [f"alpha = {step.strength:.4g}" for step in steps]
     return fits.path(labels, steps, True, more=lambda step: {"alpha": step.strength}).knowing(smoother=True)

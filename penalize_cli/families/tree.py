@@ -16,7 +16,7 @@ from penalize_cli.likelihoods.response import Response
 from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.models.predictors import Tree
 from penalize_cli.solvers.paths import Step
-from penalize_cli.solvers.trees import LEAF_ROWS, Grower, Prunings
+from penalize_cli.solvers.trees import LEAF_ROWS, Grower, Node, Prunings
 from penalize_cli.terms.coding import ModelMatrix
 from penalize_cli.terms.shapes import Shape
 
@@ -56,6 +56,10 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     def parameters(i: int) -> dict[str, Any]:
         used = np.array([nodes[k].column for k, split in prunings.kept(i + 1).items() if split], int)
         fields = {"leaves": i + 1, "variables": matrix.variables(used)}
+        fields["leaf_table"] = [
+            {"where": where, "rows": round(nodes[k].count), "fitted": origin + unit * means[k]}
+            for k, where in _leaves(nodes, prunings.kept(i + 1), matrix).items()
+        ]
         return fields | {"dispersion": dispersion(i)} if law.is_bounded else fields
 
     def dispersion(i: int) -> float:
@@ -79,6 +83,24 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     # Where pure leaves end the list early there is no slope, and a split must gain what it would from true counts.
     short = len(leaves) < FEWEST_LEAVES
     return path.knowing(least_squares=False, residual=1 / n if short else None, complete=short)
+
+
+def _leaves(nodes: list[Node], kept: dict[int, bool], matrix: ModelMatrix) -> dict[int, str]:
+    """The condition that leads to each leaf, from left to right."""
+    leaves, stack = {}, [(0, dict[tuple[int, int], str]())]
+    while stack:
+        index, conditions = stack.pop()
+        if not kept[index]:
+            leaves[index] = " and ".join(conditions.values()) or "every row"
+            continue
+        k, coding = nodes[index].column, matrix.coding
+        column, cut = matrix.data.x[coding.owners[k]], coding.means[k] + coding.scales[k] * nodes[index].threshold
+        is_level, value = column.kind == "text", cut if column.is_date else float(f"{cut:.7g}")
+        (text,) = column.holding(np.array([coding.levels[k] if is_level else value])).as_text()
+        for side in 1, 0:  # a later cut on the same side replaces an earlier one
+            condition = f"{column.name} {('≠=' if is_level else '≤>')[side]} {text}"
+            stack.append((nodes[index].children[side], conditions | {(k, side): condition}))
+    return leaves
 
 
 FAMILIES = {"tree": Family(tree, "predictors", start=100, cap=800, least_rows=20, any_likelihood=True)}

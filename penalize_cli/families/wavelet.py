@@ -54,7 +54,8 @@ def wavelet(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> 
     best = settled(rss, dimension, shape, n)
     noise = rss[best] / (n - dimension[best])
     labels = [
-        f"{d:.5g} {name} coefficients" if d > 1 else "constant" for d, (name, _) in zip(dimension, models, strict=True)
+        f"{round(d, 1):g} {name} coefficients" if d > 1 else "constant"
+        for d, (name, _) in zip(dimension, models, strict=True)
     ]
     criteria, traits = least_squares_rules(rss / n, dimension, n, noise), searched_traits(noise, rss, response)
     doubts = judged(doubts, noise, cells) + _uneven(cells.weight)

@@ -19,8 +19,6 @@ def cross_validated(
     """The list with the criterion `cv`: the mean held-out deviance. Every step of the fit is redone in each fold."""
     if not folds:
         return path
-    if not family.is_regression:
-        raise InputError("`cv` is for regressions")
     if data.n - -(-data.n // folds) < family.least_rows or folds > data.n:
         raise InputError(f"{data.n} rows are too few for {folds} folds; change `cv`")
     response, fold = Response.of(data), np.random.default_rng(options.seed).permutation(data.n) % folds

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import require_numeric, require_varying
+from penalize_cli.data.columns import Column, require_numeric, require_varying
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.support import Support
 from penalize_cli.data.text import listing
@@ -239,6 +239,9 @@ def _checked(data: Data, options: PcoOptions | LepskiOptions) -> Data:
         raise InputError(
             f"a regression takes one `x` and one `y`, not {names}; for more, see slope `family=local-linear`"
         )
+    if (y := data.y[0]).kind == "text" and len(y.levels) == 2:  # the mean of an outcome is its chance
+        ones = np.where(np.isnan(y.values), np.nan, y.values == list(y.levels).index(later := max(y.levels)))
+        data = replace(data, y=(Column(y.name, ones),)).noting(note("binary-response.mean", column=y.name, level=later))
     require_numeric(*data.columns)
     data = data.complete(2 if data.counts else LEAST_ROWS).weighed(LEAST_ROWS).noting(*lost_rows(data))
     require_varying(*data.x, *data.y)

@@ -159,4 +159,5 @@ def _validation(calibration: Calibration, options: SlopeOptions) -> list[Doubt]:
     if not len(beyond):
         raise InputError("`validate` needs models larger than the list's largest, and its file has none")
     labels = [larger.labels[i] for i in beyond.tolist()]
-    return verdict.validation(calibration.frontier, slope, labels, shape[beyond], larger.contrast[beyond])
+    failed = verdict.validation(calibration.frontier, slope, labels, shape[beyond], larger.contrast[beyond])
+    return [*options.validation.doubts, *failed]

@@ -36,5 +36,5 @@ class SlopeOptions(OwnOptions, CalibrationOptions):
     def ignored_by(self, family: Family) -> list[str]:
         kinds = (family.options, CalibrationOptions)
         used = {item.name for kind in kinds for item in fields(kind)}
-        used -= set() if family.is_regression else {"noise", "interval", "stability"}
+        used -= set() if family.is_regression else {"noise", "interval", "stability", "cv"}
         return [name for name in self.changed() if name not in used]

@@ -1,7 +1,7 @@
 """`oracle-check`: select, check the theorems on many draws, and audit each rule against the oracle."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.methods.bandwidths import BandwidthSelection
+from penalize_cli.noise.leverage import far_rows
 from penalize_cli.oracle.classes import Size
 from penalize_cli.oracle.design import experiments, prepared
 from penalize_cli.oracle.experiment import Experiment
@@ -53,6 +54,8 @@ def check_oracle(sample: Data | None, options: OracleOptions) -> Audit:
     doubts = [*experiment.population.doubts, *_theorem_doubts(runs[-1]), *_wild_risks(runs[-1])]
     if sample is not None and sample.y and experiment.n > sample.n / 2:  # over a fifth of its rows are then repeats
         doubts.append(warning("large-draws", n=experiment.n, rows=sample.n))
+    if sample is not None and sample.y and len(far := far_rows(replace(sample, x=sample.y), only_absurd=True)):
+        doubts.append(warning("outliers.kept", rows=far))
     data = sample or experiment.draw(0)
     return Audit(data, _select(experiment, data), runs, options.max_ratio, doubts)
 

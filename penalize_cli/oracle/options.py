@@ -34,7 +34,7 @@ class OracleOptions(Seeded):
     likelihood: str | None = option(
         None, "Fit by this, as slope does, and score by its loss.", "L", choices=LIKELIHOODS
     )
-    loss: str | None = option(None, "The middle two are for two classes.", "L", choices=LOSSES)
+    loss: str | None = option(None, "exponential and logistic are for two classes.", "L", choices=LOSSES)
     sweep: bool = option(False, "Show the risk along λ, and the excess losses with their concentration.")
     dyadic: bool = option(False, "regressogram: 1, 2, 4, ... bins.", panel=PANEL)
     constant: float | None = option(None, "Set the constant c outright.", "C", between=(0, 1e200), panel=PANEL)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from rich.table import Table
+from rich.console import Group, RenderableType
+from rich.text import Text
 
 from penalize_cli.data.text import listing
 from penalize_cli.report.auto import carried_by
@@ -23,7 +24,9 @@ def constant(record: Record) -> str:
     raised = f", raised {inflation:.3g} times for dependence" if inflation > 1 else ""
     if record["command"] == "oracle-check" and found is None:
         return "none: this rule estimates no constant"
-    text = "none found" if found is None else f"{number(found)} ({calibration['method']})"
+    counted = [name for name, estimate in calibration.get("estimates", {}).items() if estimate["used"]]
+    method = counted[0] if len(counted) == 1 else calibration["method"]
+    text = "none found" if found is None else f"{number(found)} ({method})"
     return text if used is None else f"{text}; the penalty uses {number(used)}{raised}"
 
 
@@ -34,12 +37,12 @@ def _is_long_polynomial(selected: Record) -> bool:
 def lines(record: Record) -> Iterator[tuple[str, str]]:
     selected = record["selected"]
     if "noise_variance" in selected:
-        yield ("Fit", f"{number(selected['complexity'])} degrees of freedom; σ̂² = {number(selected['noise_variance'])}")
+        yield "Fit", f"{number(selected['complexity'])} degrees of freedom"
     if "parts" in selected:
         yield "Families", carried_by(selected["parts"])
     if "dispersion" in selected:
         yield "Response", f"{record['likelihood']}, with dispersion {number(selected['dispersion'], 3)}"
-    elif (noise := record.get("noise")) and noise["sd"] and "noise_variance" not in selected:
+    elif (noise := record.get("noise")) and noise["sd"]:
         yield "Noise", f"sd {number(noise['sd'])}" + " on average" * (noise["sd_ratio"] > 1)
     if stability := record.get("stability"):
         same = "the same model in {same_model:.0%} of {runs:,} resamples".format(**stability)
@@ -62,11 +65,11 @@ def lines(record: Record) -> Iterator[tuple[str, str]]:
         yield "Bound", f"the risk is {number(check['risk'])}, against a bound of {number(check['bound'])}"
 
 
-def tables(record: Record, all_rows: bool) -> Iterator[Table]:
+def tables(record: Record, all_rows: bool) -> Iterator[RenderableType]:
     selected = record["selected"]
-    listed = [
-        selected.get(key) for key in ("segment_table", "pointwise", "parts", "smooths", "features", "length_scales")
-    ]
+    listed = [selected.get(key) for key in ("segment_table", "leaf_table", "pointwise", "parts", "length_scales")]
+    listed.append(sorted(selected.get("smooths", ()), key=lambda term: -term["df"]))
+    listed.append([feature | {"at": number(feature["at"], 7)} for feature in selected.get("features", ())])
     if clusters := selected.get("clusters"):
         names = [f"mean {name}" for name in selected["variables"][:MOST_MEANS]]
         means = [dict(zip(names, cluster["mean"], strict=False)) for cluster in clusters]
@@ -86,11 +89,10 @@ def tables(record: Record, all_rows: bool) -> Iterator[Table]:
         listed.append([dict(zip(["rate of", "exponent", *ends], row, strict=True)) for row in rows])
     listed += [record.get(key) for key in ("sweep", "excess_losses", "concentration")]
     for rows in filter(None, listed):
-        shown = rows if all_rows else rows[:MOST_ROWS]
+        shown = rows if all_rows or len(rows) <= MOST_ROWS + 2 else rows[:MOST_ROWS]
         table = grid(list(rows[0]), ([_brief(value) for value in row.values()] for row in shown))
-        if len(shown) < len(rows):
-            table.caption, table.caption_justify = f"  {len(rows) - len(shown):,} more with --all", "left"
-        yield table
+        more = Text(f"  {len(rows) - len(shown):,} more with --all", "dim")
+        yield Group(table, more) if len(shown) < len(rows) else table
 
 
 def _brief(value: object) -> object:

@@ -5,9 +5,11 @@ h nears 1, and the curve buys their residuals for nothing. Such a row is charged
 """
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.models.path import ModelPath
@@ -28,6 +30,7 @@ def priced_for_leverage(path: ModelPath, calibration: Calibration, rows: Data) -
     at, y, weight = x[ends, None], rows.y[0].values[ends], 1 if rows.mass is None else rows.mass[ends]
     noise = path.contrast[calibration.index] * rows.n / max(rows.n - path.complexity[calibration.index], 1)
 
+    @cache
     def surcharge(i: int) -> float:
         h = np.clip(weight * variance(i)(at), 0, 1 - 1e-6)
         if h.max() < 0.5:
@@ -36,17 +39,25 @@ def priced_for_leverage(path: ModelPath, calibration: Calibration, rows: Data) -
         left_out = np.where(h < 0.99, np.minimum(squares / (1 - h) ** 2, MOST * noise), MOST * noise)
         return float(np.sort(np.maximum(left_out - squares - 2 * noise * h, 0) * (h >= 0.5))[-FEW:].sum()) / rows.n
 
-    eligible, penalty, best = calibration.frontier.eligible, calibration.penalty.copy(), calibration.index
-    larger = path.complexity > path.complexity[best]
-    penalty[larger] += surcharge(best)  # leverage only grows with the complexity
-    criterion, least, eligible = path.contrast + penalty, np.inf, eligible[~larger[eligible]]
-    for i in eligible[np.argsort(criterion[eligible], kind="stable")].tolist():
-        if criterion[i] >= least:  # a surcharge is never negative, so no later candidate can win
-            break
-        penalty[i] += surcharge(i)
-        if path.contrast[i] + penalty[i] < least:
-            best, least = i, path.contrast[i] + penalty[i]
+    def charged(index: int, penalty: Array) -> tuple[int, Array]:
+        """The choice and the penalty, from those without the surcharge."""
+        larger, eligible = path.complexity > path.complexity[index], calibration.frontier.eligible
+        penalty = penalty + larger * surcharge(index)  # leverage only grows with the complexity
+        criterion, least, eligible = path.contrast + penalty, np.inf, eligible[~larger[eligible]]
+        for i in eligible[np.argsort(criterion[eligible], kind="stable")].tolist():
+            if criterion[i] >= least:  # a surcharge is never negative, so no later candidate can win
+                break
+            penalty[i] += surcharge(i)
+            if path.contrast[i] + penalty[i] < least:
+                index, least = i, path.contrast[i] + penalty[i]
+        return index, penalty
+
+    best, penalty = charged(calibration.index, calibration.penalty)
     if best == calibration.index:
         return calibration
+    readings = {
+        name: replace(r, index=charged(r.index, calibration.penalty * r.constant / calibration.constant)[0])
+        for name, r in calibration.readings.items()
+    }
     doubts = [*calibration.doubts, note("leverage.priced", model=path.labels[calibration.index])]
-    return replace(calibration, index=best, penalty=penalty, doubts=doubts)
+    return replace(calibration, index=best, penalty=penalty, readings=readings, doubts=doubts)

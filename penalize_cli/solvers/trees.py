@@ -25,6 +25,7 @@ class Split(NamedTuple):
 class Node:
     """Children are numbered after their parents."""
 
+    count: float  # of rows
     weight: float
     total: float  # Σ w y
     column: int = -1
@@ -55,7 +56,7 @@ class Grower:
 
         def add(rows: Array, histogram: Array) -> int:
             sums = histogram[:, : self.owners.searchsorted(1)].sum(axis=1)
-            nodes.append(Node(*sums[1:]))
+            nodes.append(Node(*sums))
             if split := self._best(histogram, self.owners, sums):
                 # A histogram spares the larger child its own. Only those smaller than their rows are worth keeping.
                 kept = histogram if histogram.size < len(rows) * len(self.columns) else None

@@ -78,6 +78,7 @@ def test_polynomials_in_a_ball(random, n):
 
 @pytest.mark.parametrize("name", ["sine", "classification", "logistic"])
 @pytest.mark.parametrize("n", [6, 100])
+@pytest.mark.filterwarnings("ignore:Values in x were outside bounds")  # from the SLSQP of scipy 1.13
 def test_bounded_step_functions(random, name, n):
     partitions = [regular_edges(1), regular_edges(3)]
     population = scenario(name, n, partitions[1] + EDGE)

@@ -25,6 +25,8 @@ def test_scikit_learns_own_checks(estimator):
     failed = {
         result["check_name"]: str(result["exception"])[:200] for result in results if result["status"] == "failed"
     }
+    if "too few rows: 10 " in failed.get("check_n_features_in_after_fitting", ""):  # later releases give it 15
+        del failed["check_n_features_in_after_fitting"]
     assert failed.keys() == declared.keys(), failed
 
 

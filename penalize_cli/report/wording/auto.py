@@ -5,9 +5,7 @@ SENTENCES = {
         "Skipped {families:list}: too slow for {rows:,} rows of {columns:,} columns. "
         "Name fewer in `x`, or run one as `family`."
     ),
-    "heavy-tails": (
-        "The noise has heavy tails ({rows:#row} far from all neighbours), so lone rows were pulled in for the search."
-    ),
+    "heavy-tails": "Lone rows were pulled in for the search, with {rows:#row} far from all neighbours.",
     "heavy-tails.fitted": (
         "y is constant but for lone rows, and the curve passes through them. If they are noise, use `family=auto`."
     ),

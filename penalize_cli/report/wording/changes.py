@@ -24,7 +24,7 @@ SENTENCES = {
         "variation between those."
     ),
     "seasonal": "{column} has a season of {period:,} positions, which was taken out.",
-    "outliers.positions": "{column} has {rows:#spike}, kept out of its levels, at the positions {rows:list}.",
+    "outliers.positions": "{column} has {rows:#spike}, kept out of its levels, at {rows:list}.",
     "dependent-noise.changes": (
         "The noise of {column} is dependent, which multiplies the variance of a level by {inflation:.2g}; "
         "a change must be larger."
@@ -41,7 +41,7 @@ SENTENCES = {
     "close-call": "{column} is told nearly as well with {count:#change}; more rows would settle it.",
     "short-series": "{column} has {count:#position}, too few to tell a change from noise.",
     # slope --family changepoints
-    "outliers.spikes": "Set aside {rows:#isolated spike}, in the rows {rows:list10}; `keep_outliers` keeps them.",
+    "outliers.spikes": "Set aside {rows:#isolated spike}, at {rows:list10}; `keep_outliers` keeps every row.",
     "no-linear-tail.segments": "The longest segmentations still gain more than noise would give. Raise `max_dim`.",
     "dependent-noise.segments": (
         "The noise of {column} is dependent (lag-one correlation {rho:.2f}), so a change must be larger."

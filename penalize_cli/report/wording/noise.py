@@ -1,6 +1,6 @@
 """Doubts about the noise of a regression."""
 
-TEXTBOOK = "`noise=constant` keeps them."
+TEXTBOOK = "`noise=constant` keeps every row."
 
 SENTENCES = {
     "repeats.regression": "Copies of rows count once, which leaves {rows:,} rows without {copies:,} copies. "

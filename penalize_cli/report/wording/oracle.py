@@ -9,6 +9,7 @@ SENTENCES = {
     ),
     "large-draws": "Draws of {n:,} from {rows:,} rows repeat many, which rewards overfitting. Lower `n`.",
     "worse-fits.nested": "{model} fits worse than a smaller model, which nested minimisers never do. Refit it.",
+    "outliers.kept": "y is absurdly far out in {rows:?rows|row} {rows:list10}, which decides every risk. Blank it.",
     "list-cut": "For speed, each list stops at {size} coefficients. Raise `max_dim` for a longer one.",
     "other-likelihood.audit": (
         "This audits least squares on the two classes of {column}, which slope fits by their likelihood. "

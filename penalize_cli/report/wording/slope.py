@@ -13,7 +13,7 @@ SENTENCES = {
     "option-ignored": "{keyword:option} is ignored, since {family} has no such option.",
     "binned": "Neighbouring rows were pooled into {nodes:,} nodes, which changes a smooth fit very little.",
     "exact-fit": "There is no noise to calibrate: {model} fits exactly.",
-    "least-constant": "Every estimate fell below the least λ of the theory, used instead.",
+    "least-constant": "Every estimate fell below the least λ that theory allows, so that was used.",
     "constant-dropped": "One of the two constants came out negative, and is set to 0.",
     "tied-jumps": "{count} jumps are equally large. The smallest λ is used; capushe would take {last:.4g}.",
     "subsampled.ddse": "ddse read {read} evenly spaced models of the {count:,}.",
