@@ -50,7 +50,12 @@ def write_columns(path: Path, parts: Sequence[Sequence[Column]]) -> None:
         import pyarrow.parquet as pq
 
         with path.open("wb") as file:
-            pq.write_table(table, file)
+            pq.write_table(table, file, use_dictionary=_repeating(table))
+
+
+def _repeating(table: pa.Table) -> list[str]:
+    """The columns that may gain from a dictionary. To try one on numbers takes most of the time of writing them."""
+    return [field.name for field in table.schema if not pa.types.is_primitive(field.type)]
 
 
 def _stacked(tables: list[pa.Table]) -> pa.Table:
@@ -95,7 +100,9 @@ def write_blocks(path: Path, blocks: Iterable[Block]) -> None:
         writer = None
         for block in blocks:
             table = pa.Table.from_arrays([*map(_decoded, block.cells), *block.added], block.names(distinct=True))
-            writer = writer or stack.enter_context(pq.ParquetWriter(file, table.schema))
+            writer = writer or stack.enter_context(
+                pq.ParquetWriter(file, table.schema, use_dictionary=_repeating(table))
+            )
             writer.write_table(table)
 
 
