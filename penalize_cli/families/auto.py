@@ -28,14 +28,15 @@ class Member:
     price: float = 1.0  # the multiple of its own shape
     size: int | None = None  # of its list, if not the family's first
     options: Mapping[str, Any] = field(default_factory=dict)
+    is_global: bool = False  # each term spans all of x, so it can swing where there are no rows
     tunes_terms: bool = False  # it shrinks or drops each, without paying for that in its own shape
     left_out: bool = False  # under its own λ, its criterion is the leave-one-out deviance
     slow: Callable[[int, int], bool] = lambda rows, columns: False  # past about half a minute
 
 
 CURVES = {
-    "polynomial": Member(DIMENSION_PRICE, size=25),  # what needs more than this, a spline does better
-    "fourier": Member(DIMENSION_PRICE, size=41),
+    "polynomial": Member(DIMENSION_PRICE, size=25, is_global=True),  # what needs more than this, a spline does better
+    "fourier": Member(DIMENSION_PRICE, size=41, is_global=True),
     "smoothing-spline": Member(DIMENSION_PRICE),
     "free-knot": Member(),
     "wavelet": Member(),
@@ -93,12 +94,22 @@ def reason_of(error: Exception) -> str:
 
 def _built(family: Family, member: Member, data: Data, options: FamilyOptions, rho: float) -> ModelPath:
     size = min(member.size or family.start, data.size // family.rows_each, options.max_dim or family.limit)
+    pinned = _pinned_terms(data.x[0].values) if member.is_global else size
     shared = {item.name: getattr(options, item.name) for item in fields(FamilyOptions)}
     build = partial(family.build, rho=rho) if family.whitens else family.build  # type: ignore[call-arg]
-    path = build(data, max(size, 2), family.options(**shared, **member.options))
+    path = build(data, max(min(size, pinned), 2), family.options(**shared, **member.options))
     if not np.isfinite(path.contrast + path.shapes.final).any():
         raise InputError("none of its fits is finite")
-    return path
+    return path.knowing(exhausted=True) if pinned < size else path
+
+
+def _pinned_terms(x: Array) -> int:
+    """How many terms of a series the sorted x hold in place between them, as a few uneven doses do not.
+
+    By the sampling theorem, those whose half waves are longer than the widest gap. Many x also bridge a gap.
+    """
+    gaps = np.diff(x)
+    return max(round((x[-1] - x[0]) / gaps.max()), np.count_nonzero(gaps) // 3)
 
 
 def _tuned(path: ModelPath, n: int, columns: int) -> tuple[ModelPath, Array]:

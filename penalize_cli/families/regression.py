@@ -12,6 +12,8 @@ from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath, Shapes, Traits
 from penalize_cli.noise.variance import residual_variance
 
+SHORTEST_TAIL = 20  # degrees of freedom
+
 Parameters = Callable[[int], Mapping[str, Any]]
 Functions = Callable[[int], Function]
 
@@ -57,6 +59,8 @@ def linear_smoothers(
         raise InputError(f"fewer than three smoothers differ: {cause}")
     trace, shape, mse = trace[kept], shape[kept], rss[kept] / n
     noise = residual_variance(n * mse[-1], n, shape[-1], least_spare=5)
+    # On a few distinct x the roughest smoother leaves pure error, and the list is too short to have a tail.
+    is_saturated = bool(noise and sums[0].max() < min(SHORTEST_TAIL, n / 2 + 1, max_dim or np.inf))
     return ModelPath(
         [labels[i] for i in kept.tolist()],
         trace,
@@ -68,5 +72,5 @@ def linear_smoothers(
         (lambda i: variance(kept[i])) if variance else None,
         (lambda x: sweep(x)[kept]) if sweep else None,
         {"gcv": gcv(mse, trace, n)},
-        Traits(noise and noise / n, smoother=True),
+        Traits(noise and noise / n, smoother=True, has_tail=not is_saturated, complete=is_saturated),
     )

@@ -18,6 +18,7 @@ from penalize_cli.noise.dependence import MOST_ROWS, correlation_along, correlat
 from penalize_cli.noise.model import INDEPENDENT, Noise, long_run_ratio
 from penalize_cli.noise.spread import spread_along
 
+FEWEST_PLACES = 48  # distinct x, along which dependence can be read
 FEWEST_ROWS = 20  # with fewer, no test has any power
 SAMPLE = 8000  # residuals, which give a local sd to a few percent
 MISFIT = 1.4  # on the fences around a fit to many predictors, whose residuals hold what it misses of the signal
@@ -41,8 +42,8 @@ def noise_of_curve(data: Data) -> Noise:
             noise = replace(noise, outliers=np.union1d(noise.outliers, data.rows[wild]))
             data = data.take(np.delete(np.arange(data.n), wild))
             noise = _spread_of_curve(data, noise)
-    # Several readings a day are tied in x, and still follow each other in time.
-    if has_ties and not _is_sorted_by_y(in_file):
+    # Several readings a day are tied in x, and still follow each other in time. Not so if the file is in another order.
+    if has_ties and _runs_along_x(in_file) and not _is_sorted_by_y(in_file):
         data = in_file.without(noise.outliers)
     x, y = data.x[0].values, data.y[0].values
     found = correlation_along(x, y, noise.relative_sd(data))
@@ -51,8 +52,18 @@ def noise_of_curve(data: Data) -> Noise:
     if not found:
         return noise
     # Too small a penalty costs far more than one that is as much too large.
-    cautious = min(found.rho + found.error / 2, 0.995)
-    return replace(noise, rho=found.rho, along_x=True, inflation=float(long_run_ratio(cautious)))
+    rho, cautious = found.rho, min(found.rho + found.error / 2, 0.995)
+    # So few x show no dependence between them, and the rows that share one are worth at least one row.
+    if has_ties and (places := np.count_nonzero(np.diff(x)) + 1) < FEWEST_PLACES:
+        most = (len(x) - places) / (len(x) + places)
+        rho, cautious = min(rho, most), min(cautious, most)
+    return replace(noise, rho=rho, along_x=True, inflation=float(long_run_ratio(cautious)))
+
+
+def _runs_along_x(data: Data) -> bool:
+    """Whether the file mostly lists the rows of each x together."""
+    tied = np.diff(data.x[0].values) == 0
+    return bool(np.mean(np.diff(data.rows)[tied] == 1) > 0.5)
 
 
 def _is_sorted_by_y(data: Data) -> bool:

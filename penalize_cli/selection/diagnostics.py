@@ -54,8 +54,9 @@ def fit_doubts(fit: Fit[Any], rows: Data, fitted: Array) -> list[Doubt]:
     if fit.choice.complexity > fit.rows.size / 2:
         return [warning("interpolates", freedom=fit.choice.complexity, rows=fit.rows.size)]
     explained = (fitted - fitted.mean()) ** 2
-    if rows.n >= 10 * FEW and not rows.counts and explained.sum() > 1e-9 * rows.n * y.var():
-        largest = np.argpartition(explained, -FEW)[-FEW:]
+    few = FEW if rows.n >= 10 * FEW else 1
+    if not rows.counts and explained.sum() > 1e-9 * rows.n * y.var():
+        largest = np.argpartition(explained, -few)[-few:]
         if explained[largest].sum() > THEIR_SHARE * explained.sum():
             return [warning("leverage.few", rows=np.sort(rows.rows[largest]))]
     if rows.is_curve and rows.likelihood == "gaussian":

@@ -35,7 +35,7 @@ SENTENCES = {
         "The fit spends {freedom:.3g} degrees of freedom on {rows:,} rows, so it nearly passes through them. Unless "
         "they have next to no noise, it repeats that noise; more rows would settle it."
     ),
-    "leverage.few": "Most of what the fit explains is in rows {rows:list}. Check those rows, and try without them.",
+    "leverage.few": "Most of what the fit explains is in {rows:?rows|row} {rows:list}. Check for a slip.",
     "leverage.swings": (
         "Between sparse rows the curve swings to {value:.4g}, at {name} = {at:.4g}, far outside the data. "
         "Try `family=smoothing-spline`, or the logarithm of a skewed x."
