@@ -100,6 +100,7 @@ def _on_cluster(address: str, function: Callable[[Any], Any], items: Iterator[An
         except Exception as error:
             lost = isinstance(error, OSError | ImportError | RuntimeError | CancelledError | KilledWorker)
             if not lost and client.status == "running":
+                _require_same_version(client, address)  # such a worker may have joined since
                 raise
             cause = "its scheduler was lost" if client.status != "running" else str(error).partition("\n")[0][:200]
             raise InputError(f"the cluster at {address} could not run the tasks ({cause}); see its logs") from None

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
+import numpy as np
+
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.levels import AmbiguousError
 from penalize_cli.io.spelling import Spelling
@@ -11,7 +13,7 @@ Spellings = dict[int, Spelling]
 
 
 def settle(table: Table, spellings: Spellings, optional: Collection[int] = ()) -> tuple[Spellings, Columns]:
-    """Read on until each column shows how it is written: as a rule, in the first block.
+    """Read on until each column shows how it is written, and an `optional` one a value: as a rule, in the first block.
 
     Also returns, of each column, the block that showed it.
     """
@@ -23,7 +25,8 @@ def settle(table: Table, spellings: Spellings, optional: Collection[int] = ()) -
                 continue
             try:
                 shown[i], settled[i] = table.column(i, cells, spellings[i], first_row)
-                if settled[i].kind is not None and not (waiting[i] and settled[i] == spellings[i]):
+                is_blank = settled[i].kind is None or (i in optional and np.isnan(shown[i].values).all())
+                if not is_blank and not (waiting[i] and settled[i] == spellings[i]):
                     del waiting[i]
             except AmbiguousError as error:
                 waiting[i] = waiting[i] or error

@@ -67,6 +67,11 @@ def test_a_curve(both, folder, curve, family):
     assert "2 rows with a missing or infinite value, starting with 6, 25001" in str(ours["notes"])
 
 
+def test_a_column_that_is_empty_in_the_first_part_is_still_a_variable(both, folder, curve):
+    curve["y"][: N // 3] = np.nan
+    assert both(f"slope {folder(**curve)}")[0]["family"] == "polynomial"
+
+
 def test_few_distinct_values_of_x_are_pooled_exactly(both, folder, curve):
     ours, whole = both(f"slope {folder(x=np.round(curve['x'], 1) + 1e6, y=curve['y'])} --noise constant")
     assert (ours["selected"]["model"], len(ours["table"])) == (whole["selected"]["model"], 11)
