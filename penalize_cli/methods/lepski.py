@@ -7,7 +7,6 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.methods.bandwidth_options import LepskiOptions
 from penalize_cli.methods.bandwidths import BandwidthSelection, DensityFit, density_doubts, observe
-from penalize_cli.methods.local_linear import regression_lepski
 from penalize_cli.methods.pointwise import pointwise_density
 from penalize_cli.selection.comparison import edge_warnings
 from penalize_cli.selection.lepski import LepskiRule, usable_grid
@@ -25,6 +24,8 @@ PLANE = 1.07  # in two dimensions the complexity falls to a quarter sooner, so Î
 
 def select_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:
     if data.y:
+        from penalize_cli.methods.local_linear import regression_lepski
+
         return regression_lepski(data, options)
     observations, d = observe(data, options), len(data.x)
     if d > (1 if options.loss == "pointwise" else 2):

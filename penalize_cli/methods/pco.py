@@ -11,7 +11,6 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
 from penalize_cli.methods.bandwidth_options import PcoOptions
 from penalize_cli.methods.bandwidths import MOST_SUMMED, BandwidthSelection, DensityFit, density_doubts, observe
-from penalize_cli.methods.local_linear import regression_pco
 from penalize_cli.models.densities import GridDensity
 from penalize_cli.selection.comparison import Criterion, edge_warnings, pco_explosion
 from penalize_cli.solvers.kde.adaptive import adaptive_density, is_uneven
@@ -30,6 +29,8 @@ AT_FLOOR = 0.9  # within one step of the search
 
 def select_pco(data: Data, options: PcoOptions) -> BandwidthSelection:
     if data.y:
+        from penalize_cli.methods.local_linear import regression_pco
+
         return regression_pco(data, options)
     # A lattice along the axes would blur a thin, slanting scatter, which only a full matrix can follow.
     return density_pco(observe(data, options, may_bin=options.matrix != "full" or len(data.x) == 1), options)
