@@ -50,7 +50,9 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer a flag for each option of the command's parameters, which are `Options`, and rebuild them."""
     classes, declared = dict[str, Any](), list[tuple[Field[Any], str | None]]()
     for name, parameter in inspect.signature(command).parameters.items():
-        classes[name], left_out, texts = (*(get_args(parameter.annotation) or [parameter.annotation]), {}, {})[:3]
+        classes[name], *marks = get_args(parameter.annotation) or [parameter.annotation]
+        left_out = [keyword for mark in marks if isinstance(mark, Without) for keyword in mark]
+        texts = next((mark for mark in marks if isinstance(mark, Help)), Help())
         declared += [(item, texts.get(item.name)) for item in _declared(classes[name]) if item.name not in left_out]
     declared.sort(key=lambda pair: pair[0].metadata["option"].panel not in FIRST_PANELS)
     offered = {item.name: _parameter(item, text) for item, text in declared}

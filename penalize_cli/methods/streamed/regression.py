@@ -90,7 +90,7 @@ def _missed_signal(regression: Regression[Evidence], near: Data, peaks: Data) ->
         doubts += diagnostics.leftover_doubts(near.x[0].values, residuals, noise)
     if peaks.n:
         residuals = residuals_of(means_of(fit.function, peaks), peaks, noise) / regression.scale
-        if (share := 1 - residuals @ residuals / fit.rows.size) < 1 / MISSED:
+        if (share := 1 - float(residuals @ residuals) / fit.rows.size) < 1 / MISSED:
             doubts.append(warning("no-linear-tail.neighbours", left=fit.contrast, local=max(share, 0) * fit.contrast))
     return doubts
 
