@@ -22,7 +22,8 @@ class Activity:
         from rich.progress_bar import ProgressBar
 
         self.console, self.bar = Console(file=sys.stderr), ProgressBar
-        self.lock, self.ended, self.started = threading.RLock(), threading.Event(), time.monotonic()
+        self.lock, self.ended = threading.RLock(), threading.Event()
+        self.started = time.monotonic() - time.process_time()  # the user has waited through start-up too
         self.screen, self.drawn, self.mid_line = sys.stderr, 0, False
         self.label, self.done, self.total = "", 0, 0
 
@@ -36,7 +37,7 @@ class Activity:
             self.label = ""
 
     def show(self) -> None:
-        self.ended.wait(DELAY_SECONDS)
+        self.ended.wait(self.started + DELAY_SECONDS - time.monotonic())
         while not self.ended.is_set():
             count = f"{self.done:,}/{self.total:,}" if self.total else f"{self.done:,}"
             text = f" {f'{self.label}: {count}' if self.label else 'working'}, {time.monotonic() - self.started:.0f} s"
