@@ -171,6 +171,9 @@ def additive(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     terms = plural(len(set(smooths.basis.owners[ridge.columns])) - 1, "term")
     labels = ["intercept only", *(f"{terms}, shrinkage × {step.strength:.2g}" for step in steps[1:])]
     path = deviance_path(data, labels, scaled, parameters, model, variance, is_full=True)
+    tuned = int(smooths.basis.blocks.max())  # each shrinkage was fitted to these rows, and counts in no trace
+    if data.likelihood == "gaussian" and tuned + smooths.freedom.sum() > data.size / 2 > smooths.freedom.sum():
+        doubts.append(warning("interpolates.tuned", tuned=tuned, rows=data.size))
     path = replace(path, doubts=[*matrix.doubts, *doubts], doubts_of=doubts_of)
     return path.knowing(residual=squared * smooths.dispersion / data.size, smoother=True)
 

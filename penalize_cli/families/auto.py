@@ -106,10 +106,11 @@ def _built(family: Family, member: Member, data: Data, options: FamilyOptions, r
 def _pinned_terms(x: Array) -> int:
     """How many terms of a series the sorted x hold in place between them, as a few uneven doses do not.
 
-    By the sampling theorem, those whose half waves are longer than the widest gap. Many x also bridge a gap.
+    By the sampling theorem, those whose half waves are longer than the widest gap. Many x can hold twice as many.
     """
     gaps = np.diff(x)
-    return max(round((x[-1] - x[0]) / gaps.max()), np.count_nonzero(gaps) // 3)
+    sure = (x[-1] - x[0]) / gaps.max()
+    return int(np.clip(np.count_nonzero(gaps) / 3, sure, 2 * sure).round())
 
 
 def _tuned(path: ModelPath, n: int, columns: int) -> tuple[ModelPath, Array]:
@@ -121,7 +122,8 @@ def _tuned(path: ModelPath, n: int, columns: int) -> tuple[ModelPath, Array]:
     total = df + (df > 1) * TUNING * len(path.parameters(len(df) - 1)["variables"])
     growth = total / df * np.maximum(n - df, 1) / np.maximum(n - total, 1)  # of D / (1 − D/n)
     shape = path.shapes.final * growth * (1 + np.log(np.maximum(columns / df, 1)))
-    return replace(path, complexity=np.minimum(total, n)), shape
+    doubts = [doubt for doubt in path.doubts if doubt.name != "interpolates.tuned"]  # that is now paid for
+    return replace(path, complexity=np.minimum(total, n), doubts=doubts), shape
 
 
 def _no_list(data: Data, size: int, options: FamilyOptions) -> ModelPath:

@@ -6,7 +6,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
 from penalize_cli.methods.bandwidth_options import PcoOptions
@@ -25,6 +25,7 @@ from penalize_cli.solvers.kde.weighted import weighted_terms
 from penalize_cli.terms.kernels import KERNELS
 
 AT_FLOOR = 0.9  # within one step of the search
+FAR_ABOVE = 2.5  # times too small a bandwidth about doubles the risk
 
 
 def select_pco(data: Data, options: PcoOptions) -> BandwidthSelection:
@@ -47,7 +48,8 @@ def density_pco(observations: Observations, options: PcoOptions) -> BandwidthSel
         candidates = search_matrices(sample, options.matrix, options.used_constant, stabilize, options.seed)
     criterion = _criterion(sample, candidates, options)
     covariances = candidates.covariances[: len(criterion.values)]
-    best, doubts = covariances[criterion.index], sample.doubts + _edges(sample, candidates, criterion, options)
+    rules = classical_bandwidths(sample, candidates.plain)
+    best, doubts = covariances[criterion.index], sample.doubts + _edges(sample, candidates, criterion, rules, options)
 
     fit = DensityFit.of(observations, options.kernel, best * np.outer(sample.scales, sample.scales), sample.n)
     if sample.d > 2:
@@ -64,7 +66,7 @@ def density_pco(observations: Observations, options: PcoOptions) -> BandwidthSel
         np.sqrt(covariances.diagonal(axis1=1, axis2=2)) * sample.scales,
         criterion,
         fit,
-        classical_bandwidths(sample, candidates.plain),
+        rules,
         density_doubts(observations, collinear, doubts),
     )
 
@@ -95,7 +97,9 @@ def _criterion(sample: StandardSample, candidates: Candidates, options: PcoOptio
     return replace(criterion, complexity=norms[: len(variance)], comparison=comparison, variance=variance)
 
 
-def _edges(sample: StandardSample, candidates: Candidates, criterion: Criterion, options: PcoOptions) -> list[Doubt]:
+def _edges(
+    sample: StandardSample, candidates: Candidates, criterion: Criterion, rules: dict[str, Array], options: PcoOptions
+) -> list[Doubt]:
     """Doubts about a bandwidth at the end of what was tried."""
     index, plain = criterion.index, candidates.plain
     if options.grid:
@@ -103,6 +107,8 @@ def _edges(sample: StandardSample, candidates: Candidates, criterion: Criterion,
     best: Array = candidates.covariances[index]
     at_step = least_multiple(best, plain.rounding) > AT_FLOOR
     if at_step and sample.rounded:
-        return [note("rounded.floor")]
+        # On many rows every rule comes down to the floor. Where the plug-in stays far above, heaps have drawn h there.
+        plug_in = rules.get("sheather-jones", 0) / sample.scales
+        return [warning("at-edge.heaped") if plug_in[0] > FAR_ABOVE * np.sqrt(best[0, 0]) else note("rounded.floor")]
     smallest = at_step or least_multiple(best, plain.finest) > AT_FLOOR
     return edge_warnings(smallest, index == 0 or np.sqrt(best.diagonal().max()) > 0.98 * sample.widest, False)

@@ -24,6 +24,7 @@ SAMPLE = 8000  # residuals, which give a local sd to a few percent
 MISFIT = 1.4  # on the fences around a fit to many predictors, whose residuals hold what it misses of the signal
 MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
 STEPS = 3  # of any rounding, within which no row is an outlier: a rare 1 among zeros is none
+DRAGGED = 1e6  # interdecile ranges of y: a fit that is so far off was dragged by a code, such as 10³⁰ for missing
 ECHO = 0.6  # fitted values this correlated with the residuals mostly repeat each row's own noise
 SCREENED = 3  # predictors that are tried as the one along which the variance varies
 
@@ -61,9 +62,9 @@ def noise_of_curve(data: Data) -> Noise:
 
 
 def _runs_along_x(data: Data) -> bool:
-    """Whether the file mostly lists the rows of each x together."""
-    tied = np.diff(data.x[0].values) == 0
-    return bool(np.mean(np.diff(data.rows)[tied] == 1) > 0.5)
+    """Whether the file lists the rows of most x together."""
+    tied, places = np.diff(data.x[0].values) == 0, np.sort(data.rows).searchsorted(data.rows)
+    return bool(np.sum(np.diff(places)[tied] > 1) < (np.sum(~tied) + 1) / 2)
 
 
 def _is_sorted_by_y(data: Data) -> bool:
@@ -150,7 +151,10 @@ def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
     residuals = data.y[0].values - fitted
     if data.n < FEWEST_ROWS or residuals.std() < 1e-6 * data.y[0].values.std():
         return Noise()
-    rows = evenly(data.n, SAMPLE)
+    rows, y = evenly(data.n, SAMPLE), data.y[0].values
+    low, middle, high = np.sort(y[rows])[[len(rows) // 10, len(rows) // 2, -1 - len(rows) // 10]]
+    if np.median(np.abs(residuals[rows])) > DRAGGED * (high - low) > 0:  # the other rows' y is lost in the residuals
+        return Noise(outliers=data.rows[np.abs(y - middle) > DRAGGED * (high - low)])
     noise = _spread_of_residuals(data.take(rows), pilot, fitted[rows])
     sd = noise.relative_sd(data)
     low, high, least = outlier_fences(data.y[0].values, sd, data.n, fitted)

@@ -156,3 +156,12 @@ def test_classical_rules_against_r(sample_file):
 def test_refusals(x, options, cause):
     with pytest.raises(InputError, match=cause):
         pco(x, **options)
+
+
+def test_a_comb_on_favoured_values_is_doubted():
+    """Michelson's measurements of the speed of light in 1879, in tens of km/s above 299,000."""
+    speeds = "62 65 72 74 75 76 77 78 79 80 81 82 83 84 85 86 87 88 89 90 91 92 93 94 95 96 97 98 100 107"
+    counts = [1, 1, 3, 3, 1, 5, 1, 2, 3, 5, 10, 2, 2, 8, 8, 3, 4, 10, 3, 2, 2, 1, 2, 3, 3, 4, 1, 3, 3, 1]
+    record = pco(10 * np.repeat(np.array(speeds.split(), float), counts))
+    assert record["selected"]["bandwidth"][0] < 7
+    assert "comb" in record["warnings"][0]["message"]

@@ -40,3 +40,30 @@ def test_subjects_in_order_do_not_erase_the_curve(random, by_dose):
 def test_a_line_that_one_row_decides_is_doubted(random):
     record = slope(np.r_[[8.0] * 10, 19], np.r_[7 + random.standard_normal(10), 12.5])
     assert "in row 11" in record["warnings"][0]["message"]
+
+
+def test_auto_does_not_swing_across_one_long_gap(random):
+    x = np.tile([0, 0.25, 0.5, 1, 2, 3.5, 5, 7, 9, 12, 24], 12) * random.uniform(0.97, 1.03, 132)
+    y = 10 * (np.exp(-x / 11) - np.exp(-1.5 * x)) + 0.5 * random.standard_normal(132)
+    between = np.linspace(12, 24, 30)
+    assert slope(x, y, family="auto").model.predict(between) == pytest.approx(10 * np.exp(-between / 11), abs=1.2)
+
+
+def test_two_blocks_of_doses_are_no_series(random):
+    x = np.tile(np.repeat([0.5, 1, 2], 10), 2)
+    record = slope(x, 10 * x + np.repeat([0, 5], 30) + 2 * random.standard_normal(60))
+    assert "along x" not in str(record["notes"])
+
+
+def test_an_absurd_response_among_many_predictors(random):
+    x = random.random((30_000, 2))
+    y = x[:, 0] + random.standard_normal(30_000)
+    y[777] = 1e30
+    record = slope(x, y)
+    assert (record["noise"]["outliers"], record["noise"]["sd"]) == ([778], pytest.approx(1, abs=0.02))
+
+
+def test_an_additive_model_of_few_rows_doubts_its_own_noise(random):
+    x = random.random((47, 15))
+    record = slope(x, x[:, 0] + 0.3 * random.standard_normal(47), family="additive")
+    assert "intervals are too small" in str(record["warnings"])

@@ -27,6 +27,10 @@ SENTENCES = {
         "leave those columns out with `drop`, or keep the rows with `missing=fill`."
     ),
     "at-edge.near": "The best model is among the largest third of the list. Raise `max_dim`.",
+    "interpolates.tuned": (
+        "{rows:,} rows are few for fitting {tuned:,} shrinkages, so the noise's sd and the intervals are too small. "
+        "Name fewer in `x`, or try `family=auto`."
+    ),
     "leverage.isolated": (
         "The curve passes through isolated rows and swings between them, so the model joins its fitted values by "
         "straight lines. Try `family=smoothing-spline`, or the logarithm of a skewed x."
