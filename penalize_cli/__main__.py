@@ -2,7 +2,9 @@
 
 import gc
 import os
+import sys
 
+from penalize_cli.data.errors import BAD_INPUT
 from penalize_cli.data.stopping import stop_on_signals
 
 
@@ -19,14 +21,19 @@ def main() -> None:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
     stop_on_signals()
-    try:
-        from penalize_cli.commands.app import app
-        from penalize_cli.report.console import guard_streams
+    from penalize_cli.commands.app import app
+    from penalize_cli.report.console import complain, guard_streams
 
-        guard_streams()
-        app(prog_name="penalize")
-    finally:
-        gc.freeze()
+    guard_streams()
+    try:
+        try:
+            app(prog_name="penalize")
+        finally:
+            gc.freeze()
+            sys.stdout.flush()
+    except OSError as error:  # the help or the version went to a full disk
+        complain(str(error))
+        sys.exit(BAD_INPUT)
 
 
 if __name__ == "__main__":

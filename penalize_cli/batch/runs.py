@@ -19,7 +19,7 @@ class Task:
     keys: dict[str, str]  # `file` and `group`, where there are several
     method: Method | None = None
     data: Data | None = None
-    error: str = ""  # why a file gave no data
+    outcome: Outcome | None = None  # of a file that was streamed, or gave no data
 
 
 def tasks_of(keys: dict[str, str], method: Method, data: Data, by: Column | None) -> Iterator[Task]:
@@ -31,9 +31,11 @@ def tasks_of(keys: dict[str, str], method: Method, data: Data, by: Column | None
 
 
 def perform(request: Request, task: Task) -> Outcome:
+    if task.outcome:
+        return task.outcome
+    assert task.method is not None
+    assert task.data is not None
     try:
-        if task.method is None or task.data is None:
-            raise InputError(task.error)
         return Outcome.of(task.method(task.data), request, task.keys)
     except InputError as error:
         if not task.keys:

@@ -11,6 +11,7 @@ from typing import Any
 import typer
 
 from penalize_cli.batch.runs import Method, Task, perform, tasks_of
+from penalize_cli.batch.workers import Workers
 from penalize_cli.commands.flags import as_flags
 from penalize_cli.commands.shared import Shared
 from penalize_cli.data.columns import Column
@@ -76,11 +77,11 @@ class Runner:
             raise InputError(f"no FILE is given; name one, or - for standard input (see {self.request.command} --help)")
         tasks: Iterator[Task]
         if len(files) > 1:
-            tasks = chain.from_iterable(self._tasks_or_error(path, load) for path in files)
+            tasks = chain.from_iterable(self._tasks_or_error(path, load, stream) for path in files)
             total = 0 if self.shared.roles.by else len(files)
         else:
             table = self.open(files[0])
-            if stream and not self.shared.is_batch and (outcome := self._streamed(table, stream)):
+            if stream and (outcome := self._streamed(table, stream, self.workers, {})):
                 return self.deliver([outcome])
             method, data, by = load(table)
             tasks, total = tasks_of({}, method, data, by), len(by.levels) if by else 1
@@ -91,7 +92,7 @@ class Runner:
         else:
             self.deliver([perform(self.request, next(tasks))])
 
-    def _streamed(self, table: Table, stream: Streamer) -> Outcome | None:
+    def _streamed(self, table: Table, stream: Streamer, workers: Workers, keys: dict[str, str]) -> Outcome | None:
         roles, rows = self.shared.roles, table.length()
         named = len(table.find_all([*roles.x, *roles.y])) if roles.x else len(table.names)
         if rows <= MOST_HELD_ROWS and (rows * named <= 8 * MOST_HELD_ROWS or rows <= MOST_HELD_ROWS // 16):
@@ -101,19 +102,25 @@ class Runner:
         from penalize_cli.methods.streamed.survey import NeedsAllRowsError
 
         try:
-            report, estimate = stream(Parts(Stream.of(table, roles), self.workers), rows)
+            if roles.by is not None or (keys and self.output):
+                raise NeedsAllRowsError("a batch that has groups, or writes an output, needs every row")
+            report, estimate = stream(Parts(Stream.of(table, roles), workers), rows)
         except NeedsAllRowsError as why:
             table.remark(note("held", why=str(why)))
             return None
         if estimate:
             self.write_estimate = lambda path, parts: write_column_blocks(path, estimate())
-        return Outcome.of(report, replace(self.request, columns=self.request.columns and not estimate), {})
+        return Outcome.of(report, replace(self.request, columns=self.request.columns and not estimate), keys)
 
-    def _tasks_or_error(self, path: str, load: Loader) -> Iterator[Task]:
+    def _tasks_or_error(self, path: str, load: Loader, stream: Streamer | None) -> Iterator[Task]:
+        keys = {"file": path}
         try:
-            return tasks_of({"file": path}, *load(self.open(path)))
+            table = self.open(path)
+            if stream and (outcome := self._streamed(table, stream, Workers(), keys)):  # the workers have other runs
+                return iter([Task(keys, outcome=outcome)])
+            return tasks_of(keys, *load(table))
         except InputError as error:
-            return iter([Task({"file": path}, error=str(error))])
+            return iter([Task(keys, outcome=Outcome.failed(str(error), self.request, keys))])
 
     def _require_drawable(self, runs: int) -> None:
         if self.plot and runs > MAX_FIGURE_RUNS:

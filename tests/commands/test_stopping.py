@@ -91,7 +91,9 @@ def test_a_closed_pipe_as_windows_tells_of_it():
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no such device")
-@pytest.mark.parametrize(("more", "status", "lines"), [(">/dev/full", 2, 1), ("--jobs 2 <&- >&- 2>&-", 0, 0)])
+@pytest.mark.parametrize(
+    ("more", "status", "lines"), [(">/dev/full", 2, 1), ("--help >/dev/full", 2, 1), ("--jobs 2 <&- >&- 2>&-", 0, 0)]
+)
 def test_full_or_closed_streams(more, status, lines):
     line = f'"$0" -m penalize_cli oracle-check --scenario sine --n 100 --reps 5 --rule slope --format json {more}'
     process = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True)

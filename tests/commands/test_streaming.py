@@ -152,6 +152,20 @@ def test_copies_of_rows_send_the_run_back_to_memory(streamed, folder, curve, cod
     assert "it has copies of rows" in str(record["notes"])
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_each_long_file_of_a_batch_is_streamed(streamed, folder, curve, codes, jobs):
+    line = f"slope {folder(**curve)} sample_data/mcycle.csv nowhere.csv parts/0.parquet --format json --jobs {jobs}"
+    long, short, absent, part = streamed(line).records
+    assert ["streamed" in codes(record) for record in (long, short, part)] == [True, False, True]
+    assert (long["file"], "error" in absent) == ("parts", True)
+    assert long["selected"] == streamed("slope parts --format json").record["selected"]
+
+
+def test_groups_are_said_to_be_held(streamed, folder, curve, codes):
+    records = streamed(f"slope {folder(g=np.arange(N) % 2, **curve)} --by g --format json").records
+    assert [(record["n"], "held" in codes(record)) for record in records] == [(N // 2, True)] * 2
+
+
 @pytest.mark.parametrize("options", ["--x a", "--x a --weights w", "--x a,b", "--x a --period 3"])
 def test_a_kernel_density(both, folder, random, options):
     a, b = random.standard_normal((2, N)) + 3 * random.integers(2, size=N)
