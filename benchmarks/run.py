@@ -11,6 +11,7 @@ import auto
 import changes
 import densities
 import files
+import limits
 import noise
 import speed
 import tables
@@ -24,7 +25,7 @@ PARTS = {
     | {"densities": [densities.adaptive, densities.pointwise, densities.losses, densities.histograms]},
     "speed": {topic: [getattr(speed, topic)] for topic in CORE}
     | {topic: [module.speed] for topic, module in MODULES.items()}
-    | {"densities": [densities.speed], "files": [files.predict, files.wide, files.streaming]},
+    | {"densities": [densities.speed], "files": [files.predict, files.wide, files.streaming], "limits": [limits.speed]},
 }
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def slope():
 
 def pco():
     path = saved("3m.csv", **_bimodal(3 * 10**6))
-    yield "`pco`, three million rows, over the floor", "3×", beside(ours(f"pco {path}"), floor(path))
+    yield "`pco`, three million rows, over the floor", "2.5×", beside(ours(f"pco {path}"), floor(path))
     path = saved("plane.csv", **_bimodal(10**5, 2))
     yield "`pco --matrix full`, 100,000 × 2", "8×", beside(ours(f"pco {path} --matrix full"), floor(path))
     path = saved("10m.parquet", **_bimodal(10**7))
