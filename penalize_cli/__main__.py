@@ -16,6 +16,8 @@ def main() -> None:
     # Figures go to files in a style of their own, so settings for a notebook or a screen can only do harm.
     os.environ.pop("MPLBACKEND", None)
     os.environ["MATPLOTLIBRC"] = os.devnull
+    if cache := os.environ.get("MPLCONFIGDIR"):  # matplotlib is imported from another folder
+        os.environ["MPLCONFIGDIR"] = os.path.abspath(cache)
     # A standard stream that was closed would be closed in the workers too, or be taken by the next file to open.
     while (descriptor := os.open(os.devnull, os.O_RDWR)) < 3:
         os.set_inheritable(descriptor, True)

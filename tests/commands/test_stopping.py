@@ -62,10 +62,10 @@ def test_a_failed_gate_exits_3_with_no_reader_and_any_backend(tmp_path):
     line = "oracle-check --scenario sine --n 100 --reps 5 --rule slope --max-ratio 1.0001 --plot out.svg"
     (tmp_path / "matplotlibrc").write_text("# réglages\ntext.usetex: True\n", "cp1252")
     settings = {"MPLBACKEND": "absent", "MATPLOTLIBRC": str(tmp_path), "PYTHONIOENCODING": "cp1252"}
-    process = start(tmp_path, "-m", "penalize_cli", *line.split(), **settings)
+    process = start(tmp_path, "-m", "penalize_cli", *line.split(), MPLCONFIGDIR="cache", **settings)
     process.stdout.close()
     assert (b"Traceback" in process.stderr.read(), process.wait()) == (False, 3)
-    assert sorted(os.listdir(tmp_path)) == ["matplotlibrc", "out.svg"]
+    assert sorted(os.listdir(tmp_path)) == ["cache", "matplotlibrc", "out.svg"]
 
 
 def test_a_console_without_greek_gets_the_letters_spelt():
