@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -36,11 +38,13 @@ FREEDOM = 20  # with this many rows to spare, the full model gives the noise var
 def _linear_models(
     matrix: ModelMatrix, triangle: Triangle, labels: list[str], supports: Sequence[Array], rss: Array
 ) -> ModelPath:
-    """Least squares on each of the supports, which are sets of columns."""
+    """Least squares on each of the supports, which are sets of independent columns."""
     n = matrix.data.size
 
+    @cache
     def model(i: int) -> Linear:
-        beta = np.linalg.lstsq(triangle.x[:, supports[i]], triangle.y)[0]
+        r = np.linalg.qr(triangle.rows[:, np.r_[supports[i], -1]], mode="r")[: len(supports[i])]
+        beta = np.linalg.solve(r[:, :-1], r[:, -1])
         return Linear(matrix.coding.only(supports[i]), beta, matrix.centre)
 
     def variance(i: int) -> Function:
@@ -63,19 +67,20 @@ def nested(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     most = min(len(matrix), data.size - 3 if len(matrix) <= data.size - 3 else data.size // 2)
     triangle = Triangle.of(matrix)
     fit, labels, counts, redundant = GrowingFit(triangle, most), ["intercept only"], [0], []
-    owners = np.unique(matrix.coding.owners)
-    for owner in owners[:size]:
-        block = np.flatnonzero(matrix.coding.owners == owner)
-        if len(fit) + len(block) > most:
+    owners, widths = np.unique(matrix.coding.owners, return_counts=True)
+    added = fit.adding(np.arange(len(matrix)))
+    for owner, width in zip(owners[:size], widths, strict=False):
+        if len(fit) + width > most:
             break
-        if sum(fit.add(column) for column in block.tolist()):
+        if sum(islice(added, width)):
             labels.append(f"up to {data.x[owner].name}")
             counts.append(len(fit))
         else:
             redundant.append(data.x[owner].name)
     if len(counts) == 1:
         raise InputError(f"too few rows: {data.size} cannot fit even the first predictor")
-    supports = [np.array(fit.columns[:count], int) for count in counts]
+    entered = np.array(fit.columns, int)
+    supports = [entered[:count] for count in counts]
     complete = len(counts) - 1 + len(redundant) == len(owners)
     doubts = [note("collinear.predictors", columns=redundant)] * bool(redundant)
     if data.likelihood != "gaussian":

@@ -1,5 +1,6 @@
 """Least squares on many predictors, reduced to a triangle."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.terms.coding import ModelMatrix
 
 MAX_TRIANGLE = 5000  # the smaller of the rows and the columns
+PANEL = 128  # columns, with which a product of matrices runs at full speed
 COLLINEAR = 1e-7  # a column is redundant when no more than this share of its length is new
 
 
@@ -62,9 +64,22 @@ class GrowingFit:
 
     def add(self, column: int) -> bool:
         """Add a column, unless those already in explain it."""
-        k, vector = len(self), self.x[:, column]
+        return self._add(column, self.x[:, column], 0)
+
+    def adding(self, columns: Array) -> Iterator[bool]:
+        """`add` for each column in turn. The basis is read once for a panel of them, and not for each."""
+        for panel in blocks(len(columns), cells=PANEL):
+            k, vectors = len(self), self.x[:, columns[panel]].T
+            for _ in range(2):
+                vectors = vectors - (vectors @ self.basis[:k].T) @ self.basis[:k]
+            for column, vector in zip(columns[panel].tolist(), vectors, strict=True):
+                yield self._add(column, vector, k)
+
+    def _add(self, column: int, vector: Array, done: int) -> bool:
+        """`vector` is what the first `done` of the basis leave of the column."""
+        k = len(self)
         for _ in range(2):
-            vector = vector - (self.basis[:k] @ vector) @ self.basis[:k]
+            vector = vector - (self.basis[done:k] @ vector) @ self.basis[done:k]
         length = np.linalg.norm(vector)
         if length <= COLLINEAR * np.linalg.norm(self.x[:, column]):
             return False

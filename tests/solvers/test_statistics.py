@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from penalize_cli.solvers import least_squares
 from penalize_cli.solvers.least_squares import Triangle
 from penalize_cli.solvers.moments import BinnedMoments
 
@@ -25,3 +26,13 @@ def test_a_triangle_against_weighted_least_squares(random):
     direct = np.linalg.lstsq(x * np.sqrt(weight)[:, None], y * np.sqrt(weight))
     for ours, theirs in zip(np.linalg.lstsq(merged.x, merged.y)[:2], direct[:2], strict=True):
         assert ours == pytest.approx(theirs)
+
+
+def test_columns_added_by_panels_are_those_added_singly(random, monkeypatch):
+    monkeypatch.setattr(least_squares, "PANEL", 4)
+    rows = random.standard_normal((40, 15))
+    rows[:, 2], rows[:, 9] = rows[:, 0] - rows[:, 1], rows[:, 3] + rows[:, 8]
+    singly, together = (least_squares.GrowingFit(least_squares.Triangle(rows), 14) for _ in range(2))
+    assert list(together.adding(np.arange(14))) == [singly.add(j) for j in range(14)]
+    assert together.columns == [j for j in range(14) if j not in (2, 9)]
+    assert together.rss == pytest.approx(singly.rss)
