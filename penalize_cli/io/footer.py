@@ -9,7 +9,7 @@ from typing import NamedTuple
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.io.layout import SPACES, Layout, Row, is_remark, split
 from penalize_cli.io.spelling import MISSING_NUMBER, is_value
-from penalize_cli.io.totals import BRIEF, PLAIN_TOTAL, label_of, sums_up
+from penalize_cli.io.totals import BRIEF, PLAIN_TOTAL, TOTAL, label_of, sums_up
 
 FOOTER_LINES = 30
 INNER_TOTAL = re.compile(rb'(?i)(?<![^\n\r\t,;|"])(sub-?|grand )?total:?(?![^\n\r\t,;|"])')
@@ -29,6 +29,12 @@ def _legible(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+class Line(NamedTuple):
+    start: int  # in its block
+    text: str
+    row: Row
+
+
 class Ending(NamedTuple):
     size: int  # in bytes, of what follows the table
     row: Row  # the table's last
@@ -46,35 +52,40 @@ class Footer:
         blank = (self.layout.delimiter * (len(self.layout.headers) - 1) or '""').encode()
         if self.every_row and block.rstrip(b"\r\n").endswith((b"\n" + blank, b"\r" + blank)):
             return Ending(len(block) - len(block.rstrip(b"\r\n")), [])
-        suspects, end = list[tuple[int, str, Row]](), len(block)  # the lines at the end that may be no data
+        suspects, end = list[Line](), len(block)  # the lines at the end that may be no data
         while len(suspects) < FOOTER_LINES and (last := self._last_line(block[:end])):
             end, line, row = last
             ends_a_cell = line.count('"') % 2 and block.count(b'"', 0, end) % 2
             if not end or ends_a_cell or not (self._is_prose(row, block[:end]) or label_of(row)):
                 break
             suspects.insert(0, last)
-        table = block[: suspects[0][0]] if suspects else block
-        suspects = list(takewhile(lambda suspect: not self._is_level(label_of(suspect[2]), table), suspects[::-1]))[
-            ::-1
-        ]
-        footer = list(dropwhile(lambda suspect: not self._starts_footer(suspect[2], block[: suspect[0]]), suspects))
-        if skipped := [_legible(line.strip(" \t,;|")[:60]) for _, line, _ in footer if not is_remark(line)]:
+        table = block[: suspects[0].start] if suspects else block
+        footer = list(takewhile(lambda line: not self._is_level(label_of(line.row), table), reversed(suspects)))[::-1]
+        while footer and not self._starts_footer([line.row for line in footer], block[: footer[0].start]):
+            del footer[0]
+        if skipped := [_legible(line.text.strip(" \t,;|")[:60]) for line in footer if not is_remark(line.text)]:
             self.remark(note("lines-skipped.below", lines=len(skipped), first=skipped[0]))
-        start, line, row = self._last_line(block[: footer[0][0]] if footer else block) or (0, "", [])
+        start, line, row = self._last_line(block[: footer[0].start] if footer else block) or (0, "", [])
         return Ending(len(block) - start - len(line.encode(errors="surrogateescape")), row)
 
-    def _last_line(self, block: bytes) -> tuple[int, str, Row] | None:
-        """Where the last line that holds a cell starts, its text and its cells."""
+    def _last_line(self, block: bytes) -> Line | None:
+        """The last that holds a cell."""
         while filled := len(block.rstrip(b" \t\r\n\x1a,;|")):
             start = max(block.rfind(b"\n", 0, filled), block.rfind(b"\r", 0, filled)) + 1
             line = re.split(rb"[\r\n]", block[start:], maxsplit=1)[0].decode(errors="surrogateescape")
             if any(row := split([line], self.layout.delimiter)[1]) and not line.startswith("```"):
-                return start, line, row
+                return Line(start, line, row)
             block = block[:start]
         return None
 
     def _follows_gap(self, above: bytes) -> bool:
         return len(self.layout.headers) > 1 and not b"".join(above[-1000:].splitlines()[-1:]).strip(b" \t,;|")
+
+    def _is_row(self, row: Row) -> bool:
+        """It may lack last cells of text, if it has two numbers or more: "Source: ONS, 2020" has one."""
+        valued = self.layout.valued
+        lacking = len(self.layout.headers) - len(row) if len(valued) > 1 and len(row) > valued[-1] else 0
+        return self.layout.is_row(row + [""] * lacking)
 
     def _is_prose(self, row: Row, above: bytes) -> bool:
         """Whether a line has words where a row has its numbers."""
@@ -87,26 +98,30 @@ class Footer:
         if self.every_row and len(row) == width and row.index(label) not in valued and not after_gap:
             return False  # a name, whose values are missing
         if PROSE.match(label) or (self.layout.delimiter == SPACES and len(row) != width and 0 in valued):
-            return not self.layout.is_row(row)
+            return not self._is_row(row)
         alone = sum(map(bool, row)) == 1 and (len(row) < width or " " in label)
         return (alone or after_gap) and not any(is_value(row[j]) for j in valued if j < len(row))
 
-    def _starts_footer(self, row: Row, above: bytes) -> bool:
-        """Prose does, or a total. A label that may be a name needs a gap, or numbers to match."""
-        label = label_of(row)
+    def _starts_footer(self, rows: list[Row], above: bytes) -> bool:
+        """Whether the first of them does, as prose or a total. What may be a name needs a gap, or numbers to match."""
+        row, label = rows[0], label_of(rows[0])
         if label is None or self._is_prose(row, above):
             return True
         double_spaced = above[-1000:].splitlines()[-3:-2] == [b""]
         apart = self._follows_gap(above) and not double_spaced
         if BRIEF.fullmatch(label) and not apart and row.index(label) not in self.layout.valued:
-            return False
+            following = label_of(rows[1]) if rows[1:] else None  # Max may be a name, but hardly beside Min or Mean
+            return bool(following and not TOTAL.fullmatch(following) and self._sums_up(label, row, above))
         leads = label in list(dropwhile(lambda cell: not cell, row))[:3]
-        if leads and (PLAIN_TOTAL.fullmatch(label) or apart or (self.layout.valued and not self.layout.is_row(row))):
+        if leads and (PLAIN_TOTAL.fullmatch(label) or apart or (self.layout.valued and not self._is_row(row))):
             return True
-        if self.layout.is_row(row) and sums_up(label, row, chain(self.earlier(), [above]), self.layout):
+        if self._sums_up(label, row, above):
             return True
         self.remark(note("inner-totals", label=_legible(label)))
         return False
+
+    def _sums_up(self, label: str, row: Row, above: bytes) -> bool:
+        return self._is_row(row) and sums_up(label, row, chain(self.earlier(), [above]), self.layout)
 
     def _is_level(self, label: str | None, above: bytes) -> bool:
         """Whether a label is also a cell of the table."""

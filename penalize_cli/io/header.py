@@ -17,6 +17,7 @@ FAILURE = re.compile(  # what stands for a measurement that failed; "error" head
 )
 LABELS = re.compile(r"(?i)(.*[ _])?(name|id)|label|sample|subject|item|product|category|group|country|region|city")
 YEAR = re.compile(r"(1[89]|20)\d\d")
+DECADE = 10
 ROWS_COMPARED = 20
 FEWEST_ROWS = 4  # to show what is usual in a column
 
@@ -152,6 +153,8 @@ def _signs_of_names(row: Row, below: list[Row], valued: list[int], quoted: bool)
     whole = all(map(str.isdecimal, cells)) and not any(cell.isdecimal() for column in columns for cell in column)
     odd = far or (whole and len(below) >= FEWEST_ROWS)  # no sign by itself, or a first run that is slow would be one
     run = _is_run(cells) and not any(_is_run([other[j] for j in valued]) for other in below[:FEWEST_ROWS])
+    if run and len(row) == 2:  # two timings may pass for years, and a slow first run be far from the rest
+        run = abs(int(row[1]) - int(row[0])) <= DECADE
     signs = (
         bool(cornered or (quoted and not row[0]))
         + quoted

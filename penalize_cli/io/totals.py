@@ -50,7 +50,8 @@ def sums_up(label: str, row: Row, above: Iterable[bytes], layout: Layout) -> boo
         n, total, squares, lower, higher = sums
         sd = np.sqrt(np.maximum(squares - total**2 / n, 0) / (n - 1))
         halves = np.where(np.maximum(lower, higher) <= (0.5 + ROUNDING / 2) * n, 0, np.inf)
-        errors = {"med": halves, "min": least, "max": most, "std": sd - values, "sta": sd - values}
+        errors = {"med": halves, "min": least, "max": most, "n": n - values, "cou": n - values}
+        errors |= dict.fromkeys(("sd", "s.d", "std", "sta"), sd - values)
         slack = last_digit + ROUNDING * sd
         agree = abs(errors.get(label[:3].lower(), total / n)) <= slack
         agree |= np.isclose(values, total + n * values, ROUNDING, np.nan_to_num(slack))

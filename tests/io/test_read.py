@@ -433,3 +433,24 @@ def test_parquet_text_that_is_not_utf8():
     assert read(parquet(a=text, b=[1.5])).matrix.item() == 1.5
     with pytest.raises(InputError, match=r'column "a".*damaged'):
         read(parquet(a=text), Roles(x=["a"]))
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"),
+    [
+        ("Alien: Covenant,3,4", 10),
+        ("Total Recall,1,2", 10),
+        ("Source: ONS, 2020", 9),
+        ("Min,1,2,\nMax,9,18,", 9),
+        ("N,9,9,\nMean,5,10,\nSD,2.7,5.5,", 9),
+        ("Max,9,18,\nTotal,54,108,", 10),
+        ("Min,4,4,\nMax,3,3,", 11),
+    ],
+)
+def test_last_rows_that_may_be_data(last, rows):
+    assert read("name,a,b,remark\n" + "".join(f"p{i},{i},{2 * i},q\n" for i in range(1, 10)) + last).n == rows
+
+
+def test_a_slow_first_run_is_no_pair_of_years():
+    data = read("1850,1900\n" + "".join(f"{1500 + i},{1600 + 3 * i}\n" for i in range(9)))
+    assert (data.n, said(data)) == (10, ["no-header.doubtful"])
