@@ -8,6 +8,7 @@ from penalize_cli.data.doubts import Doubt, note, warning
 OFF_LATTICE = 0.15  # of a step: a gap this near to a whole number of steps counts as one; by chance, 30% would
 SLIVER = 1e-3  # of a step: single precision errs by less on a difference of four-digit numbers
 MOST_SLIVERS = 30  # that floating point makes of one value: a few for each power of two that the operands span
+RECORDED = 4  # decimals below the step: values that end there, or are whole, were measured so, and their gaps are real
 SCREENED = 4096  # rows, in which slivers are looked for
 
 
@@ -25,6 +26,8 @@ def as_rounded(values: Array) -> Array:
         sizes = np.diff(firsts, append=len(some))
         is_narrow = np.max(some[firsts + sizes - 1] - some[firsts]) < SLIVER * step
         if is_narrow and len(firsts) >= 5 and np.sum(sizes > 1) >= 3 and sizes.max() <= MOST_SLIVERS:
+            if np.array_equal(some, some.round(max(RECORDED - round(np.log10(step)), 0))):
+                break
             levels, index = np.unique(values, return_inverse=True)
             is_first = np.diff(levels, prepend=-np.inf) > SLIVER * step
             return levels[is_first][np.cumsum(is_first) - 1][index]

@@ -38,3 +38,9 @@ def test_distant_values_do_not_merge_the_rest(random):
     bulk = random.standard_normal(200).round(0)
     for values in np.r_[bulk, 1e6 * np.arange(1, 9)], np.r_[bulk, bulk + 1e6, bulk + 2e6]:
         assert as_rounded(values).tolist() == values.tolist()
+
+
+@pytest.mark.parametrize("unit", [1, 10_000])
+def test_a_small_change_among_distant_levels_is_real(random, unit):
+    sizes = np.repeat([0, 20_000, 50_000, 50_006, 90_000, 140_000], 60) + random.integers(-1, 2, 360)
+    assert penalize_cli.slope(y=sizes / unit, family="changepoints")["selected"]["breaks"] == [60, 120, 180, 240, 300]
