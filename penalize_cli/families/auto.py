@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
@@ -110,7 +110,8 @@ def _pinned_terms(x: Array) -> int:
     """
     gaps = np.diff(x)
     sure = (x[-1] - x[0]) / gaps.max()
-    return int(np.clip(np.count_nonzero(gaps) / 3, sure, 2 * sure).round())
+    terms = np.asarray(np.clip(np.count_nonzero(gaps) / 3, sure, 2 * sure))
+    return int(snap(terms).round())
 
 
 def _tuned(path: ModelPath, n: int, columns: int) -> tuple[ModelPath, Array]:

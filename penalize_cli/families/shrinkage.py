@@ -125,7 +125,8 @@ def kernel_ridge(data: Data, size: int, options: KernelOptions) -> ModelPath:
         lambda points: duals @ kernel(centres, matrix.coding(points)) + matrix.centre,
     )
     doubts = [note("subsampled.centres", centres=len(centres), rows=data.n)] * ("centres" in fields)
-    return path.knowing(*matrix.doubts, *doubts, has_tail=_has_tail(path, n), exhausted=True)
+    # A smooth kernel runs out of precision before it can follow every x, so a short list is not a complete one.
+    return path.knowing(*matrix.doubts, *doubts, has_tail=_has_tail(path, n), complete=False, exhausted=True)
 
 
 def smoothing_spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:

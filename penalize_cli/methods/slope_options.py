@@ -37,4 +37,4 @@ class SlopeOptions(OwnOptions, CalibrationOptions):
         kinds = (family.options, CalibrationOptions)
         used = {item.name for kind in kinds for item in fields(kind)}
         used -= set() if family.is_regression else {"noise", "interval", "stability", "cv"}
-        return [name for name in self.changed() if name not in used]
+        return [name + "=False" * (getattr(self, name) is False) for name in self.changed() if name not in used]

@@ -57,7 +57,10 @@ def fit_doubts(fit: Fit[Any], rows: Data, fitted: Array) -> list[Doubt]:
     few = FEW if rows.n >= 10 * FEW else 1
     if not rows.counts and explained.sum() > 1e-9 * rows.n * y.var():
         largest = np.argpartition(explained, -few)[-few:]
-        if explained[largest].sum() > THEIR_SHARE * explained.sum():
+        # One row of a few often stands out so, as the top dose of a dilution does. The others may bear the fit out.
+        others, left = np.delete(y, largest), np.delete(y - fitted, largest)
+        is_borne_out = few == 1 and np.mean(left**2) < others.var() / 2
+        if explained[largest].sum() > THEIR_SHARE * explained.sum() and not is_borne_out:
             return [warning("leverage.few", rows=np.sort(rows.rows[largest]))]
     if rows.is_curve and rows.likelihood == "gaussian":
         x = rows.x[0].values  # sorted. The widest gaps are at the ends, or are found by an even grid

@@ -65,9 +65,8 @@ class LocalSmoother:
     def smooth(self, h: float, rougher: Array | None = None) -> Smooth:
         """`rougher` is the matrix A₀."""
         x, weight, anchors = self.nodes.x, self.nodes.weight, np.flatnonzero(self.anchors(h))
-        terms = np.zeros(
-            (4, len(anchors))
-        )  # of each row: its fit, and its share of each trace for a unit of its weight
+        # Of each row: its fit, and its share of each trace for a unit of its weight.
+        terms = np.zeros((4, len(anchors)))
         for rows, columns, block in self.blocks(h, x[anchors]):
             at, each = anchors[rows], block / weight[columns]
             terms[0, rows] = block @ self.nodes.y[columns]

@@ -67,3 +67,21 @@ def test_an_additive_model_of_few_rows_doubts_its_own_noise(random):
     x = random.random((47, 15))
     record = slope(x, x[:, 0] + 0.3 * random.standard_normal(47), family="additive")
     assert "intervals are too small" in str(record["warnings"])
+
+
+def test_a_line_that_every_dilution_bears_out_is_not_doubted(random):
+    x = 10.0 ** np.arange(-3, 5)
+    assert "leverage" not in str(slope(x, x + 3 * random.standard_normal(8))["warnings"])
+
+
+def test_the_unit_of_the_doses_changes_no_average(random):
+    x = np.tile([1, 2, 3, 4, 6], 8)  # their range is 2.5 times the widest gap
+    y = np.sin(x) + 0.2 * random.standard_normal(40)
+    first, second = (slope(x * unit + 0.1, y, family="auto")["selected"]["complexity"] for unit in (1, 0.7))
+    assert first == pytest.approx(second)
+
+
+def test_a_kernel_too_smooth_for_the_curve_is_at_its_edge(random):
+    x = np.linspace(0, 1, 400)
+    record = slope(x, np.sin(60 * x) + 0.2 * random.standard_normal(400), family="kernel-ridge", kernel="rbf")
+    assert "at-edge" in [doubt["code"] for doubt in record["warnings"]]

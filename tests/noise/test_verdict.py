@@ -54,6 +54,7 @@ def test_larger_models_are_advised_only_where_the_rows_allow_them(n, advice):
     assert advice in warned(slope(contrast=100 / np.sqrt(sizes), complexity=sizes, n=n), "no-linear-tail")
 
 
-def test_an_option_that_the_family_ignores_gets_a_note(run):
-    (note,) = run("slope sample_data/faithful.csv --x waiting --covariance diag --format json").record["notes"][-1:]
-    assert note == {"code": "option-ignored", "message": "--covariance is ignored, since histogram has no such option."}
+@pytest.mark.parametrize(("flag", "value"), [("--covariance", "diag"), ("--no-refit", "")])
+def test_an_option_that_the_family_ignores_gets_a_note(run, flag, value):
+    (note,) = run(f"slope sample_data/faithful.csv --x waiting {flag} {value} --format json").record["notes"][-1:]
+    assert note == {"code": "option-ignored", "message": f"{flag} is ignored, since histogram has no such option."}

@@ -66,9 +66,9 @@ def described(change: Fields, column: str, x: str) -> str:
 def place(change: Fields) -> str:
     """The interval for the place, in positions from it."""
     early, late = change["row_low"] - change["row"], change["row_high"] - change["row"]
-    return (
-        "provisional" if change["provisional"] else f"{early} to {'+' * (late > 0)}{late}" if early or late else "exact"
-    )
+    if change["provisional"]:
+        return "provisional"
+    return f"{early} to {'+' * (late > 0)}{late}" if early or late else "exact"
 
 
 def header(record: Record) -> list[str]:

@@ -4,8 +4,8 @@ SENTENCES = {
     "at-edge.estimators": "The {end} estimator was selected; add some beyond it.",
     "at-edge.grid": "The {end} bandwidth tried was selected. Widen `grid`, or leave it out.",
     "at-edge.heaped": (
-        "The bandwidth fell to the rounding step, far below Sheather and Jones's. Favoured values do that, and the "
-        "estimate is then a comb. Look at it, and try `stabilize`."
+        "The bandwidth fell to the rounding step, far below Sheather and Jones's. Favoured values or a sharp edge "
+        "do that, and the estimate is then a comb. Look at it, and try `stabilize`, or `lower` and `upper`."
     ),
     "at-edge.largest-bandwidth": (
         "The largest bandwidth tried was selected. The data show no feature that a smaller one would capture."
