@@ -134,7 +134,7 @@ def _signs_of_data(row: Row, below: list[Row], valued: list[int]) -> int:
     kin = [bool(cell) and any(_shape(cell) == _shape(other[j]) for other in below) for j, cell in enumerate(row)]
     nameless = _has_no_name(row, valued)
     measured = [alike and cell[0].isdigit() and not cell.isdigit() for alike, cell in zip(kin, row, strict=True)]
-    if any(measured if nameless else measured[:1]):  # a date or a fraction, like those below it
+    if any(measured) if nameless else measured[0] and is_value(row[0]):  # a date or a fraction, like those below it
         return 2
     if nameless and valued:
         return any(kin) + any(row[j] for j in valued)

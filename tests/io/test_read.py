@@ -454,3 +454,9 @@ def test_last_rows_that_may_be_data(last, rows):
 def test_a_slow_first_run_is_no_pair_of_years():
     data = read("1850,1900\n" + "".join(f"{1500 + i},{1600 + 3 * i}\n" for i in range(9)))
     assert (data.n, said(data)) == (10, ["no-header.doubtful"])
+
+
+def test_a_name_that_is_shaped_like_its_labels_heads_them(run, save, random):
+    file = save(**{"5a": [f"{k}a" for k in range(40)], "y": random.random(40)})
+    record = run(f"slope {file} --format json").record
+    assert (record["n"], record["assumed"][0]) == (40, "polynomial regression of y on 5a")  # a is a unit
