@@ -43,7 +43,7 @@ def _linear_models(
 
     @cache
     def model(i: int) -> Linear:
-        r = np.linalg.qr(triangle.rows[:, np.r_[supports[i], -1]], mode="r")[: len(supports[i])]
+        r = np.asarray(np.linalg.qr(triangle.rows[:, np.r_[supports[i], -1]], mode="r"))[: len(supports[i])]
         beta = np.linalg.solve(r[:, :-1], r[:, -1])
         return Linear(matrix.coding.only(supports[i]), beta, matrix.centre)
 
