@@ -44,7 +44,7 @@ LIMITS = [
     ("pco --matrix full", _clusters, 10**6, 10),
     ("lepski", _clusters, 10**6, 2),
     ("changes", _series, 5 * 10**6, 1),
-    ("changes", _series, 25_000, 2000),
+    ("changes", _series, 5000, 2000),
 ]
 
 

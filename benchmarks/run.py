@@ -25,6 +25,7 @@ PARTS = {
     | {"densities": [densities.adaptive, densities.pointwise, densities.losses, densities.histograms]},
     "speed": {topic: [getattr(speed, topic)] for topic in CORE}
     | {topic: [module.speed] for topic, module in MODULES.items()}
+    | {"tables": [tables.speed, tables.long_files]}
     | {"densities": [densities.speed], "files": [files.predict, files.wide, files.streaming], "limits": [limits.speed]},
 }
 

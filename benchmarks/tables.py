@@ -101,6 +101,8 @@ def speed():
         what = f"`additive`, {likelihood}, 100,000 × 10, over `bam(discrete = TRUE)`"
         yield _scaling(what, "1×", f"--family additive --likelihood {likelihood}", small, large, peer)
 
+
+def long_files():
     random = np.random.default_rng(0)
     x = random.random((10**6, 5)).round(6)
     y = (np.sin(6 * x[:, 0]) + 0.3 * random.standard_normal(10**6)).round(6)

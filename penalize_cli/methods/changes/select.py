@@ -18,7 +18,7 @@ from penalize_cli.methods.changes.positions import Axis, signal_of, usable_rows
 from penalize_cli.methods.changes.scales import Signal, is_binary, is_counts
 from penalize_cli.methods.changes.search import LEAST_POSITIONS, choose
 
-MOST_POSITIONS, MOST_COLUMNS, MOST_VALUES = 5_000_000, 2000, 50_000_000
+MOST_POSITIONS, MOST_COLUMNS, MOST_VALUES = 5_000_000, 2000, 10_000_000  # at the limit, ten minutes or so
 
 
 @dataclass(frozen=True)
