@@ -112,7 +112,7 @@ def long_files():
         ("tree", "30×", curve, ""),
         ("tree", "30×", wide, " of 5 predictors"),
     ]:
-        run = ours(f"slope {path} --family {family}", 1)
+        run = ours(f"slope {path} --family {family}", 1 if columns else 3)
         yield f"`{family}`, a million rows{columns}, over the floor", target, beside(run, floor(path))
     for family, n in ("kernel-ridge", 5000), ("knn", 20_000):
         run = ours(f"slope {saved('pairs.csv', **named(x[:n]), y=y[:n])} --family {family}", 1)

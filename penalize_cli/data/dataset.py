@@ -98,8 +98,10 @@ class Data:
         x = self.x[0].values
         if np.all(x[1:] >= x[:-1]):
             return self
-        order = np.argsort(x)  # several times as fast as the stable sort, which only ties need
-        return self.take(order if np.all(np.diff(x[order])) else np.argsort(x, kind="stable"))
+        order = np.argsort(x)  # with the sort of integers that ties need, twice as fast as a stable sort
+        if not (rises := np.diff(x[order]) > 0).all():
+            order = np.sort(np.r_[0, rises].cumsum() * len(x) + order) % len(x)
+        return self.take(order)
 
     def groups(self, by: Column) -> Iterator[tuple[str, "Data"]]:
         """One sample for each value of a text column, in order of first appearance."""

@@ -119,9 +119,9 @@ class _Powers:
         self.values, self.used = np.vander(local, terms, increasing=True), np.arange(terms) < sizes[:, None]
 
     def inverse_grams(self) -> Array:
-        cells = (slice(start, start + size) for start, size in zip(self.starts, self.sizes, strict=True))
-        grams = [(self.values[cell].T * self.design.weight[cell]) @ self.values[cell] for cell in cells]
-        return np.linalg.pinv(np.array(grams), 1e-13, hermitian=True)
+        weighted, k = self.values.T * self.design.weight, np.arange(self.values.shape[1])
+        sums = np.add.reduceat(np.vstack([weighted, weighted[1:] * self.values[:, -1]]), self.starts, axis=1)
+        return np.linalg.pinv(sums.T[:, k[:, None] + k], 1e-13, hermitian=True)  # entry (i, j) is Σ w u^(i + j)
 
     def least_squares(self) -> Step:
         design, count = self.design, int(self.used.sum())

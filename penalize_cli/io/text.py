@@ -174,7 +174,8 @@ class TextTable(LineTable):
             if (
                 not numbers
                 or not all(
-                    np.isclose(np.nansum(v[:-1]), v[-1], rtol=1e-3 if unlabelled else 1e-6, atol=0)  # sums get rounded
+                    not np.any(abs(v[-1]) <= 2 * abs(v[-100:-1]))  # which settles most files at once
+                    and np.isclose(np.nansum(v[:-1]), v[-1], rtol=1e-3 if unlabelled else 1e-6, atol=0)  # if rounded
                     and abs(v[-1]) > 2 * np.nanmax(abs(v[:-1]))
                     for v in numbers
                 )

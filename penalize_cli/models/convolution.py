@@ -25,10 +25,11 @@ def convolved(
     counts = linear_bins(np.array([*map(_Line.positions, lines, x)]), weights, shape)
     # Binning spreads each row by a variance of spacing²/6, which is taken off the kernel.
     narrower = covariance - np.diag(spacings**2 / 6)
-    offsets = mesh([np.fft.fftfreq(size) * size * dx for size, dx in zip(shape, spacings, strict=True)])
-    bump = kernel.profile(np.sum(offsets * (np.linalg.inv(narrower) @ offsets), axis=0)).reshape(shape)
-    product = np.fft.rfftn(counts) * np.fft.rfftn(bump / (bump.sum() * spacings.prod()))
-    values, axes = np.fft.irfftn(product, shape, range(len(x))), list[Array]()
+    sizes = list(map(_quick_length, shape))
+    offsets = mesh([np.fft.fftfreq(size) * size * dx for size, dx in zip(sizes, spacings, strict=True)])
+    bump = kernel.profile(np.sum(offsets * (np.linalg.inv(narrower) @ offsets), axis=0)).reshape(sizes)
+    product = np.fft.rfftn(counts, sizes, range(len(x))) * np.fft.rfftn(bump / (bump.sum() * spacings.prod()))
+    values, axes = np.fft.irfftn(product, sizes, range(len(x)))[tuple(map(slice, shape))], list[Array]()
     values[values < 1e-13 * values.max()] = 0  # the transform's rounding error
     for j, (line, low, high) in enumerate(zip(lines, support.low, support.high, strict=True)):
         skips, axis = np.flatnonzero(np.diff(line.cells) > 1), line.origin + line.spacing * line.cells
@@ -38,6 +39,12 @@ def convolved(
         axis, first = np.unique(axis[inside], return_index=True)
         axes, values = [*axes, axis], values.take(inside[first], axis=j)
     return GridDensity(tuple(axes), values, support)
+
+
+def _quick_length(size: int) -> int:
+    """At most an eighth longer, with no prime factor over 13. A large one makes the transform ten times as slow."""
+    unit = 1 << max(size.bit_length() - 4, 0)
+    return -(-size // unit) * unit
 
 
 class _Line(NamedTuple):

@@ -63,7 +63,7 @@ def noise_of_curve(data: Data) -> Noise:
 
 def _runs_along_x(data: Data) -> bool:
     """Whether the file lists the rows of most x together."""
-    tied, places = np.diff(data.x[0].values) == 0, np.sort(data.rows).searchsorted(data.rows)
+    tied, places = np.diff(data.x[0].values) == 0, np.cumsum(np.bincount(data.rows) > 0)[data.rows]
     return bool(np.sum(np.diff(places)[tied] > 1) < (np.sum(~tied) + 1) / 2)
 
 

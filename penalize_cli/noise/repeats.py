@@ -21,6 +21,8 @@ def without_copies(data: Data) -> Data:
     if not data.counts and min(_ties(y), _ties(data.x[0].values)) < LEAST_SHARE * data.n:
         return data
     key = _fingerprint(data)
+    if not data.counts and _ties(key + y / np.ptp(y).clip(1e-300)) < LEAST_SHARE * data.n:  # spares a slow sort
+        return data
     order = np.lexsort((y, key))
     key, y = key[order], y[order]
     firsts = np.flatnonzero(np.r_[True, (key[1:] != key[:-1]) | (y[1:] != y[:-1])])

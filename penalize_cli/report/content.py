@@ -71,4 +71,5 @@ class Report:
     doubts: Sequence[Doubt] = ()
     extra: Mapping[str, Any] = field(default_factory=dict)  # further fields of the record
     shows_estimate: bool = False  # the estimate tells more than the first chart does
+    glimpse: Callable[[], Estimate] | None = None  # the estimate at enough of the rows for a sketch
     model: Callable[[], Model] | None = None

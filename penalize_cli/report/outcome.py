@@ -35,7 +35,7 @@ class Outcome:
     def of(cls, report: Report, request: Request, keys: dict[str, str]) -> "Outcome":
         charts, columns = list(report.charts()) if request.sketch or request.figure else [], list[Column]()
         if request.columns or request.figure or (request.sketch and report.shows_estimate):
-            estimate = report.estimate()
+            estimate = (report.estimate if request.columns or request.figure else report.glimpse or report.estimate)()
             report = replace(report, doubts=[*report.doubts, *estimate.doubts])
             if estimate.chart:
                 charts.insert(0 if report.shows_estimate else len(charts), estimate.chart)

@@ -15,6 +15,7 @@ from penalize_cli.report.content import Chart, Estimate, Report, Series
 from penalize_cli.selection.regression import Regression
 
 CURVE_POINTS = 600
+SKETCHED_ROWS = 50_000  # ten for each dot of a terminal's plot
 SD_ROWS = 20_000  # at which the record's sd is read
 
 
@@ -36,9 +37,16 @@ def with_regression(report: Report, regression: Regression[Any], panels: Panels 
         report,
         n=data.size,
         estimate=lambda: _estimate(regression, panels),
+        glimpse=lambda: _estimate(replace(regression, data=_some_rows(regression)), None),
         extra={**report.extra, **fields},
         model=regression.model,
     )
+
+
+def _some_rows(regression: Regression[Any]) -> Data:
+    """With those at the ends of y, which set the axis."""
+    data, y = regression.data, regression.data.y[0].values
+    return data.take(np.union1d(evenly(data.n, SKETCHED_ROWS), [y.argmin(), y.argmax()]))
 
 
 def _estimate(regression: Regression[Any], panels: Panels | None) -> Estimate:

@@ -16,7 +16,7 @@ from penalize_cli.terms.neighbourhoods import local_weights
 REACH = 6.5  # bandwidths, past which the kernel is below 10⁻⁹
 MOST_EXACT = 1000  # nodes
 STRIDE = 1 / 8  # bandwidths between anchors: a chord then errs by 1/256 of the fit's own bias
-MOST_SKIPPED = 16  # nodes, so that a tight cluster has anchors within it
+MOST_SKIPPED = 32  # nodes, so that a tight cluster has anchors within it
 
 Block = tuple[slice, slice, Array]  # rows, columns, and the entries of A there
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from penalize_cli.data.dataset import Data
 from penalize_cli.solvers import least_squares
 from penalize_cli.solvers.least_squares import Triangle
 from penalize_cli.solvers.moments import BinnedMoments
@@ -36,3 +37,8 @@ def test_columns_added_by_panels_are_those_added_singly(random, monkeypatch):
     assert list(together.adding(np.arange(14))) == [singly.add(j) for j in range(14)]
     assert together.columns == [j for j in range(14) if j not in (2, 9)]
     assert together.rss == pytest.approx(singly.rss)
+
+
+def test_sorting_keeps_tied_rows_in_their_order(random):
+    x = random.integers(50, size=1000).astype(float)
+    assert Data.of_arrays(x[:, None]).sorted().kept.tolist() == np.argsort(x, kind="stable").tolist()
