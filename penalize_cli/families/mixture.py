@@ -15,14 +15,13 @@ from penalize_cli.families.criteria import likelihood_rules
 from penalize_cli.families.family import Family
 from penalize_cli.families.options import MixtureOptions
 from penalize_cli.models.mixture import Mixture
-from penalize_cli.models.path import ModelPath, Shapes, Traits
+from penalize_cli.models.path import FEWEST_MODELS, ModelPath, Shapes, Traits
 from penalize_cli.solvers.em import EM, free_parameters, product_pairs
 from penalize_cli.solvers.mixture_search import best_fits
 
 MAX_ROWS, MAX_COLUMNS = 200_000, 200
 MAX_FEATURES = 30_000_000  # rows × features, which EM holds in memory and passes over a thousand times
 MAX_WORK = 1.6e9  # rows × (features + 25 for the exponential) × components²: a minute or two
-FEWEST_MODELS = 10  # from which a slope is trusted
 NOTED_STEP = 0.05  # of a column's standard deviation: finer rounding leaves any likely component free
 
 

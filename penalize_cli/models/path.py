@@ -10,6 +10,8 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.function import Function
 
+FEWEST_MODELS = 10  # to trust a slope: the upper half then holds five, of which a robust line can set one aside
+
 
 @dataclass(frozen=True)
 class Shapes:

@@ -14,6 +14,7 @@ from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.noise.spread import price
 
 BLOCK = 16  # rows, in which dependence must show
+FEWEST_PLACES = 3 * BLOCK  # along x, from which it can be read
 MOST_ROWS = 16_000  # they give ρ to about 0.01
 LEAST = 0.1  # a smaller correlation changes the penalty by under a quarter, which costs next to nothing
 REFUTED, CONSISTENT = 10, 5  # deviances that chance passes once in a thousand, and once in eighty
@@ -45,7 +46,7 @@ class Profile(NamedTuple):
 def correlation_along(x: Array, y: Array, sd: Array) -> Profile | None:
     """Of the noise of rows sorted by x, or None if it is not significant."""
     n, profile = len(y), partial(_in_blocks, x, y, sd)
-    if n < 3 * BLOCK or profile(BLOCK, GRID[[ZERO - 3, ZERO, ZERO + 3]], STRICT).against(0) < 1:
+    if n < FEWEST_PLACES or profile(BLOCK, GRID[[ZERO - 3, ZERO, ZERO + 3]], STRICT).against(0) < 1:
         return None
     strict = profile(BLOCK, GRID, STRICT)
     if strict.against(0) < price(n) or abs(strict.rho) < LEAST:

@@ -14,11 +14,10 @@ from penalize_cli.data.ties import least_gap
 from penalize_cli.models.function import Function
 from penalize_cli.models.sums import Composed
 from penalize_cli.noise import outliers
-from penalize_cli.noise.dependence import MOST_ROWS, correlation_along, correlation_of, lag_one
+from penalize_cli.noise.dependence import FEWEST_PLACES, MOST_ROWS, correlation_along, correlation_of, lag_one
 from penalize_cli.noise.model import INDEPENDENT, Noise, long_run_ratio
 from penalize_cli.noise.spread import spread_along
 
-FEWEST_PLACES = 48  # distinct x, along which dependence can be read
 FEWEST_ROWS = 20  # with fewer, no test has any power
 SAMPLE = 8000  # residuals, which give a local sd to a few percent
 MISFIT = 1.4  # on the fences around a fit to many predictors, whose residuals hold what it misses of the signal
@@ -152,7 +151,7 @@ def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
     if data.n < FEWEST_ROWS or residuals.std() < 1e-6 * data.y[0].values.std():
         return Noise()
     rows, y = evenly(data.n, SAMPLE), data.y[0].values
-    low, middle, high = np.sort(y[rows])[[len(rows) // 10, len(rows) // 2, -1 - len(rows) // 10]]
+    low, middle, high = outliers.deciles(y[rows])
     if np.median(np.abs(residuals[rows])) > DRAGGED * (high - low) > 0:  # the other rows' y is lost in the residuals
         return Noise(outliers=data.rows[np.abs(y - middle) > DRAGGED * (high - low)])
     noise = _spread_of_residuals(data.take(rows), pilot, fitted[rows])

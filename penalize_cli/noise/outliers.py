@@ -11,14 +11,19 @@ NARROWEST_PEAK = 3  # rows
 MISFIT = 3  # an outlier is this many times further from its neighbours' line than they are
 
 
+def deciles(values: Array) -> Array:
+    """The first, the fifth and the ninth."""
+    count = len(values)
+    return np.sort(values)[[count // 10, count // 2, -1 - count // 10]]
+
+
 def fences(residuals: Array, n: int, step: float) -> tuple[float, float]:
     """The values that none of n residuals should pass, from their deciles. `step` is that of any rounding.
 
     Skewed noise is not outliers, and cutting its long tail would bias the mean. That tail is therefore
     extrapolated as a log-normal one (Tukey's g), which is as long as any that data commonly have.
     """
-    ordered, count = np.sort(residuals), len(residuals)
-    low, middle, high = ordered[count // 10], ordered[count // 2], ordered[-1 - count // 10]
+    (low, middle, high), count = deciles(residuals), len(residuals)
     if low == high:
         return -np.inf, np.inf
     below, above = np.maximum([middle - low, high - middle], max(step, (high - low) / 8))

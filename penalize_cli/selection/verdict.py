@@ -6,13 +6,13 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt, warning
+from penalize_cli.models.path import FEWEST_MODELS
 from penalize_cli.selection.frontier import Frontier
 from penalize_cli.selection.robust import robust_slope
 
 APART = 1.5  # two slopes, or two complexities, differ when one is this many times the other
 SEVERALFOLD = 3  # the final penalty allows for a λ̂ that is up to twice too small, and no more
 STANDARD_ERRORS = 3  # chance passes this in about one list of 700
-FEWEST_MODELS = 10  # the upper half then holds five, the fewest on which a robust line can set one aside
 
 
 def _scatter(shape: Array, contrast: Array) -> float:
