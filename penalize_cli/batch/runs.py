@@ -2,16 +2,34 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import Any
 
+from penalize_cli.batch.workers import Workers
 from penalize_cli.data.columns import Column
-from penalize_cli.data.dataset import Data
+from penalize_cli.data.dataset import Data, require_few_groups
 from penalize_cli.data.errors import InputError
+from penalize_cli.io.table import Table
 from penalize_cli.report.content import Report
 from penalize_cli.report.outcome import Outcome, Request
 
-MAX_GROUPS = 1_000_000
+MOST_HELD_ROWS = 4_000_000  # of up to 8 columns. Up to here memory is no concern, and reading once is quicker
 
 Method = Callable[[Data], Report]
+
+
+@dataclass(frozen=True)
+class InBlocks:
+    """What a command offers for a long file."""
+
+    method: Method  # for a group that is short enough to hold
+    streamed: Callable[[Any, int], Any]  # see streaming.py, which is loaded only for a long file
+    suits: Callable[[Table], bool] = lambda table: True
+
+
+def is_long(rows: int, columns: int) -> bool:
+    return rows > MOST_HELD_ROWS or (rows * columns > 8 * MOST_HELD_ROWS and rows > MOST_HELD_ROWS // 16)
 
 
 @dataclass(frozen=True)
@@ -25,9 +43,14 @@ class Task:
 def tasks_of(keys: dict[str, str], method: Method, data: Data, by: Column | None) -> Iterator[Task]:
     if by is None:
         return iter([Task(keys, method, data)])
-    if len(by.levels) > MAX_GROUPS:
-        raise InputError(f'`by` "{by.name}" makes {len(by.levels):,} groups, over the limit of {MAX_GROUPS:,}')
+    require_few_groups(by.name, len(by.levels))
     return (Task(keys | {"group": group}, method, rows) for group, rows in data.groups(by))
+
+
+def perform_all(request: Request, tasks: Iterator[Task], workers: Workers) -> Iterator[Outcome]:
+    """In order. An outcome whose estimate is yet to be read stays in this process."""
+    for stays, run in groupby(tasks, lambda task: bool(task.outcome and task.outcome.blocks)):
+        yield from (map if stays else workers.map)(partial(perform, request), run)
 
 
 def perform(request: Request, task: Task) -> Outcome:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
+from penalize_cli.batch.runs import InBlocks
 from penalize_cli.commands.flags import Without
 from penalize_cli.commands.runner import Runner
 from penalize_cli.commands.shared import Shared
@@ -31,4 +32,4 @@ def command(options: PcoOptions, shared: Annotated[Shared, Without("trials", "ex
 
         return streamed_pco(parts, rows, options)
 
-    Runner("pco", shared).run(lambda table: (method, *choose_variables(table, shared.roles)), stream)
+    Runner("pco", shared).run(lambda table: (method, *choose_variables(table, shared.roles)), InBlocks(method, stream))

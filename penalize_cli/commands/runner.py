@@ -6,11 +6,10 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import typer
 
-from penalize_cli.batch.runs import Method, Task, perform, tasks_of
+from penalize_cli.batch.runs import InBlocks, Method, Task, is_long, perform, perform_all, tasks_of
 from penalize_cli.batch.workers import Workers
 from penalize_cli.commands.flags import as_flags
 from penalize_cli.commands.shared import Shared
@@ -23,18 +22,16 @@ from penalize_cli.data.text import plural
 from penalize_cli.io import destination
 from penalize_cli.io.read import open_table
 from penalize_cli.io.table import Table
-from penalize_cli.io.write import OUTPUT_SUFFIXES, write_column_blocks, write_columns
+from penalize_cli.io.write import OUTPUT_SUFFIXES, Stack, write_columns
 from penalize_cli.report.console import complain, is_unread
 from penalize_cli.report.formats import Printer, printer
 from penalize_cli.report.outcome import Outcome, Request
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 MAX_FIGURE_RUNS = 12
-MOST_HELD_ROWS = 4_000_000  # of up to 8 columns. Up to here memory is no concern, and reading once is quicker
 
 Loaded = tuple[Method, Data, Column | None]  # the last groups the rows
 Loader = Callable[[Table], Loaded]
-Streamer = Callable[[Any, int], Any]  # see batch/streaming.py, which is loaded only for a long file
 
 
 class Runner:
@@ -64,61 +61,48 @@ class Runner:
             self.save = destination.checked("save", shared.save, (".json",), inputs)
         on_screen = shared.format == "table" and not shared.is_batch
         self.request = Request(command, as_flags, bool(self.output), on_screen, bool(self.plot), bool(self.save))
-        self.write_estimate: Callable[..., None] = write_columns
         self.writes = bool(self.output or self.plot or self.save)
 
     def open(self, path: str) -> Table:
         return open_table(path, self.shared.reading)
 
-    def run(self, load: Loader, stream: Streamer | None = None) -> None:
-        """`stream` is the same method for a long file, which it may decline."""
+    def run(self, load: Loader, in_blocks: InBlocks | None = None) -> None:
         files = self.shared.files
         if not files:
             raise InputError(f"no FILE is given; name one, or - for standard input (see {self.request.command} --help)")
         tasks: Iterator[Task]
         if len(files) > 1:
-            tasks = chain.from_iterable(self._tasks_or_error(path, load, stream) for path in files)
+            tasks = chain.from_iterable(self._tasks_or_error(path, load, in_blocks) for path in files)
             total = 0 if self.shared.roles.by else len(files)
         else:
-            table = self.open(files[0])
-            if stream and (outcome := self._streamed(table, stream, self.workers, {})):
-                return self.deliver([outcome])
-            method, data, by = load(table)
-            tasks, total = tasks_of({}, method, data, by), len(by.levels) if by else 1
-            self.by = by.name if by else None
+            tasks, total = self._tasks(files[0], load, in_blocks, {})
         self._require_drawable(total)
         if self.shared.is_batch:
-            self.deliver(track(self.workers.map(partial(perform, self.request), tasks), total, "runs"))
+            self.deliver(track(perform_all(self.request, tasks, self.workers), total, "runs"))
         else:
             self.deliver([perform(self.request, next(tasks))])
 
-    def _streamed(self, table: Table, stream: Streamer, workers: Workers, keys: dict[str, str]) -> Outcome | None:
-        roles, rows = self.shared.roles, table.length()
-        named = len(table.find_all([*roles.x, *roles.y])) if roles.x else len(table.names)
-        if rows <= MOST_HELD_ROWS and (rows * named <= 8 * MOST_HELD_ROWS or rows <= MOST_HELD_ROWS // 16):
-            return None
-        from penalize_cli.batch.parts import Parts
-        from penalize_cli.io.stream import Stream
-        from penalize_cli.methods.streamed.survey import NeedsAllRowsError
+    def _tasks(
+        self, path: str, load: Loader, in_blocks: InBlocks | None, keys: dict[str, str]
+    ) -> tuple[Iterator[Task], int]:
+        """The runs on one file, and how many they are."""
+        table, roles = self.open(path), self.shared.roles
+        self.by = None if roles.by is None else table.names[table.find(roles.by)]
+        if in_blocks and in_blocks.suits(table):
+            named = len(table.find_all([*roles.x, *roles.y])) if roles.x else len(table.names)
+            if is_long(rows := table.length(), named):
+                from penalize_cli.batch.long_files import LongFile
 
-        try:
-            if roles.by is not None or (keys and self.output):
-                raise NeedsAllRowsError("a batch that has groups, or writes an output, needs every row")
-            report, estimate = stream(Parts(Stream.of(table, roles), workers), rows)
-        except NeedsAllRowsError as why:
-            table.remark(note("held", why=str(why)))
-            return None
-        if estimate:
-            self.write_estimate = lambda path, parts: write_column_blocks(path, estimate())
-        return Outcome.of(report, replace(self.request, columns=self.request.columns and not estimate), keys)
+                readers = Workers() if self.shared.is_batch else self.workers  # in a batch they have other runs
+                if runs := LongFile(in_blocks, self.request, readers).tasks(table, roles, rows, keys):
+                    return runs
+        method, data, by = load(table)
+        return tasks_of(keys, method, data, by), len(by.levels) if by else 1
 
-    def _tasks_or_error(self, path: str, load: Loader, stream: Streamer | None) -> Iterator[Task]:
+    def _tasks_or_error(self, path: str, load: Loader, in_blocks: InBlocks | None) -> Iterator[Task]:
         keys = {"file": path}
         try:
-            table = self.open(path)
-            if stream and (outcome := self._streamed(table, stream, Workers(), keys)):  # the workers have other runs
-                return iter([Task(keys, outcome=outcome)])
-            return tasks_of(keys, *load(table))
+            return self._tasks(path, load, in_blocks, keys)[0]
         except InputError as error:
             return iter([Task(keys, outcome=Outcome.failed(str(error), self.request, keys))])
 
@@ -142,7 +126,7 @@ class Runner:
                     return
 
         # Files come first, so that a reader who closes the pipe early does not cost them.
-        finished = self._write_files(list(watched())) if self.writes else watched()
+        finished = self._write_files(watched()) if self.writes else watched()
         form = self.shared.format
         (self.printers.get(form) or printer(form, self.shared.is_batch, self.shared.all_rows))(finished)
         if errors:
@@ -151,12 +135,14 @@ class Runner:
         if errors or failed:
             raise typer.Exit(BAD_INPUT if errors else CHECK_FAILED)
 
-    def _write_files(self, outcomes: list[Outcome]) -> list[Outcome]:
+    def _write_files(self, runs: Iterator[Outcome]) -> list[Outcome]:
+        stack = Stack(self.output) if self.output and self.shared.is_batch else None
+        outcomes = [_emptied(outcome, stack) if stack else outcome for outcome in runs]
         done = [outcome for outcome in outcomes if "error" not in outcome.record]
         self._require_drawable(len(done))
         if self.output and done:
-            parts = [outcome.columns for outcome in done]
-            destination.write_whole("output", self.output, partial(self.write_estimate, parts=parts))
+            write = stack.write if stack else partial(write_columns, blocks=done[0].blocks or [done[0].columns])
+            destination.write_whole("output", self.output, write)
         if self.save and done:
             from penalize_cli.models.file import write_models
 
@@ -172,3 +158,10 @@ class Runner:
             panels = [(", ".join(outcome.keys.values()), outcome.charts) for outcome in done]
             destination.write_whole("plot", self.plot, partial(save_figure, runs=panels))
         return outcomes
+
+
+def _emptied(outcome: Outcome, stack: Stack) -> Outcome:
+    """Without its estimate, which goes on the stack."""
+    for columns in outcome.blocks or filter(None, [outcome.columns]):
+        stack.add(columns)
+    return replace(outcome, columns=(), blocks=None)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from penalize_cli.batch.runs import InBlocks
 from penalize_cli.commands.runner import Loaded, Runner
 from penalize_cli.commands.shared import Shared
 from penalize_cli.data.dataset import Data
@@ -49,10 +50,12 @@ def command(options: SlopeOptions, named: choose.ModelColumns, larger: Validatio
         return partial(run, options=options), *read(table, roles)
 
     def stream(parts: Any, rows: int) -> Any:
-        from penalize_cli.batch.streaming import NeedsAllRowsError, streamed_slope
+        from penalize_cli.batch.streaming import streamed_slope
 
-        if larger.validate or choose.means_models(parts.stream.table, options.family, roles, named):
-            raise NeedsAllRowsError("it is a table of fitted models")
         return streamed_slope(parts, rows, options)
 
-    runner.run(load, None if options.family in ("table", "changepoints") else stream)
+    def suits(table: Table) -> bool:
+        lists_models = larger.validate or choose.means_models(table, options.family, roles, named)
+        return not lists_models and options.family != "changepoints"
+
+    runner.run(load, InBlocks(partial(run, options=options), stream, suits))

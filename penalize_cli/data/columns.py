@@ -88,6 +88,21 @@ class Column:
         return np.rint(seconds * 1000).astype("datetime64[ms]")
 
 
+def recoded(column: Column, levels: Sequence[str]) -> Column:
+    """Text by the codes of other levels, which include all that occur in it."""
+    if column.kind != "text":
+        return column
+    index = {level: i for i, level in enumerate(levels)}
+    codes = np.array([*(index.get(level, np.nan) for level in column.levels), np.nan], float)
+    return replace(column, values=codes[np.nan_to_num(column.values, nan=-1).astype(int)], levels=levels)
+
+
+def joined(pieces: Sequence[Column]) -> Column:
+    """One below the other, with levels matched by name."""
+    levels = sorted({level for piece in pieces for level in piece.levels})
+    return replace(pieces[0], values=np.concatenate([recoded(p, levels).values for p in pieces]), levels=levels)
+
+
 def date_column(name: str, seconds: Array) -> Column:
     """Dates from seconds since 1970, counted in days when none has a time of day."""
     if np.all(seconds[np.isfinite(seconds)] % SECONDS_PER_DAY == 0):

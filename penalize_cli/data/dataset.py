@@ -12,6 +12,13 @@ from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
 
+MAX_GROUPS = 1_000_000
+
+
+def require_few_groups(by: str, count: int) -> None:
+    if count > MAX_GROUPS:
+        raise InputError(f'`by` "{by}" makes {count:,} groups or more, over the limit of {MAX_GROUPS:,}')
+
 
 @dataclass(frozen=True)
 class Data:

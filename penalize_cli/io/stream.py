@@ -9,7 +9,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.io.blocks import Spellings, blocks, settle
 from penalize_cli.io.choose import Positions, Roles
 from penalize_cli.io.defaults import default_variables
-from penalize_cli.io.table import Table
+from penalize_cli.io.table import Columns, Table
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,13 @@ class Stream:
         x, y = (variables[:-1], variables[-1:]) if wanted else (variables, [])
         return replace(self, positions=replace(self.positions, x=x, y=y))
 
+    def columns(self) -> Iterator[Columns]:
+        return blocks(self.table, self.spellings)
+
     def blocks(self) -> Iterator[Data]:
         """Rows know their numbers, and missing values are kept. Text has levels of its own in each block."""
         end = self.table.first_row
-        for data in map(self.positions.data, blocks(self.table, self.spellings)):
+        for data in map(self.positions.data, self.columns()):
             yield replace(data, kept=np.arange(end, end := end + data.n))
 
     def parts(self) -> list["Stream"]:

@@ -1,7 +1,7 @@
 """Write columns as CSV or Parquet, whole or in blocks of rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ import pyarrow.csv as pcsv
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import defused
 from penalize_cli.io.arrow import Cells, binary, flags, from_numpy, strings
+from penalize_cli.io.source import BLOCK_BYTES
+from penalize_cli.io.spool import Spool
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq")
 DIGITS = b"0123456789.eE+-"
@@ -34,23 +36,58 @@ class Block(NamedTuple):
         return [*own, *self.added_names]
 
 
-def write_columns(path: Path, parts: Sequence[Sequence[Column]]) -> None:
-    """Write the parts one below the other. A column that a part lacks is left empty there."""
-    as_text = path.suffix.lower() in (".csv", ".tsv")
-    tables = [
-        pa.table([_array(column, as_text) for column in part], _distinct([column.name for column in part]))
-        for part in parts
-    ]
-    table = _stacked(tables)
-    if as_text:
-        options = pcsv.WriteOptions(delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        with path.open("wb") as file:
-            pcsv.write_csv(table.rename_columns([defused(name) for name in table.column_names]), file, options)
-    else:
-        import pyarrow.parquet as pq
+class Stack:
+    """Estimates, one below the other. They wait on disk until all their columns are known, since runs may differ."""
 
-        with path.open("wb") as file:
-            pq.write_table(table, file, use_dictionary=_repeating(table))
+    def __init__(self, path: Path) -> None:
+        self.as_text, self.spool = _is_text(path), Spool()
+        self.fresh, self.bytes, self.places, self.empty = list[pa.Table](), 0, list[int](), list[pa.Table]()
+
+    def add(self, columns: Sequence[Column]) -> None:
+        self.fresh.append(table := _table(columns, self.as_text))
+        self.bytes += table.nbytes
+        if self.bytes > BLOCK_BYTES:
+            self.places.append(self.spool.put(table := _stacked(self.fresh).combine_chunks()))
+            self.empty = [_stacked([*self.empty, pa.Table.from_batches([], table.schema)])]
+            self.fresh, self.bytes = [], 0
+
+    def write(self, path: Path) -> None:
+        """A column that an estimate lacks is left empty there."""
+        last = _stacked(self.empty + self.fresh)
+        earlier = (_stacked([last.slice(0, 0), self.spool.get(place)]) for place in self.places)
+        _write_tables(path, chain(earlier, [last]))
+
+
+def write_columns(path: Path, blocks: Iterable[Sequence[Column]]) -> None:
+    """One estimate, whose blocks of rows all have the same columns."""
+    _write_tables(path, (_table(columns, _is_text(path)) for columns in blocks))
+
+
+def _is_text(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv")
+
+
+def _delimiter(path: Path) -> str:
+    return "\t" if path.suffix.lower() == ".tsv" else ","
+
+
+def _table(columns: Sequence[Column], as_text: bool) -> pa.Table:
+    names = _distinct([column.name for column in columns])
+    return pa.table([_array(column, as_text) for column in columns], list(map(defused, names)) if as_text else names)
+
+
+def _write_tables(path: Path, tables: Iterator[pa.Table]) -> None:
+    first = next(tables)
+    with path.open("wb") as file:
+        if _is_text(path):
+            writer = pcsv.CSVWriter(file, first.schema, write_options=pcsv.WriteOptions(delimiter=_delimiter(path)))
+        else:
+            import pyarrow.parquet as pq
+
+            writer = pq.ParquetWriter(file, first.schema, use_dictionary=_repeating(first))
+        with writer:
+            for table in chain([first], tables):
+                writer.write_table(table)
 
 
 def _repeating(table: pa.Table) -> list[str]:
@@ -80,30 +117,18 @@ def _array(column: Column, as_text: bool) -> pa.Array:
         return from_numpy(column.values)
     if column.kind in ("days", "seconds") and not as_text:
         return pa.array(column.as_datetime())
-    cells = column.as_text()
-    return pa.array([defused(cell) for cell in cells] if as_text else cells, pa.string())
-
-
-def write_column_blocks(path: Path, parts: Iterable[Sequence[Column]]) -> None:
-    """As `write_columns`, for parts that all have the same columns, and are too many to hold."""
-    as_text = path.suffix.lower() in (".csv", ".tsv")
-    named = ((_distinct([c.name for c in part]), [_array(c, as_text) for c in part]) for part in parts)
-    write_blocks(path, (Block([], [], names, arrays) for names, arrays in named))
+    if column.kind != "text":
+        return pa.array(column.as_text(), pa.string())
+    levels = [*(map(defused, column.levels) if as_text else column.levels), ""]
+    return strings(levels).take(from_numpy(np.nan_to_num(column.values, nan=len(column.levels)).astype(int)))
 
 
 def write_blocks(path: Path, blocks: Iterable[Block]) -> None:
-    with path.open("wb") as file, ExitStack() as stack:
-        if (suffix := path.suffix.lower()) in (".csv", ".tsv"):
-            return file.writelines(csv_blocks(blocks, "\t" if suffix == ".tsv" else ","))
-        import pyarrow.parquet as pq
-
-        writer = None
-        for block in blocks:
-            table = pa.Table.from_arrays([*map(_decoded, block.cells), *block.added], block.names(distinct=True))
-            writer = writer or stack.enter_context(
-                pq.ParquetWriter(file, table.schema, use_dictionary=_repeating(table))
-            )
-            writer.write_table(table)
+    if _is_text(path):
+        with path.open("wb") as file:
+            return file.writelines(csv_blocks(blocks, _delimiter(path)))
+    tables = (pa.table([*map(_decoded, block.cells), *block.added], block.names(distinct=True)) for block in blocks)
+    _write_tables(path, tables)
 
 
 def _decoded(cells: Cells) -> Cells:

@@ -1,7 +1,9 @@
-"""What a run sends back: plain data, which can come from another process."""
+"""What a run sends back: plain data, which can come from another process, but for the `blocks` of a stream."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from penalize_cli.data.columns import Column
 from penalize_cli.data.errors import InputError
@@ -23,6 +25,11 @@ class Request:
     model: bool = False
 
 
+def keyed(keys: dict[str, str], columns: Sequence[Column]) -> list[Column]:
+    zeros = np.zeros(len(columns[0].values))
+    return [*(Column(key, zeros, "text", [value]) for key, value in keys.items()), *columns]
+
+
 @dataclass(frozen=True)
 class Outcome:
     keys: dict[str, str]  # `file` and `group`, where there are several
@@ -30,6 +37,7 @@ class Outcome:
     columns: Sequence[Column] = ()
     charts: Sequence[Chart] = ()
     model: Model | None = None
+    blocks: Iterator[Sequence[Column]] | None = None  # in place of `columns`, where they are too long to hold
 
     @classmethod
     def of(cls, report: Report, request: Request, keys: dict[str, str]) -> "Outcome":
@@ -40,8 +48,7 @@ class Outcome:
             if estimate.chart:
                 charts.insert(0 if report.shows_estimate else len(charts), estimate.chart)
             charts += estimate.panels
-            count = len(estimate.columns[0].values)
-            columns = [*(Column.of_text(key, [value] * count) for key, value in keys.items()), *estimate.columns]
+            columns = keyed(keys, estimate.columns)
         if request.model and report.model is None:
             raise InputError(f"`save` keeps a model for new rows, and {report.family} has none; see `output`")
         record = {"schema": SCHEMA, "command": report.command, **keys} | record_of(report, request.spell)

@@ -96,7 +96,7 @@ def test_the_functions_return_the_commands_record(run, sample_file):
 
 
 def test_a_failed_write_leaves_the_old_file(run, monkeypatch):
-    def fail(path, parts):
+    def fail(path, blocks):
         path.write_text("half")
         raise OSError(28, "No space left on device")
 

@@ -1,14 +1,15 @@
 """A file read in blocks against the same file held whole. The thresholds are lowered, so that a small one streams."""
 
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv as pcsv
 import pyarrow.parquet as pq
 import pytest
 
-from penalize_cli.batch import parts
-from penalize_cli.commands import runner
-from penalize_cli.io import parquet
+from penalize_cli.batch import parts, runs
+from penalize_cli.io import groups, parquet, spool, write
 from penalize_cli.methods.streamed import pools, second, survey
 
 N = 30_000
@@ -29,7 +30,10 @@ def folder(tmp_path):
 def streamed(run, monkeypatch):
     def invoke(line):
         with monkeypatch.context() as patch:
-            patch.setattr(runner, "MOST_HELD_ROWS", 1000)
+            patch.setattr(runs, "MOST_HELD_ROWS", 1000)
+            patch.setattr(groups, "BUNCH_VALUES", 3000)
+            patch.setattr(write, "BLOCK_BYTES", 20_000)
+            patch.setattr(spool, "HELD_BYTES", 1000)
             patch.setattr(survey, "SAMPLE_ROWS", 10_000)
             patch.setattr(parquet, "PART_ROWS", 8000)
             return run(line)
@@ -161,9 +165,46 @@ def test_each_long_file_of_a_batch_is_streamed(streamed, folder, curve, codes, j
     assert long["selected"] == streamed("slope parts --format json").record["selected"]
 
 
-def test_groups_are_said_to_be_held(streamed, folder, curve, codes):
-    records = streamed(f"slope {folder(g=np.arange(N) % 2, **curve)} --by g --format json").records
+@pytest.mark.parametrize("name", ["parts", "data.csv"])
+def test_short_groups_of_a_long_file_run_as_in_memory(run, streamed, folder, curve, random, name):
+    g = np.array([f"={k}" for k in random.permutation(np.arange(N) * 40 // N)], object)
+    g[[3, 20_000]], curve["y"][[10, 29_000]] = ("rare", None), np.nan
+    curve["y"] += random.standard_normal(N) * 9 * curve["x"] * (g == "=7")
+    columns = {"g": g, "level": random.choice(["b", "a"], N), **curve}
+    folder(**columns)
+    pcsv.write_csv(pa.table(columns), "data.csv")
+    line = f"slope {name} --by G --all-columns --format json --output out.csv --save out.json"
+    ours, whole = ((call(line), Path("out.csv").read_text(), Path("out.json").read_text()) for call in (streamed, run))
+    assert ours == whole
+    assert sum("error" not in record for record in ours[0].records) == 40
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_long_group_is_streamed(run, streamed, folder, curve, codes, jobs):
+    g = np.where(np.arange(N) % 100 == 1, "short", np.where(np.arange(N) % 2, "odd", "even"))
+    curve["y"][g == "odd"] *= -1
+    curve["y"][20_000] = 1e3
+    line = f"slope {folder(g=g, **curve)} --by g --format json --output"
+    ours, whole = streamed(f"{line} ours.parquet --jobs {jobs}").records, run(f"{line} whole.parquet").records
+    kinds = [(record["group"], record["n"], "streamed" in codes(record)) for record in ours]
+    assert kinds == [("even", 15_000, True), ("short", 300, False), ("odd", 14_700, True)]
+    assert (ours[0]["noise"]["outliers"], ours[1]) == ([10_001], whole[1])
+    ours, whole = (pq.read_table(f"{name}.parquet") for name in ("ours", "whole"))
+    assert (ours.schema, ours.select(["group", "x"])) == (whole.schema, whole.select(["group", "x"]))
+    assert np.abs(np.subtract(ours["fitted"], whole["fitted"])).mean() < 0.005
+
+
+def test_a_long_group_that_needs_every_row_is_held(streamed, folder, curve, codes):
+    records = streamed(f"slope {folder(g=np.arange(N) % 2, **curve)} --by g --family tree --format json").records
     assert [(record["n"], "held" in codes(record)) for record in records] == [(N // 2, True)] * 2
+
+
+def test_estimates_with_other_columns_are_stacked(streamed, folder, curve, tmp_path):
+    pcsv.write_csv(pa.table({"t": curve["x"][:500], "y": curve["y"][:500]}), "short.csv")
+    assert streamed(f"slope {folder(**curve)} short.csv parts --output out.parquet").code == 0
+    stacked = pq.read_table("out.parquet")
+    assert stacked["file"].to_pylist() == ["parts"] * N + ["short.csv"] * 500 + ["parts"] * N
+    assert (stacked["x"].null_count, stacked["t"].null_count) == (500, 2 * N)
 
 
 @pytest.mark.parametrize("options", ["--x a", "--x a --weights w", "--x a,b", "--x a --period 3"])

@@ -11,10 +11,11 @@ from typing import Self
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.columns import recoded
 from penalize_cli.data.dataset import Data
 from penalize_cli.methods.regression import Selector, means_of, regress
 from penalize_cli.methods.streamed.pools import CurvePool, LinearPool
-from penalize_cli.methods.streamed.survey import NeedsAllRowsError, landmarks, recoded, stacked, usable_rows
+from penalize_cli.methods.streamed.survey import NeedsAllRowsError, landmarks, stacked, usable_rows
 from penalize_cli.noise.dependence import MOST_ROWS
 from penalize_cli.noise.estimate import noise_of_curve, outlier_fences
 from penalize_cli.noise.model import INDEPENDENT, Noise

@@ -1,13 +1,13 @@
 """The first pass: a count of the rows, a sample of them, and those at the ends of each column's range."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import LARGEST, Column, require_ordinary_size
+from penalize_cli.data.columns import LARGEST, joined, require_ordinary_size
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.methods.missing import lost_rows
@@ -92,7 +92,7 @@ def landmarks(rows: Data) -> Data:
     for column in rows.columns:
         if column.kind == "text":
             found += (firsts := np.unique(column.values, return_index=True)[1]).tolist()
-            if len(firsts) > MAX_LEVELS:
+            if len(firsts) > MAX_LEVELS or len(column.levels) > 100 * MAX_LEVELS:  # the latter count unusable rows too
                 raise NeedsAllRowsError("a column has too many levels")
         else:
             found += (ends := [column.values.argmin(), column.values.argmax()])
@@ -103,23 +103,7 @@ def landmarks(rows: Data) -> Data:
 
 def stacked(parts: Sequence[Data]) -> Data:
     """The parts' rows, each once and in the order of the file, with levels matched by name."""
-
-    def joined(columns: Sequence[Column]) -> Column:
-        levels = sorted({level for column in columns for level in column.levels})
-        if len(levels) > 100 * MAX_LEVELS:
-            raise NeedsAllRowsError("a column has too many levels")
-        return replace(columns[0], values=np.concatenate([recoded(c, levels).values for c in columns]), levels=levels)
-
     x, y = (tuple(map(joined, zip(*(getattr(part, role) for part in parts), strict=True))) for role in "xy")
     others: dict[str, Any] = {r: joined([getattr(part, r) for part in parts]) for r in OTHERS if getattr(parts[0], r)}
     data = Data(x, y, **others, kept=np.concatenate([part.rows - 1 for part in parts]))
     return data.take(np.unique(data.rows, return_index=True)[1])
-
-
-def recoded(column: Column, levels: Sequence[str]) -> Column:
-    """Text by the codes of other levels, which include all that occur in it."""
-    if column.kind != "text":
-        return column
-    index = {level: i for i, level in enumerate(levels)}
-    codes = np.array([*(index.get(level, np.nan) for level in column.levels), np.nan], float)
-    return replace(column, values=codes[np.nan_to_num(column.values, nan=-1).astype(int)], levels=levels)
