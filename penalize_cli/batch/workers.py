@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -46,9 +47,12 @@ def _on_cores(jobs: int, function: Callable[[Any], Any], items: Iterable[Any]) -
 
     from joblib import Parallel, delayed
 
+    parallel = Parallel(
+        jobs, return_as="generator", pre_dispatch="4*n_jobs", initializer=_end_with, initargs=(os.getpid(),)
+    )
     try:
         with _quiet_children():
-            results = Parallel(jobs, return_as="generator", pre_dispatch="4*n_jobs")(map(delayed(function), items))
+            results = parallel(map(delayed(function), items))
         try:
             for result in results:  # noqa: UP028
                 yield result
@@ -57,6 +61,18 @@ def _on_cores(jobs: int, function: Callable[[Any], Any], items: Iterable[Any]) -
                 results.close()
     except BrokenExecutor:
         raise InputError("a worker process was killed, most often for want of memory; pass fewer `jobs`") from None
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed outright cannot end its workers, which would hold a pipeline open for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

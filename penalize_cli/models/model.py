@@ -46,7 +46,7 @@ class Model:
         width = width_of(self.variables)
         return (
             self.likelihood in LIKELIHOODS
-            and width > 0
+            and 0 < len(self.variables) == len({variable.name for variable in self.variables})
             and all(variable.is_sound() for variable in self.variables)
             and all(part.is_sound(width) for part in (self.function, self.uncertainty) if part)
         )

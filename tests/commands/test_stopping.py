@@ -29,7 +29,7 @@ from penalize_cli.io.destination import write_whole
 from penalize_cli.data.stopping import stop_on_signals
 
 def write(draft):
-    results = Workers(2).map(time.sleep, [0, 100, 100])
+    results = Workers(3).map(time.sleep, [0, 100])
     next(results)
     print("busy", flush=True)
     hashlib.pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)
@@ -56,6 +56,13 @@ def test_a_signal_stops_compiled_code_and_leaves_nothing(tmp_path, send, number)
     finally:
         process.kill()
     assert (process.returncode, os.listdir(tmp_path)) == (128 + number, [])
+
+
+def test_workers_end_when_the_command_is_killed(tmp_path):
+    process = start(tmp_path, "-c", BUSY)
+    assert process.stdout.readline() == b"busy\n"
+    process.kill()
+    assert process.communicate(timeout=30) == (b"", b"")
 
 
 def test_a_failed_gate_exits_3_with_no_reader_and_any_backend(tmp_path):

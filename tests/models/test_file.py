@@ -104,6 +104,13 @@ def test_a_damaged_file_is_refused_with_the_cause(tmp_path, spoil, cause):
         penalize_cli.load(tmp_path / "m.json")
 
 
+def test_a_variable_that_stands_twice_is_damage(tmp_path, random):
+    penalize_cli.slope(random.random((50, 2)), random.random(50)).model.save(path := tmp_path / "m.json")
+    path.write_text(path.read_text().replace('"x2"', '"x1"'))
+    with pytest.raises(InputError, match="damaged"):
+        penalize_cli.load(path)
+
+
 ODD = st.sampled_from([None, True, -1, 0, 7, 10**400, 1e308, -1e-308, 0.5, "", "a", [], [[]], [0], [[1, 2], [3]], {}])
 
 
