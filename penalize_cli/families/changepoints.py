@@ -41,7 +41,7 @@ class SegmentPath(ModelPath):
 def changepoints(data: Data, size: int, options: SegmentOptions) -> SegmentPath:
     model, n, d = MODELS[options.segment_model], data.n, len(data.y)
     model = replace(model, min_size=options.min_size or model.min_size)
-    most = _list_length(size, n, d, model, options.max_dim)
+    fewest, most = _list_lengths(size, n, d, model, options.max_dim)
     raw = np.array([as_rounded(column.values) for column in data.y])
     values = raw if options.keep_outliers else np.array([without_isolated_spikes(y, model.own_variance) for y in raw])
     spikes = data.rows[(values != raw).any(axis=0)]
@@ -49,7 +49,9 @@ def changepoints(data: Data, size: int, options: SegmentOptions) -> SegmentPath:
     noise, floors = np.array([noise_scale(y) for y in values]).T[..., None]
     z = snap((values - np.median(values, axis=1, keepdims=True)) / noise)
     whole = Segments(model, values, np.ones(n), data.rows.astype(float), np.array([n]))
-    deviances, ends = search.segmentations(model, z / floors if model.own_variance else z, whole.positions, most)
+    searched = z / floors if model.own_variance else z
+    deviances, ends = search.segmentations(model, searched, whole.positions, most, fewest)
+    most = len(ends)
 
     least_squares = not (model.own_variance and np.ptp(values, axis=1).any())
     if least_squares:
@@ -93,13 +95,15 @@ def changepoints(data: Data, size: int, options: SegmentOptions) -> SegmentPath:
     )
 
 
-def _list_length(size: int, n: int, d: int, model: SegmentModel, max_dim: int | None) -> int:
+def _list_lengths(size: int, n: int, d: int, model: SegmentModel, max_dim: int | None) -> tuple[int, int]:
+    """The fewest segmentations that will do, and the most to look for."""
     if n < 3 * model.min_size:
         raise InputError(f"too few rows: {n} cannot hold three segments of {model.min_size}; lower `min_size`")
     # Segments that the least size holds in place gain nothing, and would flatten the slope.
     most = min(size, n // 2, n // model.min_size, max_dim or max(SHORTEST_LIST, n // (3 * model.min_size)))
-    search.require_feasible(model, d, n, most if max_dim else min(most, FIRST_LIST // 2))
-    return min(most, search.most_segments(model, d, n))
+    fewest = most if max_dim else min(most, FIRST_LIST // 2)
+    search.require_feasible(model, d, n, fewest)
+    return fewest, min(most, search.most_segments(model, d, n))
 
 
 FAMILIES = {

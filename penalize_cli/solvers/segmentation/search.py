@@ -43,30 +43,47 @@ def require_feasible(model: SegmentModel, columns: int, n: int, segments: int) -
         raise InputError(f"{n:,} rows with up to {segments:,} segments {limit}; {', or '.join(remedies)}")
 
 
-def segmentations(model: SegmentModel, y: Array, positions: Array, most: int) -> tuple[Array, list[Array]]:
-    """The least deviance with 1, …, `most` segments, and their ends. `y` has a row for each column."""
+def segmentations(
+    model: SegmentModel, y: Array, positions: Array, most: int, fewest: int | None = None
+) -> tuple[Array, list[Array]]:
+    """The least deviance with 1, …, `most` segments, and their ends. `y` has a row for each column.
+
+    Where pruning fails, the plain recursion gives as many as it can, if those are at least the `fewest`.
+    """
+    plain = min(most, _most_plain(*y.shape))
+    if found := _pruned(model, y, positions, most, plain == most):
+        return found
+    if plain < (fewest or most):
+        raise InputError(
+            "the series has such long stretches with no change, or is so smooth, that the exact search would take "
+            "hours; use penalize changes, average it in blocks, or fit a curve with `family=spline`"
+        )
+    return dynamic.best_segmentations(model, y, positions, plain)
+
+
+def _pruned(
+    model: SegmentModel, y: Array, positions: Array, most: int, has_rival: bool
+) -> tuple[Array, list[Array]] | None:
+    """None if pruning fails, or would be slower than the plain recursion where that is a rival."""
     columns, n = y.shape
     if _is_compiled(model, columns) and n * n * most > QUICK_WORK:
         from penalize_cli.solvers.segmentation.pruned import functional_step
 
         return by_steps(functional_step(np.ascontiguousarray(y[0]), model.min_size, MOST_STARTS), n, most)
     # The plain recursion shares each cost among all the counts, which pruning repays only on long series.
-    if most <= _most_plain(columns, n) and n < 10_000 * columns * model.parameters**2:
-        return dynamic.best_segmentations(model, y, positions, most)
+    if has_rival and n < 10_000 * columns * model.parameters**2:
+        return None
     costs = Costs(model, y[0] if columns == 1 else y, np.ones(n), positions)
-    least, ends = by_steps(lambda before: one_more_segment(costs, before, MOST_STARTS), n, most)
-    return least + model.remainder(y).sum(), ends
+    found = by_steps(lambda before: one_more_segment(costs, before, MOST_STARTS), n, most)
+    return found and (found[0] + model.remainder(y).sum(), found[1])
 
 
-def by_steps(step: Step, n: int, most: int) -> tuple[Array, list[Array]]:
+def by_steps(step: Step, n: int, most: int) -> tuple[Array, list[Array]] | None:
     before, least, runs = np.r_[0.0, np.full(n, np.inf)], [], []
     for _ in track(range(most), most, "segments"):
         before, starts = step(before)
         if starts is None:
-            raise InputError(
-                "the series is too smooth for its length, and the exact search would take hours; "
-                "use penalize changes, average it in blocks, or fit a curve with `family=spline`"
-            )
+            return None
         least.append(before[n])
         changes = run_starts(starts).astype(np.int32)  # the best start seldom changes from one end to the next
         runs.append((changes, starts[changes]))

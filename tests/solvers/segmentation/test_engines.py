@@ -4,8 +4,9 @@ import numba
 import numpy as np
 import pytest
 
+from penalize_cli import InputError
 from penalize_cli.likelihoods import BINOMIAL, POISSON
-from penalize_cli.solvers.segmentation import dynamic, pruned
+from penalize_cli.solvers.segmentation import dynamic, pruned, search
 from penalize_cli.solvers.segmentation.costs import Costs, Line, Mean, MeanVariance
 from penalize_cli.solvers.segmentation.partition import one_more_segment, partitions, pruned_partition
 from penalize_cli.solvers.segmentation.screening import segmentations
@@ -90,6 +91,16 @@ def test_the_compiled_engine_agrees(random, kind, min_size):
     least, ends = by_steps(pruned.functional_step(y, min_size, 4000), 700, 25)
     assert least == pytest.approx(dynamic.best_segmentations(Mean(min_size), y[None], t, 25)[0], rel=1e-6)
     assert least[-1] == pytest.approx(sum(len(part) * part.var() for part in np.split(y, ends[-1][:-1])), rel=1e-6)
+
+
+def test_where_pruning_fails_the_plain_recursion_gives_what_it_can(random, monkeypatch):
+    monkeypatch.setattr(search, "MOST_STARTS", 0)
+    monkeypatch.setattr(search, "PLAIN_WORK", 300**2 * (search.PER_COLUMN + 4))
+    y, t = random.standard_normal((1, 300)) + 9 * (np.arange(300) >= 120), np.arange(300.0)
+    ends = search.segmentations(MeanVariance(5), y, t, 8, fewest=3)[1]
+    assert (len(ends), ends[1].tolist()) == (4, [120, 300])
+    with pytest.raises(InputError, match="long stretches with no change"):
+        search.segmentations(MeanVariance(5), y, t, 8)
 
 
 def test_compiling_needs_no_place_for_a_cache(monkeypatch):
