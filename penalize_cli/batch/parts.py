@@ -26,7 +26,8 @@ class Parts:
             for block in self.stream.blocks():
                 total.update(block)
             return total
-        results = self.workers.map(partial(_of_part, empty), [(part, part.table.sizes()) for part in parts], chunk=1)
+        tasks = [(part, part.table.sizes()) for part in parts]
+        results = self.workers.map(partial(_of_part, empty), tasks, share=lambda _: 1)
         for part, result in zip(parts, track(results, len(parts), "parts read"), strict=True):
             statistic, notes = result or _folded(empty, part)
             total.merge(statistic)

@@ -15,6 +15,7 @@ from penalize_cli.report.content import Report
 from penalize_cli.report.outcome import Outcome, Request
 
 MOST_HELD_ROWS = 4_000_000  # of up to 8 columns. Up to here memory is no concern, and reading once is quicker
+MESSAGE_VALUES = 1 << 19  # 4 MB, of which a few for each of a cluster's threads are held here
 
 Method = Callable[[Data], Report]
 
@@ -50,7 +51,11 @@ def tasks_of(keys: dict[str, str], method: Method, data: Data, by: Column | None
 def perform_all(request: Request, tasks: Iterator[Task], workers: Workers) -> Iterator[Outcome]:
     """In order. An outcome whose estimate is yet to be read stays in this process."""
     for stays, run in groupby(tasks, lambda task: bool(task.outcome and task.outcome.blocks)):
-        yield from (map if stays else workers.map)(partial(perform, request), run)
+        yield from (map if stays else partial(workers.map, share=_share))(partial(perform, request), run)
+
+
+def _share(task: Task) -> float:
+    return task.data.n * len(task.data.columns) / MESSAGE_VALUES if task.data else 0
 
 
 def perform(request: Request, task: Task) -> Outcome:

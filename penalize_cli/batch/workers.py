@@ -10,7 +10,6 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
-from itertools import islice
 from typing import Any
 
 from penalize_cli import __version__
@@ -20,7 +19,9 @@ from penalize_cli.data.options import Options, option
 CONNECT_SECONDS = 5
 FIRST_WORKER_SECONDS = 30  # a cluster that scales up from nothing needs a while
 RESTART_SECONDS = 10  # enough for a nanny to replace a worker
-CHUNK = 16  # tasks sent to a cluster in one message
+CHUNK = 16  # the most tasks sent to a cluster in one message
+
+Share = Callable[[Any], float]  # of a message, that a large or long task fills
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,10 @@ class Workers(Options):
         if self.scheduler is not None:
             require_extra("distributed", "cluster", "`scheduler`")
 
-    def map(self, function: Callable[[Any], Any], items: Iterable[Any], chunk: int = CHUNK) -> Iterator[Any]:
-        """The results in the order of the items, few of which are held at once. Long tasks want a `chunk` of 1."""
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any], share: Share = lambda _: 0) -> Iterator[Any]:
+        """The results in the order of the items, few of which are held at once."""
         if self.scheduler is not None:
-            return _on_cluster(self.scheduler, function, iter(items), chunk)
+            return _on_cluster(self.scheduler, function, _chunks(items, share))
         return map(function, items) if self.jobs == 1 else _on_cores(self.jobs, function, items)
 
 
@@ -93,11 +94,22 @@ def _quiet_children() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
+def _chunks(items: Iterable[Any], share: Share) -> Iterator[list[Any]]:
+    chunk, filled = list[Any](), 0.0
+    for item in items:
+        chunk.append(item)
+        if (filled := filled + max(share(item), 1 / CHUNK)) >= 1:
+            yield chunk
+            chunk, filled = [], 0
+    if chunk:
+        yield chunk
+
+
 def _each(function: Callable[[Any], Any], chunk: list[Any]) -> list[Any]:
     return [function(item) for item in chunk]
 
 
-def _on_cluster(address: str, function: Callable[[Any], Any], items: Iterator[Any], size: int) -> Iterator[Any]:
+def _on_cluster(address: str, function: Callable[[Any], Any], chunks: Iterator[list[Any]]) -> Iterator[Any]:
     from distributed import KilledWorker
 
     with _client(address) as client:
@@ -106,7 +118,7 @@ def _on_cluster(address: str, function: Callable[[Any], Any], items: Iterator[An
             _require_same_version(client, address)
             ahead, pending = 4 * max(sum(client.nthreads().values()), 1), deque[Any]()
             while True:
-                while len(pending) < ahead and (chunk := list(islice(items, size))):
+                while len(pending) < ahead and (chunk := next(chunks, None)):
                     pending.append(client.submit(_each, function, chunk, pure=False))
                 if not pending:
                     return
@@ -132,6 +144,7 @@ def _client(address: str) -> Iterator[Any]:
 
     disabled = logging.root.manager.disable
     logging.disable()
+    warnings.filterwarnings("ignore", "Sending large graph")  # a group's rows are meant to travel
     try:
         try:
             with warnings.catch_warnings(action="ignore"):  # of versions that differ in other packages

@@ -48,3 +48,8 @@ def test_an_unreachable_scheduler_is_a_clear_error(run, groups, monkeypatch):
         ran = run(f"slope {groups} --by g --scheduler tcp://127.0.0.1:{ours.getsockname()[1]}")
     assert ran.code == 2
     assert "cannot reach" in ran.err
+
+
+def test_large_tasks_travel_in_small_messages():
+    shares = [2, 0.5, 0.5, *[0] * 17]
+    assert list(map(len, workers._chunks(shares, float))) == [1, 2, 16, 1]
