@@ -9,7 +9,7 @@ from typing import NamedTuple
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.io.layout import SPACES, Layout, Row, is_remark, split
 from penalize_cli.io.spelling import MISSING_NUMBER, is_value
-from penalize_cli.io.totals import BRIEF, PLAIN_TOTAL, TOTAL, label_of, sums_up
+from penalize_cli.io.totals import BRIEF, PLAIN_TOTAL, TOTAL, label_of, leads, sums_up
 
 FOOTER_LINES = 30
 INNER_TOTAL = re.compile(rb'(?i)(?<![^\n\r\t,;|"])(sub-?|grand )?total:?(?![^\n\r\t,;|"])')
@@ -112,10 +112,10 @@ class Footer:
         if BRIEF.fullmatch(label) and not apart and row.index(label) not in self.layout.valued:
             following = label_of(rows[1]) if rows[1:] else None  # Max may be a name, but hardly beside Min or Mean
             return bool(following and not TOTAL.fullmatch(following) and self._sums_up(label, row, above))
-        leads = label in list(dropwhile(lambda cell: not cell, row))[:3]
-        if leads and (PLAIN_TOTAL.fullmatch(label) or apart or (self.layout.valued and not self._is_row(row))):
+        early = label in list(dropwhile(lambda cell: not cell, row))[:3]
+        if early and (apart or (self.layout.valued and not self._is_row(row))):
             return True
-        if self._sums_up(label, row, above):
+        if (PLAIN_TOTAL.fullmatch(label) and leads(label, row, self.layout)) or self._sums_up(label, row, above):
             return True
         self.remark(note("inner-totals", label=_legible(label)))
         return False

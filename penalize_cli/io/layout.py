@@ -10,7 +10,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.io.header import Row, first_of_data, header_of, is_units, names_of, reconsidered
 from penalize_cli.io.options import DELIMITER_NAMES, ReadOptions
 from penalize_cli.io.source import LONGEST_LINE
-from penalize_cli.io.spelling import MISSING_NUMBER, NUMBER, PLAIN, is_value
+from penalize_cli.io.spelling import MISSING, MISSING_NUMBER, NUMBER, PLAIN, is_value
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
 DELIMITERS = ("\t", ";", ",", "|", SPACES)
@@ -29,6 +29,7 @@ class Layout:
     decimal: str | None
     valued: list[int]  # the columns that hold mostly numbers or dates
     plain: set[int]  # the columns that start with numbers which pyarrow can parse
+    labels: list[int]  # the first column and those of text, if they start with no missing cell
     notes: list[Doubt]
 
     def is_row(self, row: Row) -> bool:
@@ -89,7 +90,8 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     decimal = options.decimal or _decimal(data, delimiter)
     is_plain = re.compile(PLAIN[decimal] if decimal else r"[+-]?\d+$").match  # 1.234 may be a thousand
     plain = {j for j in range(width) if all(is_plain(row[j]) or row[j] in MISSING_NUMBER for row in data[:50])}
-    return Layout(delimiter, headers, skipped + starts[first], decimal, valued, plain, notes)
+    labels = [j for j in {0} | {*range(width)} - {*valued} if all(row[j] not in MISSING for row in data[:-2][:50])]
+    return Layout(delimiter, headers, skipped + starts[first], decimal, valued, plain, labels, notes)
 
 
 def _usual_width(rows: list[Row]) -> tuple[int, int]:

@@ -22,6 +22,7 @@ from penalize_cli.io.cells import interpret
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.source import reading
 from penalize_cli.io.spelling import Spelling
+from penalize_cli.io.sums import last_rows
 
 ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_0__|\.\.\.1")  # as pandas and readr name them
 MAX_VALUES = 500_000_000  # 4 GB of floats
@@ -97,7 +98,16 @@ class Table(ABC):
             if len(cells) > 100_000:
                 del cells
                 pa.default_memory_pool().release_unused()
-        return columns
+        keys = {*self.row_names, *self.index}
+        numbers = [column.values for i, column in columns.items() if column.kind == "number" and i not in keys]
+        summaries, doubt = last_rows(numbers, self.lacks_last_label())
+        if doubt:
+            self.remark(doubt)
+        return {i: column.take(slice(-summaries)) for i, column in columns.items()} if summaries else columns
+
+    def lacks_last_label(self) -> bool:
+        """Whether the last row read has a blank where the others have a label."""
+        return False
 
     def _gathered(self, positions: Sequence[int], numeric: Collection[int]) -> dict[int, list[pa.Array]]:
         chunks, values = dict[int, list[pa.Array]]((i, []) for i in positions), 0

@@ -9,12 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.csv as pcsv
 from charset_normalizer import from_bytes
 
-from penalize_cli.data.doubts import note, warning
+from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.arrow import Cells, binary, strings
 from penalize_cli.io.footer import Ending, Footer, inner_total
@@ -22,8 +21,8 @@ from penalize_cli.io.layout import SPACES, Row, recognise
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.rows import Rows
 from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Pipe, Source, reading
-from penalize_cli.io.spelling import MISSING_NUMBER
-from penalize_cli.io.table import Columns, Table
+from penalize_cli.io.spelling import MISSING, MISSING_NUMBER
+from penalize_cli.io.table import Table
 
 UNICODE = ["utf_8", "utf_16", "utf_32"]  # a table has too little text to tell code pages apart
 WIDE = 2000  # pyarrow takes 10 kB for each column of each block, which past this is more than the cells do
@@ -163,26 +162,6 @@ class TextTable(LineTable):
                 )
         return None
 
-    def read(self, positions: Sequence[int], as_text: Collection[int] = (), optional: Collection[int] = ()) -> Columns:
-        """Also drops a last row of sums with no label, if a blank cell or a second sum rules out chance."""
-        columns = super().read(positions, as_text, optional)
-        numbers = [c.values for c in columns.values() if c.kind == "number" and len(c.values) > 5]
-        numbers = [values for values in numbers if np.isfinite(values[-1]) and values[-1] != 0]
-        last_row = self.ending.row if self.ending else []
-        unlabelled = "" in last_row[:1]
-        with np.errstate(over="ignore", invalid="ignore"):
-            if (
-                not numbers
-                or not all(
-                    not np.any(abs(v[-1]) <= 2 * abs(v[-100:-1]))  # which settles most files at once
-                    and np.isclose(np.nansum(v[:-1]), v[-1], rtol=1e-3 if unlabelled else 1e-6, atol=0)  # if rounded
-                    and abs(v[-1]) > 2 * np.nanmax(abs(v[:-1]))
-                    for v in numbers
-                )
-            ):
-                return columns
-        if len(numbers) == 1 and all(cell for cell, name in zip(last_row, self.headers) if name) > unlabelled:  # noqa: B905
-            self.remark(warning("last-row-sum"))
-            return columns
-        self.remark(note("lines-skipped.sums"))
-        return {i: column.take(slice(-1)) for i, column in columns.items()}
+    def lacks_last_label(self) -> bool:
+        row = self.ending.row if self.ending else []
+        return any(row[j] in MISSING for j in self.layout.labels if j < len(row))

@@ -15,13 +15,13 @@ from penalize_cli.io.spelling import PLAIN
 
 _TOTAL = r"((grand|sub|overall)[ -]?)?tota(l[se]?|al|lt)\b"
 PLAIN_TOTAL = re.compile(
-    rf"(?i)({_TOTAL}|summ[ea]|somme|gesamt\w*|insgesamt|razem|celkem|yhteensä|toplam|итого|всего|[合总總][計计]|합계)"
-    r"\W*(\(.*)?"
+    rf"(?i)[-*=_ ]*({_TOTAL}|summ[ea]|somme|gesamt\w*|insgesamt|razem|celkem|yhteensä|toplam|итого|всего"
+    r"|[合总總][計计]|합계)\W*(\(.*)?"
 )
-TOTAL = re.compile(rf"{PLAIN_TOTAL.pattern}|{_TOTAL}.*|.* total|sum\W*")
+TOTAL = re.compile(rf"{PLAIN_TOTAL.pattern}|{_TOTAL}.*|.* total|sum( of .*|\W*)")
 AVERAGE = re.compile(  # only as a row's first word: elsewhere it is a rating
-    r"(?i)(((grand|overall) )?(mean|median|average|avg)|all|overall|st(an)?d(ard)?\.? ?(dev\w*)?|minimum|maximum"
-    r"|mittelwert|durchschnitt|moyenne|promedio)\W*"
+    r"(?i)(((grand|overall|weighted) )?(mean|median|average|avg)( of .*)?|all|overall|st(an)?d(ard)?\.? ?(dev\w*)?"
+    r"|minimum|maximum|mittelwert|durchschnitt|moyenne|promedio)\W*"
 )
 BRIEF = re.compile(r"(?i)(s\.?d|s\.?e\.?m?|var(iance)?|min|max|range|n|count|rows|records)\W*")  # Max, South Dakota
 COLUMNS_EXAMINED = 10
@@ -32,6 +32,11 @@ def label_of(row: Row) -> str | None:
     """The cell that may mark a row as a summary."""
     first = next(filter(None, row), "")
     return first if AVERAGE.fullmatch(first) or BRIEF.fullmatch(first) else next(filter(TOTAL.fullmatch, row), None)
+
+
+def leads(label: str, row: Row, layout: Layout) -> bool:
+    """Whether nothing but a row's number stands before a label. Further right, `total` may be a level."""
+    return label == next((cell for cell, name in zip(row, layout.headers) if cell and name), None) or label == row[0]  # noqa: B905
 
 
 def sums_up(label: str, row: Row, above: Iterable[bytes], layout: Layout) -> bool:
@@ -52,10 +57,11 @@ def sums_up(label: str, row: Row, above: Iterable[bytes], layout: Layout) -> boo
         halves = np.where(np.maximum(lower, higher) <= (0.5 + ROUNDING / 2) * n, 0, np.inf)
         errors = {"med": halves, "min": least, "max": most, "n": n - values, "cou": n - values}
         errors |= dict.fromkeys(("sd", "s.d", "std", "sta"), sd - values)
-        slack = last_digit + ROUNDING * sd
+        slack = last_digit + ROUNDING * sd * leads(label, row, layout)
         agree = abs(errors.get(label[:3].lower(), total / n)) <= slack
         agree |= np.isclose(values, total + n * values, ROUNDING, np.nan_to_num(slack))
-    return bool(2 * agree[n > 1].sum() >= (n > 1).sum())
+    telling = (n > 1) & ((least != 0) | (most != 0))  # any row has the mean of a constant column
+    return bool(2 * agree[telling].sum() >= telling.sum())
 
 
 def _columns(block: bytes, positions: list[int], layout: Layout) -> Array:

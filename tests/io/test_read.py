@@ -460,3 +460,46 @@ def test_a_name_that_is_shaped_like_its_labels_heads_them(run, save, random):
     file = save(**{"5a": [f"{k}a" for k in range(40)], "y": random.random(40)})
     record = run(f"slope {file} --format json").record
     assert (record["n"], record["assumed"][0]) == (40, "polynomial regression of y on 5a")  # a is a unit
+
+
+SITES = "site,a,b\n" + "".join(f"s{i},{i}.5,{i * i}.25\n" for i in range(1, 8))  # means 4.5, 20.25; sums 31.5, 141.75
+
+
+@pytest.mark.parametrize(
+    ("last", "rows", "doubts"),
+    [
+        (",4.5,20.25", 7, ["lines-skipped.sums"]),
+        ("NA,,20.25", 7, ["lines-skipped.sums"]),
+        (",4.5,141.75", 7, ["lines-skipped.sums"]),
+        (",31.5,141.75\n,4.5,20.25", 7, ["lines-skipped.sums"]),
+        ("World,31.5,141.75", 7, ["lines-skipped.sums"]),
+        (",,20", 8, ["last-row-sum"]),
+        (",4.5,22.25", 8, []),
+        ("s8,4.5,20.25", 8, []),
+        ("**Total**,1,1", 7, ["lines-skipped.below"]),
+        ("Weighted average,4.5,20.3", 7, ["lines-skipped.below"]),
+    ],
+)
+def test_a_last_row_of_sums_or_means(last, rows, doubts):
+    data = read(SITES + last, Roles(x=["a,b"]))
+    assert (data.n, said(data)) == (rows, doubts)
+
+
+def test_means_under_a_row_number_and_sums_in_parquet_are_doubted():
+    values = [1, 2, 4, 8, 16, 32, 33]
+    numbered = ",y\n" + "".join(f"{i},{y}\n" for i, y in enumerate([*values, 96 / 7]))
+    for content in (numbered, parquet(y=[*values, 96])):
+        assert (read(content).n, said(read(content))) == (8, ["last-row-sum"])
+
+
+@pytest.mark.parametrize(("last", "rows"), [("2024,total,30.5", 8), ("2024,Total,20.25", 7), ("2024,Total,142", 7)])
+def test_total_in_a_later_column_needs_numbers_to_match(last, rows):
+    assert read("year,loss,y\n" + "".join(f"2024,partial,{i * i}.25\n" for i in range(1, 8)) + last).n == rows
+
+
+def test_a_value_that_was_filled_in_with_the_mean_is_data():
+    assert said(read("y\n" + "".join(f"{y}\n" for y in [1, 2, 7 / 3, 4, 1, 2, 4, 7 / 3]))) == []
+
+
+def test_total_after_the_index_of_pandas_is_a_label():
+    assert read(",site,y\n0,p,1\n1,q,2\n2,r,4\n3,Total,1\n").n == 3

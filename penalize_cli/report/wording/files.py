@@ -4,9 +4,8 @@ SENTENCES = {
     "lines-skipped.above": "Skipped {lines:#line} above the table.",
     "lines-skipped.units": "Skipped the row of units below the header.",
     "lines-skipped.below": 'Skipped {lines:#line} of totals or remarks below the table, starting at "{first}".',
-    "lines-skipped.sums": "Skipped the last row, which is the total of the others.",
-    "last-row-sum": "The last row is the sum of the others, but is not labelled so, and was kept. If it is a total, "
-    "delete it.",
+    "lines-skipped.sums": "Skipped {rows:#row} of sums or means at the end of the table.",
+    "last-row-sum": "The last row is the sum or the mean of the others, and was kept. If it is a total, delete it.",
     "inner-totals": 'Rows labelled "{label}" within the table are read as data. If they sum other rows, delete them.',
     "no-header": "The first row is read as data; if it names columns, pass `header`.",
     "no-header.doubtful": 'The first row, "{row}", is read as data but may name the columns. Pass `header` if it does, '
