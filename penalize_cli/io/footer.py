@@ -7,12 +7,13 @@ from itertools import chain, dropwhile, takewhile
 from typing import NamedTuple
 
 from penalize_cli.data.doubts import Doubt, note, warning
-from penalize_cli.io.layout import SPACES, Layout, Row, is_remark, split
+from penalize_cli.io.layout import SPACES, Layout, Row, legible, split
 from penalize_cli.io.spelling import MISSING_NUMBER, is_value
 from penalize_cli.io.totals import BRIEF, PLAIN_TOTAL, TOTAL, label_of, leads, sums_up
 
 FOOTER_LINES = 30
 INNER_TOTAL = re.compile(rb'(?i)(?<![^\n\r\t,;|"])(sub-?|grand )?total:?(?![^\n\r\t,;|"])')
+RULE = re.compile(r"[-=_*+]{5,}")
 PROSE = re.compile(
     r"(?i)(sources?|notes?|quelle|copyright|generated|exported|printed|downloaded)[: ]|[*©†]|[^:]*[^\W\d]: "
 )
@@ -23,10 +24,6 @@ def inner_total(block: bytes) -> Doubt | None:
     at = max(block.rfind(b"otal"), block.rfind(b"OTAL"))
     found = INNER_TOTAL.search(block, max(at - 1000, 0)) if at >= 0 else None
     return found and (warning if found[1] else note)("inner-totals", label=found[0].decode())
-
-
-def _legible(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 class Line(NamedTuple):
@@ -56,14 +53,15 @@ class Footer:
         while len(suspects) < FOOTER_LINES and (last := self._last_line(block[:end])):
             end, line, row = last
             ends_a_cell = line.count('"') % 2 and block.count(b'"', 0, end) % 2
-            if not end or ends_a_cell or not (self._is_prose(row, block[:end]) or label_of(row)):
+            unclosed = line.count('"') % 2 and self.layout.is_row(line.split(self.layout.delimiter))
+            if not end or ends_a_cell or unclosed or not (self._is_prose(last, block[:end]) or label_of(row)):
                 break
             suspects.insert(0, last)
         table = block[: suspects[0].start] if suspects else block
         footer = list(takewhile(lambda line: not self._is_level(label_of(line.row), table), reversed(suspects)))[::-1]
-        while footer and not self._starts_footer([line.row for line in footer], block[: footer[0].start]):
+        while footer and not self._starts_footer(footer, block[: footer[0].start]):
             del footer[0]
-        if skipped := [_legible(line.text.strip(" \t,;|")[:60]) for line in footer if not is_remark(line.text)]:
+        if skipped := [legible(line.text) for line in footer]:
             self.remark(note("lines-skipped.below", lines=len(skipped), first=skipped[0]))
         start, line, row = self._last_line(block[: footer[0].start] if footer else block) or (0, "", [])
         return Ending(len(block) - start - len(line.encode(errors="surrogateescape")), row)
@@ -87,10 +85,11 @@ class Footer:
         lacking = len(self.layout.headers) - len(row) if len(valued) > 1 and len(row) > valued[-1] else 0
         return self.layout.is_row(row + [""] * lacking)
 
-    def _is_prose(self, row: Row, above: bytes) -> bool:
+    def _is_prose(self, line: Line, above: bytes) -> bool:
         """Whether a line has words where a row has its numbers."""
-        label, width, valued = next(filter(None, row)), len(self.layout.headers), self.layout.valued
-        if len(row) != width and is_remark(label):
+        row, width, valued = line.row, len(self.layout.headers), self.layout.valued
+        label = next(filter(None, row))
+        if self.layout.is_comment(line.text.lstrip(" ")) or RULE.fullmatch("".join(row)):
             return True
         if not valued or is_value(label) or label in MISSING_NUMBER or not re.search(r"[^\W\d]{2}", label):
             return False
@@ -100,24 +99,27 @@ class Footer:
         if PROSE.match(label) or (self.layout.delimiter == SPACES and len(row) != width and 0 in valued):
             return not self._is_row(row)
         alone = sum(map(bool, row)) == 1 and (len(row) < width or " " in label)
-        return (alone or after_gap) and not any(is_value(row[j]) for j in valued if j < len(row))
+        sentence = label.count(" ") > 1 and (len(row) != width or 0 in valued)  # cut at its commas
+        return (alone or sentence or after_gap) and not any(is_value(row[j]) for j in valued if j < len(row))
 
-    def _starts_footer(self, rows: list[Row], above: bytes) -> bool:
+    def _starts_footer(self, lines: list[Line], above: bytes) -> bool:
         """Whether the first of them does, as prose or a total. What may be a name needs a gap, or numbers to match."""
-        row, label = rows[0], label_of(rows[0])
-        if label is None or self._is_prose(row, above):
+        row, label = lines[0].row, label_of(lines[0].row)
+        if label is None or self._is_prose(lines[0], above):
             return True
         double_spaced = above[-1000:].splitlines()[-3:-2] == [b""]
         apart = self._follows_gap(above) and not double_spaced
         if BRIEF.fullmatch(label) and not apart and row.index(label) not in self.layout.valued:
-            following = label_of(rows[1]) if rows[1:] else None  # Max may be a name, but hardly beside Min or Mean
+            following = (
+                label_of(lines[1].row) if lines[1:] else None
+            )  # Max may be a name, but hardly beside Min or Mean
             return bool(following and not TOTAL.fullmatch(following) and self._sums_up(label, row, above))
         early = label in list(dropwhile(lambda cell: not cell, row))[:3]
         if early and (apart or (self.layout.valued and not self._is_row(row))):
             return True
         if (PLAIN_TOTAL.fullmatch(label) and leads(label, row, self.layout)) or self._sums_up(label, row, above):
             return True
-        self.remark(note("inner-totals", label=_legible(label)))
+        self.remark(note("inner-totals", label=legible(label)))
         return False
 
     def _sums_up(self, label: str, row: Row, above: bytes) -> bool:

@@ -10,13 +10,15 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.io.header import Row, first_of_data, header_of, is_units, names_of, reconsidered
 from penalize_cli.io.options import DELIMITER_NAMES, ReadOptions
 from penalize_cli.io.source import LONGEST_LINE
-from penalize_cli.io.spelling import MISSING, MISSING_NUMBER, NUMBER, PLAIN, is_value
+from penalize_cli.io.spelling import MISSING, MISSING_NUMBER, NUMBER, PLAIN, SPREADSHEET_ERRORS, is_value
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
 DELIMITERS = ("\t", ";", ",", "|", SPACES)
 ONE_COLUMN = "\x1f"  # a delimiter that no file holds
 LINES_EXAMINED = 300
 NO_TABLE = re.compile(r"""\{\s*(["'}]|$)|\[([\[{"]|$)|<\?xml|<!DOCTYPE""")
+HASH = re.compile(f"#(?!{'|'.join(re.escape(error[1:]) for error in SPREADSHEET_ERRORS)})")
+COMMENT = re.compile(r"#+(\s|$)")
 
 csv.field_size_limit(LONGEST_LINE)
 
@@ -30,6 +32,7 @@ class Layout:
     valued: list[int]  # the columns that hold mostly numbers or dates
     plain: set[int]  # the columns that start with numbers which pyarrow can parse
     labels: list[int]  # the first column and those of text, if they start with no missing cell
+    hashed: bool  # whether labels start with #, as colours and ranks do
     notes: list[Doubt]
 
     def is_row(self, row: Row) -> bool:
@@ -37,10 +40,24 @@ class Layout:
         cells = [row[j].strip(' "') for j in self.valued] if len(row) == len(self.headers) else []
         return any(map(is_value, cells)) and all(is_value(cell) or cell in MISSING_NUMBER for cell in cells)
 
+    def is_comment(self, line: str) -> bool:
+        """A line such as `#1 Crush,3.5` is a row: it has no space after its #, and numbers in their places."""
+        if not HASH.match(line):
+            return False
+        if self.hashed:
+            row = split([line], self.delimiter)[1]
+            return len(row) != len(self.headers) and not any(map(is_value, row))
+        return bool(COMMENT.match(line)) or not self.is_row(split([line], self.delimiter)[1])
+
 
 def is_remark(line: str) -> bool:
     """Whether a line that does not fit the table is blank, a comment or a code fence."""
     return not line.strip(" \t,;|\x1a\r\n") or line.lstrip().startswith(("#", "```"))
+
+
+def legible(text: str) -> str:
+    """For a message."""
+    return text.strip(" \t,;|\r\n")[:60].encode(errors="replace").decode()
 
 
 def split(lines: list[str], delimiter: str) -> dict[int, Row]:
@@ -67,7 +84,8 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     full = [row for row in rows if len(row) == width]
     middle = [[cell for cell in cells if cell not in MISSING_NUMBER] for cells in zip(*full[len(full) // 2 :][:20])]  # noqa: B905
     valued = [j for j, cells in enumerate(middle) if 2 * sum(map(is_value, cells)) > len(cells)]
-    first = first_of_data(rows, width, valued)
+    hashed = 0 not in valued and sum(row[0].startswith("#") for row in full[1:]) > 0.9 * len(full[1:])
+    first = first_of_data([row if hashed or not COMMENT.match("".join(row[:1])) else [] for row in rows], width, valued)
     header = None if options.header is False else header_of(rows, width, valued, first, options)
     starts, notes = [0, *numbered], list[Doubt]()
     if options.header is None:
@@ -91,7 +109,7 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     is_plain = re.compile(PLAIN[decimal] if decimal else r"[+-]?\d+$").match  # 1.234 may be a thousand
     plain = {j for j in range(width) if all(is_plain(row[j]) or row[j] in MISSING_NUMBER for row in data[:50])}
     labels = [j for j in {0} | {*range(width)} - {*valued} if all(row[j] not in MISSING for row in data[:-2][:50])]
-    return Layout(delimiter, headers, skipped + starts[first], decimal, valued, plain, labels, notes)
+    return Layout(delimiter, headers, skipped + starts[first], decimal, valued, plain, labels, hashed, notes)
 
 
 def _usual_width(rows: list[Row]) -> tuple[int, int]:

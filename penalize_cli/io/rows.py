@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
-from penalize_cli.io.layout import SPACES, Layout, Row, is_remark, split
+from penalize_cli.io.layout import HASH, SPACES, Layout, Row, is_remark, legible, split
 
 LINES_TRIED = 30  # of those that a quote would swallow
 
@@ -24,22 +24,34 @@ class Rows:
     padded: bool = False
     unquoted: bool = False
     dittoed: set[int] = field(default_factory=set)  # the columns in which ditto marks were met
+    hashes: set[bool] = field(default_factory=set)  # whether a line with a # was noted as a comment, and as a row
 
     def cut(self, block: bytes, last: bool) -> tuple[list[Row], bytes]:
         """Rows of the table's width, and the start of one that the next block must end."""
         raw, rows, i = block.splitlines(keepends=True), list[Row](), 0
         lines = [*(line.decode(errors="surrogateescape") for line in raw), "\n"]
         while i < len(raw):
+            if self._is_comment(lines[i]):
+                i += 1
+                continue
             row, span = self._quoted(lines, i, last) if '"' in lines[i] else (self._literal(lines[i]), 1)
             if not span:
                 break
             if len(row) != len(self.layout.headers):
-                row = [] if is_remark(lines[i]) else self._fitted(row, lines[i])
+                row = [] if is_remark(lines[i]) and lines[i][0] != "#" else self._fitted(row, lines[i])
             if "".join(row).strip(" \t\x1a`") or (row and self.every_row) or len(row) == 1:  # in a lone column, a value
                 rows.append(row)
                 self.count += 1
             i += span
         return rows, b"".join(raw[i:])
+
+    def _is_comment(self, line: str) -> bool:
+        """The first line with a # is noted, whichever way it is taken."""
+        comment = self.layout.is_comment(line)
+        if comment not in self.hashes and (comment or (HASH.match(line) and not self.layout.hashed)):
+            self.hashes.add(comment)
+            self.remark(note("lines-skipped.comment" if comment else "lines-skipped.hash", line=legible(line)))
+        return comment
 
     def _literal(self, line: str) -> Row:
         return line.rstrip("\r\n").split(self.layout.delimiter)

@@ -8,10 +8,11 @@ from penalize_cli.data.columns import Kind
 
 # Missing in any column. "None" or "-" may be a true category, so they are missing among numbers only.
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT")
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#NV")
 MISSING_NUMBER = (
     *MISSING,
     *("na", "Na", "N/a", "NAN", "None", "none", "Null", "missing", ".", "-", "--", "–", "—", "?", "\\N"),
-    *("#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#NV"),
+    *SPREADSHEET_ERRORS,
 )
 
 PLAIN = {m: rf"^[+-]?(?:(?:\d+[{m}]?\d*|[{m}]\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity|nan))$" for m in ".,"}

@@ -17,7 +17,7 @@ from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.arrow import Cells, binary, strings
 from penalize_cli.io.footer import Ending, Footer, inner_total
-from penalize_cli.io.layout import SPACES, Row, recognise
+from penalize_cli.io.layout import HASH, SPACES, Row, recognise
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.rows import Rows
 from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Pipe, Source, reading
@@ -26,6 +26,7 @@ from penalize_cli.io.table import Table
 
 UNICODE = ["utf_8", "utf_16", "utf_32"]  # a table has too little text to tell code pages apart
 WIDE = 2000  # pyarrow takes 10 kB for each column of each block, which past this is more than the cells do
+HASHED_LINE = re.compile(HASH.pattern.encode() + rb"(?<![^\n\r]#)")
 BLANK_ROW = re.compile(rb'[\n\r][ \t,;|"`\x1a]+(?:[\n\r]|\Z)')
 
 
@@ -111,7 +112,8 @@ class TextTable(LineTable):
             labelled = len(self.layout.valued) < len(self.names) and not self.every_row
             if labelled and (doubt := inner_total(block)):
                 self.remark(doubt)
-            if (cells := self._regular(block, positions, numeric)) is not None:
+            commented = not self.layout.hashed and b"#" in block and HASHED_LINE.search(block)
+            if not commented and (cells := self._regular(block, positions, numeric)) is not None:
                 rows.count, carried = rows.count + len(cells[0]), b""
             else:
                 cut, carried = rows.cut(block, last or len(carried) > LONGEST_LINE)

@@ -105,6 +105,9 @@ FORMS = {
     "missing last cell": "a,b,note\n1.5,1200\n-2.25,3,hi\n4,50.5,ho\n",
     "footer": CLEAN + "\nSource: ONS, 2024\n* provisional\n",
     "padded footer": CLEAN + ",\nPrinted by Ann,\n",
+    "footer with a comma": CLEAN + "Values are provisional, see notes\n",
+    "rule below": CLEAN + "-----,-----\n",
+    "row commented out": CLEAN.replace("-2.25", "#7,7\n-2.25"),
     "row count": CLEAN + "(3 rows)\n",
     "total of means": "n,a,b\np,1.5,1200\nq,-2.25,3\nr,4,50.5\nAverage,1.08,417.8\n",
     "unclosed quote": 'a,b,c\n1.5,1200,"cut, off\n-2.25,3,x\n4,50.5,"y"\n',
@@ -503,3 +506,25 @@ def test_a_value_that_was_filled_in_with_the_mean_is_data():
 
 def test_total_after_the_index_of_pandas_is_a_label():
     assert read(",site,y\n0,p,1\n1,q,2\n2,r,4\n3,Total,1\n").n == 3
+
+
+@pytest.mark.parametrize("at", [0, 1, 4, 8])
+@pytest.mark.parametrize("comment", ["# s9,1.5,99", "# one, two, three", "#moved,here,then", '# 5" of rain'])
+def test_a_comment_as_wide_as_the_table(comment, at):
+    lines = SITES.splitlines()
+    data = read("\n".join([*lines[:at], comment, *lines[at:]]), Roles(x=["a,b"]))
+    assert (data.matrix.sum(axis=0).tolist(), data.doubts[0].code) == ([31.5, 141.75], "lines-skipped")
+
+
+@pytest.mark.parametrize(
+    ("last", "doubts"),
+    [("#1 Crush", ["lines-skipped.hash"]), ('"# 5"', []), ("#N/A", []), ('"s8', ["ragged-rows.quote"])],
+)
+def test_a_last_label_with_a_hash_or_an_open_quote_is_a_row(last, doubts):
+    data = read(f"{SITES}{last},1.5,99\n", Roles(x=["a,b"]))
+    assert (data.n, said(data)) == (8, doubts)
+
+
+def test_labels_that_all_start_with_a_hash():
+    data = read("rank,y,remark\n# 1,5,p\n# 2,7\n# 3,9,q\n# 4,2,r\n", Roles(x=["y"]))
+    assert (data.n, said(data)) == (4, ["ragged-rows.short"])

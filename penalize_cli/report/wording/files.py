@@ -4,6 +4,9 @@ SENTENCES = {
     "lines-skipped.above": "Skipped {lines:#line} above the table.",
     "lines-skipped.units": "Skipped the row of units below the header.",
     "lines-skipped.below": 'Skipped {lines:#line} of totals or remarks below the table, starting at "{first}".',
+    "lines-skipped.comment": 'Skipped lines that start with # as comments, starting at "{line}". To keep one as a row, '
+    "put its first cell in quotes.",
+    "lines-skipped.hash": 'The line "{line}" is read as a row. If it is a comment, put a space after its #.',
     "lines-skipped.sums": "Skipped {rows:#row} of sums or means at the end of the table.",
     "last-row-sum": "The last row is the sum or the mean of the others, and was kept. If it is a total, delete it.",
     "inner-totals": 'Rows labelled "{label}" within the table are read as data. If they sum other rows, delete them.',
