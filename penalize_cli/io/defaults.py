@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -11,8 +12,18 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
 from penalize_cli.io.table import Columns, Table
 
-IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|(row|record|user|obs)id)|.*[a-z]I[dD]|[A-Z]ID")
-COUNTER = re.compile(r"(?i:index|level_0|idx|key|pk|no\.?|nr\.?|#|obs|(row|record)[ _.]?(names?|no|num|number)?)")
+IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|(row|record|user|obs|patient|subject|customer|sample)id)|.*[a-z]I[dD]|[A-Z]ID"
+)
+COUNTER = re.compile(
+    r"(?i)index|level_0|idx|key|pk|#|obs|serial|((s|sr|sl|serial)[ _.]*)?n[or]\.?"
+    r"|(row|record)[ _.]?(names?|no|nr|num|number)?"
+)
+NUMBERED = re.compile(r"(?i).*[\W_](no|nr|num|number)\.?")  # of a customer, but also of a run or a day
+# What R, data.table, Spark and DuckDB call an index that had no name; and names which show that it is no such thing.
+STAND_IN = re.compile(r"X(\.\d+)?|V1|_c0|column0+")
+SIBLING = re.compile(r"Y\d*|V2|_c1|column0*1")
+LEVEL = re.compile(r"|level_\d|Unnamed: \d")  # of a pandas index that has several
 CODE = re.compile(r"(?i:(.*[\W_])?(zip|(zip|post|postal|bar)?code|sku|isbn|ref|phone))")
 MOST_TYPOS = 0.1  # a larger share of cells such as 1234A among numbers are no slips: the column holds codes
 
@@ -25,6 +36,11 @@ def default_variables(table: Table, columns: Columns, has_response: bool, with_t
     filled = [i for i, column in columns.items() if not np.isnan(column.values).all()]
     first = min(table.variables, default=0)
     keys = [i for i in filled if i in table.index or is_identifier(columns[i], i <= first, with_text)]
+    keys += [i for i in _levels(table) if i in filled and _is_whole(columns[i])]
+    suspects = [i for i in _stand_ins(table) if i in filled and _is_serial(columns[i])]
+    others = [i for i in set(filled) - {*keys, *suspects, *table.row_names} if columns[i].kind == "number"]
+    if len(others) + has_response > 1:  # beside one other variable, it may well be x
+        keys += [i for i in suspects if np.all(np.diff(columns[i].values) == 1)]
     usual = sorted(set(filled) - {*keys, *table.row_names})
     numbers = [i for i in usual if _holds(table, i, columns) == "number"]
     dates = [i for i in filled if _holds(table, i, columns) == "date"]
@@ -42,7 +58,21 @@ def default_variables(table: Table, columns: Columns, has_response: bool, with_t
         if i in table.unread and _holds(table, i, columns) != "code":
             raise InputError(f"{table.unread[i]}; or leave the column out with `drop`")
     _remark(table, columns, chosen, keys, filled)
+    if used := [i for i in chosen if i in keys or i in suspects or _is_named_like_a_key(columns[i])]:
+        table.remark(note("identifier.used", columns=[table.names[i] for i in used]))
     return chosen
+
+
+def _levels(table: Table) -> list[int]:
+    """The first columns, if several have no name of their own and others do."""
+    unnamed = list(takewhile(lambda i: LEVEL.fullmatch(table.headers[i]), range(len(table.headers))))
+    return unnamed if 1 < len(unnamed) < len(table.headers) else []
+
+
+def _stand_ins(table: Table) -> list[int]:
+    if any(map(SIBLING.fullmatch, table.headers)):
+        return []
+    return list(takewhile(lambda i: STAND_IN.fullmatch(table.headers[i]), table.variables))
 
 
 def _remark(table: Table, columns: Columns, chosen: Sequence[int], keys: Sequence[int], filled: Sequence[int]) -> None:
@@ -50,7 +80,6 @@ def _remark(table: Table, columns: Columns, chosen: Sequence[int], keys: Sequenc
     empty = set(columns) - set(filled)
     for doubt, positions in {
         "identifier.left-out": [i for i in unused if i in keys],
-        "identifier.used": [i for i in chosen if i in keys or _is_named_like_a_key(columns[i])],
         "columns-ignored.text": [i for i in unused if i not in keys and i not in empty],
         "columns-ignored.empty": [i for i in unused if i in empty and table.headers[i]],
     }.items():
@@ -60,7 +89,16 @@ def _remark(table: Table, columns: Columns, chosen: Sequence[int], keys: Sequenc
 
 def _is_named_like_a_key(column: Column) -> bool:
     counts = COUNTER.fullmatch(column.name) and 2 * np.sum(np.diff(column.values) == 1) > len(column.values)
+    counts = counts or (NUMBERED.fullmatch(column.name) and _is_serial(column))
     return column.kind == "number" and bool(IDENTIFIER.fullmatch(column.name) or CODE.fullmatch(column.name) or counts)
+
+
+def _is_whole(column: Column) -> bool:
+    return column.kind == "number" and not np.any(column.values[np.isfinite(column.values)] % 1)
+
+
+def _is_serial(column: Column) -> bool:
+    return _is_whole(column) and len(np.unique(column.values)) == len(column.values)
 
 
 def is_identifier(column: Column, is_first: bool = False, any_text: bool = False) -> bool:

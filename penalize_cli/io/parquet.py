@@ -43,7 +43,7 @@ class ParquetTable(Table):
             self.pieces.append(Piece(source, groups, keys))
             for key, kind in zip(_keys(schema.names), schema.types, strict=True):
                 types[key] = _common(types.get(key, kind), kind)
-            index |= {*keys, *_pandas_index(schema)}
+            index |= {*keys, *_pandas_index(schema), *_pandas_periods(schema)}
         types |= {(key, 0): pa.string() for _, keys in files for key in keys if (key, 0) not in types}
         self.types, self.keys = list(types.values()), list(types)
         super().__init__(name, [header for header, _ in types], options)
@@ -153,6 +153,11 @@ def _pandas_index(schema: pa.Schema) -> list[str]:
         return [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
     except (TypeError, KeyError, ValueError):
         return []
+
+
+def _pandas_periods(schema: pa.Schema) -> list[str]:
+    """Months and quarters, which are stored as their serial numbers."""
+    return [field.name for field in schema if b"pandas.period" in (field.metadata or {}).values()]
 
 
 def _is_opaque(kind: pa.DataType) -> bool:

@@ -24,7 +24,7 @@ from penalize_cli.io.source import reading
 from penalize_cli.io.spelling import Spelling
 from penalize_cli.io.sums import last_rows
 
-ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_0__|\.\.\.1")  # as pandas and readr name them
+ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|__null_dask_index__|\.\.\.1")  # the last is readr's
 MAX_VALUES = 500_000_000  # 4 GB of floats
 MAX_BYTES = 8 << 30
 

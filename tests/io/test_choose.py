@@ -123,3 +123,28 @@ def test_a_partitioned_folder(tmp_path):
     for name, groups in (("year", ["2023", "2024", "2024"]), ("key", ["0xff", "ok", "ok"])):
         data, by = choose_variables(open_table(str(tmp_path), ReadOptions()), Roles(by=name))
         assert (data.matrix.tolist(), by.as_text()) == ([[1], [2], [3.5]], groups)
+
+
+@pytest.mark.parametrize(
+    ("header", "names", "doubts"),
+    [
+        ("X,a,b", "a b", ["identifier.left-out"]),
+        ("_c0,a,b", "a b", ["identifier.left-out"]),
+        ("S.No,a,b", "a b", ["identifier.left-out"]),
+        (",,b", "b", ["identifier.left-out"]),
+        (",X,b", "X b", ["identifier.used"]),
+        ("run_number,a,b", "run_number a b", ["identifier.used"]),
+        ("X,Z,Y", "X Z Y", []),
+        (",X,Y", "X Y", []),
+        ("V1,V2,V3", "V1 V2 V3", []),
+    ],
+)
+def test_a_first_column_that_counts_the_rows(table, header, names, doubts):
+    data = choose_variables(table(f"{header}\n1,4,2.5\n2,9,1.5\n3,7,8.5\n"), Roles())[0]
+    assert ([column.name for column in data.x], [doubt.name for doubt in data.doubts]) == (names.split(), doubts)
+
+
+def test_periods_of_pandas_are_no_variable(tmp_path):
+    month = pa.field("month", pa.int64(), metadata={"ARROW:extension:name": "pandas.period"})
+    pq.write_table(pa.table([[600, 601], [1.5, 2.5]], pa.schema([month, ("y", pa.float64())])), tmp_path / "file")
+    assert choose_variables(open_table(str(tmp_path / "file"), ReadOptions()), Roles())[0].matrix.shape == (2, 1)
