@@ -59,9 +59,8 @@ def reconsidered(
             return None, first, [warning("no-header.doubtful", row=", ".join(rows[first][:4]))]
     if header is not None and names and names[0]:
         signs = _signs_of_data(names, below(header), valued)
-        upper = header_of(rows[: header + 1], width, valued, header, ReadOptions()) if signs else None
-        if signs + (upper is not None and all(rows[upper]) and len(rows[upper]) == width) > 1:
-            return upper, header, []
+        if signs > 1:
+            return header_of(rows[: header + 1], width, valued, header, ReadOptions()), header, []
         if signs:
             return header, first, [note("no-header.possible", row=", ".join(names[:4]))]
     return header, first, []
@@ -138,7 +137,13 @@ def _signs_of_data(row: Row, below: list[Row], valued: list[int]) -> int:
         return 2
     if nameless and valued:
         return any(kin) + any(row[j] for j in valued)
-    return int(kin[0] if valued else all(kin))
+    return int(kin[0] or _is_one_of(row[0], [other[0] for other in below]) if valued else all(kin))
+
+
+def _is_one_of(cell: str, labels: list[str]) -> bool:
+    """Whether a word is one more in a list of distinct labels of its length, as p is over q, r and s."""
+    alike = all(label.isalpha() and len(label) == len(cell) for label in labels)
+    return alike and len({cell, *labels}) > len(labels) > 2
 
 
 def _signs_of_names(row: Row, below: list[Row], valued: list[int], quoted: bool) -> int:

@@ -30,7 +30,9 @@ class JsonTable(LineTable):
             raise InputError(f"{source.name} is empty: its objects have no keys")
         super().__init__(source.name, [_text(key) for (key,) in self.keys], options)
         self.nested = {fold(".".join(keys)): keys for row in rows[:ROWS_SEARCHED] for keys in _leaves(row) if keys[1:]}
-        if self.nested:
+        if len(rows) == 1:  # as pandas writes a whole table, unless it is told otherwise
+            self.advice = "It is one JSON object, and so one row; save it as JSON Lines, with one object for each row"
+        elif self.nested:
             self.advice = f'A nested key is named like "{_text(".".join(next(iter(self.nested.values()))))}"'
 
     def matches(self, name: str) -> list[int]:

@@ -74,7 +74,8 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     if all(map(is_remark, lines)):
         raise InputError("it is empty" + (f" after `skip_rows={skipped}`" if skipped else ""))
     if NO_TABLE.match(lines[0]):
-        raise InputError("it looks like JSON or XML, not a table; save it as CSV, JSON Lines or Parquet")
+        kind = {"[": "a JSON array", "{": "one JSON object", "<": "XML or HTML"}[lines[0][0]]
+        raise InputError(f"it looks like {kind}; save it as JSON Lines, with one object a line, or as CSV or Parquet")
     delimiter = DELIMITER_NAMES.get(options.delimiter or "", options.delimiter) or _delimiter(lines)
     numbered = split(lines, delimiter)
     rows = list(numbered.values())

@@ -10,7 +10,13 @@ from penalize_cli.io.table import Table
 from penalize_cli.io.text import TextTable, decoded
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-UNREAD_FORMATS = {b"\xfd7zXZ": "compressed with xz", b"ARROW1": "a Feather file", b"%PDF": "a PDF document"}
+UNREAD_FORMATS = {
+    rb"\xfd7zXZ": "compressed with xz; unpack it, or use gzip, bzip2 or zstd",
+    rb"(?s).{257}ustar[\0 ]": "a tar archive; unpack it",
+    rb"PAR1\x15": "a compressed Parquet file; unpack it",
+    rb"ARROW1": "a Feather file; save it as CSV or Parquet",
+    rb"%PDF": "a PDF document; save its table as CSV",
+}
 
 
 def open_table(path: str, options: ReadOptions) -> Table:
@@ -27,10 +33,11 @@ def open_table(path: str, options: ReadOptions) -> Table:
             if source is None:
                 return ParquetTable.of_folder(path, options)
             return ParquetTable(source.name, [(source, {})], options)
+        head = source.head()
         for magic, what in UNREAD_FORMATS.items():
-            if start.startswith(magic):
-                raise InputError(f"{source.name} is {what}; save it as CSV or Parquet")
-        text, encoding = decoded(source, source.head(), options.encoding)
+            if re.match(magic, head):
+                raise InputError(f"{source.name} is {what}")
+        text, encoding = decoded(source, head, options.encoding)
         if re.match(r'\s*\{\s*["}]', text) and options.delimiter is None:
             from penalize_cli.io.jsonl import JsonTable
 

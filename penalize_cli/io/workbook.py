@@ -29,7 +29,7 @@ RESULT = re.compile(rb"</f><v ?/?>([^<]*)")
 def open_sheet(source: Source, options: ReadOptions) -> Table:
     content, text = io.BytesIO(source.seekable().read()), io.StringIO()
     try:
-        _require_ordinary_size(source.name, content)
+        _require_ordinary_workbook(source.name, content)
         blanked = _without_stand_ins(content)
         content = io.BytesIO(blanked or content.getvalue())
         book = CalamineWorkbook.from_filelike(content)
@@ -93,10 +93,12 @@ def _without_stand_ins(content: io.BytesIO) -> bytes | None:
     return copy.getvalue()
 
 
-def _require_ordinary_size(name: str, content: io.BytesIO) -> None:
+def _require_ordinary_workbook(name: str, content: io.BytesIO) -> None:
     if not zipfile.is_zipfile(content):
         return
     with zipfile.ZipFile(content) as archive:
+        if not any(member.lower().endswith((".xml", ".rels")) for member in archive.namelist()):
+            raise InputError(f"{name} is a zip archive; unpack it, or use gzip, bzip2 or zstd")
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise InputError(f"{name} expands to over the limit of {MAX_BYTES >> 30} GB; save the sheet as CSV")
         for member in archive.namelist():

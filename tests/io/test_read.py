@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import json
+import lzma
 import tempfile
 import zipfile
 from pathlib import Path
@@ -56,6 +57,12 @@ def workbook(sheets, corner="B9", merged=None):
             merges = f'<mergeCells><mergeCell ref="{merged}"/></mergeCells>' if merged else ""
             sheet = f'<worksheet><dimension ref="A1:{corner}"/><sheetData>{cells}</sheetData>{merges}</worksheet>'
             archive.writestr(f"xl/worksheets/{name}.xml", sheet)
+    return content.getvalue()
+
+
+def zipped(text):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("data.csv"), text)
     return content.getvalue()
 
 
@@ -203,12 +210,16 @@ def test_a_first_row_is_compared_with_the_others(top, name, rows, doubts):
     assert (data.x[0].name, data.n, said(data)) == (name, rows, doubts)
 
 
-@pytest.mark.parametrize(
-    "top", ["a,timeout\na,", "g,y\na,oops\na,", "run9,timeout\nrun1,", "name,y\np,timeout\nq,", "0.5,oops\n1.5,"]
-)
+@pytest.mark.parametrize("top", ["a,timeout\na,", "run9,timeout\nrun1,", "name,y\np,timeout\nq,", "0.5,oops\n1.5,"])
 def test_a_word_in_the_first_row_of_data_is_no_name(top):
     with pytest.raises(InputError, match=r'row 1 is "(timeout|oops)"'):
         read(top + "1\n" + (top.splitlines()[-1] + "2\n") * 3)
+
+
+@pytest.mark.parametrize(("top", "name"), [("p,oops", "oops"), ("Trial,A\nq,value", "value")])
+def test_names_that_may_be_data_are_noted(top, name):
+    data = read(f"{top}\nq,1.5\nr,2\ns,4\n")
+    assert (data.x[0].name, data.n, said(data)[0]) == (name, 3, "no-header.possible")
 
 
 def test_numbers_as_pandas_names_columns():
@@ -284,6 +295,11 @@ def test_dates(days):
         ("a,b\nx,y\nz,w\n", "no numeric column"),
         (bytes(range(256)) * 4, "binary"),
         (b"PK\x03\x04", "Excel"),
+        (zipped(CLEAN), "is a zip archive; unpack"),
+        (lzma.compress(CLEAN.encode()), "xz; unpack"),
+        (gzip.compress(FORMS["Parquet"]), "compressed Parquet file; unpack"),
+        ('[{"a": 1}, {"a": 2}]', "JSON array"),
+        ('{"a": {"0": 1, "1": 2}}', "one JSON object"),
         (workbook({"far": [["a"], [1]]}, "XFD1048576"), "over the limit"),
         ("größe,für\n1,2\n".encode("cp850"), "`encoding`"),
         ('{"a": 1}\n{"a": 2', "line 2"),

@@ -13,7 +13,8 @@ SENTENCES = {
     "no-header": "The first row is read as data; if it names columns, pass `header`.",
     "no-header.doubtful": 'The first row, "{row}", is read as data but may name the columns. Pass `header` if it does, '
     "and `header=False` if not.",
-    "no-header.possible": 'The row "{row}" is read as the names of the columns. If it is data, pass `header=False`.',
+    "no-header.possible": 'The row "{row}" is read as the names of the columns. If it is data, pass `header=False`, '
+    "or `header` if the names are above it.",
     "ragged-rows.short": "Row {row} has fewer cells than the header. In such rows the last columns are read as empty.",
     "ragged-rows.quote": "Row {row} opens a quote that it does not close. Each such line is read as a row of its own.",
     "encoding-assumed": "The text is not Unicode, and is read as Windows-1252. If names look garbled, pass "
