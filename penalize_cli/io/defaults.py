@@ -58,7 +58,7 @@ def default_variables(table: Table, columns: Columns, has_response: bool, with_t
         if i in table.unread and _holds(table, i, columns) != "code":
             raise InputError(f"{table.unread[i]}; or leave the column out with `drop`")
     _remark(table, columns, chosen, keys, filled)
-    if used := [i for i in chosen if i in keys or i in suspects or _is_named_like_a_key(columns[i])]:
+    if used := [i for i in chosen if i in suspects or _is_like_a_key(columns[i], i in keys)]:
         table.remark(note("identifier.used", columns=[table.names[i] for i in used]))
     return chosen
 
@@ -87,7 +87,9 @@ def _remark(table: Table, columns: Columns, chosen: Sequence[int], keys: Sequenc
             table.remark(note(doubt, columns=[table.names[i] for i in positions]))
 
 
-def _is_named_like_a_key(column: Column) -> bool:
+def _is_like_a_key(column: Column, is_key: bool) -> bool:
+    if is_key:
+        return not column.is_date
     counts = COUNTER.fullmatch(column.name) and 2 * np.sum(np.diff(column.values) == 1) > len(column.values)
     counts = counts or (NUMBERED.fullmatch(column.name) and _is_serial(column))
     return column.kind == "number" and bool(IDENTIFIER.fullmatch(column.name) or CODE.fullmatch(column.name) or counts)

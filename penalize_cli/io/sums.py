@@ -13,7 +13,7 @@ COLUMNS_EXAMINED = 10
 ROUNDED, EXACT = 1e-3, 1e-6  # the relative error of a sum
 # How likely a row of data is to be the mean, to the digits written, at the most:
 SKIPPED = 0.05  # for one that lacks its label to be skipped
-DOUBTED = 0.5  # or else to raise a warning
+DOUBTED = 0.2  # or else to raise a warning
 DOUBTED_IF_LABELLED = 1e-5
 
 

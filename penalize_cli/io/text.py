@@ -81,6 +81,8 @@ class TextTable(LineTable):
         self.ending: Ending | None = None
         self.block_bytes = max(BLOCK_BYTES, 4 * len(text), len(self.names) << 8)
         self.notes += self.layout.notes
+        if any(doubt.name == "no-header.possible" for doubt in self.notes):
+            self.advice = "If those are cells of data, mend them, or pass `header` for names that stand above them"
         if encoding == "cp1252" and options.encoding is None:
             self.notes.append(note("encoding-assumed"))
             self.advice = "If names look garbled, pass `encoding`, such as cp850, mac_roman or shift_jis"

@@ -544,3 +544,16 @@ def test_a_last_label_with_a_hash_or_an_open_quote_is_a_row(last, doubts):
 def test_labels_that_all_start_with_a_hash():
     data = read("rank,y,remark\n# 1,5,p\n# 2,7\n# 3,9,q\n# 4,2,r\n", Roles(x=["y"]))
     assert (data.n, said(data)) == (4, ["ragged-rows.short"])
+
+
+def test_a_stray_word_that_was_taken_for_a_name_leads_to_the_option():
+    content, roles = "g,y\na,oops\na,1\na,2\na,3\n", Roles(x=["y"])
+    with pytest.raises(InputError, match=r"oops.*`header`"):
+        read(content, roles)
+    with pytest.raises(InputError, match='row 1 is "oops"'):
+        read(content, roles, header=True)
+
+
+def test_a_named_index_of_dates_is_no_identifier():
+    data = read(parquet(["day"], y=[1.5, 2.5], day=pa.array([1, 3], pa.date32())), Roles(y=["y"]))
+    assert (data.matrix.tolist(), said(data)) == ([[1], [3]], [])
