@@ -13,7 +13,8 @@ from penalize_cli.data.text import listing
 from penalize_cli.io.table import Columns, Table
 
 IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|(row|record|user|obs|patient|subject|customer|sample)id)|.*[a-z]I[dD]|[A-Z]ID"
+    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|(row|record|user|obs|patient|subject|customer|sample)id)"
+    r"|.*[a-z]I[dD]|[A-Z]ID"
 )
 COUNTER = re.compile(
     r"(?i)index|level_0|idx|key|pk|#|obs|serial|((s|sr|sl|serial)[ _.]*)?n[or]\.?"

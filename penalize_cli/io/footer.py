@@ -110,9 +110,7 @@ class Footer:
         double_spaced = above[-1000:].splitlines()[-3:-2] == [b""]
         apart = self._follows_gap(above) and not double_spaced
         if BRIEF.fullmatch(label) and not apart and row.index(label) not in self.layout.valued:
-            following = (
-                label_of(lines[1].row) if lines[1:] else None
-            )  # Max may be a name, but hardly beside Min or Mean
+            following = label_of(lines[1].row) if lines[1:] else None  # Max may be a name, but hardly beside Min
             return bool(following and not TOTAL.fullmatch(following) and self._sums_up(label, row, above))
         early = label in list(dropwhile(lambda cell: not cell, row))[:3]
         if early and (apart or (self.layout.valued and not self._is_row(row))):

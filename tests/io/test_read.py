@@ -516,6 +516,10 @@ def test_total_in_a_later_column_needs_numbers_to_match(last, rows):
     assert read("year,loss,y\n" + "".join(f"2024,partial,{i * i}.25\n" for i in range(1, 8)) + last).n == rows
 
 
+def test_a_rating_near_the_mean_does_not_make_a_level_a_total():
+    assert read("who,loss,y\n" + "".join(f"p,partial,{y}\n" for y in "1234554") + "q,total,3\n").n == 8
+
+
 def test_a_value_that_was_filled_in_with_the_mean_is_data():
     assert said(read("y\n" + "".join(f"{y}\n" for y in [1, 2, 7 / 3, 4, 1, 2, 4, 7 / 3]))) == []
 
