@@ -1,6 +1,7 @@
 """Local-linear smoothing of a response on an angle: a von Mises kernel, and a line in the sine of the offset."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,7 +35,12 @@ class CircularSmoother(LocalSmoother):
         u = coding(line.coding.means + line.x * line.scales)
         return cls(CircularNodes(**vars(replace(line, x=u, coding=coding))), degree=1)
 
-    def weights(self, h: float, points: Array, columns: slice = slice(None)) -> Array:
+    @cached_property
+    def line(self) -> Array:
+        u = self.nodes.x[:, 0]
+        return np.r_[u[-1] - 1, u, u[0] + 1]
+
+    def kernel_weights(self, h: float, points: Array, columns: slice) -> Array:
         radius = 1 / (2 * np.pi)
         turned = np.exp(1j * self.nodes.x[columns].T / radius) * (np.exp(-1j * points / radius) * radius / h)
         kernel = (turned.real - turned.real.max(axis=1, keepdims=True)) * (radius / h)

@@ -6,6 +6,7 @@ leaves out the nodes beyond the kernel's reach.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from penalize_cli.terms.neighbourhoods import local_weights
 REACH = 6.5  # bandwidths, past which the kernel is below 10⁻⁹
 MOST_EXACT = 1000  # nodes
 STRIDE = 1 / 8  # bandwidths between anchors: a chord then errs by 1/256 of the fit's own bias
+WIDEST_GAP = 2  # bandwidths: up to here, a chord across it errs by less than the fit's own bias
 MOST_SKIPPED = 32  # nodes, so that a tight cluster has anchors within it
 
 Block = tuple[slice, slice, Array]  # rows, columns, and the entries of A there
@@ -36,7 +38,28 @@ class LocalSmoother:
     degree: int
 
     def weights(self, h: float, points: Array, columns: slice = slice(None)) -> Array:
-        """The rows of A at the points."""
+        """The rows of A at the points.
+
+        Across a wide gap in one predictor they follow the chord between its ends. The kernel would see only the
+        nearer side, and so draw a step, or extend the slope of a few rows without bound.
+        """
+        weights = self.kernel_weights(h, points, columns)
+        if points.shape[1] == 1:
+            x, u = self.line, points[:, 0]
+            after = x.searchsorted(u).clip(1, len(x) - 1)
+            low, high = x[after - 1], x[after]
+            if (inside := (high - low > WIDEST_GAP * h) & (low < u) & (u < high)).any():
+                share = ((u - low)[inside] / (high - low)[inside])[:, None]
+                left, right = (self.kernel_weights(h, end[inside, None], columns) for end in (low, high))
+                weights[inside] = left + share * (right - left)
+        return weights
+
+    @cached_property
+    def line(self) -> Array:
+        """The nodes of one predictor, between which its gaps lie."""
+        return self.nodes.x[:, 0]
+
+    def kernel_weights(self, h: float, points: Array, columns: slice) -> Array:
         return local_weights(self.nodes.x[columns], self.nodes.weight[columns], self.degree, h, points)
 
     def blocks(self, h: float, points: Array) -> Iterator[Block]:
