@@ -51,7 +51,10 @@ def ridge(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     triangle = Triangle.of(matrix)
     right, singular, left = np.linalg.svd(triangle.x.T, full_matrices=False)  # thrice as quick when tall as when wide
     sweep, coordinates = Sweep.of(singular**2), left @ triangle.y
-    sums = sweep.sums(coordinates, float(np.sum((triangle.y - coordinates @ left) ** 2)), fixed=1)
+    rest = float(np.sum((triangle.y - coordinates @ left) ** 2))
+    if n > 2 * (len(singular) + 1):  # the rows that are left tell the noise
+        sweep = sweep.down_to_noise(singular**2, coordinates, rest / (n - len(singular) - 1))
+    sums = sweep.sums(coordinates, rest, fixed=1)
 
     def model(i: int) -> Linear:
         return Linear(matrix.coding, right @ (coordinates * singular / (singular**2 + sweep.alphas[i])), matrix.centre)

@@ -13,7 +13,7 @@ from penalize_cli.families.deviances import Dispersion, likelihood_criteria
 from penalize_cli.families.family import Family, FamilyOptions
 from penalize_cli.families.regression import projections
 from penalize_cli.likelihoods.response import Response
-from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.models.path import FROM_RESIDUALS, ModelPath, Shapes
 from penalize_cli.models.predictors import Tree
 from penalize_cli.solvers.paths import Step
 from penalize_cli.solvers.trees import LEAF_ROWS, Grower, Node, Prunings
@@ -32,13 +32,17 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     nodes, law = Grower(list(columns), response).grow(2 * size), response.likelihood
     if len(nodes) == 1 and not (law.is_bounded and y.min() == y.max()):
         raise InputError(f"no split leaves {LEAF_ROWS} rows on each side; a tree needs more rows")
-    weights, totals = np.array([(node.weight, node.total) for node in nodes]).T
+    weights, totals, scatters = np.array([(node.weight, node.total, node.scatter) for node in nodes]).T
     means, pure = response.cell_means(totals, weights)
     # The last splits of a tree are those left over, and gain less than the shape supposes.
     grown = (len(nodes) + 1) // 2
     most = min(size, max(grown // 2, min(grown, FEWEST_LEAVES)))
-    prunings = Prunings(nodes, -2 * weights * law.log_likelihood(totals / weights, means), most)
-    deviance = unit**2 * np.maximum(2 * response.best_log_likelihood + prunings.errors, 0)
+    if law.is_bounded:
+        prunings = Prunings(nodes, -2 * weights * law.log_likelihood(totals / weights, means), most)
+        deviance = np.maximum(2 * response.best_log_likelihood + prunings.errors, 0)
+    else:
+        prunings = Prunings(nodes, scatters, most)
+        deviance = unit**2 * prunings.errors
 
     def pruned(i: int, values: Array) -> Tree:
         kept = prunings.kept(i + 1)
@@ -78,7 +82,7 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     path = replace(path, shapes=Shapes.of(SHAPE, Shape.parse(SHAPE).evaluate({"D": leaves, "n": n})))
     path = path.knowing(*matrix.doubts, residual=None, exhausted=grown < 2 * size)
     if not law.is_bounded:
-        return path
+        return path.knowing(resolution=FROM_RESIDUALS)
     path = replace(path, criteria=likelihood_criteria(deviance, leaves, n, 1.0), doubts_of=doubts_of)
     # Where pure leaves end the list early there is no slope, and a split must gain what it would from true counts.
     short = len(leaves) < FEWEST_LEAVES
@@ -99,6 +103,7 @@ def _leaves(nodes: list[Node], kept: dict[int, bool], matrix: ModelMatrix) -> di
         (text,) = column.holding(np.array([coding.levels[k] if is_level else value])).as_text()
         for side in 1, 0:  # a later cut on the same side replaces an earlier one
             condition = f"{column.name} {('≠=' if is_level else '≤>')[side]} {text}"
+            condition = f"{column.marks} is {('known', 'missing')[side]}" if column.marks else condition
             stack.append((nodes[index].children[side], conditions | {(k, side): condition}))
     return leaves
 

@@ -21,7 +21,7 @@ from penalize_cli.families.linear import LinearFits
 from penalize_cli.families.options import LassoOptions
 from penalize_cli.families.regression import projections
 from penalize_cli.models.function import Function
-from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.models.path import FROM_RESIDUALS, ModelPath, Shapes
 from penalize_cli.models.predictors import Linear, Quadratic
 from penalize_cli.models.sums import constant
 from penalize_cli.noise.variance import residual_variance, settled_variance
@@ -57,7 +57,7 @@ def _linear_models(
         return matrix.in_original_units(supports[i], model(i).coefficients, matrix.centre)
 
     dimension = np.array([len(support) + 1 for support in supports])
-    path = projections(n, labels, dimension, rss, parameters, model, variance)
+    path = projections(n, labels, dimension, rss, parameters, model, variance).knowing(resolution=FROM_RESIDUALS)
     return replace(path, shapes=Shapes.of("D", dimension, p=len(matrix)), doubts=matrix.doubts)
 
 

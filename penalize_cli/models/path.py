@@ -11,6 +11,8 @@ from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.function import Function
 
 FEWEST_MODELS = 10  # to trust a slope: the upper half then holds five, of which a robust line can set one aside
+EXACT = 1e-13  # a share of the variance that rounding error can account for, in a difference of sums of squares
+FROM_RESIDUALS = 1e-24  # the same in a sum of squared residuals, each good to about 12 digits
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Traits:
     residual: float | None = None  # λ as the residuals of the largest model give it
     least_constant: float = 0.0  # theory rules out a smaller λ
     least_squares: bool = False  # a contrast of zero is then a perfect fit
+    resolution: float = EXACT  # the share of the largest contrast below which the others are rounding error
     smoother: bool = False  # the complexity is a trace, and n λ̂ the noise variance
     has_tail: bool = True  # False where the largest models say nothing about λ
     complete: bool = False  # no larger model exists

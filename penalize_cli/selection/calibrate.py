@@ -7,13 +7,13 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.models.path import EXACT, ModelPath, Shapes
 from penalize_cli.selection import estimates, verdict
 from penalize_cli.selection.frontier import Frontier, frontier_of
 from penalize_cli.selection.path import Path, exact_path, largest_jumps
 from penalize_cli.selection.robust import two_constants
 
-EXACT = 1e-13  # a share of the variance that rounding error can account for
+PLAIN_GAIN = 2  # times log n, in deviance: about what the best of n tries gains from noise
 SIGNAL_JUMP = 3  # a fall this many times above the tail's slope is made by the signal, not the noise
 SHORTEST_TAIL = 20  # with fewer models than this, the residuals tell λ better than any slope
 
@@ -124,11 +124,19 @@ def _why_not(method: str, estimated: dict[str, float]) -> str:
 
 
 def _exact_fit(candidates: ModelPath, frontier: Frontier) -> int | None:
-    """With no noise, the smallest model that leaves no residual is the answer."""
+    """With no noise, the smallest model that leaves no residual is the answer.
+
+    But one huge effect makes all others look like rounding error. They are real if a larger model plainly gains.
+    """
     if not candidates.traits.least_squares or candidates.n is None:
         return None
     exact = (frontier.contrast <= EXACT * frontier.contrast.max()) & (2 * frontier.complexity <= candidates.n)
-    return int(frontier.models[exact.argmax()]) if exact.any() else None
+    if not exact.any():
+        return None
+    least = max(candidates.traits.resolution * frontier.contrast.max(), np.finfo(float).tiny)
+    contrast, n = np.maximum(frontier.contrast[exact], least), candidates.n
+    best = np.argmin(n * np.log(contrast) + PLAIN_GAIN * np.log(n) * frontier.complexity[exact])
+    return int(frontier.models[exact][best]) if best == 0 or contrast[best] == least else None
 
 
 def _notes(method: str, used: list[str], frontier: Frontier, path: Path) -> list[Doubt]:

@@ -27,6 +27,17 @@ class Sweep:
         alphas = np.exp(np.interp(wanted, freedom, np.log(trial)))
         return cls(alphas, s / (s + alphas[:, None]))
 
+    def down_to_noise(self, eigenvalues: Array, coordinates: Array, variance: float) -> "Sweep":
+        """With a smaller last α, if under so little noise even that one costs more in bias than the fit in variance."""
+        last = self.factors[-1]
+        bias, noise = np.sum((last * (1 - last) * coordinates) ** 2), variance * last.sum()
+        if bias <= noise or last[last > 0].min() < 0.99:  # an eigenvalue near rounding error sets the limit
+            return self
+        # The bias falls as α², to a hundredth of the variance here.
+        alphas = np.r_[self.alphas[:-1], self.alphas[-1] * max(np.sqrt(noise / bias) / 10, SMALLEST_ALPHA)]
+        s = np.where(last > 0, eigenvalues, 0)
+        return Sweep(alphas, s / (s + alphas[:, None]))
+
     def sums(self, coordinates: Array, rest: float, fixed: int, share: Any = 1.0) -> tuple[Array, Array, Array]:
         """Tr A, Tr AᵀA and the RSS, when `fixed` dimensions are not shrunk and `rest` is never fitted."""
         trace, square = (fixed + np.sum(share * self.factors**power, axis=1) for power in (1, 2))

@@ -28,6 +28,7 @@ class Node:
     count: float  # of rows
     weight: float
     total: float  # Σ w y
+    scatter: float = 0.0  # Σ w (y − its mean)², under least squares
     column: int = -1
     threshold: float = 0.0
     gain: float = 0.0
@@ -41,6 +42,7 @@ class Grower:
         self.columns, self.response = columns, response
         self.sums = np.array([response.counts, response.weights, response.weights * response.y])
         self.keys = np.empty((len(response.y), len(columns)), np.int32)  # bins, numbered on from column to column
+        self.rounding = 1e-11 if response.likelihood.is_bounded else 1e-24  # a gain's error, over the node's cost
         starts, self.binned = [0], []
         for j, values in enumerate(columns):
             distinct = np.unique(values)
@@ -56,8 +58,11 @@ class Grower:
 
         def add(rows: Array, histogram: Array) -> int:
             sums = histogram[:, : self.owners.searchsorted(1)].sum(axis=1)
-            nodes.append(Node(*sums))
-            if split := self._best(histogram, self.owners, sums):
+            nodes.append(node := Node(*sums))
+            if not self.response.likelihood.is_bounded:
+                node.scatter = self.sums[1].take(rows) @ (self.response.y.take(rows) - node.total / node.weight) ** 2
+            split = self._best(histogram, self.owners, sums)
+            if split and split.gain > self.rounding * (abs(self._cost(sums[:, None])[0]) + node.weight):
                 # A histogram spares the larger child its own. Only those smaller than their rows are worth keeping.
                 kept = histogram if histogram.size < len(rows) * len(self.columns) else None
                 heapq.heappush(waiting, (-float(f"{split.gain:.9g}"), len(nodes) - 1, split, rows, kept))
@@ -93,14 +98,18 @@ class Grower:
         allowed = np.flatnonzero((left[0] > LEAF_ROWS - 0.5) & (left[0] < whole[0] - LEAF_ROWS + 0.5))
         if not len(allowed):
             return None
-        left, cost = left.take(allowed, axis=1), self._cost(whole)[0]
-        gains = cost - self._cost(left) - self._cost(whole - left)
+        gains = self._gains(left := left.take(allowed, axis=1), whole)
         best = int(np.argmax(gains >= gains.max() * (1 - 1e-9)))  # of equal splits, the first
-        if gains[best] <= 1e-11 * (abs(cost) + whole[1, 0]):
-            return None
         below, above = keys[allowed[best] : allowed[best] + 2].tolist()
         sides = np.column_stack([left[:, best], whole[:, 0] - left[:, best]])
         return Split(float(gains[best]), int(owners[below]), below, above, sides)
+
+    def _gains(self, left: Array, whole: Array) -> Array:
+        if self.response.likelihood.is_bounded:
+            return self._cost(whole) - self._cost(left) - self._cost(whole - left)
+        # A difference of squares would lose the small steps beside a huge one.
+        excess = left[2] - left[1] * (whole[2] / whole[1])
+        return excess**2 * whole[1] / np.maximum(left[1] * (whole[1] - left[1]), 1e-12 * whole[1] ** 2)
 
     def _cost(self, sums: Array) -> Array:
         likelihood, weight = self.response.likelihood, np.maximum(sums[1], 1e-300)

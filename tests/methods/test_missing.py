@@ -7,6 +7,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 
+from penalize_cli import slope
 from penalize_cli.data.dataset import Data
 from penalize_cli.methods.slope import select_model
 from penalize_cli.methods.slope_options import SlopeOptions
@@ -48,3 +49,10 @@ def test_cross_validation_with_a_fold_for_each_row_is_leave_one_out(random):
     ]
     assert selection.path.criteria["cv"][1:] == pytest.approx(scores)
     assert selection.baselines["cv"] == 1 + np.argmin(scores)
+
+
+def test_a_leaf_says_whether_a_value_is_missing(random):
+    absent = np.arange(200) % 3 == 0
+    x = np.c_[np.where(absent, np.nan, random.random(200)), random.random(200)]
+    record = slope(x, 9 * absent + random.standard_normal(200), family="tree", missing="fill")
+    assert [leaf["where"] for leaf in record["selected"]["leaf_table"]] == ["x1 is known", "x1 is missing"]
