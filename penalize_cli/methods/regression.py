@@ -56,7 +56,8 @@ def regression_of(
     if options.noise == "auto":
         sd = noise.relative_sd(replace(data.take(evenly(data.n, MOST_ROWS)), weights=None))
         doubts = diagnostics.noise_doubts(noise, n + len(noise.outliers), float(sd.max() / sd.min()))
-        doubts += _residual_doubts(fit, noise)
+        doubts += _crowd_doubts(fit, data, noise)
+        doubts += diagnostics.absurd_doubts(rows) or _residual_doubts(fit, noise)
 
     def model() -> Model:
         some = data.take(evenly(data.n, 10 * MOST_ROWS)).without(noise.far)
@@ -167,6 +168,13 @@ def residuals_of(means: Array, data: Data, noise: Noise = INDEPENDENT) -> Array:
 def _is_noise(residuals: Array, data: Data) -> bool:
     """Not so those of an exact fit, nor those of outcomes that a fit separates, whose squares are far below 1."""
     return bool(np.mean(residuals**2) > (1e-9 * data.y[0].values.var() if data.likelihood == "gaussian" else 0.5))
+
+
+def _crowd_doubts(fit: Fit[Evidence], data: Data, noise: Noise) -> list[Doubt]:
+    if not len(noise.outliers) or not len(wild := np.flatnonzero(np.isin(data.rows, noise.outliers))):
+        return []
+    aside = data.take(wild)
+    return diagnostics.crowd_doubts(data, wild, aside.y[0].values - means_of(fit.function, aside))
 
 
 def _residual_doubts(fit: Fit[Evidence], noise: Noise) -> list[Doubt]:

@@ -24,6 +24,7 @@ MISFIT = 1.4  # on the fences around a fit to many predictors, whose residuals h
 MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
 STEPS = 3  # of any rounding, within which no row is an outlier: a rare 1 among zeros is none
 DRAGGED = 1e6  # interdecile ranges of y: a fit that is so far off was dragged by a code, such as 10³⁰ for missing
+SWAMPING = 1000  # interdecile ranges: a residual so large would pass for the scale of the rows around it
 ECHO = 0.6  # fitted values this correlated with the residuals mostly repeat each row's own noise
 SCREENED = 3  # predictors that are tried as the one along which the variance varies
 
@@ -154,6 +155,8 @@ def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
     low, middle, high = outliers.deciles(y[rows])
     if np.median(np.abs(residuals[rows])) > DRAGGED * (high - low) > 0:  # the other rows' y is lost in the residuals
         return Noise(outliers=data.rows[np.abs(y - middle) > DRAGGED * (high - low)])
+    low, middle, high = outliers.deciles(residuals[rows])
+    rows = rows[np.abs(residuals[rows] - middle) <= (SWAMPING * (high - low) or np.inf)]
     noise = _spread_of_residuals(data.take(rows), pilot, fitted[rows])
     sd = noise.relative_sd(data)
     low, high, least = outlier_fences(data.y[0].values, sd, data.n, fitted)

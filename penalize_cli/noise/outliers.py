@@ -1,14 +1,28 @@
 """Outliers in y: rows that neither the noise's own tail nor the signal accounts for."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, evenly
 
 DECILE = 1.2816  # of the Gaussian law
 AROUND = 3  # neighbours on each side
 SHOULDER = 0.35  # of the fence, or about 1.7σ: noise lifts two rows so far beside one outlier in a hundred
 NARROWEST_PEAK = 3  # rows
 MISFIT = 3  # an outlier is this many times further from its neighbours' line than they are
+MOST_ENDS = 60  # outliers at which a crowd may begin or end
+
+
+class Crowd(NamedTuple):
+    """So many outliers among the rows that have one predictor from `low` to `high`."""
+
+    log_chance: float  # a bound on that of so dense a crowd anywhere, were the outliers scattered at random
+    predictor: int
+    low: float
+    high: float
+    outliers: int
+    rows: int
 
 
 def deciles(values: Array) -> Array:
@@ -80,3 +94,23 @@ def _widths(y: Array, suspects: Array, sign: Array, reach: Array) -> Array:
     high = around > (base + reach / 2)[:, None]
     before, after = (side.cumprod(axis=1).sum(axis=1) for side in (high[:, 3 * AROUND :: -1], high[:, 3 * AROUND :]))
     return np.where((suspects > 1) & (suspects < len(y) - 2), np.maximum(before + after - 1, 1), 1)
+
+
+def densest_crowd(predictors: list[Array], wild: Array, least_share: float) -> Crowd | None:
+    """Of the stretches in which over a share of the rows are `wild`, the one that chance explains least."""
+    from scipy.special import gammaln
+
+    n, total, crowds = len(predictors[0]), len(wild), []
+    ends = evenly(total, MOST_ENDS)
+    first, last = np.triu_indices(len(ends))
+    for j, values in enumerate(predictors):
+        own, every = np.sort(values[wild]), np.sort(values)
+        k, m = (v.searchsorted(own[ends], "right")[last] - v.searchsorted(own[ends])[first] for v in (own, every))
+        # Some k of the m rows are all outliers with a chance of at most C(m, k) C(total, k) / C(n, k).
+        ways = gammaln(m + 1) - gammaln(k + 1) - gammaln(m - k + 1)
+        each = gammaln(total + 1) - gammaln(total - k + 1) - gammaln(n + 1) + gammaln(n - k + 1)
+        chances = np.where((k >= NARROWEST_PEAK) & (k > least_share * m), ways + each, np.inf)
+        if np.isfinite(chances[i := int(chances.argmin())]):
+            chance = chances[i] + np.log(n * len(predictors))
+            crowds.append(Crowd(chance, j, own[ends[first[i]]], own[ends[last[i]]], int(k[i]), int(m[i])))
+    return min(crowds, default=None)

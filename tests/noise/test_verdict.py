@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from penalize_cli import slope
+from penalize_cli import lepski, pco, slope
 
 
 def warned(record, code):
@@ -58,3 +58,49 @@ def test_larger_models_are_advised_only_where_the_rows_allow_them(n, advice):
 def test_an_option_that_the_family_ignores_gets_a_note(run, flag, value):
     (note,) = run(f"slope sample_data/faithful.csv --x waiting {flag} {value} --format json").record["notes"][-1:]
     assert note == {"code": "option-ignored", "message": f"{flag} is ignored, since histogram has no such option."}
+
+
+@pytest.mark.parametrize("size", [1e6, 1e7, 1e10])
+@pytest.mark.parametrize("family", ["tree", "nested", "stepwise", "ridge"])
+def test_a_huge_step_hides_no_other_effect(random, family, size):
+    x = np.c_[np.arange(1000) % 40 == 0, random.integers(2, size=1000), random.random(1000)]
+    record = slope(x, x @ [size, 3, 0] + random.standard_normal(1000), family=family)
+    assert (record["verdict"], record["noise"]["outliers"]) == ("ok", [])
+    low, high, top = record.model.predict([[0, 0, 0.5], [0, 1, 0.5], [1, 1, 0.5]])
+    assert (low, high, top - size) == pytest.approx((0, 3, 3), abs=1.6 if family == "tree" else 0.6)
+    assert record["noise"]["sd"] == pytest.approx(1, rel=0.1)
+
+
+@pytest.mark.parametrize("family", ["nested", "knn"])
+def test_outliers_that_a_predictor_explains(random, family):
+    x, noise = random.random((500, 2)), random.standard_normal(500)
+    level = np.arange(500) % 50 == 0
+    y = x[:, 0] + noise + 1e9 * level
+    corner = slope(x, noise + 1e9 * (x.min(axis=1) > 0.8), family=family)
+    assert "crowd together" in warned(corner, "unexplained-noise")
+    scattered = slope(x, y, family=family)
+    assert (scattered["verdict"], len(scattered["noise"]["outliers"])) == ("ok", 10)
+    assert (scattered["noise"]["sd"], scattered["noise"]["sd_ratio"]) == pytest.approx((1, 1), rel=0.1)
+
+
+@pytest.mark.parametrize("method", [slope, pco, lepski])
+@pytest.mark.parametrize(("n", "sd"), [(15, 0.1), (60, 0.1), (60, 0)])
+def test_one_absurd_response_is_named(random, method, n, sd):
+    y = 1 + sd * random.standard_normal(n)
+    y[6] = 1e12
+    record = method(random.random(n), y)
+    assert record["noise"]["outliers"] == [7] or "Row 7 has y = 1e+12" in warned(record, "leverage")
+
+
+def test_a_polynomial_that_dips_between_doses(random):
+    x = np.repeat(2.0 ** np.arange(8), 20)
+    y = x / (30 + x) + 0.01 * random.standard_normal(160)
+    assert "between 64 and 128" in warned(slope(x, y), "leverage")
+    assert "between" in warned(slope(1e6 - 1e-3 * x, 5 - 1e8 * y), "leverage")
+    assert slope(x, y, family="smoothing-spline")["verdict"] == "ok"
+
+
+def test_the_missing_vertex_of_a_parabola_is_no_dip(random):
+    x = np.r_[np.linspace(-1, -0.4, 100), np.linspace(0.4, 1, 100)]
+    record = slope(x, x**2 + 0.01 * random.standard_normal(200))
+    assert (record["verdict"], *record.model.predict([0])) == ("ok", pytest.approx(0, abs=0.02))

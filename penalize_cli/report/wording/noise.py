@@ -22,6 +22,10 @@ SENTENCES = {
         "{share:.0%} of the rows are outliers, too many to be accidents. The rows may mix two populations: "
         "look at the plot, and part them with `by`."
     ),
+    "unexplained-noise.crowd": (
+        "The outliers crowd together: they are {count:,} of the {rows:,} rows with {where}, all on one side of the "
+        "fit. If that is a real effect, the model lacks it: try `family=tree`, or keep them with `noise=constant`."
+    ),
     "unexplained-noise.wanders": (
         "The noise is so persistent that the rows are worth only about {worth:.0f} independent ones, so the curve "
         "cannot be told from it. Model the differences or, if it is the signal that turns so fast, pass "
@@ -36,6 +40,11 @@ SENTENCES = {
         "they have next to no noise, it repeats that noise; more rows would settle it."
     ),
     "leverage.few": "Most of what the fit explains is in {rows:?rows|row} {rows:list}. Check for a slip.",
+    "leverage.absurd": "Row {row} has {name} = {value:.4g}, which dwarfs the rest and rules the fit. Check for a slip.",
+    "leverage.gap": (
+        "No row has {name} between {low:.4g} and {high:.4g}, and there the curve swings to {value:.4g}. Trust it only "
+        "near the rows, or try `family=smoothing-spline`, or the logarithm of a skewed x."
+    ),
     "leverage.swings": (
         "Between sparse rows the curve swings to {value:.4g}, at {name} = {at:.4g}, far outside the data. "
         "Try `family=smoothing-spline`, or the logarithm of a skewed x."
