@@ -9,7 +9,8 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.likelihoods import GAUSSIAN
 from penalize_cli.methods.changes import drift
-from penalize_cli.methods.changes.search import Choice
+from penalize_cli.methods.changes.fits import costs_of
+from penalize_cli.methods.changes.search import Choice, dispersion_of
 from penalize_cli.methods.changes.shifts import Levels, Shift, located
 from penalize_cli.noise.laws import Counts
 
@@ -64,6 +65,30 @@ class Track:
             return self
         levels = Levels(fit)
         return replace(self, levels=levels, shifts=[levels.shift(*pair) for pair in enumerate(intervals)], follows=True)
+
+    def needs(self, shift: Shift, shared: list[int]) -> bool:
+        """Whether a shift still passes its test, were the column also cut at the `shared` positions."""
+        fit = self.levels.fit
+        if self.left_out or not self.choice.price:
+            return True
+        cuts = np.searchsorted(self.positions, shared)
+        if shift.index in cuts:
+            return False
+        bounds = np.union1d(np.r_[0, fit.ends], cuts)
+        j = int(np.searchsorted(bounds, shift.index))
+        with np.errstate(all="ignore"):  # a piece may be too short for its model, and then shows nothing
+            gain = costs_of(fit.scale, fit.model).gains(*bounds[j - 1 : j + 2, None])[0]
+        return bool(gain > self.choice.price * dispersion_of(fit) * fit.inflation)
+
+    def yielding(self, shift: Shift, position: int, is_taken: bool) -> "Track":
+        """With a shift moved to a position or, if it has a break there already, without it."""
+        fit, index = self.levels.fit, int(np.searchsorted(self.positions, position))
+        intervals = {each.index: (each.low, each.high) for each in self.shifts if each.index != shift.index}
+        if not is_taken and 0 < index < len(self.positions):
+            intervals.setdefault(index, (min(shift.low, index), max(shift.high, index)))
+        levels = Levels(replace(fit, ends=np.array([*sorted(intervals), fit.ends[-1]])))
+        shifts = [levels.shift(j, intervals[end]) for j, end in enumerate(sorted(intervals))]
+        return replace(self, levels=levels, shifts=shifts, follows=True)
 
     @cached_property
     def spikes(self) -> Array:

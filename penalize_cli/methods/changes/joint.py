@@ -1,6 +1,6 @@
 """The changes that several columns share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 from statistics import NormalDist
 
@@ -16,6 +16,7 @@ from penalize_cli.solvers.segmentation.costs import Costs
 from penalize_cli.solvers.segmentation.screening import segmentations
 
 ROWS_A_COLUMN = 5  # with fewer, the columns' covariance is too rough to invert
+MAJORITY = 3  # times the columns of one change, which another must have for the first to be judged against it
 
 
 @dataclass(frozen=True)
@@ -32,16 +33,20 @@ class Change:
         return next(iter(self.shifts.values()))
 
 
+def _slack(tracks: list[Track]) -> int:
+    """Where rows are many, one event takes a few to spread."""
+    return 1 + min(len(tracks[0].positions) // 200, 5)
+
+
 def _merged(tracks: list[Track]) -> list[Change]:
-    """Shifts of different columns are one change where their intervals meet. The best placed one gives the place."""
+    """Shifts of different columns are one change where their intervals meet. The best placed comes first."""
     placed = [
         (int(track.positions[shift.low - 1] + 1), int(track.positions[shift.high]), track, shift)
         for track in tracks
         for shift in track.shifts
     ]
     changes: list[Change] = []
-    slack = 1 + min(len(tracks[0].positions) // 200, 5)  # where rows are many, one event takes a few to spread
-    places = np.zeros(len(placed), int)
+    slack, places = _slack(tracks), np.zeros(len(placed), int)
     for low, high, track, shift in sorted(placed, key=lambda item: (item[1] - item[0], -item[3].strength)):
         position, known = int(track.positions[shift.index]), places[: len(changes) * (len(tracks) > 1)]
         near = [
@@ -54,13 +59,46 @@ def _merged(tracks: list[Track]) -> list[Change]:
         else:
             places[len(changes)] = position
             changes.append(Change(position, low, high, {track.name: shift}))
-    changes.sort(key=lambda change: change.position)
-    return changes
+    by_name = {track.name: track for track in tracks}
+    return sorted((_centred(change, by_name) for change in changes), key=lambda change: change.position)
+
+
+def _centred(change: Change, tracks: dict[str, Track]) -> Change:
+    """At the median of its columns' places, weighted by their evidence: the best placed of many is only lucky."""
+    if len(change.shifts) < MAJORITY:
+        return change
+    places = np.array([tracks[name].positions[shift.index] for name, shift in change.shifts.items()])
+    weights = np.clip([shift.strength for shift in change.shifts.values()], 1, 1e6) ** 2
+    place = int(np.quantile(places, 0.5, weights=weights, method="inverted_cdf"))
+    return replace(change, position=place, low=min(change.low, place), high=max(change.high, place))
+
+
+def _without_strays(tracks: list[Track]) -> list[Track]:
+    """Among many columns, some misplace a shared change by more than their intervals allow.
+
+    So a change must still pass its test, in some column, once that is cut where far more columns change.
+    """
+    changes, slack = sorted(_merged(tracks), key=lambda change: len(change.shifts)), _slack(tracks)
+    by_name = {track.name: track for track in tracks}
+    for i, change in enumerate(changes):
+        larger = [
+            other
+            for other in changes[i + 1 :]
+            if len(other.shifts) >= MAJORITY * len(change.shifts)
+            or (abs(other.position - change.position) <= slack and other.shifts.keys().isdisjoint(change.shifts))
+        ]
+        shared = [other.position for other in larger]
+        if larger and not any(by_name[name].needs(shift, shared) for name, shift in change.shifts.items()):
+            nearest = larger[np.abs(np.subtract(shared, change.position)).argmin()]
+            for name, shift in change.shifts.items():
+                by_name[name] = by_name[name].yielding(shift, nearest.position, name in nearest.shifts)
+    return list(by_name.values())
 
 
 def shared_changes(tracks: list[Track]) -> tuple[list[Track], list[Change]]:
     """The changes, and the tracks with the breaks that they take from one another."""
     if len(tracks) > 1:
+        tracks = _without_strays(tracks)
         # Once the place is known, a column needs less evidence to have moved there too: a test at 1% for them all.
         known, price = [(c.position, c.low, c.high) for c in _merged(tracks)], price_of_change(2 * len(tracks))
         tracks = [track.following(known, price) for track in tracks]
