@@ -75,3 +75,9 @@ def test_markdown_blames_only_the_column_that_fails(run, save):
     path = save(up=np.repeat([5, 8], 10), down=np.repeat([8, 5], 10))
     failures, others = run(f"changes {path} --fail-on rise --format markdown").out.split("### Other changes")
     assert ("`up`" in failures, "`down`" in failures, "`down`" in others) == (True, False, True)
+
+
+def test_a_fraction_of_a_year_is_shortened_on_the_screen_only(run, save, random):
+    line = f"changes {save(t=1970 + np.arange(100) / 12, y=9 * (np.arange(100) >= 46) + random.standard_normal(100))}"
+    assert " 1973.83333 " in run(line).out
+    assert run(f"{line} --format json").record["selected"]["changes"][0]["at"] == "1973.83333333333"

@@ -33,7 +33,7 @@ def _changes(records: list[Record], failing: bool) -> Iterator[list[str]]:
         for change in reversed(record.get("selected", {}).get("changes", [])):
             for column, fields in change["by_column"].items():
                 if fields["fails"] == failing:
-                    names = [code(phrases.name_of(record)), code(column), code(change["at"])]
+                    names = [code(phrases.name_of(record)), code(column), code(phrases.label(change))]
                     yield [*names, phrases.place(change), *phrases.sides(fields), *phrases.size(fields)]
 
 

@@ -1,6 +1,7 @@
 """Changes in words, from the fields of their record."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -31,6 +32,13 @@ def _percent(value: float) -> str:
     return f"{value:+,.0f}%" if abs(value) >= 99.95 else f"{value:+.1f}%" if abs(value) >= 0.1 else f"{value:+.2g}%"
 
 
+def label(change: Fields) -> str:
+    """Its place, without the endless decimals of such a fraction as a month of the year."""
+    at = str(change["at"])
+    whole = re.fullmatch(r"-?(\d+)\.\d{9,}", at)
+    return f"{float(at):.{len(whole[1]) + 5}g}" if whole else at
+
+
 def sides(fields: Fields) -> tuple[str, str]:
     """Before and after, of whatever changed, with enough digits to tell them apart."""
     measure = MEASURES[fields["aspect"]]
@@ -54,7 +62,7 @@ def size(fields: Fields) -> tuple[str, str]:
 def described(change: Fields, column: str, x: str) -> str:
     fields = change["by_column"][column]
     (before, after), (amount, interval) = sides(fields), size(fields)
-    place = f"at {x} {change['at']}" + (" (provisional)" if change["provisional"] else "")
+    place = f"at {x} {label(change)}" + (" (provisional)" if change["provisional"] else "")
     if fields["aspect"] != "level":
         return f"the {amount} of {column} changed {place}, from {before} to {after}"
     way = "rose" if fields["after"] > fields["before"] else "fell"
@@ -78,7 +86,7 @@ def header(record: Record) -> list[str]:
 
 def cells(record: Record, change: Fields) -> list[str]:
     columns = [listing(change["columns"], 3)] * (len(record["selected"]["columns"]) > 1)
-    return [change["at"], place(change), *columns, *sides(change), *size(change)]
+    return [label(change), place(change), *columns, *sides(change), *size(change)]
 
 
 def rule(gate: Fields) -> str:

@@ -65,7 +65,7 @@ def _row(record: Record) -> list[object]:
     status, changes = phrases.status(record), record.get("selected", {}).get("changes")
     if status == "doubtful":
         status += ": " + ", ".join(dict.fromkeys(warning["code"] for warning in record["warnings"]))
-    latest = (changes[-1]["at"], phrases.size(changes[-1])[0]) if changes else ("", "")
+    latest = (phrases.label(changes[-1]), phrases.size(changes[-1])[0]) if changes else ("", "")
     return [
         phrases.name_of(record),
         record.get("n"),
