@@ -13,7 +13,8 @@ from penalize_cli.data.text import listing
 from penalize_cli.likelihoods import LIKELIHOODS
 
 RARE = 0.05  # events for each row: the usual bound for "rare" (King and Zeng, 2001)
-SKEWED = 0.2  # the skewness of Poisson counts with a mean of 25, beyond which least squares serves them well
+LARGE = 25  # a mean of Poisson counts, beyond which least squares serves them well
+SKEWED = LARGE**-0.5  # their skewness there
 
 
 def likelihood_of(data: Data, asked: str | None) -> str:
@@ -110,6 +111,7 @@ def likelier(y: Column) -> list[Doubt]:
     if values.max() == 1:
         return [note("other-likelihood.binomial", column=y.name)]
     is_scale = values.min() > 0 and values.max() <= 10  # such as a rating
-    if is_scale or np.mean(((values - values.mean()) / values.std()) ** 3) < SKEWED:
+    is_large = values.min() > 0 and values.mean() > LARGE  # such as a distance in whole feet
+    if is_scale or is_large or np.mean(((values - values.mean()) / values.std()) ** 3) < SKEWED:
         return []
     return [note("other-likelihood.poisson", column=y.name)]

@@ -164,6 +164,7 @@ def test_numbers_stay_gaussian_with_a_hint(random, codes):
     for y, hinted in (random.poisson(2, 200), True), (random.integers(2, size=200), True), (x.round(1) + 9, False):
         record = slope(x, y, family="nested")
         assert (record["likelihood"], "other-likelihood" in codes(record)) == ("gaussian", hinted)
+    assert "other-likelihood" not in codes(slope(x, np.rint(2 + 120 * x**2)))  # a distance, in whole feet
 
 
 def test_quantiles_of_a_new_count():
