@@ -41,11 +41,11 @@ def streaming():
         folder.mkdir()
         for k in range(parts):
             saved(f"{folder.name}/part-{k}.parquet", **_curve(10**6, seed=k), g=np.arange(10**6) % parts)
-    curve = "slope {} --x x --y y"
-    for line in (f"{curve} --family polynomial", f"{curve} --family spline", "pco {} --x y", f"{curve} --by g"):
-        few, many = (ours(line.format(folder), 1) for folder in folders.values())
+    for line in ("slope --family polynomial", "slope --family spline", "pco --x y", "slope --by g"):
+        columns = " --x x --y y" * line.startswith("slope")
+        few, many = (ours(f"{line} {folder}{columns}", 1) for folder in folders.values())
         sizes = f"{many.megabytes / few.megabytes:.2f}× ({many.megabytes:.0f} MB against {few.megabytes:.0f} MB)"
-        what = f"`{line.replace(' {}', '').replace(' --x x --y y', '')}`, a Parquet folder of 50 million rows over one of 5"
+        what = f"`{line}`, a Parquet folder of 50 million rows over one of 5"
         yield what, "12× the time, 1.3× the memory, 600 MB", f"{beside(many, few)}, {sizes}"
 
 

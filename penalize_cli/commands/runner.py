@@ -15,7 +15,6 @@ from penalize_cli.commands.flags import as_flags
 from penalize_cli.commands.shared import Shared
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import BAD_INPUT, CHECK_FAILED, InputError, require_extra
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural

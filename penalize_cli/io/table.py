@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -35,10 +35,17 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
+def _names(headers: Sequence[str]) -> list[str]:
+    """A column whose header is blank, or another's too, goes by its position."""
+    names = [header or f"column {i + 1}" for i, header in enumerate(headers)]
+    uses = Counter(names)
+    return [name if uses[name] == 1 else f"{name} (column {i + 1})" for i, name in enumerate(names)]
+
+
 class Table(ABC):
     def __init__(self, name: str, headers: Sequence[str], options: ReadOptions, decimal: str | None = ".") -> None:
         self.name, self.headers = name, list(headers)
-        self.names = [header or f"column {i + 1}" for i, header in enumerate(headers)]
+        self.names = _names(headers)
         self.spelling = Spelling(options.decimal or decimal, options.decimal is not None, options.date_format)
         self.notes: list[Doubt] = []
         # R and pandas write row names under an empty header; pandas puts them last in Parquet.
@@ -168,13 +175,14 @@ class Table(ABC):
     @cached_property
     def _by_folded_name(self) -> Mapping[str, list[int]]:
         found = defaultdict(list)
-        for i, name in enumerate(self.names):
-            found[fold(name)].append(i)
+        for i, (header, name) in enumerate(zip(self.headers, self.names, strict=True)):
+            for spelt in {header or name, name}:
+                found[fold(spelt)].append(i)
         return dict(found)
 
     def matches(self, name: str) -> list[int]:
         alike = self._by_folded_name.get(fold(name), [])
-        return [i for i in alike if self.names[i] == name] or alike
+        return [i for i in alike if name in (self.headers[i], self.names[i])] or alike
 
     def find(self, name: str) -> int:
         """The position of a column given by name in any letter case or, failing that, counted from 1."""

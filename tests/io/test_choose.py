@@ -148,3 +148,12 @@ def test_periods_of_pandas_are_no_variable(tmp_path):
     month = pa.field("month", pa.int64(), metadata={"ARROW:extension:name": "pandas.period"})
     pq.write_table(pa.table([[600, 601], [1.5, 2.5]], pa.schema([month, ("y", pa.float64())])), tmp_path / "file")
     assert choose_variables(open_table(str(tmp_path / "file"), ReadOptions()), Roles())[0].matrix.shape == (2, 1)
+
+
+def test_columns_that_share_a_name_stay_apart(table):
+    text = "a,a,A\n1,4,2.5\n2,9,1.5\n5,7,8.5\n"
+    data = choose_variables(table(text), Roles())[0]
+    assert [column.name for column in data.x] == ["a (column 1)", "a (column 2)", "A"]
+    assert table(text).find_all(["a (column 2)", "A"]) == [1, 2]
+    with pytest.raises(InputError, match=r'several columns named "a"; give a position instead: 1.* 2$'):
+        table(text).find("a")
