@@ -119,6 +119,8 @@ def _array(column: Column, as_text: bool) -> pa.Array:
         return pa.array(column.as_datetime())
     if column.kind != "text":
         return pa.array(column.as_text(), pa.string())
+    if len(column.levels) > len(column.values):  # a group knows the labels of the whole file
+        column = Column.of_text(column.name, column.as_text())
     levels = [*(map(defused, column.levels) if as_text else column.levels), ""]
     return strings(levels).take(from_numpy(np.nan_to_num(column.values, nan=len(column.levels)).astype(int)))
 
