@@ -10,6 +10,7 @@ from penalize_cli.data.doubts import Doubt, note, warning
 
 FEWEST_ROWS = 5
 COLUMNS_EXAMINED = 10
+DESIGN_LEVELS = 4  # of a factor beside its centre, as in a central composite design
 ROUNDED, EXACT = 1e-3, 1e-6  # the relative error of a sum
 # How likely a row of data is to be the mean, to the digits written, at the most:
 SKIPPED = 0.05  # for one that lacks its label to be skipped
@@ -28,7 +29,7 @@ def last_rows(columns: Sequence[Array], unlabelled: bool) -> tuple[int, Doubt | 
                 return rows, note("lines-skipped.sums", rows=rows)
     if _chance(columns, 1, -1) >= (DOUBTED if unlabelled else DOUBTED_IF_LABELLED):
         return 0, None
-    if not unlabelled and all(values[-1] in values[:-1] for values in columns):  # gaps were filled with the mean
+    if not unlabelled and _chance([v for v in columns if not _is_usual(v[-1], v[:-1])], 1, -1) >= DOUBTED_IF_LABELLED:
         return 0, None
     filled = [values for values in columns if values[-1]]
     if len(filled) > 1 and all(_is_sum(values[-1], values[:-1], EXACT) for values in filled):
@@ -46,6 +47,13 @@ def _chance(columns: Sequence[Array], rows: int, row: int) -> float:
             if len(above) >= FEWEST_ROWS and np.isfinite(value):
                 chances.append(0 if _is_sum(value, above, ROUNDED) else _chance_of_mean(value, above))
     return float(np.prod(chances)) if 2 * sum(chance < 1 for chance in chances) > len(chances) else 1
+
+
+def _is_usual(value: float, above: Array) -> bool:
+    """Whether rows of data hold the mean too: where gaps were filled with it, or at the centre of a design's levels."""
+    levels = np.unique(above[np.isfinite(above)])
+    is_design = 1 < len(levels) <= min(DESIGN_LEVELS, len(above) / 2)
+    return value in levels or bool(is_design and np.isclose(value, (levels[0] + levels[-1]) / 2))
 
 
 def _is_sum(value: float, above: Array, rounding: float) -> bool:

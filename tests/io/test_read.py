@@ -561,3 +561,9 @@ def test_a_stray_word_that_was_taken_for_a_name_leads_to_the_option():
 def test_a_named_index_of_dates_is_no_identifier():
     data = read(parquet(["day"], y=[1.5, 2.5], day=pa.array([1, 3], pa.date32())), Roles(y=["y"]))
     assert (data.matrix.tolist(), said(data)) == ([[1], [3]], [])
+
+
+def test_the_centre_of_a_design_is_no_row_of_means():
+    corners = [f"{a},{b},{c},{a + b}.5\n" for a in (150, 200) for b in (20, 60) for c in (100, 500)]
+    data = read("heat,time,load,y\n" + "".join(corners) + "175,40,300,222.25\n")
+    assert (data.n, said(data)) == (9, [])
