@@ -17,7 +17,8 @@ DELIMITERS = ("\t", ";", ",", "|", SPACES)
 ONE_COLUMN = "\x1f"  # a delimiter that no file holds
 LINES_EXAMINED = 300
 NO_TABLE = re.compile(r"""\{\s*(["'}]|$)|\[([\[{"]|$)|<\?xml|<!DOCTYPE""")
-HASH = re.compile(f"#(?!{'|'.join(re.escape(error[1:]) for error in SPREADSHEET_ERRORS)})")
+ERRORS = [*(re.escape(error[1:]) for error in SPREADSHEET_ERRORS), r'[^\sa-z\d,;|"#]{3,}0?[!?]']  # as #WERT! is too
+HASH = re.compile(f"#(?!{'|'.join(ERRORS)})")
 COMMENT = re.compile(r"#+(\s|$)")
 
 csv.field_size_limit(LONGEST_LINE)
@@ -47,7 +48,13 @@ class Layout:
         if self.hashed:
             row = split([line], self.delimiter)[1]
             return len(row) != len(self.headers) and not any(map(is_value, row))
-        return bool(COMMENT.match(line)) or not self.is_row(split([line], self.delimiter)[1])
+        if COMMENT.match(line) or 0 in self.valued:
+            return True
+        row, width = split([line], self.delimiter)[1], len(self.headers)
+        if not self.valued:
+            return len(row) != width
+        fits = len(row) > self.valued[-1] and not any(row[width:])
+        return not (fits and any(is_value(row[j]) for j in self.valued))
 
 
 def is_remark(line: str) -> bool:

@@ -567,3 +567,19 @@ def test_the_centre_of_a_design_is_no_row_of_means():
     corners = [f"{a},{b},{c},{a + b}.5\n" for a in (150, 200) for b in (20, 60) for c in (100, 500)]
     data = read("heat,time,load,y\n" + "".join(corners) + "175,40,300,222.25\n")
     assert (data.n, said(data)) == (9, [])
+
+
+@pytest.mark.parametrize("row", ["#8,1.5,<5", "#8,1.5,99,"])
+def test_a_label_with_a_hash_beside_a_stray_cell_is_a_row(row):
+    data = read(SITES.replace("s4,", f"{row}\ns4,"), Roles(x=["a"]))
+    assert (data.n, data.matrix.sum(), said(data)) == (8, 33, ["lines-skipped.hash"])
+
+
+def test_labels_with_a_hash_in_a_table_of_text():
+    assert read("tag,won\np,yes\n#q,no\nr,no\n#s,yes\nt,no\n", Roles(x=["tag"], y=["won"]), header=True).n == 5
+
+
+@pytest.mark.parametrize("error", ["#WERT!", "#SPILL!", "#¡VALOR!", "#NOM?"])
+def test_an_unknown_error_of_a_spreadsheet_is_no_comment(error):
+    with pytest.raises(InputError, match=f'row 3 is "{error[:-1]}'):
+        read(f"y\n1.5\n2\n{error}\n4\n7\n")
