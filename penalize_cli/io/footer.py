@@ -117,7 +117,10 @@ class Footer:
             return True
         if (PLAIN_TOTAL.fullmatch(label) and leads(label, row, self.layout)) or self._sums_up(label, row, above):
             return True
-        self.remark(note("inner-totals", label=legible(label)))
+        if PLAIN_TOTAL.fullmatch(label):
+            self.remark(warning("last-row-sum.label", label=legible(label)))
+        else:
+            self.remark(note("inner-totals", label=legible(label)))
         return False
 
     def _sums_up(self, label: str, row: Row, above: bytes) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.header import Row, first_of_data, header_of, is_units, names_of, reconsidered
 from penalize_cli.io.options import DELIMITER_NAMES, ReadOptions
@@ -16,6 +16,7 @@ SPACES = " "  # as a delimiter: any run of spaces and tabs
 DELIMITERS = ("\t", ";", ",", "|", SPACES)
 ONE_COLUMN = "\x1f"  # a delimiter that no file holds
 LINES_EXAMINED = 300
+MOST_COMMENTED = 0.2  # of the rows: where more start with `# `, that may be how their labels are spelt
 NO_TABLE = re.compile(r"""\{\s*(["'}]|$)|\[([\[{"]|$)|<\?xml|<!DOCTYPE""")
 ERRORS = [*(re.escape(error[1:]) for error in SPREADSHEET_ERRORS), r'[^\sa-z\d,;|"#]{3,}0?[!?]']  # as #WERT! is too
 HASH = re.compile(f"#(?!{'|'.join(ERRORS)})")
@@ -113,6 +114,9 @@ def recognise(text: str, options: ReadOptions) -> Layout:
         notes.append(note("lines-skipped.units"))
         first += 1
     data = [row for row in rows[first:] if len(row) == width and any(row)]
+    commented = [row[0] for row in data if COMMENT.match(row[0]) and any(is_value(row[j]) for j in valued)]
+    if 0 not in valued and not hashed and len(commented) > max(MOST_COMMENTED * len(data), 2):
+        notes.append(warning("rows-commented", label=legible(commented[0])))
     decimal = options.decimal or _decimal(data, delimiter)
     is_plain = re.compile(PLAIN[decimal] if decimal else r"[+-]?\d+$").match  # 1.234 may be a thousand
     plain = {j for j in range(width) if all(is_plain(row[j]) or row[j] in MISSING_NUMBER for row in data[:50])}

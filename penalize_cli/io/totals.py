@@ -58,8 +58,8 @@ def sums_up(label: str, row: Row, above: Iterable[bytes], layout: Layout) -> boo
         errors = {"med": halves, "min": least, "max": most, "n": n - values, "cou": n - values}
         errors |= dict.fromkeys(("sd", "s.d", "std", "sta"), sd - values)
         slack = last_digit + ROUNDING * sd
-        if not leads(label, row, layout):  # then a mean must match to a digit that chance would not
-            slack = last_digit * (last_digit < ROUNDING * sd)
+        if not leads(label, row, layout):  # then a mean must match to a digit that a rating would not
+            slack = last_digit * (last_digit < np.fmax(ROUNDING * sd, 0.5))
         agree = abs(errors.get(label[:3].lower(), total / n)) <= slack
         agree |= np.isclose(values, total + n * values, ROUNDING, np.nan_to_num(slack))
     telling = (n > 1) & ((least != 0) | (most != 0))  # any row has the mean of a constant column

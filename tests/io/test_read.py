@@ -517,7 +517,17 @@ def test_total_in_a_later_column_needs_numbers_to_match(last, rows):
 
 
 def test_a_rating_near_the_mean_does_not_make_a_level_a_total():
-    assert read("who,loss,y\n" + "".join(f"p,partial,{y}\n" for y in "1234554") + "q,total,3\n").n == 8
+    data = read("who,loss,y\n" + "".join(f"p,partial,{y}\n" for y in "1234554") + "q,total,3\n", Roles(x=["y"]))
+    assert (data.n, said(data)[0]) == (8, "last-row-sum.label")
+
+
+def test_a_later_total_may_hold_a_mean_to_one_decimal():
+    assert read("year,site,y\n" + "".join(f"2020,s{y},0.{y}\n" for y in "1234554") + "2020,Total,0.3\n").n == 7
+
+
+def test_many_rows_taken_for_comments_are_doubted():
+    data = read("rank,y\n" + "".join(f"{'# ' * (i % 2)}r{i},{i}.5\n" for i in range(10)), Roles(x=["y"]))
+    assert (data.n, said(data)[0]) == (5, "rows-commented")
 
 
 def test_a_value_that_was_filled_in_with_the_mean_is_data():

@@ -9,6 +9,10 @@ SENTENCES = {
     "lines-skipped.hash": 'The line "{line}" is read as a row. If it is a comment, put a space after its #.',
     "lines-skipped.sums": "Skipped {rows:#row} of sums or means at the end of the table.",
     "last-row-sum": "The last row is the sum or the mean of the others, and was kept. If it is a total, delete it.",
+    "last-row-sum.label": 'A last row says "{label}" but does not sum up the others, and was kept. If it is a total, '
+    "delete it.",
+    "rows-commented": 'Many rows start with #, such as "{label}", and were skipped as comments. If they are data, put '
+    "their first cells in quotes; if not, delete them.",
     "inner-totals": 'Rows labelled "{label}" within the table are read as data. If they sum other rows, delete them.',
     "no-header": "The first row is read as data; if it names columns, pass `header`.",
     "no-header.doubtful": 'The first row, "{row}", is read as data but may name the columns. Pass `header` if it does, '
