@@ -98,19 +98,20 @@ def _widths(y: Array, suspects: Array, sign: Array, reach: Array) -> Array:
 
 def densest_crowd(predictors: list[Array], wild: Array, least_share: float) -> Crowd | None:
     """Of the stretches in which over a share of the rows are `wild`, the one that chance explains least."""
-    from scipy.special import gammaln
-
     n, total, crowds = len(predictors[0]), len(wild), []
     ends = evenly(total, MOST_ENDS)
     first, last = np.triu_indices(len(ends))
     for j, values in enumerate(predictors):
         own, every = np.sort(values[wild]), np.sort(values)
         k, m = (v.searchsorted(own[ends], "right")[last] - v.searchsorted(own[ends])[first] for v in (own, every))
+        if not (is_crowd := (k >= NARROWEST_PEAK) & (k > least_share * m)).any():
+            continue
+        from scipy.special import gammaln
+
         # Some k of the m rows are all outliers with a chance of at most C(m, k) C(total, k) / C(n, k).
         ways = gammaln(m + 1) - gammaln(k + 1) - gammaln(m - k + 1)
         each = gammaln(total + 1) - gammaln(total - k + 1) - gammaln(n + 1) + gammaln(n - k + 1)
-        chances = np.where((k >= NARROWEST_PEAK) & (k > least_share * m), ways + each, np.inf)
-        if np.isfinite(chances[i := int(chances.argmin())]):
-            chance = chances[i] + np.log(n * len(predictors))
-            crowds.append(Crowd(chance, j, own[ends[first[i]]], own[ends[last[i]]], int(k[i]), int(m[i])))
+        chances = np.where(is_crowd, ways + each, np.inf) + np.log(n * len(predictors))
+        i = int(chances.argmin())
+        crowds.append(Crowd(chances[i], j, own[ends[first[i]]], own[ends[last[i]]], int(k[i]), int(m[i])))
     return min(crowds, default=None)

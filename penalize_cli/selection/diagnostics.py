@@ -121,7 +121,7 @@ def _gap_doubts(fit: Fit[Any]) -> list[Doubt]:
     x, span = column.values, np.ptp(y)
     places = x[run_starts(x)]
     gaps = np.round(np.diff(places) / (x[-1] - x[0]), 9)
-    wide = np.flatnonzero(gaps > UNEVEN * np.quantile(gaps, 0.25))
+    wide = np.flatnonzero((gaps > UNEVEN * np.quantile(gaps, 0.25)) & (gaps >= np.sort(gaps)[-GAPS:][0]))
     for i in wide[np.argsort(-gaps[wide], kind="stable")[:GAPS]].tolist():
         at = np.linspace(places[i], places[i + 1], 21)
         values = mean(fit.function(at[:, None]))
