@@ -22,6 +22,7 @@ PEER_PYTHON = os.environ.get("PEER_PYTHON", sys.executable)
 RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 FOLDER = tempfile.TemporaryDirectory()
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a floor that compiles its imports would flatter every ratio
 compileall.compile_dir(Path(penalize_cli.__file__).parent, quiet=1)  # as an installer does
 
 FLOOR = """
