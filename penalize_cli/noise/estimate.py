@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.arrays import Array, evenly, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.ties import least_gap
 from penalize_cli.models.function import Function
@@ -90,7 +90,7 @@ def _ties_shuffled(data: Data) -> Data:
 def _differences(x: Array, y: Array, sd: Array, order: int) -> tuple[Array, Array]:
     """Some rows, and the divided differences centred on them, scaled to the noise (Gasser and others)."""
     rows = evenly(len(x) - order, SAMPLE) + np.arange(order + 1)[:, None]
-    u = np.round((x[rows] - x[rows[0]]) / np.maximum(x[rows[-1]] - x[rows[0]], 1e-300), 9)
+    u = snap((x[rows] - x[rows[0]]) / np.maximum(x[rows[-1]] - x[rows[0]], 1e-300))
     u += 1e-6 * np.arange(order + 1)[:, None]  # tied rows are then compared with each other
     weights = 1 / np.prod(u[:, None] - u + np.eye(order + 1)[..., None], axis=1)
     scale = np.sqrt(np.sum((weights * sd[rows]) ** 2, axis=0))
@@ -176,7 +176,7 @@ def _spread_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
     echoes = fitted.std() > 0 and np.corrcoef(fitted, data.y[0].values - fitted)[0, 1] > ECHO
     for j in sorted(tried) if echoes else [None, *sorted(tried)]:
         covariate = fitted if j is None else x[:, j]
-        order = np.lexsort((np.random.default_rng(0).random(data.n), np.round(covariate / (covariate.std() or 1), 9)))
+        order = np.lexsort((np.random.default_rng(0).random(data.n), snap(covariate / (covariate.std() or 1))))
         spread = spread_along(covariate[order], residuals[order], j is not None and data.x[j].kind == "text")
         if spread and (evidence := spread.evidence - (0 if j is None else 2 * np.log(2 * len(data.x)))) > most:
             log_sd = Composed(pilot, spread.log_sd) if j is None else replace(spread.log_sd, variable=j)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, run_starts
+from penalize_cli.data.arrays import Array, run_starts, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.likelihoods import LIKELIHOODS
@@ -120,8 +120,9 @@ def _gap_doubts(fit: Fit[Any]) -> list[Doubt]:
     (column,), y, mean = fit.rows.x, fit.rows.y[0].values, LIKELIHOODS[fit.rows.likelihood].mean
     x, span = column.values, np.ptp(y)
     places = x[run_starts(x)]
-    gaps = np.round(np.diff(places) / (x[-1] - x[0]), 9)
-    wide = np.flatnonzero((gaps > UNEVEN * np.quantile(gaps, 0.25)) & (gaps >= np.sort(gaps)[-GAPS:][0]))
+    gaps = snap(np.diff(places) / (x[-1] - x[0]))
+    few = min(GAPS, len(gaps))
+    wide = np.flatnonzero((gaps > UNEVEN * np.quantile(gaps, 0.25)) & (gaps >= np.partition(gaps, -few)[-few]))
     for i in wide[np.argsort(-gaps[wide], kind="stable")[:GAPS]].tolist():
         at = np.linspace(places[i], places[i + 1], 21)
         values = mean(fit.function(at[:, None]))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, thinned_range
+from penalize_cli.data.arrays import Array, snap, thinned_range
 from penalize_cli.solvers.kde.fourier import FourierGrid
 from penalize_cli.solvers.kde.sample import StandardSample
 from penalize_cli.terms.binning import mesh, outer
@@ -76,7 +76,7 @@ class Spectrum:
 
     def stabilized(self, frame: Array) -> "Spectrum":
         """Compare with a low-pass estimate, whose cut-off is itself chosen by a penalty (after Chiu)."""
-        order = np.argsort(np.round(_quadratic(self.t, frame @ frame.T), 9), kind="stable")
+        order = np.argsort(snap(_quadratic(self.t, frame @ frame.T)), kind="stable")
         gain = np.cumsum((self.signal - (CUT_PENALTY - 1) * self.noise)[order])
         low = order[: max(int(np.argmax(gain)) + 1, 2)]
         return replace(
