@@ -9,10 +9,10 @@ from scipy.signal import lfilter
 import penalize_cli
 from penalize_cli.data.dataset import Data
 from penalize_cli.methods.slope import select_model
-from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.oracle.scenarios import MARRON_WAND, scenario
-from penalize_cli.solvers.local import LocalSmoother
-from penalize_cli.solvers.nodes import pooled_nodes
+from penalize_cli.regression.solvers.local import LocalSmoother
+from penalize_cli.regression.solvers.nodes import pooled_nodes
+from penalize_cli.selection.slope_options import SlopeOptions
 
 WIDTHS = np.geomspace(0.005, 1, 70)
 LOSSES = {

@@ -12,7 +12,7 @@ import numpy as np
 from measure import FOLDER, beside, floor, named, ours, r_peer, saved
 
 import penalize_cli
-from penalize_cli.likelihoods import LIKELIHOODS
+from penalize_cli.losses import LIKELIHOODS
 
 FOLDS, MOST_ROWS = 5, 1500
 # R package/data set, response, likelihood, and the predictors, or after "-" those left out.

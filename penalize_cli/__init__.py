@@ -27,3 +27,9 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "estimators"]
+
+
+# `changes` names both a function and the folder behind it. Python binds a folder to its name only when it is first
+# imported, so that is done here, and undone: the name is then the function's for good.
+import_module(f"{__name__}.changes")
+del globals()["changes"]

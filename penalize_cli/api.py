@@ -13,20 +13,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from penalize_cli.batch.workers import Workers
+from penalize_cli.changes.options import ChangesOptions
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options
-from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.fitted import Model, Record, load
 from penalize_cli.io.arrays import cells_of, column_of, data_of
-from penalize_cli.methods import given_estimators
-from penalize_cli.methods.bandwidth_options import LepskiOptions, PcoOptions
-from penalize_cli.methods.changes.options import ChangesOptions
-from penalize_cli.methods.lepski import select_lepski
-from penalize_cli.methods.pco import select_pco
+from penalize_cli.methods.bandwidths import select_lepski, select_pco
 from penalize_cli.methods.slope import select_model
-from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.oracle import given as given_models
 from penalize_cli.oracle.check import check_oracle
 from penalize_cli.oracle.options import OracleOptions
@@ -37,7 +32,11 @@ from penalize_cli.report.content import Report
 from penalize_cli.report.record import record_of
 from penalize_cli.report.slope import slope_report
 from penalize_cli.report.theorems import given_report
-from penalize_cli.selection.losses import Loss
+from penalize_cli.selection import given_estimators
+from penalize_cli.selection.bandwidth_options import LepskiOptions, PcoOptions
+from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.distances import Loss
+from penalize_cli.selection.slope_options import SlopeOptions
 
 __all__ = ["Model", "Record", "changes", "lepski", "load", "oracle_check", "pco", "slope"]
 

@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from penalize_cli import api
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.options import Options
-from penalize_cli.families.catalogue import FAMILIES
+from penalize_cli.density.em import free_parameters
 from penalize_cli.fitted import Record
 from penalize_cli.io.arrays import cells_of, named_cells
-from penalize_cli.methods.slope_options import CalibrationOptions
-from penalize_cli.solvers.em import free_parameters
+from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.slope_options import CalibrationOptions
 
 __all__ = ["PCODensity", "SlopeClassifier", "SlopeMixture", "SlopeRegressor"]
 

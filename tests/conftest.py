@@ -12,6 +12,7 @@ from typing import ClassVar
 import numpy as np
 import pytest
 from hypothesis import settings
+from scipy.signal import lfilter
 from typer.testing import CliRunner
 
 from penalize_cli.commands.app import app
@@ -71,6 +72,17 @@ def save(tmp_path):
 @pytest.fixture
 def random():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def ar1(random):
+    """Stationary AR(1) noise of variance 1, along the first axis."""
+
+    def draw(shape, rho):
+        white = random.standard_normal((np.ravel(shape)[0] + 200, *np.ravel(shape)[1:]))
+        return lfilter([np.sqrt(1 - rho**2)], [1, -rho], white, axis=0)[200:]
+
+    return draw
 
 
 @pytest.fixture

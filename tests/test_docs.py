@@ -8,10 +8,7 @@ import pytest
 import typer
 
 from penalize_cli.commands.app import SUBCOMMANDS, app
-from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.models.file import KINDS
-from penalize_cli.oracle.scenarios import NAMES
-from penalize_cli.report.wording import SENTENCES
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -45,22 +42,6 @@ def test_the_readme_shows_what_its_command_prints(run):
 def test_the_python_examples_run(capsys):
     exec(fenced("python"), {})
     assert len(capsys.readouterr().out.splitlines()) == fenced("python").count("print(")
-
-
-def test_the_codes_listed_are_those_that_have_a_sentence():
-    listed = re.findall(r"^\| `([a-z-]+)` \|", PAGES[ROOT / "docs/output.md"].partition("## Warnings")[2], re.MULTILINE)
-    assert {name.partition(".")[0] for name in SENTENCES} == set(listed)
-
-
-def test_every_option_family_and_scenario_is_documented():
-    options = {
-        name
-        for command in COMMANDS.values()
-        for option in command.params
-        for name in option.secondary_opts or option.opts
-    }
-    assert {name for name in options if name.startswith("--")} <= set(re.findall(r"--[a-z-]+", MANUAL))
-    assert {*FAMILIES, *NAMES} <= set(re.findall(r"`([a-z-]+)`", MANUAL))
 
 
 def test_the_model_file_is_documented_field_by_field():

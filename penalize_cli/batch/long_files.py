@@ -12,7 +12,7 @@ from penalize_cli.io.choose import Roles
 from penalize_cli.io.groups import Bunch, bunches_of
 from penalize_cli.io.stream import Stream
 from penalize_cli.io.table import Table
-from penalize_cli.methods.streamed.survey import NeedsAllRowsError
+from penalize_cli.noise.survey import NeedsAllRowsError
 from penalize_cli.report.outcome import Outcome, Request, keyed
 
 

@@ -9,7 +9,7 @@ from penalize_cli.batch.workers import Workers
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.progress import track
 from penalize_cli.io.stream import Stream
-from penalize_cli.methods.streamed.survey import Statistic
+from penalize_cli.noise.survey import Statistic
 
 Gathered = TypeVar("Gathered", bound=Statistic)
 

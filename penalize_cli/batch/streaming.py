@@ -8,18 +8,18 @@ from typing import NamedTuple
 from penalize_cli.batch.parts import Parts
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.families.catalogue import FAMILIES
-from penalize_cli.methods.bandwidth_options import PcoOptions
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.methods.slope import fit_family, judged
-from penalize_cli.methods.slope_options import SlopeOptions
-from penalize_cli.methods.streamed.densities import density_of_stream, pco_of_stream
-from penalize_cli.methods.streamed.regression import regress_stream, weighted_blocks
-from penalize_cli.methods.streamed.survey import NeedsAllRowsError, Survey
+from penalize_cli.methods.streamed_densities import density_of_stream, pco_of_stream
+from penalize_cli.noise.survey import NeedsAllRowsError, Survey
+from penalize_cli.regression.streamed.regression import regress_stream, weighted_blocks
 from penalize_cli.report.bandwidths import bandwidth_report
 from penalize_cli.report.content import Report
 from penalize_cli.report.regression import with_regression
 from penalize_cli.report.slope import slope_report
+from penalize_cli.selection.bandwidth_options import PcoOptions
+from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.slope_options import SlopeOptions
 
 CURVES = (
     "polynomial",

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
+from penalize_cli.changes.options import ChangesOptions
 from penalize_cli.commands.flags import Help, Without
 from penalize_cli.commands.runner import Runner
 from penalize_cli.commands.shared import OUTPUT, Shared
 from penalize_cli.data.options import option
 from penalize_cli.io.series import choose_signals
-from penalize_cli.methods.changes.options import ChangesOptions
 from penalize_cli.report.changes.content import run_changes
 from penalize_cli.report.changes.markdown import print_markdown
 from penalize_cli.report.formats import FORMATS, Printer

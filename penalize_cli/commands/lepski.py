@@ -11,11 +11,11 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
 from penalize_cli.io.choose import choose_estimators, choose_variables
-from penalize_cli.methods.bandwidth_options import OWN, LepskiOptions
-from penalize_cli.methods.given_estimators import select_given
-from penalize_cli.methods.lepski import select_lepski
+from penalize_cli.methods.bandwidths import select_lepski
 from penalize_cli.report.bandwidths import bandwidth_report, estimator_report
 from penalize_cli.report.content import Report
+from penalize_cli.selection.bandwidth_options import OWN, LepskiOptions
+from penalize_cli.selection.given_estimators import select_given
 
 EXAMPLE = "penalize lepski sample_data/faithful.csv --x eruptions --loss l1"
 

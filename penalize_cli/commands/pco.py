@@ -10,10 +10,10 @@ from penalize_cli.commands.runner import Runner
 from penalize_cli.commands.shared import Shared
 from penalize_cli.data.dataset import Data
 from penalize_cli.io.choose import choose_variables
-from penalize_cli.methods.bandwidth_options import PcoOptions
-from penalize_cli.methods.pco import select_pco
+from penalize_cli.methods.bandwidths import select_pco
 from penalize_cli.report.bandwidths import bandwidth_report
 from penalize_cli.report.content import Report
+from penalize_cli.selection.bandwidth_options import PcoOptions
 
 EXAMPLE = "penalize pco sample_data/faithful.csv --x eruptions"
 

@@ -13,9 +13,9 @@ from penalize_cli.data.options import Options, option
 from penalize_cli.io import choose
 from penalize_cli.io.table import Table
 from penalize_cli.methods.slope import select_model
-from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.report.content import Report
 from penalize_cli.report.slope import slope_report
+from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.terms.shapes import Shape
 
 EXAMPLE = 'penalize slope sample_data/mcycle.csv --shape "D"'

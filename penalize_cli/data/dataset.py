@@ -34,6 +34,7 @@ class Data:
     kept: Array | None = None  # the 0-based original position of each row, once some are dropped
     doubts: tuple[Doubt, ...] = ()
     likelihood: str = "gaussian"  # of y
+    group: Column | None = None  # text; rows that share a level are related
 
     @classmethod
     def of_arrays(cls, x: Array, y: Array | None = None) -> "Data":
@@ -94,6 +95,7 @@ class Data:
             rows if self.kept is None else self.kept[rows],
             self.doubts,
             self.likelihood,
+            self.group and self.group.take(rows),
         )
 
     def without(self, numbers: Array) -> "Data":

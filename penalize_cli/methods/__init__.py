@@ -1,1 +1,1 @@
-"""The methods, each a short recipe: Data ▶ Selection."""
+"""The commands as recipes: each finds the subject that the columns call for."""

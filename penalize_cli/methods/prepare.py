@@ -1,29 +1,17 @@
 """From the columns that were named to the rows that a family can fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from penalize_cli.data.columns import Column, require_numeric, require_varying
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError, require_choice
-from penalize_cli.data.options import Options, option
+from penalize_cli.data.missing import filled, lost_rows
 from penalize_cli.data.text import listing
-from penalize_cli.families.catalogue import FAMILIES
-from penalize_cli.families.family import Family
-from penalize_cli.likelihoods import LIKELIHOODS
-from penalize_cli.methods.missing import filled, lost_rows
-from penalize_cli.methods.responses import likelier, likelihood_of, with_likelihood
-
-PANEL = "Responses and predictors"  # a heading of the help
-
-
-@dataclass(frozen=True)
-class ResponseOptions(Options):
-    likelihood: str | None = option(
-        None, "Of y. Text with two levels is binomial, and numbers gaussian.", "L", choices=LIKELIHOODS, panel=PANEL
-    )
-    missing: str = option("drop", "Rows with a missing predictor.", "M", choices=("drop", "fill"), panel=PANEL)
-    cv: int | None = option(None, "Show what K-fold cross-validation would select.", "K", between=(2, 100), panel=PANEL)
+from penalize_cli.regression.responses import likelier, likelihood_of, with_likelihood
+from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.family import Family
+from penalize_cli.selection.slope_options import ResponseOptions
 
 
 def arranged(data: Data, name: str | None) -> tuple[str, Data]:

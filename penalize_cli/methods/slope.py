@@ -7,31 +7,31 @@ from typing import Any
 
 import numpy as np
 
+from penalize_cli.changes.changepoint_doubts import priced_for_dependence, series_doubts
+from penalize_cli.changes.changepoints import SegmentPath
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning, warns_of
 from penalize_cli.data.errors import InputError
-from penalize_cli.families.catalogue import FAMILIES
-from penalize_cli.families.changepoints import SegmentPath
-from penalize_cli.families.family import Family
-from penalize_cli.families.fitted import fitted_models
-from penalize_cli.families.options import TableOptions
-from penalize_cli.methods.changepoints import priced_for_dependence, series_doubts
-from penalize_cli.methods.cross_validation import cross_validated
 from penalize_cli.methods.prepare import arranged, usable
-from penalize_cli.methods.regression import regress
-from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.models.function import Function
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath
 from penalize_cli.noise.model import INDEPENDENT, Noise
 from penalize_cli.noise.variance import neighbour_variance
+from penalize_cli.regression.bands import ROUGHER
+from penalize_cli.regression.cross_validation import cross_validated
+from penalize_cli.regression.leverage import priced_for_leverage
+from penalize_cli.regression.recipe import regress
 from penalize_cli.selection import verdict
-from penalize_cli.selection.bands import ROUGHER
 from penalize_cli.selection.calibrate import Calibration, calibrate
-from penalize_cli.selection.leverage import priced_for_leverage
+from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.family import Family
+from penalize_cli.selection.family_options import TableOptions
 from penalize_cli.selection.regression import Choice, Fit, Regression
 from penalize_cli.selection.reshape import reshaped, under_dependence
 from penalize_cli.selection.result import Selection
+from penalize_cli.selection.slope_options import SlopeOptions
+from penalize_cli.selection.table import fitted_models
 from penalize_cli.solvers.design import Design
 
 TOO_SHORT = ("no-linear-tail", "at-edge")
@@ -77,7 +77,7 @@ def judged(
 
 def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibration]]:
     if name == "auto":
-        from penalize_cli.methods.auto import fit_average
+        from penalize_cli.regression.auto import fit_average
 
         return fit_average(options, rows, noise)
     path, calibration = calibrated(FAMILIES[name], rows, options, noise)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.likelihoods import GAUSSIAN, Likelihood
+from penalize_cli.losses import GAUSSIAN, Likelihood
 from penalize_cli.models.function import Function
 
 

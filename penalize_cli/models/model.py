@@ -10,7 +10,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.likelihoods import LIKELIHOODS
+from penalize_cli.losses import LIKELIHOODS
 from penalize_cli.models.function import Function
 from penalize_cli.models.intervals import Uncertainty
 from penalize_cli.models.schema import UNSEEN, Variable, model_rows, width_of

@@ -9,7 +9,6 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
-from penalize_cli.methods.bandwidths import BandwidthSelection
 from penalize_cli.noise.leverage import far_rows
 from penalize_cli.oracle.classes import Size
 from penalize_cli.oracle.design import experiments, prepared
@@ -19,6 +18,7 @@ from penalize_cli.oracle.options import KERNEL, OracleOptions
 from penalize_cli.oracle.rules import select_by
 from penalize_cli.oracle.runs import Run
 from penalize_cli.oracle.theorems import THEOREMS, Ranking
+from penalize_cli.selection.bandwidths import BandwidthSelection
 from penalize_cli.selection.result import Selection
 
 WILD_RATIO = 10  # a rule that merely overfits on every draw can get here too, so its spread must also be wide:

@@ -10,10 +10,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
-from penalize_cli.families.catalogue import FAMILIES
-from penalize_cli.families.partitions import EDGE, bin_counts, haar_edges, regular_edges
 from penalize_cli.methods.prepare import ResponseOptions, arranged, usable
-from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.oracle.balls import Balls
 from penalize_cli.oracle.cells import Cells
 from penalize_cli.oracle.classes import Classes
@@ -28,6 +25,9 @@ from penalize_cli.oracle.scenarios import FAMILY_OF, scenario
 from penalize_cli.oracle.spaces import predictor_spaces, series_spaces
 from penalize_cli.oracle.sweep import PILOT_DRAWS, Sweep
 from penalize_cli.oracle.theorems import THEOREMS
+from penalize_cli.regression.families.partitions import EDGE, bin_counts, haar_edges, regular_edges
+from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.terms.bases import RECURRENCES
 
 DEFAULT_N = 1000

@@ -11,7 +11,6 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import Map, track
-from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.oracle.classes import Classes
 from penalize_cli.oracle.kernels import kernel_risks
 from penalize_cli.oracle.options import KERNEL
@@ -19,6 +18,7 @@ from penalize_cli.oracle.population import Population
 from penalize_cli.oracle.rules import list_risks
 from penalize_cli.oracle.sweep import Sweep
 from penalize_cli.oracle.theorems import THEOREMS
+from penalize_cli.selection.slope_options import SlopeOptions
 
 CHECKING, CALIBRATING = 0, 1  # separate streams of draws
 FEWEST_CALIBRATING, BEYOND_QUANTILE = 100, 5  # draws in all, and above the quantile that is read from them

@@ -9,9 +9,9 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.families.fitted import signed_contrast, usable_rows
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.oracle.theorems import ROUNDING, THEOREMS, Ranking
+from penalize_cli.selection.table import signed_contrast, usable_rows
 
 WAY_OUT = "Theorem 1 needs neither nesting nor order: pass `rules=uniform`, with ε bounding |R − R̂|"
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.methods.bandwidth_options import LepskiOptions, PcoOptions
-from penalize_cli.methods.bandwidths import BandwidthSelection, DensityFit
-from penalize_cli.methods.lepski import select_lepski
-from penalize_cli.methods.pco import select_pco
+from penalize_cli.density.bandwidths import DensityFit
+from penalize_cli.methods.bandwidths import select_lepski, select_pco
 from penalize_cli.oracle.population import Population
+from penalize_cli.selection.bandwidth_options import LepskiOptions, PcoOptions
+from penalize_cli.selection.bandwidths import BandwidthSelection
 from penalize_cli.terms.binning import linear_bins
 
 ADAPTIVE = "pco-adaptive"

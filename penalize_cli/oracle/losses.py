@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.likelihoods import BINOMIAL, LIKELIHOODS
+from penalize_cli.losses import BINOMIAL, LIKELIHOODS
 
 LARGEST_LOG_ODDS = 4.0  # of a bounded function: chances from 1.8% to 98.2%
 

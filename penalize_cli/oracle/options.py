@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Seeded, option
 from penalize_cli.data.progress import Map
-from penalize_cli.families.catalogue import FAMILIES
-from penalize_cli.likelihoods import LIKELIHOODS
+from penalize_cli.losses import LIKELIHOODS
 from penalize_cli.oracle.kernels import KERNEL_RULES
 from penalize_cli.oracle.losses import LOSSES, Loss
 from penalize_cli.oracle.rules import ALONE
 from penalize_cli.oracle.scenarios import NAMES
 from penalize_cli.oracle.theorems import THEOREMS
+from penalize_cli.selection.catalogue import FAMILIES
 
 KERNEL = "kernel"  # the family of kernel densities
 RULES = (*THEOREMS, "slope", ALONE, "cp", "aic", "bic", "gcv", "icl", "cv", *KERNEL_RULES)

@@ -12,11 +12,11 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.methods.bandwidth_options import PcoOptions
-from penalize_cli.methods.pco import select_pco
+from penalize_cli.density.kde.observations import Observations
+from penalize_cli.density.kde.sample import StandardSample
+from penalize_cli.methods.bandwidths import select_pco
 from penalize_cli.oracle.losses import SQUARED, Loss
-from penalize_cli.solvers.kde.observations import Observations
-from penalize_cli.solvers.kde.sample import StandardSample
+from penalize_cli.selection.bandwidth_options import PcoOptions
 from penalize_cli.terms.binning import linear_bins
 
 CELLS_PER_BANDWIDTH = 16  # so that bandwidths ten times smaller still span more than a cell

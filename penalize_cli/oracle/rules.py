@@ -7,16 +7,16 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.families.catalogue import FAMILIES
-from penalize_cli.methods.cross_validation import cross_validated
 from penalize_cli.methods.slope import select_model
-from penalize_cli.methods.slope_options import SlopeOptions
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath
 from penalize_cli.oracle.population import Population
+from penalize_cli.regression.cross_validation import cross_validated
 from penalize_cli.selection.average import AveragePath
+from penalize_cli.selection.catalogue import FAMILIES
 from penalize_cli.selection.frontier import frontier_of
 from penalize_cli.selection.result import Selection
+from penalize_cli.selection.slope_options import SlopeOptions
 
 FOLDS = 5  # the usual choice, at half the cost of 10
 ALONE = "slope-no-average"

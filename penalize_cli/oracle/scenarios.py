@@ -10,7 +10,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.likelihoods import BINOMIAL
+from penalize_cli.losses import BINOMIAL
 from penalize_cli.oracle.losses import EXPONENTIAL, LOGISTIC, POISSON, SQUARED, Loss, MarginLoss
 from penalize_cli.oracle.population import Population, gaussian_mixture
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
-from penalize_cli.likelihoods import LIKELIHOODS
+from penalize_cli.losses import LIKELIHOODS
 from penalize_cli.models.model import Model
 from penalize_cli.models.predictors import Capped
 from penalize_cli.report.content import Chart, Series

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from penalize_cli.data.text import listing, plural
-from penalize_cli.methods.bandwidths import BandwidthSelection, DensityFit
+from penalize_cli.density.bandwidths import DensityFit
 from penalize_cli.oracle.check import Audit, ClassSelection
 from penalize_cli.oracle.runs import Run
 from penalize_cli.report import phenomena
@@ -16,6 +16,7 @@ from penalize_cli.report.densities import density_estimate
 from penalize_cli.report.record import Record
 from penalize_cli.report.slope import slope_report
 from penalize_cli.report.theorems import class_report
+from penalize_cli.selection.bandwidths import BandwidthSelection
 
 
 def audit_report(audit: Audit) -> Report:

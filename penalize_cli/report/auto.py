@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from penalize_cli.data.arrays import evenly
-from penalize_cli.likelihoods import LIKELIHOODS
+from penalize_cli.losses import LIKELIHOODS
 from penalize_cli.models.sums import Sum
 from penalize_cli.report.content import Chart, Series
 from penalize_cli.selection.result import Selection

@@ -1,23 +1,24 @@
 """What is said of a selection by `pco` or `lepski`."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import listing
-from penalize_cli.methods.bandwidth_options import LepskiOptions, PcoOptions
-from penalize_cli.methods.bandwidths import BandwidthSelection, DensityFit, Pointwise, RegressionFit
-from penalize_cli.methods.given_estimators import EstimatorSelection
+from penalize_cli.density.bandwidths import DensityFit
 from penalize_cli.models.densities import GridDensity
 from penalize_cli.models.model import Model
 from penalize_cli.report.content import Chart, Estimate, Report, Series
 from penalize_cli.report.densities import density_estimate
 from penalize_cli.report.density_recipes import density_recipes
 from penalize_cli.report.regression import with_regression
+from penalize_cli.selection.bandwidth_options import LepskiOptions, PcoOptions
+from penalize_cli.selection.bandwidths import BandwidthSelection, Pointwise, RegressionFit
 from penalize_cli.selection.comparison import Criterion
+from penalize_cli.selection.given_estimators import EstimatorSelection
 
 
 def label(bandwidth: Array) -> str:
@@ -52,7 +53,9 @@ def bandwidth_report(selection: BandwidthSelection) -> Report:
         shows_estimate=is_pco and len(h) <= 2,
     )
     report = (
-        _of_density(report, fit, options) if isinstance(fit, DensityFit) else _of_regression(report, fit, selection)
+        _of_regression(report, fit, selection)
+        if isinstance(fit, RegressionFit)
+        else _of_density(report, cast(DensityFit, fit), options)
     )
     if pointwise := selection.pointwise:
         names = ("at", "bandwidth", "density" if isinstance(fit, DensityFit) else "fitted")
@@ -63,7 +66,7 @@ def bandwidth_report(selection: BandwidthSelection) -> Report:
     if pointwise and data.y:  # the model is the line through these points, so others are outside its range
         data = replace(data, x=(data.x[0].holding(pointwise.at),))
     own = replace(report, model=lambda: Model.of(report.family, report.selected["model"], data, fit.function()))
-    if isinstance(fit, DensityFit) or fit.regression is None:
+    if not isinstance(fit, RegressionFit) or fit.regression is None:
         return own
     report = with_regression(own, fit.regression)
     return replace(report, estimate=own.estimate, model=own.model) if selection.pointwise else report

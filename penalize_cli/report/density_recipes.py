@@ -6,7 +6,7 @@ They name the data `x` (`X` as a matrix), the weights or counts `w`, and the pla
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.methods.bandwidths import DensityFit
+from penalize_cli.density.bandwidths import DensityFit
 from penalize_cli.models.kernel_density import KernelDensity
 from penalize_cli.terms.kernels import KERNELS
 

@@ -9,7 +9,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, blocks, evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.likelihoods import LIKELIHOODS
+from penalize_cli.losses import LIKELIHOODS
 from penalize_cli.models.model import Model
 from penalize_cli.report.content import Chart, Estimate, Report, Series
 from penalize_cli.selection.regression import Regression

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from penalize_cli.changes.segmentation.segments import Segments
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.report.content import Chart, Estimate, Series
-from penalize_cli.solvers.segmentation.segments import Segments
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from penalize_cli.changes.changepoints import SegmentPath
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import listing, plural
-from penalize_cli.families.changepoints import SegmentPath
-from penalize_cli.families.fitted import is_log_likelihood
 from penalize_cli.report.additive import term_panels
 from penalize_cli.report.auto import average_charts
 from penalize_cli.report.calibration import calibration_charts
@@ -16,6 +15,7 @@ from penalize_cli.report.recipes import recipes
 from penalize_cli.report.regression import regression_estimate, with_regression
 from penalize_cli.report.segments import SegmentTable, segments_estimate
 from penalize_cli.selection.result import Selection
+from penalize_cli.selection.table import is_log_likelihood
 
 
 def slope_report(selection: Selection) -> Report:

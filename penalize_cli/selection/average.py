@@ -8,7 +8,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly, run_starts
 from penalize_cli.data.dataset import Data
-from penalize_cli.likelihoods.response import Response
+from penalize_cli.losses.response import Response
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath, Shapes

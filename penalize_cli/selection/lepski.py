@@ -13,7 +13,7 @@ from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.selection.comparison import Criterion, Explosion
-from penalize_cli.selection.losses import distances
+from penalize_cli.selection.distances import distances
 
 FALL = 0.25  # λ̂ is where the complexity has fallen to this share of the largest
 PAST, STILL_FALLING = 1.5, 0.7  # from λ̂ to that multiple of it, a true explosion takes the complexity down so far again

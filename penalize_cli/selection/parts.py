@@ -6,7 +6,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.likelihoods.response import Response
+from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.path import ModelPath
 from penalize_cli.selection.calibrate import EXACT

@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.likelihoods import GAUSSIAN
-from penalize_cli.likelihoods.response import Response
+from penalize_cli.losses import GAUSSIAN
+from penalize_cli.losses.response import Response
 from penalize_cli.solvers.matrix import Information, Matrix, inverse_root, solve
 from penalize_cli.solvers.penalties import Penalty, Ridge
 

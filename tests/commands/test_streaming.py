@@ -10,7 +10,8 @@ import pytest
 
 from penalize_cli.batch import parts, runs
 from penalize_cli.io import groups, parquet, spool, write
-from penalize_cli.methods.streamed import pools, second, survey
+from penalize_cli.noise import survey
+from penalize_cli.regression.streamed import pools, second
 
 N = 30_000
 

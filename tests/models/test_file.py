@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import penalize_cli
 from penalize_cli import InputError
-from penalize_cli.families.catalogue import FAMILIES
 from penalize_cli.models.file import KINDS
+from penalize_cli.selection.catalogue import FAMILIES
 
 # Files that version 1 wrote, each with some rows and what it predicted for them. They are never written again.
 VERSION_1 = sorted((Path(__file__).parent / "version1").glob("*.model.json"))

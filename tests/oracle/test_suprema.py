@@ -7,13 +7,13 @@ import pytest
 from numpy.polynomial.legendre import legvander
 from scipy.optimize import LinearConstraint, minimize
 
-from penalize_cli.families.partitions import EDGE, regular_edges
 from penalize_cli.oracle.balls import Balls, maximise_in_ball
 from penalize_cli.oracle.cells import Cells
 from penalize_cli.oracle.losses import EXPONENTIAL, LOGISTIC
 from penalize_cli.oracle.polytopes import Polytopes
 from penalize_cli.oracle.scenarios import scenario
 from penalize_cli.oracle.spaces import series_spaces
+from penalize_cli.regression.families.partitions import EDGE, regular_edges
 
 
 def highest(function, size, random, radius, in_ball):

@@ -7,12 +7,12 @@ import pytest
 from sklearn.linear_model import Lasso as SklearnLasso
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
-from penalize_cli.likelihoods import BINOMIAL, GAUSSIAN, POISSON
-from penalize_cli.likelihoods.response import Response
+from penalize_cli.losses import BINOMIAL, GAUSSIAN, POISSON
+from penalize_cli.losses.response import Response
+from penalize_cli.regression.solvers.paths import forward_path, lasso_path, ridge_path
 from penalize_cli.solvers import matrix as matrices
 from penalize_cli.solvers.irls import Irls
 from penalize_cli.solvers.matrix import Matrix
-from penalize_cli.solvers.paths import forward_path, lasso_path, ridge_path
 from penalize_cli.solvers.penalties import Ridge
 from penalize_cli.solvers.variances import block_ridge, block_strengths
 

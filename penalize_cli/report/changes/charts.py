@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from penalize_cli.changes.columns import Track
+from penalize_cli.changes.select import Changes
 from penalize_cli.data.arrays import evenly
-from penalize_cli.methods.changes.columns import Track
-from penalize_cli.methods.changes.select import Changes
 from penalize_cli.report.changes.phrases import KINDS
 from penalize_cli.report.content import Chart, Series
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from penalize_cli.changes.columns import Track
+from penalize_cli.changes.fits import Fit
+from penalize_cli.changes.joint import Change
+from penalize_cli.changes.laws import Counts
+from penalize_cli.changes.options import ChangesOptions
+from penalize_cli.changes.select import Changes, find_changes, success_of
+from penalize_cli.changes.shifts import Shift
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.text import listing, plural
-from penalize_cli.methods.changes.columns import Track
-from penalize_cli.methods.changes.fits import Fit
-from penalize_cli.methods.changes.joint import Change
-from penalize_cli.methods.changes.options import ChangesOptions
-from penalize_cli.methods.changes.select import Changes, find_changes, success_of
-from penalize_cli.methods.changes.shifts import Shift
-from penalize_cli.noise.laws import Counts
 from penalize_cli.report.changes.charts import series_charts
 from penalize_cli.report.changes.phrases import KINDS, described
 from penalize_cli.report.content import Estimate, Report

@@ -1,0 +1,128 @@
+"""The law of a series' noise about its segments: its shape, or its overdispersion.
+
+A deviance here is −2 log-likelihood with all its constants, so that different laws can be compared.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.losses import BINOMIAL, Likelihood
+
+EM_STEPS = 12
+EM_ROWS = 4000  # enough for five parameters
+NARROWEST = 0.02  # of a component's variance to the whole: on ties, a narrower one would gain without bound
+
+
+@dataclass(frozen=True)
+class Normals:
+    """A Gaussian, or a mixture of two: the second takes a heavy tail, a skew or another mode.
+
+    Values rounded to a step q are taken as spread evenly over it, which adds `blur` = q²/12 to each square. The
+    density then bounds their probability from below, and competes fairly with a law of counts.
+    """
+
+    shares: Array
+    means: Array
+    variances: Array
+
+    @classmethod
+    def single(cls, residuals: Array, blur: Array | float) -> "Normals":
+        return cls(np.ones(1), np.zeros(1), np.array([residuals @ residuals / len(residuals) + np.mean(blur)]))
+
+    @classmethod
+    def mixture(cls, residuals: Array, blur: Array | float, bulk: float) -> "Normals | None":
+        """By EM; None if skewness and kurtosis show no need. `bulk` is the variance without the spikes."""
+        squares = residuals * residuals
+        n, variance = len(residuals), squares.mean()
+        if not variance or n < 15:  # three rows for each parameter
+            return None
+        skewness, kurtosis = squares @ residuals / n / variance**1.5, squares @ squares / n / variance**2
+        if n * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24) < 2 * np.log(n):  # Jarque and Bera's statistic
+            return None
+        if n > EM_ROWS:  # evenly spaced order statistics keep the tails
+            residuals = np.sort(residuals)[evenly(n, EM_ROWS)]
+            squares = residuals * residuals
+        # Kurtosis − skewness² is 1 for two points, and above 1.5 for any law with one mode.
+        two_modes = kurtosis - skewness**2 < 2.2
+        second = residuals > skewness * np.sqrt(variance) / 2 if two_modes else squares > 4 * variance
+        powers, blur = np.array([np.ones_like(residuals), residuals, squares]), float(np.mean(blur))
+        floor, whole = max(NARROWEST * bulk, 3 * blur), powers.sum(axis=1)  # 3 blur is half a step, squared
+        membership = second.astype(float)
+        for _ in range(EM_STEPS):
+            moments = powers @ membership
+            sizes, totals, sums_of_squares = np.array([whole - moments, moments]).T
+            if sizes.min() < 0.5:
+                return None
+            means = totals / sizes
+            variances = np.maximum(sums_of_squares / sizes - means**2 + blur, floor)
+            # A handful of outliers says little of the next, so their component is not let narrow around them.
+            variances[sizes < 5] = np.maximum(variances, means**2 / 4)[sizes < 5]
+            constants = np.log(sizes) - (np.log(variances) + (means**2 + blur) / variances) / 2
+            log_odds = np.array([constants, means / variances, -0.5 / variances]) @ (-1.0, 1.0) @ powers
+            membership = 0.5 + 0.5 * np.tanh(log_odds / 2)
+        return cls(sizes / sizes.sum(), means, variances)
+
+    @property
+    def parameters(self) -> int:
+        return 3 * len(self.shares) - 2
+
+    def deviance(self, residuals: Array, blur: Array | float) -> Array:
+        parts = [
+            ((residuals - mean) ** 2 + blur) / variance + np.log(2 * np.pi * variance / share**2)
+            for share, mean, variance in zip(self.shares, self.means, self.variances, strict=True)
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        return np.minimum(*parts) - 2 * np.log1p(np.exp(-np.abs(parts[0] - parts[1]) / 2))
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Poisson or binomial counts; with `excess` above 0, negative binomial or beta-binomial ones."""
+
+    likelihood: Likelihood
+    excess: float = 0.0
+
+    @classmethod
+    def candidates(cls, likelihood: Likelihood, y: Array, sizes: Array, mean: Array) -> list["Counts"]:
+        """No excess and, if Pearson's statistic shows one, values about its moment estimate, which outliers raise."""
+        plain = cls(likelihood)
+        surplus = np.sum(sizes * (y - mean) ** 2 / likelihood.variance(mean)) - len(y)
+        room = np.sum(cls(likelihood, 1.0).dispersion(sizes, mean) - 1)
+        if surplus < np.sqrt(2 * len(y)) or room <= 0:
+            return [plain]
+        most = 0.95 if likelihood is BINOMIAL else np.inf
+        return [plain, *(cls(likelihood, min(factor * surplus / room, most)) for factor in (0.15, 0.5, 1, 2))]
+
+    @property
+    def parameters(self) -> int:
+        return int(self.excess > 0)
+
+    def dispersion(self, sizes: Array, mean: Array) -> Array:
+        return 1 + self.excess * (sizes - 1 if self.likelihood is BINOMIAL else sizes * mean)
+
+    def deviance(self, y: Array, sizes: Array, mean: Array) -> Array:
+        """`y` and `mean` are rates over the `sizes`. The terms free of the law are left to `constant`."""
+        k = y * sizes
+        if not self.excess:
+            if self.likelihood is BINOMIAL:
+                return -2 * (k * np.log(mean) + (sizes - k) * np.log1p(-mean))
+            return 2 * (sizes * mean - k * np.log(sizes * mean))
+        from scipy.special import betaln, gammaln
+
+        if self.likelihood is BINOMIAL:
+            a, b = mean * (1 / self.excess - 1), (1 - mean) * (1 / self.excess - 1)
+            return 2 * (betaln(a, b) - betaln(a + k, b + sizes - k))
+        shape, odds = 1 / self.excess, self.excess * sizes * mean
+        return 2 * (gammaln(shape) - gammaln(k + shape) + (k + shape) * np.log1p(odds) - k * np.log(odds))
+
+    @staticmethod
+    def constant(likelihood: Likelihood, counts: Array, sizes: Array) -> float:
+        if counts.max() <= 1 and (likelihood is not BINOMIAL or sizes.max() <= 1):
+            return 0.0
+        from scipy.special import gammaln
+
+        ways = gammaln(sizes + 1) - gammaln(sizes - counts + 1) if likelihood is BINOMIAL else 0
+        return float(2 * np.sum(gammaln(counts + 1) - ways))

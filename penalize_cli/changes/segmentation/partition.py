@@ -1,0 +1,121 @@
+"""Exact optimal partitioning: the segmentation with the least cost + price × breaks.
+
+A segmentation is the array of its segments' ends, the last of which is n.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from penalize_cli.changes.segmentation.costs import Costs
+from penalize_cli.data.arrays import Array
+
+# Ends, and costs, taken at once: enough to hide the overhead of numpy's calls, few enough to stay in the cache.
+BLOCK, CELLS = 96, 8000
+STEPS = (2.4, 1.2, 0.6, 0.3, 0.15, 0.07)  # of the search for a multiplier's logit
+
+
+def partitions(costs: Costs, prices: Array, bounds: Array) -> list[Array]:
+    """The best segmentation at each price, among those that break at `bounds`, which run from 0 to n.
+
+    Time and memory are quadratic in the number of bounds.
+    """
+    count, least = len(bounds), np.zeros((len(prices), len(bounds)))
+    # No segment fits between ends that are closer than the least size, so these are solved together.
+    following = np.searchsorted(bounds, bounds + costs.model.min_size).tolist()
+    table = [np.zeros(0)]  # for each end, the cost from each start
+    while (top := len(table)) < count:
+        stop = min(top + CELLS // (top + BLOCK), count)
+        block, first = costs.allowed(bounds[:stop], bounds[top:stop]), top
+        table.extend(block)
+        while first < stop:
+            last = min(following[first], stop)
+            totals = least[:, None, :first] + block[first - top : last - top, :first]
+            np.add(np.minimum.reduce(totals, axis=2), prices[:, None], out=least[:, first:last])
+            first = last
+
+    def ends_of(row: Array) -> Array:
+        return bounds[_traced_back(lambda end: int((row[:end] + table[end][:end]).argmin()), count - 1)]
+
+    return [ends_of(row) for row in least]
+
+
+def pruned_partition(costs: Costs, price: float, budget: float = np.inf) -> Array | None:
+    """The best segmentation at one price, or None if that takes more than `budget` costs for each row.
+
+    The time is linear in n if changes keep coming, and for `Mean` near n log n without them.
+    """
+    least = np.r_[0.0, np.full(costs.n, np.inf)]
+    last_start = _sweep(costs, least, least, price, budget)
+    return None if last_start is None else _traced_back(last_start.item, costs.n)
+
+
+def one_more_segment(costs: Costs, before: Array, budget: float = np.inf) -> tuple[Array, Array | None]:
+    """From the least cost of each prefix, that with one more segment, and where that segment starts."""
+    least = np.full(costs.n + 1, np.inf)
+    return least, _sweep(costs, before, least, 0.0, budget)
+
+
+def _sweep(costs: Costs, before: Array, least: Array, price: float, budget: float) -> Array | None:
+    """Fill least[end] = min over starts of before[start] + cost + price. The two arrays may be the same."""
+    n, size = costs.n, costs.model.min_size
+    if budget < 3 * BLOCK:  # the least that a block needs
+        return None
+    last_start, alive, work = np.zeros(n + 1, np.int32), np.array([0]), 0
+    rows, crowd = np.arange(BLOCK), 3.0 * BLOCK
+    for first in range(1, n + 1, BLOCK):
+        ends = np.arange(first, min(first + BLOCK, n + 1))
+        starts, block = np.concatenate([alive, ends]), slice(first, first + BLOCK)
+        table = costs.allowed(starts, ends)
+        while True:  # each pass allows one more break inside the block
+            totals = table + before[starts]
+            best = totals.argmin(axis=1)
+            lower = totals[rows[: len(ends)], best] + price
+            settled = before is not least or (lower == least[block]).all()
+            least[block], last_start[block] = lower, starts[best]
+            if settled:
+                break
+        alive = starts[before[starts] < np.inf]
+        if len(alive) > crowd:
+            alive = _undominated(costs, before, alive, max(int(ends[-1]) + 1 - size, 0))
+            crowd = 1.1 * len(alive) + 1.5 * BLOCK  # pruning costs as much as a few blocks
+        work += table.size
+        if work > budget * max(first, n / 10):  # a tenth of the way is enough to see the pace
+            return None
+    return last_start
+
+
+def _undominated(costs: Costs, before: Array, starts: Array, now: int) -> Array:
+    """The starts that may still begin the last segment of a best segmentation.
+
+    As a function of the last segment's parameters, each start has a cost. A start is of no more use if, wherever
+    it beats an earlier start, a fresh start at `now` beats it. Lagrangian duality bounds its least cost in that
+    region from below (Runge, Truong and Querné's DUST), and the multiplier 0 gives the rule of PELT.
+    """
+    old = starts[starts < now]
+    if len(old) < 2:
+        return starts
+    tested = old[None, 1:]
+    rivals = old[np.maximum(np.arange(len(old) - 1) - np.array([[0], [1], [4]]), 0)]
+    since, between = costs.sums(tested, np.array([[now]])), costs.sums(rivals, tested)
+    ratios, lead = (since[0] / between[0]).reshape(rivals.shape), before[tested] - before[rivals]
+    least, logits = costs.of_sums(since)[0], np.full(rivals.shape, -3.0)
+    for step in STEPS:  # the bound is concave in the multiplier, any of which is valid
+        bounds = []
+        for trial in (logits - step, logits + step):
+            multipliers = ratios / (1 + np.exp(-trial))
+            with np.errstate(all="ignore"):
+                bound = costs.lower_bound([a - multipliers * b for a, b in zip(since, between, strict=True)])
+            bounds.append(bound + multipliers * lead)
+        logits += np.where(bounds[1] > bounds[0], step, -step)
+        least = np.maximum(least, np.maximum(*bounds).max(axis=0))
+    useless = before[tested[0]] + least > before[now] + 1e-6 + 1e-12 * abs(before[now])
+    return np.delete(starts, 1 + np.flatnonzero(useless))
+
+
+def _traced_back(last_start: Callable[[int], int], end: int) -> Array:
+    ends = []
+    while end:
+        ends.append(end)
+        end = last_start(end)
+    return np.array(ends[::-1])

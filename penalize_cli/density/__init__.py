@@ -1,0 +1,1 @@
+"""Densities: kernel estimates by PCO and by Lepski's method, histograms and mixtures."""

@@ -1,0 +1,205 @@
+"""Densities of one variable: `histogram`, `irregular-histogram` and `cosine-density`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, blocks, thinned_range
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt
+from penalize_cli.data.frequencies import FrequencyTable
+from penalize_cli.data.support import Support
+from penalize_cli.data.text import plural
+from penalize_cli.data.ties import point_mass_warnings, rounding_notes, rounding_step, step_of_few, without_heaps
+from penalize_cli.density.kde.repeats import design_effect
+from penalize_cli.density.partition import best_partitions
+from penalize_cli.models.densities import GridDensity, Histogram
+from penalize_cli.models.path import ModelPath, Shapes, Traits
+from penalize_cli.selection.criteria import likelihood_rules
+from penalize_cli.selection.family import Family, FamilyOptions
+from penalize_cli.selection.family_options import HistogramOptions
+
+EDGE = 1e-9  # of the range: a value this near to an edge lies on it, whatever the units
+FEW_CELLS = 300  # with fewer, the slope is less reliable than theory's constant
+LEAST_SHARE = 0.9  # of theory's constant: the first cuts gain that much by chance, though later ones gain less
+MOST_CUTS = 1000  # among which an irregular histogram chooses; its search takes their square for each bin
+
+
+@dataclass(frozen=True)
+class UnitSample:
+    """The distinct values of a variable, on the unit interval. A rounded value stands for a whole step."""
+
+    u: Array
+    running: Array  # the share of the rows before each value, and then 1
+    n: int
+    low: float
+    high: float
+    steps: int  # of the rounding, in the range; 0 if there is none
+    doubts: list[Doubt]
+
+    @classmethod
+    def of(cls, name: str, table: FrequencyTable) -> Self:
+        values, counts, spacing = table.x[0], table.counts, float(np.max(table.spacing))
+        step = rounding_step(values, counts) or step_of_few(values, counts)
+        rounding = step if step > 1.5 * spacing else 0.0
+        step = rounding or spacing
+        low, high, n = values[0] - step / 2, values[-1] + step / 2, round(counts.sum())
+        doubts = rounding_notes("bins", {name: rounding}) + point_mass_warnings(name, values, counts, step)
+        steps = round((high - low) / step) if step else 0
+        return cls((values - low) / (high - low), np.r_[0, np.cumsum(counts)] / n, n, low, high, steps, doubts)
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    def on_steps(self, edges: Array) -> Array:
+        """Edges moved to the nearest end of a step, so that no bin gains by catching one more value."""
+        return np.floor(edges * float(self.steps) + 0.5 + EDGE) / float(self.steps) if self.steps else edges
+
+    def before(self, edges: Array) -> Array:
+        """The share of the rows before each of the edges, which run from 0 to 1."""
+        slack = min(EDGE, 0.1 / (self.steps or 1))
+        return self.running[np.r_[np.searchsorted(self.u, edges[:-1] - slack), -1]]
+
+    def original(self, u: Array) -> Array:
+        return np.where(u < 1, self.low + self.span * u, self.high)
+
+    def histogram(self, edges: Array) -> Histogram:
+        return Histogram(self.original(edges), np.diff(self.before(edges)) / (self.span * np.diff(edges)))
+
+    def traits(self, largest: int, theory: float) -> Traits:
+        """A list that reaches the rounding has no larger model and no tail, so λ is `theory`'s."""
+        complete = largest == self.steps
+        return Traits(residual=theory if complete else None, complete=complete, has_tail=not complete)
+
+
+def histogram(sample: UnitSample, size: int, options: HistogramOptions) -> ModelPath:
+    n, bins, contrasts = sample.n, thinned_range(1, min(size, sample.steps or size)), []
+    partitions = [sample.on_steps(np.linspace(0, 1, count + 1)) for count in bins]
+    for edges in partitions:
+        shares = np.diff(sample.before(edges))
+        heights = shares / (sample.span * np.diff(edges))
+        contrasts.append((-shares[shares > 0] @ np.log(heights[shares > 0]), -shares @ heights))
+    nll, squares = np.array(contrasts).T
+    # Each further bin gains 1/(2n) in likelihood, and 1/(n × span) in least squares, by chance alone.
+    contrast, theory = (nll, 1 / (2 * n)) if options.fit == "likelihood" else (squares, 1 / (n * sample.span))
+    return ModelPath(
+        [plural(count, "bin") for count in bins.tolist()],
+        bins,
+        contrast,
+        Shapes.of("D", bins),
+        n,
+        lambda i: {"bins": int(bins[i]), "bin_width": sample.span / bins[i]},
+        lambda i: sample.histogram(partitions[i]),
+        criteria=likelihood_rules(nll, bins, n) | {"cp": squares + 2 * bins / (n * sample.span)},
+        traits=sample.traits(bins[-1], theory),
+        doubts=sample.doubts,
+    )
+
+
+def irregular_histogram(sample: UnitSample, size: int, options: FamilyOptions) -> ModelPath:
+    """For each number of bins, the partition of greatest likelihood. Its shape counts the partitions."""
+    edges, n = _candidate_edges(sample), sample.n
+    cells = len(edges) - 1
+    # Every step of a rounding may matter. Else the partitions past a fifth of the cells gain little, and bend the tail.
+    bins = np.arange(1, min(size, cells if sample.steps or cells < FEW_CELLS else cells // 5) + 1)
+    log_likelihood, partition = best_partitions(edges, sample.before(edges), len(bins))
+    nll, complete = np.log(sample.span) - log_likelihood, len(bins) == cells
+    # The best of N partitions gains at most about log N by chance, which the factor 2 on this constant pays.
+    # Repeated rows raise every such gain in proportion; a heap does not.
+    counts = without_heaps(np.rint(np.diff(sample.running) * n))
+    effect = design_effect(
+        FrequencyTable(sample.u[None], counts, counts, counts), np.array([1 / (sample.steps or np.inf)])
+    )
+    theory, has_tail = effect / (2 * n), cells >= FEW_CELLS and not complete
+    return ModelPath(
+        [plural(count, "bin") for count in bins.tolist()],
+        bins,
+        nll,
+        Shapes.of("D*(1+log(m/D))", bins * (1 + np.log(cells / bins)), m=cells),
+        n,
+        lambda i: {"bins": i + 1, "edges": sample.original(partition(i + 1))},
+        lambda i: sample.histogram(partition(i + 1)),
+        criteria=likelihood_rules(nll, 2 * bins - 1, n),
+        traits=Traits(
+            residual=None if has_tail else theory,
+            least_constant=LEAST_SHARE * theory,
+            has_tail=has_tail,
+            complete=complete,
+            exhausted=len(bins) < size,
+        ),
+        doubts=sample.doubts,
+    )
+
+
+def _candidate_edges(sample: UnitSample) -> Array:
+    """Midway between values. If those are too many: at quantiles, and evenly."""
+    u, gaps = sample.u, np.arange(len(sample.u) - 1)
+    if len(u) > MOST_CUTS:
+        levels = np.linspace(0, 1, MOST_CUTS // 2 + 1)[1:-1]
+        after = np.r_[np.searchsorted(sample.running[1:], levels + EDGE), np.searchsorted(u, levels + EDGE) - 1]
+        gaps = np.unique(after.clip(0, len(u) - 2))
+    return np.unique(sample.on_steps(np.r_[0, (u[gaps] + u[gaps + 1]) / 2, 1]))
+
+
+def cosine_density(sample: UnitSample, size: int, options: FamilyOptions) -> ModelPath:
+    terms = np.arange(1, min(size, sample.steps or size) + 1)
+    coefficients, theory = _cosine_means(sample.u, np.diff(sample.running), len(terms)), 1 / (sample.n * sample.span)
+    contrast = -np.cumsum(coefficients**2) / sample.span
+    heights = coefficients * np.where(terms > 1, np.sqrt(2), 1) / sample.span  # of plain cosines
+
+    def model(i: int) -> GridDensity:
+        """Cut at 0 and scaled to integrate to 1, at 64 points in the shortest wave."""
+        u = np.linspace(0, 1, max(1024, 32 * i))
+        values = np.polynomial.chebyshev.chebval(np.cos(np.pi * u), heights[: i + 1]).clip(0)
+        axis, first = np.unique(sample.original(u), return_index=True)
+        return GridDensity((axis,), values[first], Support((sample.low,), (sample.high,), (False,))).normalised()
+
+    def sweep(x: Array) -> Array:
+        """The projections themselves, which are what the contrast judges."""
+        u = (x[:, 0] - sample.low) / sample.span
+        return np.cumsum(heights[:, None] * np.cos(np.pi * np.outer(terms - 1, u)), 0) * (np.abs(u - 0.5) <= 0.5 + EDGE)
+
+    return ModelPath(
+        [f"{count} cosines" if count > 1 else "constant" for count in terms],
+        terms,
+        contrast,
+        Shapes.of("D", terms),
+        sample.n,
+        lambda i: {"terms": i + 1},
+        model,
+        sweep=sweep,
+        criteria={"cp": contrast + 2 * theory * terms},
+        traits=sample.traits(terms[-1], theory),
+        doubts=sample.doubts,
+    )
+
+
+def _cosine_means(u: Array, weights: Array, count: int) -> Array:
+    """Σ weights × each orthonormal cosine, by Chebyshev's recurrence on blocks that stay in cache."""
+    sums = np.zeros(count)
+    for rows in blocks(len(u), cells=1 << 14):
+        cosine = np.cos(np.pi * u[rows])
+        previous, current = weights[rows] * cosine, weights[rows]
+        for j in range(count):
+            sums[j] += current.sum()
+            previous, current = current, 2 * cosine * current - previous
+    return np.r_[sums[0], np.sqrt(2) * sums[1:]]
+
+
+def _from_rows(build: Callable[[UnitSample, int, Any], ModelPath], data: Data, size: int, options: Any) -> ModelPath:
+    return build(UnitSample.of(data.x[0].name, FrequencyTable.of(data)), size, options)
+
+
+FAMILIES = {
+    "histogram": Family(
+        partial(_from_rows, histogram), "density", HistogramOptions, cap=5000, limit=100_000, rows_each=3
+    ),
+    "irregular-histogram": Family(
+        partial(_from_rows, irregular_histogram), "density", cap=500, limit=1000, rows_each=3
+    ),
+    "cosine-density": Family(partial(_from_rows, cosine_density), "density", cap=2400, limit=5000),
+}

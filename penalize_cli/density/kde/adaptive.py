@@ -1,0 +1,121 @@
+"""A density whose smoothing varies from place to place, by multiplicative corrections from coarse to fine.
+
+Start from a kernel estimate f that is too smooth. At each smaller bandwidth, smooth both the rows and f, and multiply
+f by their ratio, as in Jones, Linton and Nielsen's bias correction; but only so far as the two differ, near that
+place, by more than noise. So detail is added where the rows show it, and f stays positive.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.frequencies import summed_by_point
+from penalize_cli.data.support import Support
+from penalize_cli.density.kde.fourier import FourierGrid, length_needed
+from penalize_cli.density.kde.sample import StandardSample
+from penalize_cli.density.kde.spectrum import ROUNDED
+from penalize_cli.density.kde.warp import Warp, fitting, unskewing, warped
+from penalize_cli.terms.binning import mesh, outer
+from penalize_cli.terms.kernels import GAUSSIAN
+
+# These were set on simulations of sixteen laws.
+STEP = 2 ** (1 / 3)  # between bandwidths
+WINDOW = 3  # bandwidths, over which the evidence is averaged
+EVIDENCE = (0.2, 2.8)  # the share of a correction that is applied rises from 0 to 1 between these; noise gives under 1
+FINE, FINE_EVIDENCE = 0.45, (2.5, 6.5)  # below that multiple of the single bandwidth, only a clear spike or edge counts
+PSEUDO_ROWS = 0.1  # added under each kernel, so that the ratio is 1 where there is nothing
+SPARSE_ROWS = 4  # under a kernel: with fewer, even a wide one needs evidence
+
+FINEST = {1: 0.2, 2: 0.5}  # times the single bandwidth: as far as the cells below resolve
+CELLS_PER_BANDWIDTH = {1: 8, 2: 2.5}
+MOST_CELLS = {1: 1 << 17, 2: 1024}
+
+
+def is_uneven(sample: StandardSample, best: Array) -> bool:
+    """Whether the density varies so much from row to row that no one bandwidth suits them all.
+
+    The variance of log f(X) is d/2 for a Gaussian, and at most d for any log-concave law. f is read from a histogram.
+    """
+    cells = np.floor(sample.z / (3 * np.sqrt(best.diagonal())[:, None]))
+    shares = summed_by_point(cells, sample.mass[None])[1][0].clip(1e-300)
+    return bool(np.cov(np.log(shares), aweights=shares, ddof=0) > sample.d) if len(shares) > 1 else False
+
+
+def adaptive_density(sample: StandardSample, support: Support, best: Array) -> tuple[tuple[Array, ...], Array] | None:
+    """A grid's axes in the data's units, and a multiple of the density on it. None if no grid is fine enough.
+
+    `best` is the best single bandwidth matrix, in standard units.
+    """
+    d, warps = sample.d, [Warp()] * sample.d
+    if unskewed := unskewing(sample):
+        warps, best = [unskewed[0]], best * unskewed[1] ** 2
+    narrow, wide = 1 / np.sqrt(np.linalg.inv(best).diagonal()), np.sqrt(best.diagonal().max())
+    # The first estimate bridges the gaps between rows, as far as a closed gap has room for it.
+    gap = np.diff(np.sort(warped(sample, warps).z)).max()
+    coarsest = max(np.clip(gap / 2, 0.8, sample.axes[0].gap / 8) / wide, 2.5)
+    finest = min(max(FINEST[d], *ROUNDED * sample.steps / narrow), 1)
+    multiples = STEP ** np.arange(np.ceil(np.log(coarsest) / np.log(STEP)), np.log(finest) / np.log(STEP) - 0.1, -1)
+    spacings, margin = narrow / CELLS_PER_BANDWIDTH[d], 7 * multiples[0] * wide
+
+    def overflows(j: int) -> bool:
+        moved = warped(sample, warps)
+        return length_needed(moved.z[j], moved.axes[j], margin) > MOST_CELLS[d] * spacings[j]
+
+    for j in filter(overflows, range(d)):
+        if not unskewed and np.isinf(sample.axes[j].period):
+            warps[j] = fitting(sample, j, MOST_CELLS[d] * spacings[j])
+        if overflows(j):
+            return None
+    moved = warped(sample, warps)
+    grid = FourierGrid.of(
+        replace(moved, axes=[replace(a, step=0.0) for a in moved.axes]), spacings, margin, MOST_CELLS[d]
+    )
+    return _in_data_units(_corrected(moved, grid, best, multiples), grid, margin, sample, warps, support)
+
+
+def _in_data_units(
+    density: Array, grid: FourierGrid, margin: float, sample: StandardSample, warps: list[Warp], support: Support
+) -> tuple[tuple[Array, ...], Array]:
+    knots, positions, factors = [], [], []
+    for j, (axis, warp, spacing) in enumerate(zip(sample.axes, warps, grid.spacings, strict=True)):
+        ends = warp(np.array([sample.z[j].min(), sample.z[j].max()])) + np.array([-margin, margin]) / 2
+        cells = np.arange(*(ends - grid.origins[j]) // spacing)[: grid.shape[j] if np.isfinite(axis.period) else None]
+        low, high, z = support.low[j], support.high[j], warp.inverse(grid.origins[j] + spacing * cells)
+        x = axis.original(z[(z > -axis.gap) & (z < sample.z[j].max() + axis.gap)])
+        x = np.union1d(support.wrap_along(j, x).clip(low, high), [low, high] * support.periodic[j])
+        slope = warp.slope(axis.standard(x))
+        # What lies between two knots that skip an empty stretch must integrate to 0.
+        skips = np.pad(np.diff(x) / axis.scale * np.minimum(slope[1:], slope[:-1]) > 2 * spacing, 1)
+        knots.append(x)
+        positions.append(warp(axis.standard(x)))
+        factors.append(slope * ~(skips[1:] | skips[:-1]))
+    return tuple(knots), grid.at(density, mesh(positions)).reshape([*map(len, knots)]) * outer(factors)
+
+
+def _corrected(sample: StandardSample, grid: FourierGrid, best: Array, multiples: Array) -> Array:
+    empirical, radius = grid.transform(grid.binned(sample.z, sample.mass)), grid.quadratic(best)
+
+    def kernel(multiple: float) -> Array:
+        return GAUSSIAN.transform(multiple**2 * radius)
+
+    def estimate(mass: Array, multiple: float) -> Array:
+        return grid.inverse(grid.transform(grid.binned(sample.z, mass)) * kernel(multiple)).clip(0)
+
+    # The weight of a row near each place: 1/n, unless importance weights vary with x.
+    prior = GAUSSIAN.squared_norm(best) / sample.n
+    weight = (estimate(sample.variance, WINDOW) + prior / sample.n) / (estimate(sample.mass, WINDOW) + prior)
+    density = estimate(sample.mass, multiples[0])
+    for multiple in multiples:
+        smooth, one_row = kernel(multiple), weight * GAUSSIAN.squared_norm(multiple**2 * best)
+        observed, expected = grid.inverse(empirical * smooth).clip(0), grid.smoothed(density, smooth).clip(0)
+        rows = (observed + expected) / (2 * one_row) + PSEUDO_ROWS
+        chi_square = grid.smoothed(((observed - expected) / one_row) ** 2 / rows, kernel(WINDOW * multiple))
+        if multiple > FINE:
+            evidence = chi_square * np.minimum(multiple, np.maximum(rows / SPARSE_ROWS, 1))  # finer detail needs more
+            share = np.interp(evidence, EVIDENCE, [0, 1])
+        else:
+            share = np.interp(chi_square, FINE_EVIDENCE, [0, 1])
+        density *= 1 + share * (observed - expected) / (expected + PSEUDO_ROWS * one_row)
+        density *= grid.copies / (density.sum() * grid.cell)
+    return density + estimate(sample.heaps, 1) if sample.heaps.any() else density

@@ -1,0 +1,127 @@
+"""The points from which a bandwidth is chosen: in standard units, and rid of what rewards h → 0.
+
+Ties of any kind look like infinitely fine structure. Heaps are cut down, copies of a row count as one
+heavier row, and a rounding step is passed on, so that nothing finer is read. The estimate that is written
+out uses the rows as they were.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.frequencies import FrequencyTable
+from penalize_cli.data.scales import classic_scale, robust_scale
+from penalize_cli.data.ties import rounding_notes, rounding_step, step_of_few, without_heaps
+from penalize_cli.density.kde.axis import Axis
+from penalize_cli.density.kde.observations import Observations
+from penalize_cli.density.kde.repeats import design_effect
+
+WIDEST = 3.0  # the largest automatic bandwidth in one dimension, in standard units; half of that in more
+MOST_JITTERED = 5_000_000
+NOTED_REPEATS = 1.1  # a smaller design effect moves the bandwidth by under 2%
+
+
+@dataclass(frozen=True)
+class StandardSample:
+    z: Array  # a line for each variable
+    mass: Array  # sums to 1
+    variance: Array  # of each point's mass; sums to 1/n
+    heaps: Array  # the mass that was cut from each point, in the same unit
+    n: float  # the effective sample size
+    axes: list[Axis]
+    classic: Array  # each variable's classic scale, in the data's units
+    rounded: bool  # by the data's source, not just by our binning
+    doubts: list[Doubt]
+
+    @classmethod
+    def of(cls, observations: Observations, grid: Sequence[float] = ()) -> Self:
+        """`grid` holds the user's own bandwidths, in the data's units."""
+        (table, low, high), periodic = _unrolled(observations), observations.support.periodic
+        whole, d = table.mass, len(table.x)
+        doubled = table.counts.clip(max=2)  # rows logged twice make a margin's counts vary more; a heap must not count
+        doubts, axes, classic, steps = list[Doubt](), [], [], {}
+        for j, (name, spacing) in enumerate(zip(observations.names, np.broadcast_to(table.spacing, d), strict=True)):
+            values, counts, mass, index = table.margin(j)
+            classic.append(classic_scale(values, mass))
+            cut = without_heaps(counts, doubled @ doubled / doubled.sum() if d > 1 else 1.0)
+            if (cut < counts).any():
+                doubts.append(_heap_note(name, observations.support.wrap_along(j, values), counts, cut))
+                table, mass = table.thinned((cut / counts)[index]), mass * cut / counts
+            step = rounding_step(values, cut) or step_of_few(values, counts)
+            steps[name] = step if step > 1.5 * spacing else 0.0
+            scale = robust_scale(values, mass, step)
+            if not all(1e-4 <= h / scale <= 100 for h in grid):
+                limits = f"from {1e-4 * scale:.2g} to {100 * scale:.2g}"
+                raise InputError(f"`grid` is in the units of {name}, and must lie {limits}")
+            gap = max(
+                10 * max(grid, default=0) / scale, 10 * WIDEST if d == 1 else 10
+            )  # where a kernel is as good as 0
+            axes.append(Axis.of(values, scale, steps[name] or spacing, gap, low[j], high[j], periodic[j]))
+            doubts += _gap_notes(name, axes[-1])
+        doubts += rounding_notes("bandwidth", steps)
+
+        lattice = np.array([axis.step * axis.scale for axis in axes])
+        total, effect = table.mass.sum(), design_effect(table, lattice)
+        variance = (effect * table.square if lattice.all() else table.mass**2) / total**2
+        n = 1 / variance.sum()
+        if effect > NOTED_REPEATS:
+            doubts.append(note("repeats.density", n=n))
+        if n < 2.5:
+            raise InputError(f"too few rows: their ties or weights leave the worth of only {n:.1f} independent ones")
+        z, heaps = np.array([*map(Axis.standard, axes, table.x)]), (whole - table.mass) / total
+        return cls(z, table.mass / total, variance, heaps, n, axes, np.array(classic), any(steps.values()), doubts)
+
+    @property
+    def d(self) -> int:
+        return len(self.axes)
+
+    @property
+    def scales(self) -> Array:
+        return np.array([axis.scale for axis in self.axes])
+
+    @property
+    def steps(self) -> Array:
+        return np.array([axis.step for axis in self.axes])
+
+    @property
+    def widest(self) -> float:
+        return WIDEST if self.d == 1 else WIDEST / 2
+
+    def jittered(self, seed: int) -> Self:
+        """Each rounded row moved to a random place within its step, as it stood before rounding."""
+        rows = self.mass**2 / self.variance.clip(1e-300)
+        pieces = np.maximum(np.rint(rows * min(1.0, MOST_JITTERED / rows.sum())), 1).astype(int)
+        z, mass = np.repeat(self.z, pieces, axis=1), np.repeat(self.mass / pieces, pieces)
+        z += np.random.default_rng(seed).uniform(-0.5, 0.5, z.shape) * self.steps[:, None]
+        axes, n = [replace(axis, step=0.0) for axis in self.axes], min(self.n, 1 / (mass @ mass))
+        return replace(self, z=z, mass=mass, variance=mass**2, heaps=np.zeros(len(mass)), n=n, axes=axes)
+
+
+def _unrolled(observations: Observations) -> tuple[FrequencyTable, Array, Array]:
+    """The table and its bounds, with each circle cut open opposite its mean direction, whatever its origin."""
+    table, low, high = observations.table, observations.support.low, observations.support.high
+    for j in np.flatnonzero(observations.support.periodic):
+        period, x = high[j] - low[j], table.x.copy()
+        mean = np.angle(table.mass @ np.exp(2j * np.pi * x[j] / period)) / (2 * np.pi) * period
+        low[j] = mean - period * 0.500_000_1  # symmetric data have a row just opposite
+        x[j] -= period * np.floor((x[j] - low[j]) / period)
+        table, high[j] = table.moved(x), low[j] + period
+    return table, low, high
+
+
+def _heap_note(name: str, values: Array, counts: Array, cut: Array) -> Doubt:
+    heaps = np.flatnonzero(cut < counts)
+    heaps = heaps[np.argsort(-counts[heaps], kind="stable")]
+    return note("point-mass.cut", name=name, heaps=[f"{counts[k]:,.0f} rows at {values[k]:.10g}" for k in heaps])
+
+
+def _gap_notes(name: str, axis: Axis) -> list[Doubt]:
+    if len(axis.firsts) == 1:
+        return []
+    widest = np.argmax(axis.firsts[1:] - axis.lasts[:-1])
+    return [note("outliers.gap", name=name, low=axis.lasts[widest], high=axis.firsts[widest + 1])]

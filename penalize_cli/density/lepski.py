@@ -1,0 +1,87 @@
+"""Goldenshluger-Lepski selection, with its constant read from the explosion."""
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
+from penalize_cli.density.bandwidths import DensityFit, density_doubts, observe
+from penalize_cli.density.kde.estimates import KernelEstimates
+from penalize_cli.density.kde.plug_in import classical_bandwidths
+from penalize_cli.density.kde.sample import StandardSample
+from penalize_cli.density.kde.search import STEP
+from penalize_cli.density.kde.spectrum import ROUNDED
+from penalize_cli.density.pointwise import pointwise_density
+from penalize_cli.selection.bandwidth_options import LepskiOptions
+from penalize_cli.selection.bandwidths import BandwidthSelection
+from penalize_cli.selection.comparison import edge_warnings
+from penalize_cli.selection.distances import distances, simulated_variance, variance_term
+from penalize_cli.selection.lepski import LepskiRule, usable_grid
+from penalize_cli.terms.kernels import KERNELS
+
+RESAMPLES = 5  # for a loss with no formula; a line is fitted across the bandwidths, so few will do
+PLANE = 1.07  # in two dimensions the complexity falls to a quarter sooner, so λ̂ needs a larger factor
+
+
+def density_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:
+    observations, d = observe(data, options), len(data.x)
+    if d > (1 if options.loss == "pointwise" else 2):
+        most = "one column under `loss=pointwise`" if options.loss == "pointwise" else "one or two columns"
+        raise InputError(f"lepski takes {most}, not {d}; choose with `x`, or use pco")
+    sample, kernel = StandardSample.of(observations, options.grid), KERNELS[options.kernel]
+    if options.loss == "pointwise":
+        return pointwise_density(observations, sample, options)
+
+    roughest, scale = _rough_end(sample, options), sample.scales[0]
+    # The rough estimates must show noise, not the comb of the rounding.
+    spread = sample.jittered(options.seed) if sample.rounded and sample.steps.max() > roughest / 10 else sample
+    for _ in range(3 if d == 1 else 2):  # fine detail calls for a rougher end
+        estimates = KernelEstimates.of(spread, kernel, roughest, max([sample.widest, *np.divide(options.grid, scale)]))
+        least = max(roughest, estimates.finest)
+        ours = least * STEP ** np.arange(max(int(np.log(sample.widest / least) / np.log(STEP)), 8), -1, -1)
+        rule = _rule(estimates, ours, options)
+        constant = rule.calibrated(options.multiple(1.0 if d == 1 else PLANE), options.constant)
+        if not constant.doubts:
+            break
+        roughest /= 3
+
+    own, trimmed = usable_grid(options.grid, least * scale)
+    widths = own / scale if len(own) else ours[: max(int(np.sum(ours >= ROUNDED * sample.steps.max())), 2)]
+    if len(own):  # they are also compared with our rougher ones, so the end of the user's grid matters little
+        rule = _rule(estimates, np.r_[widths, ours[ours < widths[-1]]], options)
+    criterion, bandwidths = constant.criterion(rule, estimates.complexity(widths)), widths[:, None] * sample.scales
+    edges = edge_warnings(criterion.index == (len(own) or len(ours)) - 1, criterion.index == 0, len(own) > 0)
+    return BandwidthSelection(
+        observations.data,
+        options,
+        bandwidths,
+        criterion,
+        DensityFit.of(observations, options.kernel, np.diag(bandwidths[criterion.index] ** 2), sample.n),
+        classical_bandwidths(sample, spacing=estimates.grid.spacings[0]),
+        density_doubts(observations, observations.collinear(), [*sample.doubts, *constant.doubts, *edges, *trimmed]),
+    )
+
+
+def _rough_end(sample: StandardSample, options: LepskiOptions) -> float:
+    """The smallest bandwidth, in standard units: 10/n at n = 1000, and a like share of the best one at any n.
+
+    It decides λ̂. Much rougher, and the explosion is over before the noise of the useful bandwidths is paid.
+    """
+    if sample.d == 2:
+        return 0.07 * (1000 / sample.n) ** (1 / 6)
+    usual = 0.01 * (1000 / sample.n) ** 0.25
+    return float(np.clip(10 / sample.n, usual / 2.5, usual)) if options.loss == "sup" else usual  # for a narrow peak
+
+
+def _rule(estimates: KernelEstimates, widths: Array, options: LepskiOptions) -> LepskiRule:
+    values, complexity, n = estimates.values(widths), estimates.complexity(widths), estimates.sample.n
+    if isinstance(options.loss, str):
+        spans = np.prod(np.ptp(estimates.sample.z, axis=1)[:, None] / widths, axis=0)
+        variance = variance_term(options.loss, complexity / n, spans)
+    else:
+        random = np.random.default_rng(options.seed)
+        copies = [estimates.values(widths, random.poisson(n * estimates.counts) / n) for _ in range(RESAMPLES)]
+        variance = simulated_variance(options.loss, values, copies, complexity)
+    return LepskiRule(
+        distances(options.loss, values, estimates.grid.cell / estimates.grid.copies), variance, complexity
+    )

@@ -1,1 +1,0 @@
-"""Sources of candidates: a file for each kind of family, and their names in `catalogue`."""

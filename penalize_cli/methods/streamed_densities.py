@@ -1,0 +1,59 @@
+"""Densities on a stream: the sample lays out a lattice, and the second pass counts every row on it."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.frequencies import BinnedSample
+from penalize_cli.data.support import Support
+from penalize_cli.density.bandwidths import observe
+from penalize_cli.density.histograms import UnitSample
+from penalize_cli.density.pco import density_pco
+from penalize_cli.methods.slope import calibrated, judged
+from penalize_cli.models.model import Model
+from penalize_cli.noise.survey import NeedsAllRowsError, Scan, usable_rows
+from penalize_cli.selection.bandwidth_options import PcoOptions
+from penalize_cli.selection.bandwidths import BandwidthSelection
+from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.result import Selection
+from penalize_cli.selection.slope_options import SlopeOptions
+
+THIN = 0.95  # a correlation. From about 0.99, a lattice along the axes blurs what a full matrix would follow
+
+
+@dataclass
+class Counting:
+    binned: BinnedSample
+    support: Support
+    heaviest: float = 1.0  # weights are divided by it, so that their squares neither overflow nor vanish
+
+    def update(self, block: Data) -> None:
+        if (rows := usable_rows(block)).n:
+            x = tuple(column.holding(self.support.wrap_along(j, column.values)) for j, column in enumerate(rows.x))
+            weights = rows.weights and rows.weights.holding(rows.weights.values / self.heaviest)
+            self.binned.update(replace(rows, x=x, weights=weights))
+
+    def merge(self, other: "Counting") -> None:
+        self.binned.merge(other.binned)
+
+
+def pco_of_stream(sample: Data, scan: Scan, options: PcoOptions) -> BandwidthSelection:
+    observations, heaviest = observe(sample, options), np.max(sample.weights.values if sample.weights else 1)
+    if options.matrix == "full" and len(sample.x) > 1 and abs(np.corrcoef(sample.matrix.T)[0, 1]) > THIN:
+        raise NeedsAllRowsError("a full matrix on columns so correlated needs every row")
+    counted = scan(Counting(BinnedSample(observations.data), observations.support, heaviest))
+    return density_pco(replace(observations, table=counted.binned.table()), options)
+
+
+def density_of_stream(name: str, sample: Data, scan: Scan, options: SlopeOptions) -> Selection:
+    (x,), family = sample.x, FAMILIES[name]
+    table = scan(Counting(BinnedSample(sample), Support.unbounded(1))).binned.table()
+    unit, rows = UnitSample.of(x.name, table), Data((x.holding(table.x[0]),), counts=x.holding(table.counts))
+    (build,) = family.build.args  # type: ignore[attr-defined]
+    path, calibration = calibrated(replace(family, build=lambda _, *more: build(unit, *more)), rows, options)
+    function, i = path.model, calibration.index
+    assert function
+    model = cache(lambda: Model.of(name, path.labels[i], sample, function(i)))
+    return judged(name, sample, path, calibration, options, model)

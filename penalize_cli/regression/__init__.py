@@ -1,0 +1,1 @@
+"""Regression: its recipe, its families, and the solvers that only it uses."""

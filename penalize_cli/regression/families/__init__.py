@@ -1,0 +1,1 @@
+"""Lists of regression models: a file for each kind of family."""

@@ -1,0 +1,111 @@
+"""`tree`: a regression tree and its prunings by cost and complexity."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.errors import InputError
+from penalize_cli.losses.response import Response
+from penalize_cli.models.path import FROM_RESIDUALS, ModelPath, Shapes
+from penalize_cli.models.predictors import Tree
+from penalize_cli.regression.families.deviances import Dispersion, likelihood_criteria
+from penalize_cli.regression.families.least_squares import projections
+from penalize_cli.regression.solvers.paths import Step
+from penalize_cli.regression.solvers.trees import LEAF_ROWS, Grower, Node, Prunings
+from penalize_cli.selection.family import Family, FamilyOptions
+from penalize_cli.terms.coding import ModelMatrix
+from penalize_cli.terms.shapes import Shape
+
+SHAPE = "D*(2+log(n/D))"
+FEWEST_LEAVES = 12  # from which a slope can be read
+
+
+def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
+    matrix, y, n = ModelMatrix(data), data.y[0].values, data.size
+    columns = np.ascontiguousarray(matrix.rows().T)
+    origin, unit = (matrix.centre, y.std()) if data.likelihood == "gaussian" else (0.0, 1.0)
+    response = Response.of(replace(data, y=(data.y[0].holding((y - origin) / unit),)))
+    nodes, law = Grower(list(columns), response).grow(2 * size), response.likelihood
+    if len(nodes) == 1 and not (law.is_bounded and y.min() == y.max()):
+        raise InputError(f"no split leaves {LEAF_ROWS} rows on each side; a tree needs more rows")
+    weights, totals, scatters = np.array([(node.weight, node.total, node.scatter) for node in nodes]).T
+    means, pure = response.cell_means(totals, weights)
+    # The last splits of a tree are those left over, and gain less than the shape supposes.
+    grown = (len(nodes) + 1) // 2
+    most = min(size, max(grown // 2, min(grown, FEWEST_LEAVES)))
+    if law.is_bounded:
+        prunings = Prunings(nodes, -2 * weights * law.log_likelihood(totals / weights, means), most)
+        deviance = np.maximum(2 * response.best_log_likelihood + prunings.errors, 0)
+    else:
+        prunings = Prunings(nodes, scatters, most)
+        deviance = unit**2 * prunings.errors
+
+    def pruned(i: int, values: Array) -> Tree:
+        kept = prunings.kept(i + 1)
+        place = {index: k for k, index in enumerate(kept)}
+        splits = [
+            (nodes[k].column, nodes[k].threshold, *map(place.get, nodes[k].children)) if split else (0, 0.0, -1, -1)
+            for k, split in kept.items()
+        ]
+        feature, threshold, left, right = map(np.array, zip(*splits, strict=True))
+        return Tree(matrix.coding, feature, threshold, left, right, values[list(kept)])
+
+    def model(i: int) -> Tree:
+        return pruned(i, origin + unit * law.link(means))
+
+    def parameters(i: int) -> dict[str, Any]:
+        used = np.array([nodes[k].column for k, split in prunings.kept(i + 1).items() if split], int)
+        fields = {"leaves": i + 1, "variables": matrix.variables(used)}
+        fields["leaf_table"] = [
+            {"where": where, "rows": round(nodes[k].count), "fitted": origin + unit * means[k]}
+            for k, where in _leaves(nodes, prunings.kept(i + 1), matrix).items()
+        ]
+        return fields | {"dispersion": dispersion(i)} if law.is_bounded else fields
+
+    def dispersion(i: int) -> float:
+        """The slope is no estimate of it here, since it also pays for the search."""
+        mean = law.mean(model(i)(data.matrix))
+        return Dispersion(data).at(Step(means, 0.0, response.pearson(mean), response.informative(mean), i + 1, i + 1))
+
+    def doubts_of(i: int) -> list[Doubt]:
+        count = sum(pure[k] and not split for k, split in prunings.kept(i + 1).items())
+        return [note("separation.cells", count=int(count))] * bool(count)
+
+    leaves = np.arange(1, len(deviance) + 1)
+    labels = [f"{count} leaves" if count > 1 else "1 leaf" for count in leaves]
+    variances = 1 / (weights * law.variance(means))
+    path = projections(n, labels, leaves, deviance, parameters, model, lambda i: pruned(i, variances))
+    path = replace(path, shapes=Shapes.of(SHAPE, Shape.parse(SHAPE).evaluate({"D": leaves, "n": n})))
+    path = path.knowing(*matrix.doubts, residual=None, exhausted=grown < 2 * size)
+    if not law.is_bounded:
+        return path.knowing(resolution=FROM_RESIDUALS)
+    path = replace(path, criteria=likelihood_criteria(deviance, leaves, n, 1.0), doubts_of=doubts_of)
+    # Where pure leaves end the list early there is no slope, and a split must gain what it would from true counts.
+    short = len(leaves) < FEWEST_LEAVES
+    return path.knowing(least_squares=False, residual=1 / n if short else None, complete=short)
+
+
+def _leaves(nodes: list[Node], kept: dict[int, bool], matrix: ModelMatrix) -> dict[int, str]:
+    """The condition that leads to each leaf, from left to right."""
+    leaves, stack = {}, [(0, dict[tuple[int, int], str]())]
+    while stack:
+        index, conditions = stack.pop()
+        if not kept[index]:
+            leaves[index] = " and ".join(conditions.values()) or "every row"
+            continue
+        k, coding = nodes[index].column, matrix.coding
+        column, cut = matrix.data.x[coding.owners[k]], coding.means[k] + coding.scales[k] * nodes[index].threshold
+        is_level, value = column.kind == "text", cut if column.is_date else float(f"{cut:.7g}")
+        (text,) = column.holding(np.array([coding.levels[k] if is_level else value])).as_text()
+        for side in 1, 0:  # a later cut on the same side replaces an earlier one
+            condition = f"{column.name} {('≠=' if is_level else '≤>')[side]} {text}"
+            condition = f"{column.marks} is {('known', 'missing')[side]}" if column.marks else condition
+            stack.append((nodes[index].children[side], conditions | {(k, side): condition}))
+    return leaves
+
+
+FAMILIES = {"tree": Family(tree, "predictors", start=100, cap=800, least_rows=20, any_likelihood=True)}

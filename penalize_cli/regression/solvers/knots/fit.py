@@ -1,0 +1,94 @@
+"""Least squares on a trend and a given set of features."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.regression.solvers.knots.dictionary import Dictionary
+from penalize_cli.terms.features import BUMP, CORNER, JUMP, PARAMETERS, feature_values, knots_of, trend_values
+
+JITTER = 1e-13  # of the Gram matrix's diagonal, so that features in one place can still be solved for
+EXACT = 1e-14  # a share of the variance that rounding error can account for
+DIMENSION_PRICE = 1.5  # Mallows' 1, and the weight D/2 that keeps Σ exp(−weight) bounded over the dimensions
+
+
+class Style(NamedTuple):
+    degree: int
+    kinds: tuple[int, ...]
+    powers: int  # the powers of x that are not shrunken: the constant, or the line too
+    has_trend: bool
+
+
+SMOOTH = Style(3, (JUMP, CORNER, BUMP), 1, True)
+LINES = Style(1, (JUMP, CORNER), 2, False)
+STEPS = Style(0, (JUMP,), 1, False)
+
+
+class Spline(NamedTuple):
+    """The columns of a fit, and the ridge on each."""
+
+    style: Style
+    features: Array
+    ridge: Array
+
+    def columns(self, u: Array) -> Array:
+        trend = [trend_values(u)] if self.style.has_trend else []
+        return np.concatenate([u ** np.arange(self.style.powers)[:, None], *trend, feature_values(self.features, u)])
+
+    @property
+    def knots(self) -> Array:
+        return knots_of(self.features, self.style.has_trend)
+
+
+class Fit:
+    """The trend's coefficients have a ridge of `stiffness`. Columns from `first` on are the features."""
+
+    def __init__(self, dictionary: Dictionary, style: Style, features: Array, stiffness: float) -> None:
+        self.dictionary, self.style, self.features, self.stiffness = dictionary, style, features, stiffness
+        cells, trend = dictionary.cells, dictionary.trend if style.has_trend else dictionary.trend[:0]
+        values = cells.whiten(feature_values(features, cells.u))
+        self.x, self.first = (
+            np.concatenate([dictionary.lines[: style.powers], trend, values]),
+            style.powers + len(trend),
+        )
+        self.gram = self.x @ self.x.T
+        heights = np.where(features["kind"] == BUMP, dictionary.bump_ridge, 0)
+        self.ridge = np.concatenate([np.zeros(style.powers), np.full(len(trend), stiffness), heights])
+        self.ridge += JITTER * self.gram.diagonal() + 1e-100
+        self.root = np.linalg.inv(np.linalg.cholesky(self.gram + np.diag(self.ridge)))  # root @ x is orthonormal
+        self.beta = self.root @ (self.x @ dictionary.y) @ self.root
+        self.variances = np.sum(self.root**2, axis=0)  # of the coefficients, over σ²
+        self.residual = dictionary.y - self.beta @ self.x
+        self.rss = max(float(self.residual @ self.residual) + cells.within, EXACT * cells.weight.sum())
+        self.loss = self.rss + self.ridge @ self.beta**2
+
+        self.df = self.first - self.ridge[: self.first] @ self.variances[: self.first]
+        self.df += PARAMETERS[features["kind"]].sum()
+        self.shape = DIMENSION_PRICE * self.df + dictionary.log_counts(features).sum()
+        self.variance = self.rss / max(cells.n - self.df, 1)
+        # RSS/σ² + 2 shape, in the form that needs no σ²
+        self.score = cells.n * np.log(self.variance) - self.df + 2 * self.shape
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def having(self, features: Array) -> "Fit":
+        return Fit(self.dictionary, self.style, features, self.stiffness)
+
+    def prices(self, features: Array) -> Array:
+        """What each feature must save of the RSS to pay its way."""
+        shapes = DIMENSION_PRICE * PARAMETERS[features["kind"]] + self.dictionary.log_counts(features)
+        return 2 * self.variance * shapes
+
+    @cached_property
+    def overlap(self) -> Array:
+        """Of the orthonormal columns with every jump and corner, flattened."""
+        return self.root @ self.dictionary.products(self.x).reshape(len(self.x), -1)
+
+    @cached_property
+    def scan(self) -> tuple[Array, Array]:
+        """For every jump and corner: its product with the residual, and its squared length outside the fit."""
+        inside = np.einsum("ij,ij->j", self.overlap, self.overlap).reshape(2, -1)
+        return self.dictionary.products(self.residual), self.dictionary.norms - inside

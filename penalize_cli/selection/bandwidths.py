@@ -1,0 +1,70 @@
+"""What `pco` and `lepski` return."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.models.function import Function
+from penalize_cli.selection.bandwidth_options import LepskiOptions, PcoOptions
+from penalize_cli.selection.comparison import Criterion
+from penalize_cli.selection.regression import Regression
+
+DEFAULT_POINTS = 101
+PERIODS = (360, 24, 2 * np.pi)  # of degrees, hours and radians
+
+
+class Estimate(Protocol):
+    """A density or a regression at the selected bandwidth."""
+
+    def function(self) -> Function: ...
+
+
+class RegressionFit(NamedTuple):
+    function: Callable[[], Function]
+    noise_variance: float
+    regression: Regression[Any] | None = None
+
+
+class Pointwise(NamedTuple):
+    at: Array
+    bandwidths: Array
+    values: Array
+
+
+@dataclass(frozen=True)
+class BandwidthSelection:
+    data: Data
+    options: PcoOptions | LepskiOptions
+    bandwidths: Array  # a row for each candidate, in the data's units
+    criterion: Criterion
+    fit: Estimate | RegressionFit
+    baselines: Mapping[str, Array]  # the bandwidth under each classical rule
+    doubts: Sequence[Doubt]
+    pointwise: Pointwise | None = None
+
+    @property
+    def bandwidth(self) -> Array:
+        return self.bandwidths[self.criterion.index]
+
+
+def period_notes(name: str, values: Array, counts: Array) -> list[Doubt]:
+    """A note if the values stay within a common period, and come up to both of its ends."""
+    low, high = values.min(), values.max()
+    for period in PERIODS:
+        start, last = -period / 2 if low < 0 else 0, period / 24  # whole hours end a 24th short of the period
+        if start <= low and high <= start + period * (1 + 1e-4):
+            ends = counts[values < start + last].sum(), counts[values >= start + period - last].sum()
+            if min(ends) >= max(3, 0.005 * counts.sum()):  # an eighth of their share: not just a tail that ends there
+                return [note("periodic", name=name, low=low, high=high, period=float(period))]
+    return []
+
+
+def points_asked(values: Array, options: LepskiOptions) -> Array:
+    """`at`, or else a grid across the bulk of the data."""
+    low, high = np.quantile(values, [0.001, 0.999])
+    return np.array(options.at, float) if options.at else np.linspace(low, high, DEFAULT_POINTS)

@@ -1,0 +1,51 @@
+"""What a user can ask of `slope`: its own options, and those of every family."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.options import Options, option
+from penalize_cli.losses import LIKELIHOODS
+from penalize_cli.noise.options import NoiseOptions
+from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.estimates import METHODS
+from penalize_cli.selection.family import Family, FamilyOptions
+from penalize_cli.selection.family_options import OwnOptions
+from penalize_cli.terms.shapes import Shape
+
+PANEL = "Responses and predictors"  # a heading of the help
+
+
+@dataclass(frozen=True)
+class ResponseOptions(Options):
+    likelihood: str | None = option(
+        None, "Of y. Text with two levels is binomial, and numbers gaussian.", "L", choices=LIKELIHOODS, panel=PANEL
+    )
+    missing: str = option("drop", "Rows with a missing predictor.", "M", choices=("drop", "fill"), panel=PANEL)
+    cv: int | None = option(None, "Show what K-fold cross-validation would select.", "K", between=(2, 100), panel=PANEL)
+
+
+@dataclass(frozen=True)
+class CalibrationOptions(FamilyOptions, ResponseOptions, NoiseOptions):
+    family: str | None = option(None, "By default it is guessed from the columns.", "F", choices=FAMILIES)
+    shape: Sequence[str] = option((), "The penalty's shape, in D and n; twice for two.", "EXPR")
+    calibration: str = option("consensus", "How λ is read.", "M", choices=METHODS)
+    factor: float = option(2.0, "The final penalty over the minimal one.", "F", between=(0.001, 1000))
+    validation: Data | None = None  # larger models, for a table
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.shape) > 2:
+            raise InputError(f"`shape` is given {len(self.shape)} times; at most two constants can be fitted")
+        for text in self.shape:
+            Shape.parse(text)
+
+
+@dataclass(frozen=True)
+class SlopeOptions(OwnOptions, CalibrationOptions):
+    def ignored_by(self, family: Family) -> list[str]:
+        kinds = (family.options, CalibrationOptions)
+        used = {item.name for kind in kinds for item in fields(kind)}
+        used -= set() if family.is_regression else {"noise", "interval", "stability", "cv"}
+        return [name + "=False" * (getattr(self, name) is False) for name in self.changed() if name not in used]

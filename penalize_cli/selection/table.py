@@ -1,0 +1,84 @@
+"""`table`: models that the user has already fitted."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.columns import require_numeric
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.errors import InputError
+from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.noise.variance import residual_variance
+from penalize_cli.selection.criteria import least_squares_rules, likelihood_rules
+from penalize_cli.selection.family import Family
+from penalize_cli.selection.family_options import TableOptions
+
+FEWEST = 3
+
+
+def is_log_likelihood(name: str) -> bool:
+    return re.sub(r"[\W_]", "", name.casefold()) in ("loglik", "loglikelihood", "logl", "ll", "llf")
+
+
+def usable_rows(data: Data) -> tuple[Array, list[str], list[Doubt]]:
+    """The rows with finite entries in order of complexity, their labels, and a note on the failed fits.
+
+    The contrast is y. The first x is the complexity, and the rest are further columns in use.
+    """
+    require_numeric(*data.x, *data.y)
+    complexity = data.x[0]
+    given = data.labels.as_text() if data.labels else [""] * data.n
+    labels = [label or f"{complexity.name}={size:g}" for label, size in zip(given, complexity.values, strict=True)]
+    finite = np.logical_and.reduce([np.isfinite(column.values) for column in data.columns])
+    rows = np.flatnonzero(finite)
+    rows = rows[np.argsort(complexity.values[rows], kind="stable")]
+    failed = [labels[i] for i in np.flatnonzero(~finite)]
+    return rows, [labels[i] for i in rows.tolist()], [note("rows-dropped.models", models=failed)] if failed else []
+
+
+def signed_contrast(data: Data) -> Array:
+    return data.y[0].values * (-1 if is_log_likelihood(data.y[0].name) else 1)
+
+
+def table(data: Data, size: int, options: TableOptions) -> ModelPath:
+    path = fitted_models(data, options)
+    if (count := len(np.unique(path.complexity))) < FEWEST:
+        raise InputError(
+            f"too few models: {count} of distinct complexity have a finite contrast, "
+            f"and at least {FEWEST} are needed (10 for a slope that can be trusted)"
+        )
+    name, n, largest = data.y[0].name.casefold(), options.n, path.complexity.max()
+    path = replace(path, criteria=_classical_rules(name, path.contrast, path.complexity, n))
+    if name in ("rss", "mse") and n and path.shapes.name == "D" and path.contrast.min() >= 0:
+        return path.knowing(residual=residual_variance(path.contrast[path.complexity == largest].min(), n, largest))
+    return path
+
+
+def fitted_models(data: Data, options: TableOptions) -> ModelPath:
+    rows, labels, doubts = usable_rows(data)
+    rows = rows[data.x[0].values[rows] <= (options.max_dim or np.inf)]
+    complexity, contrast = data.x[0].values[rows], signed_contrast(data)[rows]
+    pen = next((column for column in data.x[1:] if column.name.casefold() == "pen"), None)
+    name, shape = (pen.name, pen.values[rows]) if pen else ("D", complexity)
+    shapes = Shapes(name, shape, shape, variables={column.name: column.values[rows] for column in (*data.y, *data.x)})
+    path = ModelPath(labels[: len(rows)], complexity, contrast, shapes, options.n, lambda _: {})
+    return path.knowing(*doubts, optimised=True)
+
+
+def _classical_rules(name: str, contrast: Array, complexity: Array, n: int | None) -> dict[str, Array]:
+    """AIC and BIC need the contrast's scale, which its name tells: `contrast` is a mean, as in capushe."""
+    if name in ("rss", "mse"):
+        if n is None or n <= complexity.max():
+            return {}
+        mse = contrast / (n if name == "rss" else 1)
+        return least_squares_rules(mse, complexity, n, residual_variance(n * mse[-1], n, complexity[-1]))
+    if name in ("nll", "deviance") or is_log_likelihood(name):
+        total = contrast / (2 if name == "deviance" else 1)
+        return likelihood_rules(total / n, complexity, n) if n else {"aic": total + complexity}
+    return likelihood_rules(contrast, complexity, n) if n and name == "contrast" else {}
+
+
+FAMILIES = {"table": Family(table, "table", TableOptions, limit=1_000_000)}

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.signal import lfilter
+
+from penalize_cli.changes.laws import Counts, Normals
+from penalize_cli.changes.memory import WHITE, Memory
+from penalize_cli.changes.season import find_periods
+from penalize_cli.changes.spikes import without_spikes
+from penalize_cli.losses import BINOMIAL, POISSON
+
+
+@pytest.mark.parametrize("n", [3000, 5003])
+def test_the_memory_of_ar1_noise_is_as_theory_gives(random, n):
+    shocks = random.standard_normal(n)
+    noise = lfilter([1], [1, -0.6], shocks)
+    memory = Memory.of(noise - noise.mean())
+    assert (memory.rho, memory.order, memory.unexplained) == pytest.approx((0.6, 0, 1 - 0.6**2), abs=0.051)
+    assert memory.inflation(n, n) == pytest.approx(1.6 / 0.4, rel=0.2)
+    assert memory.whitened(noise).var() == pytest.approx(shocks.var(), rel=0.01)
+    assert Memory.of(shocks) is WHITE
+
+
+def test_a_drift_under_white_noise_is_told_from_ar1(random):
+    memory = Memory.of(0.1 * random.standard_normal(3000).cumsum() + random.standard_normal(3000))
+    assert (memory.order, memory.rho, memory.corner) == (1, 0, pytest.approx(0.1, rel=0.45))
+
+
+def test_a_mixture_recovers_two_modes_and_is_a_density(random):
+    residuals = 6 * (random.random(2000) < 0.3) - 1.8 + random.standard_normal(2000)
+    law, grid = Normals.mixture(residuals, 0, residuals.var()), np.linspace(-12, 12, 2001)
+    assert [*law.shares, *law.means, *law.variances] == pytest.approx([0.7, 0.3, -1.8, 4.2, 1, 1], abs=0.15)
+    assert np.trapezoid(np.exp(-law.deviance(grid, 0) / 2), grid) == pytest.approx(1)
+    assert Normals.mixture(random.standard_normal(2000), 0, 1) is None
+
+
+@pytest.mark.parametrize(
+    ("law", "peer"),
+    [
+        (Counts(POISSON), stats.poisson(3)),
+        (Counts(POISSON, 0.5), stats.nbinom(2, 0.4)),
+        (Counts(BINOMIAL), stats.binom(10, 0.3)),
+        (Counts(BINOMIAL, 0.2), stats.betabinom(10, 1.2, 2.8)),
+    ],
+)
+def test_the_laws_of_counts_against_scipy(law, peer):
+    counts, sizes = np.arange(11.0), np.full(11, 10.0)
+    deviance = law.deviance(counts / 10, sizes, 0.3).sum() + Counts.constant(law.likelihood, counts, sizes)
+    assert deviance == pytest.approx(-2 * peer.logpmf(counts).sum())
+    assert 10 * law.likelihood.variance(0.3) * law.dispersion(10, 0.3) == pytest.approx(peer.var())
+
+
+def test_periods_are_found_beside_a_huge_step_and_never_in_stairs_or_teeth(random):
+    t, noise = np.arange(700), random.standard_normal(700)
+    assert find_periods(noise + 8 * (t % 24 == 3) + 500 * (t > 300), t) == [24, 168]
+    assert find_periods(noise + 8 * (t // 10), t) == find_periods(noise + 8 * (t // 35 % 2), t) == []
+
+
+def test_the_ends_of_steep_growth_are_no_spikes():
+    y = 1.15 ** np.arange(20)
+    assert without_spikes(y, local_scale=1.1).tolist() == y.tolist()
