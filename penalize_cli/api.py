@@ -51,6 +51,7 @@ def slope(
     counts: ArrayLike | None = None,
     trials: ArrayLike | None = None,
     exposure: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     contrast: ArrayLike | None = None,
     complexity: ArrayLike | None = None,
     pen: ArrayLike | None = None,
@@ -70,6 +71,8 @@ def slope(
         Each row's known precision, and how many rows it stands for.
     trials, exposure : array_like, optional
         `y` counts successes among these trials, or events over this exposure.
+    groups : array_like, optional
+        Rows with the same label are related, as are a patient's visits. Each group gets a shrunken effect.
     contrast, complexity, pen : array_like, optional
         In place of data: each fitted model's training loss, its dimension, and its shape if that is another.
     models : sequence of str, optional
@@ -97,7 +100,7 @@ def slope(
     if contrast is not None or complexity is not None or chosen.family == "table":
         data, chosen = _fitted_models(contrast, models, complexity=complexity, pen=pen), replace(chosen, family="table")
     else:
-        data = data_of(x, y, weights=weights, counts=counts, trials=trials, exposure=exposure)
+        data = data_of(x, y, groups=groups, weights=weights, counts=counts, trials=trials, exposure=exposure)
     if chosen.family == "changepoints":
         data = replace(data, x=(), y=data.y or data.x, labels=data.x[0] if data.x and data.y else None)
     elif (
@@ -111,7 +114,9 @@ def slope(
     return _record(slope_report(select_model(data, chosen)))
 
 
-def pco(x: Any, y: Any = None, *, weights: Any = None, counts: Any = None, jobs: int = 1, **options: Any) -> Record:
+def pco(
+    x: Any, y: Any = None, *, weights: Any = None, counts: Any = None, groups: Any = None, jobs: int = 1, **options: Any
+) -> Record:
     """Select a bandwidth by Penalized Comparison to Overfitting.
 
     Parameters
@@ -122,6 +127,8 @@ def pco(x: Any, y: Any = None, *, weights: Any = None, counts: Any = None, jobs:
         The response of a regression.
     weights, counts : array_like, optional
         Each row's importance (in a regression, its precision), and how many rows it stands for.
+    groups : array_like, optional
+        In a regression, the labels of related rows.
     jobs : int
         Processes for the resamples of `stability`.
     **options
@@ -139,7 +146,7 @@ def pco(x: Any, y: Any = None, *, weights: Any = None, counts: Any = None, jobs:
     (0.2, array([0.4]))
     """
     chosen = _options(PcoOptions, pco, options, map=Workers(jobs).map)
-    return _record(bandwidth_report(select_pco(data_of(x, y, weights=weights, counts=counts), chosen)))
+    return _record(bandwidth_report(select_pco(data_of(x, y, groups=groups, weights=weights, counts=counts), chosen)))
 
 
 def lepski(
@@ -150,6 +157,7 @@ def lepski(
     estimates: Any = None,
     weights: Any = None,
     counts: Any = None,
+    groups: Any = None,
     jobs: int = 1,
     **options: Any,
 ) -> Record:
@@ -157,7 +165,7 @@ def lepski(
 
     Parameters
     ----------
-    x, y, weights, counts, jobs
+    x, y, weights, counts, groups, jobs
         As for `pco`.
     loss : {"l2", "l1", "sup", "hellinger", "pointwise"} or callable, optional
         A function takes two estimates' values on common points, and returns their distance.
@@ -178,7 +186,7 @@ def lepski(
     ('ok', array([0.4]))
     """
     chosen = _options(LepskiOptions, lepski, options, loss=loss, map=Workers(jobs).map)
-    data = data_of(x, y if estimates is None else estimates, weights=weights, counts=counts)
+    data = data_of(x, y if estimates is None else estimates, groups=groups, weights=weights, counts=counts)
     if estimates is not None:
         return _record(estimator_report(given_estimators.select_given(data, chosen)))
     return _record(bandwidth_report(select_lepski(data, chosen)))

@@ -57,6 +57,7 @@ def streamed_slope(parts: Parts, rows: int, options: SlopeOptions) -> Streamed:
         "a binary or count response": not gaussian,
         f"a table of over {MOST_COLUMNS} predictors": len(like.x) > MOST_COLUMNS,
         "a column of counts": like.counts,
+        "a column of groups": like.group,
         "filling missing values": options.missing == "fill" and name in LINEAR,
         "so long a list": (options.max_dim or 0) > family.limit,
         "cross-validation": options.cv,

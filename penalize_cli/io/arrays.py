@@ -83,16 +83,20 @@ def column_of(name: str, cells: Any, kind: Kind | None = None) -> Column:
         raise InputError(f"{name} holds values of type {array.type}, where numbers, dates or text are needed") from None
 
 
-def data_of(x: Any, y: Any, labels: Column | None = None, **roles: Any) -> Data:
+def data_of(x: Any, y: Any, labels: Column | None = None, groups: Any = None, **roles: Any) -> Data:
     """`roles` are vectors, such as `weights`."""
     variables = [
         tuple(column_of(*pair) for pair in cells_of(stem, given).items()) for stem, given in (("x", x), ("y", y))
     ]
     more: dict[str, Any] = {role: column_of(role, cells) for role, cells in roles.items() if cells is not None}
+    for name, cells in cells_of("group", groups).items():
+        if "group" in more:
+            raise InputError("groups must be one vector, with a label for each row")
+        more["group"] = column_of(name, cells, "text")
     data = Data(variables[0], variables[1], labels=labels, **more)
     if not (data.x or data.y) or not data.n:
         raise InputError("there are no data: pass x")
-    require_aligned([*data.columns, *filter(None, [labels])])
+    require_aligned([*data.columns, *filter(None, [labels, data.group])])
     return data
 
 

@@ -22,7 +22,7 @@ CONTRASTS = ("contrast", "loss", "rss", "mse", "deviance", "nll", "loglik")
 COMPLEXITIES = ("complexity", "D", "dim", "df", "n_params", "k")
 COLUMNS, TABLES = "Columns", "Tables of fitted models"
 MODELS = ("model", "name", "label")
-OTHER_ROLES = ("weights", "counts", "trials", "exposure")
+OTHER_ROLES = ("weights", "counts", "trials", "exposure", "group")
 ZONE = re.compile(r":[\d.]+ ?[+-]\d\d")
 
 Chosen = tuple[Data, Column | None]  # the rows, and the column that groups them
@@ -39,6 +39,7 @@ class Roles(Options):
     counts: str | None = option(None, "How many rows each stands for.", "COL", panel=COLUMNS)
     trials: str | None = option(None, "The trials among which y counts successes.", "COL", panel=COLUMNS)
     exposure: str | None = option(None, "The exposure over which y counts events.", "COL", panel=COLUMNS)
+    group: str | None = option(None, "Rows with the same value are related: a patient, a site.", "COL", panel=COLUMNS)
     drop: Sequence[str] = option((), "Leave a column out; repeat, or use commas.", "COL", panel=COLUMNS)
     all_columns: bool = option(False, "Text and dates are predictors too.", panel=COLUMNS)
 
@@ -97,7 +98,7 @@ def choose_variables(table: Table, roles: Roles) -> Chosen:
     """`x` and `y`. Without `x`, it is every numeric column that has no other role."""
     positions = Positions.of(table, roles)
     rest = [] if positions.x else positions.rest(table)
-    columns = _read(table, positions.used, [positions.by], rest)
+    columns = _read(table, positions.used, [positions.by, positions.others.get("group")], rest)
     if not positions.x:
         x = default_variables(table, {i: columns[i] for i in rest}, bool(positions.y), roles.all_columns)
         for i in table.unread.keys() & x:  # codes such as 1234A

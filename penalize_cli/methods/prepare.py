@@ -47,6 +47,8 @@ def usable(data: Data, family: Family, options: ResponseOptions | None = None) -
     require_numeric(*(() if family.kind == "predictors" else data.x), *(() if family.is_regression else data.y))
     if not family.is_regression and (data.weights or data.counts or data.trials or data.exposure):
         raise InputError("`weights`, `counts`, `trials` and `exposure` are for regressions; for a density, see pco")
+    if data.group and not family.is_regression:
+        raise InputError("`group` is for regressions; for one run on each group of rows, use `by`")
     if options.missing == "fill":
         data = filled(data) if family.kind == "predictors" else data.noting(note("filled.curve"))
     lost = lost_rows(data, can_fill=family.kind == "predictors")
