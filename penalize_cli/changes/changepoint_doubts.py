@@ -10,6 +10,7 @@ from penalize_cli.changes.series import Dependence, dependence, long_run_varianc
 from penalize_cli.changes.spikes import is_sparse
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.models.calibrations import Slope
 from penalize_cli.models.path import ModelPath
 from penalize_cli.selection.calibrate import calibrate
 from penalize_cli.selection.slope_options import SlopeOptions
@@ -28,8 +29,9 @@ def priced_for_dependence(path: SegmentPath, data: Data) -> ModelPath:
     plain = calibration.index
     # Many equal changes also fall along a line, but a steeper one than the noise can explain.
     steep = calibration.constant > STEEP * path.usual * max(map(long_run_variance, z))
-    if steep and not (model.own_variance or path.traits.complete or any(map(is_sparse, z))):
+    if steep and not (model.own_variance or path.ending == "complete" or any(map(is_sparse, z))):
         doubts.append(warning("no-linear-tail.segments"))
+        path = replace(path, ending="short") if path.can_grow else path
     if model.own_variance:  # a square counts by its ratio to its segment's variance
         per_square /= max(float(np.mean((z - replace(path.segments(plain), y=z).fitted()) ** 2)), 1)
 
@@ -45,7 +47,9 @@ def priced_for_dependence(path: SegmentPath, data: Data) -> ModelPath:
     columns = [of_column(j) for j in range(len(z))]
     price = max(column.price for column in columns)
     doubts += [column.doubt for column in columns if column.doubt]
-    return path.knowing(*doubts, most_credible=worth(price) if price else None)
+    assert isinstance(path.calibration, Slope)
+    credible = replace(path.calibration, most_credible=worth(price) if price else None)
+    return replace(path, calibration=credible).noting(*doubts)
 
 
 def series_doubts(path: SegmentPath, index: int, data: Data, options: SlopeOptions) -> list[Doubt]:

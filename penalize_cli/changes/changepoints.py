@@ -15,7 +15,8 @@ from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
 from penalize_cli.data.ties import as_rounded
-from penalize_cli.models.path import ModelPath, Shapes, Traits
+from penalize_cli.models.calibrations import Slope
+from penalize_cli.models.path import EXACT, ModelPath, Shapes
 from penalize_cli.selection.criteria import least_squares_rules, likelihood_rules
 from penalize_cli.selection.family import Family
 from penalize_cli.selection.family_options import SegmentOptions
@@ -79,13 +80,12 @@ def changepoints(data: Data, size: int, options: SegmentOptions) -> SegmentPath:
         criteria=least_squares_rules(contrast, parameters, n * d, None)
         if least_squares
         else likelihood_rules(contrast, parameters, n),
-        traits=Traits(
-            least_squares=least_squares,
-            least_constant=1.1 * per_square,  # even an idle parameter gains one square, and a placed one more
+        calibration=Slope(
             residual=usual if min(most, n // (3 * model.min_size)) < SHORTEST_LIST else None,
-            complete=most == n // model.min_size,
-            exhausted=most < size,
+            least=1.1 * per_square,  # even an idle parameter gains one square, and a placed one more
         ),
+        ending="complete" if most == n // model.min_size else "exhausted" if most < size else "open",
+        resolution=EXACT if least_squares else None,
         doubts=[note("outliers.spikes", rows=spikes)] if len(spikes) else [],
         whole=whole,
         ends=ends,

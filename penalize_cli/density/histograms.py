@@ -16,8 +16,9 @@ from penalize_cli.data.text import plural
 from penalize_cli.data.ties import point_mass_warnings, rounding_notes, rounding_step, step_of_few, without_heaps
 from penalize_cli.density.kde.repeats import design_effect
 from penalize_cli.density.partition import best_partitions
+from penalize_cli.models.calibrations import Calibration, Mallows, Slope
 from penalize_cli.models.densities import GridDensity, Histogram
-from penalize_cli.models.path import ModelPath, Shapes, Traits
+from penalize_cli.models.path import Ending, ModelPath, Shapes
 from penalize_cli.selection.criteria import likelihood_rules
 from penalize_cli.selection.family import Family, FamilyOptions
 from penalize_cli.selection.family_options import HistogramOptions
@@ -70,10 +71,12 @@ class UnitSample:
     def histogram(self, edges: Array) -> Histogram:
         return Histogram(self.original(edges), np.diff(self.before(edges)) / (self.span * np.diff(edges)))
 
-    def traits(self, largest: int, theory: float) -> Traits:
+    def calibration(self, largest: int, theory: float) -> Calibration:
         """A list that reaches the rounding has no larger model and no tail, so λ is `theory`'s."""
-        complete = largest == self.steps
-        return Traits(residual=theory if complete else None, complete=complete, has_tail=not complete)
+        return Mallows(theory) if largest == self.steps else Slope()
+
+    def ending(self, largest: int) -> Ending:
+        return "complete" if largest == self.steps else "open"
 
 
 def histogram(sample: UnitSample, size: int, options: HistogramOptions) -> ModelPath:
@@ -95,7 +98,8 @@ def histogram(sample: UnitSample, size: int, options: HistogramOptions) -> Model
         lambda i: {"bins": int(bins[i]), "bin_width": sample.span / bins[i]},
         lambda i: sample.histogram(partitions[i]),
         criteria=likelihood_rules(nll, bins, n) | {"cp": squares + 2 * bins / (n * sample.span)},
-        traits=sample.traits(bins[-1], theory),
+        calibration=sample.calibration(bins[-1], theory),
+        ending=sample.ending(bins[-1]),
         doubts=sample.doubts,
     )
 
@@ -124,13 +128,8 @@ def irregular_histogram(sample: UnitSample, size: int, options: FamilyOptions) -
         lambda i: {"bins": i + 1, "edges": sample.original(partition(i + 1))},
         lambda i: sample.histogram(partition(i + 1)),
         criteria=likelihood_rules(nll, 2 * bins - 1, n),
-        traits=Traits(
-            residual=None if has_tail else theory,
-            least_constant=LEAST_SHARE * theory,
-            has_tail=has_tail,
-            complete=complete,
-            exhausted=len(bins) < size,
-        ),
+        calibration=Slope(least=LEAST_SHARE * theory) if has_tail else Mallows(theory),
+        ending="complete" if complete else "exhausted" if len(bins) < size else "open",
         doubts=sample.doubts,
     )
 
@@ -173,7 +172,8 @@ def cosine_density(sample: UnitSample, size: int, options: FamilyOptions) -> Mod
         model,
         sweep=sweep,
         criteria={"cp": contrast + 2 * theory * terms},
-        traits=sample.traits(terms[-1], theory),
+        calibration=sample.calibration(terms[-1], theory),
+        ending=sample.ending(terms[-1]),
         doubts=sample.doubts,
     )
 

@@ -13,8 +13,9 @@ from penalize_cli.data.text import plural
 from penalize_cli.data.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
 from penalize_cli.density.em import EM, free_parameters, product_pairs
 from penalize_cli.density.mixture_search import best_fits
+from penalize_cli.models.calibrations import Slope
 from penalize_cli.models.mixture import Mixture
-from penalize_cli.models.path import FEWEST_MODELS, ModelPath, Shapes, Traits
+from penalize_cli.models.path import FEWEST_MODELS, ModelPath, Shapes
 from penalize_cli.selection.criteria import likelihood_rules
 from penalize_cli.selection.family import Family
 from penalize_cli.selection.family_options import MixtureOptions
@@ -60,11 +61,8 @@ def mixture(data: Data, size: int, options: MixtureOptions) -> ModelPath:
         parameters,
         model,
         criteria=criteria,
-        traits=Traits(
-            optimised=True,
-            exhausted=len(components) < size,
-            least_constant=_least_constant(dimension[1] - dimension[0], n),
-        ),
+        calibration=Slope(least=_least_constant(dimension[1] - dimension[0], n), local_optima=True),
+        ending="exhausted" if len(components) < size else "open",
         doubts=[
             *doubts,
             *rounding_notes("components", coarse),

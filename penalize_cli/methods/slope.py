@@ -10,9 +10,10 @@ import numpy as np
 from penalize_cli.changes.changepoint_doubts import priced_for_dependence, series_doubts
 from penalize_cli.changes.changepoints import SegmentPath
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt, note, warning, warns_of
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.methods.prepare import arranged, usable
+from penalize_cli.models.calibrations import Slope
 from penalize_cli.models.function import Function
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath
@@ -23,7 +24,7 @@ from penalize_cli.regression.cross_validation import cross_validated
 from penalize_cli.regression.leverage import priced_for_leverage
 from penalize_cli.regression.recipe import regress
 from penalize_cli.selection import verdict
-from penalize_cli.selection.calibrate import Calibration, calibrate
+from penalize_cli.selection.calibrate import Calibrated, calibrate
 from penalize_cli.selection.catalogue import FAMILIES
 from penalize_cli.selection.family import Family
 from penalize_cli.selection.family_options import TableOptions
@@ -33,8 +34,6 @@ from penalize_cli.selection.result import Selection
 from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.selection.table import fitted_models
 from penalize_cli.solvers.design import Design
-
-TOO_SHORT = ("no-linear-tail", "at-edge")
 
 
 def select_model(data: Data, options: SlopeOptions) -> Selection:
@@ -58,7 +57,7 @@ def judged(
     name: str,
     data: Data,
     path: ModelPath,
-    calibration: Calibration,
+    calibration: Calibrated,
     options: SlopeOptions,
     model: Callable[[], Model] | None,
     regression: Regression[Any] | None = None,
@@ -70,12 +69,12 @@ def judged(
     doubts += series_doubts(path, calibration.index, data, options) if isinstance(path, SegmentPath) else []
     doubts += [note("option-ignored", family=name, keyword=keyword) for keyword in options.ignored_by(family)]
     # Larger models would help only where the rows allow some, and the list has not already reached them.
-    reach = 2 * path.complexity[-1] < (path.n or np.inf) and not (path.traits.complete or path.traits.exhausted)
+    reach = 2 * path.complexity[-1] < (path.n or np.inf) and path.can_grow
     doubts = [doubt._replace(values={**doubt.values, "grow": reach}) if doubt.is_warning else doubt for doubt in doubts]
     return Selection(name, family.kind, data, path, calibration, doubts, model, regression)
 
 
-def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibration]]:
+def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibrated]]:
     if name == "auto":
         from penalize_cli.regression.auto import fit_average
 
@@ -88,7 +87,7 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
     assert model
     rougher = min(int(np.searchsorted(path.complexity, ROUGHER * path.complexity[i] + 1)), len(path.labels) - 1)
     variables = path.parameters(i).get("variables", ()) if len(rows.x) > 1 else ()
-    is_continuous = path.traits.smoother or path.complexity[i] % 1 > 0
+    is_continuous = path.shapes.is_trace or path.complexity[i] % 1 > 0
     return Fit(
         (path, calibration),
         rows,
@@ -104,7 +103,7 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
 
 def calibrated(
     family: Family, data: Data, options: SlopeOptions, noise: Noise = INDEPENDENT
-) -> tuple[ModelPath, Calibration]:
+) -> tuple[ModelPath, Calibrated]:
     """The list and its calibration. Unless `max_dim` fixes it, a list that is too short grows."""
     largest = min(options.max_dim, data.size) if options.max_dim else min(family.cap, data.size // family.rows_each)
     size = largest if options.max_dim else min(family.start, largest)
@@ -113,42 +112,41 @@ def calibrated(
     while True:
         path = build(data, max(size, 2), options)
         path = priced_for_dependence(path, data) if isinstance(path, SegmentPath) else path
-        path = path if noise.rho else path.knowing(*_unexplained(family, data, path))
+        path = path if noise.rho else _against_neighbours(family, data, path)
         path = under_dependence(reshaped(path, options.shape), INDEPENDENT if whitens else noise)
         calibration = calibrate(path, options.calibration, options.factor)
-        wanted = family.room * path.complexity[calibration.index] / calibration.frontier.complexity.max()
-        short = warns_of([*path.doubts, *calibration.doubts], *TOO_SHORT) or (path.traits.has_tail and wanted > 1)
-        ended = family.kind == "table" or size >= largest or path.traits.complete or path.traits.exhausted
-        if ended or not (short and calibration.constant):
+        room = family.room if isinstance(path.calibration, Slope) else 0
+        wanted = room * path.complexity[calibration.index] / calibration.frontier.complexity.max()
+        is_short = path.ending == "short" or calibration.is_short or wanted > 1
+        can_grow = path.can_grow and size < largest and family.kind != "table"
+        if not (is_short and can_grow and calibration.constant):
             return path, calibration
         size = min(max(2 * size, int(wanted * size) + 1), largest)
 
 
-def _unexplained(family: Family, data: Data, path: ModelPath) -> list[Doubt]:
-    """A warning if even the largest curve leaves more than the noise between neighbouring rows.
+def _against_neighbours(family: Family, data: Data, path: ModelPath) -> ModelPath:
+    """The list is short if even its largest curve leaves more than the noise between neighbouring rows.
 
-    A list can be straight and still end before the signal begins, as with a fast oscillation.
+    It can be straight and still end before the signal begins, as with a fast oscillation.
     """
-    if (
-        family.kind != "curve"
-        or data.likelihood != "gaussian"
-        or not (path.traits.least_squares and path.traits.residual)
-    ):
-        return []
-    left, local = path.traits.residual * data.size, neighbour_variance(Design.of(data))
+    if family.kind != "curve" or not (path.resolution and path.residual):
+        return path
+    left = path.residual * data.size
+    local = neighbour_variance(Design.of(data))
     # The two differ by about 1/√n by chance; a further 15% would cost the answer little.
-    return [warning("no-linear-tail.neighbours", left=left, local=local)] * bool(
-        left > local * (1.15 + 5 / np.sqrt(data.size))
-    )
+    if left <= local * (1.15 + 5 / np.sqrt(data.size)):
+        return path
+    path = path.noting(warning("no-linear-tail.neighbours", left=left, local=local))
+    return replace(path, ending="short") if path.can_grow else path
 
 
-def _of_a_table(calibration: Calibration, options: SlopeOptions) -> list[Doubt]:
+def _of_a_table(calibration: Calibrated, options: SlopeOptions) -> list[Doubt]:
     """Nothing is known of how its models were fitted, so the estimates of λ must also agree with each other."""
     used = {name: (r.constant, r.index) for name, r in calibration.readings.items() if r.used}
     return (verdict.spread_of_estimates(used) if used else []) + _validation(calibration, options)
 
 
-def _validation(calibration: Calibration, options: SlopeOptions) -> list[Doubt]:
+def _validation(calibration: Calibrated, options: SlopeOptions) -> list[Doubt]:
     if options.validation is None:
         return []
     larger = reshaped(fitted_models(options.validation, TableOptions(n=options.n)), options.shape)

@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt
+from penalize_cli.models.calibrations import Calibration, Slope, VFold
 from penalize_cli.models.function import Function
 
 FEWEST_MODELS = 10  # to trust a slope: the upper half then holds five, of which a robust line can set one aside
 EXACT = 1e-13  # a share of the variance that rounding error can account for, in a difference of sums of squares
 FROM_RESIDUALS = 1e-24  # the same in a sum of squared residuals, each good to about 12 digits
+
+# Why a list stops. Larger models could follow an open one, and must follow a short one. Those that would follow an
+# exhausted one are ruled out by the rows or by a limit. A complete one has none.
+Ending = Literal["open", "short", "exhausted", "complete"]
 
 
 @dataclass(frozen=True)
@@ -24,27 +29,12 @@ class Shapes:
     final: Array  # along which it is applied
     second: Array | None = None  # for a penalty with two constants
     variables: Mapping[str, Array | float] = field(default_factory=dict)  # for a user's shape, beside D and n
+    is_trace: bool = False  # of a smoother: `minimal` counts the degrees of freedom that noise takes, and n λ̂ is σ²
+    inflation: float = 1.0  # of the final penalty, for dependent noise
 
     @classmethod
     def of(cls, name: str, values: Array, **variables: Array | float) -> "Shapes":
         return cls(name, values.astype(float), values.astype(float), None, variables)
-
-
-@dataclass(frozen=True)
-class Traits:
-    """What the family knows about its list."""
-
-    residual: float | None = None  # λ as the residuals of the largest model give it
-    least_constant: float = 0.0  # theory rules out a smaller λ
-    least_squares: bool = False  # a contrast of zero is then a perfect fit
-    resolution: float = EXACT  # the share of the largest contrast below which the others are rounding error
-    smoother: bool = False  # the complexity is a trace, and n λ̂ the noise variance
-    has_tail: bool = True  # False where the largest models say nothing about λ
-    complete: bool = False  # no larger model exists
-    exhausted: bool = False  # larger models exist, but the rows or a limit rule them out
-    optimised: bool = False  # a fit may have stopped short of its optimum
-    inflation: float = 1.0  # of the final penalty, for dependent noise
-    most_credible: int | None = None  # the last candidate whose gain is no accident
 
 
 @dataclass(frozen=True)
@@ -61,7 +51,9 @@ class ModelPath:
     variance: Callable[[int], Function] | None = None  # of a candidate at x over σ²; times a row's weight, its leverage
     sweep: Callable[[Array], Array] | None = None  # a fast `values`
     criteria: Mapping[str, Array] = field(default_factory=dict)  # of the classical rules
-    traits: Traits = field(default_factory=Traits)
+    calibration: Calibration = field(default_factory=Slope)
+    ending: Ending = "open"
+    resolution: float | None = None  # the share of the largest contrast that is a perfect fit, if there can be one
     doubts: Sequence[Doubt] = ()
     doubts_of: Callable[[int], Sequence[Doubt]] = field(default=lambda i: ())  # one candidate's, were it selected
 
@@ -72,5 +64,14 @@ class ModelPath:
         assert self.model, "only a table of fitted models cannot predict"
         return np.array([self.model(i)(x) for i in range(len(self.labels))])
 
-    def knowing(self, *doubts: Doubt, **traits: Any) -> "ModelPath":
-        return replace(self, doubts=[*self.doubts, *doubts], traits=replace(self.traits, **traits))
+    @property
+    def can_grow(self) -> bool:
+        return self.ending in ("open", "short")
+
+    @property
+    def residual(self) -> float | None:
+        """λ as the residuals give it, where they do."""
+        return None if isinstance(self.calibration, VFold) else self.calibration.residual
+
+    def noting(self, *doubts: Doubt) -> Self:
+        return replace(self, doubts=[*self.doubts, *doubts])

@@ -18,7 +18,7 @@ from penalize_cli.noise.model import Noise
 from penalize_cli.regression.families.searched import settled
 from penalize_cli.regression.members import FAILURES, Entry, entries, reason_of
 from penalize_cli.selection.average import Averaged
-from penalize_cli.selection.calibrate import Calibration
+from penalize_cli.selection.calibrate import Calibrated
 from penalize_cli.selection.catalogue import FAMILIES
 from penalize_cli.selection.parts import Part, least_dispersion
 from penalize_cli.selection.regression import Choice, Fit
@@ -30,7 +30,7 @@ class _PartError(Exception):
     """A list was built, but its model could not be evaluated. Holds the list's place, and the reason."""
 
 
-def fit_average(options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibration]]:
+def fit_average(options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibrated]]:
     """On whitened rows, which for a curve are sorted."""
     fitted = _tempered(rows, noise)
     averaged, doubts = _averaged(options, fitted, noise)
@@ -50,7 +50,7 @@ def fit_average(options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[Mo
 
     # On a table, only a model that was judged by leave-one-out can come near the rows, and that is no fault.
     choice = Choice(df if rows.is_curve else min(df, rows.size / 2), None)
-    evidence = path.knowing(*doubts), calibration
+    evidence = path.noting(*doubts), calibration
     return Fit(evidence, rows, label, choice, averaged.freedom, contrast, lambda: function, variance, rougher)
 
 
@@ -109,7 +109,7 @@ def _compared(
     for k, entry in enumerate(built):
         # A curve is judged at its own x. A table's new rows have new x, where what a family misses acts as more noise.
         price = dispersion if rows.is_curve else max(dispersion, dispersions[k])
-        price = n * (entry.path.traits.residual or 0) if entry.member.left_out else price
+        price = n * (entry.path.residual or 0) if entry.member.left_out else price
         best = part(k, int(np.nanargmin(n * entry.path.contrast + options.factor * price * own[k])))
         may_lean = not (binary or entry.whitens or entry.member.left_out)  # the latter two give no leverage
         penalty = price * common[k][best.index] + (best.leaning(rows, response, price) / 2 if may_lean else 0)

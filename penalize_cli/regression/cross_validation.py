@@ -44,6 +44,6 @@ def _deviances(path: ModelPath, data: Data, response: Response, held: Array) -> 
 def _matched(path: ModelPath, refitted: ModelPath, deviances: Array) -> Array:
     """For each candidate, the deviance of its namesake in a fold's list, or else of one as complex."""
     named = dict(zip(refitted.labels, deviances, strict=True))
-    beyond = deviances[-1] if refitted.traits.complete else np.inf
+    beyond = deviances[-1] if refitted.ending == "complete" else np.inf
     nearest = np.interp(path.complexity, refitted.complexity, deviances, right=beyond)
     return np.array([named.get(label, value) for label, value in zip(path.labels, nearest, strict=True)])

@@ -13,14 +13,14 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.models.path import ModelPath
-from penalize_cli.selection.calibrate import Calibration
+from penalize_cli.selection.calibrate import Calibrated
 
 SKEWED = 4  # standard deviations of x: an evenly spread or Gaussian x has no row so far out
 ENDS = 50  # rows at each end of x, which is where leverage gathers
 FEW, MOST = 5, 16  # so many rows are charged, at most so many σ² each: or they would decide the model the other way
 
 
-def priced_for_leverage(path: ModelPath, calibration: Calibration, rows: Data) -> Calibration:
+def priced_for_leverage(path: ModelPath, calibration: Calibrated, rows: Data) -> Calibrated:
     """The rows are sorted by their one x, and fitted by least squares."""
     model, variance, x = path.model, path.variance, rows.x[0].values
     is_even = rows.mass is None and max(x[-1] - x.mean(), x.mean() - x[0]) < SKEWED * x.std()

@@ -100,7 +100,7 @@ def _built(family: Family, member: Member, data: Data, options: FamilyOptions, r
     path = build(data, max(min(size, pinned), 2), family.options(**shared, **member.options))
     if not np.isfinite(path.contrast + path.shapes.final).any():
         raise InputError("none of its fits is finite")
-    return path.knowing(exhausted=True) if pinned < size else path
+    return replace(path, ending="exhausted") if pinned < size and path.can_grow else path
 
 
 def _pinned_terms(x: Array) -> int:

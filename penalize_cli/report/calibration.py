@@ -4,11 +4,11 @@ import numpy as np
 
 from penalize_cli.models.path import ModelPath
 from penalize_cli.report.content import Chart, Series
-from penalize_cli.selection.calibrate import Calibration
+from penalize_cli.selection.calibrate import Calibrated
 from penalize_cli.selection.path import exact_path
 
 
-def calibration_charts(candidates: ModelPath, calibration: Calibration) -> list[Chart]:
+def calibration_charts(candidates: ModelPath, calibration: Calibrated) -> list[Chart]:
     frontier, label = calibration.frontier, candidates.labels[calibration.index]
     slope = 1.0 if calibration.constants else calibration.constant  # two shapes are drawn as their fitted sum
     shape, contrast = frontier.shape, frontier.contrast

@@ -66,7 +66,7 @@ def slope_report(selection: Selection) -> Report:
 def _selected(selection: Selection) -> dict[str, Any]:
     path, fields = selection.path, dict[str, Any](model=selection.label)
     fields["complexity"] = path.complexity[selection.index]
-    if path.traits.smoother and selection.data.likelihood == "gaussian":
+    if path.shapes.is_trace and selection.data.likelihood == "gaussian":
         fields["noise_variance"] = (path.n or 0) * selection.calibration.constant
     if selection.data.likelihood != "gaussian":
         fields["dispersion"] = (path.n or 0) * selection.calibration.constant

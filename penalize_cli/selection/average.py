@@ -13,7 +13,7 @@ from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.models.sums import Sum, constant
-from penalize_cli.selection.calibrate import Calibration, Reading
+from penalize_cli.selection.calibrate import Calibrated, Reading
 from penalize_cli.selection.frontier import Frontier
 from penalize_cli.selection.parts import Part, root_deviances
 from penalize_cli.selection.weights import Average
@@ -48,7 +48,7 @@ class Averaged:
         df, weights = np.array([part.df for part in self.parts]), self.average.weights
         return float(weights @ np.maximum.outer(df, df) @ weights)
 
-    def listed(self, factor: float) -> tuple[AveragePath, Calibration]:
+    def listed(self, factor: float) -> tuple[AveragePath, Calibrated]:
         """The first candidate is selected. The best part's criterion may be lower, flattered by being the least."""
         n, parts, weights = self.response.n, self.parts, self.average.weights
         mixes, labels = list(np.eye(len(parts))), [f"{part.family}: {part.label}" for part in parts]
@@ -73,7 +73,7 @@ class Averaged:
             lists=[part.path for part in parts],
         )
         frontier = Frontier(every, every, shapes.final, contrast, complexity, [])
-        return path, Calibration("residual", factor, frontier, 0, scale, penalty, {"residual": Reading(scale, 0, True)})
+        return path, Calibrated("residual", factor, frontier, 0, scale, penalty, {"residual": Reading(scale, 0, True)})
 
     def _parameters(self, weights: Array) -> dict[str, Any]:
         criteria = self.criteria * self.dispersion / self.response.n

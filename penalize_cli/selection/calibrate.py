@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.models.path import EXACT, ModelPath, Shapes
+from penalize_cli.models.calibrations import Mallows, Slope, VFold
+from penalize_cli.models.path import EXACT, ModelPath
 from penalize_cli.selection import estimates, verdict
 from penalize_cli.selection.frontier import Frontier, frontier_of
 from penalize_cli.selection.path import Path, exact_path, largest_jumps
@@ -28,7 +29,9 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibrated:
+    """A list with its penalty, and the candidate that is then selected."""
+
     method: str
     factor: float
     frontier: Frontier
@@ -39,49 +42,86 @@ class Calibration:
     inflation: float = 1.0
     constants: tuple[float, ...] = ()  # with two shapes
     doubts: list[Doubt] = field(default_factory=list)
+    is_short: bool = False  # larger candidates might change the answer
 
 
-def calibrate(candidates: ModelPath, method: str = "consensus", factor: float = 2.0) -> Calibration:
-    """Select `argmin contrast + factor × λ̂ × shape`, with λ̂ read from the candidates by `method`."""
+def calibrate(candidates: ModelPath, method: str = "consensus", factor: float = 2.0) -> Calibrated:
+    """Select `argmin contrast + penalty`, by the calibration that suits the list unless `method` names an estimate."""
     if candidates.shapes.second is not None:
-        return _calibrate_two(candidates, candidates.shapes.second, method, factor)
+        return _by_two_constants(candidates, candidates.shapes.second, method, factor)
     frontier = frontier_of(candidates)
-    if (exact := _exact_fit(candidates, frontier)) is not None:
-        doubts = [*frontier.doubts, note("exact-fit", model=candidates.labels[exact])]
-        return Calibration(method, factor, frontier, exact, 0.0, np.zeros(len(candidates.labels)), doubts=doubts)
-    eligible, raised = frontier.eligible, factor * candidates.traits.inflation
-    final = exact_path(candidates.shapes.final[eligible], candidates.contrast[eligible])
-    alike = np.array_equal(frontier.models, eligible) and np.array_equal(
-        frontier.shape, candidates.shapes.final[eligible]
+    if isinstance(candidates.calibration, VFold) and method == "consensus":
+        return _by_folds(candidates, candidates.calibration, frontier, factor)
+    exact = _exact_fit(candidates, frontier)
+    if exact is None:
+        return _by_constant(candidates, frontier, method, factor)
+    doubts = [*frontier.doubts, note("exact-fit", model=candidates.labels[exact])]
+    return Calibrated(method, factor, frontier, exact, 0.0, np.zeros(len(candidates.labels)), doubts=doubts)
+
+
+def _by_folds(candidates: ModelPath, folds: VFold, frontier: Frontier, factor: float) -> Calibrated:
+    """The usual factor 2 gives the gap between the losses: V/(V − 1) times the unbiased penalty, as Arlot advises.
+
+    λ̂ is the constant at which the list's own shape would ask the same of the selected candidate.
+    """
+    minimal = (folds.held_out - folds.fitted) / 2
+    penalty = factor * minimal
+    index = int(frontier.eligible[np.nanargmin((candidates.contrast + penalty)[frontier.eligible])])
+    constant = float(max(minimal[index], 0) / max(candidates.shapes.final[index], 1))
+    doubts = verdict.at_edge(candidates, frontier, index)
+    readings = {"v-fold": Reading(constant, index, True)}
+    return Calibrated(
+        "v-fold", factor, frontier, index, constant, penalty, readings, doubts=doubts, is_short=bool(doubts)
     )
+
+
+def _by_constant(candidates: ModelPath, frontier: Frontier, method: str, factor: float) -> Calibrated:
+    """The penalty is `factor × λ̂ × shape`, with λ̂ read from the slope or from the residuals."""
+    shapes = candidates.shapes
+    eligible = frontier.eligible
+    slope = candidates.calibration if isinstance(candidates.calibration, Slope) else Slope()
+    final = exact_path(shapes.final[eligible], candidates.contrast[eligible])
+    alike = np.array_equal(frontier.models, eligible) and np.array_equal(frontier.shape, shapes.final[eligible])
     path = (final if alike else exact_path(frontier.shape, frontier.contrast)).positive()
-    estimated = _all_estimates(candidates, frontier, path, final, raised)
+
+    estimated = _all_estimates(candidates, frontier, path, final, factor * shapes.inflation)
     if method != "consensus" and method not in estimated:
         raise InputError(_why_not(method, estimated))
-    used = _trusted(estimated, candidates, frontier) if method == "consensus" else [method]
-    if not used and not candidates.traits.least_constant:
-        signed = (
-            'if the column is a log-likelihood or a score, negate it or name it "loglik"; '
-            "it must be the loss on the training data"
-        )
-        cause = "there are too few rows or distinct values" if candidates.model else signed
-        raise InputError(f"the contrast does not fall as the models grow, so no penalty can be calibrated; {cause}")
-    constant = float(np.median([estimated[name] for name in used])) if used else candidates.traits.least_constant
-
-    shape = candidates.shapes.final
-    least = _excluding(final, eligible, candidates.traits.most_credible) / 2
+    used = _trusted(estimated, candidates, frontier, slope.least) if method == "consensus" else [method]
+    constant = float(np.median([estimated[name] for name in used])) if used else slope.least
+    if not constant:
+        raise InputError(_no_fall(candidates))
+    least = _excluding(final, eligible, slope.most_credible) / 2
+    inflation = max(1.0, least / constant) * shapes.inflation
 
     def select(constant: float) -> int:
-        return int(eligible[final.at(raised * max(constant, least))])
+        return int(eligible[final.at(factor * shapes.inflation * max(constant, least))])
 
-    index, inflation = select(constant), max(1.0, least / constant) * candidates.traits.inflation
+    index = select(constant)
     readings = {name: Reading(value, select(value), name in used) for name, value in estimated.items()}
     doubts = frontier.doubts + _notes(method, used, frontier, path)
-    # One chosen method is held against all the others; the consensus, against those that it used.
-    rivals = {name: r.index for name, r in readings.items() if r.used or method != "consensus"}
-    doubts += _warnings(candidates, frontier, index, rivals, reads_tail=used != ["residual"] and least <= constant)
-    penalty = factor * inflation * constant * shape
-    return Calibration(method, factor, frontier, index, constant, penalty, readings, inflation, (), doubts)
+    too_short = verdict.at_edge(candidates, frontier, index)
+    if used != ["residual"] and least <= constant:
+        too_short = verdict.no_linear_tail(candidates, frontier, index) + too_short
+        doubts += verdict.few_models(frontier)
+        # One chosen method is held against all the others; the consensus, against those that it used.
+        rivals = {name: r.index for name, r in readings.items() if r.used or method != "consensus"}
+        doubts += verdict.disagreement(candidates, index, rivals)
+    elif not too_short:
+        too_short = verdict.near_edge(candidates, frontier, index)
+    penalty = factor * inflation * constant * shapes.final
+    return Calibrated(
+        method, factor, frontier, index, constant, penalty, readings, inflation, (), too_short + doubts, bool(too_short)
+    )
+
+
+def _no_fall(candidates: ModelPath) -> str:
+    signed = (
+        'if the column is a log-likelihood or a score, negate it or name it "loglik"; '
+        "it must be the loss on the training data"
+    )
+    cause = "there are too few rows or distinct values" if candidates.model else signed
+    return f"the contrast does not fall as the models grow, so no penalty can be calibrated; {cause}"
 
 
 def _excluding(final: Path, eligible: Array, last: int | None) -> float:
@@ -97,21 +137,17 @@ def _all_estimates(
     estimated = estimates.path_estimates(path, frontier) | {
         "regression": estimates.regression(frontier),
         "ddse": estimates.ddse(frontier, final, factor),
-        "residual": candidates.traits.residual or np.nan,
+        "residual": candidates.residual or np.nan,
     }
     return {name: value for name, value in estimated.items() if value > 0}
 
 
-def _trusted(estimated: dict[str, float], candidates: ModelPath, frontier: Frontier) -> list[str]:
+def _trusted(estimated: dict[str, float], candidates: ModelPath, frontier: Frontier, least: float) -> list[str]:
     """The estimates that no diagnostic rejects."""
-    if "residual" in estimated and (not candidates.traits.has_tail or len(frontier) < SHORTEST_TAIL):
+    if "residual" in estimated and (isinstance(candidates.calibration, Mallows) or len(frontier) < SHORTEST_TAIL):
         return ["residual"]
-    slope = (
-        max(estimated.get("regression", 0), estimated.get("residual", 0), candidates.traits.least_constant) or np.inf
-    )
-    return [
-        name for name, value in estimated.items() if candidates.traits.least_constant <= value <= SIGNAL_JUMP * slope
-    ]
+    slope = max(estimated.get("regression", 0), estimated.get("residual", 0), least) or np.inf
+    return [name for name, value in estimated.items() if least <= value <= SIGNAL_JUMP * slope]
 
 
 def _why_not(method: str, estimated: dict[str, float]) -> str:
@@ -128,12 +164,12 @@ def _exact_fit(candidates: ModelPath, frontier: Frontier) -> int | None:
 
     But one huge effect makes all others look like rounding error. They are real if a larger model plainly gains.
     """
-    if not candidates.traits.least_squares or candidates.n is None:
+    if candidates.resolution is None or candidates.n is None:
         return None
     exact = (frontier.contrast <= EXACT * frontier.contrast.max()) & (2 * frontier.complexity <= candidates.n)
     if not exact.any():
         return None
-    least = max(candidates.traits.resolution * frontier.contrast.max(), np.finfo(float).tiny)
+    least = max(candidates.resolution * frontier.contrast.max(), np.finfo(float).tiny)
     contrast, n = np.maximum(frontier.contrast[exact], least), candidates.n
     best = np.argmin(n * np.log(contrast) + PLAIN_GAIN * np.log(n) * frontier.complexity[exact])
     return int(frontier.models[exact][best]) if best == 0 or contrast[best] == least else None
@@ -148,27 +184,16 @@ def _notes(method: str, used: list[str], frontier: Frontier, path: Path) -> list
     return notes
 
 
-def _warnings(
-    candidates: ModelPath, frontier: Frontier, index: int, rivals: dict[str, int], reads_tail: bool
-) -> list[Doubt]:
-    warnings, complexity = [], candidates.complexity
-    if reads_tail:
-        warnings += verdict.tail_warnings(frontier, complexity[index], candidates.traits.exhausted)
-        choices = {name: (candidates.labels[i], complexity[i]) for name, i in rivals.items()}
-        warnings += verdict.disagreement(complexity[index], choices)
-    if complexity[index] >= frontier.complexity.max() and not candidates.traits.complete:
-        warnings.append(warning("at-edge.largest"))
-    return warnings
-
-
-def _calibrate_two(candidates: ModelPath, second: Array, method: str, factor: float) -> Calibration:
+def _by_two_constants(candidates: ModelPath, second: Array, method: str, factor: float) -> Calibrated:
     """Fit two constants by one regression, and judge the list along their combined shape."""
     if method not in ("consensus", "regression"):
         raise InputError(f"`calibration={method}` fits one constant; with two shapes use regression")
     first = candidates.shapes.minimal
 
     def along(shape: Array) -> ModelPath:
-        return replace(candidates, shapes=Shapes.of(candidates.shapes.name, shape)).knowing(residual=None)
+        shapes = replace(candidates.shapes, minimal=shape, final=shape, second=None)
+        slope = candidates.calibration if isinstance(candidates.calibration, Slope) else Slope()
+        return replace(candidates, shapes=shapes, calibration=replace(slope, residual=None, least=0.0))
 
     rising = [frontier_of(along(shape)) for shape in (first, second)]
     frontier = min(rising, key=lambda frontier: len(frontier.eligible))
@@ -185,7 +210,9 @@ def _calibrate_two(candidates: ModelPath, second: Array, method: str, factor: fl
     joint = calibrate(along(combined), "regression", factor)
     if not joint.constant:
         return replace(joint, constants=(0.0, 0.0))
-    c1, c2 = (joint.constant * constant for constant in constants)
-    doubts = [*frontier.doubts, *joint.doubts] + [note("constant-dropped")] * (not (c1 and c2))
+    c1, c2 = joint.constant * np.array(constants)
+    doubts = [*frontier.doubts, *joint.doubts]
+    if not (c1 and c2):
+        doubts.append(note("constant-dropped"))
     readings = {"regression": Reading(c1, joint.index, True)}
     return replace(joint, constant=c1, constants=(c1, c2), readings=readings, doubts=doubts)

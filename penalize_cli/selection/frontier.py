@@ -7,6 +7,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
+from penalize_cli.models.calibrations import Slope
 from penalize_cli.models.path import ModelPath
 
 FAILED_STEPS = 3  # a fit has failed when a smaller model beats it by this many ordinary steps
@@ -43,7 +44,7 @@ def frontier_of(candidates: ModelPath) -> Frontier:
     shape, contrast = candidates.shapes.minimal, candidates.contrast
     ordered = eligible[np.lexsort((contrast[eligible], shape[eligible]))]
     models = ordered[run_starts(shape[ordered])]
-    if candidates.traits.optimised and len(models) > 2:
+    if isinstance(candidates.calibration, Slope) and candidates.calibration.local_optima and len(models) > 2:
         failed = _failed(contrast[models])
         if failed[len(models) // 2 :].any():
             doubts.append(warning("worse-fits", models=[candidates.labels[i] for i in models[failed][::-1]]))

@@ -48,8 +48,7 @@ class Part:
     @property
     def is_at_edge(self) -> bool:
         """Whether its list ends with it, though larger models could be fitted."""
-        traits = self.path.traits
-        return self.index == len(self.path.labels) - 1 and not (traits.complete or traits.exhausted)
+        return self.index == len(self.path.labels) - 1 and self.path.can_grow
 
     def dispersion(self, response: Response) -> float:
         law = response.likelihood

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from penalize_cli.models.calibrations import Calibration, Mallows, Slope, VFold
 from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.noise.model import Noise
 from penalize_cli.terms.shapes import Shape
@@ -13,7 +14,7 @@ from penalize_cli.terms.shapes import Shape
 def reshaped(path: ModelPath, texts: Sequence[str]) -> ModelPath:
     if not texts:
         return path
-    own, traits = path.shapes, path.traits
+    own = path.shapes
     variables = {**own.variables, "D": path.complexity} | ({"n": path.n} if path.n else {})
     first, *second = (
         np.broadcast_to(Shape.parse(t).evaluate(variables), len(own.minimal)).astype(float) for t in texts
@@ -24,12 +25,17 @@ def reshaped(path: ModelPath, texts: Sequence[str]) -> ModelPath:
         alike = ratio > 0 and np.allclose(np.diff(first), ratio * np.diff(own.minimal), rtol=1e-9, atol=0)
     final = first + ratio * (own.final - own.minimal) if alike and not second else first
     shapes = Shapes(" and ".join(texts), first, final, second[0] if second else None, own.variables)
-    return replace(path, shapes=shapes).knowing(
-        residual=traits.residual / ratio if alike and traits.residual else None,
-        least_constant=traits.least_constant / ratio if alike and not second else 0.0,
-        has_tail=traits.has_tail or not alike,
-        smoother=False,
-    )
+    return replace(path, shapes=shapes, calibration=_rescaled(path.calibration, 1 / ratio if alike else None))
+
+
+def _rescaled(calibration: Calibration, scale: float | None) -> Calibration:
+    """For a λ that is `scale` times as large. With no scale, only the slope can tell it."""
+    if isinstance(calibration, Slope):
+        residual = scale and calibration.residual and scale * calibration.residual
+        return replace(calibration, residual=residual, least=(scale or 0) * calibration.least)
+    if isinstance(calibration, Mallows) and scale:
+        return Mallows(scale * calibration.residual)
+    return Slope()
 
 
 def under_dependence(path: ModelPath, noise: Noise) -> ModelPath:
@@ -37,13 +43,11 @@ def under_dependence(path: ModelPath, noise: Noise) -> ModelPath:
 
     A negative correlation leaves the final penalty alone: a rough fit would take in more noise than it paid for.
     """
-    if noise.inflation == 1 or path.n is None:
+    if noise.inflation == 1 or path.n is None or isinstance(path.calibration, VFold):
         return path
-    freedom = np.maximum(path.shapes.minimal if path.traits.smoother else path.complexity, 1e-9)
-    effective, residual = noise.effective(freedom, path.n), path.traits.residual
-    shapes = replace(path.shapes, minimal=path.shapes.minimal * effective / freedom)
+    freedom = np.maximum(path.shapes.minimal if path.shapes.is_trace else path.complexity, 1e-9)
+    effective = noise.effective(freedom, path.n)
+    shapes = replace(path.shapes, minimal=path.shapes.minimal * effective / freedom, inflation=max(noise.inflation, 1))
     spare = path.n - effective[-1]
-    return replace(path, shapes=shapes).knowing(
-        residual=residual * (path.n - freedom[-1]) / spare if residual and spare >= 1 else None,
-        inflation=max(noise.inflation, 1),
-    )
+    scale = (path.n - freedom[-1]) / spare if spare >= 1 else None
+    return replace(path, shapes=shapes, calibration=_rescaled(path.calibration, scale))

@@ -10,7 +10,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath
-from penalize_cli.selection.calibrate import Calibration
+from penalize_cli.selection.calibrate import Calibrated
 from penalize_cli.selection.regression import Regression
 
 
@@ -20,7 +20,7 @@ class Selection:
     kind: str  # of the family
     data: Data  # the rows that were usable, in their own order
     path: ModelPath
-    calibration: Calibration
+    calibration: Calibrated
     doubts: Sequence[Doubt]
     model: Callable[[], Model] | None  # made on request, since most runs only print a report
     regression: Regression[Any] | None = None

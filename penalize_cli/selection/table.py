@@ -10,6 +10,7 @@ from penalize_cli.data.columns import require_numeric
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
+from penalize_cli.models.calibrations import Slope
 from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.noise.variance import residual_variance
 from penalize_cli.selection.criteria import least_squares_rules, likelihood_rules
@@ -53,7 +54,8 @@ def table(data: Data, size: int, options: TableOptions) -> ModelPath:
     name, n, largest = data.y[0].name.casefold(), options.n, path.complexity.max()
     path = replace(path, criteria=_classical_rules(name, path.contrast, path.complexity, n))
     if name in ("rss", "mse") and n and path.shapes.name == "D" and path.contrast.min() >= 0:
-        return path.knowing(residual=residual_variance(path.contrast[path.complexity == largest].min(), n, largest))
+        residual = residual_variance(path.contrast[path.complexity == largest].min(), n, largest)
+        return replace(path, calibration=Slope(residual, local_optima=True))
     return path
 
 
@@ -65,7 +67,7 @@ def fitted_models(data: Data, options: TableOptions) -> ModelPath:
     name, shape = (pen.name, pen.values[rows]) if pen else ("D", complexity)
     shapes = Shapes(name, shape, shape, variables={column.name: column.values[rows] for column in (*data.y, *data.x)})
     path = ModelPath(labels[: len(rows)], complexity, contrast, shapes, options.n, lambda _: {})
-    return path.knowing(*doubts, optimised=True)
+    return replace(path, calibration=Slope(local_optima=True), doubts=doubts)
 
 
 def _classical_rules(name: str, contrast: Array, complexity: Array, n: int | None) -> dict[str, Array]:

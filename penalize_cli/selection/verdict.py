@@ -1,4 +1,4 @@
-"""Reasons to distrust a selection. The thresholds are explained in docs/slope.md."""
+"""Reasons to distrust a selection."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt, warning
-from penalize_cli.models.path import FEWEST_MODELS
+from penalize_cli.models.path import FEWEST_MODELS, ModelPath
 from penalize_cli.selection.frontier import Frontier
 from penalize_cli.selection.robust import robust_slope
 
@@ -40,33 +40,54 @@ def bend(frontier: Frontier) -> float | None:
     return None
 
 
-def tail_warnings(frontier: Frontier, selected: float, exhausted: bool) -> list[Doubt]:
-    """Whether the large models lie on a line, beyond the selected complexity.
+def few_models(frontier: Frontier) -> list[Doubt]:
+    return [warning("short-list.models", count=len(frontier))] if len(frontier) < FEWEST_MODELS else []
+
+
+def no_linear_tail(path: ModelPath, frontier: Frontier, index: int) -> list[Doubt]:
+    """Whether the large models lie on a line, beyond the selected one.
 
     The last models of an exhausted list are what the rows leave over. They gain less, which is no bend.
     """
     if len(frontier) < FEWEST_MODELS:
-        return [warning("short-list.models", count=len(frontier))]
-    if not exhausted and (ratio := bend(frontier)):
+        return []
+    ratio = None if path.ending == "exhausted" else bend(frontier)
+    if ratio:
         return [warning("no-linear-tail.bend", ratio=ratio) if ratio < 100 else warning("no-linear-tail.flat")]
-    in_last_third = frontier.complexity.max() > selected > np.quantile(frontier.complexity[[0, -1]], 2 / 3)
-    return [warning("no-linear-tail.late")] if in_last_third else []
+    return [warning("no-linear-tail.late")] if _is_late(frontier, path.complexity[index]) else []
 
 
-def disagreement(selected: float, choices: dict[str, tuple[str, float]]) -> list[Doubt]:
-    """`choices` holds the label and the complexity that each estimate selects."""
-    far = [
-        f"{method} ({label})"
-        for method, (label, complexity) in choices.items()
-        if max(complexity, selected) > APART * max(min(complexity, selected), 1)
-    ]
-    return [warning("estimates-disagree.models", choices=far)] if far and 2 * len(far) >= len(choices) else []
+def near_edge(path: ModelPath, frontier: Frontier, index: int) -> list[Doubt]:
+    """With no slope to bend, a list shows that it is too short by having its best model near its end."""
+    return [warning("at-edge.near")] if path.can_grow and _is_late(frontier, path.complexity[index]) else []
+
+
+def at_edge(path: ModelPath, frontier: Frontier, index: int) -> list[Doubt]:
+    is_largest = path.complexity[index] >= frontier.complexity.max()
+    return [warning("at-edge.largest")] if is_largest and path.ending != "complete" else []
+
+
+def _is_late(frontier: Frontier, selected: float) -> bool:
+    return bool(frontier.complexity.max() > selected > np.quantile(frontier.complexity[[0, -1]], 2 / 3))
+
+
+def disagreement(path: ModelPath, index: int, rivals: dict[str, int]) -> list[Doubt]:
+    """`rivals` holds the candidate that each estimate selects."""
+    far = []
+    for method, rival in rivals.items():
+        low, high = sorted(path.complexity[[index, rival]])
+        if high > APART * max(low, 1):
+            far.append(f"{method} ({path.labels[rival]})")
+    return [warning("estimates-disagree.models", choices=far)] if far and 2 * len(far) >= len(rivals) else []
 
 
 def spread_of_estimates(estimates: dict[str, tuple[float, int]]) -> list[Doubt]:
     """`estimates` holds each one's λ̂ and the candidate that it selects."""
-    (low, first), (high, last) = min(estimates.values()), max(estimates.values())
-    return [warning("estimates-disagree.constants", ratio=high / low)] * (high > SEVERALFOLD * low and first != last)
+    low, first = min(estimates.values())
+    high, last = max(estimates.values())
+    if high > SEVERALFOLD * low and first != last:
+        return [warning("estimates-disagree.constants", ratio=high / low)]
+    return []
 
 
 def validation(

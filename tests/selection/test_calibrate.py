@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 from penalize_cli import InputError, slope
+from penalize_cli.models.calibrations import VFold
+from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.selection.calibrate import calibrate
 
 D = np.arange(1, 61)
 
@@ -105,3 +108,13 @@ def test_validation_tests_the_line_on_larger_models(run, save, random, true_slop
     save("list.csv", D=D, contrast=contrast)
     save("larger.csv", D=far, contrast=contrast[-1] - true_slope * (far - 60))
     assert run("slope list.csv --validate larger.csv --strict").code == code
+
+
+def test_the_v_fold_penalty_is_the_gap_between_the_losses():
+    fitted = 1 / D
+    held_out = fitted + D / 400  # least at D = 20
+    path = ModelPath(list(map(str, D)), D, fitted, Shapes.of("D", D), 800, dict, calibration=VFold(fitted, held_out))
+    found = calibrate(path)
+    assert (found.method, D[found.index], found.doubts) == ("v-fold", 20, [])
+    assert found.constant == pytest.approx(1 / 800)
+    assert path.contrast + found.penalty == pytest.approx(held_out)

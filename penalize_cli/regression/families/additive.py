@@ -16,6 +16,7 @@ from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
 from penalize_cli.losses.response import Response
+from penalize_cli.models.calibrations import Mallows
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
@@ -175,7 +176,9 @@ def additive(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     if data.likelihood == "gaussian" and tuned + smooths.freedom.sum() > data.size / 2 > smooths.freedom.sum():
         doubts.append(warning("interpolates.tuned", tuned=tuned, rows=data.size))
     path = replace(path, doubts=[*matrix.doubts, *doubts], doubts_of=doubts_of)
-    return path.knowing(residual=squared * smooths.dispersion / data.size, smoother=True)
+    return replace(
+        path, shapes=replace(path.shapes, is_trace=True), calibration=Mallows(squared * smooths.dispersion / data.size)
+    )
 
 
 FAMILIES = {"additive": Family(additive, "predictors", **WHOLE_LIST, any_likelihood=True)}

@@ -41,7 +41,7 @@ def best_subset(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     supports = [columns[subset] for subset in subsets]
     residuals = [triangle.y - q @ (q.T @ triangle.y) for q in (np.linalg.qr(triangle.x[:, s])[0] for s in supports)]
     path = searched_models(matrix, triangle, supports, np.sum(np.square(residuals), axis=1), variance)
-    return path.knowing(note("collinear.predictors", columns=redundant)) if redundant else path
+    return path.noting(note("collinear.predictors", columns=redundant)) if redundant else path
 
 
 FAMILIES = {"best-subset": Family(best_subset, "predictors", **WHOLE_LIST)}

@@ -88,12 +88,12 @@ def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPat
         fits = until_spent(refits(irls, supports), size, ESTIMABLE)
         coefficients = [fit.coefficients / basis.at_nodes[0, 0] for fit in fits]
         path = curve_path(data, labels[: len(fits)], fits, parameters, model, variance, len(fits) == len(rows))
-        return replace(path, sweep=sweep, doubts_of=doubts_of).knowing(*design.doubts)
+        return replace(path, sweep=sweep, doubts_of=doubts_of).noting(*design.doubts)
     projection = basis.at_nodes @ (design.weight * design.y)
     coefficients, beyond = [projection] * len(basis), np.r_[np.cumsum(projection[:0:-1] ** 2)[::-1], 0]
     rss, dimension = design.rss(projection @ basis.at_nodes) + beyond, np.arange(1, len(basis) + 1)
-    path = projections(design.n, labels, dimension, rss, parameters, model, variance)
-    return replace(path, sweep=sweep, doubts_of=doubts_of).knowing(*design.doubts, complete=len(basis) == len(rows))
+    path = projections(design.n, labels, dimension, rss, parameters, model, variance, len(basis) == len(rows))
+    return replace(path, sweep=sweep, doubts_of=doubts_of).noting(*design.doubts)
 
 
 def spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
@@ -138,11 +138,11 @@ def spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     if response:
         fits = until_spent(successive_fits(response, matrices), size, ESTIMABLE)
         path = curve_path(data, labels[: len(fits)], fits, parameters, model, variance, fits[-1].freedom == len(rows))
-        return path.knowing(*design.doubts)
+        return path.noting(*design.doubts)
     fits = list(map(least_squares, matrices))
     rss = np.array([fit.deviance for fit in fits])
-    path = projections(design.n, labels, dimension, rss, parameters, model, variance)
-    return path.knowing(*design.doubts, complete=dimension[-1] == len(rows))
+    path = projections(design.n, labels, dimension, rss, parameters, model, variance, dimension[-1] == len(rows))
+    return path.noting(*design.doubts)
 
 
 FAMILIES = {

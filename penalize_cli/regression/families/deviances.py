@@ -12,9 +12,10 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.losses import LIKELIHOODS
-from penalize_cli.models.path import ModelPath, Shapes, Traits
+from penalize_cli.models.calibrations import Mallows, Slope
+from penalize_cli.models.path import EXACT, Ending, ModelPath, Shapes
 from penalize_cli.regression.families.least_squares import Functions, Parameters
 from penalize_cli.regression.solvers.paths import Step
 from penalize_cli.selection.criteria import least_squares_rules, likelihood_rules
@@ -116,14 +117,27 @@ def deviance_path(
         criteria = least_squares_rules(deviance / n, freedom, n, dispersion)
     else:
         criteria = likelihood_criteria(deviance, freedom, n, dispersion)
-    traits = Traits(dispersion / n, least_squares=is_gaussian, has_tail=False, complete=is_full)
-    traits = replace(traits, exhausted=bool(freedom[-1] > steps[-1].informative / 2))
+    is_exhausted = freedom[-1] > steps[-1].informative / 2
+    ending: Ending = "complete" if is_full else "exhausted" if is_exhausted else "open"
 
     def doubts_of(i: int) -> list[Doubt]:
         return [note("separation.softened")] * steps[i].separated
 
-    path = ModelPath(labels, freedom, deviance / n, shapes, n, parameters, model, variance, None, criteria, traits)
-    return replace(path, doubts_of=doubts_of)
+    path = ModelPath(
+        labels,
+        freedom,
+        deviance / n,
+        shapes,
+        n,
+        parameters,
+        model,
+        variance,
+        None,
+        criteria,
+        Mallows(dispersion / n),
+        ending,
+    )
+    return replace(path, doubts_of=doubts_of, resolution=EXACT if is_gaussian else None)
 
 
 def curve_path(
@@ -138,9 +152,4 @@ def curve_path(
     """As `deviance_path`, with φ read from the slope where the list is long, and sees counts as it would noise."""
     path = deviance_path(data, labels, steps, parameters, model, variance, is_full)
     regular = steps[-1].freedom >= LONG_LIST and all(is_regular(step, data.size) for step in steps)
-    if regular and not Dispersion(data).is_known:
-        return path.knowing(has_tail=True)
-    # With no slope to bend, a list shows that it is too short by having its best model near its end.
-    best = path.complexity[np.argmin(path.criteria["aic"] + (path.shapes.final - path.complexity) / data.size)]
-    late = 3 * best > 2 * steps[-1].freedom and best < steps[-1].freedom and not (is_full or path.traits.exhausted)
-    return path.knowing(*[warning("at-edge.near")] * bool(late))
+    return replace(path, calibration=Slope(path.residual)) if regular and not Dispersion(data).is_known else path

@@ -9,13 +9,14 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import warning
 from penalize_cli.data.text import plural
 from penalize_cli.losses.response import Response
+from penalize_cli.models.calibrations import Mallows
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.regression.families.searched import (
     as_if_independent,
     cells_of,
     judged,
-    searched_traits,
+    searched_resolution,
     settled,
     undominated,
 )
@@ -76,7 +77,9 @@ def free_knot(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -
         model,
         variance,
         criteria=criteria,
-        traits=searched_traits(dispersion, deviance, response),
+        calibration=Mallows(dispersion / n),  # each step of a search gains less than the last, so there is no slope
+        ending="complete",
+        resolution=searched_resolution(dispersion, deviance, response),
         doubts=judged(doubts, dispersion, cells) + [warning("at-edge.features", most=size)] * cut_short,
     )
 

@@ -9,8 +9,9 @@ from penalize_cli.data.arrays import Array, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses.response import Response
+from penalize_cli.models.calibrations import Mallows
 from penalize_cli.models.curves import Pieces
-from penalize_cli.models.path import ModelPath, Shapes, Traits
+from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.models.process import MaternSum, warped
 from penalize_cli.models.sums import constant
 from penalize_cli.regression.solvers.gaussian_process import (
@@ -69,12 +70,13 @@ def gaussian_process(data: Data, size: int, options: FamilyOptions) -> ModelPath
         [f"alpha = {fit.ridge:.4g}" for fit in fits],
         df,
         deviance / n,
-        Shapes("leave-one-out", df, final),
+        Shapes("leave-one-out", df, final, is_trace=not law.is_bounded),
         n,
         parameters,
         lambda i: MaternSum(warps, coding, landmarks, fits[i].duals, fits[i].intercept),
         lambda i: constant((df[i] + spent) / information),
-        traits=Traits(dispersion / n, smoother=not law.is_bounded, has_tail=False, complete=len(fits) == len(swept)),
+        calibration=Mallows(dispersion / n),
+        ending="complete" if len(fits) == len(swept) else "open",
         doubts=matrix.doubts,
     )
 

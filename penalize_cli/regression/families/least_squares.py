@@ -7,8 +7,9 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.errors import InputError
+from penalize_cli.models.calibrations import Mallows, Slope
 from penalize_cli.models.function import Function
-from penalize_cli.models.path import ModelPath, Shapes, Traits
+from penalize_cli.models.path import EXACT, ModelPath, Shapes
 from penalize_cli.noise.variance import residual_variance
 from penalize_cli.selection.criteria import gcv, least_squares_rules
 
@@ -26,13 +27,25 @@ def projections(
     parameters: Parameters,
     model: Functions,
     variance: Functions,
+    complete: bool = False,
 ) -> ModelPath:
     """Candidates with the shape D, from each model's weighted residual sum of squares."""
     mse = np.maximum(rss, 0) / n
     noise = residual_variance(n * mse[-1], n, dimension[-1])
-    criteria, traits = least_squares_rules(mse, dimension, n, noise), Traits(noise and noise / n, least_squares=True)
-    shapes = Shapes.of("D", dimension)
-    return ModelPath(labels, dimension, mse, shapes, n, parameters, model, variance, None, criteria, traits)
+    return ModelPath(
+        labels,
+        dimension,
+        mse,
+        Shapes.of("D", dimension),
+        n,
+        parameters,
+        model,
+        variance,
+        criteria=least_squares_rules(mse, dimension, n, noise),
+        calibration=Slope(noise and noise / n),
+        ending="complete" if complete else "open",
+        resolution=EXACT,
+    )
 
 
 def linear_smoothers(
@@ -65,12 +78,13 @@ def linear_smoothers(
         [labels[i] for i in kept.tolist()],
         trace,
         mse,
-        Shapes("2 Tr A − Tr AᵀA", shape, trace),
+        Shapes("2 Tr A − Tr AᵀA", shape, trace, is_trace=True),
         n,
         lambda i: parameters(kept[i]),
         lambda i: model(kept[i]),
         (lambda i: variance(kept[i])) if variance else None,
         (lambda x: sweep(x)[kept]) if sweep else None,
         {"gcv": gcv(mse, trace, n)},
-        Traits(noise and noise / n, smoother=True, has_tail=not is_saturated, complete=is_saturated),
+        Mallows(noise / n) if noise and is_saturated else Slope(noise and noise / n),
+        "complete" if is_saturated else "open",
     )

@@ -52,7 +52,7 @@ def knn(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         None,
         options.max_dim,
         lambda x: np.array([means for _, means in around(nodes.coding(x))]).T + nodes.centre,
-    ).knowing(*nodes.doubts)
+    ).noting(*nodes.doubts)
 
 
 def local_curve(smoother: LocalSmoother, h: float) -> Pieces:
@@ -100,7 +100,7 @@ def local(degree: int, data: Data, size: int, options: FamilyOptions) -> ModelPa
         (lambda i: local_variance(smoother, widths[i])) if is_curve else None,
         options.max_dim,
         sweep,
-    ).knowing(*nodes.doubts)
+    ).noting(*nodes.doubts)
 
 
 FAMILIES = {

@@ -65,9 +65,9 @@ def _in_order(
     functions = lambda i: parameters[order[i]], lambda i: model(order[i]), lambda i: variance(order[i])
     complete = fits[-1].freedom == len(design) and not design.pooled
     if data.likelihood != "gaussian":
-        return curve_path(data, labels, fits, *functions, complete).knowing(*design.doubts)
+        return curve_path(data, labels, fits, *functions, complete).noting(*design.doubts)
     dimension, rss = np.array([fit.freedom for fit in fits]), np.array([fit.deviance for fit in fits])
-    return projections(design.n, labels, dimension, rss, *functions).knowing(*design.doubts, complete=complete)
+    return projections(design.n, labels, dimension, rss, *functions, complete).noting(*design.doubts)
 
 
 def _piecewise_constant(data: Data, partitions: Sequence[Array], noun: str) -> ModelPath:

@@ -6,7 +6,7 @@ from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.losses.response import Response
-from penalize_cli.models.path import Traits
+from penalize_cli.models.path import EXACT
 from penalize_cli.noise.model import long_run_ratio
 from penalize_cli.regression.families.tails import tamed
 from penalize_cli.regression.solvers.cells import Cells
@@ -53,9 +53,7 @@ def as_if_independent(variance: Array, rho: float) -> Array:
     return variance / long_run_ratio(rho)
 
 
-def searched_traits(dispersion: float, deviance: Array, response: Response) -> Traits:
-    """Each step of a search gains less than the last, so no slope can be read: λ is the dispersion over n."""
-    # A search can pass through every row of a mostly constant y. That is no sign that there is no noise.
+def searched_resolution(dispersion: float, deviance: Array, response: Response) -> float | None:
+    """A search can pass through every row of a mostly constant y. That is no sign that there is no noise."""
     overrun = deviance[-1] <= 1e-9 * dispersion * response.n
-    least_squares = not (response.likelihood.is_bounded or overrun)
-    return Traits(dispersion / response.n, least_squares=least_squares, has_tail=False, complete=True)
+    return None if response.likelihood.is_bounded or overrun else EXACT

@@ -10,6 +10,7 @@ from penalize_cli.data.arrays import evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
+from penalize_cli.models.calibrations import Mallows, Slope
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.path import ModelPath
 from penalize_cli.models.predictors import KernelSum, Linear, Quadratic
@@ -72,7 +73,7 @@ def ridge(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     steps = [Step.of_least_squares(np.empty(0), r, n, t, s) for t, s, r in zip(trace, square, rss, strict=True)]
     shapes = replace(path.shapes, final=path.complexity * scarcity(path.complexity, n))
     residual = Dispersion(data).along(steps, is_full=True, price=2) / n
-    return replace(path, shapes=shapes).knowing(*matrix.doubts, residual=residual, has_tail=False, complete=True)
+    return replace(path, shapes=shapes, calibration=Mallows(residual), ending="complete", doubts=matrix.doubts)
 
 
 def _ridge_by_irls(matrix: ModelMatrix, size: int) -> ModelPath:
@@ -85,7 +86,8 @@ def _ridge_by_irls(matrix: ModelMatrix, size: int) -> ModelPath:
     fits = LinearFits(matrix, span)
     steps = _shrunken(fits.irls, 1, size)
     labels = [f"alpha = {step.strength:.4g}" for step in steps]
-    return fits.path(labels, steps, True, more=lambda step: {"alpha": step.strength}).knowing(smoother=True)
+    path = fits.path(labels, steps, True, more=lambda step: {"alpha": step.strength})
+    return replace(path, shapes=replace(path.shapes, is_trace=True))
 
 
 def _shrunken(irls: Irls, free: int, size: float) -> list[Step]:
@@ -129,7 +131,8 @@ def kernel_ridge(data: Data, size: int, options: KernelOptions) -> ModelPath:
     )
     doubts = [note("subsampled.centres", centres=len(centres), rows=data.n)] * ("centres" in fields)
     # A smooth kernel runs out of precision before it can follow every x, so a short list is not a complete one.
-    return path.knowing(*matrix.doubts, *doubts, has_tail=_has_tail(path, n), complete=False, exhausted=True)
+    calibration = Mallows(path.residual) if path.residual and not _has_tail(path, n) else Slope(path.residual)
+    return replace(path, calibration=calibration, ending="exhausted").noting(*matrix.doubts, *doubts)
 
 
 def smoothing_spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
@@ -164,7 +167,7 @@ def smoothing_spline(data: Data, size: int, options: FamilyOptions) -> ModelPath
         model,
         variance,
         options.max_dim,
-    ).knowing(*design.doubts)
+    ).noting(*design.doubts)
 
 
 def _enough(design: Design) -> Design:
@@ -196,7 +199,9 @@ def _spline_by_irls(data: Data, size: float) -> ModelPath:
 
     labels, is_full = [f"lam = {lam:.4g}" for lam in lams], len(design) <= SPLINE_KNOTS
     path = deviance_path(data, labels, steps, lambda i: {"lam": lams[i]}, model, variance, is_full)
-    return path.knowing(*design.doubts, exhausted=True, smoother=True)
+    return replace(
+        path, shapes=replace(path.shapes, is_trace=True), ending="complete" if is_full else "exhausted"
+    ).noting(*design.doubts)
 
 
 FAMILIES = {

@@ -10,6 +10,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses.response import Response
+from penalize_cli.models.calibrations import Mallows, Slope
 from penalize_cli.models.path import FROM_RESIDUALS, ModelPath, Shapes
 from penalize_cli.models.predictors import Tree
 from penalize_cli.regression.families.deviances import Dispersion, likelihood_criteria
@@ -80,13 +81,13 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     variances = 1 / (weights * law.variance(means))
     path = projections(n, labels, leaves, deviance, parameters, model, lambda i: pruned(i, variances))
     path = replace(path, shapes=Shapes.of(SHAPE, Shape.parse(SHAPE).evaluate({"D": leaves, "n": n})))
-    path = path.knowing(*matrix.doubts, residual=None, exhausted=grown < 2 * size)
+    path = replace(path, doubts=matrix.doubts, calibration=Slope(), ending="exhausted" if grown < 2 * size else "open")
     if not law.is_bounded:
-        return path.knowing(resolution=FROM_RESIDUALS)
-    path = replace(path, criteria=likelihood_criteria(deviance, leaves, n, 1.0), doubts_of=doubts_of)
+        return replace(path, resolution=FROM_RESIDUALS)
+    path = replace(path, criteria=likelihood_criteria(deviance, leaves, n, 1.0), doubts_of=doubts_of, resolution=None)
     # Where pure leaves end the list early there is no slope, and a split must gain what it would from true counts.
     short = len(leaves) < FEWEST_LEAVES
-    return path.knowing(least_squares=False, residual=1 / n if short else None, complete=short)
+    return replace(path, calibration=Mallows(1 / n), ending="complete") if short else path
 
 
 def _leaves(nodes: list[Node], kept: dict[int, bool], matrix: ModelMatrix) -> dict[int, str]:

@@ -15,6 +15,7 @@ from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
+from penalize_cli.models.calibrations import Mallows
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import FROM_RESIDUALS, ModelPath, Shapes
 from penalize_cli.models.predictors import Linear, Quadratic
@@ -57,8 +58,10 @@ def _linear_models(
         return matrix.in_original_units(supports[i], model(i).coefficients, matrix.centre)
 
     dimension = np.array([len(support) + 1 for support in supports])
-    path = projections(n, labels, dimension, rss, parameters, model, variance).knowing(resolution=FROM_RESIDUALS)
-    return replace(path, shapes=Shapes.of("D", dimension, p=len(matrix)), doubts=matrix.doubts)
+    path = projections(n, labels, dimension, rss, parameters, model, variance)
+    return replace(
+        path, shapes=Shapes.of("D", dimension, p=len(matrix)), doubts=matrix.doubts, resolution=FROM_RESIDUALS
+    )
 
 
 def nested(data: Data, size: int, options: FamilyOptions) -> ModelPath:
@@ -87,10 +90,12 @@ def nested(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         fits = LinearFits(matrix)
         columns = track((np.r_[0, support + 1] for support in supports), len(supports), "fits")
         steps = until_spent(refits(fits.irls, columns), most + 1)
-        return fits.path(labels[: len(steps)], steps, complete and len(steps) == len(labels)).knowing(*doubts)
+        return fits.path(labels[: len(steps)], steps, complete and len(steps) == len(labels)).noting(*doubts)
     path = _linear_models(matrix, triangle, labels, supports, np.array(fit.rss)[counts])
     # With every predictor in, what is left is noise: no slope can tell its variance better.
-    return path.knowing(*doubts, complete=complete, has_tail=not (complete and data.size - len(fit) >= FREEDOM))
+    if complete and path.residual and data.size - len(fit) >= FREEDOM:
+        path = replace(path, calibration=Mallows(path.residual))
+    return replace(path, ending="complete" if complete else "open").noting(*doubts)
 
 
 def _search_shapes(sizes: Array, p: int) -> Shapes:
@@ -107,7 +112,7 @@ def _by_size(fits: LinearFits, path: Iterable[Step], size: int, refitted: bool =
     labels = [plural(count, "variable") for count in sizes]
     if not refitted:  # shrinkage exactly pays for the search (Zou, Hastie and Tibshirani, 2007)
         models = fits.path(labels, steps, is_full, more=lambda step: {"alpha": step.strength / fits.matrix.data.size})
-        return replace(models, complexity=sizes).knowing(smoother=True)
+        return replace(models, complexity=sizes, shapes=replace(models.shapes, is_trace=True))
     shapes = _search_shapes(sizes, p)
     shapes = replace(shapes, final=shapes.final * scarcity_of(steps))
     return replace(fits.path(labels, steps, is_full, 2 + 2 * np.log(p)), complexity=sizes, shapes=shapes)
@@ -121,8 +126,13 @@ def searched_models(
     path = _linear_models(matrix, triangle, [plural(size, "variable") for size in sizes], supports, rss)
     variance = variance or settled_variance(sizes, rss, n, p)
     criteria = {**path.criteria, "cp": path.contrast + 2 * variance * sizes / n}
-    return replace(path, complexity=sizes, shapes=_search_shapes(sizes, p), criteria=criteria).knowing(
-        residual=variance / n, has_tail=False, complete=sizes[-1] >= np.linalg.matrix_rank(triangle.x, rtol=COLLINEAR)
+    return replace(
+        path,
+        complexity=sizes,
+        shapes=_search_shapes(sizes, p),
+        criteria=criteria,
+        calibration=Mallows(variance / n),
+        ending="complete" if sizes[-1] >= np.linalg.matrix_rank(triangle.x, rtol=COLLINEAR) else "open",
     )
 
 

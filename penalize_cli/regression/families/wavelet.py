@@ -8,13 +8,14 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.losses.response import Response
+from penalize_cli.models.calibrations import Mallows
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.regression.families.searched import (
     as_if_independent,
     cells_of,
     judged,
-    searched_traits,
+    searched_resolution,
     settled,
     undominated,
 )
@@ -64,7 +65,7 @@ def wavelet(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> 
         f"{round(d, 1):g} {name} coefficients" if d > 1 else "constant"
         for d, (name, _) in zip(dimension, models, strict=True)
     ]
-    criteria, traits = least_squares_rules(rss / n, dimension, n, noise), searched_traits(noise, rss, response)
+    criteria = least_squares_rules(rss / n, dimension, n, noise)
     doubts = judged(doubts, noise, cells) + _uneven(cells.weight)
     return ModelPath(
         labels,
@@ -77,7 +78,9 @@ def wavelet(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> 
         variance,
         None,
         criteria,
-        traits,
+        Mallows(noise / n),  # each step of a search gains less than the last, so no slope can be read
+        "complete",
+        searched_resolution(noise, rss, response),
         doubts,
     )
 
