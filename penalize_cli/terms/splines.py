@@ -1,11 +1,15 @@
 """The curved part of a natural cubic spline, in a basis whose roughness is the sum of the squared coefficients."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly, run_starts
+from penalize_cli.terms.line import Line
+from penalize_cli.terms.term import Term, zero_where_blank
 
+ADAPTIVITY = 1.5  # halfway between smoothing in x, which ignores where the rows are, and in its ranks
 SAMPLE = 2000  # quantiles of x that stand for all rows where only conditioning is at stake
 
 
@@ -65,6 +69,35 @@ class Curvature:
         pieces[:, 0] += intercept + slope * self.knots[:-1]
         pieces[:, 1] += slope * np.diff(self.knots)
         return pieces
+
+
+@dataclass(frozen=True)
+class Spline(Term):
+    """What a natural cubic spline adds to a `line`. Past its knots it keeps its end values."""
+
+    kind = "spline"
+    line: Line
+    curvature: Curvature
+
+    @classmethod
+    def of(cls, line: Line, ordered: Array, knots: int) -> Self:
+        """From the variable's sorted values, of which three or more differ."""
+        return cls(line, Curvature.of(line.standardised(ordered), knots, ADAPTIVITY))
+
+    @property
+    def variables(self) -> tuple[int, ...]:
+        return self.line.variables
+
+    def __len__(self) -> int:
+        return len(self.curvature)
+
+    def __call__(self, x: Array) -> Array:
+        z = self.line.standardised(x[:, self.line.variable])
+        knots = self.curvature.knots
+        return zero_where_blank(self.curvature.at(z.clip(knots[0], knots[-1])), z)
+
+    def is_sound(self, width: int) -> bool:
+        return self.line.is_sound(width) and self.curvature.is_sound()
 
 
 def natural_spline(knots: Array, values: Array) -> Array:

@@ -1,0 +1,38 @@
+"""An effect for each level of some text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, Indices
+from penalize_cli.terms.term import Term
+
+
+@dataclass(frozen=True)
+class Factor(Term):
+    """An indicator for each of `count` levels. None is special, and a rare one is shrunken most."""
+
+    kind = "factor"
+    variable: int
+    count: int
+
+    @property
+    def variables(self) -> tuple[int, ...]:
+        return (self.variable,)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __call__(self, x: Array) -> Array:
+        return 1.0 * (np.arange(self.count)[:, None] == x[:, self.variable])
+
+    def times(self, coefficients: Array, x: Array) -> Array:
+        return np.append(coefficients, 0)[self.levels(x)]
+
+    def levels(self, x: Array) -> Indices:
+        """The level of each row; `count` for a blank or an unseen one."""
+        codes = x[:, self.variable]
+        return np.where((codes >= 0) & (codes < self.count), codes, self.count).astype(np.intp)
+
+    def is_sound(self, width: int) -> bool:
+        return super().is_sound(width) and self.count > 0

@@ -1,0 +1,50 @@
+"""A straight line in one variable."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.terms.term import Term, zero_where_blank
+
+REACH = 1  # in its own ranges: rows say nothing of a trend further from them than they are from each other
+
+
+@dataclass(frozen=True)
+class Line(Term):
+    """The variable, standardised. It is held level below `low` and above `high`."""
+
+    kind = "line"
+    variable: int
+    mean: float
+    scale: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, variable: int, values: Array) -> Self:
+        """From values that vary, and have no blank."""
+        low, high = reach(values.min(), values.max())
+        return cls(variable, float(values.mean()), float(values.std()), low, high)
+
+    @property
+    def variables(self) -> tuple[int, ...]:
+        return (self.variable,)
+
+    def __len__(self) -> int:
+        return 1
+
+    def __call__(self, x: Array) -> Array:
+        values = x[:, self.variable]
+        return zero_where_blank(self.standardised(values.clip(self.low, self.high))[None], values)
+
+    def standardised(self, values: Array) -> Array:
+        return (values - self.mean) / self.scale
+
+    def is_sound(self, width: int) -> bool:
+        return super().is_sound(width) and self.scale > 0 and self.low < self.high
+
+
+def reach(first: float, last: float) -> tuple[float, float]:
+    """How far a trend is followed on each side of a range."""
+    margin = REACH * (last - first)
+    return float(first - margin), float(last + margin)

@@ -1,0 +1,54 @@
+"""A term: some functions of a row, whose coefficients are shrunken alike."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+
+
+class Term(ABC):
+    """Its columns are scaled so that its penalty is one strength times the sum of the squared coefficients.
+
+    So the coefficients are independent random effects of one variance, and a sum of terms has a variance for each.
+    A term is data, which a model file holds under `kind`.
+    """
+
+    kind: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def variables(self) -> tuple[int, ...]:
+        """The columns of x that it reads."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __call__(self, x: Array) -> Array:
+        """A row for each function, and a column for each row of x. A blank or an unseen level gets zeros."""
+
+    def times(self, coefficients: Array, x: Array) -> Array:
+        """The term's effect at each row of x."""
+        return coefficients @ self(x)
+
+    def is_sound(self, width: int) -> bool:
+        """Whether fields that came from a file agree with each other, and with `width` variables."""
+        return all(0 <= variable < width for variable in self.variables)
+
+
+def model_matrix(terms: Sequence[Term], x: Array) -> Array:
+    """Xᵀ: a row of ones, then the functions of each term."""
+    return np.vstack([np.ones(len(x)), *(term(x) for term in terms)])
+
+
+def blocks_of(terms: Sequence[Term]) -> Array:
+    """For each row of `model_matrix`, the number of its term, from 1; the intercept has 0."""
+    return np.repeat(np.arange(1 + len(terms)), [1, *map(len, terms)])
+
+
+def zero_where_blank(functions: Array, values: Array) -> Array:
+    functions[:, np.isnan(values)] = 0
+    return functions
