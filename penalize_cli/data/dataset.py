@@ -11,6 +11,7 @@ from penalize_cli.data.columns import Column, require_numeric, require_ordinary_
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
+from penalize_cli.losses import GAUSSIAN, Loss
 
 MAX_GROUPS = 1_000_000
 
@@ -33,8 +34,9 @@ class Data:
     labels: Column | None = None
     kept: Array | None = None  # the 0-based original position of each row, once some are dropped
     doubts: tuple[Doubt, ...] = ()
-    likelihood: str = "gaussian"  # of y
+    loss: Loss = GAUSSIAN  # by which the response is fitted
     group: Column | None = None  # text; rows that share a level are related
+    offset: Array | None = None  # a known part of each row's predictor, on the scale of the link
 
     @classmethod
     def of_arrays(cls, x: Array, y: Array | None = None) -> "Data":
@@ -45,6 +47,21 @@ class Data:
     @property
     def columns(self) -> list[Column]:
         return [*self.x, *self.y, *filter(None, [self.weights, self.counts, self.trials, self.exposure])]
+
+    @property
+    def response(self) -> Column:
+        """The y of a regression. For classes, its values number them in the order of the loss."""
+        return self.y[0]
+
+    @property
+    def likelihood(self) -> str:
+        return self.loss.name
+
+    def with_offset(self, offset: Array) -> "Data":
+        """Rows whose fit leaves out this part of the predictor. Least squares just takes it from the response."""
+        if self.loss.is_quadratic:
+            return replace(self, y=(self.response.holding(self.response.values - offset),))
+        return replace(self, offset=offset)
 
     @property
     def n(self) -> int:
@@ -94,8 +111,9 @@ class Data:
             self.labels and self.labels.take(rows),
             rows if self.kept is None else self.kept[rows],
             self.doubts,
-            self.likelihood,
+            self.loss,
             self.group and self.group.take(rows),
+            None if self.offset is None else self.offset[rows],
         )
 
     def without(self, numbers: Array) -> "Data":

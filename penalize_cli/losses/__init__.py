@@ -1,9 +1,18 @@
-"""The laws of a response. Each is one file, and serves regression and change points alike."""
+"""The losses. Each is one file and one entry here, and serves regression and change points alike."""
 
-from penalize_cli.losses.base import Likelihood
+from penalize_cli.losses.base import ExponentialFamily, Loss
 from penalize_cli.losses.binomial import Binomial
 from penalize_cli.losses.gaussian import Gaussian
 from penalize_cli.losses.poisson import Poisson
 
-GAUSSIAN, BINOMIAL, POISSON = Gaussian(), Binomial(), Poisson()
-LIKELIHOODS: dict[str, Likelihood] = {likelihood.name: likelihood for likelihood in (GAUSSIAN, BINOMIAL, POISSON)}
+__all__ = ["BINOMIAL", "GAUSSIAN", "LOSSES", "POISSON", "ExponentialFamily", "Loss"]
+
+# `LOSSES[loss.name](**loss.parameters)` makes a loss again.
+LOSSES: dict[str, type[Loss]] = {kind.name: kind for kind in (Gaussian, Binomial, Poisson)}
+
+GAUSSIAN = Gaussian()
+BINOMIAL = Binomial()
+POISSON = Poisson()
+
+Likelihood = ExponentialFamily
+LIKELIHOODS: dict[str, Likelihood] = {loss.name: loss for loss in (GAUSSIAN, BINOMIAL, POISSON)}

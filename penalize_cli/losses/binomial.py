@@ -1,15 +1,24 @@
 """Successes among trials, under the logit link."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.losses.base import Likelihood, x_log_x
+from penalize_cli.losses.base import ExponentialFamily, x_log_x
 
 LARGEST_LOGIT = 30  # the probability then still differs from 1 in floating point
 
 
-class Binomial(Likelihood):
-    name, support, unit = "binomial", (0, 1), "trials"
+@dataclass(frozen=True)
+class Binomial(ExponentialFamily):
+    name = "binomial"
+    support = (0, 1)
+    ends = (0, 1)
+    dispersion_range = (1, np.inf)
+    unit = "trials"
+    scale = "log odds"
+    ratio = "odds ratio"
 
     def link(self, mean: Array) -> Array:
         return np.log(mean) - np.log1p(-mean)
@@ -25,6 +34,9 @@ class Binomial(Likelihood):
 
     def log_likelihood(self, y: Array, mean: Array) -> Array:
         return y * np.log(mean) + (1 - y) * np.log(1 - mean)
+
+    def error(self, y: Array, mean: Array) -> Array:
+        return -self.log_likelihood(y, mean)
 
     def conjugate(self, mean: Array) -> Array:
         return x_log_x(mean) + x_log_x(1 - mean)

@@ -1,19 +1,17 @@
 """Least squares."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.losses.base import Likelihood
+from penalize_cli.losses.base import ExponentialFamily
 
 
-class Gaussian(Likelihood):
-    name, support = "gaussian", (-np.inf, np.inf)
-
-    def link(self, mean: Array) -> Array:
-        return mean
-
-    def mean(self, predictor: Array) -> Array:
-        return predictor
+@dataclass(frozen=True)
+class Gaussian(ExponentialFamily):
+    name = "gaussian"
+    is_quadratic = True
 
     def variance(self, mean: Array) -> Array:
         return np.ones_like(mean)

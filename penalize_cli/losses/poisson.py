@@ -1,21 +1,20 @@
 """Events over an exposure, under the log link."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.losses.base import Likelihood, x_log_x
-
-LARGEST_LOG = 230  # a rate stays within the 10¹⁰⁰ that any column may reach
+from penalize_cli.losses.base import LogLinear, x_log_x
 
 
-class Poisson(Likelihood):
-    name, support, unit = "poisson", (0, np.inf), "exposure"
-
-    def link(self, mean: Array) -> Array:
-        return np.log(mean)
-
-    def mean(self, predictor: Array) -> Array:
-        return np.exp(np.clip(predictor, -LARGEST_LOG, LARGEST_LOG))
+@dataclass(frozen=True)
+class Poisson(LogLinear):
+    name = "poisson"
+    ends = (0,)
+    dispersion_range = (1, np.inf)
+    unit = "exposure"
+    ratio = "rate ratio"
 
     def variance(self, mean: Array) -> Array:
         return mean

@@ -7,7 +7,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.losses import LIKELIHOODS, Likelihood
+from penalize_cli.losses import Likelihood
 
 MANY, LARGEST_SHARE = 100, 0.2  # among so many terms of a χ², chance seldom gives one a fifth of the sum
 FINEST = 0.01  # of the mean: a smaller event is as good as none, and half of it could be lost to rounding
@@ -28,7 +28,7 @@ class Response:
     @classmethod
     def of(cls, data: Data) -> "Response":
         """Of the rows. If all are at one end of the support, they are taken half an event away from it."""
-        law, y, ones = LIKELIHOODS[data.likelihood], data.y[0].values, np.ones(data.n)
+        law, y, ones = data.loss, data.y[0].values, np.ones(data.n)
         units = data.trials or data.exposure
         weights = (ones if data.mass is None else data.mass) * (units.values if units else 1)
         event = 1.0
@@ -39,6 +39,10 @@ class Response:
         if law.is_bounded and y.min() == y.max() and y[0] in law.support:
             y = np.abs(y - 0.5 / (weights.sum() + 1))
         return cls(law, y, weights, data.counts.values if data.counts else ones, event=event)
+
+    @property
+    def loss(self) -> Likelihood:
+        return self.likelihood
 
     @cached_property
     def n(self) -> int:

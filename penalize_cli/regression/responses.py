@@ -52,7 +52,7 @@ def with_likelihood(data: Data, name: str) -> Data:
         doubts.append(note("binary-response", column=y.name, level=levels[1]))
     units = getattr(data, law.unit)
     _require_in_range(data, y, units, name)
-    data = replace(data, y=(y,), likelihood=name)
+    data = replace(data, y=(y,), loss=law)
     if units:
         if (empty := units.values == 0).any():
             doubts.append(note("rows-dropped.empty", rows=data.rows[empty], column=units.name))
