@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -26,6 +27,9 @@ from penalize_cli.report.console import complain, is_unread
 from penalize_cli.report.formats import Printer, printer
 from penalize_cli.report.outcome import Outcome, Request
 
+if TYPE_CHECKING:
+    from penalize_cli.report.document import Layout
+
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 MAX_FIGURE_RUNS = 12
 
@@ -42,7 +46,9 @@ class Runner:
         shared: Shared,
         other_inputs: Iterable[str] = (),
         printers: Mapping[str, Printer] | None = None,  # the command's own, by format
+        layout: "Layout | None" = None,  # the command's own, for the screen and the page
     ) -> None:
+        self.layout = layout
         self.shared, self.workers, self.printers = shared, shared.workers, printers or {}
         inputs = [*shared.files, *other_inputs]
         self.output: Path | None = None
@@ -127,7 +133,7 @@ class Runner:
         # Files come first, so that a reader who closes the pipe early does not cost them.
         finished = self._write_files(watched()) if self.writes else watched()
         form = self.shared.format
-        (self.printers.get(form) or printer(form, self.shared.is_batch, self.shared.all_rows))(finished)
+        (self.printers.get(form) or printer(form, self.shared.is_batch, self.shared.all_rows, self.layout))(finished)
         if errors:
             where = ", ".join(f'{key} "{value}"' for key, value in errors[0].keys.items())
             complain(f"{plural(len(errors), 'run')} failed. The first, {where}: {errors[0].record['error']}")

@@ -6,39 +6,19 @@ import io
 import os
 import re
 import sys
-import unicodedata
 from typing import Any
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_SIGNS = {
-    "−": "-",
-    "±": "+/-",
-    "×": "x",
-    "²": "^2",
-    "…": "...",
-    "≠": "!=",
-    "≤": "<=",
-    "≥": ">=",
-    "√": "sqrt",
-    "‖": "||",
-    "◀": "<",
-    "▶": ">",
-    "▲": "^",
-    "─": "-",
-    "│": "|",
-    "ᵀ": "'",
-}
+_SIGNS = {"λ": "lambda", "≠": "!=", "²": "^2", "◀": "<"}  # whose usual transliteration would mislead
 
 
 def _spell_out(error: UnicodeError) -> tuple[str, int]:
-    """For a console that lacks them, as Windows-1252 does, λ̂ becomes "lambda", and an accent is left off."""
+    """In ASCII, for a console that lacks a letter, as Windows-1252 lacks λ."""
+    from anyascii import anyascii
+
     assert isinstance(error, UnicodeEncodeError)
     letter = error.object[error.start]
-    name, plain = unicodedata.name(letter, ""), unicodedata.normalize("NFD", letter)[0]
-    if name.startswith("GREEK SMALL") and plain == letter:
-        plain = name.split()[-1].lower().replace("lamda", "lambda")
-    plain = plain if plain.isascii() else _SIGNS.get(letter, "?")
-    return "" if unicodedata.combining(letter) else plain, error.start + 1
+    return _SIGNS.get(letter) or anyascii(letter), error.start + 1
 
 
 SPELT = "penalize-spelt"
@@ -60,7 +40,8 @@ class Outlet(io.FileIO):
         try:
             return super().write(content)
         except OSError as error:
-            is_known, self.unread = self.unread, True  # a full disk is told once, and not again at exit
+            is_known = self.unread  # a full disk is told once, and not again at exit
+            self.unread = True
             if not is_known and error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is how Windows says it
                 raise
             return memoryview(content).nbytes
@@ -71,8 +52,9 @@ def guard_streams() -> None:
         stream = getattr(sys, name)
         if stream is None or not stream.isatty():
             raw = Outlet(os.devnull, "w") if stream is None else Outlet(stream.fileno(), "w", closefd=False)
-            encoding, lines = stream and stream.encoding, name == "stderr"
-            setattr(sys, name, io.TextIOWrapper(io.BufferedWriter(raw), encoding, SPELT, line_buffering=lines))
+            buffered = io.BufferedWriter(raw)
+            guarded = io.TextIOWrapper(buffered, stream and stream.encoding, SPELT, line_buffering=name == "stderr")
+            setattr(sys, name, guarded)
         else:
             stream.reconfigure(errors=SPELT)
 

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator
 
-from rich.console import Group, RenderableType
-from rich.text import Text
-
 from penalize_cli.data.text import listing
 from penalize_cli.report.auto import carried_by
 from penalize_cli.report.console import number
-from penalize_cli.report.grid import grid
+from penalize_cli.report.document import Fact, Table
 from penalize_cli.report.record import Record
 
 MOST_ROWS = 12
@@ -16,7 +13,7 @@ MOST_MEANS = 4  # of a mixture, which is what 80 columns hold
 MOST_TERMS = 5  # of a polynomial: more say nothing to the eye
 
 
-def constant(record: Record) -> str:
+def _constant(record: Record) -> str:
     calibration, found, used = record["calibration"], record["lambda_hat"], record["lambda_used"]
     if len(calibration.get("constants", ())) > 1:
         return f"{' and '.join(map(number, calibration['constants']))} ({calibration['method']})"
@@ -34,7 +31,13 @@ def _is_long_polynomial(selected: Record) -> bool:
     return "basis" in selected and selected["degree"] >= MOST_TERMS
 
 
-def lines(record: Record) -> Iterator[tuple[str, str]]:
+def facts(record: Record) -> Iterator[Fact]:
+    yield Fact("Selected", record["selected"]["model"], "good")
+    yield Fact("λ̂", _constant(record))
+    yield from (Fact(name, text) for name, text in _lines(record))
+
+
+def _lines(record: Record) -> Iterator[tuple[str, str]]:
     selected = record["selected"]
     if "noise_variance" in selected:
         yield "Fit", f"{number(selected['complexity'])} degrees of freedom"
@@ -65,7 +68,7 @@ def lines(record: Record) -> Iterator[tuple[str, str]]:
         yield "Bound", f"the risk is {number(check['risk'])}, against a bound of {number(check['bound'])}"
 
 
-def tables(record: Record, all_rows: bool) -> Iterator[RenderableType]:
+def tables(record: Record, all_rows: bool) -> Iterator[Table]:
     selected = record["selected"]
     listed = [selected.get(key) for key in ("segment_table", "leaf_table", "pointwise", "parts", "length_scales")]
     listed.append(sorted(selected.get("smooths", ()), key=lambda term: -term["df"]))
@@ -90,9 +93,8 @@ def tables(record: Record, all_rows: bool) -> Iterator[RenderableType]:
     listed += [record.get(key) for key in ("sweep", "excess_losses", "concentration")]
     for rows in filter(None, listed):
         shown = rows if all_rows or len(rows) <= MOST_ROWS + 2 else rows[:MOST_ROWS]
-        table = grid(list(rows[0]), ([_brief(value) for value in row.values()] for row in shown))
-        more = Text(f"  {len(rows) - len(shown):,} more with --all", "dim")
-        yield Group(table, more) if len(shown) < len(rows) else table
+        more = f"{len(rows) - len(shown):,} more with --all" if len(shown) < len(rows) else ""
+        yield Table(list(rows[0]), [[_brief(value) for value in row.values()] for row in shown], caption=more)
 
 
 def _brief(value: object) -> object:

@@ -1,26 +1,31 @@
-"""The three forms of standard output."""
+"""The forms of standard output."""
 
 import csv
 import json
 import sys
 from collections.abc import Callable, Iterable
-from functools import partial
-from typing import TextIO
+from typing import TYPE_CHECKING
 
 from penalize_cli.data.text import defused
 from penalize_cli.report.outcome import Outcome
+
+if TYPE_CHECKING:
+    from penalize_cli.report.document import Layout
 
 FORMATS = ("table", "json", "csv")
 
 Printer = Callable[[Iterable[Outcome]], None]
 
 
-def printer(form: str, is_batch: bool, all_rows: bool) -> Printer:
-    if form != "table":
+def printer(form: str, is_batch: bool, all_rows: bool, layout: "Layout | None" = None) -> Printer:
+    """`layout` is a command's own, in place of that of a selection."""
+    if form in ("json", "csv"):
         return print_json if form == "json" else print_csv
-    from penalize_cli.report import screen
+    from penalize_cli.report.layout import batch, one_run
+    from penalize_cli.report.screen import print_blocks
 
-    return screen.print_batch if is_batch else partial(screen.print_report, all_rows=all_rows)
+    blocks_of = layout or (batch if is_batch else one_run)
+    return lambda outcomes: print_blocks(blocks_of(outcomes, all_rows))
 
 
 def print_json(outcomes: Iterable[Outcome]) -> None:
@@ -35,10 +40,10 @@ def print_csv(outcomes: Iterable[Outcome]) -> None:
         if rows := outcome.record.get("table"):
             if not header:
                 header = list(rows[0])
-                write_rows(sys.stdout, [[*outcome.keys, *header]])
-            write_rows(sys.stdout, ([*outcome.keys.values(), *map(row.get, header)] for row in rows))
+                _write_rows([[*outcome.keys, *header]])
+            _write_rows([*outcome.keys.values(), *map(row.get, header)] for row in rows)
 
 
-def write_rows(stream: TextIO, rows: Iterable[Iterable[object]]) -> None:
+def _write_rows(rows: Iterable[Iterable[object]]) -> None:
     cleaned = ([defused(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    csv.writer(stream, lineterminator="\n").writerows(cleaned)
+    csv.writer(sys.stdout, lineterminator="\n").writerows(cleaned)

@@ -76,7 +76,7 @@ def test_a_failed_gate_exits_3_with_no_reader_and_any_backend(tmp_path):
 
 
 def test_a_console_without_greek_gets_the_letters_spelt():
-    assert "λ̂ − é ő 気".encode("cp1252", SPELT).decode("cp1252") == "lambda - é o ?"
+    assert "λ̂ − é ő ≠ Жук".encode("cp1252", SPELT).decode("cp1252") == "lambda - é o != Zhuk"
 
 
 def test_spelt_letters_keep_the_layout(tmp_path):
@@ -167,6 +167,7 @@ def test_a_long_run_shows_progress_on_a_terminal_and_then_clears_it(monkeypatch)
             time.sleep(0.01)
 
     screen = Terminal()
+    monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
     for name in ("stdout", "stderr"):
         monkeypatch.setattr(sys, name, io.TextIOWrapper(screen))
@@ -175,4 +176,4 @@ def test_a_long_run_shows_progress_on_a_terminal_and_then_clears_it(monkeypatch)
         for i in track(range(2), 2, "steps"):
             wait_for(b"steps: %d/2" % i)
         print("result")
-    assert b" \rresult\n" in screen.getvalue()
+    assert screen.getvalue().endswith(b"\x1b[2Kresult\n")  # the line is erased first
