@@ -20,11 +20,13 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.models import curves, densities, kernel_density, mixture, periodic, predictors, process, sums
 from penalize_cli.models.function import Function
 from penalize_cli.models.model import Model
+from penalize_cli.terms.term import Term
 
 FORMAT, VERSION = "penalize-model", 1
 MAX_BYTES = 2 << 30
 MODULES = (curves, periodic, predictors, process, sums, densities, kernel_density, mixture)
 KINDS: dict[str, type] = {kind.kind: kind for module in MODULES for kind in module.KINDS}
+KINDS |= {kind.kind: kind for kind in predictors.TERM_KINDS}
 
 Models = Mapping[str | None, Model]  # by group; None where there are no groups
 
@@ -82,7 +84,7 @@ def _predicts(model: Model) -> bool:
 
 def _encoded(value: Any) -> Any:
     if is_dataclass(value):
-        kind: dict[str, Any] = {"kind": value.kind} if isinstance(value, Function) else {}
+        kind: dict[str, Any] = {"kind": value.kind} if isinstance(value, Function | Term) else {}
         return kind | {item.name: _encoded(getattr(value, item.name)) for item in fields(value)}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
@@ -101,9 +103,11 @@ def _decoded(kind: Any, value: Any, name: str) -> Any:
         return None if value is None else _decoded(inner[0], value, name)
     if origin is tuple:
         return tuple(_decoded(inner[0], item, name) for item in _decoded(list, value, name))
-    if kind is Function or hasattr(kind, "__dataclass_fields__"):
+    if kind in (Function, Term) or hasattr(kind, "__dataclass_fields__"):
         given = dict(_decoded(dict, value, name))
-        kind = KINDS[given.pop("kind")] if issubclass(kind, Function) else kind
+        if issubclass(kind, Function | Term):
+            base, kind = kind, KINDS[given.pop("kind")]
+            _require(issubclass(kind, base), "kind")
         types = {item.name: item.type for item in fields(kind)}
         for item in fields(kind):
             _require(item.name in given or item.default is not MISSING, item.name)

@@ -8,7 +8,11 @@ from penalize_cli.data.arrays import Array, Indices, blocks
 from penalize_cli.models.function import Function
 from penalize_cli.terms.additive import AdditiveBasis
 from penalize_cli.terms.coding import Coding
+from penalize_cli.terms.factor import Factor
+from penalize_cli.terms.line import Line
 from penalize_cli.terms.neighbourhoods import RIDGE_KERNELS, local_weights, nearest_means, ridge_kernel
+from penalize_cli.terms.periodic import Harmonics
+from penalize_cli.terms.splines import Spline
 
 
 @dataclass(frozen=True)
@@ -184,3 +188,4 @@ class KernelSum(_AtPoints):
 
 
 KINDS = (Linear, Quadratic, AdditiveVariance, Capped, Tree, Neighbours, Local, KernelSum)
+TERM_KINDS = (Line, Spline, Factor, Harmonics)

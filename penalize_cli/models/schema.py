@@ -8,6 +8,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import MISSING_LEVEL, SECONDS_PER_DAY, Column, Kind
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.missing import fill_in
 
 UNSEEN = -1  # the index of a level that the model has not met
 HOLDS = {"number": "numbers", "text": "text", "days": "dates", "seconds": "dates", "clock": "times of day"}
@@ -70,11 +71,13 @@ def model_rows(variables: Sequence[Variable], values: Sequence[Array]) -> Array:
     """The matrix that a model's function reads, from each variable's `values_of`: filled and marked as its own was."""
     columns, marks = [], []
     for variable, column in zip(variables, values, strict=True):
-        absent, fill = ~np.isfinite(column), variable.fill
+        fill = variable.fill
         if fill is not None and variable.kind == "text":
             fill = variable.levels.index(MISSING_LEVEL) if MISSING_LEVEL in variable.levels else UNSEEN
-        columns.append(column if fill is None else np.where(absent, fill, column))
-        marks += [absent] * variable.marked
+        if fill is not None:
+            column, absent = fill_in(column, fill, variable.high - variable.low)
+            marks += [absent] if variable.marked else []
+        columns.append(column)
     return np.column_stack(columns + marks)
 
 

@@ -43,11 +43,13 @@ class Cycle:
     def steps(self) -> int:
         return STEPS[self.name]
 
-    def __call__(self, values: Array) -> Array:
-        """Steps since midnight, Monday, the first of the month or New Year; NaN for a blank.
+    @property
+    def is_smooth(self) -> bool:
+        """Hours and months run into each other, where days differ by kind."""
+        return self.name in ("hour", "month")
 
-        Weekdays and days of the month are whole numbers, since they differ by kind. Hours and months run on smoothly.
-        """
+    def __call__(self, values: Array) -> Array:
+        """Steps since midnight, Monday, the first of the month or New Year; whole ones, unless it is smooth."""
         seconds = values * self.unit + self.ahead
         with np.errstate(invalid="ignore"):
             if self.name == "hour":

@@ -1,10 +1,11 @@
-"""An effect for each level of some text."""
+"""An effect for each level of some text, or for each step of a cycle of the calendar."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices
+from penalize_cli.terms.calendar import Cycle
 from penalize_cli.terms.term import Term
 
 
@@ -15,6 +16,7 @@ class Factor(Term):
     kind = "factor"
     variable: int
     count: int
+    cycle: Cycle | None = None
 
     @property
     def variables(self) -> tuple[int, ...]:
@@ -24,14 +26,14 @@ class Factor(Term):
         return self.count
 
     def __call__(self, x: Array) -> Array:
-        return 1.0 * (np.arange(self.count)[:, None] == x[:, self.variable])
+        return 1.0 * (np.arange(self.count)[:, None] == self.levels(x))
 
     def times(self, coefficients: Array, x: Array) -> Array:
         return np.append(coefficients, 0)[self.levels(x)]
 
     def levels(self, x: Array) -> Indices:
         """The level of each row; `count` for a blank or an unseen one."""
-        codes = x[:, self.variable]
+        codes = self.cycle(x[:, self.variable]) if self.cycle else x[:, self.variable]
         return np.where((codes >= 0) & (codes < self.count), codes, self.count).astype(np.intp)
 
     def is_sound(self, width: int) -> bool:

@@ -1,29 +1,25 @@
 """An effect that repeats with a cycle of the calendar."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.terms.calendar import Cycle
+from penalize_cli.terms.factor import Factor
 from penalize_cli.terms.term import Term, zero_where_blank
+
+DECAY = 1.5  # the k-th harmonic has a prior size of 1/k^DECAY, between a random walk's and a cubic spline's
 
 
 @dataclass(frozen=True)
-class Season(Term):
-    """Harmonics of a cycle, the k-th scaled by 1/k^decay. At a decay of 2 the penalty is a periodic spline's."""
+class Harmonics(Term):
+    """The first `count` harmonics of a cycle, the higher ones shrunken more."""
 
-    kind = "season"
+    kind = "harmonics"
     variable: int
     cycle: Cycle
     count: int
-    decay: float
-
-    @classmethod
-    def of(cls, variable: int, cycle: Cycle) -> Self:
-        """With a harmonic for every two steps. Days are not smoothed, which makes them the levels of a factor."""
-        return cls(variable, cycle, cycle.steps // 2, 0.0 if cycle.name in ("weekday", "day") else 1.5)
 
     @property
     def variables(self) -> tuple[int, ...]:
@@ -34,11 +30,16 @@ class Season(Term):
 
     def __call__(self, x: Array) -> Array:
         turns = self.cycle(x[:, self.variable]) / self.cycle.steps
-        scales = np.arange(1, self.count + 1).repeat(2) ** -self.decay
+        scales = np.arange(1, self.count + 1).repeat(2) ** -DECAY
         return zero_where_blank(scales[:, None] * harmonics(turns, self.count), turns)
 
     def is_sound(self, width: int) -> bool:
-        return super().is_sound(width) and 0 < self.count <= 1000 and self.decay >= 0
+        return super().is_sound(width) and self.count > 0
+
+
+def seasonal(variable: int, cycle: Cycle, count: int) -> Term:
+    """The term that suits a cycle: so many harmonics, or a level for each day."""
+    return Harmonics(variable, cycle, count) if cycle.is_smooth else Factor(variable, cycle.steps, cycle)
 
 
 def harmonics(turns: Array, count: int) -> Array:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -37,6 +38,20 @@ class Term(ABC):
     def is_sound(self, width: int) -> bool:
         """Whether fields that came from a file agree with each other, and with `width` variables."""
         return all(0 <= variable < width for variable in self.variables)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A term with its coefficients."""
+
+    term: Term
+    coefficients: Array
+
+    def __call__(self, x: Array) -> Array:
+        return self.term.times(self.coefficients, x)
+
+    def is_sound(self, width: int) -> bool:
+        return self.term.is_sound(width) and self.coefficients.shape == (len(self.term),)
 
 
 def model_matrix(terms: Sequence[Term], x: Array) -> Array:

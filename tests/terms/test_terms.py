@@ -7,7 +7,7 @@ from penalize_cli.data.columns import Column
 from penalize_cli.terms.calendar import Cycle
 from penalize_cli.terms.factor import Factor
 from penalize_cli.terms.line import Line
-from penalize_cli.terms.periodic import Season
+from penalize_cli.terms.periodic import Harmonics
 from penalize_cli.terms.splines import Spline
 
 
@@ -32,15 +32,10 @@ def test_a_date_has_the_cycles_that_it_goes_round(values, kind, names):
     assert [cycle.name for cycle in Cycle.each_of(Column("t", values, kind))] == names
 
 
-def test_weekdays_are_shrunken_as_the_levels_of_a_factor():
-    columns = Season.of(0, Cycle("weekday", 86400))(np.arange(7.0)[:, None])
-    assert columns.T @ columns == pytest.approx(3.5 * (np.eye(7) - 1 / 7))
-
-
 def test_a_blank_has_no_effect(random):
     values = np.sort(random.integers(0, 9, 50).astype(float))
     line = Line.of(0, values)
     x = np.array([[np.nan], [3.0]])
-    for term in line, Spline.of(line, values, 6), Factor(0, 9), Season.of(0, Cycle("month", 86400)):
+    for term in line, Spline.of(line, values, 6), Factor(0, 9), Harmonics(0, Cycle("month", 86400), 3):
         coefficients = random.standard_normal(len(term))
         assert term.times(coefficients, x) == pytest.approx([0, coefficients @ term(x[1:])[:, 0]])

@@ -18,7 +18,7 @@ from penalize_cli.regression.families.least_squares import projections
 from penalize_cli.regression.solvers.paths import Step
 from penalize_cli.regression.solvers.trees import LEAF_ROWS, Grower, Node, Prunings
 from penalize_cli.selection.family import Family, FamilyOptions
-from penalize_cli.terms.coding import ModelMatrix
+from penalize_cli.terms.coding import DERIVED, ModelMatrix
 from penalize_cli.terms.shapes import Shape
 
 SHAPE = "D*(2+log(n/D))"
@@ -101,10 +101,12 @@ def _leaves(nodes: list[Node], kept: dict[int, bool], matrix: ModelMatrix) -> di
         k, coding = nodes[index].column, matrix.coding
         column, cut = matrix.data.x[coding.owners[k]], coding.means[k] + coding.scales[k] * nodes[index].threshold
         is_level, value = column.kind == "text", cut if column.is_date else float(f"{cut:.7g}")
-        (text,) = column.holding(np.array([coding.levels[k] if is_level else value])).as_text()
+        (text,) = column.holding(np.array([max(coding.levels[k], 0) if is_level else value])).as_text()
         for side in 1, 0:  # a later cut on the same side replaces an earlier one
             condition = f"{column.name} {('≠=' if is_level else '≤>')[side]} {text}"
             condition = f"{column.marks} is {('known', 'missing')[side]}" if column.marks else condition
+            if coding.levels[k] <= DERIVED:
+                condition = f"{matrix.names[k]} {'≤>'[side]} {cut:.3g}"
             stack.append((nodes[index].children[side], conditions | {(k, side): condition}))
     return leaves
 

@@ -8,6 +8,8 @@ ADD_MODELS = (
 SENTENCES = {
     "rows-dropped": "Dropped {rows:#row} with a missing or infinite value in {columns:list}: {rows:list5}.",
     "rows-dropped.models": "Dropped {models:#model} with a missing or infinite entry: {models:list12}.",
+    "columns-ignored.levels": "Left out {columns:list}: rows that share a text there are too few, or no more alike "
+    "than others.",
     "columns-ignored.constant": "Left out constant columns: {columns:list}.",
     "collinear.predictors": "Left out columns that the earlier ones determine: {columns:list}.",
     "option-ignored": "{keyword:option} is ignored, since {family} has no such option.",
