@@ -10,12 +10,14 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import chain, islice
 from typing import Any
 
 from penalize_cli import __version__
 from penalize_cli.data.errors import InputError, require_extra, require_range
 from penalize_cli.data.options import Options, option
 
+START_SECONDS = 0.5  # for a worker to import numpy and this package
 CONNECT_SECONDS = 5
 FIRST_WORKER_SECONDS = 30  # a cluster that scales up from nothing needs a while
 RESTART_SECONDS = 10  # enough for a nanny to replace a worker
@@ -26,7 +28,7 @@ Share = Callable[[Any], float]  # of a message, that a large or long task fills
 
 @dataclass(frozen=True)
 class Workers(Options):
-    jobs: int = option(1, "Processes to use; -1 for every core.", "N", panel="Batches")
+    jobs: int | None = option(None, "Processes to use; by default every core, once that pays.", "N", panel="Batches")
     scheduler: str | None = option(None, "Use this Dask cluster.", "ADDRESS", panel="Batches")
 
     def __post_init__(self) -> None:
@@ -40,7 +42,20 @@ class Workers(Options):
         """The results in the order of the items, few of which are held at once."""
         if self.scheduler is not None:
             return _on_cluster(self.scheduler, function, _chunks(items, share))
+        if self.jobs is None:
+            return _here_then_on_cores(function, iter(items))
         return map(function, items) if self.jobs == 1 else _on_cores(self.jobs, function, items)
+
+
+def _here_then_on_cores(function: Callable[[Any], Any], items: Iterator[Any]) -> Iterator[Any]:
+    """Workers start once the work here has taken as long as starting them does, so no run is slowed by much."""
+    deadline = time.monotonic() + START_SECONDS
+    for item in items:
+        yield function(item)
+        if time.monotonic() > deadline:
+            break
+    following = list(islice(items, 2))
+    yield from _on_cores(-1, function, chain(following, items)) if len(following) > 1 else map(function, following)
 
 
 def _on_cores(jobs: int, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
