@@ -39,3 +39,8 @@ def thinned_range(first: int, last: int, dense: int = 150) -> Array:
 def evenly(count: int, most: int) -> Array:
     """At most `most` evenly spread indices below `count`, both ends included."""
     return np.arange(count) if count <= most else np.rint(np.linspace(0, count - 1, most)).astype(int)
+
+
+def fast_length(least: float) -> int:
+    """An even length for the FFT, with no prime factor over 7. scipy has the like, but takes longer to import."""
+    return min(base << max(1, int(np.ceil(np.log2(least / base) - 1e-9))) for base in (4, 5, 6, 7))

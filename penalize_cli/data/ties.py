@@ -83,7 +83,7 @@ def step_of_few(values: Array, counts: Array) -> float:
 
 
 def without_heaps(counts: Array, dispersion: float = 1.0) -> Array:
-    """The counts of sorted distinct values, with any that towers over its neighbours cut to their level.
+    """The counts of sorted distinct values, with any that is far above its neighbours cut to their level.
 
     `dispersion` is a count's variance over its mean, which repeated rows raise.
     """
@@ -93,13 +93,12 @@ def without_heaps(counts: Array, dispersion: float = 1.0) -> Array:
     level = np.maximum(padded[:-2], padded[2:])
     # Twice the root of a count has unit variance. Of all the counts at risk, chance lifts one so far in 1% of samples.
     chance = max(np.sqrt(2 * np.log(100 * np.sum(counts >= 5))), 3.4)
-    towers = (counts > 1.3 * level) & (
-        2 * (np.sqrt(counts) - np.sqrt(level)) > chance * np.sqrt(dispersion)
-    )  # 1.3: above a smooth peak
+    is_beyond_chance = 2 * (np.sqrt(counts) - np.sqrt(level)) > chance * np.sqrt(dispersion)
+    is_heap = is_beyond_chance & (counts > 1.3 * level)  # a smooth peak rises less
     # At either end, a count may continue the rise of its neighbours, as in a geometric law.
     for end, near, far in ((0, 1, 2), (-1, -2, -3)):
-        towers[end] &= counts[end] > 1.5 * counts[near] ** 2 / counts[far]
-    return np.where(towers, level, counts)
+        is_heap[end] &= counts[end] > 1.5 * counts[near] ** 2 / counts[far]
+    return np.where(is_heap, level, counts)
 
 
 def rounding_notes(case: str, steps: dict[str, float]) -> list[Doubt]:

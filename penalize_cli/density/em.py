@@ -22,7 +22,9 @@ def product_pairs(form: str, d: int) -> tuple[Array, ...]:
     return np.triu_indices(d) if form == "full" else (np.arange(0 if form == "tied" else d),) * 2
 
 
-class Fit(NamedTuple):
+class Maximum(NamedTuple):
+    """Of the likelihood: a local one, as far as EM has climbed it."""
+
     moments: Array  # for each component, the mean over all rows of its probability times each feature
     nll: float  # the mean over rows
     converged: bool
@@ -32,7 +34,9 @@ class EM:
     """On standardised rows `z`, a line for each variable. The squares of `floors` are added to every variance."""
 
     def __init__(self, z: Array, floors: Array, form: str) -> None:
-        self.z, self.form, (self.d, self.n) = z, form, z.shape
+        self.z = z
+        self.form = form
+        self.d, self.n = z.shape
         self.ridge = np.full(self.d, floors.max() ** 2) if form == "spherical" else floors**2
         self.pairs, self.second_moment = product_pairs(form, self.d), z @ z.T / self.n
         self.features = np.empty((1 + self.d + len(self.pairs[0]), self.n))
@@ -61,15 +65,15 @@ class EM:
         """Each component's probability, given each row."""
         return _softmax(self._natural(moments)[0] @ self.features)[0]
 
-    def run(self, moments: Array, steps: int) -> Fit:
+    def run(self, moments: Array, steps: int) -> Maximum:
         """Until a step gains under 0.05 in the log-likelihood, or 10⁻⁵ a row: far less than a component costs."""
         before, tolerance = np.inf, max(0.05 / self.n, 1e-5)
         for _ in range(steps - 1):
             following, nll = self._step(moments)
             if abs(before - nll) < tolerance:
-                return Fit(moments, nll, True)
+                return Maximum(moments, nll, True)
             moments, before = following, nll
-        return Fit(moments, self._step(moments)[1], False)
+        return Maximum(moments, self._step(moments)[1], False)
 
     def _step(self, moments: Array) -> tuple[Array, float]:
         """The next moments, and the contrast of these."""

@@ -1,9 +1,7 @@
 """Densities of one variable: `histogram`, `irregular-histogram` and `cosine-density`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -25,8 +23,14 @@ from penalize_cli.selection.family_options import HistogramOptions
 
 EDGE = 1e-9  # of the range: a value this near to an edge lies on it, whatever the units
 FEW_CELLS = 300  # with fewer, the slope is less reliable than theory's constant
-LEAST_SHARE = 0.9  # of theory's constant: the first cuts gain that much by chance, though later ones gain less
 MOST_CUTS = 1000  # among which an irregular histogram chooses; its search takes their square for each bin
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tabulated(Data):
+    """Rows that were counted as they streamed past."""
+
+    table: FrequencyTable
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,9 @@ class UnitSample:
     doubts: list[Doubt]
 
     @classmethod
-    def of(cls, name: str, table: FrequencyTable) -> Self:
+    def of(cls, data: Data) -> Self:
+        name = data.x[0].name
+        table = data.table if isinstance(data, Tabulated) else FrequencyTable.of(data)
         values, counts, spacing = table.x[0], table.counts, float(np.max(table.spacing))
         step = rounding_step(values, counts) or step_of_few(values, counts)
         rounding = step if step > 1.5 * spacing else 0.0
@@ -79,7 +85,8 @@ class UnitSample:
         return "complete" if largest == self.steps else "open"
 
 
-def histogram(sample: UnitSample, size: int, options: HistogramOptions) -> ModelPath:
+def histogram(data: Data, size: int, options: HistogramOptions) -> ModelPath:
+    sample = UnitSample.of(data)
     n, bins, contrasts = sample.n, thinned_range(1, min(size, sample.steps or size)), []
     partitions = [sample.on_steps(np.linspace(0, 1, count + 1)) for count in bins]
     for edges in partitions:
@@ -104,8 +111,9 @@ def histogram(sample: UnitSample, size: int, options: HistogramOptions) -> Model
     )
 
 
-def irregular_histogram(sample: UnitSample, size: int, options: FamilyOptions) -> ModelPath:
+def irregular_histogram(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """For each number of bins, the partition of greatest likelihood. Its shape counts the partitions."""
+    sample = UnitSample.of(data)
     edges, n = _candidate_edges(sample), sample.n
     cells = len(edges) - 1
     # Every step of a rounding may matter. Else the partitions past a fifth of the cells gain little, and bend the tail.
@@ -128,7 +136,7 @@ def irregular_histogram(sample: UnitSample, size: int, options: FamilyOptions) -
         lambda i: {"bins": i + 1, "edges": sample.original(partition(i + 1))},
         lambda i: sample.histogram(partition(i + 1)),
         criteria=likelihood_rules(nll, 2 * bins - 1, n),
-        calibration=Slope(least=LEAST_SHARE * theory) if has_tail else Mallows(theory),
+        calibration=Slope() if has_tail else Mallows(theory),
         ending="complete" if complete else "exhausted" if len(bins) < size else "open",
         doubts=sample.doubts,
     )
@@ -144,7 +152,8 @@ def _candidate_edges(sample: UnitSample) -> Array:
     return np.unique(sample.on_steps(np.r_[0, (u[gaps] + u[gaps + 1]) / 2, 1]))
 
 
-def cosine_density(sample: UnitSample, size: int, options: FamilyOptions) -> ModelPath:
+def cosine_density(data: Data, size: int, options: FamilyOptions) -> ModelPath:
+    sample = UnitSample.of(data)
     terms = np.arange(1, min(size, sample.steps or size) + 1)
     coefficients, theory = _cosine_means(sample.u, np.diff(sample.running), len(terms)), 1 / (sample.n * sample.span)
     contrast = -np.cumsum(coefficients**2) / sample.span
@@ -190,16 +199,8 @@ def _cosine_means(u: Array, weights: Array, count: int) -> Array:
     return np.r_[sums[0], np.sqrt(2) * sums[1:]]
 
 
-def _from_rows(build: Callable[[UnitSample, int, Any], ModelPath], data: Data, size: int, options: Any) -> ModelPath:
-    return build(UnitSample.of(data.x[0].name, FrequencyTable.of(data)), size, options)
-
-
 FAMILIES = {
-    "histogram": Family(
-        partial(_from_rows, histogram), "density", HistogramOptions, cap=5000, limit=100_000, rows_each=3
-    ),
-    "irregular-histogram": Family(
-        partial(_from_rows, irregular_histogram), "density", cap=500, limit=1000, rows_each=3
-    ),
-    "cosine-density": Family(partial(_from_rows, cosine_density), "density", cap=2400, limit=5000),
+    "histogram": Family(histogram, "density", HistogramOptions, cap=5000, limit=100_000, rows_each=3),
+    "irregular-histogram": Family(irregular_histogram, "density", cap=500, limit=1000, rows_each=3),
+    "cosine-density": Family(cosine_density, "density", cap=2400, limit=5000),
 }

@@ -50,8 +50,9 @@ def mixture(data: Data, size: int, options: MixtureOptions) -> ModelPath:
         return {"components": i + 1, "covariance": form, "variables": [c.name for c in data.x], "clusters": clusters}
 
     coarse = {c.name: step for c, step, sd in zip(data.x, steps, scale, strict=True) if step > NOTED_STEP * sd}
-    is_cramped = form == "full" and len(components) < min(size, FEWEST_MODELS)
-    doubts = [warning("short-list.covariance", count=len(components))] * is_cramped
+    doubts = rounding_notes("components", coarse) + [doubt for column in point_masses for doubt in column]
+    if form == "full" and len(components) < min(size, FEWEST_MODELS):
+        doubts.append(warning("short-list.covariance", count=len(components)))
     return ModelPath(
         [plural(count, "component") for count in components.tolist()],
         dimension,
@@ -63,11 +64,7 @@ def mixture(data: Data, size: int, options: MixtureOptions) -> ModelPath:
         criteria=criteria,
         calibration=Slope(least=_least_constant(dimension[1] - dimension[0], n), local_optima=True),
         ending="exhausted" if len(components) < size else "open",
-        doubts=[
-            *doubts,
-            *rounding_notes("components", coarse),
-            *(doubt for column in point_masses for doubt in column),
-        ],
+        doubts=doubts,
     )
 
 
@@ -84,9 +81,8 @@ def _affordable(n: int, d: int, size: int, form: str) -> Array:
         )
     components = np.arange(1, min(size, int(np.sqrt(MAX_WORK / (n * (features + 25))))) + 1)
     # A full covariance needs a row for each parameter. The leaner forms get several from each row's d values.
-    room = (free_parameters(form, components, d) <= n * (1 if form == "full" else max(1, d / 3))) & (
-        3 * components <= n
-    )
+    most_parameters = n * (1 if form == "full" else max(1, d / 3))
+    room = (free_parameters(form, components, d) <= most_parameters) & (3 * components <= n)
     if room.sum() < min(size, 3):
         raise InputError(
             f"too few rows: {n} cannot fit three components with {form} covariances in {plural(d, 'column')}; "

@@ -6,13 +6,13 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.progress import track
-from penalize_cli.density.em import EM, Fit
+from penalize_cli.density.em import EM, Maximum
 
 SHORT_RUN, LONG_RUN = 8, 200  # steps: every start gets the first, the best of them the second
 SPLITS = 2  # components that are tried, of those that look most like two
 
 
-def best_fits(em: EM, most: int, restarts: int, seed: int) -> list[Fit]:
+def best_fits(em: EM, most: int, restarts: int, seed: int) -> list[Maximum]:
     """Go up by splitting and restarting; come down by dropping a component, and keep what is better."""
     random, fits = np.random.default_rng(seed), [em.run(em.moments(np.ones((1, em.n))), 2)]
     for k in track([*range(2, most + 1), *range(most - 1, 1, -1)], max(2 * most - 3, 1), "mixtures"):
@@ -24,7 +24,7 @@ def best_fits(em: EM, most: int, restarts: int, seed: int) -> list[Fit]:
     return fits
 
 
-def _best(em: EM, starts: Iterable[Array], to_beat: float = np.inf) -> Fit:
+def _best(em: EM, starts: Iterable[Array], to_beat: float = np.inf) -> Maximum:
     fit = min((em.run(moments, SHORT_RUN) for moments in starts), key=lambda fit: fit.nll)
     return fit if fit.converged or fit.nll >= to_beat else em.run(fit.moments, LONG_RUN)
 
@@ -42,7 +42,7 @@ def _seeded(em: EM, count: int, random: np.random.Generator) -> Array:
     return em.moments(labels == np.arange(count)[:, None])
 
 
-def _split(em: EM, fit: Fit) -> list[Array]:
+def _split(em: EM, fit: Maximum) -> list[Array]:
     """Starts that cut one component across its longest axis, measured against the pooled covariance.
 
     Those are cut whose rows fall most clearly into two halves.
@@ -65,7 +65,7 @@ def _split(em: EM, fit: Fit) -> list[Array]:
     return [np.vstack([np.delete(moments, k, axis=0), half, moments[k] - half]) for k, half in halves]
 
 
-def _dropped(em: EM, fit: Fit) -> Array:
+def _dropped(em: EM, fit: Maximum) -> Array:
     """A start without the component that the others can best stand in for."""
     shares = em.shares(fit.moments)
     needed = -np.log(np.maximum(1 - shares, 1e-12)).sum(axis=1)

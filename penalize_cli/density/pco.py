@@ -44,9 +44,11 @@ def density_pco(observations: Observations, options: PcoOptions) -> BandwidthSel
 
     fit = DensityFit.of(observations, options.kernel, best * np.outer(sample.scales, sample.scales), sample.n)
     if sample.d > 2:
-        doubts += [note("subsampled.pairs", rows=MOST_ROWS, centres=MOST_SUMMED)] * (len(sample.mass) > MOST_ROWS)
+        if len(sample.mass) > MOST_ROWS:
+            doubts.append(note("subsampled.pairs", rows=MOST_ROWS, centres=MOST_SUMMED))
     elif not options.adaptive:
-        doubts += [note("uneven-density")] * is_uneven(sample, best)
+        if is_uneven(sample, best):
+            doubts.append(note("uneven-density"))
     elif grid := adaptive_density(sample, observations.support, best):
         fit = replace(fit, density=GridDensity(*grid, observations.support).normalised())
     else:

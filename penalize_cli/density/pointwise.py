@@ -34,7 +34,6 @@ ANCHORS = 200  # places where the rule is applied: so many at quantiles, and as 
 WINDOW = 3  # bandwidths on each side
 SEARCH_PRICE = 2  # on the noise, for each factor e by which the rougher estimate is below the single bandwidth
 VARIANCE_SHARE = 0.4  # B sees only part of the bias, so only part of the variance is set against it
-PULL = 0.5  # towards the single bandwidth, on the squared logarithm of the ratio
 
 
 def pointwise_density(observations: Observations, sample: StandardSample, options: LepskiOptions) -> BandwidthSelection:
@@ -60,8 +59,7 @@ def pointwise_density(observations: Observations, sample: StandardSample, option
     # The noise of each distance is known, so theory gives λ = 1.
     given = 1.0 if options.constant is None and options.factor is None else options.constant
     constant = replace(rule, distances=apart[::4]).calibrated(options.multiple(), given)
-    pull = 1 + PULL * np.log(widths / single) ** 2
-    comparison, variance = rule.comparison(constant.value)[:, :count] * pull, rule.variance[:count] * pull
+    comparison, variance = rule.comparison(constant.value)[:, :count], rule.variance[:count]
     indices = np.argmin(comparison + constant.value * variance, axis=1)
 
     def bandwidths(x: Array) -> Array:
@@ -106,7 +104,7 @@ def _balloon(
     knots = wide.support.wrap_along(0, centres[0] + used.max() * np.unique(cells)).clip(low, high)
     knots = np.union1d(knots, [low, high] if wide.support.periodic[0] else [])
     for _ in range(12):
-        coarse = np.flatnonzero((np.diff(knots) > bandwidths(knots[1:]) / 6) & (np.diff(knots) < 1.5 * used.max()))
+        coarse = np.flatnonzero((np.diff(knots) > bandwidths(knots[1:]) / 12) & (np.diff(knots) < 1.5 * used.max()))
         knots = np.union1d(knots, (knots[coarse] + knots[coarse + 1]) / 2)
     values, skips = estimate(knots), np.pad(np.diff(knots) >= 1.5 * used.max(), 1)
     curve = GridDensity((knots,), values * ~(skips[1:] | skips[:-1]), wide.support)

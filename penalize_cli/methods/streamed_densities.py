@@ -9,7 +9,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.frequencies import BinnedSample
 from penalize_cli.data.support import Support
 from penalize_cli.density.bandwidths import observe
-from penalize_cli.density.histograms import UnitSample
+from penalize_cli.density.histograms import Tabulated
 from penalize_cli.density.pco import density_pco
 from penalize_cli.methods.slope import calibrated, judged
 from penalize_cli.models.model import Model
@@ -50,9 +50,8 @@ def pco_of_stream(sample: Data, scan: Scan, options: PcoOptions) -> BandwidthSel
 def density_of_stream(name: str, sample: Data, scan: Scan, options: SlopeOptions) -> Selection:
     (x,), family = sample.x, FAMILIES[name]
     table = scan(Counting(BinnedSample(sample), Support.unbounded(1))).binned.table()
-    unit, rows = UnitSample.of(x.name, table), Data((x.holding(table.x[0]),), counts=x.holding(table.counts))
-    (build,) = family.build.args  # type: ignore[attr-defined]
-    path, calibration = calibrated(replace(family, build=lambda _, *more: build(unit, *more)), rows, options)
+    rows = Tabulated((x.holding(table.x[0]),), counts=x.holding(table.counts), table=table)
+    path, calibration = calibrated(family, rows, options)
     function, i = path.model, calibration.index
     assert function
     model = cache(lambda: Model.of(name, path.labels[i], sample, function(i)))

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, fast_length
 from penalize_cli.data.support import Support
 from penalize_cli.models.densities import GridDensity
 from penalize_cli.terms.binning import linear_bins, mesh
@@ -25,7 +25,7 @@ def convolved(
     counts = linear_bins(np.array([*map(_Line.positions, lines, x)]), weights, shape)
     # Binning spreads each row by a variance of spacing²/6, which is taken off the kernel.
     narrower = covariance - np.diag(spacings**2 / 6)
-    sizes = list(map(_quick_length, shape))
+    sizes = list(map(fast_length, shape))
     offsets = mesh([np.fft.fftfreq(size) * size * dx for size, dx in zip(sizes, spacings, strict=True)])
     bump = kernel.profile(np.sum(offsets * (np.linalg.inv(narrower) @ offsets), axis=0)).reshape(sizes)
     product = np.fft.rfftn(counts, sizes, range(len(x))) * np.fft.rfftn(bump / (bump.sum() * spacings.prod()))
@@ -39,12 +39,6 @@ def convolved(
         axis, first = np.unique(axis[inside], return_index=True)
         axes, values = [*axes, axis], values.take(inside[first], axis=j)
     return GridDensity(tuple(axes), values, support)
-
-
-def _quick_length(size: int) -> int:
-    """At most an eighth longer, with no prime factor over 13. A large one makes the transform ten times as slow."""
-    unit = 1 << max(size.bit_length() - 4, 0)
-    return -(-size // unit) * unit
 
 
 class _Line(NamedTuple):

@@ -44,9 +44,7 @@ def pco_explosion(complexity: Array, comparison: Array, variance: Array) -> Expl
 
 
 def edge_warnings(smallest: bool, largest: bool, own_grid: bool) -> list[Doubt]:
+    if not (smallest or largest):
+        return []
     end = "smallest" if smallest else "largest"
-    return (
-        [warning("at-edge.grid", end=end) if own_grid else warning(f"at-edge.{end}-bandwidth")]
-        if smallest or largest
-        else []
-    )
+    return [warning("at-edge.grid", end=end) if own_grid else warning(f"at-edge.{end}-bandwidth")]

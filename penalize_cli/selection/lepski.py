@@ -59,7 +59,7 @@ class LepskiRule:
         explosion = Explosion(critical, np.vectorize(self.selected_complexity))
         if constant is not None:
             return LepskiConstant(constant, explosion, [])
-        return LepskiConstant(factor * critical, explosion, [warning("no-explosion")] * gradual)
+        return LepskiConstant(factor * critical, explosion, [warning("no-explosion")] if gradual else [])
 
     @property
     def _noise(self) -> Array:
@@ -99,4 +99,4 @@ def usable_grid(grid: Sequence[float], roughest: float) -> tuple[Array, list[Dou
     if len(own) and own[1] < roughest:
         raise InputError(f"`grid` needs two bandwidths of {roughest:.3g} or more; smaller ones only fit the noise")
     left_out = int(np.sum(own < roughest))
-    return own[own >= roughest], [note("grid-trimmed", count=left_out)] * bool(left_out)
+    return own[own >= roughest], [note("grid-trimmed", count=left_out)] if left_out else []

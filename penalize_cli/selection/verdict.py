@@ -26,18 +26,16 @@ def _scatter(shape: Array, contrast: Array) -> float:
     return float(unit * np.sqrt(np.mean((changes / unit) ** 2)))
 
 
-def bend(frontier: Frontier) -> float | None:
-    """How many times steeper the middle third of the list is than the last, if that is more than chance."""
+def bends(frontier: Frontier) -> bool:
+    """Whether the middle third of the list is steeper than the last, by more than chance."""
     thirds = frontier.part(1 / 3, 2 / 3), frontier.part(2 / 3)
     shapes = [frontier.shape[third] for third in thirds]
     if min(map(len, shapes)) < 4:
-        return None
+        return False
     middle, last = (-robust_slope(frontier.shape[third], frontier.contrast[third]) for third in thirds)
     both = slice(thirds[0].start, None)
     error = _scatter(frontier.shape[both], frontier.contrast[both]) * np.sqrt(sum(1 / np.ptp(s) for s in shapes))
-    if middle > APART * last and middle - last > STANDARD_ERRORS * error:
-        return middle / last if last > 0 else np.inf
-    return None
+    return bool(middle > APART * last and middle - last > STANDARD_ERRORS * error)
 
 
 def few_models(frontier: Frontier) -> list[Doubt]:
@@ -51,9 +49,8 @@ def no_linear_tail(path: ModelPath, frontier: Frontier, index: int) -> list[Doub
     """
     if len(frontier) < FEWEST_MODELS:
         return []
-    ratio = None if path.ending == "exhausted" else bend(frontier)
-    if ratio:
-        return [warning("no-linear-tail.bend", ratio=ratio) if ratio < 100 else warning("no-linear-tail.flat")]
+    if path.ending != "exhausted" and bends(frontier):
+        return [warning("no-linear-tail.bend")]
     return [warning("no-linear-tail.late")] if _is_late(frontier, path.complexity[index]) else []
 
 

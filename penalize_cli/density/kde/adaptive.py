@@ -25,7 +25,6 @@ WINDOW = 3  # bandwidths, over which the evidence is averaged
 EVIDENCE = (0.2, 2.8)  # the share of a correction that is applied rises from 0 to 1 between these; noise gives under 1
 FINE, FINE_EVIDENCE = 0.45, (2.5, 6.5)  # below that multiple of the single bandwidth, only a clear spike or edge counts
 PSEUDO_ROWS = 0.1  # added under each kernel, so that the ratio is 1 where there is nothing
-SPARSE_ROWS = 4  # under a kernel: with fewer, even a wide one needs evidence
 
 FINEST = {1: 0.2, 2: 0.5}  # times the single bandwidth: as far as the cells below resolve
 CELLS_PER_BANDWIDTH = {1: 8, 2: 2.5}
@@ -112,8 +111,7 @@ def _corrected(sample: StandardSample, grid: FourierGrid, best: Array, multiples
         rows = (observed + expected) / (2 * one_row) + PSEUDO_ROWS
         chi_square = grid.smoothed(((observed - expected) / one_row) ** 2 / rows, kernel(WINDOW * multiple))
         if multiple > FINE:
-            evidence = chi_square * np.minimum(multiple, np.maximum(rows / SPARSE_ROWS, 1))  # finer detail needs more
-            share = np.interp(evidence, EVIDENCE, [0, 1])
+            share = np.interp(chi_square * multiple, EVIDENCE, [0, 1])  # finer detail needs more evidence
         else:
             share = np.interp(chi_square, FINE_EVIDENCE, [0, 1])
         density *= 1 + share * (observed - expected) / (expected + PSEUDO_ROWS * one_row)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, fast_length
 from penalize_cli.density.kde.axis import Axis
 from penalize_cli.density.kde.sample import StandardSample
 from penalize_cli.terms.binning import interpolate, linear_bins, outer
@@ -93,12 +93,7 @@ def _along(z: Array, axis: Axis, spacing: float, margin: float, most: int) -> tu
     if axis.step:  # rounded values then stay in phase with the cells, and make no false pattern
         ratio = spacing / axis.step
         spacing = axis.step * (np.ceil(ratio) if ratio > 1 else 1 / np.floor(1 / ratio + 1e-9))
-    cells = min(_fast_length(max(length / spacing, 16)), most)
+    cells = min(fast_length(max(length / spacing, 16)), most)
     if (len(bounds) == 2 or np.isfinite(axis.period)) and length < 2 * cells * spacing:  # the period must be exact
         spacing = length / cells
     return bounds[0] if bounds else z.min(), spacing, cells, bool(bounds)
-
-
-def _fast_length(least: float) -> int:
-    """An even length that the FFT likes."""
-    return min(base << max(1, int(np.ceil(np.log2(least / base) - 1e-9))) for base in (4, 5, 6, 7))

@@ -42,9 +42,8 @@ class Pairs:
         return self._sum(2 * covariance, False)[0] - 2 * self._sum(covariance + self.finest, False)[0] + self.constant
 
     def with_gradient(self, covariance: Array) -> tuple[float, Array]:
-        (wide, wide_slope), (narrow, narrow_slope) = (
-            self._sum(covariance + h, True) for h in (covariance, self.finest)
-        )
+        wide, wide_slope = self._sum(2 * covariance, True)
+        narrow, narrow_slope = self._sum(covariance + self.finest, True)
         return wide - 2 * narrow + self.constant, 2 * (wide_slope - narrow_slope)
 
     def _sum(self, covariance: Array, gradient: bool) -> tuple[float, Array]:

@@ -30,11 +30,8 @@ def silverman(sample: StandardSample) -> Array:
 def sheather_jones(sample: StandardSample, spectrum: Spectrum) -> Array:
     """The solve-the-equation plug-in, as R's `bw.SJ`, with its double sums read from the spectrum."""
     squared, n = spectrum.t[0] ** 2, sample.n
-    scale = (
-        classic_scale(sample.z[0], sample.mass)
-        if len(sample.axes[0].firsts) > 1
-        else sample.classic[0] / sample.scales[0]
-    )
+    has_gaps = len(sample.axes[0].firsts) > 1
+    scale = classic_scale(sample.z[0], sample.mass) if has_gaps else sample.classic[0] / sample.scales[0]
 
     def roughness(order: int, pilot: float) -> float:
         """∫ of the square of the density's second or third derivative."""

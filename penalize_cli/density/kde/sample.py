@@ -58,9 +58,7 @@ class StandardSample:
             if not all(1e-4 <= h / scale <= 100 for h in grid):
                 limits = f"from {1e-4 * scale:.2g} to {100 * scale:.2g}"
                 raise InputError(f"`grid` is in the units of {name}, and must lie {limits}")
-            gap = max(
-                10 * max(grid, default=0) / scale, 10 * WIDEST if d == 1 else 10
-            )  # where a kernel is as good as 0
+            gap = 10 * max(max(grid, default=0) / scale, WIDEST if d == 1 else 1)  # where a kernel is as good as 0
             axes.append(Axis.of(values, scale, steps[name] or spacing, gap, low[j], high[j], periodic[j]))
             doubts += _gap_notes(name, axes[-1])
         doubts += rounding_notes("bandwidth", steps)

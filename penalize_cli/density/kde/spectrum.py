@@ -36,12 +36,9 @@ class Spectrum:
     def of(cls, sample: StandardSample, kernel: Kernel, spacing: float, margin: float, frame: Array) -> "Spectrum":
         """The grid's axes are the columns of `frame`, so that it can follow a thin, slanting scatter."""
         d, inverse = sample.d, np.linalg.inv(frame)
-        slanted = not np.array_equal(frame, np.eye(d))
-        framed = (
-            replace(sample, z=inverse @ sample.z, axes=[replace(a, step=0.0) for a in sample.axes])
-            if slanted
-            else sample
-        )
+        framed = sample
+        if not np.array_equal(frame, np.eye(d)):
+            framed = replace(sample, z=inverse @ sample.z, axes=[replace(a, step=0.0) for a in sample.axes])
         grid = FourierGrid.of(framed, spacing, margin, MOST_CELLS[d])
         frequencies, transform = list(grid.frequencies), np.fft.rfftn(grid.binned(framed.z, framed.mass))
         power = (transform.real**2 + transform.imag**2) / grid.copies

@@ -27,11 +27,7 @@ SENTENCES = {
     "at-edge.largest": "The largest model was selected. " + ADD_MODELS,
     "short-list.models": "With {count} models no slope can be trusted. " + ADD_MODELS,
     "no-linear-tail.bend": (
-        "The contrast still bends: the middle third of the list is {ratio:.1f} times steeper than the last. "
-        + ADD_MODELS
-    ),
-    "no-linear-tail.flat": (
-        "The contrast still bends: the middle third of the list is far steeper than the last. " + ADD_MODELS
+        "The contrast still bends: the middle third of the list is steeper than the last. " + ADD_MODELS
     ),
     "no-linear-tail.late": "The selected model is among those from which the slope was read. " + ADD_MODELS,
     "no-linear-tail.neighbours": (
