@@ -10,6 +10,7 @@ from pathlib import Path
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.stopping import on_stop
 from penalize_cli.data.text import listing
+from penalize_cli.io.source import contents
 
 
 def checked(option: str, name: str, suffixes: Collection[str], inputs: Sequence[str]) -> Path:
@@ -17,9 +18,10 @@ def checked(option: str, name: str, suffixes: Collection[str], inputs: Sequence[
     if path.suffix.lower() not in suffixes:
         raise InputError(f'`{option}` "{name}" must end in one of {listing(suffixes)}')
     try:
+        for source in inputs:
+            if _is_within(path, source):
+                raise InputError(f'`{option}` "{name}" would overwrite or add to the input "{source}"; name another')
         if path.exists():
-            if any(_is_same(path, source) for source in inputs):
-                raise InputError(f'`{option}` "{name}" is the input file, which would be lost; name another')
             if not path.is_file():
                 raise InputError(f'`{option}` "{name}" is a folder or a device; name a file')
             path.open("ab").close()
@@ -29,10 +31,14 @@ def checked(option: str, name: str, suffixes: Collection[str], inputs: Sequence[
     return path
 
 
-def _is_same(path: Path, source: str) -> bool:
-    if source == "-":
-        return os.path.samestat(path.stat(), os.fstat(0))
-    return os.path.exists(source) and path.samefile(source)
+def _is_within(path: Path, source: str) -> bool:
+    """Whether a path is an input or lies inside it, by whatever links either is reached."""
+    if source != "-" and not os.path.exists(source):
+        return False
+    members = [0] if source == "-" else [source, *contents(source)]
+    places = {*Path(os.path.abspath(path)).parents, path.resolve(), *path.resolve().parents}
+    found = [place.stat() for place in places if place.exists()]
+    return any(os.path.samestat(member, place) for member in map(os.stat, members) for place in found)
 
 
 def write_whole(option: str, path: Path, write: Callable[[Path], None]) -> None:

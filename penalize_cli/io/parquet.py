@@ -2,7 +2,6 @@
 
 import copy
 import os
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ import pyarrow.parquet as pq
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.arrow import Cells, strings
 from penalize_cli.io.options import ReadOptions
-from penalize_cli.io.source import Source, reading
+from penalize_cli.io.source import Source, contents, reading
 from penalize_cli.io.table import Table
 
 BLOCK_VALUES = 1 << 19  # about as many as a block of text has
@@ -56,9 +55,10 @@ class ParquetTable(Table):
         for mark, kind in VERSIONED.items():
             if any(Path(name).glob(mark)):
                 raise InputError(f"{name} is {kind} table, whose folder keeps deleted rows too; export it as Parquet")
-        paths = [path.relative_to(name) for path in _files_in(Path(name), [])]
         files = []
-        for path in sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))):
+        for path in (Path(found).relative_to(name) for found in contents(name) if os.path.isfile(found)):
+            if any(part.startswith("_") and "=" not in part for part in path.parts):
+                continue
             source = Source.at(str(name / path))
             if path.suffix in (".parquet", ".pq") or source.raw().read(4) == b"PAR1":
                 pairs = (map(unquote, part.split("=", 1)) for part in path.parts[:-1] if "=" in part)
@@ -114,18 +114,6 @@ class ParquetTable(Table):
                 pieces[-1].groups[group] = rows
                 first_row += rows
         return parts
-
-
-def _files_in(folder: Path, above: list[Path]) -> Iterator[Path]:
-    """A link to a folder is followed, unless it leads to files that are read anyway, as `latest` may."""
-    above = [*above, folder.resolve()]
-    for path in folder.iterdir():
-        if path.name[0] in "._" and "=" not in path.name:
-            continue
-        if path.is_file():
-            yield path
-        elif path.is_dir() and not (path.is_symlink() and any(map(path.resolve().is_relative_to, above))):
-            yield from _files_in(path, above)
 
 
 def _keys(names: Sequence[str]) -> Iterator[Key]:

@@ -1,5 +1,6 @@
 """Bytes from a path or a pipe, with any compression undone."""
 
+import glob
 import io
 import os
 import re
@@ -37,6 +38,25 @@ def reading(name: str) -> Iterator[None]:
             raise InputError(f"cannot read {name}: {os.strerror(error.errno)}; check the path") from None
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"cannot read {name}, which may be truncated or damaged: {cause}") from None
+
+
+def contents(folder: str) -> list[str]:
+    """Its files and folders, in the order of the numbers in their paths. Each comes once, whatever links lead to it."""
+    found = glob.glob(os.path.join(glob.escape(folder), "**", "*"), recursive=True)
+    plainest_last = sorted(filter(os.path.exists, found), key=lambda path: (-path.count("="), len(path)), reverse=True)
+    distinct = {os.path.realpath(path): path for path in plainest_last}
+    return sorted(distinct.values(), key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path))
+
+
+def arrow_reader(content: bytes) -> pa.BufferReader:
+    """Of a copy that Arrow owns.
+
+    Its threads may release a buffer after the call has returned. Releasing one of Python's takes the interpreter's
+    lock, and to ask for that during exit aborts the process.
+    """
+    buffer = pa.allocate_buffer(len(content))
+    pa.FixedSizeBufferWriter(buffer).write(content)
+    return pa.BufferReader(buffer)
 
 
 @dataclass

@@ -20,7 +20,7 @@ from penalize_cli.io.footer import Ending, Footer, inner_total
 from penalize_cli.io.layout import HASH, SPACES, Row, recognise
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.rows import Rows
-from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Pipe, Source, reading
+from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Pipe, Source, arrow_reader, reading
 from penalize_cli.io.spelling import MISSING, MISSING_NUMBER
 from penalize_cli.io.table import Table
 
@@ -143,7 +143,7 @@ class TextTable(LineTable):
         for parsed in ([numeric, ()] if numeric else [()]) if width <= WIDE else ():
             with suppress(pa.ArrowInvalid):
                 table = pcsv.read_csv(
-                    pa.BufferReader(block),
+                    arrow_reader(block),
                     pcsv.ReadOptions(column_names=list(map(str, range(width))), block_size=max(1 << 19, width << 10)),
                     pcsv.ParseOptions(delimiter=self.layout.delimiter, ignore_empty_lines=width > 1),
                     pcsv.ConvertOptions(

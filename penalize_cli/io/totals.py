@@ -11,6 +11,7 @@ import pyarrow.csv as pcsv
 from penalize_cli.data.arrays import Array
 from penalize_cli.io.arrow import Cells, binary, floats
 from penalize_cli.io.layout import Layout, Row
+from penalize_cli.io.source import arrow_reader
 from penalize_cli.io.spelling import PLAIN
 
 _TOTAL = r"((grand|sub|overall)[ -]?)?tota(l[se]?|al|lt)\b"
@@ -71,7 +72,7 @@ def _columns(block: bytes, positions: list[int], layout: Layout) -> Array:
     names = list(map(str, positions))
     with suppress(pa.ArrowInvalid):
         table = pcsv.read_csv(
-            pa.BufferReader(block if block.isascii() else block.decode(errors="replace").encode()),
+            arrow_reader(block if block.isascii() else block.decode(errors="replace").encode()),
             pcsv.ReadOptions(column_names=list(map(str, range(len(layout.headers)))), use_threads=False),
             pcsv.ParseOptions(delimiter=layout.delimiter, invalid_row_handler=lambda _: "skip"),
             pcsv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),

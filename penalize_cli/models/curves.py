@@ -51,7 +51,7 @@ class Pieces(Function):
             self.coefficients.ndim == 2
             and self.coefficients.size > 0
             and self.breaks.shape == (len(self.coefficients) + 1,)
-            and bool(np.all(np.diff(self.breaks) >= 0))
+            and bool(np.all(np.diff(self.breaks) >= -1e-6))  # ties may be out of order by their rounding
             and self.span > 0
             and 0 <= self.variable < width
         )

@@ -1,7 +1,14 @@
+import sys
+from pathlib import Path
+
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
 
 from penalize_cli.data.columns import Column
 from penalize_cli.io import write
+from penalize_cli.io.source import arrow_reader
 
 
 def test_a_group_pays_only_for_its_own_labels(tmp_path, monkeypatch):
@@ -11,3 +18,24 @@ def test_a_group_pays_only_for_its_own_labels(tmp_path, monkeypatch):
     write.write_columns(path := tmp_path / "out.csv", [[column]])
     assert path.read_text().split() == ['"at"', '"\'=7"', '""', '"\'=2"', '"\'=7"']
     assert len(seen) < 10
+
+
+@pytest.mark.parametrize("command", ["slope parts --shape D", "pco parts --x x", "predict m.json parts"])
+@pytest.mark.parametrize("output", ["parts/a.parquet", "parts/new.parquet", "link/a.parquet", "elsewhere/b.parquet"])
+def test_no_output_goes_inside_an_input_folder(run, random, command, output):
+    for path in map(Path, ("parts/a.parquet", "elsewhere/b.parquet")):
+        path.parent.mkdir()
+        pq.write_table(pa.table({"x": random.random(30), "y": random.random(30)}), path)
+    Path("link").symlink_to("parts")
+    Path("parts/k=2").symlink_to("../elsewhere")
+    before = {path: path.read_bytes() for path in Path().glob("*/*.parquet")}
+    ran = run(f"{command} --output {output}")
+    assert (ran.code, "add to the input" in ran.err) == (2, True)
+    assert {path: path.read_bytes() for path in Path().glob("*/*.parquet")} == before
+
+
+def test_no_thread_of_arrow_holds_a_python_object():
+    content = b"1,2\n" * 100
+    references = sys.getrefcount(content)
+    reader = arrow_reader(content)
+    assert (sys.getrefcount(content), reader.read()) == (references, content)
