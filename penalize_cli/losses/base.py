@@ -1,7 +1,9 @@
 """What a fit minimises: the one interface through which the rest of the package sees a response."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -25,11 +27,15 @@ class Loss(ABC):
     scale: ClassVar[str] = ""  # what η is, in words, unless it is in the units of y
     ratio: ClassVar[str] = ""  # what the exponential of a coefficient is, if anything
     is_quadratic: ClassVar[bool] = False  # least squares: one Newton step is exact, and y − η is the noise
-    pools: ClassVar[bool] = False  # rows that share an η may be replaced by their mean, a single number
 
     @property
     def width(self) -> int:
         return 1
+
+    @property
+    def rank(self) -> int:
+        """How many entries of η a fit can tell apart."""
+        return self.width
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -44,31 +50,67 @@ class Loss(ABC):
 
     @abstractmethod
     def deviance(self, y: Array, mean: Array) -> Array:
-        """Twice the loss, from fitted values."""
+        """Twice the loss. For a likelihood, the loss is its negative logarithm but for terms free of the fit."""
+
+    @abstractmethod
+    def score(self, y: Array, mean: Array) -> Array:
+        """Minus the loss's gradient in η."""
+
+    @abstractmethod
+    def information(self, y: Array, mean: Array) -> Array:
+        """Its second derivative in each entry of η. For a likelihood it is the expected one, Fisher's."""
+
+    @abstractmethod
+    def squared_residuals(self, y: Array, mean: Array) -> Array:
+        """Pearson's. Their mean is the dispersion φ: what a degree of freedom gains in deviance by chance."""
 
     def value(self, y: Array, predictor: Array) -> Array:
-        """Half the deviance. For a likelihood, that is its negative logarithm but for terms free of η."""
         return self.deviance(y, self.mean(predictor)) / 2
 
-    @abstractmethod
     def gradient(self, y: Array, predictor: Array) -> Array:
-        """Of the value, in η."""
+        return -self.score(y, self.mean(predictor))
 
-    @abstractmethod
     def curvature(self, y: Array, predictor: Array) -> Array:
-        """The second derivative in each entry of η. For a likelihood it is the expected one, Fisher's information."""
+        return self.information(y, self.mean(predictor))
+
+    def pearson(self, y: Array, predictor: Array) -> Array:
+        return self.squared_residuals(y, self.mean(predictor))
+
+    def hessians(self, mean: Array) -> Array:
+        """Each row's whole matrix of second derivatives, for a loss whose `width` is more than 1."""
+        raise NotImplementedError
+
+    def deviance_of(self, y: Array) -> Callable[[Array], Array]:
+        """`deviance`, for many fits to one response."""
+        return partial(self.deviance, y)
 
     def error(self, y: Array, mean: Array) -> Array:
         """The figure that users know: the squared error, the log loss, the pinball loss, or else the deviance."""
         return self.deviance(y, mean)
 
-    def pearson(self, y: Array, predictor: Array) -> Array:
-        """Terms whose mean at the true η is the dispersion φ: what a degree of freedom gains in deviance by chance."""
-        return self.gradient(y, predictor) ** 2 / self.curvature(y, predictor)
-
     def constant(self, y: Array, weights: Array | None = None) -> Array:
         """The one fitted value that has the least loss."""
         return np.asarray(np.average(y, weights=weights))
+
+    def as_fitted(self, y: Array) -> Array:
+        """The fitted values of a perfect fit."""
+        return y
+
+    def event(self, y: Array, units: Array) -> float:
+        """The least step of y × units from an end, up to 1. Under a hundredth of the mean, it is as good as none."""
+        if not self.ends:
+            return 1.0
+        distances = np.min([np.abs(y - end) for end in self.ends], axis=0) * units
+        least = distances.min(initial=1, where=distances > 0)
+        return float(min(max(least, distances.mean() / 100), 1))
+
+    def half_event(self, mean: Array) -> tuple[float, Array]:
+        """A weight and a response which together hold half an event, for rows with this overall mean."""
+        return 0.5 / min(abs(float(mean) - end) for end in self.ends), mean
+
+    def uncertainty(self, mean: Array) -> Array | None:
+        """The variance of the count of events in a row, if a fit can take that for certain."""
+        return None
 
     def allows(self, y: Array) -> Array:
         low, high = self.support
@@ -86,8 +128,6 @@ class ExponentialFamily(Loss):
     The loss follows from the convex conjugate of the cumulant function. Its derivative is the natural parameter θ,
     which is η itself under the canonical link; a family with another link overrides `natural` and `natural_slope`.
     """
-
-    pools = True
 
     @abstractmethod
     def variance(self, mean: Array) -> Array:
@@ -109,15 +149,20 @@ class ExponentialFamily(Loss):
         return self.conjugate(mean) + self.natural(mean) * (y - mean)
 
     def deviance(self, y: Array, mean: Array) -> Array:
-        return 2 * (self.conjugate(y) - self.log_likelihood(y, mean))
+        return self.deviance_of(y)(mean)
 
-    def gradient(self, y: Array, predictor: Array) -> Array:
-        mean = self.mean(predictor)
-        return (mean - y) * self.natural_slope(mean)
+    def deviance_of(self, y: Array) -> Callable[[Array], Array]:
+        best = self.conjugate(y)
+        return lambda mean: 2 * (best - self.log_likelihood(y, mean))
 
-    def curvature(self, y: Array, predictor: Array) -> Array:
-        mean = self.mean(predictor)
+    def score(self, y: Array, mean: Array) -> Array:
+        return (y - mean) * self.natural_slope(mean)
+
+    def information(self, y: Array, mean: Array) -> Array:
         return self.variance(mean) * self.natural_slope(mean) ** 2
+
+    def squared_residuals(self, y: Array, mean: Array) -> Array:
+        return (y - mean) ** 2 / self.variance(mean)
 
     def quantiles(self, tails: Array, mean: Array, dispersion: Array) -> Array:
         """Of a new response of unit weight: a row for each probability in `tails`, a column for each mean."""
@@ -147,6 +192,9 @@ class LogLinear(ExponentialFamily):
 
     def mean(self, predictor: Array) -> Array:
         return np.exp(np.clip(predictor, -230, 230))  # within the 10¹⁰⁰ that any column may reach
+
+    def uncertainty(self, mean: Array) -> Array | None:
+        return mean if self.ends else None
 
 
 def x_log_x(x: Array) -> Array:

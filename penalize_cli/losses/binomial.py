@@ -29,6 +29,9 @@ class Binomial(ExponentialFamily):
     def variance(self, mean: Array) -> Array:
         return mean * (1 - mean)
 
+    def uncertainty(self, mean: Array) -> Array:
+        return self.variance(mean)
+
     def quantiles(self, tails: Array, mean: Array, dispersion: Array) -> Array:
         return 1.0 * (tails[:, None] > 1 - mean)  # one trial cannot be overdispersed
 

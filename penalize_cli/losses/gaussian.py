@@ -1,5 +1,6 @@
 """Least squares."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,8 +20,8 @@ class Gaussian(ExponentialFamily):
     def conjugate(self, mean: Array) -> Array:
         return mean**2 / 2
 
-    def deviance(self, y: Array, mean: Array) -> Array:
-        return (y - mean) ** 2
+    def deviance_of(self, y: Array) -> Callable[[Array], Array]:
+        return lambda mean: (y - mean) ** 2  # a difference of squares would lose the digits of a close fit
 
     def segment_cost(self, total: Array, weight: Array) -> Array:
         return -(total * total / weight)  # the inner loop of every segmentation

@@ -1,117 +1,151 @@
-"""A response under its likelihood, and what a fit to it is worth."""
+"""A response under its loss, and what a fit to it is worth. A fit is given by its fitted values, `mean`."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.losses import Likelihood
+from penalize_cli.losses import ExponentialFamily, Loss
 
-MANY, LARGEST_SHARE = 100, 0.2  # among so many terms of a χ², chance seldom gives one a fifth of the sum
-FINEST = 0.01  # of the mean: a smaller event is as good as none, and half of it could be lost to rounding
+MANY = 100  # among so many terms of a χ²,
+LARGEST_SHARE = 0.2  # chance seldom gives one this share of the sum
 
 
 @dataclass(frozen=True)
 class Response:
-    """Means per unit of weight. An entry may pool rows that share their predictors: no fit can tell them apart."""
+    """Values for each unit of weight. An entry may pool rows that share their predictors: no fit tells them apart."""
 
-    likelihood: Likelihood
+    loss: Loss
     y: Array
     weights: Array
     counts: Array  # the rows in each entry
-    scatter: Array | float = 0.0  # Σ w (y − its entry's mean)², for each entry
+    scatter: Array | None = None  # Σ w (y − its entry's mean)², for each entry
     within: float = 0.0  # the deviance of the rows about their entries' means
     event: float = 1.0  # what one event adds to Σ w y: less than 1 where y is a rate or a share of unnamed units
+    offset: Array | float = 0.0  # a known part of the predictor
+    has_dispersion: bool = True  # single trials have none to estimate
 
     @classmethod
     def of(cls, data: Data) -> "Response":
         """Of the rows. If all are at one end of the support, they are taken half an event away from it."""
-        law, y, ones = data.loss, data.y[0].values, np.ones(data.n)
-        units = data.trials or data.exposure
-        weights = (ones if data.mass is None else data.mass) * (units.values if units else 1)
-        event = 1.0
-        if law.is_bounded:
-            distances = np.minimum(y - law.support[0], law.support[1] - y) * (units.values if units else 1)
-            least = distances.min(initial=1, where=distances > 0)
-            event = float(min(max(least, FINEST * distances.mean()), 1))
-        if law.is_bounded and y.min() == y.max() and y[0] in law.support:
+        loss = data.loss
+        y = data.response.values
+        column = data.trials or data.exposure
+        units = column.values if column else np.ones(data.n)
+        weights = units if data.mass is None else data.mass * units
+        event = loss.event(y, units)
+        has_dispersion = not (loss.ends and np.all(units == 1) and np.isin(loss.as_fitted(y), loss.ends).all())
+        if y[0] in loss.ends and np.ptp(y) == 0:
             y = np.abs(y - 0.5 / (weights.sum() + 1))
-        return cls(law, y, weights, data.counts.values if data.counts else ones, event=event)
+        counts = data.counts.values if data.counts else np.ones(data.n)
+        offset = 0.0 if data.offset is None else data.offset
+        return cls(loss, y, weights, counts, event=event, offset=offset, has_dispersion=has_dispersion)
 
     @property
-    def loss(self) -> Likelihood:
-        return self.likelihood
+    def likelihood(self) -> ExponentialFamily:
+        """The loss, for a method that works on the means of rows."""
+        assert isinstance(self.loss, ExponentialFamily)
+        return self.loss
 
     @cached_property
     def n(self) -> int:
         return round(self.counts.sum())
 
     @cached_property
-    def mean(self) -> float:
-        return float(np.average(self.y, weights=self.weights))
+    def mean(self) -> Any:
+        """The best constant: a number, or a row of them."""
+        return self.loss.constant(self.y, self.weights)[()]
 
     @cached_property
-    def _saturated(self) -> Array:
-        return self.likelihood.conjugate(self.y)
+    def null_deviance(self) -> float:
+        return self.deviance(np.asarray(self.mean))
 
     def deviance(self, mean: Array) -> float:
-        if not self.likelihood.is_bounded:  # a difference of squares would lose the digits of a close fit
-            return self.within + float(self.weights @ self.likelihood.deviance(self.y, mean))
-        return self.within + max(0, 2 * self.weights @ (self._saturated - self.likelihood.log_likelihood(self.y, mean)))
+        return self.within + max(float(self.weights @ self._deviances(mean)), 0)
+
+    @cached_property
+    def _deviances(self) -> Any:
+        return self.loss.deviance_of(self.y)
+
+    def scores(self, mean: Array) -> Array:
+        """The gradient of −deviance/2 in each entry's predictor."""
+        return (self.weights * self.loss.score(self.y, mean).T).T
+
+    def information(self, mean: Array) -> Array:
+        """The curvature of deviance/2 in each entry's predictor."""
+        return (self.weights * self.loss.information(self.y, mean).T).T
 
     def pearson(self, mean: Array) -> float:
         """Pearson's statistic. One event where a fit expects next to none would swamp it, so a few terms are capped."""
-        terms = (self.scatter + self.weights * (self.y - mean) ** 2) / self.likelihood.variance(mean)
-        if self.likelihood.is_bounded and len(terms) >= MANY and terms.max() > LARGEST_SHARE * terms.sum():
+        terms = self.weights * self.loss.squared_residuals(self.y, mean)
+        if self.scatter is not None:
+            terms += self.scatter / self.likelihood.variance(mean)
+        if self.loss.ends and len(terms) >= MANY and terms.max() > LARGEST_SHARE * terms.sum():
             terms = np.minimum(terms, LARGEST_SHARE * np.sort(terms)[:-3].sum() * self.counts)
         return float(terms.sum())
+
+    def dispersion(self, mean: Array, freedom: float) -> float:
+        """φ, by Pearson's statistic. For a smoother A, the freedom is 2 Tr A − Tr AᵀA."""
+        if not self.has_dispersion:
+            return 1.0
+        estimate = self.pearson(mean) / max(self.n - freedom, 1)
+        # Where a fit makes many counts certain, the statistic falls short whatever the dispersion.
+        nominal = self.loss.dispersion_range[0] * self.event
+        if estimate < nominal and self.informative(mean) < 0.9 * self.n:
+            return nominal
+        return max(estimate, 1e-9 * nominal, 1e-300)
 
     def informative(self, mean: Array) -> float:
         """How many rows a fit has left to learn from: those whose outcome it takes for certain do not count.
 
-        A row counts in full when its information reaches 1/4, that of a fair coin.
+        A row counts in full when its outcome is as uncertain as a fair coin's.
         """
-        if not self.likelihood.is_bounded:
+        uncertainty = self.loss.uncertainty(mean)
+        if uncertainty is None:
             return self.n
-        return float(np.minimum(self.counts, 4 / self.event * self.weights * self.likelihood.variance(mean)).sum())
-
-    @property
-    def prior_weight(self) -> float:
-        """The weight at which the overall mean is half an event away from the nearer end of the support."""
-        low, high = self.likelihood.support
-        return 0.5 * self.event / min(self.mean - low, high - self.mean)
+        coins = np.minimum(self.counts, 4 / self.event * self.weights * uncertainty.T)
+        return float(coins.sum()) * self.loss.rank / self.loss.width
 
     def softened(self, leverage: Array) -> "Response":
         """With half an event for each parameter, shared out by leverage: Jeffreys's prior, taken at the null model.
 
         No entry is then at an end of the support, so every maximum of the likelihood is finite.
         """
-        prior = self.prior_weight * leverage
-        y = (self.weights * self.y + prior * self.mean) / (self.weights + prior)
-        return replace(self, y=y, weights=self.weights + prior)
+        weight, centre = self.loss.half_event(self.mean)
+        prior = weight * self.event * leverage
+        y = self.loss.as_fitted(self.y)
+        shifts = (centre - y).T * prior / (self.weights + prior)
+        return replace(self, y=y + shifts.T, weights=self.weights + prior)
 
     def cell_means(self, totals: Array, weights: Array) -> tuple[Array, Array]:
         """The means of cells from their Σ w y and Σ w, and which were at an end of the support and are softened."""
-        means, (low, high) = totals / weights, self.likelihood.support
-        pure = (means <= low + 1e-12 * abs(self.mean)) | (means >= high - 1e-12)
-        return np.where(pure, (totals + self.prior_weight * self.mean) / (weights + self.prior_weight), means), pure
+        means = totals / weights
+        pure = np.zeros(len(means), bool)
+        for end in self.loss.ends:
+            pure |= np.abs(means - end) <= 1e-12 * abs(self.mean - end)
+        if not pure.any():
+            return means, pure
+        prior = self.loss.half_event(self.mean)[0] * self.event
+        return np.where(pure, (totals + prior * self.mean) / (weights + prior), means), pure
 
     @cached_property
     def _moments(self) -> Array:
         first = self.weights * self.y
-        return np.array([self.counts, self.weights, first, first * self.y + self.scatter])
+        second = first * self.y if self.scatter is None else first * self.y + self.scatter
+        return np.array([self.counts, self.weights, first, second])
 
     @cached_property
     def best_log_likelihood(self) -> float:
         """That of a fit through every row: half the deviance of any fit is its distance below this."""
-        return self.within / 2 + float(self.weights @ self._saturated)
+        return self.within / 2 + float(self.weights @ self.likelihood.conjugate(self.y))
 
     def pooled(self, starts: Array) -> "Response":
-        """With each run of entries made one. The runs begin at `starts`."""
+        """With each run of entries made one. The runs begin at `starts`, and there is no offset."""
         counts, weights, first, second = np.add.reduceat(self._moments, starts, axis=1)
-        y = np.clip(first / weights, *self.likelihood.support)
+        y = np.clip(first / weights, *self.loss.support)
         within = 2 * (self.best_log_likelihood - float(weights @ self.likelihood.conjugate(y)))
         scatter = np.maximum(second - first * y, 0)
-        return Response(self.likelihood, y, weights, counts, scatter, max(within, 0), self.event)
+        return replace(self, y=y, weights=weights, counts=counts, scatter=scatter, within=max(within, 0))

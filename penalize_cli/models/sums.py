@@ -1,5 +1,6 @@
 """Functions made of others: additive models, averages of models, and one function of another."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ class Sum(Function):
 
     def __call__(self, x: Array) -> Array:
         terms = (weight * part(x) for weight, part in zip(self.weights, self.parts, strict=True))
-        return sum(terms, np.full(len(x), self.intercept))
+        return sum(terms, np.asarray(self.intercept)) if self.parts else np.full(len(x), self.intercept)
 
     def is_sound(self, width: int) -> bool:
         return self.weights.shape == (len(self.parts),) and all(part.is_sound(width) for part in self.parts)
@@ -36,8 +37,27 @@ class Composed(Function):
         return self.inner.is_sound(width) and self.outer.is_sound(1)
 
 
+@dataclass(frozen=True)
+class Stack(Function):
+    """A predictor of several entries, such as one for each class: its value has a column for each part."""
+
+    kind = "stack"
+    parts: tuple[Function, ...]
+
+    def __call__(self, x: Array) -> Array:
+        return np.column_stack([part(x) for part in self.parts])
+
+    def is_sound(self, width: int) -> bool:
+        return len(self.parts) > 1 and all(part.is_sound(width) for part in self.parts)
+
+
+def stacked(build: Callable[[Array], Function], coefficients: Array) -> Function:
+    """The function of a vector of coefficients, or the stack of those of a matrix's columns."""
+    return build(coefficients) if coefficients.ndim == 1 else Stack(tuple(map(build, coefficients.T)))
+
+
 def constant(value: float) -> Sum:
     return Sum((), np.empty(0), float(value))
 
 
-KINDS = (Sum, Composed)
+KINDS = (Sum, Composed, Stack)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.losses.response import Response
 
 HELD_CELLS = 5e7  # a matrix up to this size (400 MB) is kept; a larger one is built again on each pass
 SMALL_CELLS = 1e5  # up to this size, sparse arithmetic is slower than dense
@@ -39,7 +40,7 @@ class Matrix:
         return np.max([_dense(abs(block).max(axis=1)).ravel() for _, block in self], axis=0)
 
     def times(self, coefficients: Array) -> Array:
-        return np.concatenate([coefficients @ block for _, block in self])
+        return np.concatenate([(coefficients.T @ block).T for _, block in self])
 
     def sums(self, values: Array) -> Array:
         """Xᵀ values."""
@@ -63,28 +64,54 @@ class Information:
 
     def __init__(self, matrix: Matrix, weights: Array) -> None:
         self.matrix, self.weights = matrix, weights
-        self._place, self._known = np.full(matrix.columns, -1), np.empty((0, matrix.columns))
+        self.size = matrix.columns * weights[0].size
+        self._place = np.full(self.size, -1)
+        self._known = np.empty((0, self.size))
 
     def rows(self, columns: Array) -> Array:
         new = columns[self._place[columns] < 0]
         if len(new):
             new = np.flatnonzero(self._place < 0) if self.matrix.columns <= FEW_COLUMNS else new
             self._place[new] = len(self._known) + np.arange(len(new))
-            self._known = np.vstack([self._known, self.matrix.gram(self.weights, new)])
+            self._known = np.vstack([self._known, self._gram(new)])
         return self._known[self._place[columns]]
+
+    def _gram(self, columns: Array) -> Array:
+        return self.matrix.gram(self.weights, columns)
 
     def among(self, columns: Array) -> Array:
         return self.rows(columns)[:, columns]
 
     def diagonal(self) -> Array:
-        if len(self._known) == self.matrix.columns:
-            return self._known[self._place, np.arange(self.matrix.columns)]
-        return np.sum([block**2 @ self.weights[rows] for rows, block in self.matrix], axis=0)
+        if len(self._known) == self.size:
+            return self._known[self._place, np.arange(self.size)]
+        return np.sum([block**2 @ self.weights[rows] for rows, block in self.matrix], axis=0).ravel()
 
     def variances(self, columns: Array, strengths: Array | float = 0.0) -> Array:
         """Of the fit of the given columns at each row, under a ridge. Times the row's weight, it is its leverage."""
         root = inverse_root(self.among(columns), strengths)
         return np.concatenate([np.sum((root.T @ block[columns]) ** 2, axis=0) for _, block in self.matrix])
+
+
+class JointInformation(Information):
+    """For a predictor of K entries, where each row's W is a matrix. Entry k of column j has the place j K + k."""
+
+    def __init__(self, matrix: Matrix, response: Response, mean: Array) -> None:
+        super().__init__(matrix, response.information(mean))
+        self.response = response
+        self.mean = mean
+
+    def _gram(self, places: Array) -> Array:
+        width = self.mean.shape[1]
+        columns, position = np.unique(places // width, return_inverse=True)
+        total = np.zeros((len(columns), width, self.matrix.columns, width))
+        for rows, block in self.matrix:
+            hessians = self.response.loss.hessians(self.mean[rows]) * self.response.weights[rows, None, None]
+            chosen = block[columns]
+            for a, b in zip(*np.triu_indices(width), strict=True):
+                total[:, a, :, b] += _dense((chosen * hessians[:, a, b]) @ block.T)
+                total[:, b, :, a] = total[:, a, :, b]
+        return total[position, places % width].reshape(len(places), self.size)
 
 
 def _dense(values: Any) -> Array:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.solvers.irls import Fit, Irls
 from penalize_cli.solvers.matrix import solve
+from penalize_cli.solvers.newton import Newton, Solution
 from penalize_cli.solvers.penalties import Ridge
 
 DORMANT = 0.01  # degrees of freedom at which a fading block waits, in case the others' changes revive it
@@ -26,21 +26,23 @@ def block_ridge(blocks: Array, strengths: Array) -> Ridge:
     return Ridge(columns, strengths[blocks[columns]])
 
 
-def block_strengths(irls: Irls, blocks: Array, dispersion: Callable[[Fit, float], float]) -> tuple[Array, Fit]:
+def block_strengths(
+    newton: Newton, blocks: Array, dispersion: Callable[[Solution, float], float]
+) -> tuple[Array, Solution]:
     """The strengths, and their fit. Block 0 is not shrunk. `dispersion` gives φ from a fit and its degrees of freedom.
 
     Each round settles the strengths on the quadratic expansion of the deviance, without a pass over the rows.
     """
-    fit, n = irls.null, irls.response.n
-    sizes = np.bincount(blocks, irls.information(fit.mean).diagonal())
+    fit, n = newton.null, newton.response.n
+    sizes = np.bincount(blocks, newton.information(fit.mean).diagonal())
     # From too smooth a start, a wiggle is never found; from too rough a one, few rows are interpolated.
     strengths = np.r_[0, sizes[1:] / n * 10 * len(blocks) / n]
     before, pruned = np.full(len(sizes), np.inf), False
     for rounds_left in range(MOST_ROUNDS, -1, -1):
-        fit = irls.fit(ridge := block_ridge(blocks, strengths), fit)
+        fit = newton.fit(ridge := block_ridge(blocks, strengths), fit)
         if pruned:
             break
-        information = irls.information(fit.mean)
+        information = newton.information(fit.mean)
         freedom = np.bincount(blocks, np.diag(ridge.shrinkage(information)))
         gram = information.among(ridge.columns)
         expansion = _Expansion(gram, gram @ fit.coefficients + fit.score, blocks, dispersion(fit, freedom.sum()))

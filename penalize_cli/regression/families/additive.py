@@ -26,8 +26,8 @@ from penalize_cli.regression.families.deviances import Dispersion, deviance_path
 from penalize_cli.regression.families.linear import with_headroom
 from penalize_cli.regression.solvers.paths import Step, ridge_path
 from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
-from penalize_cli.solvers.irls import Fit, Irls
 from penalize_cli.solvers.matrix import Matrix, inverse_root
+from penalize_cli.solvers.newton import Newton, Solution
 from penalize_cli.solvers.penalties import Ridge
 from penalize_cli.solvers.variances import block_ridge, block_strengths
 from penalize_cli.terms.additive import AdditiveBasis, with_trend
@@ -55,19 +55,19 @@ class _Smooths:
         if data.likelihood == "gaussian":
             self.origin, self.unit = matrix.centre, float(data.y[0].values.std())
             self.response = replace(self.response, y=(self.response.y - self.origin) / self.unit)
-        self.irls, dispersion = Irls(self.rows, self.response).reduced(), Dispersion(data)
+        self.newton, dispersion = Newton(self.rows, self.response).reduced(), Dispersion(data)
 
-        def scale(fit: Fit, freedom: float) -> float:
-            return dispersion.at(Step.of(self.irls, fit, freedom))
+        def scale(fit: Solution, freedom: float) -> float:
+            return dispersion.at(Step.of(self.newton, fit, freedom))
 
-        strengths, self.fit = block_strengths(self.irls, basis.blocks, scale)
+        strengths, self.fit = block_strengths(self.newton, basis.blocks, scale)
         self.ridge = block_ridge(basis.blocks, strengths)
         self.freedom = self.shares(self.ridge, self.fit.mean)
         self.dispersion = scale(self.fit, self.freedom.sum() + 1)
 
     def shares(self, ridge: Ridge, mean: Array) -> Array:
         """Each variable's degrees of freedom."""
-        diagonal, owners = np.diag(ridge.shrinkage(self.irls.information(mean, 0.1))), self.basis.owners
+        diagonal, owners = np.diag(ridge.shrinkage(self.newton.information(mean, 0.1))), self.basis.owners
         return np.bincount(owners[ridge.columns] + 1, diagonal, owners.max() + 2)[1:]
 
     def misfits(self, data: Data, ordered: dict[int, Array], knots: dict[int, int]) -> dict[int, float]:
@@ -133,11 +133,11 @@ def _fitted(matrix: ModelMatrix) -> tuple[_Smooths, list[Doubt]]:
 def additive(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     matrix = ModelMatrix(data, "alike")
     smooths, doubts = _fitted(matrix)
-    irls, ridge = smooths.irls, smooths.ridge
+    newton, ridge = smooths.newton, smooths.ridge
     multiples = MULTIPLES
     if len(ridge.columns) == 1:  # every term dropped out: show what the lines and levels would have gained
         ridge, multiples = Ridge(np.arange(1 + len(matrix)), np.r_[0, np.ones(len(matrix))]), np.ones(1)
-    steps = while_rougher([Step.of(irls, irls.null, 1.0), *ridge_path(irls, ridge, multiples, smooths.fit)])
+    steps = while_rougher([Step.of(newton, newton.null, 1.0), *ridge_path(newton, ridge, multiples, smooths.fit)])
     steps = [step for i, step in enumerate(steps) if step.freedom <= size or i < 2]
 
     def penalty(i: int) -> Ridge:
@@ -145,7 +145,7 @@ def additive(data: Data, size: int, options: FamilyOptions) -> ModelPath:
 
     @cache
     def mean(i: int) -> Array:
-        return irls.at(steps[i].coefficients).mean
+        return newton.at(steps[i].coefficients).mean
 
     def parameters(i: int) -> dict[str, Any]:
         freedom = dict.fromkeys((column.marks or column.name for column in data.x), 0.0)
@@ -155,17 +155,17 @@ def additive(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         return {"variables": used, "smooths": [{"variable": name, "df": share} for name, share in freedom.items()]}
 
     def model(i: int) -> Function:
-        return with_headroom(smooths.function(steps[i].coefficients), irls, steps[i].coefficients)
+        return with_headroom(smooths.function(steps[i].coefficients), newton, steps[i].coefficients)
 
     def variance(i: int) -> Function:
         """The posterior variance, which allows for the bias on average over x (Wahba; Nychka)."""
         columns = penalty(i).columns
-        root = inverse_root(irls.information(mean(i), 0.1).among(columns), penalty(i).strengths)
+        root = inverse_root(newton.information(mean(i), 0.1).among(columns), penalty(i).strengths)
         return AdditiveVariance(smooths.basis, columns, root)
 
     def doubts_of(i: int) -> list[Doubt]:
         lines = penalty(i).columns[penalty(i).columns <= len(matrix)]
-        return [note("separation.shrunken")] * irls.separates(lines, steps[i].coefficients)
+        return [note("separation.shrunken")] * newton.separates(lines, steps[i].coefficients)
 
     squared = smooths.unit**2
     scaled = [step._replace(deviance=squared * step.deviance, pearson=squared * step.pearson) for step in steps]

@@ -26,8 +26,8 @@ from penalize_cli.regression.families.pooling import (
 from penalize_cli.regression.solvers.paths import Step, refits
 from penalize_cli.selection.family import Family, FamilyOptions
 from penalize_cli.solvers.design import Design
-from penalize_cli.solvers.irls import Irls
 from penalize_cli.solvers.matrix import Information, Matrix
+from penalize_cli.solvers.newton import Newton
 from penalize_cli.terms.bases import RECURRENCES, named_size, orthonormal_basis
 from penalize_cli.terms.polynomials import coefficients_of
 
@@ -83,9 +83,9 @@ def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPat
 
     if response:
         functions = basis.at_nodes / basis.at_nodes[0, 0]
-        irls = Irls(Matrix.of(functions), response)
+        newton = Newton(Matrix.of(functions), response)
         supports = track(map(np.arange, range(1, len(basis) + 1)), len(basis), "fits")
-        fits = until_spent(refits(irls, supports), size, ESTIMABLE)
+        fits = until_spent(refits(newton, supports), size, ESTIMABLE)
         coefficients = [fit.coefficients / basis.at_nodes[0, 0] for fit in fits]
         path = curve_path(data, labels[: len(fits)], fits, parameters, model, variance, len(fits) == len(rows))
         return replace(path, sweep=sweep, doubts_of=doubts_of).noting(*design.doubts)

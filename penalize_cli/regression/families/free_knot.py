@@ -25,8 +25,8 @@ from penalize_cli.regression.solvers.knots.fit import Spline
 from penalize_cli.regression.solvers.knots.search import PATIENCE, Found, search
 from penalize_cli.selection.criteria import least_squares_rules, likelihood_rules
 from penalize_cli.selection.family import Family, FamilyOptions
-from penalize_cli.solvers.irls import Irls
 from penalize_cli.solvers.matrix import Matrix, solve
+from penalize_cli.solvers.newton import Newton
 from penalize_cli.solvers.penalties import Ridge
 from penalize_cli.terms.features import BUMP, CORNER, JUMP, PARAMETERS, feature_slopes
 
@@ -95,8 +95,8 @@ def _under_likelihood(fit: Found, cells: Cells, pooled: Response) -> Found:
     spline, columns = fit.spline, fit.spline.columns(cells.u)
     information = pooled.likelihood.variance(np.array(pooled.mean))
     ridge = spline.ridge * information + np.ptp(columns, axis=1) ** 2 / LINK_SIZE**2 * _firmness(spline)
-    irls = Irls(Matrix.of(columns), pooled)
-    found = irls.fit(Ridge(np.arange(len(ridge)), ridge), irls.null)
+    newton = Newton(Matrix.of(columns), pooled)
+    found = newton.fit(Ridge(np.arange(len(ridge)), ridge), newton.null)
     return fit._replace(spline=spline._replace(ridge=ridge), beta=found.coefficients, rss=found.deviance)
 
 

@@ -16,19 +16,19 @@ from penalize_cli.models.predictors import Capped, Linear, Quadratic
 from penalize_cli.models.sums import constant
 from penalize_cli.regression.families.deviances import deviance_path
 from penalize_cli.regression.solvers.paths import Step
-from penalize_cli.solvers.irls import Irls
 from penalize_cli.solvers.least_squares import Triangle
 from penalize_cli.solvers.matrix import Matrix, inverse_root
+from penalize_cli.solvers.newton import Newton
 from penalize_cli.terms.coding import ModelMatrix
 
 HEADROOM = np.log(2)  # a rate is extrapolated to twice the largest that was fitted, and no further
 
 
-def with_headroom(function: Function, irls: Irls, coefficients: Array) -> Function:
+def with_headroom(function: Function, newton: Newton, coefficients: Array) -> Function:
     """A fit's function, capped under a log link: there one far-out x would predict an absurd count."""
-    low, high = irls.response.likelihood.support
+    low, high = newton.response.likelihood.support
     if np.isfinite(low) and np.isinf(high):
-        return Capped(function, float(irls.matrix.times(coefficients).max() + HEADROOM))
+        return Capped(function, float(newton.matrix.times(coefficients).max() + HEADROOM))
     return function
 
 
@@ -41,14 +41,16 @@ class LinearFits:
             triangle, self.offset = Triangle.of(matrix), matrix.centre
             rows = np.pad(triangle.rows, ((1, 0), (1, 0)))
             rows[0, 0] = np.sqrt(data.size)  # the intercept is orthogonal to the centred columns
-            self.irls = Irls.of_least_squares(rows, data.size)
+            self.newton = Newton.of_least_squares(rows, data.size)
             return
 
         def build(rows: slice) -> Array:
             block = matrix.rows(rows).T
             return np.vstack([np.ones(block.shape[1]), block if rotation is None else rotation @ block])
 
-        self.irls = Irls(Matrix(build, data.n, 1 + len(matrix if rotation is None else rotation)), Response.of(data))
+        self.newton = Newton(
+            Matrix(build, data.n, 1 + len(matrix if rotation is None else rotation)), Response.of(data)
+        )
 
     def path(
         self,
@@ -79,12 +81,12 @@ class LinearFits:
     def _model(self, step: Step) -> Function:
         columns, beta, intercept = self._terms(step)
         linear = Linear(self.matrix.coding.only(columns), beta, intercept)
-        return with_headroom(linear, self.irls, step.coefficients)
+        return with_headroom(linear, self.newton, step.coefficients)
 
     def _variance(self, step: Step) -> Function:
         """By the inverse information of the columns that are in; under a ridge, the posterior's."""
         used = np.union1d(0, np.flatnonzero(step.coefficients))
-        gram = self.irls.information(self.irls.at(step.coefficients).mean, 0.1).among(used)
+        gram = self.newton.information(self.newton.at(step.coefficients).mean, 0.1).among(used)
         if len(used) == 1:
             return constant(1 / gram[0, 0])
         centres, is_ridge = gram[0, 1:] / gram[0, 0], step.square != step.freedom
@@ -97,4 +99,4 @@ class LinearFits:
 
     def _separation(self, step: Step) -> list[Doubt]:
         used = np.union1d(0, np.flatnonzero(step.coefficients))
-        return [note("separation.shrunken")] * self.irls.separates(used, step.coefficients)
+        return [note("separation.shrunken")] * self.newton.separates(used, step.coefficients)

@@ -9,8 +9,8 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.losses.response import Response
 from penalize_cli.regression.solvers.paths import Step
 from penalize_cli.solvers.design import Design
-from penalize_cli.solvers.irls import Irls
 from penalize_cli.solvers.matrix import Information, Matrix
+from penalize_cli.solvers.newton import Newton
 
 DENSE = 30  # past this size, lists whose every fit starts afresh grow in steps of a tenth
 ESTIMABLE = 0.5  # df/m at which a list of curves ends, as that of least squares does at half the rows
@@ -43,10 +43,10 @@ def successive_fits(response: Response, matrices: Iterable[Matrix]) -> Iterator[
     """The maximum-likelihood fit of each matrix, started from the curve before."""
     mean = np.full(len(response.y), response.mean)
     for matrix in matrices:
-        irls = Irls(matrix, response)
-        fit = irls.maximum_likelihood(np.arange(matrix.columns), irls.nearest(mean))
+        newton = Newton(matrix, response)
+        fit = newton.maximum_likelihood(np.arange(matrix.columns), newton.nearest(mean))
         mean = fit.mean
-        yield Step.of(irls, fit, matrix.columns)
+        yield Step.of(newton, fit, matrix.columns)
 
 
 def variance_at_nodes(response: Response, matrix: Matrix, step: Step, strengths: Array | float = 0.0) -> Array:

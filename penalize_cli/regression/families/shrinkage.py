@@ -25,9 +25,9 @@ from penalize_cli.regression.solvers.sweep import Sweep
 from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.selection.family_options import KernelOptions
 from penalize_cli.solvers.design import Design
-from penalize_cli.solvers.irls import Irls
 from penalize_cli.solvers.least_squares import Triangle
 from penalize_cli.solvers.matrix import Matrix
+from penalize_cli.solvers.newton import Newton
 from penalize_cli.solvers.penalties import Ridge
 from penalize_cli.terms.coding import ModelMatrix
 from penalize_cli.terms.neighbourhoods import RIDGE_KERNELS, ridge_kernel
@@ -84,20 +84,20 @@ def _ridge_by_irls(matrix: ModelMatrix, size: int) -> ModelPath:
     # The coefficients lie in the span of the rows, so more columns than rows add nothing.
     span = np.linalg.svd(matrix.rows().T, full_matrices=False).U.T if len(matrix) > data.n else None
     fits = LinearFits(matrix, span)
-    steps = _shrunken(fits.irls, 1, size)
+    steps = _shrunken(fits.newton, 1, size)
     labels = [f"alpha = {step.strength:.4g}" for step in steps]
     path = fits.path(labels, steps, True, more=lambda step: {"alpha": step.strength})
     return replace(path, shapes=replace(path.shapes, is_trace=True))
 
 
-def _shrunken(irls: Irls, free: int, size: float) -> list[Step]:
+def _shrunken(newton: Newton, free: int, size: float) -> list[Step]:
     """The ridge path of all columns but the first few, at strengths that spread its degrees of freedom."""
-    columns = np.arange(irls.matrix.columns)
-    gram = irls.information(irls.null.mean).among(columns[free:])
+    columns = np.arange(newton.matrix.columns)
+    gram = newton.information(newton.null.mean).among(columns[free:])
     alphas = Sweep.of(np.linalg.eigvalsh(gram)).alphas
     # Near full freedom a step of the sweep spans decades of α, along which a separated fit keeps changing.
     alphas = np.union1d(alphas[::2], np.geomspace(alphas[-2], alphas[-1], 12)[1:])[::-1]
-    path = ridge_path(irls, Ridge(columns, 1.0 * (columns >= free)), alphas, irls.null)
+    path = ridge_path(newton, Ridge(columns, 1.0 * (columns >= free)), alphas, newton.null)
     return while_rougher(until_spent(path, size))
 
 
@@ -181,12 +181,12 @@ def _spline_by_irls(data: Data, size: float) -> ModelPath:
     design, response = pooled(data, cells_for(SPLINE_KNOTS))
     curve = Curvature.of(_enough(design).u, SPLINE_KNOTS)
     matrix = Matrix.of(np.vstack([np.ones(len(design)), design.u, curve.at(design.u.clip(*curve.knots[[0, -1]]))]))
-    irls = Irls(matrix, response)
-    separated = irls.separates(np.arange(2), irls.null.coefficients)  # by a line, which costs nothing
-    steps = _shrunken(irls.softened(np.arange(2)) if separated else irls, 2, size)
+    newton = Newton(matrix, response)
+    separated = newton.separates(np.arange(2), newton.null.coefficients)  # by a line, which costs nothing
+    steps = _shrunken(newton.softened(np.arange(2)) if separated else newton, 2, size)
     if separated:
-        fits = [replace(irls.at(step.coefficients), separated=True) for step in steps]
-        steps = [Step.of(irls, fit, s.freedom, s.square, s.strength) for fit, s in zip(fits, steps, strict=True)]
+        fits = [replace(newton.at(step.coefficients), separated=True) for step in steps]
+        steps = [Step.of(newton, fit, s.freedom, s.square, s.strength) for fit, s in zip(fits, steps, strict=True)]
     lams = [step.strength * design.span**3 for step in steps]
 
     def model(i: int) -> Pieces:

@@ -27,8 +27,8 @@ from penalize_cli.regression.families.linear import LinearFits
 from penalize_cli.regression.solvers.paths import LASSO_STEPS, Step, forward_path, lasso_path, lasso_supports, refits
 from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.selection.family_options import LassoOptions
-from penalize_cli.solvers.irls import Irls
 from penalize_cli.solvers.least_squares import COLLINEAR, GrowingFit, Triangle
+from penalize_cli.solvers.newton import Newton
 from penalize_cli.terms.coding import ModelMatrix
 from penalize_cli.terms.shapes import Shape
 
@@ -89,7 +89,7 @@ def nested(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     if data.likelihood != "gaussian":
         fits = LinearFits(matrix)
         columns = track((np.r_[0, support + 1] for support in supports), len(supports), "fits")
-        steps = until_spent(refits(fits.irls, columns), most + 1)
+        steps = until_spent(refits(fits.newton, columns), most + 1)
         return fits.path(labels[: len(steps)], steps, complete and len(steps) == len(labels)).noting(*doubts)
     path = _linear_models(matrix, triangle, labels, supports, np.array(fit.rss)[counts])
     # With every predictor in, what is left is noise: no slope can tell its variance better.
@@ -149,7 +149,7 @@ def stepwise(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """Forward selection: each step adds the column that lowers the deviance the most."""
     matrix = ModelMatrix(data)
     if data.likelihood != "gaussian":
-        return _by_size(fits := LinearFits(matrix), forward_path(fits.irls), size)
+        return _by_size(fits := LinearFits(matrix), forward_path(fits.newton), size)
     triangle = Triangle.of(matrix)
     variance = full_variance(triangle, data.size)
     most = min(size, len(matrix), data.size if variance else data.size // 2)
@@ -172,9 +172,9 @@ def lasso(data: Data, size: int, options: LassoOptions) -> ModelPath:
     if options.refit and data.likelihood == "gaussian":
         return _least_angle(data, size)
     fits = LinearFits(ModelMatrix(data, "contrasts" if options.refit else "all"))
-    path = lasso_path(fits.irls)
+    path = lasso_path(fits.newton)
     if options.refit:  # on a solver of its own, since each keeps the information of its latest fit
-        path = refits(Irls(fits.irls.matrix, fits.irls.response), lasso_supports(path))
+        path = refits(Newton(fits.newton.matrix, fits.newton.response), lasso_supports(path))
     return _by_size(fits, path, size, options.refit)
 
 

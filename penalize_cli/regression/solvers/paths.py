@@ -10,8 +10,8 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.progress import track
-from penalize_cli.solvers.irls import Fit, Irls
 from penalize_cli.solvers.matrix import solve
+from penalize_cli.solvers.newton import Newton, Solution
 from penalize_cli.solvers.penalties import Lasso, Ridge
 
 LASSO_STEP = 0.88  # between strengths; the criterion is flat over a far wider range
@@ -33,8 +33,10 @@ class Step(NamedTuple):
     separated: bool = False
 
     @classmethod
-    def of(cls, irls: Irls, fit: Fit, freedom: float, square: float | None = None, strength: float = 0.0) -> "Step":
-        sums = fit.deviance, irls.response.pearson(fit.mean), irls.response.informative(fit.mean)
+    def of(
+        cls, newton: Newton, fit: Solution, freedom: float, square: float | None = None, strength: float = 0.0
+    ) -> "Step":
+        sums = fit.deviance, newton.response.pearson(fit.mean), newton.response.informative(fit.mean)
         return cls(fit.coefficients, *sums, freedom, freedom if square is None else square, strength, fit.separated)
 
     @classmethod
@@ -42,28 +44,28 @@ class Step(NamedTuple):
         return cls(coefficients, rss, rss, n, freedom, square)
 
 
-def ridge_path(irls: Irls, penalty: Ridge, multiples: Array, start: Fit) -> Iterator[Step]:
+def ridge_path(newton: Newton, penalty: Ridge, multiples: Array, start: Solution) -> Iterator[Step]:
     """The fits under multiples of a penalty."""
     fit = start
     for multiple in track(multiples, len(multiples), "fits"):
         scaled = Ridge(penalty.columns, multiple * penalty.strengths)
-        fit = irls.fit(scaled, fit)
-        hat = scaled.shrinkage(irls.information(fit.mean, TRACE_DRIFT))
-        yield Step.of(irls, fit, np.trace(hat), float(np.sum(hat * hat.T)), multiple)
+        fit = newton.fit(scaled, fit)
+        hat = scaled.shrinkage(newton.information(fit.mean, TRACE_DRIFT))
+        yield Step.of(newton, fit, np.trace(hat), float(np.sum(hat * hat.T)), multiple)
 
 
-def lasso_path(irls: Irls) -> Iterator[Step]:
+def lasso_path(newton: Newton) -> Iterator[Step]:
     """From the strength at which the first column enters. The count of coefficients is the lasso's freedom."""
-    fit, shrunken = irls.null, np.r_[0, np.ones(irls.matrix.columns - 1)]
+    fit, shrunken = newton.null, np.r_[0, np.ones(newton.matrix.columns - 1)]
     strength = strongest = np.abs(fit.score[1:]).max()
-    yield Step.of(irls, fit, 1, strength=strength)
+    yield Step.of(newton, fit, 1, strength=strength)
     ratio = LASSO_STEP
     while (strength := strength * ratio) > WEAKEST * strongest:
-        before, fit = fit, irls.fit(Lasso(strength * shrunken), fit)
+        before, fit = fit, newton.fit(Lasso(strength * shrunken), fit)
         count = 1 + int(np.count_nonzero(fit.coefficients[1:]))
-        yield Step.of(irls, fit, count, strength=strength)
+        yield Step.of(newton, fit, count, strength=strength)
         gain = (before.deviance - fit.deviance) * np.log(LASSO_STEP) / np.log(ratio)
-        price = 2 * fit.deviance / irls.response.n * count  # of all that are in
+        price = 2 * fit.deviance / newton.response.n * count  # of all that are in
         # Stride where no criterion would stop: while a step gains far more than that, and once it gains nothing.
         ratio = LASSO_STEP ** (3 if gain > 5 * price else 8 if gain < 1e-4 * price else 1)
 
@@ -81,22 +83,22 @@ def lasso_supports(path: Iterable[Step]) -> Iterator[Array]:
         before = support
 
 
-def refits(irls: Irls, supports: Iterable[Array]) -> Iterator[Step]:
+def refits(newton: Newton, supports: Iterable[Array]) -> Iterator[Step]:
     """The maximum-likelihood fit of each set of columns."""
-    fit, before = irls.null, np.zeros(1, int)
+    fit, before = newton.null, np.zeros(1, int)
     for support in supports:
         # Columns that separate the response still do so among more.
-        fit = irls.maximum_likelihood(support, fit, fit.separated and bool(np.isin(before, support).all()))
+        fit = newton.maximum_likelihood(support, fit, fit.separated and bool(np.isin(before, support).all()))
         before = support
-        yield Step.of(irls, fit, len(support))
+        yield Step.of(newton, fit, len(support))
 
 
-def forward_path(irls: Irls) -> Iterator[Step]:
+def forward_path(newton: Newton) -> Iterator[Step]:
     """Each step adds the column with the largest score statistic, which is the fall in deviance to second order."""
-    fit, support = irls.null, np.zeros(1, int)
+    fit, support = newton.null, np.zeros(1, int)
     while True:
-        yield Step.of(irls, fit, len(support))
-        information = irls.information(fit.mean)
+        yield Step.of(newton, fit, len(support))
+        information = newton.information(fit.mean)
         rows, sizes = information.rows(support), information.diagonal()
         explained = solve(rows[:, support], rows)
         unexplained = sizes - np.sum(rows * explained, axis=0)
@@ -104,4 +106,4 @@ def forward_path(irls: Irls) -> Iterator[Step]:
             return
         gains = np.where(free, (fit.score - fit.score[support] @ explained) ** 2 / np.where(free, unexplained, 1), -1)
         support = np.append(support, np.argmax(gains >= gains.max() * (1 - 1e-9)))  # of equal columns, the first
-        fit = irls.maximum_likelihood(support, fit, fit.separated)
+        fit = newton.maximum_likelihood(support, fit, fit.separated)

@@ -11,8 +11,8 @@ from penalize_cli.losses import BINOMIAL, GAUSSIAN, POISSON
 from penalize_cli.losses.response import Response
 from penalize_cli.regression.solvers.paths import forward_path, lasso_path, ridge_path
 from penalize_cli.solvers import matrix as matrices
-from penalize_cli.solvers.irls import Irls
 from penalize_cli.solvers.matrix import Matrix
+from penalize_cli.solvers.newton import Newton
 from penalize_cli.solvers.penalties import Ridge
 from penalize_cli.solvers.variances import block_ridge, block_strengths
 
@@ -21,7 +21,7 @@ def solver(x, y, likelihood, weights=None):
     ones = np.ones(len(y))
     design = np.column_stack([ones, x])
     response = Response(likelihood, y * 1.0, ones if weights is None else weights, ones)
-    return Irls(Matrix(lambda rows: design[rows].T, *design.shape), response)
+    return Newton(Matrix(lambda rows: design[rows].T, *design.shape), response)
 
 
 def sample(likelihood, n=300, p=6):
@@ -37,8 +37,8 @@ def sample(likelihood, n=300, p=6):
 def test_ridge_path_matches_sklearn_and_the_hat_matrix(likelihood, held, monkeypatch):
     monkeypatch.setattr(matrices, "HELD_CELLS", 1e6 * held)
     x, y, weights = sample(likelihood)
-    irls, penalty = solver(x, y, likelihood, weights), Ridge(np.arange(7), np.r_[0, np.ones(6)])
-    for step in ridge_path(irls, penalty, [300, 30, 3], irls.null):
+    newton, penalty = solver(x, y, likelihood, weights), Ridge(np.arange(7), np.r_[0, np.ones(6)])
+    for step in ridge_path(newton, penalty, [300, 30, 3], newton.null):
         if likelihood is BINOMIAL:
             peer = LogisticRegression(C=1 / step.strength, tol=1e-10, solver="newton-cholesky")
         else:
@@ -73,10 +73,10 @@ def test_lasso_is_optimal_with_twin_columns_and_more_columns_than_rows(likelihoo
 
 def test_forward_path_adds_the_column_that_refitting_each_would():
     x, y, weights = sample(BINOMIAL)
-    irls, support = solver(x, y, BINOMIAL, weights), [0]
-    for step in islice(forward_path(irls), 1, 4):
+    newton, support = solver(x, y, BINOMIAL, weights), [0]
+    for step in islice(forward_path(newton), 1, 4):
         others = set(range(7)) - set(support)
-        deviances = {j: irls.maximum_likelihood(np.array([*support, j]), irls.null).deviance for j in others}
+        deviances = {j: newton.maximum_likelihood(np.array([*support, j]), newton.null).deviance for j in others}
         support.append(min(deviances, key=deviances.get))
         assert np.flatnonzero(step.coefficients).tolist() == sorted(support)
         assert step.deviance == pytest.approx(deviances[support[-1]])
@@ -84,8 +84,8 @@ def test_forward_path_adds_the_column_that_refitting_each_would():
 
 def test_an_empty_group_gets_half_an_event():
     group, y = np.repeat([0, 1], [40, 10]), np.r_[np.tile([1, 4], 20), np.zeros(10)]
-    irls = solver(group, y, POISSON)
-    fit = irls.maximum_likelihood(np.arange(2), irls.null)
+    newton = solver(group, y, POISSON)
+    fit = newton.maximum_likelihood(np.arange(2), newton.null)
     assert fit.separated
     assert fit.mean[-1] == pytest.approx(0.5 / (10 + 0.5 / y.mean()), rel=1e-3)
 
@@ -93,8 +93,8 @@ def test_an_empty_group_gets_half_an_event():
 def test_a_steep_but_finite_fit_is_not_taken_for_separation():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, 3000)
-    irls = solver(x, rng.random(3000) < BINOMIAL.mean(40 * x), BINOMIAL)
-    fit = irls.maximum_likelihood(np.arange(2), irls.null)
+    newton = solver(x, rng.random(3000) < BINOMIAL.mean(40 * x), BINOMIAL)
+    fit = newton.maximum_likelihood(np.arange(2), newton.null)
     assert not fit.separated
     assert fit.coefficients[1] == pytest.approx(40, rel=0.25)
 
@@ -107,7 +107,7 @@ def test_block_strength_is_the_anova_estimate_of_a_balanced_design():
     means = np.bincount(group, y) / 6
     between, within = 6 * means.var(ddof=1), np.sum((y - means[group]) ** 2) / 100
     idle = np.tile([1, -1], 60) - (np.tile([1, -1], 60) @ y) * (y - means[group]) / np.sum((y - means[group]) ** 2)
-    irls, blocks = solver(np.column_stack([np.eye(20)[group], idle]), y, GAUSSIAN), np.repeat([0, 1, 2], [1, 20, 1])
-    strengths, _ = block_strengths(irls, blocks, lambda fit, freedom: fit.deviance / (120 - freedom))
+    newton, blocks = solver(np.column_stack([np.eye(20)[group], idle]), y, GAUSSIAN), np.repeat([0, 1, 2], [1, 20, 1])
+    strengths, _ = block_strengths(newton, blocks, lambda fit, freedom: fit.deviance / (120 - freedom))
     assert strengths[1] == pytest.approx(within / ((between - within) / 6), rel=0.02)
     assert 21 not in block_ridge(blocks, strengths).columns
