@@ -18,7 +18,7 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import BAD_INPUT, CHECK_FAILED, InputError, require_extra
 from penalize_cli.data.progress import track
-from penalize_cli.data.text import plural
+from penalize_cli.data.text import listing, plural
 from penalize_cli.io import destination
 from penalize_cli.io.read import open_table
 from penalize_cli.io.table import Table
@@ -64,8 +64,9 @@ class Runner:
             if len(shared.files) > 1:
                 raise InputError("`save` keeps the model of one FILE; run each file alone, or stack them and use `by`")
             self.save = destination.checked("save", shared.save, (".json",), inputs)
-        on_screen = shared.format == "table" and not shared.is_batch
-        self.request = Request(command, as_flags, bool(self.output), on_screen, bool(self.plot), bool(self.save))
+        sketch = shared.format == ("html" if shared.is_batch else "table")
+        figure = bool(self.plot) or (shared.format == "html" and not shared.is_batch)
+        self.request = Request(command, as_flags, bool(self.output), sketch, figure, bool(self.save))
         self.writes = bool(self.output or self.plot or self.save)
 
     def open(self, path: str) -> Table:
@@ -133,7 +134,9 @@ class Runner:
         # Files come first, so that a reader who closes the pipe early does not cost them.
         finished = self._write_files(watched()) if self.writes else watched()
         form = self.shared.format
-        (self.printers.get(form) or printer(form, self.shared.is_batch, self.shared.all_rows, self.layout))(finished)
+        title = f"penalize {self.request.command} {listing((Path(file).name for file in self.shared.files), 3)}"
+        usual = printer(form, self.shared.is_batch, self.shared.all_rows, self.layout, title)
+        self.printers.get(form, usual)(finished)
         if errors:
             where = ", ".join(f'{key} "{value}"' for key, value in errors[0].keys.items())
             complain(f"{plural(len(errors), 'run')} failed. The first, {where}: {errors[0].record['error']}")

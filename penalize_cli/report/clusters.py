@@ -21,7 +21,7 @@ def mixture_estimate(data: Data, mixture: Mixture) -> Estimate:
 
     def series(k: int, a: Array, b: Array) -> Series:
         name = f"{k + 1} ({mixture.weights[k]:.0%})" if k < MOST_NAMED else ""
-        return Series("points", a, b, name, z=np.full(len(a), k))
+        return Series("points", a, b, name, group=k)
 
     def scatter(plane: Array, *axes: str) -> Chart:
         return Chart("Clusters", axes[0], axes[1], [series(k - 1, *plane[labels == k].T) for k in np.unique(labels)])

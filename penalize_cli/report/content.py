@@ -1,7 +1,8 @@
 """What is said of a selection, in any form: the fields of its record, its charts and its estimate."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import Any, Literal
 
 from penalize_cli.data.arrays import Array
@@ -9,22 +10,22 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.model import Model
 
-Style = Literal["points", "line", "steps", "bars", "intervals", "band", "contour"]
+Style = Literal["points", "line", "steps", "bars", "intervals", "band", "contour", "rug"]
+
+LINES = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255", "#999933")
+POINTS = ("#8c8c8c", "#0072B2", "#009E73")
 
 
 @dataclass(frozen=True)
 class Series:
-    """One layer of a chart.
-
-    `z` holds the two ends of each of the `intervals` or of a `band`, the heights of a `contour` over the grid x × y,
-    or the group of each of the `points`.
-    """
+    """One layer of a chart."""
 
     style: Style
     x: Array
     y: Array
     label: str = ""
-    z: Array | None = None
+    z: Array | None = None  # the two ends of `intervals` or of a `band`; the heights of a `contour` over x × y
+    group: int | None = None  # such as a cluster, which has one colour in every chart
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,15 @@ class Chart:
     categories: Sequence[str] = ()  # the names of y = 0, 1, 2, ...
     ticks: Mapping[float, str] = field(default_factory=dict)  # the names of some x, such as commits
     wide: bool = False  # a series, which takes a row of the figure
+
+    def colours(self) -> Iterator[str]:
+        points = cycle(POINTS)
+        lines = cycle(LINES)
+        for series in self.series:
+            if series.group is not None:
+                yield LINES[series.group % len(LINES)]
+            else:
+                yield next(points if series.style in ("points", "rug") else lines)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Charts as a figure for a paper."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,8 +20,8 @@ from penalize_cli.report.content import Chart, Series
 MOST_POINTS = 20_000
 LONGEST_LABEL = 60
 LEGEND_LETTERS = 66  # that fit across a panel
-LINES = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
-POINTS = ("#8c8c8c", "#0072B2", "#009E73")
+PANEL = (4.4, 3.2)  # inches
+WIDE_PANEL = (9, 2.8)
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name such as "$ per m^2 in $" is no formula
     "axes.formatter.limits": (-4, 6),
@@ -30,13 +31,9 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 10,
     "date.converter": "concise",
     "font.size": 9,
-    "legend.borderaxespad": 0.2,
     "legend.borderpad": 0,
-    "legend.columnspacing": 1,
     "legend.fontsize": 8,
     "legend.frameon": False,
-    "legend.handlelength": 1.5,
-    "legend.handletextpad": 0.4,
     "legend.labelspacing": 0.3,
     "pdf.fonttype": 42,
     "svg.hashsalt": "penalize",
@@ -45,11 +42,15 @@ STYLE: dict[Any, Any] = {
 
 def save_figure(path: Path, runs: Sequence[tuple[str, Sequence[Chart]]]) -> None:
     """A row of panels for each run of a batch. One run fills a grid or, if its charts are wide, a column."""
-    most, wide = max(len(charts) for _, charts in runs), any(chart.wide for _, charts in runs for chart in charts)
+    most = max(len(charts) for _, charts in runs)
     panels = [(name, chart) for name, charts in runs for chart in [*charts, *[None] * (most - len(charts))]]
-    across = 1 if wide else most if len(runs) > 1 or most <= 3 else int(np.clip(np.sqrt(most + 4), 2, 4))
-    panels = [panel for panel in panels if panel[1] or not wide]
-    down, (width, height) = -(-len(panels) // across), (9, 2.8) if wide else (4.4, 3.2)
+    across = most if len(runs) > 1 or most <= 3 else int(np.clip(np.sqrt(most + 4), 2, 4))
+    width, height = PANEL
+    if any(chart and chart.wide for _, chart in panels):
+        panels = [(name, chart) for name, chart in panels if chart]
+        across = 1
+        width, height = WIDE_PANEL
+    down = math.ceil(len(panels) / across)
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(width * across, height * down), layout="constrained")
         for place, (name, chart) in enumerate(panels, 1):
@@ -73,11 +74,8 @@ def _plain_log_ticks(axis: Axis) -> None:
 
 
 def _draw(axes: Axes, chart: Chart, name: str) -> None:
-    entries = {}
-    for i, series in enumerate(chart.series):
-        dotted = series.style == "points"
-        palette, before = (POINTS if dotted else LINES, sum((s.style == "points") == dotted for s in chart.series[:i]))
-        entries[series.label] = _layer(axes, series, palette[before % len(palette)])
+    layers = zip(chart.series, chart.colours(), strict=True)
+    entries = {series.label: _layer(axes, series, colour) for series, colour in layers}
     for dashes, (label, at) in zip(("--", ":", "-."), chart.marks.items(), strict=False):
         entries[label] = axes.axvline(at, color="black", linestyle=dashes, linewidth=0.8)
     axes.set(xlabel=_label(chart.x_label), ylabel=_label(chart.y_label))
@@ -96,39 +94,35 @@ def _draw(axes: Axes, chart: Chart, name: str) -> None:
         axes.set_xticks([*chart.ticks], [*map(_label, chart.ticks.values())], rotation=30, ha="right")
     entries.pop("", None)
     lines = _legend(axes, entries, LEGEND_LETTERS * (1 + chart.wide)) if entries else 0
-    axes.set_title(_label(f"{name}: {chart.title}" if name else chart.title), pad=6 + 11 * lines)
+    axes.set_title(_label(f"{name}: {chart.title}" if name else chart.title), pad=8 + 11 * lines)
 
 
 def _legend(axes: Axes, entries: dict[str, Any], letters: int) -> int:
     """Above the plot, where it covers nothing. Returns how many lines it takes."""
     labels = [*map(_label, entries)]
-    for lines in range(1, len(labels) + 1):
-        columns = np.array_split([len(label) + 6 for label in labels], -(-len(labels) // lines))  # 6 for the sign
-        if sum(map(max, columns)) <= letters:
-            break
-    legend = axes.legend(entries.values(), labels, ncols=len(columns), loc="lower left", bbox_to_anchor=(0, 1))
+    columns = max(1, letters // (max(map(len, labels)) + 8))  # 8 for the sign
+    legend = axes.legend(entries.values(), labels, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1))
     for handle in legend.legend_handles:
         if isinstance(handle, PathCollection):  # the dots of a large scatter are too small to show a colour
             handle.set_sizes([16])
-    return lines
+    return math.ceil(len(labels) / columns)
 
 
 def _layer(axes: Axes, series: Series, colour: str) -> Any:
     x, y, z = series.x, series.y, series.z
     if series.style == "points":
-        shown, many = evenly(len(x), MOST_POINTS), len(x) > 2000
-        colours = colour if z is None else matplotlib.colormaps["tab10"](z[shown].astype(int) % 10)
-        return axes.scatter(x[shown], y[shown], s=2 if many else 10, color=colours, linewidths=0, rasterized=many)
+        shown = evenly(len(x), MOST_POINTS)
+        many = len(x) > 2000
+        return axes.scatter(x[shown], y[shown], s=2 if many else 10, color=colour, linewidths=0, rasterized=many)
+    if series.style == "rug":
+        return axes.plot(x, np.full(len(x), 0.015), "|", color=colour, alpha=0.4, transform=axes.get_xaxis_transform())
     if series.style == "bars":
-        return axes.stairs(y, x, fill=True, color=LINES[1], alpha=0.7)
+        return axes.stairs(y, x, fill=True, color=colour, alpha=0.7)
     if series.style == "contour" and z is not None:
-        return axes.contour(
-            x, y, z.T, levels=z.max() * np.linspace(0.05, 0.9, 7), colors=colour, linewidths=0.8, zorder=2
-        )
+        return axes.contour(x, y, z.T, levels=z.max() * np.linspace(0.05, 0.9, 7), colors=colour, linewidths=0.8)
     if series.style == "intervals" and z is not None:
-        return axes.errorbar(x, y, xerr=np.abs(z - x), fmt="o", color=LINES[1], capsize=3, markersize=4)
+        return axes.errorbar(x, y, xerr=np.abs(z - x), fmt="o", color=colour, capsize=3, markersize=4)
     if series.style == "band" and z is not None:
         axes.fill_between(x, *z, color=colour, alpha=0.15, linewidth=0, zorder=0.5)
-        return axes.plot(x, y, color=colour, linewidth=1.3, linestyle="-" if colour == LINES[0] else "--")[0]
     steps = "steps-post" if series.style == "steps" else "default"
     return axes.plot(x, y, color=colour, linewidth=1.3, drawstyle=steps)[0]

@@ -12,19 +12,24 @@ from penalize_cli.report.outcome import Outcome
 if TYPE_CHECKING:
     from penalize_cli.report.document import Layout
 
-FORMATS = ("table", "json", "csv")
+FORMATS = ("table", "json", "csv", "html")
 
 Printer = Callable[[Iterable[Outcome]], None]
 
 
-def printer(form: str, is_batch: bool, all_rows: bool, layout: "Layout | None" = None) -> Printer:
-    """`layout` is a command's own, in place of that of a selection."""
-    if form in ("json", "csv"):
+def printer(form: str, is_batch: bool, all_rows: bool, layout: "Layout | None" = None, title: str = "") -> Printer:
+    """`layout` is a command's own, in place of that of a selection. `title` heads a page."""
+    if form not in ("table", "html"):
         return print_json if form == "json" else print_csv
     from penalize_cli.report.layout import batch, one_run
-    from penalize_cli.report.screen import print_blocks
 
     blocks_of = layout or (batch if is_batch else one_run)
+    if form == "html":
+        from penalize_cli.report.page import print_page
+
+        return lambda outcomes: print_page(blocks_of(outcomes, all_rows), title or "penalize")
+    from penalize_cli.report.screen import print_blocks
+
     return lambda outcomes: print_blocks(blocks_of(outcomes, all_rows))
 
 

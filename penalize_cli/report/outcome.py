@@ -20,7 +20,7 @@ class Request:
     command: str
     spell: Spelling = str
     columns: bool = False
-    sketch: bool = False  # the chart for a terminal
+    sketch: bool = False  # the first chart, for a terminal or for the page of a batch
     figure: bool = False
     model: bool = False
 
@@ -41,7 +41,10 @@ class Outcome:
 
     @classmethod
     def of(cls, report: Report, request: Request, keys: dict[str, str]) -> "Outcome":
-        charts, columns = list(report.charts()) if request.sketch or request.figure else [], list[Column]()
+        charts = list(report.charts()) if request.sketch or request.figure else []
+        columns: list[Column] = []
+        if keys and not request.figure:  # runs are compared by their estimates
+            report = replace(report, shows_estimate=True)
         if request.columns or request.figure or (request.sketch and report.shows_estimate):
             estimate = (report.estimate if request.columns or request.figure else report.glimpse or report.estimate)()
             report = replace(report, doubts=[*report.doubts, *estimate.doubts])
