@@ -15,6 +15,7 @@ from penalize_cli.data.options import Declaration, Options
 from penalize_cli.report.console import spelt
 
 RENAMED = {"constant": "lambda", "rules": "rule", "all_rows": "all"}  # Python reserves the word, or takes a list
+OPPOSITES = {"all_columns": "--numeric-columns"}
 MOST_NUMBERS = 5000
 FIRST_PANELS = (None, "Columns", "Output")  # of the help: what every user needs
 
@@ -31,6 +32,8 @@ class Help(dict[str, str]):
 
 
 def flag(keyword: str, negated: bool = False) -> str:
+    if negated and keyword in OPPOSITES:
+        return OPPOSITES[keyword]
     return "--" + "no-" * negated + RENAMED.get(keyword, keyword).replace("_", "-")
 
 

@@ -41,7 +41,7 @@ class Roles(Options):
     exposure: str | None = option(None, "The exposure over which y counts events.", "COL", panel=COLUMNS)
     group: str | None = option(None, "Rows with the same value are related: a patient, a site.", "COL", panel=COLUMNS)
     drop: Sequence[str] = option((), "Leave a column out; repeat, or use commas.", "COL", panel=COLUMNS)
-    all_columns: bool = option(False, "Text and dates are predictors too.", panel=COLUMNS)
+    all_columns: bool | None = option(None, "Text and dates are predictors too, where they can be.", panel=COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def choose_variables(table: Table, roles: Roles) -> Chosen:
     rest = [] if positions.x else positions.rest(table)
     columns = _read(table, positions.used, [positions.by, positions.others.get("group")], rest)
     if not positions.x:
-        x = default_variables(table, {i: columns[i] for i in rest}, bool(positions.y), roles.all_columns)
+        x = default_variables(table, {i: columns[i] for i in rest}, bool(positions.y), bool(roles.all_columns))
         for i in table.unread.keys() & x:  # codes such as 1234A
             text = table.read([i], [i])[i]
             columns[i] = blanked(text).take(slice(len(columns[i].values)))

@@ -7,7 +7,7 @@ from itertools import takewhile
 import numpy as np
 
 from penalize_cli.data.columns import Column
-from penalize_cli.data.doubts import note
+from penalize_cli.data.doubts import note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
 from penalize_cli.io.table import Columns, Table
@@ -30,9 +30,10 @@ MOST_TYPOS = 0.1  # a larger share of cells such as 1234A among numbers are no s
 
 
 def default_variables(table: Table, columns: Columns, has_response: bool, with_text: bool = False) -> list[int]:
-    """Among the columns with no other role: the numeric ones, or else the dates, or for a response the text.
+    """Among the columns with no other role: the numeric ones, and `with_text` all those that can predict a response.
 
-    Identifiers come last, and notes name what is left out. A column of codes stays in `table.unread`.
+    A response that is not named is the last numeric column, and comes last. Failing all else, dates are taken, then
+    identifiers, then text. Notes name what is left out. A column to be read as text stays in `table.unread`.
     """
     filled = [i for i, column in columns.items() if not np.isnan(column.values).all()]
     first = min(table.variables, default=0)
@@ -43,10 +44,15 @@ def default_variables(table: Table, columns: Columns, has_response: bool, with_t
     if len(others) + has_response > 1:  # beside one other variable, it may well be x
         keys += [i for i in suspects if np.all(np.diff(columns[i].values) == 1)]
     usual = sorted(set(filled) - {*keys, *table.row_names})
-    numbers = [i for i in usual if _holds(table, i, columns) == "number"]
+    chosen = [i for i in usual if _holds(table, i, columns) == "number"]
+    predictors = []
+    if with_text and (has_response or len(chosen) > 1):
+        response = [] if has_response else chosen[-1:]
+        predictors = [i for i in usual if i not in response]
+        chosen = predictors + response
     dates = [i for i in filled if _holds(table, i, columns) == "date"]
     chosen = (
-        (usual if with_text else numbers)
+        chosen
         or [i for i in dates if has_response or i not in table.row_names]
         or [i for i in keys if columns[i].kind == "number" and i not in table.row_names]
         or [i for i in filled if has_response and i not in table.row_names]
@@ -57,7 +63,9 @@ def default_variables(table: Table, columns: Columns, has_response: bool, with_t
         raise table.lacks(f"{table.name} has no numeric column to use: it has {held}; check `delimiter` and `x`")
     for i in chosen:
         if i in table.unread and _holds(table, i, columns) != "code":
-            raise InputError(f"{table.unread[i]}; or leave the column out with `drop`")
+            if i not in predictors or len(predictors) == 1:
+                raise InputError(f"{table.unread[i]}; or leave the column out with `drop`")
+            table.remark(warning("read-as-text", reason=str(table.unread[i])))
     _remark(table, columns, chosen, keys, filled)
     if used := [i for i in chosen if i in suspects or _is_like_a_key(columns[i], i in keys)]:
         table.remark(note("identifier.used", columns=[table.names[i] for i in used]))

@@ -28,7 +28,7 @@ class Stream:
         rest = [] if positions.x else positions.rest(table)
         spellings, shown = settle(table, dict.fromkeys([*positions.used, *rest], table.spelling), rest)
         if not positions.x:
-            x = default_variables(table, {i: shown[i] for i in rest}, bool(positions.y), roles.all_columns)
+            x = default_variables(table, {i: shown[i] for i in rest}, bool(positions.y), bool(roles.all_columns))
             positions = replace(positions, x=x)
         codes = {i: replace(table.spelling, kind="text") for i in table.unread}
         like = positions.data({i: column.holding(np.empty(0)) for i, column in shown.items()})

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from penalize_cli.data.columns import Column, require_numeric, require_varying
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError, require_choice
 from penalize_cli.data.missing import filled, lost_rows
 from penalize_cli.data.text import listing
@@ -14,12 +13,19 @@ from penalize_cli.selection.family import Family
 from penalize_cli.selection.slope_options import ResponseOptions
 
 
-def arranged(data: Data, name: str | None) -> tuple[str, Data]:
-    """The family, guessed from the count of columns if none is named, and the response in its place."""
+def default_family(data: Data, one_list: bool) -> str:
+    columns = (*data.x, *data.y)
+    if len(columns) == 1:
+        return "histogram"
+    if not one_list:
+        return "auto"
+    return "polynomial" if len(columns) == 2 and columns[0].kind != "text" else "nested"
+
+
+def arranged(data: Data, name: str | None, one_list: bool = True) -> tuple[str, Data]:
+    """The family, by default if none is named, and the data with the response in its place."""
     count = len(data.x) + len(data.y)
-    if name is None:
-        name = "histogram" if count == 1 else "polynomial" if count == 2 else "nested"
-        name = "nested" if count == 2 and data.x[0].kind == "text" else name
+    name = name or default_family(data, one_list)
     require_choice("family", name, FAMILIES)
     kind, columns = FAMILIES[name].kind, (*data.x, *data.y)
     names = listing(column.name for column in columns)
@@ -49,9 +55,10 @@ def usable(data: Data, family: Family, options: ResponseOptions | None = None) -
         raise InputError("`weights`, `counts`, `trials` and `exposure` are for regressions; for a density, see pco")
     if data.group and not family.is_regression:
         raise InputError("`group` is for regressions; for one run on each group of rows, use `by`")
-    if options.missing == "fill":
-        data = filled(data) if family.kind == "predictors" else data.noting(note("filled.curve"))
-    lost = lost_rows(data, can_fill=family.kind == "predictors")
+    can_fill = family.kind == "predictors" and not data.is_curve  # a curve has no place for a row without its x
+    if can_fill and options.missing == "fill":
+        data = filled(data)
+    lost = lost_rows(data, can_fill and options.missing == "drop")
     data = data.complete(2 if data.counts else family.least_rows).weighed(family.least_rows).noting(*lost)
     data = replace(data, x=tuple(map(Column.with_sorted_levels, data.x)))
     if family.kind not in ("series", "predictors"):  # a constant series has an answer: no change

@@ -22,15 +22,15 @@ class ResponseOptions(Options):
     likelihood: str | None = option(
         None, "Of y. Text with two levels is binomial, and numbers gaussian.", "L", choices=LIKELIHOODS, panel=PANEL
     )
-    missing: str = option("drop", "Rows with a missing predictor.", "M", choices=("drop", "fill"), panel=PANEL)
+    missing: str = option("fill", "Rows with a missing predictor.", "M", choices=("fill", "drop"), panel=PANEL)
     cv: int | None = option(None, "Show what K-fold cross-validation would select.", "K", between=(2, 100), panel=PANEL)
 
 
 @dataclass(frozen=True)
 class CalibrationOptions(FamilyOptions, ResponseOptions, NoiseOptions):
-    family: str | None = option(None, "By default it is guessed from the columns.", "F", choices=FAMILIES)
+    family: str | None = option(None, "With a response, auto unless a shape is given.", "F", choices=FAMILIES)
     shape: Sequence[str] = option((), "The penalty's shape, in D and n; twice for two.", "EXPR")
-    calibration: str = option("consensus", "How λ is read.", "M", choices=METHODS)
+    calibration: str | None = option(None, "How λ is read; by default, consensus.", "M", choices=METHODS)
     factor: float = option(2.0, "The final penalty over the minimal one.", "F", between=(0.001, 1000))
     validation: Data | None = None  # larger models, for a table
 
@@ -40,6 +40,10 @@ class CalibrationOptions(FamilyOptions, ResponseOptions, NoiseOptions):
             raise InputError(f"`shape` is given {len(self.shape)} times; at most two constants can be fitted")
         for text in self.shape:
             Shape.parse(text)
+
+    @property
+    def asks_for_one_list(self) -> bool:
+        return bool(self.shape or self.calibration)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Doubts about searched curves and averages of families."""
 
 SENTENCES = {
+    "read-as-text": "A predictor was read as text, and may tell less than it could. {reason}.",
     "family-skipped": (
         "Skipped {families:list}: too slow for {rows:,} rows of {columns:,} columns. "
         "Name fewer in `x`, or run one as `family`."

@@ -19,7 +19,6 @@ SENTENCES = {
         "In {count:#cell} of the model every row has the same outcome. Half an event was added to each."
     ),
     "filled": "Filled {cells:#missing value} in {columns:list} with a typical value, and marked them.",
-    "filled.curve": "`missing=fill` is ignored: a curve has no place for a row without its x.",
     "rows-dropped.empty": "Dropped {rows:#row} with 0 in {column}, where nothing could be counted: {rows:list5}.",
     "rows-lost": "Missing values cost {share:.0%} of the rows, mostly in {columns:list}. The rest may be untypical.",
     "rows-lost.predictors": (
