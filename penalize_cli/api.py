@@ -90,7 +90,7 @@ def slope(
     --------
     >>> import numpy as np
     >>> x = np.linspace(-1, 1, 400)
-    >>> record = slope(x, 1 + 2 * x**2 + 0.05 * np.random.default_rng(1).standard_normal(400))
+    >>> record = slope(x, 1 + 2 * x**2 + 0.05 * np.random.default_rng(1).standard_normal(400), shape="D")
     >>> record["selected"]["model"], record["verdict"]
     ('degree 2', 'ok')
     >>> record.model.predict([0, 1]).round(1)

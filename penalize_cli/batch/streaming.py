@@ -49,7 +49,7 @@ def streamed_pco(parts: Parts, rows: int, options: PcoOptions) -> Streamed:
 
 
 def streamed_slope(parts: Parts, rows: int, options: SlopeOptions) -> Streamed:
-    name, like = arranged(parts.stream.like, options.family)
+    name, like = arranged(parts.stream.like, options.family, options.asks_for_one_list)
     family, options = FAMILIES[name], replace(options, map=map)
     gaussian = options.likelihood in (None, "gaussian") and not (like.trials or like.exposure or _has_text(*like.y))
     for obstacle, is_met in {
@@ -58,7 +58,6 @@ def streamed_slope(parts: Parts, rows: int, options: SlopeOptions) -> Streamed:
         f"a table of over {MOST_COLUMNS} predictors": len(like.x) > MOST_COLUMNS,
         "a column of counts": like.counts,
         "a column of groups": like.group,
-        "filling missing values": options.missing == "fill" and name in LINEAR,
         "so long a list": (options.max_dim or 0) > family.limit,
         "cross-validation": options.cv,
         "resampling": options.stability,
@@ -67,6 +66,9 @@ def streamed_slope(parts: Parts, rows: int, options: SlopeOptions) -> Streamed:
             raise NeedsAllRowsError(f"{obstacle} needs every row")
     parts = replace(parts, stream=parts.stream.with_response(family.is_regression))
     sample, n = _surveyed(parts, rows, can_fill=name in LINEAR)
+    has_blanks = any(doubt.name == "rows-dropped.streamed" for doubt in sample.doubts)
+    if has_blanks and options.missing == "fill" and name in LINEAR:
+        raise NeedsAllRowsError("filling missing values needs every row, which `missing=drop` does not")
     sample = usable(sample, family, options)
     if name in DENSITIES:
         return Streamed(slope_report(density_of_stream(name, sample, parts.scan, options)))

@@ -37,7 +37,7 @@ from penalize_cli.solvers.design import Design
 
 
 def select_model(data: Data, options: SlopeOptions) -> Selection:
-    name, data = arranged(data, options.family)
+    name, data = arranged(data, options.family, options.asks_for_one_list)
     family = FAMILIES[name]
     if options.max_dim and options.max_dim > family.limit:
         raise InputError(f"`max_dim` {options.max_dim:,} is over the limit of {family.limit:,} for {name}")
@@ -114,7 +114,7 @@ def calibrated(
         path = priced_for_dependence(path, data) if isinstance(path, SegmentPath) else path
         path = path if noise.rho else _against_neighbours(family, data, path)
         path = under_dependence(reshaped(path, options.shape), INDEPENDENT if whitens else noise)
-        calibration = calibrate(path, options.calibration, options.factor)
+        calibration = calibrate(path, options.calibration or "consensus", options.factor)
         room = family.room if isinstance(path.calibration, Slope) else 0
         wanted = room * path.complexity[calibration.index] / calibration.frontier.complexity.max()
         is_short = path.ending == "short" or calibration.is_short or wanted > 1
