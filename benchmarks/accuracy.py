@@ -32,7 +32,7 @@ def slope():
     basis, pairs, doubts = np.linalg.qr(np.polynomial.legendre.legvander(x, 160))[0], [], []
     for f in [np.sin(6 * x), np.abs(x) ** 0.5, 1 / (1 + 50 * x**2), np.sin(25 * x) * np.exp(-x * x)] * 100:
         y = f + 0.5 * random.standard_normal(n)
-        record, fit, truth = penalize_cli.slope(x, y), basis.T @ y, basis.T @ f
+        record, fit, truth = penalize_cli.slope(x, y, shape="D"), basis.T @ y, basis.T @ f
         loss = f @ f + np.cumsum((fit - truth) ** 2 - truth**2)
         pairs.append((loss[record["selected"]["degree"]], loss[np.argmin(np.cumsum(0.5 - fit**2))]))
         doubts.append(record["verdict"] != "ok")

@@ -179,7 +179,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     >>> import numpy as np, penalize_cli, tempfile
     >>> x = np.linspace(0, 10, 100)
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     penalize_cli.slope(x, x**2).model.save(f"{folder}/model.json")
+    ...     penalize_cli.slope(x, x**2, shape="D").model.save(f"{folder}/model.json")
     ...     penalize_cli.load(f"{folder}/model.json")
     <penalize model: polynomial, degree 2>
     """

@@ -26,7 +26,7 @@ def lines(save, random):
 
 @pytest.fixture
 def model(run, lines):
-    assert run(f"slope {lines} --x x,flag --y y --save m.json").code == 0
+    assert run(f"slope --shape D {lines} --x x,flag --y y --missing drop --save m.json").code == 0
     return "m.json"
 
 
@@ -44,7 +44,10 @@ def test_a_last_row_with_only_a_name_keeps_its_place(run, model):
 
 def test_groups_match_as_other_programs_write_them(run, save, random):
     x, g = random.random(200), np.arange(200) % 2
-    assert run(f"slope {save(g=g, x=x, y=x + g + 0.01 * random.standard_normal(200))} --by g --save m.json").code == 0
+    assert (
+        run(f"slope --shape D {save(g=g, x=x, y=x + g + 0.01 * random.standard_normal(200))} --by g --save m.json").code
+        == 0
+    )
     assert fitted(run("predict m.json -", "g,x\n1.0,0.5\n0,0.5\n1.5,0.5\n")) == [1.5, 0.5, np.nan]
 
 
@@ -59,7 +62,7 @@ def test_cells_pass_through_but_formulas_are_defused(run, model):
 
 
 def test_groups_are_matched_by_name(run, lines):
-    run(f"slope {lines} --x x --y y --by G --save m.json")
+    run(f"slope --shape D {lines} --x x --y y --by G --save m.json")
     ran = run("predict m.json - --delimiter ;", "x;g\n0,25;b\n0,5;c\n0,75;a\n")
     assert fitted(ran) == [10.25, np.nan, 0.75]
     assert "group with no model, whose new cells are empty: 1 of 3" in ran.err
@@ -76,7 +79,7 @@ def test_parquet_in_and_out_keeps_the_types(run, model):
 
 def test_a_model_of_dates_takes_times_too(run, save, random):
     days = np.datetime64("2024-01-01") + np.arange(60)
-    run(f"slope {save(t=days, y=np.arange(60) + 0.02 * random.standard_normal(60))} --y y --save m.json")
+    run(f"slope --shape D {save(t=days, y=np.arange(60) + 0.02 * random.standard_normal(60))} --y y --save m.json")
     assert fitted(run("predict m.json -", "t\n21/01/2024 12:00\n")) == [20.5]
 
 
@@ -97,4 +100,4 @@ def test_a_failure_leaves_the_output_as_it_was(run, model, options, text, cause)
 
 
 def test_one_model_file_is_of_one_data_file(run, lines):
-    assert "one FILE" in run(f"slope {lines} {lines} --save m.json").err
+    assert "one FILE" in run(f"slope --shape D {lines} {lines} --save m.json").err

@@ -78,7 +78,7 @@ def test_a_column_that_is_empty_in_the_first_part_is_still_a_variable(both, fold
 
 
 def test_few_distinct_values_of_x_are_pooled_exactly(both, folder, curve):
-    ours, whole = both(f"slope {folder(x=np.round(curve['x'], 1) + 1e6, y=curve['y'])} --noise constant")
+    ours, whole = both(f"slope --shape D {folder(x=np.round(curve['x'], 1) + 1e6, y=curve['y'])} --noise constant")
     assert (ours["selected"]["model"], len(ours["table"])) == (whole["selected"]["model"], 11)
     assert contrasts(ours) == pytest.approx(contrasts(whole), rel=1e-9)
 
@@ -100,7 +100,9 @@ def test_outliers_far_rows_and_unequal_variance(streamed, folder, random, column
     x = np.sort(random.random(N))
     y = 3 * x + (0.1 + x) * random.standard_normal(N)
     y[[0, 12_345, 20_000]], x[777] = (1e6, -40, 25), -999
-    ours = streamed(f"slope {folder(x=x, other=random.random(N), y=y)} --x {columns} --y y --format json").record
+    ours = streamed(
+        f"slope --shape D {folder(x=x, other=random.random(N), y=y)} --x {columns} --y y --format json"
+    ).record
     assert {1, 12_346, 20_001} <= set(ours["noise"]["outliers"])
     assert len(ours["noise"]["outliers"]) < 6
     assert 778 in ours["noise"]["far"] + ours["noise"]["outliers"]
@@ -115,7 +117,7 @@ def test_a_jump_is_no_outlier(streamed, folder, curve, random):
 
 
 def test_a_long_tail_is_no_more_cut_than_in_memory(both, folder, curve, random):
-    ours, whole = both(f"slope {folder(x=curve['x'], y=curve['y'] + random.lognormal(0, 1.5, N))}")
+    ours, whole = both(f"slope --shape D {folder(x=curve['x'], y=curve['y'] + random.lognormal(0, 1.5, N))}")
     assert len(ours["noise"]["outliers"]) <= len(whole["noise"]["outliers"]) + 1
 
 
@@ -131,7 +133,7 @@ def test_a_burst_narrower_than_a_cell_stays_in_the_fit(both, folder, random, mon
 def test_weights_that_would_bias_a_linear_model_are_not_used(both, folder, random):
     a, b = random.standard_normal((2, N))
     name = folder(a=a, b=b, y=a**3 / 3 + b + np.exp(a / 2) * random.standard_normal(N))
-    ours, whole = both(f"slope {name} --interval 0.95 --output out.parquet")
+    ours, whole = both(f"slope --shape D {name} --interval 0.95 --output out.parquet")
     assert ours["selected"]["coefficients"] == pytest.approx(whole["selected"]["coefficients"], rel=0.01)
     assert ours["noise"]["sd"] == pytest.approx(whole["noise"]["sd"], rel=0.1)
 
@@ -139,7 +141,7 @@ def test_weights_that_would_bias_a_linear_model_are_not_used(both, folder, rando
 def test_the_edges_of_many_columns_are_not_held(streamed, folder, random, codes, monkeypatch):
     monkeypatch.setattr(second, "MOST_HELD", 1000)
     name = folder(**{f"x{j}": random.standard_normal(N) for j in range(10)})
-    assert "streamed" in codes(streamed(f"slope {name} --format json").record)
+    assert "streamed" in codes(streamed(f"slope --shape D {name} --format json").record)
 
 
 def test_dependence_shows_in_a_shuffled_series(both, folder, random):
@@ -147,23 +149,24 @@ def test_dependence_shows_in_a_shuffled_series(both, folder, random):
 
     x, order = np.linspace(0, 1, N), random.permutation(N)
     y = np.sin(6 * x) + lfilter([0.3], [1, -0.7], random.standard_normal(N))
-    assert both(f"slope {folder(x=x[order], y=y[order])}")[0]["noise"]["rho"] == pytest.approx(0.7, abs=0.04)
+    assert both(f"slope --shape D {folder(x=x[order], y=y[order])}")[0]["noise"]["rho"] == pytest.approx(0.7, abs=0.04)
 
 
 def test_copies_of_rows_send_the_run_back_to_memory(streamed, folder, curve, codes):
     twice = {name: np.tile(values[: N // 2], 2) for name, values in curve.items()}
-    record = streamed(f"slope {folder(**twice)} --format json").record
+    record = streamed(f"slope --shape D {folder(**twice)} --format json").record
     assert codes(record) & {"repeats", "streamed", "held"} == {"repeats", "held"}
     assert "it has copies of rows" in str(record["notes"])
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_each_long_file_of_a_batch_is_streamed(streamed, folder, curve, codes, jobs):
-    line = f"slope {folder(**curve)} sample_data/mcycle.csv nowhere.csv parts/0.parquet --format json --jobs {jobs}"
+    files = f"{folder(**curve)} sample_data/mcycle.csv nowhere.csv parts/0.parquet"
+    line = f"slope --shape D {files} --format json --jobs {jobs}"
     long, short, absent, part = streamed(line).records
     assert ["streamed" in codes(record) for record in (long, short, part)] == [True, False, True]
     assert (long["file"], "error" in absent) == ("parts", True)
-    assert long["selected"] == streamed("slope parts --format json").record["selected"]
+    assert long["selected"] == streamed("slope --shape D parts --format json").record["selected"]
 
 
 @pytest.mark.parametrize("name", ["parts", "data.csv"])
@@ -174,7 +177,7 @@ def test_short_groups_of_a_long_file_run_as_in_memory(run, streamed, folder, cur
     columns = {"g": g, "level": random.choice(["b", "a"], N), **curve}
     folder(**columns)
     pcsv.write_csv(pa.table(columns), "data.csv")
-    line = f"slope {name} --by G --all-columns --format json --output out.csv --save out.json"
+    line = f"slope --shape D {name} --by G --all-columns --format json --output out.csv --save out.json"
     ours, whole = ((call(line), Path("out.csv").read_text(), Path("out.json").read_text()) for call in (streamed, run))
     assert ours == whole
     assert sum("error" not in record for record in ours[0].records) == 40
@@ -185,7 +188,7 @@ def test_a_long_group_is_streamed(run, streamed, folder, curve, codes, jobs):
     g = np.where(np.arange(N) % 100 == 1, "short", np.where(np.arange(N) % 2, "odd", "even"))
     curve["y"][g == "odd"] *= -1
     curve["y"][20_000] = 1e3
-    line = f"slope {folder(g=g, **curve)} --by g --format json --output"
+    line = f"slope --shape D {folder(g=g, **curve)} --by g --format json --output"
     ours, whole = streamed(f"{line} ours.parquet --jobs {jobs}").records, run(f"{line} whole.parquet").records
     kinds = [(record["group"], record["n"], "streamed" in codes(record)) for record in ours]
     assert kinds == [("even", 15_000, True), ("short", 300, False), ("odd", 14_700, True)]
@@ -202,7 +205,7 @@ def test_a_long_group_that_needs_every_row_is_held(streamed, folder, curve, code
 
 def test_estimates_with_other_columns_are_stacked(streamed, folder, curve, tmp_path):
     pcsv.write_csv(pa.table({"t": curve["x"][:500], "y": curve["y"][:500]}), "short.csv")
-    assert streamed(f"slope {folder(**curve)} short.csv parts --output out.parquet").code == 0
+    assert streamed(f"slope --shape D {folder(**curve)} short.csv parts --output out.parquet").code == 0
     stacked = pq.read_table("out.parquet")
     assert stacked["file"].to_pylist() == ["parts"] * N + ["short.csv"] * 500 + ["parts"] * N
     assert (stacked["x"].null_count, stacked["t"].null_count) == (500, 2 * N)
@@ -217,14 +220,16 @@ def test_a_kernel_density(both, folder, random, options):
 
 def test_a_histogram_from_text(both, tmp_path, random):
     pcsv.write_csv(pa.table({"x": random.standard_normal(N)}), tmp_path / "data.csv")
-    ours, whole = both("slope data.csv")
+    ours, whole = both("slope --shape D data.csv")
     assert contrasts(ours) == pytest.approx(contrasts(whole), rel=1e-3)
 
 
 def test_the_output_the_model_and_the_band(run, streamed, folder, curve):
     curve["y"][7] = 1e3
     for call, name in ((streamed, "ours"), (run, "whole")):
-        assert call(f"slope {folder(**curve)} --interval 0.95 --output {name}.csv --save {name}.json").code == 0
+        assert (
+            call(f"slope --shape D {folder(**curve)} --interval 0.95 --output {name}.csv --save {name}.json").code == 0
+        )
     ours, whole = (np.genfromtxt(f"{name}.csv", delimiter=",", names=True) for name in ("ours", "whole"))
     assert ours.dtype == whole.dtype
     for name in whole.dtype.names:
@@ -240,7 +245,7 @@ def test_the_selection_is_the_same_wherever_the_parts_are_read(
 ):
     pcsv.write_csv(pa.table(curve), "data.csv")
     folder(**curve)
-    here = streamed(line := f"slope {name} --format json")
+    here = streamed(line := f"slope --shape D {name} --format json")
     with local_cluster(processes=False) as cluster:
         assert streamed(f"{line} --scheduler {cluster.scheduler_address}") == here
     of_part = parts._of_part  # workers that see other files, or none

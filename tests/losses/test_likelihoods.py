@@ -135,7 +135,7 @@ def test_a_list_that_ends_near_its_best_model_is_doubted(random, codes):
 def test_pooled_counts_keep_their_selection(random, codes):
     x = random.random(20_000)
     y = random.poisson(np.exp(1 + x - 3 * x**2))
-    record = slope(x, y, likelihood="poisson", max_dim=30)
+    record = slope(x, y, likelihood="poisson", max_dim=30, shape="D")
     assert "binned" in codes(record)
     assert list(record["selected"]["coefficients"].values())[:2] == pytest.approx([1, -3], abs=0.3)
     assert record["table"][2]["contrast"] == pytest.approx(poisson_deviance(np.vander(x, 3), y, np.ones(20_000)), 1e-3)
@@ -164,7 +164,7 @@ def test_numbers_stay_gaussian_with_a_hint(random, codes):
     for y, hinted in (random.poisson(2, 200), True), (random.integers(2, size=200), True), (x.round(1) + 9, False):
         record = slope(x, y, family="nested")
         assert (record["likelihood"], "other-likelihood" in codes(record)) == ("gaussian", hinted)
-    assert "other-likelihood" not in codes(slope(x, np.rint(2 + 120 * x**2)))  # a distance, in whole feet
+    assert "other-likelihood" not in codes(slope(x, np.rint(2 + 120 * x**2), shape="D"))  # a distance, in whole feet
 
 
 def test_quantiles_of_a_new_count():
@@ -192,6 +192,6 @@ def test_small_rates_select_what_their_counts_do(family, random):
 
 def test_rows_without_exposure_are_dropped_with_a_note(random):
     exposure = np.r_[0, 0, np.full(58, 5.0)]
-    record = slope(random.random(60), random.poisson(exposure), exposure=exposure)
+    record = slope(random.random(60), random.poisson(exposure), exposure=exposure, shape="D")
     assert record["n"] == 58
     assert any(doubt["code"] == "rows-dropped" and "2 rows" in doubt["message"] for doubt in record["notes"])

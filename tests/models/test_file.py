@@ -74,13 +74,15 @@ def test_an_unseen_level_gets_the_average_of_the_known_ones(random, family):
 
 def test_past_its_range_a_curve_keeps_its_end_value(random):
     x = np.linspace(0, 1, 100)
-    found = penalize_cli.slope(x, x**3 + 0.01 * random.standard_normal(100)).model.predict_columns([-5, 0, 1, 1e9])
+    found = penalize_cli.slope(x, x**3 + 0.01 * random.standard_normal(100), shape="D").model.predict_columns(
+        [-5, 0, 1, 1e9]
+    )
     assert found["fitted"] == pytest.approx(found["fitted"][[1, 1, 2, 2]])
     assert found["outside"].tolist() == [1, 0, 0, 1]
 
 
 def test_dates_with_a_time_of_day_are_read_in_the_models_days():
-    model = penalize_cli.slope(np.datetime64("2024-01-01") + np.arange(50), np.arange(50)).model
+    model = penalize_cli.slope(np.datetime64("2024-01-01") + np.arange(50), np.arange(50), shape="D").model
     assert model.predict(np.array(["2024-01-11T12"], "M8[h]")) == pytest.approx(10.5)
 
 
@@ -105,7 +107,7 @@ def test_a_damaged_file_is_refused_with_the_cause(tmp_path, spoil, cause):
 
 
 def test_a_variable_that_stands_twice_is_damage(tmp_path, random):
-    penalize_cli.slope(random.random((50, 2)), random.random(50)).model.save(path := tmp_path / "m.json")
+    penalize_cli.slope(random.random((50, 2)), random.random(50), shape="D").model.save(path := tmp_path / "m.json")
     path.write_text(path.read_text().replace('"x2"', '"x1"'))
     with pytest.raises(InputError, match="damaged"):
         penalize_cli.load(path)

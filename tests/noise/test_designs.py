@@ -38,7 +38,7 @@ def test_subjects_in_order_do_not_erase_the_curve(random, by_dose):
 
 
 def test_a_line_that_one_row_decides_is_doubted(random):
-    record = slope(np.r_[[8.0] * 10, 19], np.r_[7 + random.standard_normal(10), 12.5])
+    record = slope(np.r_[[8.0] * 10, 19], np.r_[7 + random.standard_normal(10), 12.5], shape="D")
     assert "in row 11" in record["warnings"][0]["message"]
 
 
@@ -51,7 +51,7 @@ def test_auto_does_not_swing_across_one_long_gap(random):
 
 def test_two_blocks_of_doses_are_no_series(random):
     x = np.tile(np.repeat([0.5, 1, 2], 10), 2)
-    record = slope(x, 10 * x + np.repeat([0, 5], 30) + 2 * random.standard_normal(60))
+    record = slope(x, 10 * x + np.repeat([0, 5], 30) + 2 * random.standard_normal(60), shape="D")
     assert "along x" not in str(record["notes"])
 
 
@@ -59,7 +59,7 @@ def test_an_absurd_response_among_many_predictors(random):
     x = random.random((30_000, 2))
     y = x[:, 0] + random.standard_normal(30_000)
     y[777] = 1e30
-    record = slope(x, y)
+    record = slope(x, y, shape="D")
     assert (record["noise"]["outliers"], record["noise"]["sd"]) == ([778], pytest.approx(1, abs=0.02))
 
 
@@ -71,7 +71,7 @@ def test_an_additive_model_of_few_rows_doubts_its_own_noise(random):
 
 def test_a_line_that_every_dilution_bears_out_is_not_doubted(random):
     x = 10.0 ** np.arange(-3, 5)
-    assert "leverage" not in str(slope(x, x + 3 * random.standard_normal(8))["warnings"])
+    assert "leverage" not in str(slope(x, x + 3 * random.standard_normal(8), shape="D")["warnings"])
 
 
 def test_the_unit_of_the_doses_changes_no_average(random):

@@ -21,7 +21,7 @@ def test_a_band_covers_the_mean_and_is_not_much_wider(random, ar1, family, kind)
 def test_the_band_of_a_whole_linear_model_is_the_textbooks(random):
     x = random.standard_normal((60, 2))
     y, design = x @ [2, -3] + random.standard_normal(60), np.c_[np.ones(60), x]
-    band = slope(x, y, noise="constant").model.predict_columns(x, 0.9)
+    band = slope(x, y, noise="constant", shape="D").model.predict_columns(x, 0.9)
     hat = design @ np.linalg.pinv(design)
     half = stats.t.ppf(0.95, 57) * np.sqrt(np.sum((y - hat @ y) ** 2) / 57)
     assert band["upper"] == pytest.approx(hat @ y + half * np.sqrt(hat.diagonal()))
@@ -31,7 +31,7 @@ def test_the_band_of_a_whole_linear_model_is_the_textbooks(random):
 def test_the_interval_for_a_new_row_follows_skewed_and_unequal_noise(random):
     x = np.linspace(0, 1, 4000)
     seen, new = np.cos(7 * x) + (0.1 + 0.3 * x) * (random.exponential(size=(2, 4000)) - 1)
-    band = slope(x, seen).model.predict_columns(x, 0.9)
+    band = slope(x, seen, shape="D").model.predict_columns(x, 0.9)
     tails = np.reshape([new < band["new_lower"], new > band["new_upper"]], (4, -1)).mean(axis=1)
     assert tails == pytest.approx(0.05, abs=0.03)
 
@@ -39,7 +39,7 @@ def test_the_interval_for_a_new_row_follows_skewed_and_unequal_noise(random):
 def test_the_unit_of_the_weights_changes_no_interval(random):
     x, w = random.random(300), random.uniform(0.2, 5, 300)
     y = np.sin(6 * x) + (0.1 + x) * random.standard_normal(300) / np.sqrt(w)
-    first, second = (slope(x, y, weights=unit * w).model.predict_columns([0.5], 0.95) for unit in (1, 1000))
+    first, second = (slope(x, y, weights=unit * w, shape="D").model.predict_columns([0.5], 0.95) for unit in (1, 1000))
     assert first["new_upper"] == pytest.approx(second["new_upper"])
     assert first["new_upper"] - first["fitted"] == pytest.approx(1.96 * 0.6 / np.sqrt(w.mean()), rel=0.25)
 

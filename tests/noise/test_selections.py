@@ -79,7 +79,10 @@ def test_counts_repeat_rows(random, name, noise):
 def test_a_table_of_round_frequencies_keeps_its_signal(codes):
     x, y = np.repeat(np.arange(8.0), 2), np.tile([0, 1], 8)
     counts = [95, 5, 90, 10, 80, 20, 60, 40, 40, 60, 25, 75, 10, 90, 5, 95]
-    for found in (slope(x, y, counts=counts, likelihood="binomial"), slope(x.repeat(counts), y.repeat(counts))):
+    for found in (
+        slope(x, y, counts=counts, likelihood="binomial", shape="D"),
+        slope(x.repeat(counts), y.repeat(counts), shape="D"),
+    ):
         assert found.model.predict([0, 7]) == pytest.approx([0.05, 0.95], abs=0.07)
 
 
@@ -87,8 +90,8 @@ def test_tabulated_rows_are_not_dependent(random):
     x = random.integers(8, size=(3000, 2))
     rows, counts = np.unique(np.c_[x, np.round(x[:, 0] + 2 * random.standard_normal(3000))], axis=0, return_counts=True)
     for order in (np.arange(len(rows)), np.argsort(counts)):
-        assert slope(rows[order, :2], rows[order, 2], counts=counts[order])["noise"]["rho"] == 0
-    assert slope(rows[:, :2].repeat(counts, axis=0), rows[:, 2].repeat(counts))["noise"]["rho"] == 0
+        assert slope(rows[order, :2], rows[order, 2], counts=counts[order], shape="D")["noise"]["rho"] == 0
+    assert slope(rows[:, :2].repeat(counts, axis=0), rows[:, 2].repeat(counts), shape="D")["noise"]["rho"] == 0
 
 
 def test_several_readings_a_day_are_still_dependent(ar1):
@@ -99,30 +102,30 @@ def test_several_readings_a_day_are_still_dependent(ar1):
 
 def test_a_strong_signal_in_counts_is_not_dependence(random):
     x = np.arange(100.0)
-    found = slope(x, random.poisson(1e7 * np.exp(-(((x - 50) / 12) ** 2))), likelihood="poisson", max_dim=20)
+    found = slope(x, random.poisson(1e7 * np.exp(-(((x - 50) / 12) ** 2))), likelihood="poisson", max_dim=20, shape="D")
     assert (found["noise"]["rho"], found["selected"]["dispersion"]) == (0, pytest.approx(1, abs=0.5))
 
 
 def test_rare_ones_are_not_outliers(random):
     x = random.random(1000)
-    found = slope(x, 1.0 * (random.random(1000) < 0.05 + 0.9 * x**3))
+    found = slope(x, 1.0 * (random.random(1000) < 0.05 + 0.9 * x**3), shape="D")
     assert (found["noise"]["outliers"], found.model.predict([0.2])) == ([], pytest.approx([0.057], abs=0.035))
 
 
 def test_several_far_rows_on_one_line_are_evidence(random):
     x = np.r_[random.random(194), np.linspace(2, 5, 6)]
-    assert slope(x, 2 * x + 2 * random.standard_normal(200)).model.predict([5]) == pytest.approx([10], abs=3)
+    assert slope(x, 2 * x + 2 * random.standard_normal(200), shape="D").model.predict([5]) == pytest.approx([10], abs=3)
 
 
 def test_known_weights_give_weighted_least_squares(random, codes):
     x, sd = random.random(300), random.choice([0.1, 2], 300)
     y = 1 + 2 * x + sd * random.standard_normal(300)
-    found = slope(x, y, weights=7 / sd**2, max_dim=30)
+    found = slope(x, y, weights=7 / sd**2, max_dim=30, shape="D")
     direct = np.polyfit(x, y, found["selected"]["degree"], w=1 / sd)
     assert found.model.predict(x) == pytest.approx(np.polyval(direct, x))
     assert (found["noise"]["sd"], codes(found)) == (pytest.approx(np.sqrt(np.mean(sd**2)), rel=0.1), set())
     with pytest.raises(InputError, match="row 1 has -1"):
-        slope(x, y, weights=np.arange(300) - 1)
+        slope(x, y, weights=np.arange(300) - 1, shape="D")
 
 
 @pytest.mark.parametrize("family", ["stepwise", "lasso", "ridge", "tree"])
@@ -157,8 +160,11 @@ def test_a_table_sorted_by_y_is_not_dependent(random, codes):
 def test_far_rows_decide_neither_the_degree_nor_the_variables(random, codes):
     x = random.random(150)
     y = 1 + 4 * (x - 0.5) ** 2 + 0.1 * random.standard_normal(150)
-    found = slope(np.r_[x, 4, 6], np.r_[y, 9, -3])
-    assert (found["selected"]["degree"], found["noise"]["far"]) == (slope(x, y)["selected"]["degree"], [151, 152])
+    found = slope(np.r_[x, 4, 6], np.r_[y, 9, -3], shape="D")
+    assert (found["selected"]["degree"], found["noise"]["far"]) == (
+        slope(x, y, shape="D")["selected"]["degree"],
+        [151, 152],
+    )
     assert "leverage" in codes(found)
 
     x = random.standard_normal((100, 15))
@@ -172,7 +178,9 @@ def test_a_polynomial_gains_nothing_by_running_through_the_sparse_end_of_a_skewe
     for _ in range(12):
         x = random.lognormal(0, 0.5, 200)
         y = x + 0.15 * x * random.standard_t(6, 200)
-        degrees.append([slope(x, y, noise=noise, max_dim=50)["selected"]["degree"] for noise in ("auto", "constant")])
+        degrees.append(
+            [slope(x, y, noise=noise, max_dim=50, shape="D")["selected"]["degree"] for noise in ("auto", "constant")]
+        )
     assert np.mean(degrees, axis=0)[0] < 2.5 < 5 < np.mean(degrees, axis=0)[1]
 
 
@@ -180,7 +188,7 @@ def test_one_absurd_value_among_many_predictors(random):
     x = random.random((3000, 2))
     y = 3 * x[:, 0] + 0.3 * random.standard_normal(3000)
     y[7] = 1e9
-    found = slope(x, y)
+    found = slope(x, y, shape="D")
     assert found["noise"]["outliers"] == [8]
     assert found["selected"]["coefficients"]["x1"] == pytest.approx(3, abs=0.1)
 
@@ -205,7 +213,7 @@ def test_the_output_and_the_figure_show_the_noise(run, save, random, curve):
     x, f = curve
     y = f + (0.1 + 0.5 * x) * random.standard_normal(500)
     y[99] = 30
-    assert run(f"slope {save(x=x, y=y)} --interval 0.9 --output out.csv --plot out.svg").code == 0
+    assert run(f"slope --shape D {save(x=x, y=y)} --interval 0.9 --output out.csv --plot out.svg").code == 0
     out = np.genfromtxt("out.csv", delimiter=",", names=True)
     assert np.flatnonzero(out["outlier"]).tolist() == np.flatnonzero(out["weight"] == 0).tolist() == [99]
     assert out["sd"] == pytest.approx(0.1 + 0.5 * x, rel=0.4)

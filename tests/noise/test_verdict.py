@@ -18,12 +18,12 @@ def test_a_fit_that_nearly_interpolates(random):
 
 def test_a_fit_that_rests_on_a_few_rows(random):
     x = np.c_[random.standard_normal(200), np.arange(200) < 2]
-    assert "rows 1, 2" in warned(slope(x, 30 * x[:, 1] + random.standard_normal(200)), "leverage")
+    assert "rows 1, 2" in warned(slope(x, 30 * x[:, 1] + random.standard_normal(200), shape="D"), "leverage")
 
 
 def test_a_polynomial_that_swings_between_sparse_rows(random):
     x = np.r_[random.random(300), 1.15, 1.3, 1.45, 1.6, 1.8]
-    assert "swings" in warned(slope(x, np.sin(14 * x) + 0.1 * random.standard_normal(305)), "leverage")
+    assert "swings" in warned(slope(x, np.sin(14 * x) + 0.1 * random.standard_normal(305), shape="D"), "leverage")
 
 
 def test_a_random_walk(random):
@@ -38,7 +38,7 @@ def test_a_family_that_misses_the_signal(random, curve):
 def test_too_many_outliers(random, curve):
     x, f = curve
     y = f + 0.05 * random.standard_normal(500) + np.resize([0, 0, 0, 5, 0, 0, 0, 0, 0, 0, -5, 0, 0, 0], 500)
-    assert "two populations" in warned(slope(x, y), "unexplained-noise")
+    assert "two populations" in warned(slope(x, y, shape="D"), "unexplained-noise")
 
 
 def test_a_table_whose_estimates_differ_severalfold(random):
@@ -95,12 +95,12 @@ def test_one_absurd_response_is_named(random, method, n, sd):
 def test_a_polynomial_that_dips_between_doses(random):
     x = np.repeat(2.0 ** np.arange(8), 20)
     y = x / (30 + x) + 0.01 * random.standard_normal(160)
-    assert "between 64 and 128" in warned(slope(x, y), "leverage")
-    assert "between" in warned(slope(1e6 - 1e-3 * x, 5 - 1e8 * y), "leverage")
+    assert "between 64 and 128" in warned(slope(x, y, shape="D"), "leverage")
+    assert "between" in warned(slope(1e6 - 1e-3 * x, 5 - 1e8 * y, shape="D"), "leverage")
     assert slope(x, y, family="smoothing-spline")["verdict"] == "ok"
 
 
 def test_the_missing_vertex_of_a_parabola_is_no_dip(random):
     x = np.r_[np.linspace(-1, -0.4, 100), np.linspace(0.4, 1, 100)]
-    record = slope(x, x**2 + 0.01 * random.standard_normal(200))
+    record = slope(x, x**2 + 0.01 * random.standard_normal(200), shape="D")
     assert (record["verdict"], *record.model.predict([0])) == ("ok", pytest.approx(0, abs=0.02))

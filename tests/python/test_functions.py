@@ -22,7 +22,7 @@ def houses(random):
 @pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
 def test_tables_keep_their_names_and_are_matched_by_them(houses, table):
     columns, y = houses
-    record = slope(table(columns), y)
+    record = slope(table(columns), y, shape="D", missing="drop")
     assert list(record["selected"]["coefficients"]) == ["area", "site=bay", "site=hill"]
     new = table({"note": ["a", "b", "c"], "site": ["bay", "007", None], "Area": [100, 100, 100]})
     assert record.model.predict(new) == pytest.approx([250, 200, np.nan], abs=1, nan_ok=True)
@@ -34,17 +34,17 @@ def test_missing_values_of_every_kind_are_missing(random):
     y = random.random(30)
     days = pd.Series(pd.date_range("2024-01-01", periods=30, tz="Europe/Paris"), name="day")
     for x in (days, days - days[0], pd.Series(range(30), dtype="Int64")):
-        assert slope(x.mask(np.arange(30) == 4), y)["n"] == 29
+        assert slope(x.mask(np.arange(30) == 4), y, shape="D")["n"] == 29
 
 
 def test_a_category_of_numbers_is_a_set_of_levels(random):
     diet = pd.Series(random.choice([1, 2, 3], 90), dtype="category", name="diet")
-    model = slope(diet, 5.0 * (diet == 2) + 0.1 * random.standard_normal(90)).model
+    model = slope(diet, 5.0 * (diet == 2) + 0.1 * random.standard_normal(90), shape="D").model
     assert model.predict([1, 2, 3]) == pytest.approx([0, 5, 0], abs=0.1)
 
 
 def test_a_table_that_has_some_of_the_names_is_not_read_by_position(random):
-    model = slope(random.random((50, 2)), random.random(50)).model
+    model = slope(random.random((50, 2)), random.random(50), shape="D").model
     with pytest.raises(InputError, match="lacks what the model needs: x1"):
         model.predict({"x2": [1.0], "id": [100.0]})
 
@@ -90,14 +90,14 @@ def test_dir_lists_the_api():
 def test_a_polynomial_has_its_coefficients_in_the_users_units(random):
     x = random.uniform(1950, 2020, 300)
     y = 0.02 * (x - 1990) ** 2 + 0.1 * random.standard_normal(300)
-    chosen = slope({"year": x}, y)["selected"]
+    chosen = slope({"year": x}, y, shape="D")["selected"]
     assert (chosen["basis"], list(chosen["coefficients"])) == ({"name": "powers"}, ["year", "year^2"])
     assert [chosen["intercept"], *chosen["coefficients"].values()] == pytest.approx(np.polyfit(x, y, 2)[::-1], rel=1e-6)
 
 
 def test_where_powers_would_cancel_the_basis_is_named(random):
     x = 1.7e9 + 1000 * random.random(300)
-    record = slope(x, np.sin((x - 1.7e9) / 100) + 0.1 * random.standard_normal(300))
+    record = slope(x, np.sin((x - 1.7e9) / 100) + 0.1 * random.standard_normal(300), shape="D")
     chosen = record["selected"]
     series = np.polynomial.Chebyshev([chosen["intercept"], *chosen["coefficients"].values()], chosen["basis"]["domain"])
     assert series(x) == pytest.approx(record.model.predict(x), abs=1e-6)

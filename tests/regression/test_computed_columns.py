@@ -24,7 +24,7 @@ def test_a_density_of_differences(random, method, precision):
 def test_rounded_differences_are_no_copies(random):
     x = random.integers(100, size=3000) / 100
     y = computed((np.sin(6 * x) + 0.3 * random.standard_normal(3000)).round(1), random)
-    noise = penalize_cli.slope(x, y)["noise"]
+    noise = penalize_cli.slope(x, y, shape="D")["noise"]
     assert (noise["copies"], noise["sd"]) == (0, pytest.approx(0.3, rel=0.05))
 
 

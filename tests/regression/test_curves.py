@@ -23,7 +23,7 @@ def tied(random):
 def test_polynomials_against_a_refit_of_each(tied):
     x, y = tied
     expected = [refitted(np.polynomial.legendre.legvander(2 * x - 1, d), y) for d in range(25)]
-    assert contrasts(slope(x, y), 25) == pytest.approx(expected)
+    assert contrasts(slope(x, y, shape="D"), 25) == pytest.approx(expected)
 
 
 def test_cosines_against_a_refit_of_each(tied):
@@ -42,16 +42,16 @@ def test_pieces_against_a_refit_of_each(tied, family, degree):
 
 def test_the_list_stops_at_the_number_of_distinct_values(random):
     x = np.repeat(np.arange(6.0), 30)
-    record = slope(x, x**2 + random.standard_normal(180))
+    record = slope(x, x**2 + random.standard_normal(180), shape="D")
     assert (len(record["table"]), record["selected"]["degree"], record["verdict"]) == (6, 2, "ok")
 
 
 def test_pooling_many_rows_keeps_the_contrasts(random, monkeypatch):
     x = random.exponential(size=30_000)
     y = np.sin(3 * x) + random.standard_normal(len(x))
-    pooled = slope(x, y, max_dim=60)
+    pooled = slope(x, y, max_dim=60, shape="D")
     monkeypatch.setattr(curves, "CELLS", 10**6)
-    exact = slope(x, y, max_dim=60)
+    exact = slope(x, y, max_dim=60, shape="D")
     assert pooled["selected"]["model"] == exact["selected"]["model"]
     assert contrasts(pooled, 60) == pytest.approx(contrasts(exact, 60), abs=0.1 * exact["lambda_hat"])
 
@@ -103,5 +103,5 @@ def test_pooling_many_rows_keeps_the_contrasts_of_pieces(random, monkeypatch, co
 
 def test_a_polynomial_through_isolated_rows_is_doubted(random):
     x = np.r_[4 * random.random(400), np.linspace(4, 20, 14)]
-    record = slope(x, np.sin(3 * x) + 0.1 * random.standard_normal(414))
+    record = slope(x, np.sin(3 * x) + 0.1 * random.standard_normal(414), shape="D")
     assert any("isolated" in doubt["message"] for doubt in record["warnings"])

@@ -22,7 +22,7 @@ def gappy(save, random):
 
 
 def test_losing_many_rows_is_a_warning_that_names_the_columns(run, gappy):
-    record = run(f"slope {gappy} --x a,b,site --y y --format json").record
+    record = run(f"slope --shape D {gappy} --x a,b,site --y y --missing drop --format json").record
     (doubt,) = (doubt for doubt in record["warnings"] if doubt["code"] == "rows-lost")
     assert "site" in doubt["message"]
     assert "--missing fill" in doubt["message"]

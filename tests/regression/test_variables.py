@@ -38,7 +38,7 @@ def test_constant_duplicated_and_text_columns(random, family, codes):
 
 def test_a_text_predictor_enters_as_one_block(random):
     columns = {"site": random.choice(list("abcd"), 100), "z": random.random(100)}
-    assert [row["complexity"] for row in slope(columns, random.random(100))["table"]] == [1, 4, 5]
+    assert [row["complexity"] for row in slope(columns, random.random(100), shape="D")["table"]] == [1, 4, 5]
 
 
 def test_stepwise_against_a_greedy_refit(random):

@@ -11,7 +11,7 @@ def codes(record, kind="notes"):
 
 
 def test_each_calibration_pays_for_leverage_as_the_answer_does(run):
-    record = run("slope sample_data/mcycle.csv --format json").record
+    record = run("slope --shape D sample_data/mcycle.csv --format json").record
     assert "leverage" in codes(record)
     assert record["calibration"]["estimates"]["regression"]["model"] == record["selected"]["model"]
 

@@ -17,26 +17,26 @@ def named(save, random):
 
 @pytest.mark.parametrize("name", ["mass [kg]", "a [/s]", ":smile:", "[link=x]y[/link]"])
 def test_markup_is_shown_as_written(run, named, name):
-    assert name in run(f"slope {named(name)}").out
+    assert name in run(f"slope --shape D {named(name)}").out
 
 
 @pytest.mark.parametrize("name", ["a\x1b[2Jb", "a\u202eb"])
 def test_escapes_are_made_visible(run, named, name):
     file = named(name)
-    shown = run(f"slope {file}").out + run(f"slope {file} --x unknown").err
+    shown = run(f"slope --shape D {file}").out + run(f"slope --shape D {file} --x unknown").err
     assert name not in shown
     assert shown.count(name.encode("unicode_escape").decode()) == 2
 
 
 @pytest.mark.parametrize("suffix", ["svg", "pdf"])
 def test_a_label_is_no_formula_in_a_figure(run, named, suffix):
-    assert run(f"slope {named('$^_{$')} --plot out.{suffix}").code == 0
+    assert run(f"slope --shape D {named('$^_{$')} --plot out.{suffix}").code == 0
     assert (b"$^_{$" if suffix == "svg" else b"%PDF") in Path(f"out.{suffix}").read_bytes()
 
 
 def test_a_spreadsheet_runs_nothing(run, save, random):
     file = save(**{"g": np.repeat(["=1+1", "@x"], 40), "+x": random.random(80), "y": random.random(80)})
-    printed = run(f"slope {file} --by g --format csv --output out.csv").out
+    printed = run(f"slope --shape D {file} --by g --format csv --output out.csv").out
     for text in (printed, Path("out.csv").read_text()):
         cells = {cell for row in csv.reader(text.splitlines()) for cell in row}
         assert "'=1+1" in cells

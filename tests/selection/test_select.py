@@ -49,33 +49,34 @@ def test_the_minimal_constant_is_the_noise_variance_over_n(family, random):
 
 @pytest.mark.parametrize(("columns", "family"), [(1, "histogram"), (2, "polynomial"), (4, "nested")])
 def test_the_family_is_guessed_from_the_columns(random, columns, family):
-    assert slope(random.random((100, columns)))["family"] == family
+    assert slope(random.random((100, columns)), shape="D")["family"] == family
+    assert slope(random.random((100, columns)))["family"] == ("auto" if columns > 1 else family)
 
 
 def test_a_list_that_is_too_short_grows_unless_it_is_fixed(random):
     x = np.linspace(0, 1, 3000)
     y = np.sin(350 * x) + 0.3 * random.standard_normal(3000)
-    grown, fixed = slope(x, y), slope(x, y, max_dim=100)
+    grown, fixed = slope(x, y, shape="D"), slope(x, y, max_dim=100, shape="D")
     assert (grown["verdict"], fixed["verdict"]) == ("ok", "doubtful")
     assert grown["selected"]["degree"] > 175
 
 
 def test_false_alarms_are_rare(random):
     x = np.linspace(-1, 1, 500)
-    verdicts = [slope(x, np.sin(6 * x) + random.standard_normal(500))["verdict"] for _ in range(60)]
+    verdicts = [slope(x, np.sin(6 * x) + random.standard_normal(500), shape="D")["verdict"] for _ in range(60)]
     assert verdicts.count("doubtful") <= 6
 
 
 def test_a_multiple_of_the_default_shape_rescales_the_constant_only(random):
     x, y = data("polynomial", random)
-    plain, scaled = slope(x, y), slope(x, y, shape="D/n")
+    plain, scaled = slope(x, y, shape="D"), slope(x, y, shape="D/n")
     assert scaled["selected"] == plain["selected"]
     assert scaled["lambda_hat"] == pytest.approx(200 * plain["lambda_hat"])
 
 
 def test_without_noise_the_smallest_exact_model_is_selected(codes):
     x = np.linspace(0, 1, 50)
-    record = slope(x, x**3 - x)
+    record = slope(x, x**3 - x, shape="D")
     assert (record["selected"]["degree"], codes(record)) == (3, {"exact-fit"})
 
 
