@@ -6,12 +6,12 @@ import numpy as np
 
 from penalize_cli.changes import scales
 from penalize_cli.changes.fits import LINES, MODELS, STEPS, Fit, costs_of
-from penalize_cli.changes.memory import Memory
 from penalize_cli.changes.scales import LONGEST_SPIKE, Scale
 from penalize_cli.changes.segmentation.costs import Mean
 from penalize_cli.changes.segmentation.screening import segmentations
 from penalize_cli.data.arrays import Array
 from penalize_cli.losses import GAUSSIAN
+from penalize_cli.noise.memory import Memory
 
 MOST_DEGREE, ROWS_A_DEGREE = 14, 12
 BINS = 1000  # a curve of that degree is as well fitted to the means of so many

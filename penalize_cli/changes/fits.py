@@ -8,12 +8,12 @@ from statistics import NormalDist
 import numpy as np
 
 from penalize_cli.changes.laws import Counts, Normals
-from penalize_cli.changes.memory import WHITE, Memory
 from penalize_cli.changes.scales import Scale
 from penalize_cli.changes.segmentation.costs import Costs, Line, Mean, MeanVariance, SegmentModel
 from penalize_cli.changes.segmentation.segments import Segments
 from penalize_cli.data.arrays import Array
 from penalize_cli.losses import BINOMIAL, GAUSSIAN
+from penalize_cli.noise.memory import WHITE, Memory
 
 # The least sizes leave each segment a few degrees of freedom; a variance needs the most.
 STEPS, LINES, SPREADS = Mean(3), Line(5), MeanVariance(10, floor=0.02**2)

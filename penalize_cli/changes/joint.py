@@ -8,11 +8,11 @@ import numpy as np
 
 from penalize_cli.changes.columns import Track
 from penalize_cli.changes.fits import LEVEL, STEPS, price_of_change
-from penalize_cli.changes.memory import WHITE
 from penalize_cli.changes.segmentation.costs import Costs
 from penalize_cli.changes.segmentation.screening import segmentations
 from penalize_cli.changes.shifts import SIEGMUND, Shift, Z
 from penalize_cli.losses import GAUSSIAN
+from penalize_cli.noise.memory import WHITE
 from penalize_cli.noise.model import long_run_ratio
 
 ROWS_A_COLUMN = 5  # with fewer, the columns' covariance is too rough to invert

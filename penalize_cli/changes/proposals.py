@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from penalize_cli.changes.fits import STEPS, Fit, costs_of, price_of_change
-from penalize_cli.changes.memory import Memory
 from penalize_cli.changes.scales import Scale
 from penalize_cli.changes.segmentation.costs import SegmentModel
 from penalize_cli.changes.segmentation.screening import segmentations
 from penalize_cli.changes.spikes import median
 from penalize_cli.data.arrays import Array
 from penalize_cli.losses import GAUSSIAN
+from penalize_cli.noise.memory import Memory
 
 # Multiples of the price for independent noise. Steps inflate the first guess at the noise, and memory hides in it.
 LADDER = np.array([0.4, 0.6, 0.8, 1.1, 1.6, 2.5, 5, 12, 40])

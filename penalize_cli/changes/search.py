@@ -8,11 +8,11 @@ from penalize_cli.changes import drift, scales
 from penalize_cli.changes.fits import LINES, STEPS, Fit, costs_of, price_of_change
 from penalize_cli.changes.kinds import kinds_of
 from penalize_cli.changes.laws import Counts, Normals
-from penalize_cli.changes.memory import WHITE
 from penalize_cli.changes.proposals import best_of_each, distinct, tail_of, with_tail
 from penalize_cli.changes.scales import LONGEST_SPIKE, Signal
 from penalize_cli.changes.segmentation.partition import pruned_partition
 from penalize_cli.data.arrays import Array
+from penalize_cli.noise.memory import WHITE
 
 LEAST_POSITIONS = 6  # two segments of the least size
 BUDGET = 1e8  # costs that the exact search may take: two or three seconds' worth

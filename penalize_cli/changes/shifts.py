@@ -7,11 +7,11 @@ import numpy as np
 
 from penalize_cli.changes.fits import Fit, costs_of
 from penalize_cli.changes.laws import Counts, Normals
-from penalize_cli.changes.memory import WHITE
 from penalize_cli.changes.scales import LONGEST_SPIKE
 from penalize_cli.changes.segmentation.segments import Segments
 from penalize_cli.data.arrays import Array
 from penalize_cli.losses import GAUSSIAN
+from penalize_cli.noise.memory import WHITE
 
 Z = 1.96
 SIEGMUND = 7.35  # −2 log(1 − √0.95): the profile deviance of a true place stays below it 95 times in 100

@@ -4,10 +4,10 @@ from scipy import stats
 from scipy.signal import lfilter
 
 from penalize_cli.changes.laws import Counts, Normals
-from penalize_cli.changes.memory import WHITE, Memory
 from penalize_cli.changes.season import find_periods
 from penalize_cli.changes.spikes import without_spikes
 from penalize_cli.losses import BINOMIAL, POISSON
+from penalize_cli.noise.memory import WHITE, Memory
 
 
 @pytest.mark.parametrize("n", [3000, 5003])
