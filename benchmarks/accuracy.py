@@ -109,9 +109,9 @@ def _regression_losses(method, signal, seed):
 
 def oracle():
     names = ("sine", "rough", "heteroscedastic", "heavy-tailed", "classification")
-    records = [penalize_cli.oracle_check(scenario=name, n=200, reps=2000, rules="bartlett", jobs=-1) for name in names]
     for rule, number in (("bartlett", 4), ("uniform", 1)):
-        held, violations = (sum(r["theorems"][rule][key] for r in records) for key in ("conditions_held", "violations"))
+        records = [penalize_cli.oracle_check(scenario=name, n=200, reps=2000, rules=rule, jobs=-1) for name in names]
+        held, violations = (sum(r["theorem"][key] for r in records) for key in ("conditions_held", "violations"))
         yield (
             f"Theorem {number}: violations in 10,000 draws, five scenarios",
             "0",

@@ -22,7 +22,6 @@ from penalize_cli.fitted import Model, Record, load
 from penalize_cli.io.arrays import cells_of, column_of, data_of
 from penalize_cli.methods.bandwidths import select_lepski, select_pco
 from penalize_cli.methods.slope import select_model
-from penalize_cli.oracle import given as given_models
 from penalize_cli.oracle.check import check_oracle
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.report.audit import audit_report
@@ -271,7 +270,7 @@ def oracle_check(
     if epsilon is not None:
         order = np.arange(1, np.size(epsilon) + 1) if complexity is None else complexity
         data = _fitted_models(contrast, models, complexity=order, epsilon=epsilon, risk=risk, best_risk=best_risk)
-        return _record(given_report(given_models.select_given(data, chosen)), with_model=False)
+        return _record(given_report(data, chosen), with_model=False)
     if chosen.scenario is not None and not (x is None and y is None):
         raise InputError("a scenario makes its own data, so it takes neither x nor y")
     return _record(audit_report(check_oracle(None if chosen.scenario else data_of(x, y), chosen)), with_model=False)

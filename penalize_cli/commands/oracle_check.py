@@ -13,7 +13,6 @@ from penalize_cli.data.options import Options, option
 from penalize_cli.io import choose
 from penalize_cli.io.table import Table
 from penalize_cli.oracle.check import check_oracle
-from penalize_cli.oracle.given import select_given
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.report.audit import audit_report
 from penalize_cli.report.content import Report
@@ -35,10 +34,6 @@ def audit(data: Data | None, options: OracleOptions) -> Report:
     return audit_report(check_oracle(data, options))
 
 
-def select(data: Data, options: OracleOptions) -> Report:
-    return given_report(select_given(data, options))
-
-
 def command(
     options: OracleOptions,
     bounds: Bounds,
@@ -57,7 +52,7 @@ def command(
                 raise InputError("`best_risk_column` gives the bound; name the risk to hold against it, `risk_column`")
             risks += filter(None, [bounds.best_risk_column])
             chosen = choose.choose_models(table, named, [bounds.epsilon, *risks], roles.by, needs_complexity=False)
-            return partial(select, options=options), *chosen
+            return partial(given_report, options=options), *chosen
         if bounds.changed() or choose.means_models(table, options.family, roles, named):
             raise InputError(
                 f"{table.name} lists fitted models, so name its column of ε with `epsilon`; or give `x` and `y`"

@@ -13,7 +13,8 @@ from penalize_cli.oracle.population import Population
 from penalize_cli.oracle.spaces import Spaces
 
 RADIUS = 1.25  # standard deviations of y; any value from 1 up holds the best function of every class
-MOST_STEPS, CONVERGED = 50, 1e-12  # of Newton's method, which takes about five; and of ‖β‖ over the radius
+MOST_STEPS = 50  # of Newton's method, which takes about five
+CONVERGED = 1e-12  # of ‖β‖ over the radius
 
 
 def maximise_in_ball(a: Array, q: Array, radius: float) -> tuple[Array, Array]:
@@ -22,7 +23,8 @@ def maximise_in_ball(a: Array, q: Array, radius: float) -> tuple[Array, Array]:
     It equals the minimum over μ ≥ max(a, 0) of μ radius² + Σ q² / (μ − a), which is convex in μ. Newton's method on
     1/‖β‖ rises to that μ from below (Moré and Sorensen).
     """
-    least, q = np.maximum(a.max(axis=-1, keepdims=True), 0), q / radius
+    least = np.maximum(a.max(axis=-1, keepdims=True), 0)
+    q = q / radius
     gaps = least - a
     # The floor keeps β at zero along directions that only rounding error tells apart.
     shift = np.max(np.maximum(np.abs(q) - gaps, CONVERGED * np.abs(q) + 1e-30), axis=-1, keepdims=True)
@@ -37,11 +39,15 @@ def maximise_in_ball(a: Array, q: Array, radius: float) -> tuple[Array, Array]:
 
 
 class Balls(Classes):
-    bounded, exact = False, True
+    bounded = False
+    exact = True
 
     def __init__(self, population: Population, spaces: Spaces) -> None:
-        self.spaces, self.labels, self.sizes, self.dimension = spaces, spaces.labels, spaces.sizes, spaces.dimension
-        self.centre, self.variance = population.mean, population.variance
+        self.spaces = spaces
+        self.sizes = spaces.sizes
+        self.dimension = spaces.dimension
+        self.centre = population.mean
+        self.variance = population.variance
         self.radius = RADIUS * float(np.sqrt(self.variance))
         self.inside = np.arange(self.dimension[-1]) < self.dimension[:, None]  # a row for each class
         signal = population.weights * (population.truth - self.centre)
@@ -50,10 +56,13 @@ class Balls(Classes):
 
     def _diagonalised(self, sample: Data) -> tuple[Array, Array, Array, float]:
         """For each class, the eigenvalues and eigenvectors of S, and z along the latter; then mean y²."""
-        y, size = sample.y[0].values - self.centre, self.dimension[-1]
-        gram, moments = np.zeros((size, size)), np.zeros(size)
+        y = sample.y[0].values - self.centre
+        size = self.dimension[-1]
+        gram = np.zeros((size, size))
+        moments = np.zeros(size)
         for rows, basis in self.spaces.blocks(sample):
-            gram, moments = gram + basis @ basis.T / len(y), moments + basis @ y[rows] / len(y)
+            gram += basis @ basis.T / len(y)
+            moments += basis @ y[rows] / len(y)
         # A class is padded to the full size with directions on which S is the identity and z is zero.
         s, vectors = np.linalg.eigh(np.where(self.inside[:, :, None] & self.inside[:, None], gram, np.eye(size)))
         return s.clip(0), vectors, np.einsum("kij,ki->kj", vectors, self.inside * moments), float(y @ y) / len(y)
@@ -73,7 +82,8 @@ class Balls(Classes):
         # Each problem maximises a combination t (R − E y²) + e (R̂ − mean y²).
         t, e = np.array([(0, -1), (1, -2), (-2, 1), (1, -1), (-1, 1)]).T[:, :, None, None]
         (gain, one, two, above, below), (beta, *_) = maximise_in_ball(t + e * s, -t * b - e * z, self.radius)
-        true, empirical = -np.sum(b * b, axis=1), np.sum(s * b * b - 2 * z * b, axis=1)  # at f*
+        true = -np.sum(b * b, axis=1)  # at f*
+        empirical = np.sum(s * b * b - 2 * z * b, axis=1)
         offset = self.variance - square
         return Risks(
             contrast=square - gain,

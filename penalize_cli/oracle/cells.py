@@ -3,35 +3,36 @@
 Any combination of risks is a sum over the cells, and is maximised in each at an end or at its one stationary point.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.text import plural
 from penalize_cli.oracle.classes import Classes, Minimisers, Risks
-from penalize_cli.oracle.losses import LARGEST_LOG_ODDS, ConvexLoss, MarginLoss
+from penalize_cli.oracle.losses import LARGEST_LOG_ODDS, MarginLoss, Squared
 from penalize_cli.oracle.population import Population
 
 
 class Cells(Classes):
-    bounded, exact = True, True
+    bounded = True
+    exact = True
 
-    def __init__(self, population: Population, loss: ConvexLoss, partitions: Sequence[Array], noun: str) -> None:
+    def __init__(self, population: Population, loss: Squared | MarginLoss, partitions: list[Array], noun: str) -> None:
         """A partition is the left edges of its cells on the unit interval."""
-        self.population, self.loss, self.partitions = population, loss, partitions
-        self.labels = [plural(len(edges), noun) for edges in partitions]
-        self.sizes = [{"bins": len(edges)} for edges in partitions]
+        self.population = population
+        self.loss = loss
+        self.partitions = partitions
+        self.sizes = {plural(len(edges), noun): {"bins": len(edges)} for edges in partitions}
         self.dimension = np.array([len(edges) for edges in partitions])
         self.starts = np.cumsum(self.dimension) - self.dimension
         self.centre = 0.0 if isinstance(loss, MarginLoss) else population.mean
-        truth, weights = population.truth - self.centre, population.weights
+        truth = population.truth - self.centre
+        weights = population.weights
         reach = max(float(np.abs(truth).max()), np.sqrt(population.variance))
         self.radius = loss.scale * LARGEST_LOG_ODDS if isinstance(loss, MarginLoss) else reach
         self.true = self._moments(population.nodes, weights, truth)
         self.target = self._maximiser(-self.true)
-        self.bayes = float(weights @ loss.least_risk(truth))
+        self.bayes = float(weights @ loss.risk(np.ones(1), truth, loss.link(truth)))
         self.approximation = self._risk(self.true, self.target) - self.bayes
 
     def _moments(self, sample: Data, weights: Array, y: Array) -> Array:
@@ -39,9 +40,8 @@ class Cells(Classes):
         u = self.population.unit(sample)
         order = np.argsort(u)
         running = np.pad(np.cumsum([weights[order], (weights * y)[order]], axis=1), ((0, 0), (1, 0)))
-        return np.hstack(
-            [np.diff(running[:, np.r_[np.searchsorted(u[order], edges), -1]]) for edges in self.partitions]
-        )
+        cuts = (np.r_[np.searchsorted(u[order], edges), -1] for edges in self.partitions)
+        return np.hstack([np.diff(running[:, cut]) for cut in cuts])
 
     def _maximiser(self, moments: Array) -> Array:
         p, m = moments
@@ -71,7 +71,8 @@ class Cells(Classes):
         return Minimisers(square - self._highest(-empirical), fitted)
 
     def risks(self, draw: Data) -> Risks:
-        true, (empirical, square) = self.true, self._empirical(draw)
+        true = self.true
+        empirical, square = self._empirical(draw)
         offset = 0.0 if isinstance(self.loss, MarginLoss) else self.population.variance - square
 
         def above_target(moments: Array) -> Array:

@@ -29,8 +29,7 @@ class Risks(NamedTuple):
 
 
 class Classes(Protocol):
-    labels: Sequence[str]
-    sizes: Sequence[Size]
+    sizes: Mapping[str, Size]  # by label
     dimension: Array
     approximation: Array  # R(f*) − R*
     radius: float

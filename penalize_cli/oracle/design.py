@@ -15,9 +15,9 @@ from penalize_cli.oracle.balls import Balls
 from penalize_cli.oracle.cells import Cells
 from penalize_cli.oracle.classes import Classes
 from penalize_cli.oracle.experiment import CALIBRATING, Experiment
-from penalize_cli.oracle.kernels import KERNEL_RULES
-from penalize_cli.oracle.losses import EXPONENTIAL, SQUARED, ConvexLoss, Loss, MarginLoss
-from penalize_cli.oracle.options import KERNEL, OracleOptions
+from penalize_cli.oracle.kernels import KERNEL, KERNEL_RULES
+from penalize_cli.oracle.losses import EXPONENTIAL, SQUARED, MarginLoss, Scoring, Squared
+from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.oracle.polytopes import Polytopes
 from penalize_cli.oracle.population import Population, of_rows, smoothed_bootstrap
 from penalize_cli.oracle.rules import applicable_rules, textbook
@@ -33,7 +33,8 @@ from penalize_cli.terms.bases import RECURRENCES
 DEFAULT_N = 1000
 LEAST_ROWS = 40  # half of them make the smallest draw
 POPULATION_ROWS = 5000  # or five times a draw, which then repeats under a tenth of its rows
-MOST_CLASSES, MOST_POLYTOPES = 100, 30  # a draw costs the fourth power of the first, and the cube of the second
+MOST_CLASSES = 100  # a draw costs the fourth power of their number
+MOST_POLYTOPES = 30  # or its cube, in Newton steps
 MOST_REFITTED = 30  # curves that each need their own iterations: the 150 of `slope` take 20 times as long
 STEPS = {"haar": "Haar function", "regressogram": "bin"}  # the families of step functions, and what they count
 NOT_NESTED = (
@@ -44,11 +45,14 @@ NOT_NESTED = (
 
 def prepared(sample: Data, options: OracleOptions) -> tuple[Data, OracleOptions]:
     """A file's rows in their roles, with the family, the loss and the size of a draw settled."""
-    columns, family, loss = (*sample.x, *sample.y), options.family, options.asked_loss
+    columns = (*sample.x, *sample.y)
+    family = options.family
+    loss = options.asked_loss
     if family == "changepoints":
         raise InputError("a series' rows cannot be drawn one by one; audit changepoints with `scenario=steps`")
     if family == KERNEL or (family is None and (len(columns) == 1 or set(options.rules) & set(KERNEL_RULES))):
-        family, sample = KERNEL, arranged(sample, "histogram")[1]
+        family = KERNEL
+        sample = arranged(sample, "histogram")[1]
     else:
         levels = np.unique(columns[-1].values[np.isfinite(columns[-1].values)])
         steps = len(columns) == 2 and len(levels) == 2 and loss in (None, EXPONENTIAL)
@@ -69,7 +73,7 @@ def prepared(sample: Data, options: OracleOptions) -> tuple[Data, OracleOptions]
     return sample, replace(options, family=family, loss=(loss or SQUARED).name, n=sizes)
 
 
-def _two_classes(sample: Data, levels: Array, loss: Loss | None, family: str) -> Data:
+def _two_classes(sample: Data, levels: Array, loss: Scoring | None, family: str) -> Data:
     """With y written as the loss has its labels. The squared loss takes numbers as they are."""
     (y,) = sample.y
     if y.kind != "text" and not isinstance(loss, MarginLoss):
@@ -84,9 +88,11 @@ def _two_classes(sample: Data, levels: Array, loss: Loss | None, family: str) ->
 
 def experiments(sample: Data | None, options: OracleOptions) -> list[Experiment]:
     """One for each `n`, the smallest first."""
-    sizes, population = sorted(set(options.n)) or [DEFAULT_N], None
+    sizes = sorted(set(options.n)) or [DEFAULT_N]
+    population = None
     if sample is not None:
-        loss, most = options.asked_loss or SQUARED, max(POPULATION_ROWS, 5 * sizes[-1])
+        loss = options.asked_loss or SQUARED
+        most = max(POPULATION_ROWS, 5 * sizes[-1])
         population = of_rows(sample, loss, most, options.seed) if sample.y else smoothed_bootstrap(sample)
     return [_with_rules(_experiment(population, n, options), options) for n in sizes]
 
@@ -112,15 +118,15 @@ def _experiment(population: Population | None, n: int, options: OracleOptions) -
         dyadic=options.dyadic,
         noise=options.noise,
     )
-    return Experiment(
-        population.on_nodes() if isinstance(classes, Polytopes) else population, n, slope, classes, options.tail
-    )
+    population = population.on_nodes() if isinstance(classes, Polytopes) else population
+    return Experiment(population, n, slope, classes, options.tail)
 
 
 def _require_fitting(population: Population, family: str) -> None:
-    kind, likelihood = FAMILIES[family].kind if family != KERNEL else "density", population.loss.likelihood
-    fitting = {"regression": ["predictors", "curve"][: 1 + (len(population.nodes.x) == 1)], "series": ["series"]}
-    if kind not in fitting.get(population.kind, ["density", "clusters"]):
+    kind = FAMILIES[family].kind if family != KERNEL else "density"
+    likelihood = population.loss.likelihood
+    suits = {"predictors": "regression", "curve": "regression", "clusters": "density"}.get(kind, kind)
+    if suits != population.kind or (kind == "curve" and len(population.nodes.x) > 1):
         raise InputError(f"`family={family}` does not fit the {population.kind} of {population.name}; leave it out")
     if likelihood != "gaussian" and not FAMILIES[family].any_likelihood:
         raise InputError(f"{family} cannot take the {likelihood} likelihood; pass `loss=squared` or another `family`")
@@ -134,7 +140,8 @@ def _partitions(family: str, size: int, dyadic: bool) -> list[Array]:
 
 def _classes(population: Population, family: str, size: int, partitions: list[Array]) -> Classes | None:
     """The classes on which the theorems can be checked, if the family and the loss have such."""
-    if not isinstance(loss := population.loss, ConvexLoss) or family not in (*STEPS, *RECURRENCES, "nested"):
+    loss = population.loss
+    if not isinstance(loss, Squared | MarginLoss) or family not in (*STEPS, *RECURRENCES, "nested"):
         return None
     if partitions:
         return Cells(population, loss, partitions, STEPS[family])
@@ -145,11 +152,13 @@ def _classes(population: Population, family: str, size: int, partitions: list[Ar
 
 def _with_rules(experiment: Experiment, options: OracleOptions) -> Experiment:
     """With the rules under audit, the constants of the theorems and the range of a sweep."""
-    family, classes = experiment.family, experiment.classes
-    nested = family != "regressogram" or options.dyadic
-    theorems = [] if classes is None else ["bartlett"] * nested + ["uniform"] * classes.exact
-    if not nested and theorems and (not options.rules or "bartlett" in options.rules):
-        raise InputError(NOT_NESTED)
+    family = experiment.family
+    classes = experiment.classes
+    theorems = [] if classes is None else ["bartlett", "uniform"] if classes.exact else ["bartlett"]
+    if theorems and family == "regressogram" and not options.dyadic:
+        if "bartlett" in (options.rules or theorems):
+            raise InputError(NOT_NESTED)
+        theorems = ["uniform"]
     if options.constant is not None and not theorems:
         raise InputError(f"`constant` sets the constant of Bartlett's penalty, which {family} does not have here")
     if options.sweep and family in (KERNEL, "auto"):
@@ -160,12 +169,14 @@ def _with_rules(experiment: Experiment, options: OracleOptions) -> Experiment:
     applicable = [*theorems, *(applicable_rules(pilots[0]) if pilots else KERNEL_RULES)]
     for rule in options.rules:
         if rule not in applicable:
-            why = " (its suprema cannot be computed on these classes)" * (rule in THEOREMS)
+            why = " (its suprema cannot be computed on these classes)" if rule in THEOREMS else ""
             raise InputError(f"`rules={rule}` does not apply to {family} here{why}; choose from {listing(applicable)}")
     rules = list(dict.fromkeys(options.rules)) or applicable
     sweep = Sweep.of(pilots, experiment.population.dispersion) if options.sweep else None
-    experiment = replace(experiment, rules=rules, sweep=sweep).calibrated(theorems, options.map)
-    if options.constant is None:
-        return experiment
-    leading = next(rule for rule in (*rules, *theorems) if rule in theorems)
-    return replace(experiment, constants={**experiment.constants, leading: options.constant})
+    constants = {}
+    if classes:
+        theorems = [rule for rule in rules if rule in theorems] or theorems[:1]
+        constants = experiment.calibrate(classes, theorems, options.map)
+        if options.constant is not None:
+            constants[theorems[0]] = options.constant
+    return replace(experiment, rules=rules, sweep=sweep, constants=constants)

@@ -14,13 +14,14 @@ from penalize_cli.losses import BINOMIAL, LIKELIHOODS
 LARGEST_LOG_ODDS = 4.0  # of a bounded function: chances from 1.8% to 98.2%
 
 
-class Loss:
-    """Half the deviance of a likelihood, so that the excess risk is a Kullback-Leibler divergence."""
+class Scoring:
+    """By half the deviance of a likelihood, so that the excess risk is a Kullback-Leibler divergence."""
 
     labels = (-1.0, 1.0)  # how two classes are written
 
     def __init__(self, name: str, likelihood: str) -> None:
-        self.name, self.likelihood = name, likelihood  # by which the candidates of a family are fitted
+        self.name = name
+        self.likelihood = likelihood  # by which the candidates of a family are fitted
 
     def excess(self, truth: Array, fits: Array) -> Array:
         """At each point where y has the mean `truth`: the risk of a family's fit, less the least of any value."""
@@ -28,58 +29,38 @@ class Loss:
         return law.deviance(truth, law.mean(fits)) / 2
 
 
-class ConvexLoss(Loss, ABC):
-    """One for which Bartlett's conditions are checked."""
-
-    @abstractmethod
-    def risk(self, p: Array, m: Array, f: Array) -> Array: ...
-
-    @abstractmethod
-    def least_risk(self, mean: Array) -> Array:
-        """Of any value, at unit mass."""
-
-    @abstractmethod
-    def link(self, mean: Array) -> Array:
-        """The value that has the least risk."""
-
-    @abstractmethod
-    def mean(self, f: Array) -> Array:
-        """The inverse of the link."""
-
-
-class Squared(ConvexLoss):
+class Squared(Scoring):
     def excess(self, truth: Array, fits: Array) -> Array:
         return (fits - truth) ** 2
 
     def risk(self, p: Array, m: Array, f: Array) -> Array:
         return p * f * f - 2 * m * f
 
-    def least_risk(self, mean: Array) -> Array:
-        return -(mean**2)
-
     def link(self, mean: Array) -> Array:
+        """The value that has the least risk."""
         return mean
 
-    def mean(self, f: Array) -> Array:
-        return f
+    mean = link
 
 
-class MarginLoss(ConvexLoss):
+class MarginLoss(Scoring, ABC):
     """For two classes. The best f is `scale` times the log-odds."""
 
     scale: float
 
     @abstractmethod
+    def risk(self, p: Array, m: Array, f: Array) -> Array: ...
+
+    @abstractmethod
     def derivatives(self, p: Array, m: Array, f: Array) -> tuple[Array, Array]:
         """The first and the second, of the risk in f."""
 
-    @abstractmethod
     def axis(self, p: Array, m: Array) -> Array:
         """The f about which the second derivative is even, and monotone on each side. If it is monotone, any f."""
+        return np.zeros_like(m)
 
     def link(self, mean: Array) -> Array:
-        chance = np.interp(mean, self.labels, (0, 1)).clip(1e-12, 1 - 1e-12)
-        return self.scale * BINOMIAL.link(chance)
+        return self.scale * BINOMIAL.link(np.interp(mean, self.labels, (0, 1)).clip(1e-12, 1 - 1e-12))
 
     def mean(self, f: Array) -> Array:
         return np.interp(BINOMIAL.mean(f / self.scale), (0, 1), self.labels)
@@ -93,13 +74,10 @@ class Exponential(MarginLoss):
     def excess(self, truth: Array, fits: Array) -> Array:
         """A least-squares fit of the labels stands for the bounded margin that such a mean makes best."""
         most = np.tanh(self.scale * LARGEST_LOG_ODDS)
-        return self.risk(np.ones(1), truth, np.arctanh(fits.clip(-most, most))) - self.least_risk(truth)
+        return self.risk(np.ones(1), truth, np.arctanh(fits.clip(-most, most))) - np.sqrt(1 - truth**2)
 
     def risk(self, p: Array, m: Array, f: Array) -> Array:
         return p * np.cosh(f) - m * np.sinh(f)
-
-    def least_risk(self, mean: Array) -> Array:
-        return np.sqrt(1 - mean**2)
 
     def derivatives(self, p: Array, m: Array, f: Array) -> tuple[Array, Array]:
         return -self.risk(m, p, f), self.risk(p, m, f)
@@ -111,22 +89,19 @@ class Exponential(MarginLoss):
 class Logistic(MarginLoss):
     """log(1 + exp f) − y f, for labels 0 and 1."""
 
-    labels, scale = (0.0, 1.0), 1.0
+    labels = (0.0, 1.0)
+    scale = 1.0
 
     def risk(self, p: Array, m: Array, f: Array) -> Array:
         return p * np.logaddexp(0, f) - m * f
-
-    def least_risk(self, mean: Array) -> Array:
-        return -BINOMIAL.conjugate(mean)
 
     def derivatives(self, p: Array, m: Array, f: Array) -> tuple[Array, Array]:
         chance = BINOMIAL.mean(f)
         return p * chance - m, p * BINOMIAL.variance(chance)
 
-    def axis(self, p: Array, m: Array) -> Array:
-        return np.zeros_like(m)
 
-
-SQUARED, EXPONENTIAL = Squared("squared", "gaussian"), Exponential("exponential", "gaussian")
-LOGISTIC, POISSON = Logistic("logistic", "binomial"), Loss("poisson", "poisson")
+SQUARED = Squared("squared", "gaussian")
+EXPONENTIAL = Exponential("exponential", "gaussian")
+LOGISTIC = Logistic("logistic", "binomial")
+POISSON = Scoring("poisson", "poisson")
 LOSSES = {loss.name: loss for loss in (SQUARED, EXPONENTIAL, LOGISTIC, POISSON)}

@@ -7,14 +7,13 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Seeded, option
 from penalize_cli.data.progress import Map
 from penalize_cli.losses import LIKELIHOODS
-from penalize_cli.oracle.kernels import KERNEL_RULES
-from penalize_cli.oracle.losses import LOSSES, Loss
+from penalize_cli.oracle.kernels import KERNEL, KERNEL_RULES
+from penalize_cli.oracle.losses import LOSSES, Scoring
 from penalize_cli.oracle.rules import ALONE
 from penalize_cli.oracle.scenarios import NAMES
 from penalize_cli.oracle.theorems import THEOREMS
 from penalize_cli.selection.catalogue import FAMILIES
 
-KERNEL = "kernel"  # the family of kernel densities
 RULES = (*THEOREMS, "slope", ALONE, "cp", "aic", "bic", "gcv", "icl", "cv", *KERNEL_RULES)
 AUDITED = (*(name for name in FAMILIES if name != "table"), KERNEL)
 PANEL = "The theorems"
@@ -31,9 +30,7 @@ class OracleOptions(Seeded):
     max_ratio: float | None = option(None, "Exit 3 if a rule's ratio is above this.", "X", between=(1, 1e12))
     max_dim: int | None = option(None, "The largest candidate.", "N", between=(2, 2000))
     noise: str = option("auto", "What the rule slope assumes of the noise.", "N", choices=("auto", "constant"))
-    likelihood: str | None = option(
-        None, "Fit by this, as slope does, and score by its loss.", "L", choices=LIKELIHOODS
-    )
+    likelihood: str | None = option(None, "Fit by this, and score by its loss.", "L", choices=LIKELIHOODS)
     loss: str | None = option(None, "exponential and logistic are for two classes.", "L", choices=LOSSES)
     sweep: bool = option(False, "Show the risk along λ, and the excess losses with their concentration.")
     dyadic: bool = option(False, "regressogram: 1, 2, 4, ... bins.", panel=PANEL)
@@ -49,6 +46,6 @@ class OracleOptions(Seeded):
             raise InputError(f"`loss={self.loss}` goes with `likelihood={fitted_by}`; give one of the two options")
 
     @property
-    def asked_loss(self) -> Loss | None:
+    def asked_loss(self) -> Scoring | None:
         of_likelihood = (loss for loss in LOSSES.values() if loss.likelihood == self.likelihood)
         return LOSSES[self.loss] if self.loss else next(of_likelihood, None)

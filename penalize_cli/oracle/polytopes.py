@@ -29,18 +29,21 @@ DAMPING = 1e-8  # keeps a step finite along functions that vanish on the sample;
 class Polytopes(Classes):
     """Draws must be made at the population's nodes, where the bounds hold."""
 
-    bounded, exact = True, False
+    bounded = True
+    exact = False
 
     def __init__(self, population: Population, loss: MarginLoss, spaces: Spaces) -> None:
-        self.spaces, self.labels, self.sizes, self.dimension = spaces, spaces.labels, spaces.sizes, spaces.dimension
-        self.loss, self.radius, self.centre = loss, loss.scale * LOG_ODDS, float(loss.link(np.array(population.mean)))
-        self.basis, self.true = (
-            spaces.at(population.nodes),
-            population.weights * [1 + 0 * population.truth, population.truth],
-        )
+        self.spaces = spaces
+        self.sizes = spaces.sizes
+        self.dimension = spaces.dimension
+        self.loss = loss
+        self.radius = loss.scale * LOG_ODDS
+        self.centre = float(loss.link(np.array(population.mean)))
+        self.basis = spaces.at(population.nodes)
+        self.true = population.weights * [np.ones(population.nodes.n), population.truth]
         self.node_of = {row.tobytes(): j for j, row in enumerate(population.nodes.matrix)}
         self.targets = [self._minimiser(self.basis, self.true, np.zeros(d)) for d in self.dimension]
-        self.bayes = float(population.weights @ loss.least_risk(population.truth))
+        self.bayes = loss.risk(self.true[0], self.true[1], loss.link(population.truth)).sum()
         self.approximation = self._risks(self.basis, self.true, self.targets) - self.bayes
 
     def _values(self, basis: Array, beta: Array) -> Array:
@@ -54,7 +57,8 @@ class Polytopes(Classes):
         basis = basis[: len(beta)]
         for _ in range(MOST_STEPS):
             slope, curvature = self.loss.derivatives(moments[0], moments[1], self._values(basis, beta))
-            gradient, hessian = basis @ slope, (basis * curvature) @ basis.T + DAMPING * np.eye(len(beta))
+            gradient = basis @ slope
+            hessian = (basis * curvature) @ basis.T + DAMPING * np.eye(len(beta))
             step = self._projected(beta - np.linalg.solve(hessian, gradient), hessian) - beta
             while -gradient @ step > CONVERGED:
                 before, after = self._risks(basis, moments, [beta, beta + step])
@@ -71,25 +75,30 @@ class Polytopes(Classes):
         from scipy.optimize import nnls
 
         basis = self.basis[: len(beta)]
-        values, root = beta @ basis, np.linalg.inv(np.linalg.cholesky(metric))
+        values = beta @ basis
+        root = np.linalg.inv(np.linalg.cholesky(metric))
         if np.abs(values).max() <= self.radius:
             return beta
-        normals, last = root @ basis, np.eye(len(beta) + 1)[-1]
+        normals = root @ basis
+        last = np.eye(len(beta) + 1)[-1]
         constraints = np.vstack([np.hstack([-normals, normals]), np.r_[values, -values] - self.radius])
         residual = constraints @ nnls(constraints, last)[0] - last
         return beta - root.T @ residual[:-1] / residual[-1]
 
     def minimisers(self, sample: Data) -> Minimisers:
-        basis, moments = self.spaces.at(sample), np.array([np.ones(sample.n), sample.y[0].values]) / sample.n
+        basis = self.spaces.at(sample)
+        moments = np.array([np.ones(sample.n), sample.y[0].values]) / sample.n
         # A row that is not in the population can lie so far out that only the constant is a safe start.
         with np.errstate(over="ignore", invalid="ignore"):
             betas = [self._minimiser(basis, moments, np.zeros(d)) for d in self.dimension]
         return Minimisers(self._risks(basis, moments, betas), lambda k: self.loss.mean(self._values(basis, betas[k])))
 
     def risks(self, draw: Data) -> Risks:
-        nodes, count = [self.node_of[row.tobytes()] for row in draw.matrix], self.basis.shape[1]
+        nodes = [self.node_of[row.tobytes()] for row in draw.matrix]
+        count = self.basis.shape[1]
         empirical = np.array([np.bincount(nodes, y, count) for y in (None, draw.y[0].values)]) / draw.n
-        basis, moments = self.basis[:, empirical[0] > 0], empirical[:, empirical[0] > 0]
+        basis = self.basis[:, empirical[0] > 0]
+        moments = empirical[:, empirical[0] > 0]
         betas = [self._minimiser(basis, moments, target) for target in self.targets]
         contrast = self._risks(basis, moments, betas)
         return Risks(
@@ -103,11 +112,14 @@ class Polytopes(Classes):
 
     def _supremum_bound(self, t: int, e: int, empirical: Array, target: Array) -> float:
         """Of t (R(f) − R(f*)) + e (R̂(f) − R̂(f*)) over one class, by the three steps above."""
-        basis, best, (p, m) = self.basis[: len(target)], self._values(self.basis, target), e * (empirical - self.true)
+        basis = self.basis[: len(target)]
+        best = self._values(self.basis, target)
+        p, m = e * (empirical - self.true)
         gradient = basis @ self.loss.derivatives(p, m, best)[0]
         curvature = self._greatest_curvature(t * self.true + e * empirical, best)
         a, axes = np.linalg.eigh((basis * curvature) @ basis.T / 2)
-        g, b = gradient @ axes, target @ axes  # the quadratic is Σ g δ + a δ², where δ = β − b
+        g = gradient @ axes
+        b = target @ axes  # the quadratic is Σ g δ + a δ², where δ = β − b
         in_ball = maximise_in_ball(a, g / 2 - a * b, self.radius)[0] + a @ b**2 - g @ b
         reach = self.radius * np.abs(axes.T @ basis) @ self.true[0]  # since β = E[f φ] for an orthonormal φ
         peak = np.divide(-g, 2 * a, out=np.zeros_like(g), where=a < 0)
@@ -119,7 +131,9 @@ class Polytopes(Classes):
 
         This is a mean of r″ between f* and f, so it turns only where their midpoint is on the axis of r″.
         """
-        (p, m), low, high = moments, self.centre - self.radius, self.centre + self.radius
+        p, m = moments
+        low = self.centre - self.radius
+        high = self.centre + self.radius
         delta = np.array([low + 0 * best, high + 0 * best, np.clip(2 * self.loss.axis(p, m) - best, low, high)]) - best
         delta[np.abs(delta) < NEAR] = NEAR
         rise = self.loss.risk(p, m, best + delta) - self.loss.risk(p, m, best)

@@ -15,12 +15,13 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.density.kde.observations import Observations
 from penalize_cli.density.kde.sample import StandardSample
 from penalize_cli.methods.bandwidths import select_pco
-from penalize_cli.oracle.losses import SQUARED, Loss
+from penalize_cli.oracle.losses import SQUARED, Scoring
 from penalize_cli.selection.bandwidth_options import PcoOptions
 from penalize_cli.terms.binning import linear_bins
 
 CELLS_PER_BANDWIDTH = 16  # so that bandwidths ten times smaller still span more than a cell
-FEWEST_CELLS, MOST_CELLS = 1 << 12, 1 << 16
+FEWEST_CELLS = 1 << 12
+MOST_CELLS = 1 << 16
 MARGIN = 8  # robust scales on each side of a grid, so that no estimate wraps around it
 
 
@@ -34,7 +35,7 @@ class Population:
     weights: Array
     truth: Array  # E[y | x], or the density
     draw: Callable[[Generator, int], Data]
-    loss: Loss = SQUARED
+    loss: Scoring = SQUARED
     noise: float = 0.0  # E[Var(y | x)]
     dispersion: float | None = None  # under the loss's likelihood, if all rows are independent and share it
     span: tuple[float, float] = (0.0, 1.0)  # of a single x
@@ -65,16 +66,18 @@ class Population:
         """Of two classes, with x drawn from the nodes themselves."""
 
         def draw(random: Generator, n: int) -> Data:
-            rows, (low, high) = random.choice(self.nodes.n, n, p=self.weights), self.loss.labels
+            rows = random.choice(self.nodes.n, n, p=self.weights)
+            low, high = self.loss.labels
             y = np.where(random.uniform(low, high, n) < self.truth[rows], high, low)
             return Data(self.nodes.take(rows).x, (Column("y", y),))
 
         return replace(self, draw=draw)
 
 
-def of_rows(sample: Data, loss: Loss, most: int, seed: int) -> Population:
+def of_rows(sample: Data, loss: Scoring, most: int, seed: int) -> Population:
     """A file's own rows, drawn with replacement."""
-    x, doubts = sample.x[0].values, []
+    x = sample.x[0].values
+    doubts = []
     if sample.n > most:
         sample = sample.take(np.sort(np.random.default_rng(seed).choice(sample.n, most, replace=False)))
         doubts.append(note("subsampled.population", rows=most))
@@ -113,16 +116,16 @@ def smoothed_bootstrap(sample: Data) -> Population:
     """The sample's own kernel estimate, with its heaps cut and its wide gaps closed."""
     if len(sample.x) > 1:
         raise InputError(f"densities are audited for one column, not {len(sample.x)}; choose it with `x`")
-    standard, (h,) = (
-        StandardSample.of(Observations.of(sample)),
-        select_pco(sample, PcoOptions(stabilize=True)).bandwidth,
-    )
-    x, margin = standard.z * standard.scales[0], MARGIN * standard.scales[0]
+    standard = StandardSample.of(Observations.of(sample))
+    (h,) = select_pco(sample, PcoOptions(stabilize=True)).bandwidth
+    x = standard.z * standard.scales[0]
+    margin = MARGIN * standard.scales[0]
     wanted = CELLS_PER_BANDWIDTH * (x.max() + 2 * margin) / h
     cells = int(np.clip(2 ** np.ceil(np.log2(wanted)), FEWEST_CELLS, MOST_CELLS))
     grid, spacing = np.linspace(-margin, x.max() + margin, cells, retstep=True)
     shares = linear_bins((x - grid[0]) / spacing, standard.mass, [cells])
     smooth = np.fft.rfft(shares) * np.exp(-0.5 * (2 * np.pi * h * np.fft.rfftfreq(cells, spacing)) ** 2)
-    held, truth = np.flatnonzero(shares), np.fft.irfft(smooth, cells) / spacing
+    held = np.flatnonzero(shares)
+    truth = np.fft.irfft(smooth, cells) / spacing
     mixture = gaussian_mixture("a smoothed bootstrap", shares[held], grid[held], np.full(len(held), h), grid, truth)
     return replace(mixture, doubts=[note("smoothed-bootstrap", bandwidth=h)])

@@ -7,10 +7,12 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.folds import FOLDS
 from penalize_cli.methods.slope import select_model
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath
 from penalize_cli.oracle.population import Population
+from penalize_cli.oracle.sweep import Sweep
 from penalize_cli.regression.cross_validation import cross_validated
 from penalize_cli.selection.average import AveragePath
 from penalize_cli.selection.catalogue import FAMILIES
@@ -18,14 +20,14 @@ from penalize_cli.selection.frontier import frontier_of
 from penalize_cli.selection.result import Selection
 from penalize_cli.selection.slope_options import SlopeOptions
 
-FOLDS = 5  # the usual choice, at half the cost of 10
 ALONE = "slope-no-average"
 
 
 def applicable_rules(selection: Selection) -> list[str]:
     if isinstance(selection.path, AveragePath):
         return ["slope", ALONE]
-    return ["slope", *selection.path.criteria, *["cv"] * bool(selection.regression)]
+    rules = ["slope", *selection.path.criteria]
+    return [*rules, "cv"] if selection.regression else rules
 
 
 def textbook(sample: Data, options: SlopeOptions) -> Selection:
@@ -37,7 +39,8 @@ def select_by(rule: str, sample: Data, options: SlopeOptions) -> Selection:
     if rule in ("slope", ALONE):
         return select_model(sample, replace(options, average=rule == "slope"))
     selection = textbook(sample, replace(options, cv=FOLDS if rule == "cv" else None))
-    path, index = selection.path, selection.baselines[rule]
+    path = selection.path
+    index = selection.baselines[rule]
     calibration = replace(selection.calibration, index=index, penalty=path.criteria[rule] - path.contrast)
 
     def model() -> Model:
@@ -49,14 +52,12 @@ def select_by(rule: str, sample: Data, options: SlopeOptions) -> Selection:
 
 
 def list_risks(
-    population: Population, draw: Data, options: SlopeOptions, rules: Sequence[str]
-) -> tuple[dict[str, float], ModelPath, Array]:
-    """Each rule's excess risk; then the textbook's list, and the excess risk of each of its models.
-
-    For an average, those are the models of all its families.
-    """
+    population: Population, draw: Data, options: SlopeOptions, rules: Sequence[str], sweep: Sweep | None
+) -> dict[str, Array]:
+    """Each rule's excess risk, and as "oracle" the least in the textbook's list, or in all the lists of an average."""
     slope = select_model(draw, options) if {"slope", ALONE} & set(rules) else textbook(draw, options)
-    family, nodes = FAMILIES[slope.family], population.nodes.matrix
+    family = FAMILIES[slope.family]
+    nodes = population.nodes.matrix
     rows = slope.data.sorted() if slope.data.is_curve else slope.data
     path = cross_validated(_textbook_list(slope, rows, options), family, rows, FOLDS * ("cv" in rules), options)
     lists = path.lists if isinstance(path, AveragePath) else [path]
@@ -69,12 +70,15 @@ def list_risks(
     if ALONE in rules and isinstance(average := slope.path, AveragePath) and average.model:
         # Its list ends with each family's model, the best first.
         risks[ALONE] = population.excess(average.model(len(average.labels) - len(average.lists))(nodes))
-    return risks, path, excess
+    if sweep:
+        risks["sweep"] = sweep.along(path, excess)
+    return risks | {"oracle": excess.min()}
 
 
 def _textbook_list(slope: Selection, rows: Data, options: SlopeOptions) -> ModelPath:
     """That of `slope`, unless it allowed for the noise."""
-    family, regression = FAMILIES[slope.family], slope.regression
+    family = FAMILIES[slope.family]
+    regression = slope.regression
     if not regression or not (regression.fit.rows.n < rows.n or regression.fit.rows.weights or regression.noise.rho):
         return slope.path
     if (size := rows.n // family.rows_each) <= family.start and not options.max_dim and slope.family != "auto":

@@ -1,128 +1,79 @@
-"""The replication loop, which keeps only running sums, and what they show."""
+"""What the draws of an experiment show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import comb
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.progress import Map, track
-from penalize_cli.oracle.experiment import HIGHEST_MOMENT, Experiment, Scores
-from penalize_cli.oracle.theorems import THEOREMS, Check
+from penalize_cli.oracle.experiment import Experiment
+from penalize_cli.oracle.theorems import THEOREMS
 
 Z_95 = 1.96
-ORDERS = (2, 4, HIGHEST_MOMENT)  # even, so that a norm follows from the sums of powers
-
-
-class RuleRisk(NamedTuple):
-    risk: float  # the mean excess risk
-    ratio: float  # to the oracle's
-    ratio_low: float  # a 95% interval
-    ratio_high: float
-
-
-class TheoremCounts(NamedTuple):
-    number: int
-    reps: int
-    conditions_held: int
-    bound_held: int
-    violations: int
-    mean_slack: float
-    least_slack: float
-
-
-class Rate(NamedTuple):
-    exponent: float  # of n
-    values: Array
-
-
-class Concentration(NamedTuple):
-    """Of the empirical excess loss v̂, in each class. Theory bounds the norm by a multiple of the order."""
-
-    q: int
-    norm: Array  # ‖v̂ − E v̂‖ in L_q, in units of E v̂ / D
-    order: Array  # √(qD) + q
 
 
 @dataclass(frozen=True)
 class Run:
     experiment: Experiment
-    count: int
-    sums: Scores
-    squares: Scores
-    least: Scores
-    products: Array  # Σ of each rule's risk times the oracle's
+    scores: dict[str, Array]  # with a row for each draw
 
-    @classmethod
-    def of(cls, experiment: Experiment, count: int, each: Map) -> "Run":
-        sums = squares = Scores(*np.zeros(len(Scores._fields)))
-        least, products = Scores(*np.full(len(sums), np.inf)), np.zeros(1)
-        for scores in track(each(experiment.score, range(count)), count, f"n = {experiment.n:,}"):
-            with np.errstate(over="ignore"):
-                sums, least = Scores(*map(np.add, sums, scores)), Scores(*map(np.minimum, least, scores))
-                squares = Scores(*map(np.add, squares, map(np.square, scores)))
-                products = products + scores.risks * scores.oracle
-        return cls(experiment, count, sums, squares, least, products)
+    def mean(self, name: str) -> Array:
+        return self.scores[name].mean(axis=0)
 
-    @cached_property
-    def mean(self) -> Scores:
-        return Scores(*(total / self.count for total in self.sums))
-
-    @cached_property
-    def sd(self) -> Scores:
-        with np.errstate(all="ignore"):
-            spreads = (s - t * m for s, t, m in zip(self.squares, self.sums, self.mean, strict=True))
-            return Scores(*(np.sqrt(np.maximum(spread, 0) / (self.count - 1)) for spread in spreads))
-
-    @cached_property
-    def rules(self) -> dict[str, RuleRisk]:
+    @np.errstate(all="ignore")  # an exploded fit has an infinite risk
+    def against_oracle(self, rule: str) -> dict[str, Array]:
         """The interval is by the delta method, on the logarithm of the ratio."""
-        with np.errstate(all="ignore"):
-            a, b = self.sums.risks, self.sums.oracle
-            spread = self.squares.risks / a**2 - 2 * self.products / (a * b) + self.squares.oracle / b**2
-            width = np.exp(Z_95 * np.sqrt(np.maximum(spread, 0) * self.count / (self.count - 1)))
-            risks = map(RuleRisk, self.mean.risks, a / b, a / b / width, a / b * width)
-        return dict(zip(self.experiment.rules, risks, strict=True))
+        risk = self.mean(rule)
+        ratio = risk / self.mean("oracle")
+        influence = self.scores[rule] / risk - self.scores["oracle"] / self.mean("oracle")
+        width = np.exp(Z_95 * influence.std(ddof=1) / np.sqrt(len(influence)))
+        return {"risk": risk, "ratio": ratio, "ratio_low": ratio / width, "ratio_high": ratio * width}
 
     @cached_property
-    def theorems(self) -> dict[str, TheoremCounts]:
-        counts = {}
-        for k, rule in enumerate(self.experiment.constants):
-            (conditions, bound, violations, slack), least = self.sums.checks[k], Check(*self.least.checks[k])
-            held = int(conditions), int(bound), int(violations)
-            counts[rule] = TheoremCounts(THEOREMS[rule].number, self.count, *held, slack / self.count, least.slack)
-        return counts
+    def theorem(self) -> dict[str, Any] | None:
+        """Counts of draws, then the setting. In a violation, the conditions held and the bound did not."""
+        classes = self.experiment.classes
+        if classes is None:
+            return None
+        rule, constant = next(iter(self.experiment.constants.items()))
+        return {
+            "number": THEOREMS[rule].number,
+            "reps": len(self.scores["slack"]),
+            "conditions_held": int(self.scores["conditions_held"].sum()),
+            "bound_held": int(self.scores["bound_held"].sum()),
+            "violations": int(np.sum(self.scores["conditions_held"] > self.scores["bound_held"])),
+            "mean_slack": self.mean("slack"),
+            "least_slack": self.scores["slack"].min(),
+            "c": constant,
+            "x": self.experiment.tail,
+            "radius": classes.radius,
+            "max_dim": classes.dimension[-1],
+            "exact": classes.exact,
+        }
 
-    def concentration(self) -> list[Concentration]:
-        assert self.experiment.classes is not None
-        raw, dimension = self.mean.powers, self.experiment.classes.dimension
-
-        def norm(q: int) -> Array:
-            central = sum(comb(q, j) * raw[j] * (-raw[1]) ** (q - j) for j in range(q + 1))
-            return np.maximum(central, 0) ** (1 / q) * dimension / raw[1]
-
-        with np.errstate(all="ignore"):
-            return [Concentration(q, norm(q), np.sqrt(q * dimension) + q) for q in ORDERS]
+    @np.errstate(all="ignore")
+    def concentration(self, q: int) -> Array:
+        """‖v̂ − E v̂‖ in L_q over E v̂, for the empirical excess loss v̂ of each class."""
+        relative = self.scores["empirical_excess"] / self.mean("empirical_excess")
+        return np.mean(np.abs(relative - 1) ** q, axis=0) ** (1 / q)
 
 
-def rates(runs: Sequence[Run]) -> dict[str, Rate]:
+def rates(runs: Sequence[Run]) -> dict[str, dict[str, Any]]:
     """How the errors in one class (the largest at the smallest n), and each rule's risk, fall with n."""
-    sizes, curves = [run.experiment.n for run in runs], dict[str, list[float]]()
-    if classes := runs[0].experiment.classes:
-        k = len(classes.dimension) - 1
-        curves["estimation_error"] = [run.mean.estimation_error[k] for run in runs]
-        if classes.exact:
-            curves["uniform_deviation"] = [run.mean.deviation[k] for run in runs]
-    curves["oracle"] = [float(run.mean.oracle) for run in runs]
-    for rule in runs[0].rules:
-        if all(rule in run.rules for run in runs):
-            curves[rule] = [run.rules[rule].risk for run in runs]
+    first = runs[0].experiment
+    curves = {}
+    if first.classes:
+        names = ["estimation_error", "uniform_deviation"] if first.classes.exact else ["estimation_error"]
+        curves = {name: [run.mean(name)[len(first.classes.dimension) - 1] for run in runs] for name in names}
+    for name in ("oracle", *first.rules):
+        if all(name in run.scores for run in runs):
+            curves[name] = [run.mean(name) for run in runs]
+    sizes = [run.experiment.n for run in runs]
+    return {name: {"exponent": _exponent(sizes, np.array(values)), "values": values} for name, values in curves.items()}
 
-    def rate(values: Array) -> Rate:
-        usable = np.isfinite(values).all() and values.min() > 0
-        return Rate(float(np.polyfit(np.log(sizes), np.log(values), 1)[0]) if usable else np.nan, values)
 
-    return {name: rate(np.array(values)) for name, values in curves.items()}
+def _exponent(sizes: list[int], values: Array) -> float:
+    usable = np.isfinite(values).all() and values.min() > 0
+    return np.polyfit(np.log(sizes), np.log(values), 1)[0] if usable else np.nan

@@ -11,7 +11,7 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import BINOMIAL
-from penalize_cli.oracle.losses import EXPONENTIAL, LOGISTIC, POISSON, SQUARED, Loss, MarginLoss
+from penalize_cli.oracle.losses import EXPONENTIAL, LOGISTIC, POISSON, SQUARED, MarginLoss, Scoring
 from penalize_cli.oracle.population import Population, gaussian_mixture
 
 # The (weight, mean, standard deviation) of each component. Marron and Wand (1992), Table 1.
@@ -69,7 +69,7 @@ class Regression:
     """Under the squared loss, y = mean + sd × noise. The other losses stand for two classes, or for counts."""
 
     mean: Callable[[Array], Array] = _sine  # of y at x; for two classes, the chance of the second
-    loss: Loss = SQUARED
+    loss: Scoring = SQUARED
     family: str = "polynomial"
     sd: Callable[[Array], Array] = lambda x: np.full(len(x), 0.3)
     noise: Callable[[Generator, Array], Array] = lambda random, x: random.standard_normal(len(x))  # of variance 1
@@ -95,7 +95,7 @@ FAMILY_OF = {name: regression.family for name, regression in REGRESSIONS.items()
 NAMES = (*FAMILY_OF, *MARRON_WAND)
 
 
-def scenario(name: str, n: int, edges: Array, loss: Loss | None = None) -> Population:
+def scenario(name: str, n: int, edges: Array, loss: Scoring | None = None) -> Population:
     """`edges` are where fits on the unit interval may jump: the quadrature breaks there, and stays exact."""
     own = REGRESSIONS[name].loss if name in REGRESSIONS else SQUARED
     if loss not in (None, own, SQUARED) and not (isinstance(loss, MarginLoss) and isinstance(own, MarginLoss)):
@@ -120,9 +120,11 @@ def _quadrature(predictors: int, edges: Array) -> tuple[Array, Array]:
     return nodes.ravel(), np.outer(np.diff(panels), weights / 2).ravel()
 
 
-def _regression(name: str, edges: Array, loss: Loss) -> Population:
-    law, (low, high) = REGRESSIONS[name], loss.labels
-    (nodes, weights), two_classes = _quadrature(law.predictors, edges), isinstance(law.loss, MarginLoss)
+def _regression(name: str, edges: Array, loss: Scoring) -> Population:
+    law = REGRESSIONS[name]
+    low, high = loss.labels
+    nodes, weights = _quadrature(law.predictors, edges)
+    two_classes = isinstance(law.loss, MarginLoss)
     truth = low + (high - low) * law.mean(nodes) if two_classes else law.mean(nodes)
     variance = (high - truth) * (truth - low) if two_classes else truth if law.loss is POISSON else law.sd(nodes) ** 2
 

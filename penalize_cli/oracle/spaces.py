@@ -1,6 +1,6 @@
 """Nested linear spaces, in a basis that is orthonormal under the population."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -22,11 +22,10 @@ COLLINEAR = 1e-6  # with less of its length new, a column is mostly rounding err
 class Spaces:
     """Space k is spanned by the first `dimension[k]` features, of which the first is constant."""
 
-    def __init__(
-        self, population: Population, features: Features, dimension: Array, named: Sequence[tuple[str, Size]]
-    ) -> None:
-        self.features, self.dimension = features, dimension
-        self.labels, self.sizes = [label for label, _ in named], [size for _, size in named]
+    def __init__(self, population: Population, features: Features, dimension: Array, sizes: dict[str, Size]) -> None:
+        self.features = features
+        self.dimension = dimension
+        self.sizes = sizes
         at_nodes = features(population.nodes, slice(None))
         self.mixing = np.linalg.inv(np.linalg.qr((at_nodes * np.sqrt(population.weights)).T, mode="r")).T
 
@@ -47,7 +46,7 @@ def series_spaces(kind: str, population: Population, size: int) -> Spaces:
     def features(sample: Data, rows: slice) -> Array:
         return basis.at(population.unit(Data((sample.x[0].take(rows),))), len(basis))
 
-    return Spaces(population, features, dimension, [named_size(kind, d) for d in dimension.tolist()])
+    return Spaces(population, features, dimension, dict(named_size(kind, d) for d in dimension.tolist()))
 
 
 def predictor_spaces(population: Population, size: int) -> Spaces:
@@ -67,6 +66,4 @@ def predictor_spaces(population: Population, size: int) -> Spaces:
         return np.vstack([np.ones(len(x)), x[:, columns[: dimension[-1] - 1]].T])
 
     labels = ["intercept only", *(f"up to {name}" for name in names)]
-    return Spaces(
-        population, features, dimension, [(label, {"variables": names[:k]}) for k, label in enumerate(labels)]
-    )
+    return Spaces(population, features, dimension, {text: {"variables": names[:k]} for k, text in enumerate(labels)})

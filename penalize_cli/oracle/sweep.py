@@ -24,20 +24,24 @@ class Sweep:
     @classmethod
     def of(cls, pilots: Sequence[Selection], dispersion: float | None) -> "Sweep":
         """λ* is the dispersion over n, for lists that were not searched for in y."""
-        path, median = pilots[0].path, float(np.median([pilot.calibration.constant for pilot in pilots]))
+        path = pilots[0].path
+        median = float(np.median([pilot.calibration.constant for pilot in pilots]))
         two_shapes = not np.array_equal(path.shapes.minimal, path.shapes.final)
         is_linear = path.shapes.name in LINEAR_SHAPES and pilots[0].family != "additive"  # which tunes each term on y
         return cls(dispersion / pilots[0].data.n if dispersion and is_linear else None, median, two_shapes)
 
     @property
-    def constants(self) -> Array:
-        return MULTIPLES * (self.minimal or self.median)
+    def unit(self) -> float:
+        return self.minimal or self.median
+
+    @property
+    def name(self) -> str:
+        return "λ*" if self.minimal else "median λ̂"
 
     def along(self, path: ModelPath, excess: Array) -> Array:
-        """At each λ, the complexity and the risk that the minimal shape selects, then the risk for the final one."""
+        """At each λ, the complexity and the risk that the minimal shape selects, then the risk for a final one."""
         rows = frontier_of(path).eligible
-        minimal, final = (
-            rows[np.argmin(path.contrast[rows] + np.outer(self.constants, shape[rows]), axis=1)]
-            for shape in (path.shapes.minimal, path.shapes.final)
-        )
-        return np.array([path.complexity[minimal], excess[minimal], excess[final]])
+        shapes = [path.shapes.minimal, path.shapes.final] if self.two_shapes else [path.shapes.minimal]
+        criteria = path.contrast[rows] + self.unit * MULTIPLES[:, None, None] * np.array(shapes)[:, rows]
+        selected = rows[criteria.argmin(axis=2).T]
+        return np.vstack([path.complexity[selected[0]], excess[selected]])

@@ -58,7 +58,7 @@ def _lines(record: Record) -> Iterator[tuple[str, str]]:
     if "variables" in selected and not in_a_table:
         yield "Uses", listing(selected["variables"], 20) or "no variable"
     yield from selected.get("use", {}).items()
-    for theorem in record.get("theorems", {}).values():
+    if theorem := record.get("theorem"):
         text = (
             "conditions held in {conditions_held:,} of {reps:,} draws and the bound in {bound_held:,}; "
             "{violations:,} violations; least slack {least_slack:.3g}"

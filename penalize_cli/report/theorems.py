@@ -1,72 +1,74 @@
 """A selection by one of Bartlett's rules ▶ what is said of it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from penalize_cli.data.dataset import Data
-from penalize_cli.oracle.check import ClassSelection
-from penalize_cli.oracle.given import GivenSelection
-from penalize_cli.oracle.theorems import Ranking
-from penalize_cli.report.content import Chart, Estimate, Report, Series
+from penalize_cli.data.doubts import warning
+from penalize_cli.oracle.classes import Classes
+from penalize_cli.oracle.options import OracleOptions
+from penalize_cli.oracle.ranking import Ranking, select_given
+from penalize_cli.oracle.theorems import THEOREMS
+from penalize_cli.report.content import Chart, Report, Series
 from penalize_cli.report.regression import fitted_estimate
 from penalize_cli.report.slope import row_estimate
 
 
-def class_report(selection: ClassSelection, data: Data) -> Report:
-    ranking, constant = selection.ranking, selection.constant
-    report = _report(ranking, lambda: fitted_estimate(data, selection.fitted(), ranking.labels[ranking.index]))
+def class_report(rule: str, constant: float, tail: float, classes: Classes, data: Data) -> Report:
+    theorem = THEOREMS[rule]
+    contrast, fitted = classes.minimisers(data)
+    epsilon = constant * theorem.shape(classes.dimension, data.n, tail)
+    labels = list(classes.sizes)
+    report = _report(Ranking(rule, labels, classes.dimension, contrast, epsilon, [classes.approximation], ()))
+    k = report.index
     return replace(
         report,
         n=data.n,
-        selected={**report.selected, **selection.size},
+        selected={**report.selected, **classes.sizes[labels[k]]},
         lambda_hat=constant,
-        lambda_used=ranking.theorem.in_penalty * constant,
-        calibration={"method": f"c of Theorem {ranking.theorem.number}"},
-        doubts=selection.doubts,
+        lambda_used=theorem.in_penalty * constant,
+        calibration={"method": f"c of Theorem {theorem.number}"},
+        estimate=lambda: fitted_estimate(data, fitted(k), labels[k]),
+        doubts=[*data.doubts, warning("at-edge.class")] if k == len(contrast) - 1 else data.doubts,
     )
 
 
-def given_report(selection: GivenSelection) -> Report:
-    ranking, k, inequality, failures = selection.ranking, selection.ranking.index, None, []
-    report = _report(ranking, lambda: row_estimate(ranking.labels[k], ranking.complexity[k], ranking.contrast[k]))
-    if selection.risk is not None:
-        risk, bound = selection.risk[k], ranking.bounds.min()
-        inequality = {"risk": risk, "bound": bound, "slack": bound - risk, "holds": risk <= bound}
-        inequality["exact"] = selection.exact
-        report = replace(report, table={**report.table, "risk": selection.risk})
-        if risk > bound:
-            failures.append(f"The selected model's risk, {risk:.4g}, is above the bound, {bound:.4g}: ε is too small.")
-    theorem = f"Theorem {ranking.theorem.number}, with ε from {selection.epsilon_name}"
-    return replace(
-        report,
-        n=selection.n,
-        assumed=[f"a table of {len(ranking.labels):,} models", theorem],
-        doubts=selection.doubts,
-        extra={"rule": selection.rule, "rules": {}, "theorem": None, "inequality": inequality, "failures": failures},
-    )
+def given_report(table: Data, options: OracleOptions) -> Report:
+    ranking = select_given(table, options)
+    report = _report(ranking)
+    extra = {"rule": ranking.rule, "rules": {}, "theorem": None, "inequality": None, "failures": []}
+    if ranking.risks:
+        risk = ranking.risks[0][ranking.index]
+        bound = min(report.table["bound"])
+        exact = len(ranking.risks) == 2
+        inequality = {"risk": risk, "bound": bound, "slack": bound - risk, "holds": risk <= bound, "exact": exact}
+        failure = f"The selected model's risk, {risk:.4g}, is above the bound, {bound:.4g}: ε is too small."
+        extra |= {"inequality": inequality, "failures": [failure] if risk > bound else []}
+    theorem = f"Theorem {THEOREMS[ranking.rule].number}, with ε from {table.x[1].name}"
+    assumed = [f"a table of {len(ranking.labels):,} models", theorem]
+    return replace(report, n=next(iter(options.n), None), assumed=assumed, extra=extra)
 
 
-def _report(ranking: Ranking, estimate: Callable[[], Estimate]) -> Report:
-    label, complexity, contrast = ranking.labels[ranking.index], ranking.complexity, ranking.contrast
-    penalty = ranking.theorem.in_penalty * ranking.epsilon
-    series = [
-        Series("line", complexity, contrast + penalty, "criterion"),
-        Series("line", complexity, contrast, "contrast"),
-    ]
-    columns = {"complexity": complexity, "contrast": contrast, "epsilon": ranking.epsilon}
-    columns |= {"penalty": penalty, "criterion": contrast + penalty}
-    if ranking.least_risk is not None:
-        columns |= {"risk": ranking.least_risk, "bound": ranking.bounds}
+def _report(ranking: Ranking) -> Report:
+    theorem = THEOREMS[ranking.rule]
+    k = ranking.index
+    penalty = theorem.in_penalty * ranking.epsilon
+    columns = {"complexity": ranking.complexity, "contrast": ranking.contrast, "epsilon": ranking.epsilon}
+    columns |= {"penalty": penalty, "criterion": ranking.contrast + penalty}
+    if ranking.risks:
+        columns |= {"risk": ranking.risks[0], "bound": theorem.bounds(ranking.risks[-1], ranking.epsilon)}
+    series = [Series("line", ranking.complexity, columns[name], name) for name in ("criterion", "contrast")]
+    chart = Chart("Penalized criterion", "complexity", "", series, {ranking.labels[k]: ranking.complexity[k]})
     return Report(
         command="oracle-check",
         family="table",
         n=None,
-        selected={"model": label, "complexity": complexity[ranking.index]},
+        selected={"model": ranking.labels[k], "complexity": ranking.complexity[k]},
         lambda_hat=None,
-        lambda_used=ranking.theorem.in_penalty,
+        lambda_used=theorem.in_penalty,
         table={"model": ranking.labels, **columns},
-        index=ranking.index,
+        index=k,
         calibration={"method": "given"},
-        estimate=estimate,
-        charts=lambda: [Chart("Penalized criterion", "complexity", "", series, {label: complexity[ranking.index]})],
+        estimate=lambda: row_estimate(ranking.labels[k], ranking.complexity[k], ranking.contrast[k]),
+        charts=lambda: [chart],
+        doubts=ranking.doubts,
     )

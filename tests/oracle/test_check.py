@@ -9,7 +9,6 @@ from penalize_cli import InputError, oracle_check, slope
 from penalize_cli.oracle.design import experiments
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.oracle.rules import textbook
-from penalize_cli.oracle.runs import Run
 from penalize_cli.oracle.theorems import THEOREMS
 
 
@@ -20,9 +19,10 @@ def experiment(**options):
 
 @pytest.mark.parametrize("name", ["rough", "heavy-tailed", "dependent", "classification", "logistic"])
 def test_the_conditions_mostly_hold_and_then_so_does_the_bound(name):
-    for theorem in oracle_check(scenario=name, n=200, reps=40, rules="bartlett", max_dim=4)["theorems"].values():
-        assert theorem["violations"] == 0
-        assert theorem["conditions_held"] >= 32
+    rule = "uniform" if name == "rough" else "bartlett"
+    theorem = oracle_check(scenario=name, n=200, reps=40, rules=rule, max_dim=4)["theorem"]
+    assert theorem["violations"] == 0
+    assert theorem["conditions_held"] >= 32
 
 
 @pytest.mark.parametrize("rule", THEOREMS)
@@ -67,20 +67,17 @@ def test_a_smoother_explodes_at_the_minimal_constant_of_its_minimal_shape():
 
 def test_a_sweep_claims_no_minimal_constant_that_theory_does_not_give():
     record = oracle_check(scenario="heteroscedastic", family="tree", n=100, reps=2, rules="bic", sweep=True)
-    assert (record["lambda_star"], record["lambda_star_known"]) == (record["lambda_median"], False)
+    assert record["lambda_star"] is None
     assert record["sweep"][0]["lambda"] == pytest.approx(record["lambda_median"] / 4)
 
 
-def test_running_sums_agree_with_the_draws_themselves():
-    one = experiment(scenario="sine", n=100, max_dim=8, rules=["aic"])
-    run, scores = Run.of(one, 25, map), [one.score(rep) for rep in range(25)]
-    risks, oracle = np.array([(score.risks[0], score.oracle) for score in scores]).T
-    ratio = risks.mean() / oracle.mean()
-    width = np.exp(1.96 * np.std(risks / risks.mean() - oracle / oracle.mean(), ddof=1) / 5)
-    assert run.rules["aic"] == pytest.approx((risks.mean(), ratio, ratio / width, ratio * width))
-    excess = np.array([score.empirical_excess[-1] for score in scores])
-    for q, norm, _ in run.concentration():
-        assert norm[-1] == pytest.approx(np.mean((excess / excess.mean() * 8 - 8) ** q) ** (1 / q))
+def test_the_interval_of_a_ratio_is_near_the_bootstraps(random):
+    options = {"scenario": "sine", "family": "cosine", "n": 100, "max_dim": 12, "rules": ["aic"], "reps": 60}
+    scores = experiment(**options).run(60, map)
+    draws = random.integers(60, size=(4000, 60))
+    expected = np.quantile(scores["aic"][draws].sum(axis=1) / scores["oracle"][draws].sum(axis=1), [0.025, 0.975])
+    audit = oracle_check(**options)["rules"]["aic"]
+    assert [audit["ratio_low"], audit["ratio_high"]] == pytest.approx(expected, rel=0.02)
 
 
 @pytest.mark.parametrize("name", ["outliers", "repeats"])
@@ -93,7 +90,8 @@ def test_each_rule_is_scored_by_the_fit_that_a_user_would_get(name):
     bins = int(plain["baselines"]["aic"]["model"].split()[0])
     classical = slope(x, y, family="regressogram", noise="constant", max_dim=bins, factor=0.001)
     expected = one.population.excess(np.array([record.model.predict(nodes) for record in (ours, classical)]))
-    assert one.score(0).risks == pytest.approx(expected)
+    scores = one.score(0)
+    assert [scores["slope"], scores["aic"]] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", ["outliers", "dependent", "repeats"])
@@ -108,10 +106,11 @@ def test_an_average_is_held_against_every_model_of_every_list():
     one = experiment(scenario="rough", family="auto", n=100)
     draw, nodes, scores = one.draw(0), one.population.nodes.matrix, one.score(0)
     fits = [slope(draw.x[0].values, draw.y[0].values, family="auto", average=average) for average in (True, False)]
-    assert scores.risks == pytest.approx(one.population.excess(np.array([fit.model.predict(nodes) for fit in fits])))
+    expected = one.population.excess(np.array([fit.model.predict(nodes) for fit in fits]))
+    assert [scores[rule] for rule in one.rules] == pytest.approx(expected)
     lists = textbook(draw, one.slope).path.lists
     each = [one.population.excess(path.model(i)(nodes)) for path in lists for i in range(len(path.labels))]
-    assert scores.oracle == pytest.approx(min(each))
+    assert scores["oracle"] == pytest.approx(min(each))
 
 
 @pytest.mark.parametrize(("rule", "code"), [("silverman", 3), ("pco", 0)])
@@ -189,7 +188,7 @@ def test_a_classical_rule_can_make_the_selection_that_is_shown(run, tmp_path, fi
 @pytest.mark.parametrize("name", ["poisson", "logistic"])
 def test_a_draw_scores_alike_in_another_process(name):
     one = experiment(scenario=name, n=50, max_dim=3, rules=["bic"])
-    assert pickle.loads(cloudpickle.dumps(one)).score(1).risks == pytest.approx(one.score(1).risks)
+    assert pickle.loads(cloudpickle.dumps(one)).score(1)["bic"] == pytest.approx(one.score(1)["bic"])
 
 
 def test_a_file_is_its_own_population(sample_file, codes):

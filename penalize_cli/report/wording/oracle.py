@@ -1,7 +1,5 @@
 """Doubts about audits."""
 
-OUTSIDE = "Theorem 3, which gives ε its shape, needs %s. Theorem 4 holds regardless."
-
 SENTENCES = {
     "at-edge.class": "The largest class was selected. Raise `max_dim` or `n` for a longer list.",
     "conditions-failed": (
@@ -15,9 +13,7 @@ SENTENCES = {
         "This audits least squares on the two classes of {column}, which slope fits by their likelihood. "
         "To audit that, pass `likelihood=binomial`."
     ),
-    "outside-theorem.rows": OUTSIDE % "independent rows, and these are not",
-    "outside-theorem.response": OUTSIDE % "bounded values, and y is unbounded",
-    "outside-theorem.functions": OUTSIDE % "bounded values, and the functions are bounded only in mean square",
+    "outside-theorem": "Theorem 3, which gives ε its shape, needs {needs}. Theorem 4 holds regardless.",
     "smoothed-bootstrap": (
         "The true density is unknown, so draws come from the file's own kernel estimate (h = {bandwidth:.4g}). "
         "That is smoother than the truth, which flatters rules that oversmooth."

@@ -1,4 +1,4 @@
-"""Bartlett's rule on a user's table of fitted nested models, with their own ε."""
+"""A selection by one of Bartlett's rules, among our classes or in a user's table of nested models with their own ε."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,58 +10,56 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.oracle.options import OracleOptions
-from penalize_cli.oracle.theorems import ROUNDING, THEOREMS, Ranking
+from penalize_cli.oracle.theorems import ROUNDING, THEOREMS
 from penalize_cli.selection.table import signed_contrast, usable_rows
 
 WAY_OUT = "Theorem 1 needs neither nesting nor order: pass `rules=uniform`, with ε bounding |R − R̂|"
 
 
 @dataclass(frozen=True)
-class GivenSelection:
+class Ranking:
     rule: str
-    ranking: Ranking
-    risk: Array | None  # R(f̂), of each fitted model
-    exact: bool  # R(f*) is known too, so the bound is the theorem's own
-    epsilon_name: str
-    n: int | None
+    labels: Sequence[str]
+    complexity: Array
+    contrast: Array
+    epsilon: Array
+    risks: Sequence[Array]  # as far as known: R(f̂), then R(f*). The bound starts from the last
     doubts: Sequence[Doubt]
 
+    @property
+    def index(self) -> int:
+        return THEOREMS[self.rule].select(self.contrast, self.epsilon)
 
-def select_given(table: Data, options: OracleOptions) -> GivenSelection:
+
+def select_given(table: Data, options: OracleOptions) -> Ranking:
     """The contrast is y. The columns of x are the complexity and ε; then, as far as known, R(f̂) and R(f*).
 
     R(f̂) ≥ R(f*) can stand in for the latter. That loosens the bound, by at most ε if the conditions hold.
     """
-    rule = options.rules[0] if options.rules else "bartlett"
-    if len(options.rules) > 1 or rule not in THEOREMS or options.max_ratio or options.sweep or options.family:
-        raise InputError(
-            "`epsilon` draws nothing: it takes one `rules`, bartlett or uniform, and no option of an audit"
-        )
+    rule, *others = options.rules or ["bartlett"]
+    if others or rule not in THEOREMS or options.max_ratio or options.sweep or options.family:
+        raise InputError("`epsilon` draws nothing: it takes one `rules`, bartlett or uniform, and no audit's option")
     rows, labels, doubts = usable_rows(table)
     if len(rows) < 2:
         raise InputError(f"too few models: {len(rows)} with finite entries, and a choice needs two")
     complexity, epsilon, *risks = (column.values[rows] for column in table.x)
-    if len(risks) == 1 and table.x[2].name == "best_risk":
-        raise InputError("the least risks give only the bound; the fitted models' own, `risk`, are held against it")
-    contrast, theorem = signed_contrast(table)[rows], THEOREMS[rule]
+    contrast = signed_contrast(table)[rows]
     if epsilon.min() < 0:
-        raise InputError(
-            f"ε bounds a supremum that is never negative, but it is {epsilon.min():g} at {labels[epsilon.argmin()]}"
-        )
+        raise InputError(f"ε bounds a supremum that is never negative, but is below 0 at {labels[epsilon.argmin()]}")
     if rule == "bartlett":
         _require_ordered(labels, complexity, epsilon)
         rises = np.flatnonzero(np.diff(contrast) > ROUNDING * np.ptp(contrast))
         doubts += [warning("worse-fits.nested", model=labels[k + 1]) for k in rises[:1]]
+    if len(risks) == 1 and table.x[2].name == "best_risk":
+        raise InputError("the least risks give only the bound; the fitted models' own, `risk`, are held against it")
     if len(risks) == 1:
-        doubts.append(note("weaker-bound", theorem=theorem.number, column=table.x[2].name))
+        doubts.append(note("weaker-bound", theorem=THEOREMS[rule].number, column=table.x[2].name))
     elif risks and (above := risks[1] > risks[0] + ROUNDING * np.abs(risks[0])).any():
         raise InputError(
             f'"{table.x[3].name}" is the least risk in each class, but at {labels[above.argmax()]} it is above '
             f'"{table.x[2].name}", the risk of the fitted model; check which column is which'
         )
-    ranking = Ranking(theorem, labels, complexity, contrast, epsilon, risks[-1] if risks else None)
-    risk, n = next(iter(risks), None), next(iter(options.n), None)
-    return GivenSelection(rule, ranking, risk, len(risks) > 1, table.x[1].name, n, [*table.doubts, *doubts])
+    return Ranking(rule, labels, complexity, contrast, epsilon, risks, [*table.doubts, *doubts])
 
 
 def _require_ordered(labels: list[str], complexity: Array, epsilon: Array) -> None:
