@@ -15,4 +15,4 @@ BINOMIAL = Binomial()
 POISSON = Poisson()
 
 Likelihood = ExponentialFamily
-LIKELIHOODS: dict[str, Likelihood] = {loss.name: loss for loss in (GAUSSIAN, BINOMIAL, POISSON)}
+LIKELIHOODS = {name: kind() for name, kind in LOSSES.items()}

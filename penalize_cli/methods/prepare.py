@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from penalize_cli.data.columns import Column, require_numeric, require_varying
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError, require_choice
 from penalize_cli.data.missing import filled, lost_rows
 from penalize_cli.data.text import listing
-from penalize_cli.regression.responses import likelier, likelihood_of, with_likelihood
+from penalize_cli.losses import LOSSES, POISSON, Loss
+from penalize_cli.regression.responses import looks_like_counts, loss_of, with_loss
 from penalize_cli.selection.catalogue import FAMILIES
 from penalize_cli.selection.family import Family
 from penalize_cli.selection.slope_options import ResponseOptions
@@ -46,8 +48,8 @@ def arranged(data: Data, name: str | None, one_list: bool = True) -> tuple[str, 
 def usable(data: Data, family: Family, options: ResponseOptions | None = None) -> Data:
     """The complete rows, under their likelihood. Rows that have been through here pass again unchanged."""
     options = options or ResponseOptions()
-    if not family.is_regression and options.likelihood not in (None, "gaussian"):
-        raise _no_such_likelihood(options.likelihood)
+    if not family.is_regression and options.likelihood:
+        _require_able(family, LOSSES[options.likelihood]())
     if family.kind == "table":
         return data
     require_numeric(*(() if family.kind == "predictors" else data.x), *(() if family.is_regression else data.y))
@@ -63,16 +65,16 @@ def usable(data: Data, family: Family, options: ResponseOptions | None = None) -
     data = replace(data, x=tuple(map(Column.with_sorted_levels, data.x)))
     if family.kind not in ("series", "predictors"):  # a constant series has an answer: no change
         require_varying(*data.x)
-    if not family.is_regression or data.likelihood != "gaussian":
+    if not family.is_regression or not data.loss.is_quadratic:
         return data
-    likelihood = likelihood_of(data, options.likelihood)
-    if likelihood != "gaussian" and not family.any_likelihood:
-        raise _no_such_likelihood(likelihood)
-    data = with_likelihood(data, likelihood)
-    guessed = likelihood == "gaussian" and not options.likelihood and family.any_likelihood
-    return data.noting(*likelier(data.y[0])) if guessed else data
+    data = with_loss(data, loss_of(data, options, family))
+    _require_able(family, data.loss)
+    if data.loss.is_quadratic and not options.likelihood and family.takes(POISSON) and looks_like_counts(data.response):
+        return data.noting(note("other-likelihood.poisson", column=data.response.name))
+    return data
 
 
-def _no_such_likelihood(name: str | None) -> InputError:
-    able = ", ".join(name for name, family in FAMILIES.items() if family.any_likelihood)
-    return InputError(f"this family cannot take the {name} likelihood; as `family`, these can: {able}")
+def _require_able(family: Family, loss: Loss) -> None:
+    if not family.takes(loss):
+        able = ", ".join(name for name, other in FAMILIES.items() if other.takes(loss))
+        raise InputError(f"this family cannot fit a {loss.name} response; as `family`, these can: {able}")

@@ -10,7 +10,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.losses import LIKELIHOODS
+from penalize_cli.losses import LOSSES, Loss
 from penalize_cli.models.function import Function
 from penalize_cli.models.intervals import Uncertainty
 from penalize_cli.models.schema import UNSEEN, Variable, model_rows, width_of
@@ -42,17 +42,21 @@ class Model:
         response = Variable.of(data.y[0]) if data.y else None
         return cls(family, label, Variable.each_of(data.x), function, response, data.likelihood)
 
+    @property
+    def loss(self) -> Loss:
+        return LOSSES[self.likelihood]()
+
     def is_sound(self) -> bool:
         width = width_of(self.variables)
         return (
-            self.likelihood in LIKELIHOODS
+            self.likelihood in LOSSES
             and 0 < len(self.variables) == len({variable.name for variable in self.variables})
             and all(variable.is_sound() for variable in self.variables)
             and all(part.is_sound(width) for part in (self.function, self.uncertainty) if part)
         )
 
     def mean(self, x: Array) -> Array:
-        return LIKELIHOODS[self.likelihood].mean(self.function(x))
+        return self.loss.mean(self.function(x))
 
     def predict(self, columns: Sequence[Column], interval: float | None = None) -> Prediction:
         """From a column for each variable, in their order. `interval` is a level, such as 0.95."""
@@ -75,7 +79,7 @@ class Model:
             return self.function.columns(x) or {"density": self.function(x)}
         columns = {"fitted": self._over_levels(self.mean, x, MOST_COMBINATIONS)}
         if interval is not None and self.uncertainty:
-            columns |= self.uncertainty.intervals(x, columns["fitted"], LIKELIHOODS[self.likelihood], interval)
+            columns |= self.uncertainty.intervals(x, columns["fitted"], self.loss, interval)
         return columns
 
     def _over_levels(self, function: Callable[[Array], Array], x: Array, budget: int) -> Array:

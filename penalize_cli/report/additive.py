@@ -4,7 +4,6 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
-from penalize_cli.losses import LIKELIHOODS
 from penalize_cli.models.model import Model
 from penalize_cli.models.predictors import Capped
 from penalize_cli.report.content import Chart, Series
@@ -16,7 +15,7 @@ POINTS, GRID = 1500, 200
 def term_panels(data: Data, model: Model) -> list[Chart]:
     """Each term about its mean, on the scale of the link; under least squares, among its partial residuals."""
     rows = data.take(evenly(data.n, POINTS))
-    x, is_bounded = rows.matrix, LIKELIHOODS[data.likelihood].is_bounded
+    x, is_bounded = rows.matrix, data.loss.is_bounded
     terms = model.function.function if isinstance(model.function, Capped) else model.function
     residuals = None if is_bounded else rows.y[0].values - terms(x)
     y_label = f"effect on {data.y[0].name}" + {"binomial": " (log odds)", "poisson": " (log)"}.get(data.likelihood, "")

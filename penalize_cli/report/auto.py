@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from penalize_cli.data.arrays import evenly
-from penalize_cli.losses import LIKELIHOODS
 from penalize_cli.models.sums import Sum
 from penalize_cli.report.content import Chart, Series
 from penalize_cli.selection.result import Selection
@@ -51,7 +50,7 @@ def average_charts(selection: Selection) -> list[Chart]:
     ]
     function = path.model(selection.index) if path.model else None
     if data.is_curve and isinstance(function, Sum) and (axis := data.x[0].as_axis()) is not None:
-        rows, mean = np.argsort(axis)[evenly(data.n, CURVE_POINTS)], LIKELIHOODS[data.likelihood].mean
+        rows, mean = np.argsort(axis)[evenly(data.n, CURVE_POINTS)], data.loss.mean
         x = data.x[0].values[rows, None]
         lines = [
             Series("line", axis[rows], mean(part(x)), name) for name, part in zip(weights, function.parts, strict=True)

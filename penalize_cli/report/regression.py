@@ -9,7 +9,6 @@ import numpy as np
 from penalize_cli.data.arrays import Array, blocks, evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.losses import LIKELIHOODS
 from penalize_cli.models.model import Model
 from penalize_cli.report.content import Chart, Estimate, Report, Series
 from penalize_cli.selection.regression import Regression
@@ -54,7 +53,7 @@ def _estimate(regression: Regression[Any], panels: Panels | None) -> Estimate:
     model = regression.model() if level else Model.of("", regression.fit.label, data, regression.fit.function)
     estimate, aside = regression_estimate(data, model, level), np.isin(data.rows, np.r_[noise.outliers, noise.far])
     fitted = next(column.values for column in estimate.columns[::-1] if column.name == "fitted")
-    sd = regression.scale * noise.relative_sd(data) * np.sqrt(LIKELIHOODS[data.likelihood].variance(fitted))
+    sd = regression.scale * noise.relative_sd(data) * np.sqrt(data.loss.variance(fitted))
     columns = [
         *estimate.columns,
         Column("sd", sd),

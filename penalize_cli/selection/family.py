@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.options import Seeded, option
+from penalize_cli.losses import ExponentialFamily, Loss
 from penalize_cli.models.path import ModelPath
 
 Kind = Literal["table", "curve", "density", "predictors", "series", "clusters"]
@@ -32,7 +33,11 @@ class Family:
     least_rows: int = 8
     room: float = 3  # the list should reach this many times the selected complexity
     any_likelihood: bool = False  # otherwise it is for least squares alone
+    any_loss: bool = False  # it also takes those that fit no single mean: several classes, and a quantile
     whitens: bool = False  # its build takes rho, and then allows for dependence along x itself
+
+    def takes(self, loss: Loss) -> bool:
+        return self.any_loss or loss.is_quadratic or (self.any_likelihood and isinstance(loss, ExponentialFamily))
 
     @property
     def is_regression(self) -> bool:

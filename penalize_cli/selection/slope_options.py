@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
-from penalize_cli.losses import LIKELIHOODS
+from penalize_cli.losses import LOSSES
 from penalize_cli.noise.options import NoiseOptions
 from penalize_cli.selection.catalogue import FAMILIES
 from penalize_cli.selection.estimates import METHODS
@@ -20,7 +20,7 @@ PANEL = "Responses and predictors"  # a heading of the help
 @dataclass(frozen=True)
 class ResponseOptions(Options):
     likelihood: str | None = option(
-        None, "Of y. Text with two levels is binomial, and numbers gaussian.", "L", choices=LIKELIHOODS, panel=PANEL
+        None, "Of y. Two values are binomial, and other numbers gaussian.", "L", choices=LOSSES, panel=PANEL
     )
     missing: str = option("fill", "Rows with a missing predictor.", "M", choices=("fill", "drop"), panel=PANEL)
     cv: int | None = option(None, "Show what K-fold cross-validation would select.", "K", between=(2, 100), panel=PANEL)

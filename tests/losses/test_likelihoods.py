@@ -161,7 +161,7 @@ def test_a_response_that_does_not_fit_is_refused(run, save, options, message):
 
 def test_numbers_stay_gaussian_with_a_hint(random, codes):
     x = random.random(200)
-    for y, hinted in (random.poisson(2, 200), True), (random.integers(2, size=200), True), (x.round(1) + 9, False):
+    for y, hinted in (random.poisson(2, 200), True), (x.round(1) + 9, False):
         record = slope(x, y, family="nested")
         assert (record["likelihood"], "other-likelihood" in codes(record)) == ("gaussian", hinted)
     assert "other-likelihood" not in codes(slope(x, np.rint(2 + 120 * x**2), shape="D"))  # a distance, in whole feet

@@ -13,7 +13,6 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
-from penalize_cli.losses import LIKELIHOODS
 from penalize_cli.models.calibrations import Mallows, Slope
 from penalize_cli.models.path import EXACT, Ending, ModelPath, Shapes
 from penalize_cli.regression.families.least_squares import Functions, Parameters
@@ -72,7 +71,7 @@ class Dispersion:
     """φ, by Pearson's statistic. Single trials have none to estimate."""
 
     def __init__(self, data: Data) -> None:
-        y, units, law = data.y[0].values, data.trials or data.exposure, LIKELIHOODS[data.likelihood]
+        y, units, law = data.y[0].values, data.trials or data.exposure, data.loss
         single = not units or np.all(units.values == 1)
         self.n, self.is_bounded = data.size, law.is_bounded
         self.is_known = bool(law.is_bounded and single and np.all((y == law.support[0]) | (y == law.support[1])))

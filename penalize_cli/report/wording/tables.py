@@ -3,7 +3,6 @@
 SENTENCES = {
     "binary-response": '{column} has two levels, so the likelihood is binomial: the fit is the chance of "{level}".',
     "binary-response.mean": '{column} has two levels, so the curve is the share of "{level}".',
-    "other-likelihood.binomial": "{column} holds only 0 and 1. This is least squares; try `likelihood=binomial`.",
     "other-likelihood.poisson": "{column} looks like counts. This is least squares; try `likelihood=poisson`.",
     "rare-events": "The rarer outcome occurs {events:#time} in {rows:,} rows, which supports only a small model.",
     "separation.constant": "{column} is {value} in every row. The fit is half an event away from that.",
