@@ -2,13 +2,14 @@
 
 from penalize_cli.losses.base import ExponentialFamily, Loss
 from penalize_cli.losses.binomial import Binomial
+from penalize_cli.losses.gamma import Gamma
 from penalize_cli.losses.gaussian import Gaussian
 from penalize_cli.losses.poisson import Poisson
 
 __all__ = ["BINOMIAL", "GAUSSIAN", "LOSSES", "POISSON", "ExponentialFamily", "Loss"]
 
 # `LOSSES[loss.name](**loss.parameters)` makes a loss again.
-LOSSES: dict[str, type[Loss]] = {kind.name: kind for kind in (Gaussian, Binomial, Poisson)}
+LOSSES: dict[str, type[Loss]] = {kind.name: kind for kind in (Gaussian, Binomial, Poisson, Gamma)}
 
 GAUSSIAN = Gaussian()
 BINOMIAL = Binomial()

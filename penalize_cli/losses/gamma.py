@@ -1,0 +1,30 @@
+"""Positive amounts whose noise is in proportion to their mean, under the log link."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.losses.base import LogLinear
+
+
+@dataclass(frozen=True)
+class Gamma(LogLinear):
+    name = "gamma"
+
+    def variance(self, mean: Array) -> Array:
+        return mean**2
+
+    def conjugate(self, mean: Array) -> Array:
+        return -1 - np.log(mean)
+
+    def natural(self, mean: Array) -> Array:
+        return -1 / mean
+
+    def natural_slope(self, mean: Array) -> Array:
+        return 1 / mean
+
+    def quantiles(self, tails: Array, mean: Array, dispersion: Array) -> Array:
+        from scipy.special import gammaincinv
+
+        return mean * dispersion * gammaincinv(1 / dispersion, tails[:, None])
