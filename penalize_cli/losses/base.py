@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Loss(ABC):
     scale: ClassVar[str] = ""  # what η is, in words, unless it is in the units of y
     ratio: ClassVar[str] = ""  # what the exponential of a coefficient is, if anything
     is_quadratic: ClassVar[bool] = False  # least squares: one Newton step is exact, and y − η is the noise
+    is_smoothed: ClassVar[bool] = False  # it rounds off a corner, by an amount that should suit the residuals
 
     @property
     def width(self) -> int:
@@ -111,6 +112,10 @@ class Loss(ABC):
     def uncertainty(self, mean: Array) -> Array | None:
         """The variance of the count of events in a row, if a fit can take that for certain."""
         return None
+
+    def smoothed_for(self, y: Array, mean: Array, freedom: float) -> Self:
+        """The loss that suits the residuals of this fit."""
+        return self
 
     def allows(self, y: Array) -> Array:
         low, high = self.support

@@ -48,8 +48,8 @@ def arranged(data: Data, name: str | None, one_list: bool = True) -> tuple[str, 
 def usable(data: Data, family: Family, options: ResponseOptions | None = None) -> Data:
     """The complete rows, under their likelihood. Rows that have been through here pass again unchanged."""
     options = options or ResponseOptions()
-    if not family.is_regression and options.likelihood:
-        _require_able(family, LOSSES[options.likelihood]())
+    if not family.is_regression and (options.likelihood or options.quantile):
+        _require_able(family, LOSSES[options.likelihood or "quantile"]())
     if family.kind == "table":
         return data
     require_numeric(*(() if family.kind == "predictors" else data.x), *(() if family.is_regression else data.y))

@@ -1,6 +1,6 @@
 """Which loss a response has, and the response as that loss reads it."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,13 +9,14 @@ from penalize_cli.data.columns import Column, require_numeric, require_varying
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.text import listing
-from penalize_cli.losses import BINOMIAL, GAUSSIAN, LOSSES, POISSON, Loss
+from penalize_cli.data.text import listing, plural
+from penalize_cli.losses import BINOMIAL, GAUSSIAN, LOSSES, POISSON, Loss, Multinomial
 from penalize_cli.selection.family import Family
 from penalize_cli.selection.slope_options import ResponseOptions
 
 RARE = 0.05  # events for each row: the usual bound for "rare" (King and Zeng, 2001)
 LARGE = 25  # a mean of Poisson counts, beyond which least squares serves them well
+MOST_CLASSES = 100
 
 
 def loss_of(data: Data, options: ResponseOptions, family: Family) -> Loss:
@@ -23,22 +24,28 @@ def loss_of(data: Data, options: ResponseOptions, family: Family) -> Loss:
     if data.trials and data.exposure:
         raise InputError("give `trials` or `exposure`, not both: the first is for successes, the second for events")
     implied = _implied(data, family)
-    loss = LOSSES[options.likelihood]() if options.likelihood else implied
+    name = options.likelihood or ("quantile" if options.quantile else implied.name)
+    loss = LOSSES[name]()
     if (data.trials or data.exposure) and loss.unit != implied.unit:
         raise InputError(
-            f"`{implied.unit}` goes with `likelihood={implied.name}`, not {loss.name}; for precisions use `weights`"
+            f"`{implied.unit}` goes with `likelihood={implied.name}`, not {name}; for precisions use `weights`"
         )
-    given = {item.name: getattr(options, item.name, None) for item in fields(loss)}
-    return replace(loss, **{name: value for name, value in given.items() if value is not None})
+    given = {key: getattr(options, key) for key in ("quantile", "power") if getattr(options, key)}
+    for key in given:
+        if key not in loss.parameters:
+            raise InputError(f"`{key}` does not go with the {name} likelihood; leave it out, or change `likelihood`")
+    return replace(loss, **given)
 
 
 def _implied(data: Data, family: Family) -> Loss:
     y = data.response
     if data.exposure:
         return POISSON
-    if data.trials or y.kind == "text":
+    if data.trials or (is_binary(y) and family.takes(BINOMIAL)):
         return BINOMIAL
-    return BINOMIAL if is_binary(y) and family.takes(BINOMIAL) else GAUSSIAN
+    if y.kind == "text":
+        return BINOMIAL if len(_levels(y)) <= 2 else Multinomial()
+    return GAUSSIAN
 
 
 def is_binary(y: Column) -> bool:
@@ -50,6 +57,9 @@ def with_loss(data: Data, loss: Loss) -> Data:
     """With y for each unit: an amount, a class, a share of the trials, or a rate over the exposure."""
     y = data.response
     units = data.trials or data.exposure
+    if isinstance(loss, Multinomial):
+        y = _as_classes(data)
+        return replace(data, y=(y,), loss=Multinomial(tuple(y.levels)))
     if y.kind == "text" and len(loss.ends) == 2 and not units:
         y = _as_outcomes(y)
     else:
@@ -58,7 +68,7 @@ def with_loss(data: Data, loss: Loss) -> Data:
     data = replace(data, y=(y,), loss=loss)
     if not loss.ends:
         require_varying(y)
-        return data
+        return replace(data, loss=loss.smoothed_for(y.values, loss.constant(y.values, data.mass), 1))
     if units:
         data = _per_unit(data, units)
     elif len(loss.ends) == 2 and (y.kind == "text" or is_binary(y)):
@@ -79,6 +89,24 @@ def _as_outcomes(y: Column) -> Column:
             "choose another with `y`"
         )
     return Column(y.name, 1.0 * (y.values == list(y.levels).index(levels[1])), "text", levels)
+
+
+def _as_classes(data: Data) -> Column:
+    y = data.response
+    y = (y if y.kind == "text" else Column.of_text(y.name, y.as_text())).with_sorted_levels()
+    rows = np.bincount(y.values.astype(int), data.counts.values if data.counts else None)
+    fact = f'column "{y.name}" has {plural(len(rows), "different value")} in {data.size:,} rows'
+    if len(rows) > data.size / 2:
+        raise InputError(f"{fact}, like an identifier, so there is nothing to learn; choose another with `y`")
+    if not 2 <= len(rows) <= MOST_CLASSES:
+        raise InputError(f"{fact}, but a response has 2 to {MOST_CLASSES} classes; choose another with `y`")
+    if rows.min() < 2:
+        lone = listing([y.levels[k] for k in np.flatnonzero(rows < 2)], 4)
+        raise InputError(
+            f'a class needs two rows to be learnt and tested, but "{y.name}" has only one of {lone}; '
+            "mend its spelling, merge it with another, or leave it out with `na`"
+        )
+    return y
 
 
 def _per_unit(data: Data, units: Column) -> Data:

@@ -20,7 +20,11 @@ PANEL = "Responses and predictors"  # a heading of the help
 @dataclass(frozen=True)
 class ResponseOptions(Options):
     likelihood: str | None = option(
-        None, "Of y. Two values are binomial, and other numbers gaussian.", "L", choices=LOSSES, panel=PANEL
+        None, "Of y. Two values are binomial, other text multinomial.", "L", choices=LOSSES, panel=PANEL
+    )
+    quantile: float | None = option(None, "Fit this quantile of y.", "Q", between=(0.001, 0.999), panel=PANEL)
+    power: float | None = option(
+        None, "tweedie: of the mean in the variance; 1.5.", "P", between=(1.01, 1.99), panel=PANEL
     )
     missing: str = option("fill", "Rows with a missing predictor.", "M", choices=("fill", "drop"), panel=PANEL)
     cv: int | None = option(None, "Show what K-fold cross-validation would select.", "K", between=(2, 100), panel=PANEL)

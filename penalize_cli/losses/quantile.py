@@ -1,0 +1,61 @@
+"""A quantile of the response, by the pinball loss."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.losses.base import Loss
+
+
+@dataclass(frozen=True)
+class Quantile(Loss):
+    """Of a residual r, the pinball loss is (q − ½) r + |r|/2. Newton's method needs a curvature, so it is given
+    √(r² + smoothing²) in place of |r|. The mean curvature then estimates the density of the residuals at zero.
+    """
+
+    name = "quantile"
+    is_smoothed = True
+
+    quantile: float = 0.5
+    smoothing: float = 1.0  # in the units of y
+
+    def __post_init__(self) -> None:
+        if not (0 < self.quantile < 1 and self.smoothing > 0):
+            raise ValueError("the quantile lies between 0 and 1, and the smoothing above 0")
+
+    def error(self, y: Array, mean: Array) -> Array:
+        return (y - mean) * (self.quantile - (y < mean))
+
+    def deviance(self, y: Array, mean: Array) -> Array:
+        least = 2 * self.smoothing * np.sqrt(self.quantile * (1 - self.quantile))
+        return (2 * self.quantile - 1) * (y - mean) + np.hypot(y - mean, self.smoothing) - least
+
+    def score(self, y: Array, mean: Array) -> Array:
+        return self.quantile - 0.5 + (y - mean) / (2 * np.hypot(y - mean, self.smoothing))
+
+    def information(self, y: Array, mean: Array) -> Array:
+        """A twentieth of it is shared out evenly, or a step would be unbounded where no row is near the fit."""
+        curvature = (self.smoothing / np.hypot(y - mean, self.smoothing)) ** 3 / (2 * self.smoothing)
+        return 0.95 * curvature + 0.05 * curvature.mean()
+
+    def squared_residuals(self, y: Array, mean: Array) -> Array:
+        return self.score(y, mean) ** 2 / self.information(y, mean).mean()
+
+    def uncertainty(self, mean: Array) -> Array:
+        return np.full(len(mean), self.quantile * (1 - self.quantile))
+
+    def constant(self, y: Array, weights: Array | None = None) -> Array:
+        return np.asarray(np.quantile(y, self.quantile, weights=weights, method="inverted_cdf"))
+
+    def smoothed_for(self, y: Array, mean: Array, freedom: float) -> Self:
+        """Of the m rows beyond the quantile, about m^0.6 (df + log n)^0.4 are to lie within the smoothing of the fit.
+
+        At that rate its bias stays below the error of the fit.
+        """
+        beyond = len(y) * min(self.quantile, 1 - self.quantile)
+        near = beyond**0.6 * (freedom + np.log(len(y))) ** 0.4
+        distances = np.abs(y - mean)
+        smoothing = np.quantile(distances, min(near / len(y), 0.5)) / 2
+        return replace(self, smoothing=float(max(smoothing, 1e-3 * distances.mean()) or self.smoothing))
