@@ -22,6 +22,7 @@ from penalize_cli.fitted import Model, Record, load
 from penalize_cli.io.arrays import cells_of, column_of, data_of
 from penalize_cli.methods.bandwidths import select_lepski, select_pco
 from penalize_cli.methods.slope import select_model
+from penalize_cli.models.groups import Models
 from penalize_cli.oracle.check import check_oracle
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.report.audit import audit_report
@@ -283,7 +284,7 @@ def _options(kind: type[Chosen], function: Callable[..., Record], keywords: dict
 def _record(report: Report, with_model: bool = True) -> Record:
     record = Record(record_of(report))
     if with_model and report.model:
-        record.model = Model({None: report.model()})
+        record.model = Model(Models.single(report.model()))
     return record
 
 

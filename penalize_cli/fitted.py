@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,13 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.errors import InputError, require_range
+from penalize_cli.data.levels import fold
 from penalize_cli.data.text import listing
-from penalize_cli.io.arrays import cells_of, column_of, named_cells, require_aligned
+from penalize_cli.io.arrays import STORED, cells_of, column_of, named_cells, require_aligned
 from penalize_cli.io.destination import write_whole
 from penalize_cli.models.densities import Density
-from penalize_cli.models.file import Models, read_models, write_models
-from penalize_cli.models.schema import Variable
+from penalize_cli.models.file import read_models, write_models
+from penalize_cli.models.groups import Models
 
 
 class Model:
@@ -25,18 +27,18 @@ class Model:
     ----------
     variables : list of str
         The columns that it needs, in their order.
-    by : str or None
-        The column that groups the rows.
+    by : str, tuple of str or None
+        The column that groups the rows, or several.
     """
 
-    def __init__(self, models: Models, by: str | None = None) -> None:
-        self._models, self.by = models, by
-        self._schema = {variable.name: variable for model in models.values() for variable in model.variables}
-        self.variables = list(self._schema)
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self.by = models.by[0] if len(models.by) == 1 else models.by or None
+        self.variables = list(models.variables)
 
     def __repr__(self) -> str:
-        first = next(iter(self._models.values()))
-        what = first.label if self.by is None else f"for {len(self._models):,} groups of {self.by}"
+        first = next(iter(self._models.members.values()))
+        what = first.label if self.by is None else f"for {len(self._models.members):,} groups of {self.by}"
         return f"<penalize model: {first.family}, {what}>"
 
     def predict(self, x: Any) -> Array:
@@ -87,16 +89,7 @@ class Model:
         array([0, 1])
         """
         require_range("interval", interval, 0.5, 0.9999)
-        columns = self._columns(x)
-        if self.by is None:
-            return self._models[None].predict(list(columns.values()), interval).columns
-        groups, merged = np.array(columns[self.by].as_text()), dict[str, Array]()
-        for group, model in self._models.items():
-            rows = np.flatnonzero(groups == group)
-            given = [columns[variable.name].take(rows) for variable in model.variables]
-            for name, values in model.predict(given, interval).columns.items():
-                merged.setdefault(name, np.full(len(groups), np.nan))[rows] = values
-        return merged
+        return self._models.predict(self._columns(x), interval).columns
 
     def log_density(self, x: Any) -> Array:
         """Give the logarithm of a density, which stays finite far from the data where it can.
@@ -110,12 +103,12 @@ class Model:
         -------
         ndarray
         """
-        model = self._models.get(None)
+        model = self._models.members.get(())
         if model is None or not isinstance(model.function, Density):
             raise InputError("log_density is for the model of a density or a mixture, with no groups")
-        pairs = zip(model.variables, self._columns(x).values(), strict=True)
-        rows = np.column_stack([variable.values_of(column) for variable, column in pairs])
-        values, known = np.full(len(rows), np.nan), np.isfinite(rows).all(axis=1)
+        rows = model.rows(self._columns(x))
+        known = np.isfinite(rows).all(axis=1)
+        values = np.full(len(rows), np.nan)
         values[known] = model.function.log_density(rows[known])
         return values
 
@@ -126,22 +119,25 @@ class Model:
         ----------
         path : path-like
         """
-        write_whole("save", Path(path), lambda draft: write_models(draft, self._models, self.by))
+        write_whole("save", Path(path), lambda draft: write_models(draft, self._models))
 
     def _columns(self, x: Any) -> dict[str, Column]:
-        wanted = self._schema | ({} if self.by is None else {self.by: Variable(self.by, "text", 0, 0)})
         cells = cells_of("x", x)
-        names = {name.casefold(): name for name in cells} | {name: name for name in cells}
-        chosen = [names.get(name, names.get(name.casefold())) for name in wanted]
+        wanted = [*self._models.variables, *self._models.by]
+        folded = {fold(name): name for name in cells}
+        found = {name: name if name in cells else folded.get(fold(name)) for name in [*wanted, *self._models.optional]}
         # A model that was fitted to an array knows no names, so a table with none of them goes by position.
-        if named_cells(x) is None or (not any(chosen) and all(re.fullmatch(r"x\d*", name) for name in wanted)):
+        if named_cells(x) is None or (not any(found.values()) and all(re.fullmatch(r"x\d*", name) for name in wanted)):
             if len(cells) != len(wanted):
                 raise InputError(f"x has {len(cells)} columns, but the model needs {len(wanted)}: {listing(wanted)}")
-            chosen = [*cells]
-        if absent := [name for name, match in zip(wanted, chosen, strict=True) if match is None]:
+            found = dict(zip(wanted, cells, strict=True))
+        if absent := [name for name in wanted if found[name] is None]:
             raise InputError(f"x lacks what the model needs: {listing(absent)}. Its columns are {listing(cells)}")
-        pairs = zip(wanted.values(), chosen, strict=True)
-        columns = {v.name: column_of(v.name, cells[match or ""], v.kind) for v, match in pairs}
+        variables = self._models.optional | self._models.variables
+        spellings = {name: STORED.as_fitted(variable) for name, variable in variables.items()}
+        spellings |= dict.fromkeys(self._models.by, replace(STORED, kind="label"))
+        pairs = ((name, match) for name, match in found.items() if match is not None)
+        columns = {name: column_of(name, cells[match], spelling=spellings[name]) for name, match in pairs}
         require_aligned([*columns.values()])
         return columns
 
@@ -183,4 +179,4 @@ def load(path: str | os.PathLike[str]) -> Model:
     ...     penalize_cli.load(f"{folder}/model.json")
     <penalize model: polynomial, degree 2>
     """
-    return Model(*read_models(Path(path)))
+    return Model(read_models(Path(path)))

@@ -25,13 +25,13 @@ class LongFile:
     def tasks(self, table: Table, roles: Roles, rows: int, keys: dict[str, str]) -> tuple[Iterator[Task], int] | None:
         """And how many they are. None if the file must be held after all."""
         stream = Stream.of(table, roles)
-        if stream.positions.by is None:
+        if not stream.positions.by:
             try:
                 return iter([self._streamed(stream, rows, keys)]), 1
             except NeedsAllRowsError as why:
                 table.remark(note("held", why=str(why)))
                 return None
-        bunches = bunches_of(stream, stream.positions.by)
+        bunches = bunches_of(stream)
         tasks = (task for bunch in bunches for task in self._of_bunch(bunch, keys))
         return tasks, sum(len(bunch.names) for bunch in bunches)
 

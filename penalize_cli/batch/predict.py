@@ -1,93 +1,87 @@
 """Saved models applied to a table, a block of rows at a time."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-import numpy as np
-
-from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import Column
+from penalize_cli.data.columns import MISSING_LEVEL, Column
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
-from penalize_cli.io.arrow import from_numpy
+from penalize_cli.io.arrow import Cells, from_numpy, from_values
 from penalize_cli.io.blocks import settle
-from penalize_cli.io.table import Columns, Table
+from penalize_cli.io.table import Table
 from penalize_cli.io.write import Block
-from penalize_cli.models.file import Models
-from penalize_cli.models.model import Model
+from penalize_cli.models.groups import Models
+from penalize_cli.models.model import Prediction, blank
+from penalize_cli.models.schema import Variable
+
+LEVELS_NAMED = 8  # of those that are unseen, in each column
 
 
-class Predictor:
-    def __init__(self, models: Models, by: str | None, table: Table, interval: float | None) -> None:
-        self.models, self.table, self.interval, self.counts = models, table, interval, Counter[str]()
-        self.alike = {_plain(group): model for group, model in models.items()}
-        variables = {variable.name: variable for model in models.values() for variable in model.variables}
-        if absent := [name for name in [*variables, by] if name is not None and not table.matches(name)]:
+class NewRows:
+    """A table's columns, found by name and read as the models' own were. It counts what their predictions meet."""
+
+    def __init__(self, models: Models, table: Table, more: Mapping[str, Variable]) -> None:
+        needed = {**models.variables, **more}
+        if absent := [name for name in [*needed, *models.by] if not table.matches(name)]:
             raise InputError(
                 f"{table.name} lacks what the model needs: {listing(absent)}. Its columns are {listing(table.names)}; "
                 "rename them, or check `delimiter` and `header`"
             )
-        self.positions = {name: table.find(name) for name in variables}
-        self.spellings = {table.find(name): replace(table.spelling, kind=v.kind) for name, v in variables.items()}
-        self.by = None if by is None else table.find(by)
-        if self.by is not None:
-            self.spellings[self.by] = replace(table.spelling, kind="label")
-        self.added = {name: kind for model in models.values() for name, kind in self._added_by(model).items()}
+        needed |= {name: variable for name, variable in models.optional.items() if table.matches(name)}
+        self.table = table
+        self.positions = {name: table.find(name) for name in [*needed, *models.by]}
+        self.spellings = {table.find(name): table.spelling.as_fitted(variable) for name, variable in needed.items()}
+        self.spellings |= {table.find(name): replace(table.spelling, kind="label") for name in models.by}
+        self.rows = 0
+        self.counts = Counter[str]()
+        self.unseen = dict[str, list[str]]()
 
-    def _added_by(self, model: Model) -> dict[str, np.dtype]:
-        """The names and types of a model's columns. Mixtures differ in them from group to group."""
-        row = [Column(v.name, np.array([v.low], float), v.kind, v.levels) for v in model.variables]
-        return {name: values.dtype for name, values in model.predict(row, self.interval).columns.items()}
+    def blocks(self, every_column: bool) -> Iterator[tuple[dict[int, Cells], dict[str, Column]]]:
+        """The cells as they are stored, by position, and the models' columns, by name."""
+        spellings = settle(self.table, self.spellings)[0]
+        self.table.last_pass()
+        positions = range(len(self.table.names)) if every_column else list(spellings)
+        for block in self.table.tracked(positions):
+            cells = dict(zip(positions, block, strict=True))
+            columns = {}
+            for name, i in self.positions.items():
+                columns[name], spellings[i] = self.table.column(i, cells[i], spellings[i], self.rows)
+            self.rows += len(block[0])
+            yield cells, columns
 
-    def blocks(self, typed: bool = False) -> Iterator[Block]:
-        """The table's cells and the new columns. If `typed`, the numbers that the model reads go on as numbers."""
-        table = self.table
-        table.every_row = True
-        spellings = settle(table, self.spellings)[0]
-        table.last_pass()
-        for cells in table.tracked(range(len(table.names))):
-            columns, rows = Columns(), len(cells[0])
-            for i in spellings:
-                columns[i], spellings[i] = table.column(i, cells[i], spellings[i], self.counts["rows"])
-                if typed and table.holds_text(i) and columns[i].kind == "number":
-                    cells[i] = from_numpy(columns[i].values)
-            self.counts["rows"] += rows
-            added = [from_numpy(values).cast(self.added[name].name) for name, values in self._predict(columns, rows)]
-            yield Block(table.headers, cells, list(self.added), added)
-
-    def _predict(self, columns: Columns, count: int) -> Iterator[tuple[str, Array]]:
-        added = {name: np.full(count, np.nan) for name in self.added}
-        for group, rows in self._groups(columns):
-            if (model := self.models.get(group) or self.alike.get(_plain(group))) is None:
-                self.counts["unknown-group"] += np.size(rows)  # type: ignore[arg-type]
-                continue
-            given = [columns[self.positions[v.name]].take(rows) for v in model.variables]
-            prediction = model.predict(given, self.interval)
-            for name, values in prediction.columns.items():
-                added[name][rows] = values
-            for case in ("missing", "unseen", "outside"):
-                self.counts[case] += int(getattr(prediction, case).sum())
-        return iter(added.items())
-
-    def _groups(self, columns: Columns) -> Iterator[tuple[str | None, Array | slice]]:
-        if self.by is None:
-            return iter([(None, slice(None))])
-        codes, levels = columns[self.by].values.astype(int), columns[self.by].levels
-        ends = np.cumsum(np.bincount(codes, minlength=len(levels)))
-        return zip(levels, np.split(np.argsort(codes, kind="stable"), ends[:-1]), strict=True)
+    def count(self, prediction: Prediction) -> None:
+        self.counts.update({case: int(marked.sum()) for case, marked in prediction.marks.items()})
+        for name, levels in prediction.unseen.items():
+            met = dict.fromkeys([*self.unseen.get(name, ()), *(level or MISSING_LEVEL for level in levels)])
+            self.unseen[name] = list(met)[: LEVELS_NAMED + 1]
 
     def doubts(self) -> list[Doubt]:
         """What was met in the rows read so far."""
-        cases = [case for case in ("missing", "unknown-group", "unseen", "outside") if self.counts[case]]
-        doubts = [note(f"new-rows.{case}", count=self.counts[case], rows=self.counts["rows"]) for case in cases]
-        if taken := [name for name in self.added if name in self.table.headers]:
-            doubts.append(note("new-rows.renamed", columns=taken))
-        return self.table.notes + doubts
+        named = []
+        for name, levels in self.unseen.items():
+            others = ", …" if len(levels) > LEVELS_NAMED else ""
+            named.append(f'"{", ".join(levels[:LEVELS_NAMED])}{others}" in "{name}"')
+        met = [(case, count) for case, count in self.counts.items() if count]
+        return self.table.notes + [note(f"new-rows.{case}", count=n, rows=self.rows, levels=named) for case, n in met]
 
 
-def _plain(group: str | None) -> str | None:
-    """Programs write one group as 1 or 1.0, and as TRUE or true."""
-    return group and re.sub(r"(?i)^(?:(-?\d+)\.0+|(true|false))$", lambda found: found[1] or found[2].lower(), group)
+def predicted(models: Models, rows: NewRows, interval: float | None, typed: bool) -> Iterator[Block]:
+    """The table's cells and the new columns. If `typed`, the numbers that the model reads go on as numbers."""
+    table = rows.table
+    table.every_row = True
+    examples = (model.predict(model.ends(), interval).columns for model in models.members.values())
+    kinds = {name: values.dtype for example in examples for name, values in example.items()}
+    if taken := [name for name in kinds if name in table.headers]:
+        table.remark(note("new-rows.renamed", columns=taken))
+    for cells, columns in rows.blocks(every_column=True):
+        prediction = models.predict(columns, interval)
+        rows.count(prediction)
+        for name, i in rows.positions.items():
+            if typed and table.holds_text(i) and columns[name].kind == "number":
+                cells[i] = from_numpy(columns[name].values)
+        values = {name: blank(len(cells[0]), kinds[name]) for name in kinds.keys() - prediction.columns.keys()}
+        values |= prediction.columns
+        added = [from_values(values[name], kind) for name, kind in kinds.items()]
+        yield Block(table.headers, list(cells.values()), list(kinds), added)

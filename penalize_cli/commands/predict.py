@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
-from penalize_cli.batch.predict import Predictor
-from penalize_cli.commands.flags import as_flags
+from penalize_cli.batch.predict import NewRows, predicted
+from penalize_cli.commands.flags import Without, as_flags
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
 from penalize_cli.io import destination
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.read import open_table
-from penalize_cli.io.write import OUTPUT_SUFFIXES, csv_blocks, write_blocks
+from penalize_cli.io.write import OUTPUT_SUFFIXES, csv_blocks, is_text, write_blocks
 from penalize_cli.models.file import read_models
 from penalize_cli.report.console import is_unread, visible
 from penalize_cli.report.wording import sentence
@@ -28,7 +29,7 @@ class PredictOptions(Options):
     output: str | None = option(None, "Write CSV or Parquet here, not to standard output.", "FILE")
 
 
-def command(options: PredictOptions, reading: ReadOptions) -> None:
+def command(options: PredictOptions, reading: Annotated[ReadOptions, Without("text")]) -> None:
     """Apply a saved model to new rows, and print them as CSV with its columns added."""
     if len(options.files) != 2:
         raise InputError("predict takes a MODEL, which `save` wrote, and then one FILE, or - for standard input")
@@ -37,13 +38,13 @@ def command(options: PredictOptions, reading: ReadOptions) -> None:
     output = None
     if options.output is not None:
         output = destination.checked("output", options.output, OUTPUT_SUFFIXES, options.files)
-    models, by = read_models(Path(options.files[0]))
-    predictor = Predictor(models, by, open_table(options.files[1], reading), options.interval)
+    models = read_models(Path(options.files[0]))
+    rows = NewRows(models, open_table(options.files[1], reading), {})
+    blocks = predicted(models, rows, options.interval, typed=bool(output and not is_text(output)))
     if output:
-        typed = output.suffix.lower() not in (".csv", ".tsv")
-        destination.write_whole("output", output, partial(write_blocks, blocks=predictor.blocks(typed)))
+        destination.write_whole("output", output, partial(write_blocks, blocks=blocks))
     else:
-        for lines in csv_blocks(predictor.blocks()):
+        for lines in csv_blocks(blocks):
             if sys.stdout.isatty():
                 sys.stdout.write(lines.to_pybytes().decode(errors="replace"))
             else:
@@ -51,5 +52,5 @@ def command(options: PredictOptions, reading: ReadOptions) -> None:
             if is_unread():
                 return
         sys.stdout.flush()
-    for doubt in predictor.doubts():
+    for doubt in rows.doubts():
         print(f"Note: {visible(sentence(doubt, as_flags))}", file=sys.stderr)

@@ -54,7 +54,6 @@ class Runner:
         self.output: Path | None = None
         self.plot: Path | None = None
         self.save: Path | None = None
-        self.by: str | None = None  # the name of the groups' column, as the file spells it
         if shared.output is not None:
             self.output = destination.checked("output", shared.output, OUTPUT_SUFFIXES, inputs)
         if shared.plot is not None:
@@ -93,7 +92,6 @@ class Runner:
     ) -> tuple[Iterator[Task], int]:
         """The runs on one file, and how many they are."""
         table, roles = self.open(path), self.shared.roles
-        self.by = None if roles.by is None else table.names[table.find(roles.by)]
         if in_blocks and in_blocks.suits(table):
             named = len(table.find_all([*roles.x, *roles.y])) if roles.x else len(table.names)
             if is_long(rows := table.length(), named):
@@ -153,9 +151,11 @@ class Runner:
             destination.write_whole("output", self.output, write)
         if self.save and done:
             from penalize_cli.models.file import write_models
+            from penalize_cli.models.groups import Models
 
-            models = {outcome.keys.get("group"): outcome.model for outcome in done if outcome.model}
-            destination.write_whole("save", self.save, partial(write_models, models=models, by=self.by))
+            members = {tuple(run.record.get("keys", {}).values()): run.model for run in done if run.model}
+            models = Models(members, tuple(done[0].record.get("keys", ())))
+            destination.write_whole("save", self.save, partial(write_models, models=models))
         if self.plot and done:
             import logging
 

@@ -27,4 +27,4 @@ class Shared(Options):
 
     @property
     def is_batch(self) -> bool:
-        return self.roles.by is not None or len(self.files) > 1
+        return bool(self.roles.by) or len(self.files) > 1

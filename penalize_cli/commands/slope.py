@@ -47,7 +47,7 @@ def command(options: SlopeOptions, named: choose.ModelColumns, larger: Validatio
             validation = None
             if larger.validate is not None:
                 other = runner.open(larger.validate)
-                validation = choose.choose_shaped_models(other, named, in_shapes, replace(roles, by=None))[0]
+                validation = choose.choose_shaped_models(other, named, in_shapes, replace(roles, by=()))[0]
             return partial(run, options=replace(options, family="table", validation=validation)), data, by
         if larger.validate is not None:
             raise InputError("`validate` tests a table of fitted models; a family's own list grows by itself")

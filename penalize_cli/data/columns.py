@@ -3,25 +3,58 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.data.errors import InputError
 
 Kind = Literal["number", "text", "days", "seconds", "clock"]
 
 LARGEST = 1e100  # squares and their sums must stay inside floating point
 SECONDS_PER_DAY = 86400
+FRACTION = "% as a fraction"  # the unit of cells that a workbook shows as 50% and stores as 0.5
 MISSING_LEVEL = "(missing)"
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a column was written. A model keeps it, so that new rows are read alike."""
+
+    unit: str = ""
+    decimal: str | None = None  # the mark, if the cells showed one
+    date_format: str | None = None
+    zone: str = ""  # an offset such as +09:00, a name such as Europe/Paris, or "varying"
+    missing: tuple[str, ...] = ()  # cells that the user declared to be missing
+
+
+class Offsets(NamedTuple):
+    """From each of the moments `since`, local clocks are `ahead` of UTC by so many seconds."""
+
+    since: Array
+    ahead: Array
+
+    @classmethod
+    def of(cls, seconds: Array, ahead: Array) -> "Offsets":
+        order = np.argsort(seconds) if np.ptp(ahead) else np.zeros(1, int)
+        changes = order[run_starts(ahead[order])]
+        return cls(seconds[changes], ahead[changes])
+
+    def at(self, seconds: Array) -> Array:
+        return self.ahead[np.searchsorted(self.since[1:], seconds, "right")]
+
+
+def offset_text(ahead: float) -> str:
+    hours, minutes = divmod(round(abs(ahead) / 60), 60)
+    return f"{'-' if ahead < 0 else '+'}{hours:02}:{minutes:02}"
 
 
 @dataclass(frozen=True)
 class Column:
     """One variable, as numbers with NaN where it is missing.
 
-    Text is held as indices into `levels`, dates as days or seconds since 1970, and times of day
+    Text is held as indices into `levels`, dates as days or seconds since 1970 in UTC, and times of day
     (`clock`) as seconds since midnight.
     """
 
@@ -32,6 +65,8 @@ class Column:
     dates: "Column | None" = None  # what each level means, when dates are kept as they were written
     fill: float | None = None  # set where missing values are filled: with this number, or for text with MISSING_LEVEL
     marks: str | None = None  # the column whose filled values this one marks with 1
+    notation: Notation | None = None
+    offsets: Offsets | None = None  # of dates that were written in a zone other than UTC
 
     @classmethod
     def of_text(cls, name: str, cells: Sequence[str]) -> "Column":
@@ -61,7 +96,15 @@ class Column:
         present = sorted(np.flatnonzero(np.bincount(codes)).tolist(), key=self.levels.__getitem__)
         ranks = np.zeros(len(self.levels))
         ranks[present] = np.arange(len(present))
-        return Column(self.name, ranks[codes], "text", [self.levels[code] for code in present], fill=self.fill)
+        return replace(self, values=ranks[codes], levels=[self.levels[code] for code in present], dates=None)
+
+    @property
+    def seconds(self) -> Array:
+        return self.values * (SECONDS_PER_DAY if self.kind == "days" else 1)
+
+    def local(self) -> "Column":
+        """Dates as the clocks of their zone showed them."""
+        return Column(self.name, self.seconds + self.offsets.at(self.seconds), "seconds") if self.offsets else self
 
     def as_text(self) -> list[str]:
         """The values as a person would write them; an empty string where one is missing."""
@@ -69,6 +112,9 @@ class Column:
             return ["" if code != code else self.levels[int(code)] for code in self.values.tolist()]
         if self.kind == "number":
             return ["" if value != value else f"{value:.15g}" for value in self.values.tolist()]
+        if self.offsets:
+            pairs = zip(self.local().as_text(), self.offsets.at(self.seconds).tolist(), strict=True)
+            return [time and time + offset_text(ahead) for time, ahead in pairs]
         stamps = np.datetime_as_string(self.as_datetime(), unit="auto" if self.kind == "days" else "ms")
         cells = ["" if stamp == "NaT" else stamp.removesuffix(".000") for stamp in stamps.tolist()]
         return [cell.partition("T")[2] for cell in cells] if self.kind == "clock" else cells
@@ -76,7 +122,7 @@ class Column:
     def as_axis(self) -> Array | None:
         """The values as numbers or dates for a chart, if they can be read so."""
         if self.kind != "text":
-            return self.as_datetime() if self.kind in ("days", "seconds") else self.values
+            return self.local().as_datetime() if self.kind in ("days", "seconds") else self.values
         if self.dates:
             return self.dates.take(self.values.astype(int)).as_axis()
         with suppress(ValueError):
@@ -84,30 +130,7 @@ class Column:
         return None
 
     def as_datetime(self) -> Array:
-        seconds = self.values * (SECONDS_PER_DAY if self.kind == "days" else 1)
-        return np.rint(seconds * 1000).astype("datetime64[ms]")
-
-
-def recoded(column: Column, levels: Sequence[str]) -> Column:
-    """Text by the codes of other levels, which include all that occur in it."""
-    if column.kind != "text":
-        return column
-    index = {level: i for i, level in enumerate(levels)}
-    codes = np.array([*(index.get(level, np.nan) for level in column.levels), np.nan], float)
-    return replace(column, values=codes[np.nan_to_num(column.values, nan=-1).astype(int)], levels=levels)
-
-
-def joined(pieces: Sequence[Column]) -> Column:
-    """One below the other, with levels matched by name."""
-    levels = sorted({level for piece in pieces for level in piece.levels})
-    return replace(pieces[0], values=np.concatenate([recoded(p, levels).values for p in pieces]), levels=levels)
-
-
-def date_column(name: str, seconds: Array) -> Column:
-    """Dates from seconds since 1970, counted in days when none has a time of day."""
-    if np.all(seconds[np.isfinite(seconds)] % SECONDS_PER_DAY == 0):
-        return Column(name, seconds / SECONDS_PER_DAY, "days")
-    return Column(name, seconds, "seconds")
+        return np.rint(self.seconds * 1000).astype("datetime64[ms]")
 
 
 def require_ordinary_size(column: Column) -> None:

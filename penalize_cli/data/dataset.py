@@ -10,6 +10,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column, require_numeric, require_ordinary_size
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.levels import rows_by_level
 from penalize_cli.data.text import listing
 from penalize_cli.losses import GAUSSIAN, Loss
 
@@ -132,10 +133,7 @@ class Data:
 
     def groups(self, by: Column) -> Iterator[tuple[str, "Data"]]:
         """One sample for each value of a text column, in order of first appearance."""
-        order = np.argsort(by.values, kind="stable")
-        ends = np.cumsum(np.bincount(by.values.astype(int), minlength=len(by.levels)))
-        for level, rows in zip(by.levels, np.split(order, ends[:-1]), strict=True):
-            yield level, replace(self.take(rows), kept=None)
+        return ((level, replace(self.take(rows), kept=None)) for level, rows in rows_by_level(by))
 
     def complete(self, least: int) -> "Data":
         """The rows that have no missing or infinite value; there must be `least` of them."""

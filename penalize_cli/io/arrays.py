@@ -1,18 +1,23 @@
 """Arrays, mappings and tables that speak Arrow ▶ columns."""
 
-import re
 from collections.abc import Mapping
-from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from penalize_cli.data.columns import Column, Kind, date_column
+from penalize_cli.data.columns import Column, Kind
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.io.cells import blanked, interpret
+from penalize_cli.data.levels import fold
+from penalize_cli.data.text import suggestion
+from penalize_cli.io.arrow import Cells, from_numpy, unwrapped
+from penalize_cli.io.cells import interpret, numbers
+from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.spelling import Spelling
+
+STORED = Spelling(literal=True)  # Python's strings are text, as Parquet's are
 
 
 def named_cells(table: Any) -> dict[str, Any] | None:
@@ -43,57 +48,79 @@ def cells_of(stem: str, given: Any) -> dict[str, Any]:
     if (named := named_cells(given)) is not None:
         return named
     try:
-        dimensions = np.ndim(given)
+        dimensions = 1 if hasattr(given, "__arrow_c_stream__") else np.ndim(given)
     except ValueError:
         raise InputError(f"the rows of {stem} are of unequal length") from None
     if dimensions != 2:
-        return {name if isinstance(name := getattr(given, "name", None), str) and name else stem: given}
-    return {f"{stem}{j + 1}": cells for j, cells in enumerate(np.asanyarray(given).T)}
+        name = getattr(given, "name", None)
+        return {name if isinstance(name, str) and name else stem: given}
+    matrix = np.asanyarray(given)
+    if matrix.dtype.kind == "U" and not isinstance(given, np.ndarray):  # rows of numbers and text
+        matrix = np.array(given, object)
+    return {f"{stem}{j + 1}": cells for j, cells in enumerate(matrix.T)}
 
 
-def column_of(name: str, cells: Any, kind: Kind | None = None) -> Column:
-    """Numbers, dates or text. If a `kind` is expected, text is read as that, and for "text" so are booleans."""
-    is_category = re.match("categor|dictionary|enum", str(getattr(cells, "dtype", getattr(cells, "type", ""))), re.I)
-    values, as_text = np.asarray(cells), kind == "text" or bool(is_category and kind is None)
-    if as_text and values.dtype.kind in "fiu":
-        return blanked(Column.of_text(name, Column(name, values.astype(float)).as_text()))
+def column_of(name: str, cells: Any, kind: Kind | None = None, spelling: Spelling = STORED) -> Column:
+    """Numbers, dates or text. Categories are text and booleans are numbers, unless another `kind` is expected."""
+    spelling = replace(spelling, kind=kind) if kind else spelling
+    is_plain = type(cells) is np.ndarray and cells.ndim == 1 and cells.dtype.kind in "fiu"
+    if is_plain and spelling.kind in (None, "number"):
+        return numbers(name, cells.astype(float), spelling)[0]
+    try:
+        array = _arrow(name, cells)
+        if spelling.kind is None and pa.types.is_dictionary(array.type):
+            spelling = replace(spelling, kind="text")
+        if spelling.kind is None and pa.types.is_boolean(array.type):
+            spelling = replace(spelling, kind="number")
+        if pa.types.is_binary(array.type):
+            spelling = replace(spelling, literal=False)
+        return interpret(name, unwrapped(array), spelling)[0]
+    except pa.ArrowException as error:
+        raise InputError(f"{name} holds values that are not numbers, dates or text: {error}") from None
+    except InputError as error:
+        raise InputError(f'column "{name}": {error}') from None
+
+
+def _arrow(name: str, cells: Any) -> Cells:
+    """Cells of mixed types come as bytes, to be read as those of a text file are."""
+    is_pandas = hasattr(cells, "isna")
+    if not is_pandas and (hasattr(cells, "__arrow_c_stream__") or hasattr(cells, "__arrow_c_array__")):
+        return pa.chunked_array([cells] if hasattr(cells, "__arrow_c_array__") else cells)
+    values = cells if is_pandas else np.asanyarray(cells)
     if values.ndim != 1 or values.dtype.kind == "c":
         raise InputError(f"{name} must be a vector of real numbers or text, not {values.dtype} of shape {values.shape}")
-    if values.dtype.kind == "M":
-        return date_column(name, (values - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
-    if values.dtype.kind == "m":
-        return Column(name, values / np.timedelta64(1, "s"))
-    if values.dtype.kind in "fiu" or not as_text:
-        with suppress(TypeError, ValueError):
-            masked = np.ma.isMaskedArray(cells)
-            return Column(name, cells.astype(float).filled(np.nan) if masked else values.astype(float))
-
+    if not is_pandas and values.dtype.kind in "fiub":
+        return from_numpy(values.astype(float).filled(np.nan) if np.ma.isMaskedArray(values) else values)
+    if not is_pandas and values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] != "ns":
+        values = values.astype(f"{values.dtype.kind}8[us]")
     try:
-        array = pa.array(values, from_pandas=True)
-    except pa.ArrowException:  # of mixed types
-        array = pa.array([None if cell is None else str(cell) for cell in values])
-    is_text = pa.types.is_string(array.type) or (as_text and pa.types.is_boolean(array.type))
-    if pa.types.is_boolean(array.type) and not as_text:
-        array = array.cast(pa.float64())
-    try:
-        return interpret(
-            name, array, Spelling(".", kind=("text" if kind in (None, "number") else kind) if is_text else None)
-        )[0]
-    except pa.ArrowException:
-        raise InputError(f"{name} holds values of type {array.type}, where numbers, dates or text are needed") from None
+        return pa.array(cells if isinstance(cells, list) and values.dtype.kind == "U" else values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        return pa.array([None if cell is None else str(cell).encode() for cell in values], pa.binary())
 
 
-def data_of(x: Any, y: Any, labels: Column | None = None, groups: Any = None, **roles: Any) -> Data:
+def data_of(
+    x: Any, y: Any, labels: Column | None = None, groups: Any = None, reading: ReadOptions | None = None, **roles: Any
+) -> Data:
     """`roles` are vectors, such as `weights`."""
-    variables = [
-        tuple(column_of(*pair) for pair in cells_of(stem, given).items()) for stem, given in (("x", x), ("y", y))
-    ]
+    reading = reading or ReadOptions()
+    spelling = replace(STORED, missing=tuple(reading.na), date_format=reading.date_format)
+    tables = [cells_of("x", x), cells_of("y", y)]
+    names = [name for table in tables for name in table]
+    for name in reading.text:
+        if fold(name) not in map(fold, names):
+            raise InputError(f'`text` names no column "{name}"; {suggestion(name, names)}')
+    text = set(map(fold, reading.text))
+    predictors, responses = (
+        tuple(column_of(name, cells, "text" if fold(name) in text else None, spelling) for name, cells in table.items())
+        for table in tables
+    )
     more: dict[str, Any] = {role: column_of(role, cells) for role, cells in roles.items() if cells is not None}
     for name, cells in cells_of("group", groups).items():
         if "group" in more:
             raise InputError("groups must be one vector, with a label for each row")
         more["group"] = column_of(name, cells, "text")
-    data = Data(variables[0], variables[1], labels=labels, **more)
+    data = Data(predictors, responses, labels=labels, **more)
     if not (data.x or data.y) or not data.n:
         raise InputError("there are no data: pass x")
     require_aligned([*data.columns, *filter(None, [labels, data.group])])
@@ -101,6 +128,7 @@ def data_of(x: Any, y: Any, labels: Column | None = None, groups: Any = None, **
 
 
 def require_aligned(columns: list[Column]) -> None:
+    n = len(columns[0].values)
     for column in columns:
-        if len(column.values) != (n := len(columns[0].values)):
+        if len(column.values) != n:
             raise InputError(f"{column.name} has {len(column.values):,} values, but {columns[0].name} has {n:,}")

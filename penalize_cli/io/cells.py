@@ -1,5 +1,6 @@
-"""Turn a column of cells into numbers, dates or categories."""
+"""Turn a column of cells into numbers, dates or categories: the one reading, for files and for Python."""
 
+import re
 import unicodedata
 from contextlib import suppress
 from dataclasses import replace
@@ -8,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import SECONDS_PER_DAY, Column, date_column
+from penalize_cli.data.columns import SECONDS_PER_DAY, Column
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.levels import TRUTHS, renumbered
 from penalize_cli.io.arrow import Cells, floats, strings
-from penalize_cli.io.spelling import MISSING, Spelling
+from penalize_cli.io.spelling import MISSING, PLAIN, Spelling
+from penalize_cli.io.zones import Times, ahead_in, dated
 
 PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 NOT_A_TIME = float(np.iinfo(np.int64).min)  # how numpy marks a missing time, and some writers store it
@@ -25,9 +28,11 @@ def interpret(name: str, cells: Cells, spelling: Spelling, first_row: int = 0) -
     kind = cells.type
     if spelling.kind not in ("label", "text"):
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-            return Column(name, floats(cells)), replace(spelling, kind="number")
+            return numbers(name, floats(cells), spelling)
         if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
-            return _dated(name, *_seconds(cells, spelling))
+            return _temporal(name, cells, spelling)
+        if pa.types.is_boolean(kind) and spelling.kind == "number":
+            return numbers(name, floats(cells), spelling)
     try:
         text = cells.cast(pa.string())
     except pa.ArrowInvalid:
@@ -37,61 +42,79 @@ def interpret(name: str, cells: Cells, spelling: Spelling, first_row: int = 0) -
     return _from_text(name, text, spelling, first_row)
 
 
-def blanked(labels: Column) -> Column:
+def numbers(name: str, values: Array, spelling: Spelling) -> tuple[Column, Spelling]:
+    """A code for missing is matched by its value, so that -999 finds -999.0."""
+    if codes := [float(cell) for cell in spelling.missing if re.match(PLAIN["."], cell)]:
+        values = np.where(np.isin(values, codes), np.nan, values)
+    first = values[:100]
+    if spelling.decimal and not spelling.decimal_fixed and np.any(first > np.floor(first)):
+        spelling = replace(spelling, decimal_fixed=True)
+    spelling = spelling if spelling.kind == "number" else replace(spelling, kind="number")
+    return Column(name, values, notation=spelling.notation), spelling
+
+
+def blanked(labels: Column, spelling: Spelling | None = None) -> Column:
     """Labels as categories, among which "NA" and the like are missing, and TRUE and true are one."""
-    booleans = dict[str, str]()
-    names = [booleans.setdefault(s.lower(), s) if s.lower() in ("true", "false") else s for s in labels.levels]
-    index = {name: i for i, name in enumerate(dict.fromkeys(name for name in names if name not in MISSING))}
+    spelling = spelling or Spelling()
+    missing = {"", *spelling.missing, *(() if spelling.literal else MISSING)}
+    truths = dict[str, str]()
+    names = [truths.setdefault(s.lower(), s) if s.lower() in TRUTHS else s for s in labels.levels]
+    index = {name: i for i, name in enumerate(dict.fromkeys(name for name in names if name not in missing))}
     codes = np.array([index.get(name, np.nan) for name in names], float)
-    return replace(labels, values=codes[labels.values.astype(int)], levels=list(index))
+    return replace(renumbered(labels, codes, list(index)), notation=spelling.notation)
 
 
 def with_dates(labels: Column, spelling: Spelling) -> Column:
     """Labels as they are written, which also know their dates if they all plainly are dates."""
-    from penalize_cli.io.dates import as_dates
-    from penalize_cli.io.levels import Levels
-
     with suppress(InputError):
-        if dates := as_dates(Levels(strings(labels.levels)), spelling):
-            return replace(labels, dates=_dated(labels.name, *dates)[0])
+        dates = _from_text(labels.name, strings(labels.levels), spelling, 0)[0]
+        if dates.is_date:
+            return replace(labels, dates=dates)
     return labels
 
 
 def _from_text(name: str, cells: Cells, spelling: Spelling, first_row: int) -> tuple[Column, Spelling]:
     from penalize_cli.io.dates import as_dates
-    from penalize_cli.io.levels import Levels
+    from penalize_cli.io.levels import CellError, Levels
     from penalize_cli.io.numbers import as_numbers, plain_numbers
 
-    maybe_number = spelling.kind in (None, "number")
-    if maybe_number and spelling.decimal == "." and (values := plain_numbers(cells)) is not None:
-        return Column(name, values), spelling if np.isnan(values).all() else replace(spelling, kind="number")
-    levels = Levels(cells, first_row)
-    if maybe_number and (numbers := as_numbers(levels, spelling)):
-        return Column(name, numbers[0]), numbers[1]
-    if spelling.kind not in ("label", "text") and (dates := as_dates(levels, spelling)):
-        return _dated(name, *dates)
+    is_literal = spelling.kind is None and spelling.literal
+    maybe_number = spelling.kind in (None, "number") and not is_literal
+    values = plain_numbers(cells) if maybe_number and spelling.decimal == "." else None
+    if values is not None and not np.isnan(values).all():
+        return numbers(name, values, spelling)
+    levels = Levels(cells, first_row, spelling.missing)
+    if spelling.kind is None and not levels.rows.any() and not (is_literal and any(levels.written.to_pylist())):
+        return Column(name, np.full(len(cells), np.nan)), spelling
+    if maybe_number and (found := as_numbers(levels, spelling)):
+        return numbers(name, *found)
+    with suppress(CellError if is_literal else ()):
+        if spelling.kind not in ("label", "text") and levels.rows.any() and (dates := as_dates(levels, spelling)):
+            return dated(name, *dates)
     # An accent may be stored with its letter or after it: both are one level.
     text = Column.of_text(name, [unicodedata.normalize("NFC", cell) for cell in levels.written.to_pylist()])
-    if spelling.kind != "label":
-        text, spelling = blanked(text), replace(spelling, kind="text")
-    return text.take(levels.codes), spelling
+    if spelling.kind == "label":
+        return text.take(levels.codes), spelling
+    if spelling.kind not in (None, "text"):
+        return Column(name, np.full(len(cells), np.nan), spelling.kind), spelling
+    return blanked(text, spelling).take(levels.codes), replace(spelling, kind="text")
 
 
-def _seconds(cells: Cells, spelling: Spelling) -> tuple[Array, Spelling]:
+def _temporal(name: str, cells: Cells, spelling: Spelling) -> tuple[Column, Spelling]:
     kind = cells.type
     if spelling.kind in ("number", "clock"):  # the file's own type prevails
         spelling = replace(spelling, kind=None)
     if pa.types.is_date(kind):
-        return floats(cells.cast(pa.date32(), safe=False).cast(pa.int32())) * SECONDS_PER_DAY, spelling
-    ticks = floats(cells.cast(pa.int32() if pa.types.is_time32(kind) else pa.int64()))
-    if not pa.types.is_timestamp(kind):
-        spelling = replace(spelling, kind="clock" if pa.types.is_time(kind) else "number")
-    return np.where(ticks == NOT_A_TIME, np.nan, ticks / PER_SECOND[kind.unit]), spelling
-
-
-def _dated(name: str, seconds: Array, spelling: Spelling) -> tuple[Column, Spelling]:
-    if spelling.kind is None:
-        column = date_column(name, seconds)
-        return column, spelling if np.isnan(seconds).all() else replace(spelling, kind=column.kind)
-    assert spelling.kind != "label"
-    return Column(name, seconds / SECONDS_PER_DAY if spelling.kind == "days" else seconds, spelling.kind), spelling
+        seconds = floats(cells.cast(pa.date32(), safe=False).cast(pa.int32())) * SECONDS_PER_DAY
+    else:
+        ticks = floats(cells.cast(pa.int32() if pa.types.is_time32(kind) else pa.int64()))
+        seconds = np.where(ticks == NOT_A_TIME, np.nan, ticks / PER_SECOND[kind.unit])
+    if pa.types.is_duration(kind):
+        return numbers(name, seconds, spelling)
+    if pa.types.is_time(kind):
+        spelling = replace(spelling, kind="clock")
+    if not getattr(kind, "tz", None):
+        return dated(name, Times(seconds, np.full(len(seconds), np.nan)), spelling)
+    ahead = ahead_in(kind.tz, seconds, are_local=False)
+    zone = kind.tz if spelling.zone is None else spelling.zone
+    return dated(name, Times(seconds + ahead, ahead), replace(spelling, zone=zone))

@@ -1,6 +1,5 @@
 """Sort a table's columns into roles: those the user named, and by default the numeric ones."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.levels import crossed
 from penalize_cli.data.options import Options, option
 from penalize_cli.data.text import listing
 from penalize_cli.io.cells import blanked, with_dates
@@ -23,7 +23,6 @@ COMPLEXITIES = ("complexity", "D", "dim", "df", "n_params", "k")
 COLUMNS, TABLES = "Columns", "Tables of fitted models"
 MODELS = ("model", "name", "label")
 OTHER_ROLES = ("weights", "counts", "trials", "exposure", "group")
-ZONE = re.compile(r":[\d.]+ ?[+-]\d\d")
 
 Chosen = tuple[Data, Column | None]  # the rows, and the column that groups them
 
@@ -34,7 +33,7 @@ class Roles(Options):
 
     x: Sequence[str] = option((), "Variables or predictors; repeat, or use commas.", "COL", panel=COLUMNS)
     y: Sequence[str] = option((), "The response.", "COL", panel=COLUMNS)
-    by: str | None = option(None, "One run for each group of rows.", "COL", panel=COLUMNS)
+    by: Sequence[str] = option((), "One run for each group of rows; repeat, or use commas.", "COL", panel=COLUMNS)
     weights: str | None = option(None, "Precisions, or for a density importance weights.", "COL", panel=COLUMNS)
     counts: str | None = option(None, "How many rows each stands for.", "COL", panel=COLUMNS)
     trials: str | None = option(None, "The trials among which y counts successes.", "COL", panel=COLUMNS)
@@ -51,16 +50,16 @@ class Positions:
     x: list[int]
     y: list[int]
     others: dict[str, int]  # by the field of `Data` that each fills
-    by: int | None
+    by: list[int]
     drop: list[int]
 
     @classmethod
     def of(cls, table: Table, roles: Roles) -> "Positions":
-        x, y, drop = map(table.find_all, (roles.x, roles.y, roles.drop))
+        x, y, by, drop = map(table.find_all, (roles.x, roles.y, roles.by, roles.drop))
         others = {role: table.find(name) for role in OTHER_ROLES if (name := getattr(roles, role)) is not None}
-        positions = cls(x, y, others, _find(table, roles.by), drop)
-        for i, times in Counter([*positions.used, positions.by, *set(drop)]).most_common(1):
-            if i is not None and times > 1:
+        positions = cls(x, y, others, by, drop)
+        for i, times in Counter([*positions.used, *by, *set(drop)]).most_common(1):
+            if times > 1:
                 raise InputError(f'column "{table.names[i]}" is named twice among `x`, `y`, `by`, `drop` and the like')
         return positions
 
@@ -70,7 +69,7 @@ class Positions:
 
     def rest(self, table: Table) -> list[int]:
         """The columns with no role, but for those that can hold no variable."""
-        taken = {*self.used, self.by, *self.drop, *table.opaque}
+        taken = {*self.used, *self.by, *self.drop, *table.opaque}
         return [i for i in range(len(table.names)) if i not in taken]
 
     def data(self, columns: Columns, doubts: Sequence[Doubt] = ()) -> Data:
@@ -79,11 +78,11 @@ class Positions:
         return Data(x, y, doubts=tuple(doubts), **others)
 
     def chosen(self, table: Table, columns: Columns) -> Chosen:
-        return self.data(columns, table.notes), None if self.by is None else columns[self.by]
+        return self.data(columns, table.notes), grouping(columns, self.by)
 
 
-def _find(table: Table, name: str | None) -> int | None:
-    return None if name is None else table.find(name)
+def grouping(columns: Columns, by: Sequence[int]) -> Column | None:
+    return crossed([columns[i] for i in by]) if by else None
 
 
 def _read(
@@ -98,7 +97,7 @@ def choose_variables(table: Table, roles: Roles) -> Chosen:
     """`x` and `y`. Without `x`, it is every numeric column that has no other role."""
     positions = Positions.of(table, roles)
     rest = [] if positions.x else positions.rest(table)
-    columns = _read(table, positions.used, [positions.by, positions.others.get("group")], rest)
+    columns = _read(table, positions.used, [*positions.by, positions.others.get("group")], rest)
     if not positions.x:
         x = default_variables(table, {i: columns[i] for i in rest}, bool(positions.y), bool(roles.all_columns))
         for i in table.unread.keys() & x:  # codes such as 1234A
@@ -113,7 +112,7 @@ def choose_estimators(table: Table, roles: Roles) -> Chosen:
     positions = Positions.of(table, roles)
     if not positions.y:
         positions = replace(positions, y=[i for i in positions.rest(table) if i not in table.row_names + table.index])
-    return positions.chosen(table, _read(table, positions.used, [positions.by]))
+    return positions.chosen(table, _read(table, positions.used, positions.by))
 
 
 def choose_series(table: Table, roles: Roles) -> Chosen:
@@ -125,7 +124,7 @@ def choose_series(table: Table, roles: Roles) -> Chosen:
     if len(positions.x) > 1:
         raise InputError("`x` labels the positions, so it is one column; name the signal with `y`")
     rest = [] if positions.y else positions.rest(table)
-    columns = _read(table, positions.used, [*positions.x, positions.by], rest)
+    columns = _read(table, positions.used, [*positions.x, *positions.by], rest)
     labels = with_dates(columns[positions.x[0]], table.spelling) if positions.x else None
     if not positions.y:
         notes = len(table.notes)
@@ -148,9 +147,6 @@ def _from_last_number(table: Table, rest: list[int], columns: Columns) -> list[i
 
 def _labels(table: Table, columns: Columns) -> Column | None:
     for i, column in columns.items():
-        if column.kind == "seconds":  # times with a zone are shown as they are written, not in UTC
-            written = table.read([i], [i])[i].take(slice(len(column.values)))
-            return with_dates(written, table.spelling) if ZONE.search("\n".join(written.levels[:9])) else column
         rises = column.kind == "number" and i not in table.row_names and np.all(np.diff(column.values) > 0)
         if column.is_date or rises:
             return column
@@ -180,10 +176,10 @@ def means_models(table: Table, family: str | None, roles: Roles, named: ModelCol
 
 
 def choose_models(
-    table: Table, named: ModelColumns, extras: Sequence[str], by: str | None, needs_complexity: bool = True
+    table: Table, named: ModelColumns, extras: Sequence[str], by: Sequence[str], needs_complexity: bool = True
 ) -> Chosen:
     """A table of fitted models, with the contrast as y, and as x the complexity followed by the `extras`."""
-    group = _find(table, by)
+    groups = table.find_all(by)
     contrast = first_named(table, CONTRASTS) if named.contrast_column is None else table.find(named.contrast_column)
     complexity = (
         first_named(table, COMPLEXITIES) if named.complexity_column is None else table.find(named.complexity_column)
@@ -194,9 +190,9 @@ def choose_models(
         raise InputError(f"{table.name} has no {role} column among {listing(table.names)}; pass `{role}_column`")
     others = [table.find(name) for name in extras]
     numeric = [contrast, complexity, *others]
-    spare = [i for i in [*table.variables[:1], *table.row_names] if i not in (*numeric, group)]
+    spare = [i for i in [*table.variables[:1], *table.row_names] if i not in (*numeric, *groups)]
     guess = spare[0] if spare and model is None else None
-    read = _read(table, numeric, [i for i in (model, guess, group) if i not in numeric])
+    read = _read(table, numeric, [i for i in (model, guess, *groups) if i not in numeric])
     columns = dict[int | None, Column](read.items())
     labels = columns.get(model)
     if guess is not None and not all(level.lstrip("-").replace(".", "").isdigit() for level in columns[guess].levels):
@@ -204,7 +200,7 @@ def choose_models(
     y = columns[contrast]
     sizes = columns.get(complexity) or Column("position", np.arange(1.0, len(y.values) + 1))
     x = (sizes, *(columns[i] for i in others))
-    return Data(x, (y,), labels=labels, doubts=tuple(table.notes)), columns.get(group)
+    return Data(x, (y,), labels=labels, doubts=tuple(table.notes)), grouping(read, groups)
 
 
 def choose_shaped_models(table: Table, named: ModelColumns, in_shapes: Sequence[str], roles: Roles) -> Chosen:

@@ -1,4 +1,4 @@
-"""Dates and times. Arrow reads ISO 8601; any other cell is cut into a day, for `strptime`, and a time."""
+"""Dates and times as text. Arrow reads ISO 8601; any other cell is cut into a day, for `strptime`, and a time."""
 
 import re
 from contextlib import suppress
@@ -10,80 +10,147 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import SECONDS_PER_DAY
 from penalize_cli.io.arrow import floats, from_numpy
 from penalize_cli.io.levels import AmbiguousError, Levels, matching
-from penalize_cli.io.spelling import DATE, TIME, Spelling
+from penalize_cli.io.spelling import DATE, QUARTER, TIME, WEEKDAY, Spelling
+from penalize_cli.io.zones import Times, seconds_ahead
 
 # The orders of a day's fields. They are compared with every separator made a slash.
-DAYS = ("%Y/%m/%d", "%Y/%m", *(f"{fields}/%{year}" for year in "Yy" for fields in ("%d/%m", "%m/%d", "%d/%b", "%b")))
-DAYS += ("%b/%d/%Y",)
-_DAY_AND_TIME = re.compile(rf"(.*?)(?:(?:^|,?[ T]){TIME})?", re.DOTALL)
+DAYS = ("%Y/%m/%d", "%Y/%m", "%m/%Y", "%b/%d/%Y")
+DAYS_WITH_YEAR = tuple(f"{fields}/%{year}" for year in "Yy" for fields in ("%d/%m", "%m/%d", "%d/%b", "%b"))
+RARE = "%y/%m/%d"  # so it rivals the other orders only where it alone puts the rows in order
+FIRST_YEAR = 1950  # of those that two digits stand for, unless the rows show otherwise
+FEWEST_IN_ORDER = 6  # dates, which chance puts in order once in 360 times
+DAY_AND_TIME = re.compile(rf"(?:{WEEKDAY})?(.*?)(?:(?:^|,?[ T]){TIME})?", re.DOTALL)
 
 
-def as_dates(levels: Levels, spelling: Spelling) -> tuple[Array, Spelling] | None:
-    """The column in seconds since 1970 or since midnight, or None if its kind is open and most of it is no date."""
-    if given := spelling.date_format:
-        example = levels.cells[int(levels.rows.argmax())].as_py()
-        if np.isfinite(_strptime(example, given)) or np.isfinite(_strptime(levels.cells[-1].as_py(), given)):
-            seconds = np.array([_strptime(cell, given) for cell in levels.cells.to_pylist()])
-            if levels.share(np.isfinite(seconds)) >= 0.5:
-                levels.require_all(np.isfinite(seconds), f"a date in the form {given}")
-                return levels.spread(seconds), spelling
-    if spelling.kind is None and levels.share(matching(levels.cells, DATE)) < 0.5:
+def as_dates(levels: Levels, spelling: Spelling) -> tuple[Times, Spelling] | None:
+    """The column as times since 1970 or since midnight, or None if its kind is open and most of it is no date."""
+    found = _as_told(levels, spelling)
+    if not found and (spelling.kind or levels.share(matching(levels.cells, DATE)) >= 0.5):
+        found = _as_iso(levels, spelling) or _by_day_and_time(levels, spelling)
+    if not found:
         return None
-    filled = pc.if_else(from_numpy(levels.missing), pa.nulls(1)[0], levels.cells)
+    times, spelling = found
+    return Times(levels.spread(times.local), levels.spread(times.ahead)), spelling
+
+
+def _as_told(levels: Levels, spelling: Spelling) -> tuple[Times, Spelling] | None:
+    form = spelling.date_format
+    examples = (levels.cells[i].as_py() for i in (int(levels.rows.argmax()), -1))
+    if not form or all(np.isnan(_strptime(example, form)[0]) for example in examples):
+        return None
+    local, ahead = np.array([_strptime(cell, form) for cell in levels.cells.to_pylist()]).T
+    if levels.share(np.isfinite(local)) < 0.5:
+        return None
+    levels.require_all(np.isfinite(local), f"a date in the form {form}")
+    if "%y" in form:
+        local, spelling = _in_its_century(levels, local, spelling)
+    return Times(local, ahead), spelling
+
+
+def _as_iso(levels: Levels, spelling: Spelling) -> tuple[Times, Spelling] | None:
+    cells = pc.if_else(from_numpy(levels.missing), pa.nulls(1)[0], levels.cells)
     for unit, per_second, zone in (("us", 1e6, None), ("us", 1e6, "UTC"), ("ns", 1e9, None), ("ns", 1e9, "UTC")):
         with suppress(pa.ArrowInvalid):
-            filled[:100].cast(pa.timestamp(unit, zone))  # a cast that fails costs as much as one that does not
-            return levels.spread(floats(filled.cast(pa.timestamp(unit, zone)).cast(pa.int64())) / per_second), spelling
-    return _by_day_and_time(levels, spelling)
+            cells[:100].cast(pa.timestamp(unit, zone))  # a cast that fails costs as much as one that does not
+            seconds = floats(cells.cast(pa.timestamp(unit, zone)).cast(pa.int64())) / per_second
+            if zone is None:
+                return Times(seconds, np.full(len(seconds), np.nan)), spelling
+            endings = pc.utf8_slice_codeunits(levels.cells, -6).dictionary_encode()
+            offsets = np.array([seconds_ahead(ending) for ending in endings.dictionary.to_pylist()])
+            ahead = offsets[floats(endings.indices).astype(int)]
+            return Times(seconds + ahead, ahead), spelling
+    return None
 
 
-def _by_day_and_time(levels: Levels, spelling: Spelling) -> tuple[Array, Spelling] | None:
-    cut = [match.groups() for cell in levels.cells.to_pylist() if (match := _DAY_AND_TIME.fullmatch(cell))]
-    times = np.array([_since_midnight(*fields[1:]) for fields in cut])
-    days, index = np.unique(np.array([fields[0] for fields in cut], object), return_inverse=True)
-    if spelling.kind == "clock" or levels.share((days == "")[index] & np.isfinite(times)) >= 0.5:
-        levels.require_all((days == "")[index] & np.isfinite(times), "a time of day")
-        return levels.spread(times % SECONDS_PER_DAY), replace(spelling, kind="clock")
+def _by_day_and_time(levels: Levels, spelling: Spelling) -> tuple[Times, Spelling] | None:
+    written, *clocks = zip(*map(_cut, levels.cells.to_pylist()), strict=True)
+    times, ahead = np.array(clocks)
+    days, index = np.unique(np.array(written, object), return_inverse=True)
+    is_clock = (days == "")[index] & np.isfinite(times)
+    if spelling.kind == "clock" or levels.share(is_clock) >= 0.5:
+        levels.require_all(is_clock, "a time of day")
+        return Times(times, ahead), replace(spelling, kind="clock")
 
-    given, slashed = _slashed(spelling.date_format or ""), [_slashed(day) for day in days]
+    slashed = [_slashed(day) for day in days]
     dotted = levels.share(np.array(["." in day for day in days])[index]) > 0.5  # with points, the day comes first
-    forms = [form for form in DAYS if not (dotted and form.startswith("%m"))]
-    if given and any(np.isfinite(_strptime(day, given)) for day in slashed):
-        forms = [given]
-    readings = {form: np.array([_strptime(day, form) for day in slashed])[index] + times for form in forms}
-    shares = {form: levels.share(np.isfinite(seconds)) for form, seconds in readings.items()}
-    form, *rivals = (form for form, share in shares.items() if share == max(shares.values()))
-    if spelling.kind is None and shares[form] < 0.5:
+    forms = [form for form in (*DAYS, *DAYS_WITH_YEAR, RARE) if not (dotted and form.startswith("%m/%d"))]
+    given = _slashed(spelling.date_format or "").partition("/%H")[0]
+    told = [given.replace("%y", "%Y"), given.replace("%Y", "%y")] if given else []
+    if any(np.isfinite(_strptime(day, form)[0]) for form in told for day in slashed):
+        forms = list(dict.fromkeys(told))
+    readings = {form: np.array([_strptime(day, form)[0] for day in slashed])[index] + times for form in forms}
+    shares = {form: levels.share(np.isfinite(local)) for form, local in readings.items()}
+    fitting = [form for form, share in shares.items() if share == max(shares.values())]
+    if spelling.kind is None and shares[fitting[0]] < 0.5:
         return None
-    levels.require_all(np.isfinite(readings[form]), "a date")
+    levels.require_all(np.isfinite(readings[fitting[0]]), "a date")
+    ordered = [form for form in fitting if _is_in_order(readings[form])]
+    form, *rivals = ordered or fitting
+    rivals = [rival for rival in (fitting if form == RARE else rivals) if rival != RARE]
     for rival in rivals:
         if (differs := (readings[rival] != readings[form]) & ~levels.missing).any():
-            advice = f'which may have the day or the month first; pass `date_format` "{form}" or "{rival}"'
+            advice = f'whose fields may be in another order; pass `date_format` "{form}" or "{rival}"'
             raise AmbiguousError(f"{levels.cite(differs)}, {advice}", "date")
-    return levels.spread(readings[form]), spelling if rivals else replace(spelling, date_format=form)
+    local = readings[form]
+    if "%y" in form:
+        local, spelling = _in_its_century(levels, local, spelling)
+    return Times(local, ahead), spelling if rivals else replace(spelling, date_format=form)
+
+
+def _is_in_order(seconds: Array) -> bool:
+    """Of distinct cells as they first appear, so that one series below another is in order too."""
+    steps = np.diff(seconds[np.isfinite(seconds)])
+    return len(steps) + 1 >= FEWEST_IN_ORDER and bool(np.all(steps >= 0) or np.all(steps <= 0))
+
+
+def _in_its_century(levels: Levels, local: Array, spelling: Spelling) -> tuple[Array, Spelling]:
+    """Years of two digits are in doubt if the usual century would cut them apart elsewhere than at their widest gap."""
+    months = np.nan_to_num(local).astype("datetime64[s]").astype("datetime64[M]")
+    years = 1970 + months.astype(int) // 12
+
+    def starting(first: int) -> Array:
+        moved = months + 12 * (first + (years - first) % 100 - years)
+        return local + (moved.astype("datetime64[s]") - months).astype(float)
+
+    if spelling.first_year is not None or not np.isfinite(local).any():
+        return starting(spelling.first_year or FIRST_YEAR), spelling
+    usual = FIRST_YEAR + (years[np.isfinite(local)] - FIRST_YEAR) % 100
+    distinct = np.unique(usual)
+    gaps = np.diff(distinct, append=distinct[0] + 100)
+    ends = [int(1900 + year % 100) for year in usual[[0, -1]]]
+    for first in [FIRST_YEAR, *ends]:
+        if gaps[-1] >= max(gaps.max(), 2) or _is_in_order(starting(first)):
+            return starting(first), replace(spelling, first_year=first)
+    advice = "whose century is in doubt; sort the rows by date, or write the years in full"
+    raise AmbiguousError(f"{levels.cite(np.isfinite(local))}, {advice}", "date")
+
+
+def _cut(cell: str) -> tuple[str, float, float]:
+    """The day as it is written, the seconds since midnight, and those by which its zone is ahead of UTC."""
+    match = DAY_AND_TIME.fullmatch(cell)
+    assert match
+    day, hour, minute, second, half, year, zone = match.groups("")
+    hours, minutes, seconds = (float(field or 0) for field in (hour, minute, second))
+    if hours > (12 if half else 23) or minutes > 59 or seconds >= 62:
+        return day, np.nan, np.nan
+    if half:
+        hours = hours % 12 + 12 * (half in "Pp")
+    return day + year, 3600 * hours + 60 * minutes + seconds, seconds_ahead(zone) if zone else np.nan
 
 
 def _slashed(day: str) -> str:
+    if quarter := re.fullmatch(QUARTER, day):
+        return f"{quarter[1] or quarter[4]}/{3 * int(quarter[2] or quarter[3]) - 2}"
     return re.sub(r"[-/., ]+", "/", re.sub(r"(?<=[A-Za-z]{3})[A-Za-z]+", "", day))
 
 
-def _since_midnight(*fields: str | None) -> float:
-    hour, minute, second, half, zone_hours, zone_minutes = fields
-    hours, minutes, seconds = float(hour or 0), float(minute or 0), float(second or 0)
-    if hours > (12 if half else 23) or minutes > 59 or seconds >= 62:
-        return np.nan
-    if half:
-        hours = hours % 12 + 12 * (half in "Pp")
-    ahead = 60 * float(zone_hours) + float(zone_hours[0] + (zone_minutes or "0")) if zone_hours else 0
-    return 60 * (60 * hours + minutes - ahead) + seconds
-
-
-def _strptime(cell: str, form: str) -> float:
+def _strptime(cell: str, form: str) -> tuple[float, float]:
+    """The seconds since 1970 on the local clock, and those by which it is ahead of UTC."""
     try:
         moment = datetime.strptime(cell, form)
     except (ValueError, re.error):
-        return np.nan
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return np.nan, np.nan
+    ahead = moment.utcoffset()
+    return moment.replace(tzinfo=UTC).timestamp(), np.nan if ahead is None else ahead.total_seconds()

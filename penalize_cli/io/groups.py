@@ -7,9 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from penalize_cli.data.columns import Column, joined
+from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data, require_few_groups
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.levels import crossed, joined
 from penalize_cli.io.blocks import blocks
 from penalize_cli.io.spool import Spool
 from penalize_cli.io.stream import Stream
@@ -17,6 +18,7 @@ from penalize_cli.io.table import MAX_VALUES, Columns
 
 BUNCH_VALUES = 1 << 22  # 32 MB
 BLOCK_VALUES = 1 << 19
+GROUP = -1  # the place of the groups' indices among a block's columns
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Bunch(Stream):
     names: Sequence[str]
     rows: int
     spool: Spool
-    places: list[int]  # of its share of each block, whose `by` column holds indices into `names`
+    places: list[int]  # of its share of each block, whose GROUP column holds indices into `names`
 
     def columns(self) -> Iterator[Columns]:
         step = -(-BLOCK_VALUES * len(self.places) // (self.rows * len(self.positions.used)))
@@ -39,22 +41,26 @@ class Bunch(Stream):
         """The rows, and the column that groups them."""
         if self.rows * len(self.positions.used) > MAX_VALUES:
             raise InputError(f"it is over the limit of {MAX_VALUES:,} values that a run holds; sample its rows")
-        data, by = self.positions.chosen(self.table, self._gathered(self.places))
-        assert by is not None
-        return data, replace(by, kind="text", levels=self.names)
+        columns = self._gathered(self.places)
+        return self.positions.data(columns, self.table.notes), replace(columns[GROUP], kind="text", levels=self.names)
 
     def _gathered(self, places: list[int]) -> Columns:
         pieces = list(map(self.spool.get, places))
         return {i: joined([piece.pop(i) for piece in pieces]) for i in list(pieces[0])}
 
 
-def bunches_of(stream: Stream, by: int) -> list[Bunch]:
+def bunches_of(stream: Stream) -> list[Bunch]:
     """In the order in which the groups first appear. One reading counts their rows, and a second deals them out."""
-    table, label, sizes = stream.table, {by: replace(stream.table.spelling, kind="label")}, Counter[str]()
+    table = stream.table
+    label = dict.fromkeys(stream.positions.by, replace(table.spelling, kind="label"))
+    sizes = Counter[str]()
     for block in blocks(table, label):
-        sizes.update(dict(zip(block[by].levels, np.bincount(block[by].values.astype(int)).tolist(), strict=True)))
-        require_few_groups(table.names[by], len(sizes))
-    names, counts, spool = list(sizes), list(sizes.values()), Spool()
+        labels = crossed(list(block.values()))
+        sizes.update(dict(zip(labels.levels, np.bincount(labels.values.astype(int)).tolist(), strict=True)))
+        require_few_groups(labels.name, len(sizes))
+    names = list(sizes)
+    counts = list(sizes.values())
+    spool = Spool()
     edges = _edges(counts, BUNCH_VALUES // len(stream.spellings))
     bunches = [
         Bunch(table, stream.positions, stream.spellings, stream.like, names[a:b], sum(counts[a:b]), spool, [])
@@ -62,14 +68,14 @@ def bunches_of(stream: Stream, by: int) -> list[Bunch]:
     ]
     index, dealt = {name: k for k, name in enumerate(names)}, 0
     for block in blocks(table, stream.spellings | label):
-        labels = block.pop(by)
+        labels = crossed([block.pop(i) for i in label])
         codes = np.array([index.get(name, -1) for name in labels.levels])[labels.values.astype(int)]
         order = np.argsort(codes, kind="stable")
         shares = np.split(order, np.searchsorted(codes[order], edges))[1:-1]
         for bunch, first, rows in zip(bunches, edges, shares, strict=False):
             if len(rows):
                 piece = {i: column.take(rows) for i, column in block.items()}
-                bunch.places.append(spool.put(piece | {by: Column(labels.name, codes[rows] - first)}))
+                bunch.places.append(spool.put(piece | {GROUP: Column(labels.name, codes[rows] - first)}))
                 dealt += len(rows)
     if dealt != sizes.total():
         raise InputError(f"{table.name} changed while it was read; run on a copy")

@@ -7,10 +7,10 @@ from typing import Any
 
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.levels import fold
 from penalize_cli.io.arrow import Cells, strings
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.source import Source, reading
-from penalize_cli.io.table import fold
 from penalize_cli.io.text import LineTable
 
 ROWS_SEARCHED = 100  # for nested keys, before one is asked for

@@ -29,13 +29,13 @@ def matching(cells: Cells, pattern: str) -> Array:
 
 
 class Levels:
-    def __init__(self, cells: Cells, first_row: int = 0) -> None:
+    def __init__(self, cells: Cells, first_row: int = 0, missing: Sequence[str] = ()) -> None:
         trimmed = pc.utf8_trim_whitespace(pc.coalesce(cells, strings([""])[0]))
         encoded = pa.chunked_array(trimmed).cast(pa.large_string()).combine_chunks().dictionary_encode()
         self.codes, self.first_row = floats(encoded.indices).astype(int), first_row
         self.written = pc.replace_substring_regex(encoded.dictionary, '^"(.*)"$', r"\1")
         self.cells = pc.utf8_normalize(self.written, "NFKC")
-        self.missing = flags(pc.is_in(self.cells, strings(MISSING_NUMBER)))
+        self.missing = flags(pc.is_in(self.cells, strings([*MISSING_NUMBER, *missing])))
         self.rows = np.bincount(self.codes, minlength=len(self.cells)) * ~self.missing
 
     def share(self, chosen: Array) -> float:
@@ -49,9 +49,9 @@ class Levels:
 
     def require_all(self, parsed: Array, what: str) -> None:
         if self.share(parsed) < 1:
-            stray, advice = ~(parsed | self.missing), "mend or blank that cell"
+            stray, advice = ~(parsed | self.missing), "mend that cell, or name it in `na`, or the column in `text`"
             if not self.first_row and stray[self.codes[:3]].any():
-                advice += "; delete a row of units; pass `header` if it is a name, or `skip_rows` if names are below it"
+                advice += "; if the table starts further down, pass `skip_rows`"
             strays = [self.cells[int(code)].as_py() for code in self.codes[stray[self.codes]][:100]]
             message = f"{self.cite(stray)}, which is not {what} like the rest; {advice}"
             raise CellError(message, "number" if what == "a number" else "date", strays, self.share(stray))

@@ -13,7 +13,8 @@ from penalize_cli.io.levels import AmbiguousError, Levels, matching
 from penalize_cli.io.spelling import GROUPING, NUMBER, Spelling
 
 NEGATIVES = (("[−–]", "-"), (r"^\((.*)\)$", r"-\1"), (r"^(.*[0-9])-$", r"-\1"))
-WITH_UNIT = r"^(?P<sign>[+-]?)(?P<before>[$€£¥]?) ?(?P<digits>[+-]?[0-9.,'’ ]*[0-9]) ?(?P<after>[^0-9]*)$"
+TRUTHS = (("(?i)^true$", "1"), ("(?i)^false$", "0"))  # where numbers are expected
+WITH_UNIT = r"^([+-]?)([$€£¥]?) ?([+-]?(?:[0-9][0-9.,'’ ]*|[.,][0-9]*)?[0-9]) ?((?:[\pL%‰°$€£¥][^0-9]{0,15})?)$"
 ANY_NUMBER = r"^[^\pL\d]*\d[\d.,'’ ]*(?:[eE]\D?\d+)?\D*$|(?i:inf|nan)"  # one loose pattern spares words all the others
 UNIT_SHARE = 0.9  # an ending that fewer cells bear is part of a code, as in 1a and 2b
 
@@ -23,10 +24,10 @@ def as_numbers(levels: Levels, spelling: Spelling) -> tuple[Array, Spelling] | N
     cells, unit = levels.cells, spelling.unit
     if spelling.kind is None and levels.share(matching(cells, ANY_NUMBER)) < 0.5:
         return None
-    for pattern, replacement in NEGATIVES:
+    for pattern, replacement in (*NEGATIVES, *TRUTHS) if spelling.kind else NEGATIVES:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
     parsed = {mark: matching(cells, NUMBER[mark]) for mark in ".,"}
-    if unit or (unit is None and max(map(levels.share, parsed.values())) < 0.5):
+    if max(map(levels.share, parsed.values())) < 1 and unit != "":
         cells, unit = _without_unit(cells, levels, unit)
         parsed = {mark: matching(cells, NUMBER[mark]) for mark in ".,"}
     if spelling.kind is None and max(map(levels.share, parsed.values())) < 0.5:
@@ -34,21 +35,23 @@ def as_numbers(levels: Levels, spelling: Spelling) -> tuple[Array, Spelling] | N
     mark = spelling.decimal or "."
     if not spelling.decimal_fixed:
         mark = max(".,", key=lambda rival: (levels.share(parsed[rival]), rival == mark))
-    levels.require_all(parsed[mark], "a number")
-    if spelling.decimal is None and min(map(levels.share, parsed.values())) == 1:
-        _require_unambiguous(cells, levels)
     digits = pc.replace_substring(pc.replace_substring_regex(cells, GROUPING[mark], ""), ",", ".")
-    values = levels.spread(floats(pc.if_else(from_numpy(parsed[mark]), digits, strings(["nan"])[0])))
+    values = floats(pc.if_else(from_numpy(parsed[mark]), digits, strings(["nan"])[0]))
+    overflows = np.isinf(values) & matching(cells, "[0-9]")  # as the name of a commit may
+    levels.require_all(parsed[mark] & ~overflows, "a number")
+    if spelling.decimal is None and min(map(levels.share, parsed.values())) == 1:
+        _require_unambiguous(cells, levels, spelling.semicolons)
     if levels.rows[matching(cells, "[.,]")].any():
         spelling = replace(spelling, decimal=mark, decimal_fixed=True)
-    return values, replace(spelling, kind="number", unit=unit or "") if levels.rows.any() else spelling
+    return levels.spread(values), replace(spelling, unit=unit or "") if levels.rows.any() else spelling
 
 
 def plain_numbers(cells: Cells) -> Array | None:
     """The quick way, where every cell is a number with a decimal point or none."""
     with suppress(pa.ArrowInvalid):
         floats(cells[:100])  # a cast that fails costs as much as one that does not
-        return floats(cells)
+        values = floats(cells)
+        return None if np.isinf(values).any() else values
     return None
 
 
@@ -67,10 +70,10 @@ def _without_unit(cells: pa.Array, levels: Levels, unit: str | None) -> tuple[pa
     return pc.if_else(from_numpy(chosen), pc.replace_substring_regex(cells, WITH_UNIT, r"\1\3"), cells), name
 
 
-def _require_unambiguous(cells: pa.Array, levels: Levels) -> None:
-    """Every cell reads both ways. A point is taken for decimal unless 987 stands beside 1.234."""
+def _require_unambiguous(cells: pa.Array, levels: Levels, semicolons: bool) -> None:
+    """Every cell reads both ways. A point is taken for decimal unless 987 or a semicolon stands beside 1.234."""
     doubtful = matching(cells, ",")
-    if not doubtful.any() and levels.rows[matching(cells, "^-?[0-9]{3}$")].any():
+    if not doubtful.any() and (semicolons or levels.rows[matching(cells, "^-?[0-9]{3}$")].any()):
         doubtful = matching(cells, r"\.")
     if levels.rows[doubtful].any():
         advice = 'whose mark may be decimal or group thousands; pass `decimal` "." or ","'

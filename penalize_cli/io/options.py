@@ -1,6 +1,7 @@
 """What the user can say about a file."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from penalize_cli.data.errors import InputError
@@ -14,6 +15,8 @@ DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 class ReadOptions(Options):
     """None leaves a thing to be recognised."""
 
+    text: Sequence[str] = option((), "A column of levels that look like numbers; repeatable.", "COL", panel="Columns")
+    na: Sequence[str] = option((), "A cell that means missing, such as -999; repeatable.", "VALUE", panel="Columns")
     delimiter: str | None = option(None, 'A character, "tab" or "space".', "C", panel=READING)
     decimal: str | None = option(None, 'The decimal mark: "." or ",".', "C", panel=READING)
     encoding: str | None = option(None, "Such as utf-8 or cp1252.", "NAME", panel=READING)

@@ -4,6 +4,7 @@ import copy
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
 from urllib.parse import unquote
@@ -12,9 +13,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from penalize_cli.data.errors import InputError
-from penalize_cli.io.arrow import Cells, strings
+from penalize_cli.io.arrow import Cells, period_of, strings, unwrapped
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.source import Source, contents, reading
+from penalize_cli.io.spelling import Spelling
 from penalize_cli.io.table import Table
 
 BLOCK_VALUES = 1 << 19  # about as many as a block of text has
@@ -36,13 +38,15 @@ class ParquetTable(Table):
         self.pieces, self.done, types, index = list[Piece](), 0.0, dict[Key, pa.DataType](), set()
         for source, keys in files:
             with reading(source.name):
-                file = pq.ParquetFile(source.seekable())
+                file = _opened(source)
                 schema, metadata = file.schema_arrow, file.metadata
             groups = {g: metadata.row_group(g).num_rows for g in range(metadata.num_row_groups)}
             self.pieces.append(Piece(source, groups, keys))
-            for key, kind in zip(_keys(schema.names), schema.types, strict=True):
+            for key, field in zip(_keys(schema.names), schema, strict=True):
+                kind = unwrapped(pa.nulls(0, field.type), field).type if period_of(field) else field.type
                 types[key] = _common(types.get(key, kind), kind)
-            index |= {*keys, *_pandas_index(schema), *_pandas_periods(schema)}
+            index |= {*keys, *_pandas_index(schema)}
+        self.stored = len(types)  # the columns after these are the keys of folders
         types |= {(key, 0): pa.string() for _, keys in files for key in keys if (key, 0) not in types}
         self.types, self.keys = list(types.values()), list(types)
         super().__init__(name, [header for header, _ in types], options)
@@ -71,10 +75,11 @@ class ParquetTable(Table):
         names, size = list(dict.fromkeys(self.headers[i] for i in positions)), BLOCK_VALUES // len(positions)
         rows, total = 0, self.length()
         for source, groups, keys in self.pieces:
-            file = pq.ParquetFile(source.seekable(), pre_buffer=False, buffer_size=max(size, 1 << 12))
+            file = _opened(source, max(size, 1 << 12))
             for group in groups:  # one at a time, since pyarrow keeps what it has read of each
                 for batch in file.iter_batches(max(size, LEAST_ROWS), [group], names, use_threads=False):
-                    stored = dict(zip(_keys(batch.schema.names), batch.columns, strict=True))
+                    columns = map(unwrapped, batch.columns, batch.schema)
+                    stored = dict(zip(_keys(batch.schema.names), columns, strict=True))
                     rows += len(batch)
                     self.done = rows / max(total, rows, 1)
                     yield [self._typed(i, stored.get(self.keys[i]), keys, len(batch)) for i in positions]
@@ -89,6 +94,10 @@ class ParquetTable(Table):
 
     def holds_text(self, position: int) -> bool:
         return "string" in str(self.types[position])
+
+    def spelling_of(self, position: int) -> Spelling:
+        spelling = super().spelling_of(position)
+        return replace(spelling, literal=True) if position < self.stored and self.holds_text(position) else spelling
 
     def extent(self) -> tuple[float, float]:
         return self.done, 0
@@ -116,6 +125,13 @@ class ParquetTable(Table):
         return parts
 
 
+def _opened(source: Source, buffer_size: int = 0) -> pq.ParquetFile:
+    """Nothing is read ahead by other threads. Nanoseconds, Arrow's unit for Spark's INT96, would end in 2262."""
+    return pq.ParquetFile(
+        source.seekable(), pre_buffer=False, buffer_size=buffer_size, coerce_int96_timestamp_unit="us"
+    )
+
+
 def _keys(names: Sequence[str]) -> Iterator[Key]:
     seen = Counter[str]()
     for name in names:
@@ -130,6 +146,10 @@ def _common(first: pa.DataType, second: pa.DataType) -> pa.DataType:
         return first
     if any(map(pa.types.is_decimal, (first, second))) and not any("string" in str(kind) for kind in (first, second)):
         return pa.float64()
+    if pa.uint64() in (first, second) and all(map(pa.types.is_integer, (first, second))):
+        return pa.decimal128(20)
+    if all(map(pa.types.is_timestamp, (first, second))) and bool(first.tz) == bool(second.tz):
+        return pa.timestamp("us", first.tz)
     try:
         return pa.unify_schemas([pa.schema({"": first}), pa.schema({"": second})], promote_options="permissive")[0].type
     except pa.ArrowException:
@@ -141,11 +161,6 @@ def _pandas_index(schema: pa.Schema) -> list[str]:
         return [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
     except (TypeError, KeyError, ValueError):
         return []
-
-
-def _pandas_periods(schema: pa.Schema) -> list[str]:
-    """Months and quarters, which are stored as their serial numbers."""
-    return [field.name for field in schema if b"pandas.period" in (field.metadata or {}).values()]
 
 
 def _is_opaque(kind: pa.DataType) -> bool:

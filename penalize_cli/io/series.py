@@ -11,7 +11,6 @@ from penalize_cli.io.cells import blanked
 from penalize_cli.io.choose import Chosen, Positions, Roles
 from penalize_cli.io.defaults import default_variables
 from penalize_cli.io.table import Columns, Table
-from penalize_cli.io.zones import in_its_zone
 
 
 def choose_signals(table: Table, roles: Roles) -> Chosen:
@@ -22,8 +21,7 @@ def choose_signals(table: Table, roles: Roles) -> Chosen:
     rest = positions.rest(table)
     # With `y`, dates are looked for in the first two columns only, which spares reading a wide file.
     rest = rest if not positions.y else [] if positions.x else rest[:2]
-    by = [] if positions.by is None else [positions.by]
-    columns = table.read([*positions.used, *rest, *by], by, [*positions.x, *rest])
+    columns = table.read([*positions.used, *rest, *positions.by], positions.by, [*positions.x, *rest])
     x = next(iter(positions.x), None)
     if x is None:
         x = _guess_x(table, {i: columns[i] for i in rest}, bool(positions.y))
@@ -38,7 +36,7 @@ def choose_signals(table: Table, roles: Roles) -> Chosen:
         y = outcomes if outcomes and not numeric else default_variables(table, others, has_response=False)
         positions = replace(positions, y=y)
     data, group = replace(positions, x=[]).chosen(table, columns)
-    return replace(data, labels=None if x is None else in_its_zone(table, x, columns[x])), group
+    return replace(data, labels=None if x is None else columns[x]), group
 
 
 def _guess_x(table: Table, columns: Columns, has_y: bool) -> int | None:

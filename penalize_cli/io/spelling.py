@@ -1,10 +1,13 @@
 """How people write numbers, dates and missing values. The patterns suit both `re` and pyarrow."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from penalize_cli.data.columns import Kind
+import numpy as np
+
+from penalize_cli.data.columns import Column, Kind, Notation
+from penalize_cli.models.schema import Variable
 
 # Missing in any column. "None" or "-" may be a true category, so they are missing among numbers only.
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT")
@@ -15,18 +18,25 @@ MISSING_NUMBER = (
     *SPREADSHEET_ERRORS,
 )
 
-PLAIN = {m: rf"^[+-]?(?:(?:\d+[{m}]?\d*|[{m}]\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity|nan))$" for m in ".,"}
+PLAIN = {m: rf"^[+-]?(?:(?:\d+[{m}]?\d*|[{m}]\d+)(?:[eE][+-]?\d{{1,3}})?|(?i:inf|infinity|nan))$" for m in ".,"}
 GROUPING = {".": "[, '’]", ",": "[. '’]"}
 NUMBER = {  # plain, or with thousands or lakhs grouped
     m: rf"{PLAIN[m]}|^[+-]?(?:[1-9]\d{{0,2}}(?:{GROUPING[m]}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:[{m}]\d*)?$"
     for m in ".,"
 }
-_DECORATED = r"^[-+−(]?[$€£¥]? ?[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?[-)]?(?:\s?[%$€£¥])?$"
+_DECORATED = r"^[-+−(]?[$€£¥]? ?[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d{1,3})?[-)]?(?:\s?[%$€£¥])?$"
 
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*"
-DAY = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}[-/]\d\d|(?:\d\d?[- ])?{_MONTH}[- ](?:\d\d?,? )?\d{{2,4}}"
-TIME = r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?(?: ?(?:Z|UTC|GMT|([+-]\d\d):?(\d\d)?))?"
-DATE = rf"^(?:(?:{DAY})(?:,?[ T]{TIME})?|{TIME})$"
+_YEAR = r"(?:1[89]|20)\d\d"
+WEEKDAY = "(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+QUARTER = rf"({_YEAR})[-/ ]?[Qq]([1-4])|[Qq]([1-4])[-/ ]({_YEAR})"
+DAY = (
+    rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}[-/]\d\d|\d\d?[-/]{_YEAR}|{QUARTER}"
+    rf"|(?:\d\d?[- ])?{_MONTH}[- ]+(?:\d\d?,? )?\d{{1,4}}"
+)
+ZONE = r"(?:Z|UTC|GMT)?[+-]\d\d(?::?\d\d)?|Z|UTC|GMT"
+TIME = rf"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?( {_YEAR})?(?: ?({ZONE}))?"  # git's year comes late
+DATE = rf"^(?:(?:{WEEKDAY})?(?:{DAY})(?:,?[ T]{TIME})?|{TIME})$"
 
 _VALUE = re.compile("|".join([_DECORATED, NUMBER["."], DATE]))
 
@@ -38,10 +48,38 @@ def is_value(cell: str) -> bool:
 
 @dataclass(frozen=True)
 class Spelling:
-    """How a column is written. What is None is learnt from its cells, and then holds for all later ones."""
+    """How to read a column. What is None is learnt from its cells, and then holds for all later ones."""
 
+    kind: Kind | Literal["label"] | None = None  # a label is kept as it is written, even if it is blank
+    literal: bool = False  # the file stores it as text, so 02134 is no number and NA is a level
+    missing: tuple[str, ...] = ()  # further cells that mean missing
     decimal: str | None = None
     decimal_fixed: bool = False  # otherwise the mark is that of the other columns, and only breaks a tie
-    date_format: str | None = None
-    kind: Kind | Literal["label"] | None = None  # a label is kept as it is written, even if that is "NA"
+    semicolons: bool = False  # between the file's cells, as in countries where a point groups thousands
     unit: str | None = None
+    date_format: str | None = None
+    first_year: int | None = None  # of the century in which years of two digits lie
+    zone: str | None = None
+
+    @property
+    def notation(self) -> Notation:
+        decimal = self.decimal if self.decimal_fixed else None
+        return Notation(self.unit or "", decimal, self.date_format, self.zone or "", self.missing)
+
+    def as_fitted(self, variable: Variable) -> "Spelling":
+        """For new rows: what their own file leaves open is as it was in the fitted one."""
+        spelling = replace(self, kind=variable.kind, literal=not set(MISSING).isdisjoint(variable.levels))
+        if (fitted := variable.notation) is None:
+            return replace(spelling, first_year=1969)
+        first_year = None
+        if variable.kind in ("days", "seconds"):
+            middle = Column("", np.array((variable.low + variable.high) / 2), variable.kind).as_datetime()
+            first_year = 1970 + int(middle.astype("datetime64[Y]").astype(int)) - 50
+        return replace(
+            spelling,
+            missing=self.missing + fitted.missing,
+            decimal=self.decimal or fitted.decimal,
+            date_format=self.date_format or fitted.date_format,
+            first_year=first_year,
+            zone=fitted.zone,
+        )

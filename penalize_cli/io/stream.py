@@ -26,7 +26,7 @@ class Stream:
         """The variables of `choose_variables`, judged by the first block in which each has values."""
         positions = Positions.of(table, roles)
         rest = [] if positions.x else positions.rest(table)
-        spellings, shown = settle(table, dict.fromkeys([*positions.used, *rest], table.spelling), rest)
+        spellings, shown = settle(table, {i: table.spelling_of(i) for i in [*positions.used, *rest]}, rest)
         if not positions.x:
             x = default_variables(table, {i: shown[i] for i in rest}, bool(positions.y), bool(roles.all_columns))
             positions = replace(positions, x=x)

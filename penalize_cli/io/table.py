@@ -1,7 +1,6 @@
 """What every kind of file offers: its column names, and the columns asked for, whole or in blocks of rows."""
 
 import re
-import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -15,6 +14,7 @@ import pyarrow as pa
 from penalize_cli.data.columns import Column
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.levels import fold
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import listing, suggestion
 from penalize_cli.io.arrow import Cells
@@ -31,10 +31,6 @@ MAX_BYTES = 8 << 30
 Columns = dict[int, Column]  # by 0-based position
 
 
-def fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
-
-
 def _names(headers: Sequence[str]) -> list[str]:
     """A column whose header is blank, or another's too, goes by its position."""
     names = [header or f"column {i + 1}" for i, header in enumerate(headers)]
@@ -46,7 +42,13 @@ class Table(ABC):
     def __init__(self, name: str, headers: Sequence[str], options: ReadOptions, decimal: str | None = ".") -> None:
         self.name, self.headers = name, list(headers)
         self.names = _names(headers)
-        self.spelling = Spelling(options.decimal or decimal, options.decimal is not None, options.date_format)
+        self.options = options
+        self.spelling = Spelling(
+            missing=tuple(options.na),
+            decimal=options.decimal or decimal,
+            decimal_fixed=options.decimal is not None,
+            date_format=options.date_format,
+        )
         self.notes: list[Doubt] = []
         # R and pandas write row names under an empty header; pandas puts them last in Parquet.
         self.row_names = [
@@ -85,18 +87,26 @@ class Table(ABC):
         """Whether a column's cells are stored as text."""
         return True
 
+    def spelling_of(self, position: int) -> Spelling:
+        """What is known of a column before its cells are seen."""
+        return replace(self.spelling, kind="text") if position in self._declared_text else self.spelling
+
+    @cached_property
+    def _declared_text(self) -> set[int]:
+        return set(self.find_all(self.options.text))
+
     def last_pass(self) -> None:  # noqa: B027
         """Promise that the next reading is the last, so that a pipe need not be copied."""
 
     def read(self, positions: Sequence[int], as_text: Collection[int] = (), optional: Collection[int] = ()) -> Columns:
         """Whole columns. Those in `as_text` stay as written, and so does an `optional` one that cannot be read."""
         as_text, optional = set(as_text), set(optional)
-        chunks = self._gathered(positions, {*positions} - as_text)
+        chunks = self._gathered(positions, {*positions} - as_text - self._declared_text)
         if mixed := [i for i in positions if len({chunk.type for chunk in chunks[i]}) > 1]:
             chunks |= self._gathered(mixed, ())  # some cell is no plain number, so the column is judged as text
         columns = {}
         for i in positions:
-            spelling = replace(self.spelling, kind="label") if i in as_text else self.spelling
+            spelling = replace(self.spelling, kind="label") if i in as_text else self.spelling_of(i)
             cells = pa.chunked_array(chunks.pop(i))
             try:
                 columns[i] = self.column(i, cells, spelling)[0]

@@ -77,6 +77,7 @@ class TextTable(LineTable):
         except InputError as error:
             raise InputError(f"{source.name}: {error}") from None
         super().__init__(source.name, self.layout.headers, options, self.layout.decimal)
+        self.spelling = replace(self.spelling, semicolons=self.layout.delimiter == ";")
         self.source, self.encoding = source, encoding
         self.ending: Ending | None = None
         self.block_bytes = max(BLOCK_BYTES, 4 * len(text), len(self.names) << 8)

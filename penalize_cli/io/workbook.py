@@ -13,11 +13,12 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.levels import fold
 from penalize_cli.data.text import listing, suggestion
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.source import HEAD_BYTES, Source
 from penalize_cli.io.spelling import is_value
-from penalize_cli.io.table import Table, fold
+from penalize_cli.io.table import Table
 from penalize_cli.io.text import TextTable
 
 # A sheet is held whole, as a rectangle of 32 bytes a cell. A million full rows of 20 columns are within both limits.

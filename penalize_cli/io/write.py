@@ -40,7 +40,7 @@ class Stack:
     """Estimates, one below the other. They wait on disk until all their columns are known, since runs may differ."""
 
     def __init__(self, path: Path) -> None:
-        self.as_text, self.spool = _is_text(path), Spool()
+        self.as_text, self.spool = is_text(path), Spool()
         self.fresh, self.bytes, self.places, self.empty = list[pa.Table](), 0, list[int](), list[pa.Table]()
 
     def add(self, columns: Sequence[Column]) -> None:
@@ -60,10 +60,10 @@ class Stack:
 
 def write_columns(path: Path, blocks: Iterable[Sequence[Column]]) -> None:
     """One estimate, whose blocks of rows all have the same columns."""
-    _write_tables(path, (_table(columns, _is_text(path)) for columns in blocks))
+    _write_tables(path, (_table(columns, is_text(path)) for columns in blocks))
 
 
-def _is_text(path: Path) -> bool:
+def is_text(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv")
 
 
@@ -79,7 +79,7 @@ def _table(columns: Sequence[Column], as_text: bool) -> pa.Table:
 def _write_tables(path: Path, tables: Iterator[pa.Table]) -> None:
     first = next(tables)
     with path.open("wb") as file:
-        if _is_text(path):
+        if is_text(path):
             writer = pcsv.CSVWriter(file, first.schema, write_options=pcsv.WriteOptions(delimiter=_delimiter(path)))
         else:
             import pyarrow.parquet as pq
@@ -126,7 +126,7 @@ def _array(column: Column, as_text: bool) -> pa.Array:
 
 
 def write_blocks(path: Path, blocks: Iterable[Block]) -> None:
-    if _is_text(path):
+    if is_text(path):
         with path.open("wb") as file:
             return file.writelines(csv_blocks(blocks, _delimiter(path)))
     tables = (pa.table([*map(_decoded, block.cells), *block.added], block.names(distinct=True)) for block in blocks)

@@ -1,59 +1,64 @@
-"""Times that a file gives with a zone. They count in UTC, and are shown in that zone."""
+"""Times with a zone. They count in UTC, and keep how far their clocks were ahead of it."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import SECONDS_PER_DAY, Column
-from penalize_cli.io.arrow import Cells, floats
-from penalize_cli.io.table import Table
+from penalize_cli.data.columns import SECONDS_PER_DAY, Column, Offsets, offset_text
+from penalize_cli.data.errors import InputError
+from penalize_cli.io.arrow import floats, from_numpy
+from penalize_cli.io.spelling import Spelling
 
-OFFSET = r":[\d.]+(?: ?[AaPp][Mm])? ?(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?\W*$"
-
-
-@dataclass(frozen=True)
-class ZonedColumn(Column):
-    """From each of the moments `since`, clocks are `ahead` of UTC by so many minutes."""
-
-    since: Array = field(kw_only=True)
-    ahead: Array = field(kw_only=True)
-
-    def _offsets(self) -> Array:
-        return self.ahead[np.searchsorted(self.since[1:], self.values, "right")]
-
-    def _local(self) -> Column:
-        return Column(self.name, self.values + 60 * self._offsets(), self.kind)
-
-    def as_text(self) -> list[str]:
-        zones = (f"{'+-'[m < 0]}{abs(m) // 60:02}:{abs(m) % 60:02}" for m in self._offsets().astype(int).tolist())
-        return [time and time + zone for time, zone in zip(self._local().as_text(), zones, strict=True)]
-
-    def as_axis(self) -> Array | None:
-        return self._local().as_axis()
+OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?$")
+VARYING = "varying"  # the zone of a column whose cells have several offsets
 
 
-def in_its_zone(table: Table, position: int, column: Column) -> Column:
-    if column.kind not in ("days", "seconds"):
-        return column
-    blocks = (cells for (cells,) in table.tracked([position]))
-    first = next(blocks)
-    if not np.isfinite(_minutes_ahead(first[:1000])).any():
-        return column
-    ahead = np.nan_to_num(np.concatenate([_minutes_ahead(first), *map(_minutes_ahead, blocks)]))
-    seconds = column.values * (SECONDS_PER_DAY if column.kind == "days" else 1)
-    order = np.argsort(seconds)[: np.isfinite(seconds).sum()]
-    changes = order[np.diff(ahead[order], prepend=np.inf) != 0]
-    if not ahead[changes].any():
-        return column
-    return ZonedColumn(column.name, seconds, "seconds", since=seconds[changes], ahead=ahead[changes])
+class Times(NamedTuple):
+    local: Array  # seconds on the clock, since 1970 or since midnight
+    ahead: Array  # of UTC, in seconds; NaN where a cell has no zone
 
 
-def _minutes_ahead(cells: Cells) -> Array:
-    """NaN where a cell has no zone."""
+def seconds_ahead(zone: str) -> float:
+    """Of text that ends in an offset such as +05:30. Any other stands for UTC."""
+    found = OFFSET.search(zone)
+    return float(found[1] + "60") * (60 * int(found[2]) + int(found[3] or 0)) if found else 0.0
+
+
+def ahead_in(zone: str, seconds: Array, are_local: bool) -> Array:
+    """How far a zone is ahead of UTC at each moment. It is an offset, or a name such as Europe/Paris."""
+    if zone == "UTC" or OFFSET.match(zone):
+        return np.full(len(seconds), seconds_ahead(zone))
     import pyarrow.compute as pc
 
-    found = pc.extract_regex(cells.cast(pa.string()), OFFSET)
-    hours, minutes = (floats(pc.utf8_lpad(pc.struct_field(found, part), 2, "0")) for part in ("hours", "minutes"))
-    return (60 * hours + minutes) * (1 - 2 * floats(pc.starts_with(pc.struct_field(found, "sign"), "-")))
+    whole = np.nan_to_num(seconds).astype(np.int64)
+    if are_local:
+        naive = from_numpy(whole).cast(pa.timestamp("s"))
+        moments = pc.assume_timezone(naive, zone, ambiguous="earliest", nonexistent="latest")
+        return whole - floats(moments.cast(pa.int64()))
+    return floats(pc.local_timestamp(from_numpy(whole).cast(pa.timestamp("s", zone))).cast(pa.int64())) - whole
+
+
+def dated(name: str, times: Times, spelling: Spelling) -> tuple[Column, Spelling]:
+    """Cells with no zone are in that of the others, or of the fitted rows. Days count as days if none has a time."""
+    known = np.isfinite(times.local)
+    stated = np.unique(times.ahead[known & np.isfinite(times.ahead)])
+    bare = known & np.isnan(times.ahead)
+    own = VARYING if len(stated) > 1 else offset_text(stated[0]) if len(stated) else ""
+    zone = own if spelling.zone is None else spelling.zone
+    if zone == VARYING and bare.any():
+        raise InputError("it has times with no zone, where others have several; give each its offset, as in +01:00")
+    if not zone and stated.any():
+        raise InputError("it has times with a zone, where the earlier or fitted rows have none; write them alike")
+    ahead = np.where(bare, ahead_in(zone, times.local, True), times.ahead) if zone and bare.any() else times.ahead
+    seconds = times.local - np.nan_to_num(ahead)
+    kind = spelling.kind or ("seconds" if np.any(seconds[known] % SECONDS_PER_DAY) else "days")
+    assert kind != "label"
+    offsets = Offsets.of(seconds[known], ahead[known]) if zone and kind != "clock" and ahead[known].any() else None
+    values = {"days": seconds / SECONDS_PER_DAY, "clock": seconds % SECONDS_PER_DAY}.get(kind, seconds)
+    notation = replace(spelling.notation, zone=VARYING if OFFSET.match(zone) and own not in ("", zone) else zone)
+    column = Column(name, values, kind, notation=notation, offsets=offsets)
+    return column, replace(spelling, kind=kind, zone=zone) if known.any() else spelling

@@ -1,7 +1,8 @@
-"""The model file: JSON that mirrors the dataclasses, field by field. docs/models.md describes it.
+"""The model file, which docs/model-file.md describes.
 
-Reading builds only the classes listed here, from numbers and text. A field that is added needs a default, so that
-older files still open. A field that would change an older release's predictions is refused by it, as unknown.
+Reading builds only the classes listed here, from numbers and text. The format is what that page lists, and a test
+holds the classes to it. A class may still change: `version1.py` rewrites the JSON of older files before it is read.
+A field that is added needs a default, and one that a release does not know is refused.
 """
 
 import json
@@ -15,33 +16,46 @@ from typing import Any, Literal, get_args, get_origin
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices
-from penalize_cli.data.columns import Column
 from penalize_cli.data.errors import InputError
-from penalize_cli.models import curves, densities, kernel_density, mixture, periodic, predictors, process, sums
+from penalize_cli.losses import LOSSES, Loss
+from penalize_cli.models import (
+    curves,
+    densities,
+    kernel_density,
+    mixture,
+    periodic,
+    predictors,
+    process,
+    sums,
+    version1,
+)
 from penalize_cli.models.function import Function
+from penalize_cli.models.groups import Models
 from penalize_cli.models.model import Model
 from penalize_cli.terms.term import Term
 
-FORMAT, VERSION = "penalize-model", 1
+FORMAT, VERSION = "penalize-model", 2
 MAX_BYTES = 2 << 30
 MODULES = (curves, periodic, predictors, process, sums, densities, kernel_density, mixture)
 KINDS: dict[str, type] = {kind.kind: kind for module in MODULES for kind in module.KINDS}
 KINDS |= {kind.kind: kind for kind in predictors.TERM_KINDS}
 
-Models = Mapping[str | None, Model]  # by group; None where there are no groups
+TAGGED: dict[type, Mapping[str, type]] = {Function: KINDS, Term: KINDS, Loss: LOSSES}  # these say their `kind`
+DAMAGE = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
 
 
-def write_models(path: Path, models: Models, by: str | None = None) -> None:
-    entries = [{"group": group} | _encoded(model) for group, model in models.items()]
+def write_models(path: Path, models: Models) -> None:
+    """What is written has been read back, so a model that would not open is refused while its data are at hand."""
+    entries = [{"group": list(group)} | _encoded(model) for group, model in models.members.items()]
+    content = {"format": FORMAT, "version": VERSION, "by": list(models.by), "models": entries}
     try:
-        text = json.dumps({"format": FORMAT, "version": VERSION, "by": by, "models": entries}, allow_nan=False)
-    except ValueError:
-        raise InputError("the model holds a number that is not finite, so it cannot be saved") from None
-    path.write_text(text + "\n", "ascii")
+        _models(content)
+    except DAMAGE as error:
+        raise InputError(f"the model cannot be saved, since it would not open again ({error}); try another") from None
+    path.write_text(json.dumps(content, allow_nan=False) + "\n", "ascii")
 
 
-def read_models(path: Path) -> tuple[Models, str | None]:
-    """The models, and the name of the column that groups them."""
+def read_models(path: Path) -> Models:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_BYTES >> 30} GB for a model file")
@@ -57,35 +71,40 @@ def read_models(path: Path) -> tuple[Models, str | None]:
     if type(version := content.get("version")) is int and version > VERSION:
         raise InputError(f"{path} has version {version} and this release reads up to {VERSION}; upgrade penalize")
     try:
-        return _models(content)
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+        return _models(version1.upgraded(content) if version == 1 else content)
+    except DAMAGE as error:
         fault = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)[:200]
         raise InputError(f"{path} is damaged, or from a later release ({fault}); save the model again") from None
 
 
-def _models(content: dict[str, Any]) -> tuple[Models, str | None]:
+def _models(content: dict[str, Any]) -> Models:
     _require(_decoded(int, content["version"], "version") >= 1, "version")
-    by, models = _decoded(str | None, content["by"], "by"), {}
-    for entry in _decoded(tuple[dict, ...], content["models"], "models"):
-        group = _decoded(str | None, entry.pop("group"), "group")
-        _require(group not in models and (group is None) == (by is None), "group")
-        models[group] = _decoded(Model, entry, "models")
-        _require(models[group].is_sound() and _predicts(models[group]), "models")
-    _require(len(models) > 0, "models")
-    return models, by
+    by = _decoded(tuple[str, ...], content["by"], "by")
+    members = {}
+    for entry in map(dict, _decoded(tuple[dict, ...], content["models"], "models")):
+        group = _decoded(tuple[str, ...], entry.pop("group"), "group")
+        _require(group not in members and len(group) == len(set(by)) == len(by), "group")
+        members[group] = _decoded(Model, entry, "models")
+        _require(members[group].is_sound() and _predicts(members[group]), "models")
+    _require(members, "models")
+    return Models(members, by)
 
 
 def _predicts(model: Model) -> bool:
     """Numbers that are finite one by one may still overflow together."""
-    ends = [Column(v.name, np.array([v.low, v.high]), v.kind, v.levels) for v in model.variables]
     with np.errstate(all="ignore"):
-        return bool(np.isfinite(next(iter(model.predict(ends).columns.values()))).all())
+        columns = model.predict(model.ends()).columns.values()
+    return all(np.isfinite(values).all() for values in columns if values.dtype.kind == "f")
 
 
 def _encoded(value: Any) -> Any:
     if is_dataclass(value):
-        kind: dict[str, Any] = {"kind": value.kind} if isinstance(value, Function | Term) else {}
-        return kind | {item.name: _encoded(getattr(value, item.name)) for item in fields(value)}
+        content: dict[str, Any] = {}
+        if isinstance(value, Loss):
+            content["kind"] = value.name
+        elif isinstance(value, Function | Term):
+            content["kind"] = value.kind
+        return content | {item.name: _encoded(getattr(value, item.name)) for item in fields(value)}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return [_encoded(item) for item in value] if isinstance(value, tuple | list) else value
@@ -103,10 +122,10 @@ def _decoded(kind: Any, value: Any, name: str) -> Any:
         return None if value is None else _decoded(inner[0], value, name)
     if origin is tuple:
         return tuple(_decoded(inner[0], item, name) for item in _decoded(list, value, name))
-    if kind in (Function, Term) or hasattr(kind, "__dataclass_fields__"):
+    if kind in TAGGED or hasattr(kind, "__dataclass_fields__"):
         given = dict(_decoded(dict, value, name))
-        if issubclass(kind, Function | Term):
-            base, kind = kind, KINDS[given.pop("kind")]
+        for base in [base for base in TAGGED if issubclass(kind, base)]:
+            kind = TAGGED[base][given.pop("kind")]
             _require(issubclass(kind, base), "kind")
         types = {item.name: item.type for item in fields(kind)}
         for item in fields(kind):

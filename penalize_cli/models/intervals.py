@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.losses import GAUSSIAN, Likelihood
+from penalize_cli.losses import Likelihood
 from penalize_cli.models.function import Function
 
 
@@ -27,7 +27,7 @@ class Uncertainty:
         tails = np.array([1 - level, 1 + level]) / 2
         multiples, error = stdtrit(self.freedom, tails)[:, None], np.sqrt(self.error(x).clip(0))
         band, sd = likelihood.mean(likelihood.link(fitted) + multiples * error), np.exp(self.log_sd(x))
-        if likelihood is GAUSSIAN:
+        if likelihood.is_quadratic:
             noise = np.interp(tails, self.levels, self.quantiles)[:, None] if len(self.levels) else multiples
             new = fitted + np.sign(noise) * np.hypot(noise * sd, multiples * error)
         else:

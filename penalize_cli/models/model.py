@@ -1,7 +1,8 @@
-"""A selected model: its columns, its likelihood and its function. It predicts, and holds nothing but data."""
+"""A selected model: its columns, its loss and its function. It predicts, and holds nothing but data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +11,23 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.losses import LOSSES, Loss
+from penalize_cli.data.levels import UNSEEN
+from penalize_cli.losses import GAUSSIAN, Loss
 from penalize_cli.models.function import Function
 from penalize_cli.models.intervals import Uncertainty
-from penalize_cli.models.schema import UNSEEN, Variable, model_rows, width_of
+from penalize_cli.models.schema import Variable, model_rows, width_of
 
 MOST_COMBINATIONS = 1000  # of levels, over which a row with unseen ones is averaged
+NEGLIGIBLE = 0.05  # of the response's standard deviation: levels that differ by less do not matter
+# Past a sample's extreme, the density falls by a factor e in about this share of its range (Gaussian, n = 200).
+# So with a margin of log p times that, a row is outside in one of p columns about as seldom as in a single one.
+TAIL = 0.07
 
 
 class Prediction(NamedTuple):
-    columns: dict[str, Array]  # NaN in the rows that are `missing`
-    missing: Array  # for each row: a value is missing,
-    unseen: Array  # a level is new,
-    outside: Array  # or a value lies past the range that was fitted
+    columns: dict[str, Array]  # blank in the rows that are marked as missing
+    marks: dict[str, Array]  # the rows with a value that is "missing", a level "unseen", or one "outside" the range
+    unseen: dict[str, list[str]]  # those levels, by column
 
 
 @dataclass(frozen=True)
@@ -34,73 +39,132 @@ class Model:
     variables: tuple[Variable, ...]
     function: Function
     response: Variable | None = None
-    likelihood: str = "gaussian"
+    loss: Loss = GAUSSIAN
     uncertainty: Uncertainty | None = None
+    margin: float = 0.0  # the share of its range by which a value may pass it, and not be outside
+    negligible: float | None = None  # an unseen level matters if the known ones differ by more; None: it never does
+    units: Variable | None = None  # the trials or the exposure, per which the response is predicted
+    optional: tuple[Variable, ...] = ()  # further columns, which are read if new rows have them
 
     @classmethod
     def of(cls, family: str, label: str, data: Data, function: Function) -> "Model":
-        response = Variable.of(data.y[0]) if data.y else None
-        return cls(family, label, Variable.each_of(data.x), function, response, data.likelihood)
-
-    @property
-    def loss(self) -> Loss:
-        return LOSSES[self.likelihood]()
+        variables = Variable.each_of(data.x)
+        if not data.y:
+            return cls(family, label, variables, function)
+        units = data.trials or data.exposure
+        sd = np.std(data.response.values / units.values if units else data.response.values)
+        numbers = sum(variable.kind != "text" for variable in variables)
+        return cls(
+            family,
+            label,
+            variables,
+            function,
+            Variable.of(data.response),
+            data.loss,
+            margin=TAIL * np.log(max(numbers, 1)),
+            negligible=NEGLIGIBLE * sd,
+            units=units and Variable.of(units),
+        )
 
     def is_sound(self) -> bool:
         width = width_of(self.variables)
+        described = [*self.variables, *self.optional, *filter(None, [self.response, self.units])]
         return (
-            self.likelihood in LOSSES
-            and 0 < len(self.variables) == len({variable.name for variable in self.variables})
-            and all(variable.is_sound() for variable in self.variables)
+            0 < len(self.variables) == len({variable.name for variable in self.variables})
+            and all(variable.is_sound() for variable in described)
             and all(part.is_sound(width) for part in (self.function, self.uncertainty) if part)
         )
+
+    def ends(self) -> dict[str, Column]:
+        """Two rows: the least and the greatest value of each variable."""
+        return {v.name: Column(v.name, np.array([v.low, v.high]), v.kind, v.levels) for v in self.variables}
+
+    def rows(self, columns: Mapping[str, Column]) -> Array:
+        """What the function reads, from columns by name. A row that cannot be predicted holds NaN."""
+        return model_rows(self.variables, [variable.values_of(columns[variable.name]) for variable in self.variables])
 
     def mean(self, x: Array) -> Array:
         return self.loss.mean(self.function(x))
 
-    def predict(self, columns: Sequence[Column], interval: float | None = None) -> Prediction:
-        """From a column for each variable, in their order. `interval` is a level, such as 0.95."""
+    def predict(self, columns: Mapping[str, Column], interval: float | None = None) -> Prediction:
+        """From columns by name. `interval` is a level, such as 0.95."""
         if interval is not None and self.uncertainty is None:
             raise InputError("this model has no band: `interval` is for regressions, but for pointwise ones")
-        values = [variable.values_of(column) for variable, column in zip(self.variables, columns, strict=True)]
-        x = model_rows(self.variables, values)
-        missing = np.asarray(~np.isfinite(x).all(axis=1))
-        outside = np.any([v.is_outside(row) for v, row in zip(self.variables, values, strict=True)], axis=0) & ~missing
-        text = [j for j, variable in enumerate(self.variables) if variable.kind == "text"]
-        unseen = (x[:, text] == UNSEEN).any(axis=1) & ~missing
-        known = self.columns(x[~missing] if missing.any() else x, interval)
+        x = self.rows(columns)
+        missing = ~np.isfinite(x).all(axis=1)
+        outside = np.any([v.is_outside(x[:, j], self.margin) for j, v in enumerate(self.variables)], axis=0) & ~missing
+        complete = np.flatnonzero(~missing) if missing.any() else slice(None)
+        known, level_sd = self._predicted(x[complete], interval)
         if self.response:
-            known["outside"] = outside[~missing].astype(int)
-        return Prediction({name: _spread(column, missing) for name, column in known.items()}, missing, unseen, outside)
+            known["outside"] = (outside[complete] | (level_sd > 0)).astype(int)
+        marks = {"missing": missing, "unseen": np.zeros(len(x), bool), "outside": outside}
+        unseen = {}
+        for j, variable in enumerate(self.variables):
+            if variable.kind == "text" and (new := (x[:, j] == UNSEEN) & ~missing).any():
+                marks["unseen"] |= new
+                unseen[variable.name] = list(dict.fromkeys(columns[variable.name].take(new).as_text()))
+        return Prediction({name: _spread(values, missing) for name, values in known.items()}, marks, unseen)
 
     def columns(self, x: Array, interval: float | None = None) -> dict[str, Array]:
         """What is predicted for complete rows in the model's own coding."""
-        if self.response is None:
-            return self.function.columns(x) or {"density": self.function(x)}
-        columns = {"fitted": self._over_levels(self.mean, x, MOST_COMBINATIONS)}
-        if interval is not None and self.uncertainty:
-            columns |= self.uncertainty.intervals(x, columns["fitted"], self.loss, interval)
-        return columns
+        return self._predicted(x, interval)[0]
 
-    def _over_levels(self, function: Callable[[Array], Array], x: Array, budget: int) -> Array:
-        """The function, averaged over the known levels wherever a level is unseen.
+    def _predicted(self, x: Array, interval: float | None) -> tuple[dict[str, Array], Array]:
+        """Also the standard deviation of the fitted value over what each row's unseen levels may be, if it matters."""
+        if self.response is None:
+            return self.function.columns(x) or {"density": self.function(x)}, np.zeros(len(x))
+        mean, variance = self.over_levels(x)
+        sd = np.sqrt(variance if variance.ndim == 1 else variance.max(axis=1))
+        sd[sd <= (np.inf if self.negligible is None else self.negligible)] = 0
+        columns = self.loss.columns(mean)
+        if interval is not None and self.uncertainty:
+            bounds = self.uncertainty.intervals(x, mean, self.loss, interval)
+            reach = NormalDist().inv_cdf((1 + interval) / 2) * sd
+            columns |= self._widened(bounds, mean, reach) if reach.any() else bounds
+        return columns, sd
+
+    def _widened(self, bounds: dict[str, Array], mean: Array, reach: Array) -> dict[str, Array]:
+        wider = {}
+        for name, bound in bounds.items():
+            side = -1 if name.endswith("lower") else 1
+            moved = np.clip(mean + side * np.hypot(bound - mean, reach), *self.loss.support)
+            wider[name] = np.where(reach > 0, moved, bound)
+        return wider
+
+    def over_levels(self, x: Array, budget: int = MOST_COMBINATIONS) -> tuple[Array, Array]:
+        """The fitted value, and where a level is unseen, its mean and its variance over the known levels.
 
         Past the budget, further unseen levels enter by their mean indicators, which a linear model cannot tell apart.
         """
         for j, variable in enumerate(self.variables):
             if 0 < len(variable.levels) <= budget and (new := x[:, j] == UNSEEN).any():
-                values, rows = np.zeros(len(x)), x[new]
-                values[~new] = self._over_levels(function, x[~new], budget)
-                for level, share in enumerate(variable.shares):
+                rows = x[new]
+                total = 0.0
+                average = squares = np.zeros(1)
+                for level in np.flatnonzero(variable.shares):  # West's running moments
                     rows[:, j] = level
-                    values[new] += share * self._over_levels(function, rows, budget // len(variable.levels))
-                return values
-        return function(x)
+                    share = variable.shares[level]
+                    value, within = self.over_levels(rows, budget // len(variable.levels))
+                    total += share
+                    step = value - average
+                    average = average + step * (share / total)
+                    squares = squares + share * (within + step * (value - average))
+                mean, variance = np.empty((2, len(x), *average.shape[1:]))
+                mean[new], variance[new] = average, np.maximum(squares / total, 0)
+                mean[~new], variance[~new] = self.over_levels(x[~new], budget)
+                return mean, variance
+        mean = self.mean(x)
+        return mean, np.zeros(mean.shape)
+
+
+def blank(count: int, kind: np.dtype) -> Array:
+    """A column of missing numbers, or of missing text."""
+    return np.full(count, None) if kind.kind in "OU" else np.full(count, np.nan)
 
 
 def _spread(values: Array, missing: Array) -> Array:
     if not missing.any():
         return values
-    column = np.full(len(missing), np.nan)
+    column = blank(len(missing), values.dtype)
     column[~missing] = values
     return column

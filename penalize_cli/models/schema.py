@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import MISSING_LEVEL, SECONDS_PER_DAY, Column, Kind
+from penalize_cli.data.columns import FRACTION, MISSING_LEVEL, SECONDS_PER_DAY, Column, Kind, Notation
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.levels import UNSEEN, recoded
 from penalize_cli.data.missing import fill_in
 
-UNSEEN = -1  # the index of a level that the model has not met
 HOLDS = {"number": "numbers", "text": "text", "days": "dates", "seconds": "dates", "clock": "times of day"}
+CONVERSIONS = {(FRACTION, "%"): 100, ("%", FRACTION): 0.01}  # from one unit to another
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Variable:
     shares: tuple[float, ...] = ()  # of the rows, for each level
     fill: float | None = None  # if set, a missing number reads as this, and missing text as MISSING_LEVEL
     marked: bool = False  # the function has a further column, after the variables', that is 1 where this is missing
+    notation: Notation | None = None
 
     @classmethod
     def each_of(cls, columns: Sequence[Column]) -> tuple["Variable", ...]:
@@ -33,12 +35,12 @@ class Variable:
 
     @classmethod
     def of(cls, column: Column) -> "Variable":
-        values, shares = column.values, []
-        if column.kind == "text":
-            shares = (np.bincount(values.astype(int), minlength=len(column.levels)) / len(values)).tolist()
-        return cls(
-            column.name, column.kind, values.min(), values.max(), tuple(column.levels), tuple(shares), column.fill
-        )
+        values = column.values
+        variable = cls(column.name, column.kind, values.min(), values.max(), fill=column.fill, notation=column.notation)
+        if column.kind != "text":
+            return variable
+        shares = np.bincount(values.astype(int), minlength=len(column.levels)) / len(values)
+        return replace(variable, levels=tuple(column.levels), shares=tuple(shares.tolist()))
 
     def is_sound(self) -> bool:
         alike = len(set(self.levels)) == len(self.levels) == len(self.shares)
@@ -47,24 +49,34 @@ class Variable:
     def values_of(self, column: Column) -> Array:
         """A new column in the model's own unit or levels, with NaN where it is missing."""
         if self.kind == "text":
-            if column.kind != "text":
-                column = Column.of_text(column.name, column.as_text())
-            index = {"": np.nan} | {level: i for i, level in enumerate(self.levels)}
-            # R writes TRUE, pandas True and Parquet true.
-            truths = {level.lower(): i for i, level in enumerate(self.levels) if level.lower() in ("true", "false")}
-            codes = (index.get(level, truths.get(level.lower(), UNSEEN)) for level in column.levels)
-            known = np.array([*codes, np.nan], float)
-            return known[np.nan_to_num(column.values, nan=-1).astype(int)]
+            return recoded(column, self.levels).values
         if HOLDS[column.kind] != HOLDS[self.kind] and not np.isnan(column.values).all():
             raise InputError(
                 f'column "{column.name}" holds {HOLDS[column.kind]}, but the model was fitted on {HOLDS[self.kind]}'
             )
         if {self.kind, column.kind} == {"days", "seconds"}:
             return column.values / SECONDS_PER_DAY if self.kind == "days" else column.values * SECONDS_PER_DAY
-        return column.values
+        return column.values * self._conversion(column) if self.kind == "number" else column.values
 
-    def is_outside(self, values: Array) -> Array:
-        return ((values < self.low) | (values > self.high)) & (self.kind != "text")
+    def _conversion(self, column: Column) -> float:
+        """Bare numbers are in the fitted unit, unless they may be fractions where the model had percentages."""
+        if self.notation is None or column.notation is None:
+            return 1
+        unit, fitted = column.notation.unit, self.notation.unit
+        if (unit, fitted) in CONVERSIONS:
+            return CONVERSIONS[unit, fitted]
+        if unit not in ("", FRACTION, fitted) and (fitted or unit == "%"):
+            known = f'"{fitted}"' if fitted else "bare numbers"
+            raise InputError(f'column "{column.name}" is in "{unit}", but the model was fitted on {known}; convert it')
+        sizes = np.abs(column.values[np.isfinite(column.values)])
+        if not unit and fitted == "%" and 0 < sizes.max(initial=0) <= 1 < max(self.high, -self.low):
+            raise InputError(f'column "{column.name}" may hold fractions or percentages; write 50%, as when fitting')
+        return 1
+
+    def is_outside(self, values: Array, margin: float) -> Array:
+        """Past the fitted range by more than this share of it."""
+        reach = margin * (self.high - self.low)
+        return ((values < self.low - reach) | (values > self.high + reach)) & (self.kind != "text")
 
 
 def model_rows(variables: Sequence[Variable], values: Sequence[Array]) -> Array:

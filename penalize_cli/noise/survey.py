@@ -7,9 +7,10 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import LARGEST, joined, require_ordinary_size
+from penalize_cli.data.columns import LARGEST, require_ordinary_size
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.levels import joined
 from penalize_cli.data.missing import lost_rows
 from penalize_cli.terms.coding import MAX_LEVELS
 

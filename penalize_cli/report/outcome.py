@@ -7,6 +7,7 @@ import numpy as np
 
 from penalize_cli.data.columns import Column
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.levels import Group
 from penalize_cli.models.model import Model
 from penalize_cli.report.content import Chart, Report
 from penalize_cli.report.record import SCHEMA, Record, record_of
@@ -23,6 +24,11 @@ class Request:
     sketch: bool = False  # the first chart, for a terminal or for the page of a batch
     figure: bool = False
     model: bool = False
+
+
+def key_fields(keys: dict[str, str]) -> Record:
+    group = keys.get("group")
+    return {**keys, "group": str(group), "keys": group.keys} if isinstance(group, Group) else dict(keys)
 
 
 def keyed(keys: dict[str, str], columns: Sequence[Column]) -> list[Column]:
@@ -54,7 +60,7 @@ class Outcome:
             columns = keyed(keys, estimate.columns)
         if request.model and report.model is None:
             raise InputError(f"`save` keeps a model for new rows, and {report.family} has none; see `output`")
-        record = {"schema": SCHEMA, "command": report.command, **keys} | record_of(report, request.spell)
+        record = {"schema": SCHEMA, "command": report.command, **key_fields(keys)} | record_of(report, request.spell)
         return cls(
             keys,
             record,
@@ -65,4 +71,6 @@ class Outcome:
 
     @classmethod
     def failed(cls, error: str, request: Request, keys: dict[str, str]) -> "Outcome":
-        return cls(keys, {"schema": SCHEMA, "command": request.command, **keys, "error": request.spell(error)})
+        return cls(
+            keys, {"schema": SCHEMA, "command": request.command, **key_fields(keys), "error": request.spell(error)}
+        )

@@ -33,7 +33,7 @@ def model(run, lines):
 def test_rows_keep_their_place_and_standard_error_counts_them(run, model):
     ran = run(f"predict {model} -", "FLAG,x\nTRUE,0.5\n,\nfalse,NA\nperhaps,0.5\nFalse,2\n,\n")
     assert fitted(ran) == [10.5, np.nan, np.nan, 5.5, 2, np.nan]
-    assert [row["outside"] for row in rows(ran)] == ["0", "", "", "0", "1", ""]
+    assert [row["outside"] for row in rows(ran)] == ["0", "", "", "1", "1", ""]
     assert [line.rpartition(": ")[2] for line in ran.err.splitlines()] == ["3 of 6.", "1 of 6.", "1 of 6."]
 
 

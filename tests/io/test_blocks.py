@@ -55,7 +55,7 @@ def test_every_block_is_read_as_the_whole_file_is(opened, newline):
     content = gzip.compress((TEXT + "\nSource: us\n").replace("\n", newline).encode())
     whole = cells([choose_variables(opened(content), EVERY)[0]])
     blocks = list(Stream.of(opened(content, 1001), EVERY).blocks())
-    assert whole[13] == ("1.625", "13", "", "2024-01-02", "13", f"a{newline}6{newline}b")
+    assert whole[13] == ("1.625", "13", "", "2024-01-02", f"a{newline}6{newline}b", "13")
     assert (len(whole), len(blocks) > 5) == (len(ROWS), True)
     assert cells(blocks) == whole == cells([choose_variables(opened(content, 1001), EVERY)[0]])
 

@@ -68,9 +68,9 @@ def test_an_index_of_dates_is_x_for_a_lone_response(table):
 
 
 def test_a_series_keeps_the_zone_of_its_times(table):
-    times = ["2024-03-01 00:00:00+01:00", "2024-03-02 00:00:00+01:00"]
+    times = ["2024-03-01T00:00:00+01:00", "2024-03-02T00:00:00+01:00"]
     data = choose_series(table(f"t,y\n{times[0]},5\n{times[1]},6\n"), Roles())[0]
-    assert (data.labels.as_text(), data.labels.dates.as_text()[0]) == (times, "2024-02-29T23:00:00")
+    assert (data.labels.as_text(), str(data.labels.as_datetime()[0])) == (times, "2024-02-29T23:00:00.000")
 
 
 def test_signals_are_ordered_in_utc_and_shown_in_their_zone(table):
@@ -142,12 +142,6 @@ def test_a_partitioned_folder(tmp_path):
 def test_a_first_column_that_counts_the_rows(table, header, names, doubts):
     data = choose_variables(table(f"{header}\n1,4,2.5\n2,9,1.5\n3,7,8.5\n"), Roles())[0]
     assert ([column.name for column in data.x], [doubt.name for doubt in data.doubts]) == (names.split(), doubts)
-
-
-def test_periods_of_pandas_are_no_variable(tmp_path):
-    month = pa.field("month", pa.int64(), metadata={"ARROW:extension:name": "pandas.period"})
-    pq.write_table(pa.table([[600, 601], [1.5, 2.5]], pa.schema([month, ("y", pa.float64())])), tmp_path / "file")
-    assert choose_variables(open_table(str(tmp_path / "file"), ReadOptions()), Roles())[0].matrix.shape == (2, 1)
 
 
 def test_columns_that_share_a_name_stay_apart(table):

@@ -320,9 +320,9 @@ def test_what_cannot_be_read_is_refused_with_the_cause(content, cause):
     ("cell", "meaning"),
     [
         ("2024-03-01 00:00:00.482028761", "2024-03-01T00:00:00.482"),
-        ("2024-03-01T00:30:00+01:00", "2024-02-29T23:30:00"),
+        ("2024-03-01T00:30:00+01:00", "2024-03-01T00:30:00+01:00"),
         ("1/31/24 12:05 AM", "2024-01-31T00:05:00"),
-        ("31-Jan-2024 14:05:09-03:30", "2024-01-31T17:35:09"),
+        ("31-Jan-2024 14:05:09-03:30", "2024-01-31T14:05:09-03:30"),
         ("01.02.2024", "2024-02-01"),
         ("September 2024", "2024-09-01"),
         ("2:05 PM", "14:05:00"),
@@ -477,7 +477,7 @@ def test_a_slow_first_run_is_no_pair_of_years():
 
 def test_a_name_that_is_shaped_like_its_labels_heads_them(run, save, random):
     file = save(**{"5a": [f"{k}a" for k in range(40)], "y": random.random(40)})
-    record = run(f"slope {file} --format json").record
+    record = run(f"slope {file} --shape D --format json").record
     assert (record["n"], record["assumed"][0]) == (40, "polynomial regression of y on 5a")  # a is a unit
 
 

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 import penalize_cli
 from penalize_cli import InputError
-from penalize_cli.models.file import KINDS
 from penalize_cli.selection.catalogue import FAMILIES
 
 # Files that version 1 wrote, each with some rows and what it predicted for them. They are never written again.
@@ -31,11 +30,6 @@ def test_a_version_1_file_predicts_what_it_did(path):
     predicted = penalize_cli.load(path).predict_columns(case["rows"], case["interval"])
     for name, values in case["predicted"].items():
         assert predicted[name] == pytest.approx(np.array(values, float), rel=1e-8, abs=1e-12, nan_ok=True)
-
-
-def test_every_kind_has_a_version_1_file():
-    stored = set(re.findall(r'"kind": "([\w-]+)"', "".join(path.read_text() for path in VERSION_1)))
-    assert set(KINDS) <= stored
 
 
 @pytest.mark.parametrize("family", REGRESSIONS)
@@ -92,7 +86,7 @@ def test_dates_with_a_time_of_day_are_read_in_the_models_days():
         (lambda text: text[:200], "cut short"),
         (lambda text: "[1]", "not a model"),
         (lambda text: "[" * 100_000, "not JSON"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "upgrade"),
         (lambda text: re.sub(r'"intercept": [^,}]+', '"intercept": NaN', text), "intercept"),
         (lambda text: re.sub(r'"coefficients": \[[^,]+', '"coefficients": [1e999', text, count=1), "coefficients"),
         (lambda text: re.sub(r'"coefficients": \[[^,]+,', '"coefficients": [', text, count=1), "damaged"),

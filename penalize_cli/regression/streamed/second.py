@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
-from penalize_cli.data.columns import recoded
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.levels import recoded
 from penalize_cli.noise.dependence import MOST_ROWS
 from penalize_cli.noise.estimate import noise_of_curve, outlier_fences
 from penalize_cli.noise.model import INDEPENDENT, Noise

@@ -38,7 +38,8 @@ SENTENCES = {
     "rows-dropped.streamed": "Dropped {count:#row} with a missing or infinite value, starting with {first:list}.",
     "new-rows.missing": "Rows with a missing value, whose new cells are empty: {count:,} of {rows:,}.",
     "new-rows.unknown-group": "Rows of a group with no model, whose new cells are empty: {count:,} of {rows:,}.",
-    "new-rows.unseen": "Rows with an unseen level, which gets the average of the known ones: {count:,} of {rows:,}.",
+    "new-rows.unseen": "Rows with an unseen level ({levels:list}), which gets the average of the known ones: {count:,} "
+    "of {rows:,}.",
     "new-rows.outside": "Rows outside the range that was fitted: {count:,} of {rows:,}.",
     "new-rows.renamed": "The file's own columns named {columns:list} now end in an underscore.",
 }
