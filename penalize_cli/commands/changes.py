@@ -26,7 +26,7 @@ def command(
     options: ChangesOptions,
     shared: Annotated[
         WithMarkdown,
-        Without("weights", "counts", "group", "all_columns", "save"),
+        Without("weights", "counts", "group", "all_columns", "save", "effects"),
         Help(x="Dates, commits or the like, which order the rows.", y="The signals; repeat, or use commas."),
     ],
 ) -> None:

@@ -38,7 +38,7 @@ def command(
     options: OracleOptions,
     bounds: Bounds,
     named: choose.ModelColumns,
-    shared: Annotated[Shared, Without("weights", "counts", "trials", "exposure", "group", "save")],
+    shared: Annotated[Shared, Without("weights", "counts", "trials", "exposure", "group", "save", "effects")],
 ) -> None:
     """Select by Bartlett's rule, check his oracle inequalities, and audit any rule against the oracle."""
     runner, roles = Runner("oracle-check", shared), shared.roles

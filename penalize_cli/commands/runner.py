@@ -63,10 +63,13 @@ class Runner:
             if len(shared.files) > 1:
                 raise InputError("`save` keeps the model of one FILE; run each file alone, or stack them and use `by`")
             self.save = destination.checked("save", shared.save, (".json",), inputs)
+        self.effects = shared.effects and destination.checked("effects", shared.effects, OUTPUT_SUFFIXES, inputs)
         sketch = shared.format == ("html" if shared.is_batch else "table")
         figure = bool(self.plot) or (shared.format == "html" and not shared.is_batch)
-        self.request = Request(command, as_flags, bool(self.output), sketch, figure, bool(self.save))
-        self.writes = bool(self.output or self.plot or self.save)
+        self.request = Request(
+            command, as_flags, bool(self.output), sketch, figure, bool(self.save), bool(self.effects)
+        )
+        self.writes = bool(self.output or self.plot or self.save or self.effects)
 
     def open(self, path: str) -> Table:
         return open_table(path, self.shared.reading)
@@ -149,6 +152,11 @@ class Runner:
         if self.output and done:
             write = stack.write if stack else partial(write_columns, blocks=done[0].blocks or [done[0].columns])
             destination.write_whole("output", self.output, write)
+        if self.effects and done:
+            effects = Stack(self.effects)
+            for outcome in done:
+                effects.add(outcome.effects)
+            destination.write_whole("effects", self.effects, effects.write)
         if self.save and done:
             from penalize_cli.models.file import write_models
             from penalize_cli.models.groups import Models
@@ -163,7 +171,7 @@ class Runner:
             with chdir(Path(__file__).parent):  # matplotlib would read the working folder's matplotlibrc
                 from penalize_cli.report.figure import save_figure
 
-            panels = [(", ".join(outcome.keys.values()), outcome.charts) for outcome in done]
+            panels = [(", ".join(outcome.keys.values()), [*outcome.panels, *outcome.charts]) for outcome in done]
             destination.write_whole("plot", self.plot, partial(save_figure, runs=panels))
         return outcomes
 

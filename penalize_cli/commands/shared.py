@@ -20,6 +20,7 @@ class Shared(Options):
     all_rows: bool = option(False, "Show every row of the report's tables.", panel=OUTPUT)
     output: str | None = option(None, "Write the estimate as CSV or Parquet.", "FILE", panel=OUTPUT)
     save: str | None = option(None, "Write the selected model as JSON, for predict.", "FILE", panel=OUTPUT)
+    effects: str | None = option(None, "Write each predictor's effect and its band.", "FILE", panel=OUTPUT)
     plot: str | None = option(None, "Draw the figure as PNG, SVG or PDF.", "FILE", panel=OUTPUT)
     strict: bool = option(False, "Exit 3 when the verdict is doubtful.", panel=OUTPUT)
     workers: Workers = field(default_factory=Workers)

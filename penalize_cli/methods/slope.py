@@ -98,6 +98,7 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
         partial(model, i),
         partial(variance, i),
         lambda: (model(rougher), variance(rougher)),
+        refit=lambda some: fit_family(name, options, some, noise).function,
     )
 
 

@@ -52,6 +52,7 @@ def audit_report(audit: Audit) -> Report:
         doubts=[*report.doubts, *audit.doubts],
         extra=extra,
         shows_estimate=False,
+        regression=None,
     )
 
 

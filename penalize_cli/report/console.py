@@ -10,6 +10,7 @@ from typing import Any
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SIGNS = {"λ": "lambda", "≠": "!=", "²": "^2", "◀": "<"}  # whose usual transliteration would mislead
+_SIGNS |= zip("▁▂▃▄▅▆▇", "_.-=+*#", strict=True)
 
 
 def _spell_out(error: UnicodeError) -> tuple[str, int]:
@@ -67,6 +68,10 @@ def is_unread() -> bool:
 def visible(text: str) -> str:
     """The text with its escapes and changes of direction spelt out."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def number(value: Any, digits: int = 4) -> str:

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.model import Model
+
+if TYPE_CHECKING:
+    from penalize_cli.selection.regression import Regression
 
 Style = Literal["points", "line", "steps", "bars", "intervals", "band", "contour", "rug"]
 
@@ -83,3 +86,4 @@ class Report:
     shows_estimate: bool = False  # the estimate tells more than the first chart does
     glimpse: Callable[[], Estimate] | None = None  # the estimate at enough of the rows for a sketch
     model: Callable[[], Model] | None = None
+    regression: "Regression[Any] | None" = None  # whose effects can be explained

@@ -50,5 +50,7 @@ Layout = Callable[[Iterable[Outcome], bool], Iterable[Block]]  # the runs, and w
 def verdict_facts(record: Record) -> Iterator[Fact]:
     yield Fact("Verdict", record["verdict"], "good" if record["verdict"] == "ok" else "doubtful")
     yield from (Fact("Failed", failure, "bad") for failure in record.get("failures", ()))
-    yield from (Fact("Warning", item["message"], "doubtful", item["code"]) for item in record["warnings"])
-    yield from (Fact("Note", item["message"], "plain", item["code"]) for item in record["notes"])
+    for name, key in (("Warning", "warnings"), ("Note", "notes")):
+        tone: Tone = "doubtful" if key == "warnings" else "plain"
+        for code in dict.fromkeys(item["code"] for item in record[key]):
+            yield Fact(name, " ".join(item["message"] for item in record[key] if item["code"] == code), tone, code)

@@ -14,7 +14,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
 from penalize_cli.data.arrays import evenly
-from penalize_cli.report.console import visible
+from penalize_cli.report.console import shortened, visible
 from penalize_cli.report.content import Chart, Series
 
 MOST_POINTS = 20_000
@@ -61,8 +61,7 @@ def save_figure(path: Path, runs: Sequence[tuple[str, Sequence[Chart]]]) -> None
 
 
 def _label(text: str) -> str:
-    text = visible(text)
-    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+    return shortened(visible(text), LONGEST_LABEL)
 
 
 def _plain_log_ticks(axis: Axis) -> None:

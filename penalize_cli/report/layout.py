@@ -3,12 +3,15 @@
 import math
 from collections.abc import Iterable, Iterator
 
+from penalize_cli.data.text import listing
 from penalize_cli.report import details
-from penalize_cli.report.console import number
+from penalize_cli.report.console import number, shortened
 from penalize_cli.report.document import Block, Charts, Fact, Facts, Section, Table, verdict_facts
 from penalize_cli.report.outcome import Outcome
 from penalize_cli.report.record import Record
 
+MOST_PREDICTORS = 8
+BAR = 10  # letters, for the whole
 AROUND = 3  # rows shown on each side of the selected one
 
 
@@ -17,11 +20,72 @@ def one_run(outcomes: Iterable[Outcome], all_rows: bool) -> Iterator[Block]:
     record = outcome.record
     rows = "" if record["n"] is None else f"; n = {record['n']:,}"
     assumed = Fact("Assumed", "; ".join(record["assumed"]) + rows)
-    yield Facts([assumed, *details.facts(record), *verdict_facts(record)])
+    if "importance" in record["selected"]:
+        yield from _learnt(outcome, assumed, all_rows)
+        yield Charts(outcome.panels, sketched=0)
+        yield Facts(list(details.facts(record)))
+    else:
+        yield Facts([assumed, *details.facts(record), *verdict_facts(record)])
+        yield Charts(outcome.panels, sketched=0)
     yield from details.tables(record, all_rows)
-    yield Charts(sorted(outcome.charts, key=lambda chart: bool(chart.categories)))
+    yield Charts(outcome.charts)
     yield from _rivals(record, all_rows)
     yield _criterion(record["table"], all_rows)
+
+
+def _learnt(outcome: Outcome, assumed: Fact, all_rows: bool) -> Iterator[Block]:
+    record = outcome.record
+    facts = [assumed, Fact("Predicts", _accuracy(record))]
+    if len(record["selected"]["importance"]) > 1:
+        yield Facts(facts)
+        yield _importance(outcome, all_rows)
+        pairs = [
+            f"{' × '.join(pair['variables'])} ({pair['share']:.0%})" for pair in record["selected"]["interactions"]
+        ]
+        facts = [Fact("Interact", listing(pairs, 4))] if pairs else []
+    else:
+        unit = record["selected"]["explanation"]["unit"]
+        effects = [f"{x} {shape.strip()} moves {unit} by {size}" for x, (shape, size) in outcome.sketches.items()]
+        facts.append(Fact("Effect", "".join(effects) or "none beyond chance"))
+    yield Facts([*facts, *verdict_facts(record)])
+
+
+def _accuracy(record: Record) -> str:
+    held_out = record.get("held_out")
+    if not held_out or held_out["explained"] is None:
+        return "not measured; --cv 5 tries it on held-out rows" if record["command"] == "slope" else "not measured"
+    loss, baseline = held_out["loss"], held_out["baseline"]
+    if held_out.get("rmse") is not None and math.isclose(held_out["rmse"] ** 2, loss):
+        name = "a typical error (RMSE)"
+        loss, baseline = map(math.sqrt, (loss, baseline))
+    else:
+        name = "a loss" if held_out.get("accuracy") is None else "a log loss"
+    parts = [f"{name} of {number(loss, 3)}, against {number(baseline, 3)} for a constant"]
+    parts.append(f"{held_out['explained']:.1%} explained")
+    forms = {"accuracy": "{:.1%} right", "auc": "AUC {:.3f}"}
+    parts += [form.format(held_out[key]) for key, form in forms.items() if held_out.get(key) is not None]
+    return f"held-out {held_out['by']} with {'; '.join(parts)}"
+
+
+def _importance(outcome: Outcome, all_rows: bool) -> Table:
+    selected = outcome.record["selected"]
+    shares = {item["variable"]: item["share"] for item in selected["importance"]}
+    names = [name for name, share in shares.items() if share][: None if all_rows else MOST_PREDICTORS]
+    rows = [
+        (name if all_rows else shortened(name, 20), *_share(shares[name]), *outcome.sketches[name]) for name in names
+    ]
+    caption = "Shares of the loss saved on {rows}; {effects}, in {unit}.".format(**selected["explanation"])
+    if more := len(outcome.sketches) - len(names):
+        caption += f" {more:,} more with --all."
+    if idle := [name for name, share in shares.items() if not share]:
+        caption += f" No share: {listing(idle, 6)}."
+    if not rows:
+        caption = "No predictor saves more of the loss than chance would."
+    return Table(["predictor", "share", "", "effect", "range"], rows, (0, 2, 3), caption=caption)
+
+
+def _share(share: float) -> tuple[str, str]:
+    return (f"{share:.0%}", "█" * math.ceil(BAR * share - 1e-9)) if share >= 0.01 else ("<1%", "")
 
 
 def _rivals(record: Record, all_rows: bool) -> Iterator[Table]:

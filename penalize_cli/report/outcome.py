@@ -1,7 +1,8 @@
 """What a run sends back: plain data, which can come from another process, but for the `blocks` of a stream."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,9 +10,12 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import Group
 from penalize_cli.models.model import Model
-from penalize_cli.report.content import Chart, Report
-from penalize_cli.report.record import SCHEMA, Record, record_of
+from penalize_cli.report.content import Chart, Estimate, Report
+from penalize_cli.report.record import SCHEMA, Record, plain, record_of
 from penalize_cli.report.wording import Spelling
+
+if TYPE_CHECKING:
+    from penalize_cli.selection.regression import Regression
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Request:
     sketch: bool = False  # the first chart, for a terminal or for the page of a batch
     figure: bool = False
     model: bool = False
+    effects: bool = False
 
 
 def key_fields(keys: dict[str, str]) -> Record:
@@ -44,29 +49,47 @@ class Outcome:
     charts: Sequence[Chart] = ()
     model: Model | None = None
     blocks: Iterator[Sequence[Column]] | None = None  # in place of `columns`, where they are too long to hold
+    panels: Sequence[Chart] = ()  # of the answer, for a figure or a page; `charts` are those of the evidence
+    sketches: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # of each predictor's effect
+    effects: Sequence[Column] = ()
 
     @classmethod
     def of(cls, report: Report, request: Request, keys: dict[str, str]) -> "Outcome":
-        charts = list(report.charts()) if request.sketch or request.figure else []
-        columns: list[Column] = []
-        if keys and not request.figure:  # runs are compared by their estimates
-            report = replace(report, shows_estimate=True)
-        if request.columns or request.figure or (request.sketch and report.shows_estimate):
-            estimate = (report.estimate if request.columns or request.figure else report.glimpse or report.estimate)()
-            report = replace(report, doubts=[*report.doubts, *estimate.doubts])
-            if estimate.chart:
-                charts.insert(0 if report.shows_estimate else len(charts), estimate.chart)
-            charts += estimate.panels
-            columns = keyed(keys, estimate.columns)
         if request.model and report.model is None:
             raise InputError(f"`save` keeps a model for new rows, and {report.family} has none; see `output`")
-        record = {"schema": SCHEMA, "command": report.command, **key_fields(keys)} | record_of(report, request.spell)
-        return cls(
+        if request.effects and report.regression is None:
+            raise InputError(f"`effects` are those of a regression's predictors, and {report.family} has none")
+        is_whole = request.columns or request.figure
+        leads = report.shows_estimate or bool(keys)  # the runs of a batch are compared by their estimates
+        estimate = Estimate([])
+        if is_whole or (request.sketch and leads):
+            estimate = report.estimate() if is_whole or not report.glimpse else report.glimpse()
+        shown = [estimate.chart] if estimate.chart else []
+        evidence = report.charts() if request.sketch or request.figure else []
+        record = record_of(replace(report, doubts=[*report.doubts, *estimate.doubts]), request.spell)
+        outcome = cls(
             keys,
-            record,
-            columns if request.columns else (),
-            charts,
+            {"schema": SCHEMA, "command": report.command, **key_fields(keys)} | record,
+            keyed(keys, estimate.columns) if request.columns else (),
+            [*shown, *evidence] if leads else evidence,
             report.model() if request.model and report.model else None,
+            panels=estimate.panels if leads else [*shown, *estimate.panels],
+        )
+        # An explanation takes as long as a small fit, so a batch has them only where it paid for folds, or asks.
+        if report.regression and (not keys or request.effects or "held_out" in record):
+            return outcome._explained(report.regression, request)
+        return outcome
+
+    def _explained(self, regression: "Regression[Any]", request: Request) -> "Outcome":
+        from penalize_cli.report.learnt import Learnt
+
+        learnt = Learnt(regression)
+        return replace(
+            self,
+            record=self.record | {"selected": self.record["selected"] | plain(learnt.fields())},
+            sketches=learnt.sketches() if request.sketch or request.figure else {},
+            panels=[*self.panels, *learnt.panels()] if request.figure and not self.keys else self.panels,
+            effects=keyed(self.keys, learnt.columns()) if request.effects else (),
         )
 
     @classmethod

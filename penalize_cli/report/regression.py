@@ -1,6 +1,5 @@
 """What is said of any regression: its noise, its fitted values, and its chart."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -18,10 +17,7 @@ SKETCHED_ROWS = 50_000  # ten for each dot of a terminal's plot
 SD_ROWS = 20_000  # at which the record's sd is read
 
 
-Panels = Callable[[Data, Model], Sequence[Chart]]
-
-
-def with_regression(report: Report, regression: Regression[Any], panels: Panels | None = None) -> Report:
+def with_regression(report: Report, regression: Regression[Any]) -> Report:
     data, noise = regression.data, regression.noise
     fields: dict[str, Any] = {"likelihood": data.likelihood}
     if data.likelihood == "gaussian":
@@ -35,10 +31,11 @@ def with_regression(report: Report, regression: Regression[Any], panels: Panels 
     return replace(
         report,
         n=data.size,
-        estimate=lambda: _estimate(regression, panels),
-        glimpse=lambda: _estimate(replace(regression, data=_some_rows(regression)), None),
+        estimate=lambda: _estimate(regression),
+        glimpse=lambda: _estimate(replace(regression, data=_some_rows(regression))),
         extra={**report.extra, **fields},
         model=regression.model,
+        regression=regression,
     )
 
 
@@ -48,7 +45,7 @@ def _some_rows(regression: Regression[Any]) -> Data:
     return data.take(np.union1d(evenly(data.n, SKETCHED_ROWS), [y.argmin(), y.argmax()]))
 
 
-def _estimate(regression: Regression[Any], panels: Panels | None) -> Estimate:
+def _estimate(regression: Regression[Any]) -> Estimate:
     data, noise, level = regression.data, regression.noise, regression.interval
     model = regression.model() if level else Model.of("", regression.fit.label, data, regression.fit.function)
     estimate, aside = regression_estimate(data, model, level), np.isin(data.rows, np.r_[noise.outliers, noise.far])
@@ -70,7 +67,7 @@ def _estimate(regression: Regression[Any], panels: Panels | None) -> Estimate:
         order = some[np.argsort(points.x[some])[evenly(len(some), CURVE_POINTS)]]
         at, sides = points.x[order], fitted[order] + np.outer([-2, 2], sd[order])
         series.append(Series("line", np.r_[at, at[-1], at], np.r_[sides[0], np.nan, sides[1]], "± 2 sd of the noise"))
-    return Estimate(columns, replace(estimate.chart, series=series), panels=panels(data, model) if panels else ())
+    return Estimate(columns, replace(estimate.chart, series=series))
 
 
 def _weights(regression: Regression[Any]) -> Array:

@@ -5,6 +5,7 @@ from typing import Any
 
 import rich.table
 from rich.console import Console, RenderableType
+from rich.padding import Padding
 from rich.text import Text
 
 from penalize_cli.report.console import number, spelt, visible
@@ -31,7 +32,9 @@ def print_blocks(blocks: Iterable[Block]) -> None:
         for i, part in enumerate(_parts(block, width, console.encoding.startswith("utf"))):
             if shown and not i:
                 console.print()
-            console.print(part, width=None if isinstance(block, Table) else width)
+            console.print(
+                part, width=None if isinstance(block, Table) and isinstance(part, rich.table.Table) else width
+            )
             shown += 1
 
 
@@ -40,9 +43,9 @@ def _parts(block: Block, width: int, has_braille: bool) -> Iterator[RenderableTy
         for start in range(0, len(block.rows), PAGE):
             yield _facts(block, start) if isinstance(block, Facts) else _table(block, start)
     if isinstance(block, Table) and block.caption:
-        yield _cell(f"  {block.caption}", "dim")
+        yield Padding(_cell(block.caption, "dim"), (0, 0, 0, 2), expand=False)
     if isinstance(block, Charts) and has_braille:
-        for chart in block.charts[: block.sketched]:
+        for chart in [chart for chart in block.charts if not chart.categories][: block.sketched]:
             from penalize_cli.report.sketch import sketch
 
             yield sketch(chart, width)
@@ -54,7 +57,7 @@ def _cell(value: Any, style: str = "") -> Text:
 
 def _facts(facts: Facts, start: int) -> rich.table.Table:
     table = rich.table.Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
+    table.add_column(style="bold", no_wrap=True, min_width=8)
     table.add_column(overflow="fold")
     for name, text, tone, code in facts.rows[start : start + PAGE]:
         table.add_row(_cell(name), _cell(text, STYLES[tone]).append(code and f" [{code}]", "dim"))

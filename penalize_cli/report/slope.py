@@ -7,7 +7,6 @@ import numpy as np
 from penalize_cli.changes.changepoints import SegmentPath
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import listing, plural
-from penalize_cli.report.additive import term_panels
 from penalize_cli.report.auto import average_charts
 from penalize_cli.report.calibration import calibration_charts
 from penalize_cli.report.content import Estimate, Report
@@ -60,7 +59,7 @@ def slope_report(selection: Selection) -> Report:
     )
     if selection.regression is None:
         return report
-    return with_regression(report, selection.regression, term_panels if selection.family == "additive" else None)
+    return with_regression(report, selection.regression)
 
 
 def _selected(selection: Selection) -> dict[str, Any]:

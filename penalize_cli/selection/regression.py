@@ -42,6 +42,7 @@ class Fit(Generic[Evidence]):
     make: Callable[[], Function]
     variance: Callable[[], Function | None]  # of the function over σ², where the method knows it
     rougher: Callable[[], tuple[Function, Function | None]]  # the same two for a larger candidate, which shows the bias
+    refit: Callable[[Data], Function] | None = None  # the whole selection again, on some of the rows
 
     @cached_property
     def function(self) -> Function:

@@ -1,0 +1,64 @@
+"""Charts that hold a regression's predictions against its rows."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, evenly, run_starts
+from penalize_cli.data.dataset import Data
+from penalize_cli.losses.response import Response
+from penalize_cli.report.content import Chart, Series
+
+BINS = 10
+POINTS = 400
+MOST_CLASSES = 6
+
+
+def check_charts(data: Data, link: Array, classes: Sequence[str], rows: str) -> list[Chart]:
+    """`link` has a column for each class. `rows` says which rows these are."""
+    response = Response.of(data)
+    mean = data.loss.mean((link if link.shape[1] > 1 else link[:, 0]) + response.offset)
+    if data.loss.support == (0, 1):
+        return _of_classes(response, mean.reshape(data.n, -1), classes, rows)
+    residuals = response.y - mean
+    name = "residual"
+    if data.loss.scale:
+        residuals = np.sign(residuals) * np.sqrt(response.weights * data.loss.deviance(response.y, mean).clip(0))
+        name = "deviance residual"
+    level = Series("line", np.array([mean.min(), mean.max()]), np.zeros(2))
+    against_fit = [Series("points", mean, residuals), level]
+
+    standardised = residuals if data.loss.scale else residuals * np.sqrt(response.weights)
+    ranks = evenly(data.n, 5 * POINTS)
+    found = np.sort(standardised - standardised.mean())[ranks] / (standardised.std() or 1)
+    normal = np.array([NormalDist().inv_cdf((rank + 0.5) / data.n) for rank in ranks.tolist()])
+    quantiles = [Series("points", normal, found), Series("line", normal[[0, -1]], normal[[0, -1]])]
+    return [
+        Chart(f"Residuals, {rows}", f"fitted {data.response.name}", name, against_fit),
+        Chart("Quantiles of the residuals", "normal quantile", f"standardised {name}", quantiles),
+    ]
+
+
+def _of_classes(response: Response, chances: Array, classes: Sequence[str], rows: str) -> list[Chart]:
+    """Calibration, and the ROC curve of each class against the rest."""
+    outcomes = response.loss.as_fitted(response.y).reshape(chances.shape)
+    calibration = []
+    curves = []
+    for k in np.sort(np.argsort(-outcomes.sum(axis=0))[:MOST_CLASSES]):
+        order = np.argsort(-chances[:, k])
+        chance = chances[order, k]
+        weights = response.weights[order]
+        ties = run_starts(chance)
+        totals = np.add.reduceat([weights, weights * chance, weights * outcomes[order, k]], ties, axis=1)
+        bins = np.add.reduceat(totals, run_starts(ties * BINS // len(chance)), axis=1)
+        calibration.append(Series("line", bins[1] / bins[0], bins[2] / bins[0], classes[k]))
+        counts = np.pad(np.cumsum([totals[0] - totals[2], totals[2]], axis=1), ((0, 0), (1, 0)))
+        false, true = counts / counts[:, -1:].clip(1e-300)
+        shown = evenly(len(true), POINTS)
+        curves.append(Series("line", false[shown], true[shown], f"{classes[k]}: area {np.trapezoid(true, false):.3f}"))
+    diagonal = Series("points", np.linspace(0, 1, 41), np.linspace(0, 1, 41))
+    return [
+        Chart(f"Calibration, {rows}", "predicted probability", "observed share", [diagonal, *calibration]),
+        Chart(f"ROC, {rows}", "false positive rate", "true positive rate", [diagonal, *curves]),
+    ]
