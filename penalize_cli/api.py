@@ -29,7 +29,7 @@ from penalize_cli.report.audit import audit_report
 from penalize_cli.report.bandwidths import bandwidth_report, estimator_report
 from penalize_cli.report.changes.content import run_changes
 from penalize_cli.report.content import Report
-from penalize_cli.report.record import record_of
+from penalize_cli.report.outcome import Outcome, Request
 from penalize_cli.report.slope import slope_report
 from penalize_cli.report.theorems import given_report
 from penalize_cli.selection import given_estimators
@@ -282,7 +282,7 @@ def _options(kind: type[Chosen], function: Callable[..., Record], keywords: dict
 
 
 def _record(report: Report, with_model: bool = True) -> Record:
-    record = Record(record_of(report))
+    record = Record(Outcome.of(report, Request(report.command), {}).record)
     if with_model and report.model:
         record.model = Model(Models.single(report.model()))
     return record

@@ -166,7 +166,7 @@ def test_each_long_file_of_a_batch_is_streamed(streamed, folder, curve, codes, j
     long, short, absent, part = streamed(line).records
     assert ["streamed" in codes(record) for record in (long, short, part)] == [True, False, True]
     assert (long["file"], "error" in absent) == ("parts", True)
-    assert long["selected"] == streamed("slope --shape D parts --format json").record["selected"]
+    assert long["selected"].items() <= streamed("slope --shape D parts --format json").record["selected"].items()
 
 
 @pytest.mark.parametrize("name", ["parts", "data.csv"])

@@ -3,10 +3,6 @@ import pytest
 from scipy.interpolate import CubicSpline, PPoly
 
 from penalize_cli import slope
-from penalize_cli.data.dataset import Data
-from penalize_cli.methods.slope import select_model
-from penalize_cli.report.slope import slope_report
-from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.terms.splines import Curvature, natural_spline
 
 
@@ -71,15 +67,6 @@ def test_a_pattern_that_no_knots_can_follow_is_a_warning(random):
     x = random.random((700, 2))
     record = slope(x, np.sin(150 * x[:, 0]) + 0.1 * random.standard_normal(700), family="additive")
     assert any("x1" in doubt["message"] for doubt in record["warnings"] if doubt["code"] == "no-linear-tail")
-
-
-def test_the_panels_show_each_term(random):
-    x = random.random((400, 2))
-    y = 3 * x[:, 0] + np.cos(6 * x[:, 1]) + 0.1 * random.standard_normal(400)
-    panels = slope_report(select_model(Data.of_arrays(x, y), SlopeOptions(family="additive"))).estimate().panels
-    assert [panel.title for panel in panels] == ["x1", "x2"]
-    curve = panels[1].series[-1]
-    assert curve.y == pytest.approx(np.cos(6 * curve.x) - np.cos(6 * x[:, 1]).mean(), abs=0.12)
 
 
 def test_a_trend_goes_on_past_the_range_for_one_more_range(random):

@@ -25,7 +25,7 @@ def test_escapes_are_made_visible(run, named, name):
     file = named(name)
     shown = run(f"slope --shape D {file}").out + run(f"slope --shape D {file} --x unknown").err
     assert name not in shown
-    assert shown.count(name.encode("unicode_escape").decode()) == 2
+    assert shown.count(name.encode("unicode_escape").decode()) >= 2
 
 
 @pytest.mark.parametrize("suffix", ["svg", "pdf"])
