@@ -137,15 +137,20 @@ class Response:
         second = first * self.y if self.scatter is None else first * self.y + self.scatter
         return np.array([self.counts, self.weights, first, second])
 
-    @cached_property
-    def best_log_likelihood(self) -> float:
-        """That of a fit through every row: half the deviance of any fit is its distance below this."""
-        return self.within / 2 + float(self.weights @ self.likelihood.conjugate(self.y))
-
     def pooled(self, starts: Array) -> "Response":
-        """With each run of entries made one. The runs begin at `starts`, and there is no offset."""
+        """With each run of entries made one. The runs begin at `starts`.
+
+        The offset of a run is the one that gives its mean at the overall level. For counts that loses nothing.
+        """
+        loss = self.loss
         counts, weights, first, second = np.add.reduceat(self._moments, starts, axis=1)
-        y = np.clip(first / weights, *self.loss.support)
-        within = 2 * (self.best_log_likelihood - float(weights @ self.likelihood.conjugate(y)))
+        y = np.clip(first / weights, *loss.support)
         scatter = np.maximum(second - first * y, 0)
-        return replace(self, y=y, weights=weights, counts=counts, scatter=scatter, within=max(within, 0))
+        pooled = replace(self, y=y, weights=weights, counts=counts, scatter=scatter, within=0.0)
+        if not np.ndim(self.offset):
+            return replace(pooled, within=max(self.null_deviance - pooled.deviance(np.asarray(self.mean)), 0))
+        level = loss.link(np.asarray(self.mean))
+        means = loss.mean(level + self.offset)
+        joint = np.add.reduceat(self.weights * means, starts) / weights
+        within = max(self.deviance(means) - pooled.deviance(joint), 0)
+        return replace(pooled, within=within, offset=loss.link(joint) - level)

@@ -149,7 +149,7 @@ def test_pooled_counts_keep_their_selection(random, codes):
         ("--y count --trials n", 'row 4 has 3 in "count", but only 2 in "n"'),
         ("--y count --trials n --likelihood poisson", "--trials goes with --likelihood binomial"),
         ("--y count --likelihood poisson --family knn", "polynomial, cosine"),
-        ("--y word", "exactly two levels"),
+        ("--y word --likelihood binomial", "exactly two levels"),
     ],
 )
 def test_a_response_that_does_not_fit_is_refused(run, save, options, message):

@@ -3,7 +3,7 @@ import pytest
 
 from penalize_cli import slope
 from penalize_cli.data.errors import InputError
-from penalize_cli.regression.families import curves, partitions
+from penalize_cli.regression.families import partitions, pooling
 
 
 def contrasts(record, count):
@@ -50,7 +50,7 @@ def test_pooling_many_rows_keeps_the_contrasts(random, monkeypatch):
     x = random.exponential(size=30_000)
     y = np.sin(3 * x) + random.standard_normal(len(x))
     pooled = slope(x, y, max_dim=60, shape="D")
-    monkeypatch.setattr(curves, "CELLS", 10**6)
+    monkeypatch.setattr(pooling, "CELLS", 10**6)
     exact = slope(x, y, max_dim=60, shape="D")
     assert pooled["selected"]["model"] == exact["selected"]["model"]
     assert contrasts(pooled, 60) == pytest.approx(contrasts(exact, 60), abs=0.1 * exact["lambda_hat"])

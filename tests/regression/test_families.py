@@ -69,7 +69,7 @@ def test_heavy_tails_draw_no_spikes(random, codes, family):
 
 def test_a_curve_through_lone_rows_is_doubted():
     y = np.zeros(200)
-    y[[20, 90, 150]] = 1
+    y[[20, 90, 150]] = 1.5
     record = penalize.slope(np.arange(200.0), y, family="free-knot", noise="constant")
     assert [doubt["code"] for doubt in record["warnings"]][:1] == ["heavy-tails"]
 

@@ -1,27 +1,31 @@
-"""A list of fits under any likelihood: its shapes, its dispersion and its classical rules.
+"""A list of fits under any loss: its shapes, its dispersion and its classical rules.
 
 The contrast is the mean deviance, which noise lowers by φ/n for each degree of freedom, φ being the dispersion. The
 final shape is df / (1 − df/m), for m informative rows. That is df itself while rows are plenty, and otherwise allows
 for what Cp and AIC leave out: new rows have new x, and near separation few rows carry all the information.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import note
 from penalize_cli.models.calibrations import Mallows, Slope
-from penalize_cli.models.path import EXACT, Ending, ModelPath, Shapes
-from penalize_cli.regression.families.least_squares import Functions, Parameters
+from penalize_cli.models.function import Function
+from penalize_cli.models.path import EXACT, ModelPath, Shapes
 from penalize_cli.regression.solvers.paths import Step
-from penalize_cli.selection.criteria import least_squares_rules, likelihood_rules
+from penalize_cli.selection.criteria import gcv, least_squares_rules, likelihood_rules
 
 SPENT = 0.9  # df/m at which a list ends: a degree of freedom then costs a hundred times its usual price
 LONG_LIST = 100  # coefficients: the slope over the upper half of so many gives φ to about 20%
 SPARE_ROWS = 20  # with this many to spare, and a tenth of all, the full model gives the noise variance
+
+Parameters = Callable[[int], Mapping[str, Any]]
+Functions = Callable[[int], Function]
 
 
 def until_spent(steps: Iterable[Step], most: float, share: float = SPENT) -> list[Step]:
@@ -43,58 +47,27 @@ def while_rougher(steps: Sequence[Step]) -> list[Step]:
     return [step for step, rises in zip(steps, np.r_[True, rising], strict=True) if rises]
 
 
-def best_of_each_size(steps: Iterable[Step]) -> list[Step]:
-    best = {step.freedom: step for step in sorted(steps, key=lambda step: -step.deviance)}
-    return [best[size] for size in sorted(best)]
+def small_sample_factor(steps: Sequence[Step], multiple: float = 1) -> Array:
+    """1 / (1 − multiple × df/m), kept finite."""
+    return np.array([1 / (1 - min(multiple * step.freedom / step.informative, 0.99)) for step in steps])
 
 
-def scarcity(freedom: Array, informative: Array | float) -> Array:
-    """1 / (1 − df/m), kept finite."""
-    return 1 / (1 - np.minimum(freedom / informative, 0.99))
+def dispersion_along(data: Data, steps: Sequence[Step], is_full: bool, price: float = 2) -> float:
+    """From the last fit, if it has every column and rows to spare; else from the best by a GCV of this price."""
+    last = steps[-1]
+    spare = max(SPARE_ROWS, data.size / 10) if data.loss.is_quadratic else 0.75 * last.informative
+    if is_full and last.informative - last.freedom >= spare and not last.separated:
+        return last.dispersion
+    factors = small_sample_factor(steps, price / 2)
+    scores = np.array([step.deviance for step in steps]) * factors**2
+    return steps[int(np.argmin(np.where(factors * (1 - SPENT) <= 1, scores, np.inf)))].dispersion
 
 
-def scarcity_of(steps: Sequence[Step]) -> Array:
-    return scarcity(*np.array([(step.freedom, step.informative) for step in steps]).T)
-
-
-def likelihood_criteria(deviance: Array, freedom: Array, n: int, dispersion: float) -> dict[str, Array]:
-    """AIC and BIC of the quasi-likelihood."""
-    return likelihood_rules(deviance / (2 * n * dispersion), freedom, n)
-
-
-def is_regular(step: Step, n: int) -> bool:
-    """Whether a fit leaves nearly every row informative, so that counts behave about as Gaussian noise does."""
-    return step.informative >= 0.9 * n and not step.separated
-
-
-class Dispersion:
-    """φ, by Pearson's statistic. Single trials have none to estimate."""
-
-    def __init__(self, data: Data) -> None:
-        y, units, law = data.y[0].values, data.trials or data.exposure, data.loss
-        single = not units or np.all(units.values == 1)
-        self.n, self.is_bounded = data.size, law.is_bounded
-        self.is_known = bool(law.is_bounded and single and np.all((y == law.support[0]) | (y == law.support[1])))
-        events = y * units.values if units else y
-        self.is_counted = law.is_bounded and bool(np.allclose(events, np.rint(events), rtol=1e-9, atol=0))
-
-    def at(self, step: Step) -> float:
-        if self.is_known:
-            return 1.0
-        estimate = step.pearson / max(self.n - 2 * step.freedom + step.square, 1)
-        # Where a fit makes many counts certain, the statistic falls short whatever the dispersion.
-        sparse = self.is_counted and not is_regular(step, self.n)
-        return max(estimate, 1.0 if sparse else 1e-9 if self.is_counted else 1e-300)
-
-    def along(self, steps: Sequence[Step], is_full: bool, price: float) -> float:
-        """From the last fit, if it has every column and rows to spare; else from the best by a GCV of this price."""
-        last, spare = steps[-1], self.n - steps[-1].freedom
-        settled = last.freedom <= last.informative / 4 if self.is_bounded else spare >= max(SPARE_ROWS, self.n / 10)
-        if is_full and settled and not last.separated:
-            return self.at(last)
-        freedom, informative, deviance = np.array([(s.freedom, s.informative, s.deviance) for s in steps]).T
-        gcv = deviance * scarcity(freedom * price / 2, informative) ** 2
-        return self.at(steps[int(np.argmin(np.where(freedom * price / 2 <= SPENT * informative, gcv, np.inf)))])
+def classical_rules(data: Data, deviance: Array, freedom: Array, dispersion: float | None) -> dict[str, Array]:
+    """AIC and BIC, of the quasi-likelihood where there is a dispersion; for least squares also Cp."""
+    if data.loss.is_quadratic:
+        return least_squares_rules(deviance / data.size, freedom, data.size, dispersion)
+    return likelihood_rules(deviance / (2 * data.size * (dispersion or 1)), freedom, data.size)
 
 
 def deviance_path(
@@ -103,52 +76,73 @@ def deviance_path(
     steps: Sequence[Step],
     parameters: Parameters,
     model: Functions,
-    variance: Functions,
+    variance: Functions | None,
     is_full: bool,
-    price: float = 2,
+    dispersion: float | None = None,
 ) -> ModelPath:
-    """`is_full` if no larger model exists. `price` is what a degree of freedom gains by chance, twice over."""
-    n, dispersion = data.size, Dispersion(data).along(steps, is_full, price)
-    freedom, square, deviance = (np.array([getattr(s, k) for s in steps]) for k in ("freedom", "square", "deviance"))
+    """Priced by Mallows's rule. `is_full` if no larger model exists."""
+    n = data.size
+    dispersion = dispersion or dispersion_along(data, steps, is_full)
+    freedom = np.array([step.freedom for step in steps])
+    square = np.array([step.square for step in steps])
+    deviance = np.maximum([step.deviance for step in steps], 0)
+    criteria = classical_rules(data, deviance, freedom, dispersion)
+    is_trace = any(step.strength for step in steps)
+    if is_trace and data.loss.is_quadratic:
+        criteria["gcv"] = gcv(deviance / n, freedom, n)
     name = "D" if np.array_equal(freedom, square) else "2 Tr A − Tr AᵀA"
-    shapes = Shapes(name, 2.0 * freedom - square, freedom * scarcity_of(steps))
-    if is_gaussian := data.likelihood == "gaussian":
-        criteria = least_squares_rules(deviance / n, freedom, n, dispersion)
-    else:
-        criteria = likelihood_criteria(deviance, freedom, n, dispersion)
-    is_exhausted = freedom[-1] > steps[-1].informative / 2
-    ending: Ending = "complete" if is_full else "exhausted" if is_exhausted else "open"
-
-    def doubts_of(i: int) -> list[Doubt]:
-        return [note("separation.softened")] * steps[i].separated
-
-    path = ModelPath(
+    return ModelPath(
         labels,
         freedom,
         deviance / n,
-        shapes,
+        Shapes(name, 2.0 * freedom - square, freedom * small_sample_factor(steps), is_trace=is_trace),
         n,
         parameters,
         model,
         variance,
-        None,
-        criteria,
-        Mallows(dispersion / n),
-        ending,
+        criteria=criteria,
+        calibration=Mallows(dispersion / n),
+        ending="complete" if is_full else "exhausted" if freedom[-1] > steps[-1].informative / 2 else "open",
+        resolution=EXACT if data.loss.is_quadratic else None,
+        doubts_of=lambda i: [note("separation.softened")] if steps[i].separated else [],
     )
-    return replace(path, doubts_of=doubts_of, resolution=EXACT if is_gaussian else None)
 
 
-def curve_path(
+def nested_path(
     data: Data,
     labels: Sequence[str],
     steps: Sequence[Step],
     parameters: Parameters,
     model: Functions,
-    variance: Functions,
+    variance: Functions | None,
     is_full: bool,
 ) -> ModelPath:
-    """As `deviance_path`, with φ read from the slope where the list is long, and sees counts as it would noise."""
+    """Unpenalized fits of rising dimension. φ is read from their slope wherever they fit noise as least squares does.
+
+    For least squares itself that is Massart's rule, with the shape D. Under another loss it takes a long list, of fits
+    that leave nearly every row informative.
+    """
+    n = data.size
+    last = steps[-1]
+    if data.loss.is_quadratic:
+        path = deviance_path(data, labels, steps, parameters, model, variance, is_full, last.dispersion)
+        return replace(
+            path,
+            shapes=Shapes.of("D", path.complexity),
+            calibration=Slope(path.residual if last.freedom < n else None),
+            ending="complete" if is_full else "open",
+        )
     path = deviance_path(data, labels, steps, parameters, model, variance, is_full)
-    regular = steps[-1].freedom >= LONG_LIST and all(is_regular(step, data.size) for step in steps)
-    return replace(path, calibration=Slope(path.residual)) if regular and not Dispersion(data).is_known else path
+    is_regular = all(step.informative >= 0.9 * n and not step.separated for step in steps)
+    is_known = all(step.dispersion == 1 for step in steps)  # as for single trials
+    if is_regular and last.freedom >= LONG_LIST and not is_known:
+        return replace(path, calibration=Slope(path.residual))
+    return path
+
+
+class Dispersion:
+    def __init__(self, data: Data) -> None:
+        pass
+
+    def at(self, step: Step) -> float:
+        return step.dispersion

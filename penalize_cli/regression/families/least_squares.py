@@ -1,90 +1,136 @@
-"""The two kinds of list that least squares makes: projections, and linear smoothers."""
+"""The fast path of linear models: least squares, whose every fit follows from one triangle of the rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.errors import InputError
-from penalize_cli.models.calibrations import Mallows, Slope
 from penalize_cli.models.function import Function
-from penalize_cli.models.path import EXACT, ModelPath, Shapes
-from penalize_cli.noise.variance import residual_variance
-from penalize_cli.selection.criteria import gcv, least_squares_rules
-
-SHORTEST_TAIL = 20  # degrees of freedom
-
-Parameters = Callable[[int], Mapping[str, Any]]
-Functions = Callable[[int], Function]
-
-
-def projections(
-    n: int,
-    labels: Sequence[str],
-    dimension: Array,
-    rss: Array,
-    parameters: Parameters,
-    model: Functions,
-    variance: Functions,
-    complete: bool = False,
-) -> ModelPath:
-    """Candidates with the shape D, from each model's weighted residual sum of squares."""
-    mse = np.maximum(rss, 0) / n
-    noise = residual_variance(n * mse[-1], n, dimension[-1])
-    return ModelPath(
-        labels,
-        dimension,
-        mse,
-        Shapes.of("D", dimension),
-        n,
-        parameters,
-        model,
-        variance,
-        criteria=least_squares_rules(mse, dimension, n, noise),
-        calibration=Slope(noise and noise / n),
-        ending="complete" if complete else "open",
-        resolution=EXACT,
-    )
+from penalize_cli.models.path import FROM_RESIDUALS, ModelPath
+from penalize_cli.models.predictors import Quadratic
+from penalize_cli.models.sums import constant
+from penalize_cli.regression.families.deviances import SPARE_ROWS
+from penalize_cli.regression.families.linear import LinearFits
+from penalize_cli.regression.solvers.paths import Step, first_best
+from penalize_cli.regression.solvers.sweep import Sweep
+from penalize_cli.solvers.least_squares import COLLINEAR, GrowingFit, Triangle
+from penalize_cli.solvers.newton import Newton
+from penalize_cli.terms.coding import ModelMatrix
 
 
-def linear_smoothers(
-    n: int,
-    labels: Sequence[str],
-    sums: tuple[Array, Array, Array],
-    parameters: Parameters,
-    model: Functions,
-    variance: Functions | None,
-    max_dim: int | None,
-    sweep: Callable[[Array], Array] | None = None,
-) -> ModelPath:
-    """Candidates from Tr A, Tr AᵀA and the residual sum of squares of each smoother A, the smoothest first.
+def linear_fits(matrix: ModelMatrix) -> LinearFits:
+    return LeastSquaresFits(matrix) if matrix.data.loss.is_quadratic else LinearFits(matrix)
 
-    Noise lowers the mean residual sum of squares by σ² (2 Tr A − Tr AᵀA), which is thus the minimal shape.
-    The penalty that estimates the risk is 2 σ² Tr A / n (Arlot and Bach).
-    """
-    trace, square, rss = sums
-    shape = 2 * trace - square
-    rising = np.r_[True, shape[1:] > np.maximum.accumulate(shape)[:-1] * (1 + 1e-6)]
-    kept = np.flatnonzero(rising & (trace <= (max_dim or np.inf)))
-    if len(kept) < 3:
-        cause = "raise `max_dim`" if rising.sum() >= 3 else "x has too few distinct values; try `family=nested`"
-        raise InputError(f"fewer than three smoothers differ: {cause}")
-    trace, shape, mse = trace[kept], shape[kept], rss[kept] / n
-    noise = residual_variance(n * mse[-1], n, shape[-1], least_spare=5)
-    # On a few distinct x the roughest smoother leaves pure error, and the list is too short to have a tail.
-    is_saturated = bool(noise and sums[0].max() < min(SHORTEST_TAIL, n / 2 + 1, max_dim or np.inf))
-    return ModelPath(
-        [labels[i] for i in kept.tolist()],
-        trace,
-        mse,
-        Shapes("2 Tr A − Tr AᵀA", shape, trace, is_trace=True),
-        n,
-        lambda i: parameters(kept[i]),
-        lambda i: model(kept[i]),
-        (lambda i: variance(kept[i])) if variance else None,
-        (lambda x: sweep(x)[kept]) if sweep else None,
-        {"gcv": gcv(mse, trace, n)},
-        Mallows(noise / n) if noise and is_saturated else Slope(noise and noise / n),
-        "complete" if is_saturated else "open",
-    )
+
+class LeastSquaresFits(LinearFits):
+    """An unpenalized step keeps only its columns, in place of coefficients: few of them are ever solved for."""
+
+    @cached_property
+    def newton(self) -> Newton:
+        rows = np.pad(self.triangle.rows, ((1, 0), (1, 0)))
+        rows[0, 0] = np.sqrt(self.data.size)  # the intercept is orthogonal to the centred columns
+        return Newton.of_least_squares(rows, self.data.size)
+
+    @cached_property
+    def full_variance(self) -> float | None:
+        """From the model with every column, if that leaves enough rows."""
+        x = self.triangle.x
+        if self.data.size - x.shape[1] - 1 < min(SPARE_ROWS, x.shape[1]):
+            return None
+        beta, _, rank, _ = np.linalg.lstsq(x, self.triangle.y, rcond=COLLINEAR)
+        return float(np.sum((self.triangle.y - x @ beta) ** 2) / (self.data.size - rank - 1))
+
+    def searched_size(self, size: int) -> int:
+        return min(size, len(self.matrix), self.data.size if self.full_variance else self.data.size // 2)
+
+    def searched_dispersion(self, steps: Sequence[Step], is_full: bool) -> float:
+        return self.full_variance or super().searched_dispersion(steps, False)
+
+    def _step(self, fit: GrowingFit, count: int) -> Step:
+        return Step.of_least_squares(np.array(fit.columns[:count], int), fit.rss[count], self.data.size, count + 1)
+
+    def nested(self, fit: GrowingFit, counts: Sequence[int]) -> Iterator[Step]:
+        return (self._step(fit, count) for count in counts)
+
+    def refits(self, supports: Iterable[Array]) -> Iterator[Step]:
+        room = min(self.triangle.x.shape)
+        fit = GrowingFit(self.triangle, room)
+        for support in supports:
+            if not set(fit.columns) <= set(support):  # a column has left: start afresh
+                fit = GrowingFit(self.triangle, room)
+            for column in np.setdiff1d(support, fit.columns):
+                fit.add(column)
+            yield self._step(fit, len(fit))
+
+    def forward(self) -> Iterator[Step]:
+        x = self.triangle.x
+        fit = GrowingFit(self.triangle, min(x.shape))
+        unexplained = np.full(x.shape[1], float(self.data.size))  # each column's squared length outside the fit
+        yield self._step(fit, 0)
+        while (free := unexplained > 1e-10 * self.data.size).any():
+            best = first_best(np.where(free, (fit.residual @ x) ** 2 / np.where(free, unexplained, 1), -1))
+            unexplained[best] = 0
+            if fit.add(best):
+                unexplained -= (fit.basis[len(fit) - 1] @ x) ** 2
+                yield self._step(fit, len(fit))
+
+    def lasso_supports(self, most: int) -> Iterator[Array]:
+        """Least angle regression finds every one exactly."""
+        from sklearn.linear_model import lars_path
+
+        columns = _first_of_equals(self.triangle.x)
+        # LARS has absolute tolerances, so it is given a problem of a fixed size.
+        x = self.triangle.x[:, columns] / np.sqrt(self.data.size)
+        y = 1e4 * self.triangle.y / np.linalg.norm(self.triangle.y)
+        with warnings.catch_warnings(action="ignore"):
+            path = lars_path(x, y, method="lasso", max_iter=2 * most + 10)[2]
+        yield columns[:0]
+        yield from (columns[active] for active in (path[:, :-1] + path[:, 1:] != 0).T)
+
+    def ridge(self) -> Iterator[Step]:
+        """In the singular vectors of the columns, each coefficient is shrunk by itself."""
+        n = self.data.size
+        right, singular, left = np.linalg.svd(self.triangle.x.T, full_matrices=False)  # thrice as quick when tall
+        coordinates = left @ self.triangle.y
+        rest = float(np.sum((self.triangle.y - coordinates @ left) ** 2))
+        self.rotation = right.T
+        self.triangle = Triangle(np.column_stack([np.diag(singular), coordinates]))
+        sweep = Sweep.of(singular**2)
+        if n > 2 * (len(singular) + 1):  # the rows that are left tell the noise
+            sweep = sweep.down_to_noise(singular**2, coordinates, rest / (n - len(singular) - 1))
+        for alpha, trace, square, rss in zip(sweep.alphas, *sweep.sums(coordinates, rest, fixed=1), strict=True):
+            beta = np.r_[0, coordinates * singular / (singular**2 + alpha)]
+            yield Step.of_least_squares(beta, rss, n, trace, square)._replace(strength=alpha)
+
+    def path(self, labels: Sequence[str], steps: Sequence[Step], *rest: Any, **named: Any) -> ModelPath:
+        path = super().path(labels, steps, *rest, **named)
+        return path if steps[-1].strength else replace(path, resolution=FROM_RESIDUALS)
+
+    def _estimates(self, step: Step) -> tuple[Array, Array]:
+        if step.strength:
+            columns, beta = super()._estimates(step)
+            return columns, np.r_[self.matrix.centre, beta[1:]]
+        columns = step.coefficients
+        r = np.asarray(np.linalg.qr(self.triangle.rows[:, np.r_[columns, -1]], mode="r"))[: len(columns)]
+        return columns, np.r_[self.matrix.centre, np.linalg.solve(r[:, :-1], r[:, -1])]
+
+    def _limited(self, function: Function, step: Step) -> Function:
+        return function
+
+    def _variance(self, step: Step) -> Function:
+        if step.strength:
+            return super()._variance(step)
+        if step.freedom == 1:
+            return constant(1 / self.data.size)
+        root = np.linalg.inv(np.linalg.qr(self.triangle.x[:, step.coefficients], mode="r"))
+        return Quadratic(self.matrix.coding.only(step.coefficients), root, 1 / self.data.size)
+
+
+def _first_of_equals(x: Array) -> Array:
+    """The columns that do not repeat an earlier one, in other units or with the other sign."""
+    probes = np.random.default_rng(0).standard_normal((3, len(x))) / np.linalg.norm(x[:, 0])
+    return np.sort(np.unique(np.round(np.abs(probes @ x), 7), axis=1, return_index=True)[1])

@@ -1,102 +1,169 @@
-"""Linear models of many predictors under any likelihood: their solver, and its fits as functions."""
+"""Linear models of many predictors: the lists that a family can ask for, and their fits as functions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.progress import track
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
 from penalize_cli.models.predictors import Capped, Linear, Quadratic
-from penalize_cli.models.sums import constant
-from penalize_cli.regression.families.deviances import deviance_path
-from penalize_cli.regression.solvers.paths import Step
-from penalize_cli.solvers.least_squares import Triangle
+from penalize_cli.models.sums import constant, stacked
+from penalize_cli.regression.families.deviances import deviance_path, dispersion_along, until_spent
+from penalize_cli.regression.solvers import paths
+from penalize_cli.regression.solvers.paths import Step, support_of
+from penalize_cli.solvers.least_squares import GrowingFit, Triangle
 from penalize_cli.solvers.matrix import Matrix, inverse_root
 from penalize_cli.solvers.newton import Newton
 from penalize_cli.terms.coding import ModelMatrix
 
 HEADROOM = np.log(2)  # a rate is extrapolated to twice the largest that was fitted, and no further
+MOST_COEFFICIENTS = 2000  # where each of some 50 fits factorises a matrix of this size several times
 
 
 def with_headroom(function: Function, newton: Newton, coefficients: Array) -> Function:
     """A fit's function, capped under a log link: there one far-out x would predict an absurd count."""
-    low, high = newton.response.likelihood.support
-    if np.isfinite(low) and np.isinf(high):
+    if newton.loss.support == (0, np.inf):
         return Capped(function, float(newton.matrix.times(coefficients).max() + HEADROOM))
     return function
 
 
 class LinearFits:
-    """Column 0 is the intercept. With a `rotation`, the others are its rows' combinations of the coded columns."""
+    """By Newton's method. Its column 0 is the intercept, and the others are the coded columns.
 
-    def __init__(self, matrix: ModelMatrix, rotation: Array | None = None) -> None:
-        self.matrix, self.rotation, self.offset, data = matrix, rotation, 0.0, matrix.data
-        if data.likelihood == "gaussian":
-            triangle, self.offset = Triangle.of(matrix), matrix.centre
-            rows = np.pad(triangle.rows, ((1, 0), (1, 0)))
-            rows[0, 0] = np.sqrt(data.size)  # the intercept is orthogonal to the centred columns
-            self.newton = Newton.of_least_squares(rows, data.size)
-            return
+    With a `rotation`, they are its rows' combinations of those.
+    """
 
+    def __init__(self, matrix: ModelMatrix) -> None:
+        self.matrix = matrix
+        self.data = matrix.data
+        self.rotation: Array | None = None
+        if self.data.loss.width > 1:
+            self._require_few(len(matrix))
+
+    def _require_few(self, columns: int) -> None:
+        most = MOST_COEFFICIENTS // self.data.loss.width
+        if columns > most:
+            raise InputError(
+                f"this family takes {most:,} columns under this {self.data.loss.name} loss, a text predictor's levels "
+                f"included, and there are {columns:,}; name fewer in `x`, or try `family=boosting`"
+            )
+
+    @cached_property
+    def newton(self) -> Newton:
         def build(rows: slice) -> Array:
-            block = matrix.rows(rows).T
-            return np.vstack([np.ones(block.shape[1]), block if rotation is None else rotation @ block])
+            block = self.matrix.rows(rows).T
+            return np.vstack([np.ones(block.shape[1]), block if self.rotation is None else self.rotation @ block])
 
-        self.newton = Newton(
-            Matrix(build, data.n, 1 + len(matrix if rotation is None else rotation)), Response.of(data)
-        )
+        columns = len(self.matrix if self.rotation is None else self.rotation)
+        return Newton(Matrix(build, self.data.n, 1 + columns), Response.of(self.data))
+
+    @cached_property
+    def triangle(self) -> Triangle:
+        return Triangle.of(self.matrix)
+
+    def nested(self, fit: GrowingFit, counts: Sequence[int]) -> Iterable[Step]:
+        """Of the first so many of some independent columns."""
+        supports = (np.array(fit.columns[:count], int) for count in counts)
+        return until_spent(self.refits(track(supports, len(counts), "fits")), np.inf)
+
+    def refits(self, supports: Iterable[Array]) -> Iterator[Step]:
+        """The unpenalized fit of each set of coded columns."""
+        return paths.refits(self.newton, (np.r_[0, support + 1] for support in supports))
+
+    def forward(self) -> Iterator[Step]:
+        return paths.forward_path(self.newton)
+
+    def lasso_supports(self, most: int) -> Iterator[Array]:
+        own = Newton(self.newton.matrix, self.newton.response)  # a solver keeps the information of its latest fit
+        return (support[1:] - 1 for support in paths.lasso_supports(own))
+
+    def ridge(self) -> Iterable[Step]:
+        self._require_few(min(len(self.matrix), self.data.n))
+        if len(self.matrix) > self.data.n:  # the coefficients lie in the span of the rows
+            self.rotation = np.linalg.qr(self.matrix.rows().T).Q.T
+        return paths.shrinkage_path(self.newton, free=1)
+
+    def searched_size(self, size: int) -> int:
+        return min(size, len(self.matrix))
+
+    def searched_dispersion(self, steps: Sequence[Step], is_full: bool) -> float:
+        """Among p idle columns, the best gains about 2 log p in deviance."""
+        return dispersion_along(self.data, steps, is_full, 2 + 2 * np.log(len(self.matrix)) / self.data.loss.rank)
 
     def path(
         self,
         labels: Sequence[str],
         steps: Sequence[Step],
         is_full: bool,
-        price: float = 2,
-        more: Callable[[Step], dict[str, Any]] = lambda step: {},
+        build: Callable[..., ModelPath] = deviance_path,
+        alphas: Sequence[float] = (),
     ) -> ModelPath:
-        """`more` gives a fit's parameters beside its coefficients."""
-
         def parameters(i: int) -> dict[str, Any]:
-            return more(steps[i]) | self.matrix.in_original_units(*self._terms(steps[i]))
+            return ({"alpha": alphas[i]} if alphas else {}) | self._parameters(steps[i])
 
         def doubts_of(i: int) -> Sequence[Doubt]:
             return self._separation(steps[i]) if steps[i].strength else path.doubts_of(i)
 
-        model, variance = cache(lambda i: self._model(steps[i])), lambda i: self._variance(steps[i])
-        path = deviance_path(self.matrix.data, labels, steps, parameters, model, variance, is_full, price)
+        model = cache(lambda i: self._model(steps[i]))
+        variance = (lambda i: self._variance(steps[i])) if self.data.loss.width == 1 else None
+        path = build(self.data, labels, steps, parameters, model, variance, is_full)
         shapes = replace(path.shapes, variables={"p": len(self.matrix)})
         return replace(path, shapes=shapes, doubts=self.matrix.doubts, doubts_of=doubts_of)
 
-    def _terms(self, step: Step) -> tuple[Array, Array, float]:
-        """The coded columns that are in, their coefficients, and the intercept."""
-        beta = step.coefficients[1:] if self.rotation is None else step.coefficients[1:] @ self.rotation
-        return np.flatnonzero(beta), beta[beta != 0], float(step.coefficients[0] + self.offset)
+    def _estimates(self, step: Step) -> tuple[Array, Array]:
+        """The coded columns that are in, and the intercept followed by their coefficients."""
+        beta = self.newton.by_column(step.coefficients)
+        if self.rotation is not None:
+            return np.arange(len(self.matrix)), np.r_[beta[:1], self.rotation.T @ beta[1:]]
+        support = support_of(self.newton, step.coefficients)
+        return support[1:] - 1, beta[support]
+
+    def _parameters(self, step: Step) -> dict[str, Any]:
+        columns, beta = self._estimates(step)
+        if beta.ndim == 1:
+            return self.matrix.in_original_units(columns, beta[1:], beta[0])
+        coefficients = {}
+        for name, contrast in zip(self.data.response.levels[1:], beta.T[1:] - beta.T[0], strict=True):
+            own = self.matrix.in_original_units(columns, contrast[1:], contrast[0])
+            coefficients[f"{name}: intercept"] = own["intercept"]
+            coefficients |= {f"{name}: {column}": value for column, value in own["coefficients"].items()}
+        return {"variables": self.matrix.variables(columns), "coefficients": coefficients}
 
     def _model(self, step: Step) -> Function:
-        columns, beta, intercept = self._terms(step)
-        linear = Linear(self.matrix.coding.only(columns), beta, intercept)
-        return with_headroom(linear, self.newton, step.coefficients)
+        columns, estimates = self._estimates(step)
+        coding = self.matrix.coding.only(columns)
+        return self._limited(stacked(lambda beta: Linear(coding, beta[1:], float(beta[0])), estimates), step)
+
+    def _limited(self, function: Function, step: Step) -> Function:
+        return with_headroom(function, self.newton, step.coefficients)
 
     def _variance(self, step: Step) -> Function:
         """By the inverse information of the columns that are in; under a ridge, the posterior's."""
-        used = np.union1d(0, np.flatnonzero(step.coefficients))
-        gram = self.newton.information(self.newton.at(step.coefficients).mean, 0.1).among(used)
+        used = support_of(self.newton, step.coefficients)
+        gram = self.newton.information(self.newton.at(step.coefficients).mean, paths.TRACE_DRIFT).among(used)
         if len(used) == 1:
             return constant(1 / gram[0, 0])
-        centres, is_ridge = gram[0, 1:] / gram[0, 0], step.square != step.freedom
-        root = inverse_root(gram[1:, 1:] - np.outer(centres, gram[0, 1:]), is_ridge * step.strength)
-        coding = self.matrix.coding.only(used[1:] - 1)
-        if self.rotation is not None:
-            rotation = self.rotation[used[1:] - 1]
-            coding, centres, root = self.matrix.coding, centres @ rotation, rotation.T @ root
+        centres = gram[0, 1:] / gram[0, 0]
+        ridge = 0 if step.square == step.freedom else step.strength
+        root = inverse_root(gram[1:, 1:] - np.outer(centres, gram[0, 1:]), ridge)
+        if self.rotation is None:
+            coding = self.matrix.coding.only(used[1:] - 1)
+        else:
+            coding = self.matrix.coding
+            centres = centres @ self.rotation[used[1:] - 1]
+            root = self.rotation[used[1:] - 1].T @ root
         return Quadratic(replace(coding, means=coding.means + centres * coding.scales), root, 1 / gram[0, 0])
 
     def _separation(self, step: Step) -> list[Doubt]:
-        used = np.union1d(0, np.flatnonzero(step.coefficients))
-        return [note("separation.shrunken")] * self.newton.separates(used, step.coefficients)
+        separated = self.data.loss.ends and self.newton.separates(
+            support_of(self.newton, step.coefficients), step.coefficients
+        )
+        return [note("separation.shrunken")] if separated else []

@@ -13,7 +13,7 @@ from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
 from penalize_cli.models.predictors import Local, Neighbours
-from penalize_cli.regression.families.least_squares import linear_smoothers
+from penalize_cli.regression.families.smoothers import linear_smoothers
 from penalize_cli.regression.solvers.local import LocalSmoother
 from penalize_cli.regression.solvers.nodes import pooled_nodes, standardised_nodes
 from penalize_cli.selection.criteria import gcv

@@ -1,6 +1,6 @@
 """Regression on one x by pieces: `regressogram`, `haar` and `piecewise-polynomial`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,11 +12,9 @@ from penalize_cli.data.text import plural
 from penalize_cli.losses.response import Response
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.path import ModelPath
-from penalize_cli.regression.families.curves import CELLS, through_nodes
-from penalize_cli.regression.families.deviances import curve_path, until_spent
-from penalize_cli.regression.families.least_squares import Functions, projections
-from penalize_cli.regression.families.pooling import DENSE, ESTIMABLE, pooled, successive_fits, variance_at_nodes
-from penalize_cli.regression.solvers.paths import Step
+from penalize_cli.regression.families.deviances import Functions, nested_path
+from penalize_cli.regression.families.pooling import Nodes
+from penalize_cli.regression.solvers.paths import Step, successive_fits
 from penalize_cli.selection.family import Family, FamilyOptions
 from penalize_cli.selection.family_options import BinOptions, PieceOptions
 from penalize_cli.solvers.design import Design
@@ -61,43 +59,43 @@ def _in_order(
 ) -> ModelPath:
     """Empty cells do not count, so more bins need not mean more coefficients: sort by the latter."""
     order = np.argsort([fit.freedom for fit in fits], kind="stable").tolist()
-    labels, fits = [labels[i] for i in order], [fits[i] for i in order]
-    functions = lambda i: parameters[order[i]], lambda i: model(order[i]), lambda i: variance(order[i])
-    complete = fits[-1].freedom == len(design) and not design.pooled
-    if data.likelihood != "gaussian":
-        return curve_path(data, labels, fits, *functions, complete).noting(*design.doubts)
-    dimension, rss = np.array([fit.freedom for fit in fits]), np.array([fit.deviance for fit in fits])
-    return projections(design.n, labels, dimension, rss, *functions, complete).noting(*design.doubts)
+    return nested_path(
+        data,
+        [labels[i] for i in order],
+        [fits[i] for i in order],
+        lambda i: parameters[order[i]],
+        lambda i: model(order[i]),
+        lambda i: variance(order[i]),
+        is_full=fits[order[-1]].freedom == len(design) and not design.pooled,
+    ).noting(*design.doubts)
 
 
 def _piecewise_constant(data: Data, partitions: Sequence[Array], noun: str) -> ModelPath:
-    """The coefficients of a fit are two rows: each cell's level, and its variance."""
-    design, response = (Design.of(data), None) if data.likelihood == "gaussian" else pooled(data)
+    nodes = Nodes.of(data)
+    design = nodes.design
     cells = [_occupied(design, edges) for edges in partitions]
+    finest = np.unique(np.concatenate([starts for starts, _ in cells]))
+    common = nodes.response.pooled(finest)  # so that no partition passes over the rows again
+    fits = nodes.estimable(_cell_means(common.pooled(finest.searchsorted(starts))) for starts, _ in cells)
 
-    def least_squares(starts: Array) -> Step:
-        weights, sums = np.diff(running[:, np.r_[starts, len(design)]])
-        levels, rss = np.array([sums / weights + design.centre, 1 / weights]), total - sums @ (sums / weights)
-        return Step.of_least_squares(levels, rss, design.n, len(starts), len(starts))
+    def steps(i: int, values: Array) -> Pieces:
+        return Pieces(design.origin, design.span, np.r_[cells[i][1], 1], values[:, None])
 
-    def steps(i: int, row: int) -> Pieces:
-        return Pieces(design.origin, design.span, np.r_[cells[i][1], 1], fits[i].coefficients[row][:, None])
+    def model(i: int) -> Pieces:
+        return steps(i, fits[i].coefficients[0] + design.centre)
 
-    if response:
-        fits = until_spent((_cell_means(response.pooled(starts)) for starts, _ in cells), len(design), ESTIMABLE)
-    else:
-        running = np.pad(np.cumsum([design.weight, design.weight * design.y], axis=1), ((0, 0), (1, 0)))
-        total = design.rss(np.zeros(1))
-        fits = [least_squares(starts) for starts, _ in cells]
-    labels, parameters = [plural(len(e), noun) for e in partitions], [{"bins": len(edges)} for edges in partitions]
-    return _in_order(data, design, labels, fits, parameters, lambda i: steps(i, 0), lambda i: steps(i, 1))
+    labels = [plural(len(edges), noun) for edges in partitions]
+    parameters = [{"bins": len(edges)} for edges in partitions]
+    return _in_order(data, design, labels, fits, parameters, model, lambda i: steps(i, fits[i].coefficients[1]))
 
 
 def _cell_means(cells: Response) -> Step:
-    (means, pure), law = cells.cell_means(cells.weights * cells.y, cells.weights), cells.likelihood
-    levels = np.array([law.link(means), 1 / (cells.weights * law.variance(means))])
-    sums = cells.deviance(means), cells.pearson(means), cells.informative(means)
-    return Step(levels, *sums, len(means), len(means), separated=bool(pure.any()))
+    """Its coefficients are two rows: each cell's level, and the variance of that."""
+    means, pure = cells.cell_means(cells.weights * cells.y, cells.weights)
+    levels = np.array([cells.loss.link(means) - cells.offset, 1 / cells.information(means)])
+    count = len(means)
+    dispersion = cells.dispersion(means, count)
+    return Step(levels, cells.deviance(means), dispersion, cells.informative(means), count, count, 0, bool(pure.any()))
 
 
 def regressogram(data: Data, size: int, options: BinOptions) -> ModelPath:
@@ -112,83 +110,92 @@ class _Powers:
     """Powers of the position among each cell's own nodes. A cell has no more coefficients than nodes."""
 
     def __init__(self, design: Design, bins: int, terms: int) -> None:
-        self.design, (self.starts, self.left) = design, _occupied(design, regular_edges(bins))
-        self.sizes = sizes = np.diff(self.starts, append=len(design))
-        self.low, self.high = design.u[self.starts], design.u[self.starts + sizes - 1]
-        local = (design.u - self.low.repeat(sizes)) / np.maximum(self.high - self.low, 1e-300).repeat(sizes)
-        self.values, self.used = np.vander(local, terms, increasing=True), np.arange(terms) < sizes[:, None]
+        self.design = design
+        self.starts, self.left = _occupied(design, regular_edges(bins))
+        self.sizes = np.diff(self.starts, append=len(design))
+        self.low = design.u[self.starts]
+        self.high = design.u[self.starts + self.sizes - 1]
+        widths = np.maximum(self.high - self.low, 1e-300).repeat(self.sizes)
+        self.values = np.vander((design.u - self.low.repeat(self.sizes)) / widths, terms, increasing=True)
+        self.used = np.arange(terms) < self.sizes[:, None]
 
-    def inverse_grams(self) -> Array:
-        weighted, k = self.values.T * self.design.weight, np.arange(self.values.shape[1])
+    def inverse_grams(self, weights: Array) -> Array:
+        """Entry (i, j) of a cell's Gram matrix is Σ w u^(i + j). The powers that it does not use count as zero."""
+        weighted = self.values.T * weights
         sums = np.add.reduceat(np.vstack([weighted, weighted[1:] * self.values[:, -1]]), self.starts, axis=1)
-        return np.linalg.pinv(sums.T[:, k[:, None] + k], 1e-13, hermitian=True)  # entry (i, j) is Σ w u^(i + j)
+        k = np.arange(self.values.shape[1])
+        grams = sums.T[:, k[:, None] + k] * self.used[:, None] * self.used[:, :, None]
+        return np.linalg.pinv(grams, 1e-13, hermitian=True)
 
     def least_squares(self) -> Step:
-        design, count = self.design, int(self.used.sum())
+        design = self.design
         moments = np.add.reduceat(self.values * (design.weight * design.y)[:, None], self.starts)
-        coefficients = np.einsum("kij,kj->ki", self.inverse_grams(), moments)
-        rss = design.rss(np.zeros(1)) - np.vdot(coefficients, moments)
-        return Step.of_least_squares(coefficients, rss, design.n, count, count)
+        table = np.einsum("kij,kj->ki", self.inverse_grams(design.weight), moments)
+        rss = design.rss(np.zeros(1)) - np.vdot(table, moments)
+        return Step.of_least_squares(table[self.used], rss, design.n, int(self.used.sum()))
 
     def matrix(self) -> Matrix:
         from scipy.sparse import csr_array
 
-        used, columns = (table.repeat(self.sizes, axis=0) for table in (self.used, self.spread(None)))
-        return Matrix.of(csr_array((self.values[used], (columns[used].astype(int), np.nonzero(used)[0]))))
+        used = self.used.repeat(self.sizes, axis=0)
+        columns = self.by_cell(np.arange(self.used.sum())).repeat(self.sizes, axis=0)
+        return Matrix.of(csr_array((self.values[used], (columns[used], np.nonzero(used)[0]))))
 
-    def spread(self, coefficients: Array | None) -> Array:
-        """The coefficients of `matrix`, or else their numbers, with a row for each cell."""
-        table = np.zeros(self.used.shape)
-        table[self.used] = np.arange(self.used.sum()) if coefficients is None else coefficients
+    def by_cell(self, coefficients: Array) -> Array:
+        table = np.zeros(self.used.shape, coefficients.dtype)
+        table[self.used] = coefficients
         return table
 
     def curve(self, coefficients: Array) -> Pieces:
-        design, terms = self.design, coefficients.shape[1]
-        pieces = np.zeros((len(coefficients), 3, terms))  # level before a cell's first row, and after its last
-        pieces[:, 1] = coefficients + np.eye(1, terms) * design.centre
-        pieces[:, 0, 0], pieces[:, 2, 0] = pieces[:, 1, 0], pieces[:, 1].sum(axis=1)
+        """It is level before a cell's first row, and after its last."""
+        table = self.by_cell(coefficients)
+        table[:, 0] += self.design.centre
+        pieces = np.zeros((len(table), 3, table.shape[1]))
+        pieces[:, 0, 0] = table[:, 0]
+        pieces[:, 1] = table
+        pieces[:, 2, 0] = table.sum(axis=1)
         breaks = np.r_[np.column_stack([self.left, self.low, self.high]).ravel(), 1]
-        return Pieces(design.origin, design.span, breaks, pieces.reshape(-1, terms))
+        return Pieces(self.design.origin, self.design.span, breaks, pieces.reshape(-1, table.shape[1]))
+
+    def variances(self, coefficients: Array, response: Response) -> Array:
+        predictor = np.sum(self.values * self.by_cell(coefficients).repeat(self.sizes, axis=0), axis=1)
+        inverses = self.inverse_grams(response.information(response.loss.mean(predictor + response.offset)))
+        return np.einsum("ni,nij,nj->n", self.values, inverses.repeat(self.sizes, axis=0), self.values)
 
 
 def piecewise_polynomial(data: Data, size: int, options: PieceOptions) -> ModelPath:
     """A polynomial of `degree` on each cell of a regular partition; a lower one where rows are few."""
-    rows, terms = Design.of(data), options.degree + 1
-    if len(rows) <= terms:
+    degree = 1 if options.degree is None else options.degree
+    rows = Nodes.of(data)
+    if len(rows) <= degree + 1:
         raise InputError(
-            f"x has only {len(rows)} distinct values, and one piece of degree {options.degree} passes through "
+            f"x has only {len(rows)} distinct values, and one piece of degree {degree} passes through "
             "them all; lower `degree` or use `family=polynomial`"
         )
-    bins = bin_counts(max(2, size // terms), options.dyadic, 150 if data.likelihood == "gaussian" else DENSE).tolist()
+    bins = bin_counts(max(2, size // (degree + 1)), options.dyadic, rows.dense).tolist()
     # Rows are pooled only between the edges of all the partitions, so that each piece keeps its own rows.
-    cuts, cells = np.unique(np.r_[np.concatenate([regular_edges(count) for count in bins]), 1]), max(CELLS, 5 * size)
-    cells = cells if len(rows) > EXACT_ROWS or data.likelihood != "gaussian" else len(rows)
-    design, response = (rows.pool(cells, cuts), None) if data.likelihood == "gaussian" else pooled(data, cells, cuts)
+    cuts = np.unique(np.r_[np.concatenate([regular_edges(count) for count in bins]), 1])
+    by_cell = data.loss.is_quadratic  # the fast path solves all the cells at once, and can afford every row
+    nodes = rows if by_cell and len(rows) <= EXACT_ROWS else rows.pooled(size, lambda cells: cuts)
 
     def powers(i: int) -> _Powers:
-        return _Powers(design, bins[i], terms)
+        return _Powers(nodes.design, bins[i], degree + 1)
 
     def model(i: int) -> Pieces:
-        if response:
-            return powers(i).curve(powers(i).spread(fits[i].coefficients))
-        exact = _Powers(rows, bins[i], terms)
-        return exact.curve(exact.least_squares().coefficients)
+        if by_cell:
+            exact = _Powers(rows.design, bins[i], degree + 1)
+            return exact.curve(exact.least_squares().coefficients)
+        return powers(i).curve(fits[i].coefficients)
 
     def variance(i: int) -> Pieces:
-        basis = powers(i)
-        if response:
-            return through_nodes(design, variance_at_nodes(response, basis.matrix(), fits[i]))
-        inverses = basis.inverse_grams().repeat(basis.sizes, axis=0)
-        return through_nodes(design, np.einsum("ni,nij,nj->n", basis.values, inverses, basis.values))
+        return nodes.through(powers(i).variances(fits[i].coefficients, nodes.response))
 
-    if response:
-        matrices = (powers(i).matrix() for i in track(range(len(bins)), len(bins), "fits"))
-        fits = until_spent(successive_fits(response, matrices), max(size, 2 * terms), ESTIMABLE)
-    else:
-        fits = [powers(i).least_squares() for i in range(len(bins))]
-    labels = [f"{plural(count, 'piece')} of degree {options.degree}" for count in bins]
-    parameters = [{"bins": count, "degree": options.degree} for count in bins]
-    return _in_order(data, design, labels, fits, parameters, model, variance)
+    bases = track(map(powers, range(len(bins))), len(bins), "fits")
+    path: Iterable[Step] = map(_Powers.least_squares, bases)
+    fits = nodes.estimable(path if by_cell else successive_fits(map(_Powers.matrix, bases), nodes.response))
+    labels = [f"{plural(count, 'piece')} of degree {degree}" for count in bins]
+    parameters = [{"bins": count, "degree": degree} for count in bins]
+    return _in_order(data, nodes.design, labels, fits, parameters, model, variance)
 
 
 FAMILIES = {

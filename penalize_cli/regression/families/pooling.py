@@ -1,56 +1,85 @@
-"""One predictor under a likelihood other than least squares: its nodes, and the fits to them."""
+"""One predictor and its response, reduced to a few thousand nodes that any curve fits as it fits the rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly, run_starts
 from penalize_cli.data.dataset import Data
 from penalize_cli.losses.response import Response
+from penalize_cli.models.curves import Pieces
+from penalize_cli.regression.families.deviances import until_spent
 from penalize_cli.regression.solvers.paths import Step
 from penalize_cli.solvers.design import Design
 from penalize_cli.solvers.matrix import Information, Matrix
-from penalize_cli.solvers.newton import Newton
 
-DENSE = 30  # past this size, lists whose every fit starts afresh grow in steps of a tenth
-ESTIMABLE = 0.5  # df/m at which a list of curves ends, as that of least squares does at half the rows
+CELLS = 3000  # five for each function of the longest list that grows by itself
 
 
-def cells_for(size: int) -> int:
-    """Five for each function of a list, across which any of its curves is all but straight."""
-    return 5 * max(size, 150)
+def even_cuts(cells: int) -> Array:
+    return np.linspace(0, 1, cells + 1)
 
 
-def pooled(data: Data, cells: int | None = None, cuts: Array | None = None) -> tuple[Design, Response]:
-    """The distinct x and the response at each. Past 4 × `cells` of them, each cell's rows count at their mean x.
+@dataclass(frozen=True)
+class Nodes:
+    """Positions on the unit interval, and the response at each less `design.centre`."""
 
-    As in `Design.pool`, the cells are cut both at quantiles and at `cuts`, by default evenly.
-    """
-    data = data.sorted()
-    x, rows = data.x[0].values, Response.of(data)
-    origin, span, starts = float(x[0]), float(x[-1] - x[0]), run_starts(x)
-    u, response = (x[starts] - origin) / span, rows.pooled(starts)
-    if is_pooled := cells is not None and len(u) > 4 * cells:
-        cuts = np.linspace(0, 1, cells + 1) if cuts is None else cuts
-        starts = np.union1d(np.searchsorted(u, cuts[:-1]), np.r_[evenly(len(u), cells), 1])
-        u = np.add.reduceat(u * response.weights, starts) / np.add.reduceat(response.weights, starts)
-        u, response = u.clip(0, 1), response.pooled(starts)
-    design = Design(u, response.weights, response.y, response.within, data.size, 0.0, origin, span, is_pooled)
-    return design, response
+    design: Design
+    response: Response
 
+    @classmethod
+    def of(cls, data: Data) -> "Nodes":
+        """One for each distinct x."""
+        if data.loss.is_quadratic:
+            return cls._of_least_squares(data, Design.of(data))
+        data = data.sorted()
+        x = data.x[0].values
+        starts = run_starts(x)
+        response = Response.of(data).pooled(starts)
+        span = float(x[-1] - x[0])
+        u = (x[starts] - x[0]) / span
+        return cls(Design(u, response.weights, response.y, response.within, data.size, 0, float(x[0]), span), response)
 
-def successive_fits(response: Response, matrices: Iterable[Matrix]) -> Iterator[Step]:
-    """The maximum-likelihood fit of each matrix, started from the curve before."""
-    mean = np.full(len(response.y), response.mean)
-    for matrix in matrices:
-        newton = Newton(matrix, response)
-        fit = newton.maximum_likelihood(np.arange(matrix.columns), newton.nearest(mean))
-        mean = fit.mean
-        yield Step.of(newton, fit, matrix.columns)
+    @classmethod
+    def _of_least_squares(cls, data: Data | Response, design: Design) -> "Nodes":
+        counts = np.full(len(design), design.n / len(design))
+        return cls(design, Response(data.loss, design.y, design.weight, counts, within=design.within))
 
+    def pooled(self, size: int, cuts: Callable[[int], Array] = even_cuts) -> "Nodes":
+        """In five cells or more for each of `size` functions, across which any of their curves is all but straight.
 
-def variance_at_nodes(response: Response, matrix: Matrix, step: Step, strengths: Array | float = 0.0) -> Array:
-    """Of a fit, on the scale of the link and for each unit of dispersion."""
-    mean = response.likelihood.mean(matrix.times(step.coefficients[: matrix.columns]))
-    information = Information(matrix, response.weights * response.likelihood.variance(mean))
-    return information.variances(np.arange(matrix.columns), strengths)
+        They are cut both at quantiles and at `cuts` of their count. Least squares keeps each cell's slope too.
+        """
+        design = self.design
+        if self.response.loss.is_quadratic:
+            cells = max(CELLS, 5 * size)
+            return self._of_least_squares(self.response, design.pool(cells, cuts(cells)))
+        cells = 5 * max(size, 150)
+        if len(design) <= 4 * cells:
+            return self
+        starts = np.union1d(np.searchsorted(design.u, cuts(cells)[:-1]), np.r_[evenly(len(design), cells), 1])
+        response = self.response.pooled(starts)
+        u = np.add.reduceat(design.u * design.weight, starts) / response.weights
+        return Nodes(replace(design, u=u.clip(0, 1), weight=response.weights, y=response.y, pooled=True), response)
+
+    def __len__(self) -> int:
+        return len(self.design)
+
+    @property
+    def dense(self) -> int:
+        """Past this size, lists whose every fit starts afresh grow in steps of a tenth."""
+        return 150 if self.response.loss.is_quadratic else 30
+
+    def estimable(self, steps: Iterable[Step]) -> list[Step]:
+        """Least squares has a slope up to interpolation. Other fits end once they use half their informative rows."""
+        return list(steps) if self.response.loss.is_quadratic else until_spent(steps, np.inf, 0.5)
+
+    def through(self, values: Array) -> Pieces:
+        return Pieces.through(self.design.origin, self.design.span, self.design.u, values)
+
+    def variance(self, matrix: Matrix, coefficients: Array, strengths: Array | float = 0.0) -> Pieces:
+        """Of a fit, on the scale of the link and for each unit of dispersion."""
+        mean = self.response.loss.mean(matrix.times(coefficients) + self.response.offset)
+        information = Information(matrix, self.response.information(mean))
+        return self.through(information.variances(np.arange(matrix.columns), strengths))

@@ -10,12 +10,10 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses.response import Response
-from penalize_cli.models.calibrations import Mallows, Slope
+from penalize_cli.models.calibrations import Mallows
 from penalize_cli.models.path import FROM_RESIDUALS, ModelPath, Shapes
 from penalize_cli.models.predictors import Tree
-from penalize_cli.regression.families.deviances import Dispersion, likelihood_criteria
-from penalize_cli.regression.families.least_squares import projections
-from penalize_cli.regression.solvers.paths import Step
+from penalize_cli.regression.families.deviances import classical_rules
 from penalize_cli.regression.solvers.trees import LEAF_ROWS, Grower, Node, Prunings
 from penalize_cli.selection.family import Family, FamilyOptions
 from penalize_cli.terms.coding import DERIVED, ModelMatrix
@@ -26,24 +24,21 @@ FEWEST_LEAVES = 12  # from which a slope can be read
 
 
 def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
-    matrix, y, n = ModelMatrix(data), data.y[0].values, data.size
-    columns = np.ascontiguousarray(matrix.rows().T)
-    origin, unit = (matrix.centre, y.std()) if data.likelihood == "gaussian" else (0.0, 1.0)
-    response = Response.of(replace(data, y=(data.y[0].holding((y - origin) / unit),)))
-    nodes, law = Grower(list(columns), response).grow(2 * size), response.likelihood
-    if len(nodes) == 1 and not (law.is_bounded and y.min() == y.max()):
+    n = data.size
+    loss = data.loss
+    matrix = ModelMatrix(data)
+    origin = matrix.centre if loss.is_quadratic else 0.0  # sums about it keep the digits of small steps
+    response = Response.of(replace(data, y=(data.response.holding(data.response.values - origin),)))
+    nodes = Grower(list(np.ascontiguousarray(matrix.rows().T)), response).grow(2 * size)
+    if len(nodes) == 1 and np.ptp(response.y):
         raise InputError(f"no split leaves {LEAF_ROWS} rows on each side; a tree needs more rows")
-    weights, totals, scatters = np.array([(node.weight, node.total, node.scatter) for node in nodes]).T
+    weights, totals, deviances = np.array([(node.weight, node.total, node.deviance) for node in nodes]).T
     means, pure = response.cell_means(totals, weights)
+    softening = weights * loss.deviance(np.clip(totals / weights, *loss.support), means)
     # The last splits of a tree are those left over, and gain less than the shape supposes.
     grown = (len(nodes) + 1) // 2
-    most = min(size, max(grown // 2, min(grown, FEWEST_LEAVES)))
-    if law.is_bounded:
-        prunings = Prunings(nodes, -2 * weights * law.log_likelihood(totals / weights, means), most)
-        deviance = np.maximum(2 * response.best_log_likelihood + prunings.errors, 0)
-    else:
-        prunings = Prunings(nodes, scatters, most)
-        deviance = unit**2 * prunings.errors
+    prunings = Prunings(nodes, deviances + softening, min(size, max(grown // 2, min(grown, FEWEST_LEAVES))))
+    deviance = np.maximum(prunings.errors, 0)
 
     def pruned(i: int, values: Array) -> Tree:
         kept = prunings.kept(i + 1)
@@ -56,38 +51,45 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         return Tree(matrix.coding, feature, threshold, left, right, values[list(kept)])
 
     def model(i: int) -> Tree:
-        return pruned(i, origin + unit * law.link(means))
+        return pruned(i, origin + loss.link(means))
 
     def parameters(i: int) -> dict[str, Any]:
         used = np.array([nodes[k].column for k, split in prunings.kept(i + 1).items() if split], int)
         fields = {"leaves": i + 1, "variables": matrix.variables(used)}
         fields["leaf_table"] = [
-            {"where": where, "rows": round(nodes[k].count), "fitted": origin + unit * means[k]}
+            {"where": where, "rows": round(nodes[k].count), "fitted": origin + means[k]}
             for k, where in _leaves(nodes, prunings.kept(i + 1), matrix).items()
         ]
-        return fields | {"dispersion": dispersion(i)} if law.is_bounded else fields
+        return fields if loss.is_quadratic else fields | {"dispersion": dispersion(i)}
 
     def dispersion(i: int) -> float:
         """The slope is no estimate of it here, since it also pays for the search."""
-        mean = law.mean(model(i)(data.matrix))
-        return Dispersion(data).at(Step(means, 0.0, response.pearson(mean), response.informative(mean), i + 1, i + 1))
+        return response.dispersion(loss.mean(model(i)(data.matrix)), i + 1)
 
     def doubts_of(i: int) -> list[Doubt]:
         count = sum(pure[k] and not split for k, split in prunings.kept(i + 1).items())
-        return [note("separation.cells", count=int(count))] * bool(count)
+        return [note("separation.cells", count=int(count))] if count else []
 
     leaves = np.arange(1, len(deviance) + 1)
-    labels = [f"{count} leaves" if count > 1 else "1 leaf" for count in leaves]
-    variances = 1 / (weights * law.variance(means))
-    path = projections(n, labels, leaves, deviance, parameters, model, lambda i: pruned(i, variances))
-    path = replace(path, shapes=Shapes.of(SHAPE, Shape.parse(SHAPE).evaluate({"D": leaves, "n": n})))
-    path = replace(path, doubts=matrix.doubts, calibration=Slope(), ending="exhausted" if grown < 2 * size else "open")
-    if not law.is_bounded:
-        return replace(path, resolution=FROM_RESIDUALS)
-    path = replace(path, criteria=likelihood_criteria(deviance, leaves, n, 1.0), doubts_of=doubts_of, resolution=None)
-    # Where pure leaves end the list early there is no slope, and a split must gain what it would from true counts.
-    short = len(leaves) < FEWEST_LEAVES
-    return replace(path, calibration=Mallows(1 / n), ending="complete") if short else path
+    last = deviance[-1] / (n - leaves[-1]) if loss.is_quadratic else dispersion(len(leaves) - 1)
+    path = ModelPath(
+        [f"{count} leaves" if count > 1 else "1 leaf" for count in leaves],
+        leaves,
+        deviance / n,
+        Shapes.of(SHAPE, Shape.parse(SHAPE).evaluate({"D": leaves, "n": n})),
+        n,
+        parameters,
+        model,
+        lambda i: pruned(i, 1 / (weights * loss.information(means, means))),
+        criteria=classical_rules(data, deviance, leaves, last),
+        ending="exhausted" if grown < 2 * size else "open",
+        resolution=FROM_RESIDUALS if loss.is_quadratic else None,
+        doubts=matrix.doubts,
+        doubts_of=doubts_of,
+    )
+    if loss.ends and len(leaves) < FEWEST_LEAVES:  # pure leaves have ended the list before it has a slope
+        return replace(path, calibration=Mallows(last / n), ending="complete")
+    return path
 
 
 def _leaves(nodes: list[Node], kept: dict[int, bool], matrix: ModelMatrix) -> dict[int, str]:

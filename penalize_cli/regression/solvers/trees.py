@@ -8,6 +8,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.losses.response import Response
+from penalize_cli.regression.solvers.paths import first_best
 
 BINS = 2048  # a column with more distinct values is searched between bins first, then exactly around the best edge
 LEAF_ROWS = 5
@@ -28,7 +29,7 @@ class Node:
     count: float  # of rows
     weight: float
     total: float  # Σ w y
-    scatter: float = 0.0  # Σ w (y − its mean)², under least squares
+    deviance: float = 0.0  # of its rows about their mean
     column: int = -1
     threshold: float = 0.0
     gain: float = 0.0
@@ -39,11 +40,14 @@ class Grower:
     """Splits depend only on the order of each column's values, so no unit or far-out value can move them."""
 
     def __init__(self, columns: list[Array], response: Response) -> None:
-        self.columns, self.response = columns, response
+        self.columns = columns
+        self.response = response
+        self.loss = response.loss
         self.sums = np.array([response.counts, response.weights, response.weights * response.y])
         self.keys = np.empty((len(response.y), len(columns)), np.int32)  # bins, numbered on from column to column
-        self.rounding = 1e-11 if response.likelihood.is_bounded else 1e-24  # a gain's error, over the node's cost
-        starts, self.binned = [0], []
+        self.spread = float(response.y.std())
+        self.binned = list[bool]()
+        starts = [0]
         for j, values in enumerate(columns):
             distinct = np.unique(values)
             bins = min(len(distinct), BINS)
@@ -54,37 +58,58 @@ class Grower:
         self.owners = np.repeat(np.arange(len(columns)), np.diff(starts))  # the column of each bin
 
     def grow(self, leaves: int) -> list[Node]:
-        nodes, waiting = list[Node](), list[tuple[float, int, Split, Array, Array | None]]()
+        nodes = list[Node]()
+        waiting = list[tuple[float, int, Split, Array | None]]()
+        members = dict[int, Array]()  # the rows of each leaf
 
         def add(rows: Array, histogram: Array) -> int:
+            index = len(nodes)
             sums = histogram[:, : self.owners.searchsorted(1)].sum(axis=1)
-            nodes.append(node := Node(*sums))
-            if not self.response.likelihood.is_bounded:
-                node.scatter = self.sums[1].take(rows) @ (self.response.y.take(rows) - node.total / node.weight) ** 2
-            split = self._best(histogram, self.owners, sums)
-            if split and split.gain > self.rounding * (abs(self._cost(sums[:, None])[0]) + node.weight):
+            nodes.append(Node(*sums))
+            members[index] = rows
+            is_pure = self.response.cell_means(sums[2:], sums[1:2])[1].any()
+            split = None if is_pure else self._best(histogram, self.owners, sums)
+            if split and self._is_real(split):
                 # A histogram spares the larger child its own. Only those smaller than their rows are worth keeping.
                 kept = histogram if histogram.size < len(rows) * len(self.columns) else None
-                heapq.heappush(waiting, (-float(f"{split.gain:.9g}"), len(nodes) - 1, split, rows, kept))
-            return len(nodes) - 1
+                heapq.heappush(waiting, (-float(f"{split.gain:.9g}"), index, split, kept))
+            return index
 
         every = np.arange(len(self.keys))
         add(every, self._histogram(every))
         while waiting and len(nodes) < 2 * leaves - 1:
-            _, index, split, rows, whole = heapq.heappop(waiting)
-            node, values = nodes[index], self.columns[split.column].take(rows)
-            node.column, (split, node.threshold) = split.column, self._exact(split, rows, values)
-            node.gain, left = split.gain, values <= node.threshold
+            _, index, split, whole = heapq.heappop(waiting)
+            node = nodes[index]
+            rows = members.pop(index)
+            values = self.columns[split.column].take(rows)
+            node.column = split.column
+            split, node.threshold = self._exact(split, rows, values)
+            node.gain = split.gain
+            left = values <= node.threshold
             sides = rows.compress(left), rows.compress(~left)
             small = int(len(sides[1]) < len(sides[0]))
             histograms = [self._histogram(sides[small])]
             histograms.insert(1 - small, self._histogram(sides[1 - small]) if whole is None else whole - histograms[0])
             node.children = list(map(add, sides, histograms))
+        for index, node in reversed(list(enumerate(nodes))):
+            children = sum(nodes[child].deviance for child in node.children)
+            node.deviance = node.gain + children if node.children else self._deviance(members[index])
         return nodes
+
+    def _deviance(self, rows: Array) -> float:
+        y = self.response.y.take(rows)
+        weights = self.response.weights.take(rows)
+        return float(weights @ self.loss.deviance(y, self.loss.constant(y, weights))) if np.ptp(y) else 0.0
+
+    def _is_real(self, split: Split) -> bool:
+        """Whether the two sides differ by more than rounding error."""
+        left, right = split.sides[2] / split.sides[1]
+        return bool(split.gain > 0 and abs(left - right) > 1e-12 * (abs(left) + self.spread))
 
     def _histogram(self, rows: Array) -> Array:
         """The count, Σ w and Σ w y of the rows in each bin."""
-        width, histogram = self.keys.shape[1], np.zeros((3, len(self.owners)))
+        width = self.keys.shape[1]
+        histogram = np.zeros((3, len(self.owners)))
         for part in blocks(len(rows), width, 1 << 17):
             keys = self.keys.take(rows[part], axis=0).astype(np.intp).ravel()
             for total, values in zip(histogram, self.sums, strict=True):
@@ -93,27 +118,25 @@ class Grower:
 
     def _best(self, histogram: Array, owners: Array, whole: Array) -> Split | None:
         """The best edge between two occupied bins of one column. The bins of each column sum to `whole`."""
-        keys, whole = np.flatnonzero(histogram[0] > 0), whole[:, None]
+        keys = np.flatnonzero(histogram[0] > 0)
+        whole = whole[:, None]
         left = histogram.take(keys, axis=1).cumsum(axis=1) - owners.take(keys) * whole
         allowed = np.flatnonzero((left[0] > LEAF_ROWS - 0.5) & (left[0] < whole[0] - LEAF_ROWS + 0.5))
         if not len(allowed):
             return None
-        gains = self._gains(left := left.take(allowed, axis=1), whole)
-        best = int(np.argmax(gains >= gains.max() * (1 - 1e-9)))  # of equal splits, the first
+        left = left.take(allowed, axis=1)
+        gains = self._gains(left, whole)
+        best = first_best(gains)
         below, above = keys[allowed[best] : allowed[best] + 2].tolist()
         sides = np.column_stack([left[:, best], whole[:, 0] - left[:, best]])
         return Split(float(gains[best]), int(owners[below]), below, above, sides)
 
     def _gains(self, left: Array, whole: Array) -> Array:
-        if self.response.likelihood.is_bounded:
-            return self._cost(whole) - self._cost(left) - self._cost(whole - left)
-        # A difference of squares would lose the small steps beside a huge one.
-        excess = left[2] - left[1] * (whole[2] / whole[1])
-        return excess**2 * whole[1] / np.maximum(left[1] * (whole[1] - left[1]), 1e-12 * whole[1] ** 2)
-
-    def _cost(self, sums: Array) -> Array:
-        likelihood, weight = self.response.likelihood, np.maximum(sums[1], 1e-300)
-        return -2 * weight * likelihood.conjugate(np.clip(sums[2] / weight, *likelihood.support))
+        """The deviance of the two sides' means about the whole's. Unlike a difference of costs, it loses no digits."""
+        sides = np.array([left, whole - left])
+        weights = np.maximum(sides[:, 1], 1e-12 * whole[1])
+        means = np.clip(sides[:, 2] / weights, *self.loss.support)
+        return np.sum(weights * self.loss.deviance(means, whole[2] / whole[1]), axis=0)
 
     def _exact(self, split: Split, rows: Array, values: Array) -> tuple[Split, float]:
         """The best cut within the two bins that meet at a split, and its threshold."""
@@ -122,12 +145,13 @@ class Grower:
         distinct, ranks = np.unique(values[near], return_inverse=True)
         if not self.binned[split.column]:
             return split, float(distinct.mean())
-        sums, is_left = self.sums.take(rows[near], axis=1), keys[near] == split.below
+        sums = self.sums.take(rows[near], axis=1)
+        is_left = keys[near] == split.below
         histogram = np.array([np.bincount(ranks, values) for values in sums])
         histogram[:, [0, -1]] += split.sides - sums @ np.column_stack([is_left, ~is_left])  # the rows of other bins
         cut = self._best(histogram, np.zeros(len(distinct), int), split.sides.sum(axis=1))
         assert cut is not None  # the edge between the bins is among the cuts
-        low, high = distinct[cut.below], distinct[cut.above]
+        low, high = distinct[[cut.below, cut.above]]
         return cut, float(min((low + high) / 2, np.nextafter(high, low)))
 
 
@@ -135,7 +159,9 @@ class Prunings:
     """The pruning of least error with 1, 2, … leaves. CART's weakest-link sequence is their lower convex hull."""
 
     def __init__(self, nodes: list[Node], errors: Array, most: int) -> None:
-        self.nodes, self._to_left, least = nodes, dict[int, Array](), dict[int, Array]()
+        self.nodes = nodes
+        self._to_left = dict[int, Array]()
+        least = dict[int, Array]()
         for index in range(len(nodes) - 1, -1, -1):
             least[index] = errors[index : index + 1]
             if nodes[index].children:
@@ -149,10 +175,12 @@ class Prunings:
 
     def kept(self, leaves: int) -> dict[int, bool]:
         """The nodes of the pruning with this many leaves, parents first, and whether each is split."""
-        budgets, kept = [(0, leaves)], {}
+        budgets = [(0, leaves)]
+        kept = {}
         for index, budget in budgets:
             kept[index] = budget > 1
             if budget > 1:
-                left, (first, second) = int(self._to_left[index][budget - 1]), self.nodes[index].children
+                left = int(self._to_left[index][budget - 1])
+                first, second = self.nodes[index].children
                 budgets += [(first, left), (second, budget - left)]
         return kept
