@@ -14,10 +14,12 @@ MOST_NAMED = 12  # clusters in a legend, or columns on an axis
 
 
 def mixture_estimate(data: Data, mixture: Mixture) -> Estimate:
-    predicted, names = mixture.columns(data.matrix), [column.name for column in data.x]
+    predicted = mixture.columns(data.matrix)
+    names = [column.name for column in data.x]
     columns = [Column("row", data.rows), *(Column(*item) for item in predicted.items() if item[0] != "density")]
     shown = evenly(data.n, MOST_DRAWN)
-    x, labels = data.take(shown).matrix, predicted["label"][shown]
+    x = data.take(shown).matrix
+    labels = predicted["label"][shown]
 
     def series(k: int, a: Array, b: Array) -> Series:
         name = f"{k + 1} ({mixture.weights[k]:.0%})" if k < MOST_NAMED else ""
@@ -28,14 +30,14 @@ def mixture_estimate(data: Data, mixture: Mixture) -> Estimate:
 
     if len(names) <= 2:
         return Estimate(columns, scatter(np.column_stack([x, labels])[:, :2], *names, "label"))
-    centre, scale = x.mean(axis=0), np.where(np.ptp(x, axis=0), x.std(axis=0), 1)
-    z, means = (x - centre) / scale, (mixture.means - centre) / scale
+    scale = np.where(np.ptp(x, axis=0), x.std(axis=0), 1)
+    z = (x - x.mean(axis=0)) / scale
+    means = (mixture.means - x.mean(axis=0)) / scale
     loadings = np.linalg.eigh(z.T @ z)[1][:, :-3:-1]
     leading = (listing([names[j] for j in np.argsort(-np.abs(axis))[:2]]) for axis in loadings.T)
     plane = scatter(z @ loadings, *(f"PC {i}, led by {text}" for i, text in enumerate(leading, 1)))
     telling = np.sort(np.argsort(-mixture.weights @ means**2)[:MOST_NAMED])
     profiles = [series(k, mean[telling], np.arange(len(telling))) for k, mean in enumerate(means)]
-    centres = Chart(
-        "Cluster means", "standard deviations from the mean", "", profiles, categories=[names[j] for j in telling]
-    )
+    told = [names[j] for j in telling]
+    centres = Chart("Cluster means", "standard deviations from the mean", "", profiles, categories=told)
     return Estimate(columns, plane, panels=[centres])

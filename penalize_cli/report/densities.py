@@ -23,14 +23,12 @@ def density_estimate(data: Data, density: Function, n: int) -> Estimate:
     if isinstance(density, Mixture):
         return mixture_estimate(data, density)
     if isinstance(density, Histogram):
-        (x,), edges, heights = data.x, density.edges, density.heights
+        (x,) = data.x
+        edges = density.edges
+        counts = np.rint(density.heights * np.diff(edges) * n).astype(int)
         ends = [Column("left", edges[:-1], x.kind), Column("right", edges[1:], x.kind)]
-        columns = [
-            *ends,
-            Column("count", np.rint(heights * np.diff(edges) * n).astype(int)),
-            Column("density", heights),
-        ]
-        return Estimate(columns, Chart("Histogram", x.name, "density", [Series("bars", edges, heights)]))
+        chart = Chart("Histogram", x.name, "density", [Series("bars", edges, density.heights)])
+        return Estimate([*ends, Column("count", counts), Column("density", density.heights)], chart)
     data = data.take(evenly(data.n, MOST_ROWS))
     if isinstance(density, KernelDensity):
         if not (grid := density.on_grid()):
@@ -45,22 +43,22 @@ def density_estimate(data: Data, density: Function, n: int) -> Estimate:
 
 def _chart(data: Data, density: GridDensity) -> Chart:
     """The first one or two variables, without the far tails."""
-    values, shown, in_view = density.margin(0, 1), [], np.ones(data.n, bool)
+    values = density.margin(0, 1)
+    shown = []
+    in_view = np.ones(data.n, bool)
     for j, (column, axis) in enumerate(zip(data.x[:2], density.axes, strict=False)):
         heights = density.margin(j)
         running = np.r_[0, np.cumsum(np.diff(axis) * (heights[1:] + heights[:-1]))]
         low, high = np.interp([0.02, 0.98], running / running[-1], axis)
-        middle, reach = (low + high) / 2, np.inf if density.support.periodic[j] else 0.8 * (high - low)
+        middle = (low + high) / 2
+        reach = np.inf if density.support.periodic[j] else 0.8 * (high - low)
         inside = np.abs(axis - middle) <= reach
-        values, in_view = values.compress(inside, axis=j), in_view & (np.abs(column.values - middle) <= reach)
+        values = values.compress(inside, axis=j)
+        in_view &= np.abs(column.values - middle) <= reach
         shown.append(column.holding(axis[inside]))
     x, *y = shown
     if not y and (at := x.as_axis()) is not None:
         return Chart("Density", x.name, "density", [Series("line", at, values)])
     rows = Series("points", data.x[0].values[in_view], data.x[1].values[in_view])
-    return Chart(
-        f"Density of {y[0].name} and {x.name}",
-        x.name,
-        y[0].name,
-        [rows, Series("contour", x.values, y[0].values, z=values)],
-    )
+    heights = Series("contour", x.values, y[0].values, z=values)
+    return Chart(f"Density of {y[0].name} and {x.name}", x.name, y[0].name, [rows, heights])

@@ -18,16 +18,16 @@ def density_recipes(fit: DensityFit) -> dict[str, str]:
     if not isinstance(fit.density, KernelDensity) or fit.density.support.bounded.any():
         return {}
     weighted = bool(fit.observations.data.weights or fit.observations.data.counts)
-    return (
-        _one_variable(fit, fit.density.kernel, weighted)
-        if len(fit.covariance) == 1
-        else _several(fit.covariance, weighted)
-    )
+    if len(fit.covariance) > 1:
+        return _several(fit.covariance, weighted)
+    return _one_variable(fit, fit.density.kernel, weighted)
 
 
 def _one_variable(fit: DensityFit, kernel: str, weighted: bool) -> dict[str, str]:
-    h, table, calls = np.sqrt(fit.covariance[0, 0]), fit.observations.table, {}
-    fitted = ".fit(X, sample_weight=w)" * weighted
+    h = np.sqrt(fit.covariance[0, 0])
+    table = fit.observations.table
+    fitted = ".fit(X, sample_weight=w)" if weighted else ""
+    calls = {}
     if kernel == "gaussian":  # scipy multiplies by the sample's standard deviation
         variance = np.cov(table.x[0], aweights=table.mass, ddof=0) / (1 - table.square.sum() / table.mass.sum() ** 2)
         factor = f"{h / np.sqrt(variance):.5g}"
@@ -42,7 +42,9 @@ def _one_variable(fit: DensityFit, kernel: str, weighted: bool) -> dict[str, str
 
 
 def _several(covariance: Array, weighted: bool) -> dict[str, str]:
-    d, root, calls = len(covariance), np.linalg.cholesky(covariance), {}
+    d = len(covariance)
+    root = np.linalg.cholesky(covariance)
+    calls = {}
     if d <= KS_DIMENSIONS:
         more = ", w = w / mean(w)" * weighted + ", eval.points = points" * (d > 3)  # it has no grid past three
         calls["R"] = f"ks::kde(x, H = matrix(c({_numbers(covariance.ravel())}), {d}){more})"

@@ -1,4 +1,4 @@
-"""The JSON record, whose fields are listed in docs/output.md."""
+"""The JSON record, whose fields are listed in docs/fields.toml."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -36,7 +36,7 @@ def _messages(doubts: Iterable[Doubt], spell: Spelling) -> list[dict[str, str]]:
 
 
 def record_of(report: Report, spell: Spelling = str) -> Record:
-    warnings, notes = ([doubt for doubt in report.doubts if doubt.is_warning == kind] for kind in (True, False))
+    warnings = [doubt for doubt in report.doubts if doubt.is_warning]
     columns = plain(report.table)
     table = [dict(zip(columns, row, strict=True), selected=False) for row in zip(*columns.values(), strict=True)]
     table[report.index]["selected"] = True
@@ -53,7 +53,7 @@ def record_of(report: Report, spell: Spelling = str) -> Record:
         "baselines": report.baselines,
         "verdict": "doubtful" if warnings else "ok",
         "warnings": _messages(warnings, spell),
-        "notes": _messages(notes, spell),
+        "notes": _messages((doubt for doubt in report.doubts if not doubt.is_warning), spell),
         **report.extra,
     }
     return plain(fields) | {"table": table}
