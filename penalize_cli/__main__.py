@@ -11,6 +11,7 @@ from penalize_cli.data.stopping import stop_on_signals
 def main() -> None:
     # One BLAS thread: sums are then rounded alike in this process and in any worker.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ["PENALIZE_COMMAND"] = "1"  # no other program shares this process, or its workers
     # Imports make many objects and no garbage. Searching them for it, now or at exit, takes much of a short run.
     gc.set_threshold(200_000)
     # Figures go to files in a style of their own, so settings for a notebook or a screen can only do harm.

@@ -96,7 +96,7 @@ def slope(
     >>> record.model.predict([0, 1]).round(1)
     array([1., 3.])
     """
-    chosen = _options(SlopeOptions, slope, options, map=Workers(jobs).map)
+    chosen = _options(SlopeOptions, slope, options, map=Workers(jobs).map, map_folds=Workers(jobs).map_folds)
     if contrast is not None or complexity is not None or chosen.family == "table":
         data, chosen = _fitted_models(contrast, models, complexity=complexity, pen=pen), replace(chosen, family="table")
     else:

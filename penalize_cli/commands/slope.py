@@ -38,7 +38,8 @@ def command(options: SlopeOptions, named: choose.ModelColumns, larger: Validatio
         shared = replace(shared, roles=replace(shared.roles, all_columns=takes_text))
     runner = Runner("slope", shared, [larger.validate] if larger.validate else [])
     roles = shared.roles
-    options = options if shared.is_batch else replace(options, map=shared.workers.map)  # else the runs are shared out
+    if not shared.is_batch:  # else the runs are shared out
+        options = replace(options, map=shared.workers.map, map_folds=shared.workers.map_folds)
     in_shapes = [name for text in options.shape for name in Shape.parse(text).names]
 
     def load(table: Table) -> Loaded:

@@ -21,6 +21,7 @@ from penalize_cli.noise.model import INDEPENDENT, Noise
 from penalize_cli.noise.variance import neighbour_variance
 from penalize_cli.regression.bands import ROUGHER
 from penalize_cli.regression.cross_validation import cross_validated
+from penalize_cli.regression.held_out import cross_fitted, folds_of, scored
 from penalize_cli.regression.leverage import priced_for_leverage
 from penalize_cli.regression.recipe import regress
 from penalize_cli.selection import verdict
@@ -43,14 +44,28 @@ def select_model(data: Data, options: SlopeOptions) -> Selection:
         raise InputError(f"`max_dim` {options.max_dim:,} is over the limit of {family.limit:,} for {name}")
     data, regression, model = usable(data, family, options), None, None
     if family.is_regression:
-        regression = regress(name, data, partial(fit_family, name, replace(options, map=map)), options)
+        regression = _regression(name, data, options)
         (path, calibration), model = regression.fit.evidence, regression.model
-        path = cross_validated(path, family, regression.fit.rows, options.cv, options)
+        if options.cv:
+            folds = folds_of(regression.fit.rows, regression.noise, options.seed, options.cv)
+            path = cross_validated(path, family, regression.fit.rows, folds, options)
     else:
         path, calibration = calibrated(family, data, options)
         if (function := path.model) and family.kind != "series":
             model = cache(lambda: Model.of(name, path.labels[calibration.index], data, function(calibration.index)))
     return judged(name, data, path, calibration, options, model, regression)
+
+
+def _regression(name: str, data: Data, options: SlopeOptions) -> Regression[Any]:
+    """With its score on held-out rows, if the method holds some out or `cv` asks for it."""
+    here = replace(options, map=map, map_folds=map if options.stability else options.map_folds)
+    regression = regress(name, data, partial(fit_family, name, here), options)
+    fit = regression.fit
+    held = fit.held_out
+    if options.cv and not (held and held.functions):
+        select = partial(fit_family, name, replace(here, map_folds=map), noise=regression.noise)
+        held = cross_fitted(select, fit.rows, regression.noise, options)
+    return scored(regression, held) if held else regression
 
 
 def judged(
@@ -88,17 +103,19 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
     rougher = min(int(np.searchsorted(path.complexity, ROUGHER * path.complexity[i] + 1)), len(path.labels) - 1)
     variables = path.parameters(i).get("variables", ()) if len(rows.x) > 1 else ()
     is_continuous = path.shapes.is_trace or path.complexity[i] % 1 > 0
+    held_out = path.held_out(i) if path.held_out else None
     return Fit(
         (path, calibration),
         rows,
         path.labels[i],
         Choice(float(path.complexity[i]), None if is_continuous else path.labels[i], variables),
-        float(path.complexity[i]),
+        held_out.freedom(path.contrast[i], rows.size) if held_out else float(path.complexity[i]),
         float(path.contrast[i]),
         partial(model, i),
         partial(variance, i),
         lambda: (model(rougher), variance(rougher)),
         refit=lambda some: fit_family(name, options, some, noise).function,
+        held_out=held_out,
     )
 
 
@@ -110,6 +127,9 @@ def calibrated(
     size = largest if options.max_dim else min(family.start, largest)
     whitens = family.whitens and noise.along_x and noise.rho and data.likelihood == "gaussian"
     build = partial(family.build, rho=noise.rho) if whitens else family.build  # type: ignore[call-arg]
+    if family.takes_folds:
+        build = partial(build, folds=folds_of(data, noise, options.seed, options.cv))
+        noise = INDEPENDENT
     while True:
         path = build(data, max(size, 2), options)
         path = priced_for_dependence(path, data) if isinstance(path, SegmentPath) else path

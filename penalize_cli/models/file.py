@@ -27,6 +27,7 @@ from penalize_cli.models import (
     predictors,
     process,
     sums,
+    trees,
     version1,
 )
 from penalize_cli.models.function import Function
@@ -36,7 +37,7 @@ from penalize_cli.terms.term import Term
 
 FORMAT, VERSION = "penalize-model", 2
 MAX_BYTES = 2 << 30
-MODULES = (curves, periodic, predictors, process, sums, densities, kernel_density, mixture)
+MODULES = (curves, periodic, predictors, process, sums, densities, kernel_density, mixture, trees)
 KINDS: dict[str, type] = {kind.kind: kind for module in MODULES for kind in module.KINDS}
 KINDS |= {kind.kind: kind for kind in predictors.TERM_KINDS}
 

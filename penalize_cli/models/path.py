@@ -10,6 +10,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.calibrations import Calibration, Slope, VFold
 from penalize_cli.models.function import Function
+from penalize_cli.models.held_out import HeldOut
 
 FEWEST_MODELS = 10  # to trust a slope: the upper half then holds five, of which a robust line can set one aside
 EXACT = 1e-13  # a share of the variance that rounding error can account for, in a difference of sums of squares
@@ -52,6 +53,7 @@ class ModelPath:
     sweep: Callable[[Array], Array] | None = None  # a fast `values`
     criteria: Mapping[str, Array] = field(default_factory=dict)  # of the classical rules
     calibration: Calibration = field(default_factory=Slope)
+    held_out: Callable[[int], HeldOut] | None = None  # of a candidate, where the list is fitted on folds
     ending: Ending = "open"
     resolution: float | None = None  # the share of the largest contrast that is a perfect fit, if there can be one
     doubts: Sequence[Doubt] = ()

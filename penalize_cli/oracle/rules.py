@@ -7,7 +7,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.folds import FOLDS
+from penalize_cli.data.folds import FOLDS, Folds
 from penalize_cli.methods.slope import select_model
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath
@@ -59,7 +59,9 @@ def list_risks(
     family = FAMILIES[slope.family]
     nodes = population.nodes.matrix
     rows = slope.data.sorted() if slope.data.is_curve else slope.data
-    path = cross_validated(_textbook_list(slope, rows, options), family, rows, FOLDS * ("cv" in rules), options)
+    path = _textbook_list(slope, rows, options)
+    if "cv" in rules:
+        path = cross_validated(path, family, rows, Folds.of(rows, seed=options.seed), options)
     lists = path.lists if isinstance(path, AveragePath) else [path]
     excess = np.concatenate([population.excess(one.values(nodes)) for one in lists])
     listed = frontier_of(path).eligible if path.criteria else np.empty(0, int)

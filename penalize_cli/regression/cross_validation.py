@@ -6,38 +6,37 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.errors import InputError
+from penalize_cli.data.folds import Folds
 from penalize_cli.data.progress import track
 from penalize_cli.losses.response import Response
+from penalize_cli.models.calibrations import VFold
 from penalize_cli.models.path import ModelPath
 from penalize_cli.selection.family import Family, FamilyOptions
 
 
-def cross_validated(
-    path: ModelPath, family: Family, data: Data, folds: int | None, options: FamilyOptions
-) -> ModelPath:
+def cross_validated(path: ModelPath, family: Family, data: Data, folds: Folds, options: FamilyOptions) -> ModelPath:
     """The list with the criterion `cv`: the mean held-out deviance. Every step of the fit is redone in each fold."""
-    if not folds:
-        return path
-    if data.n - -(-data.n // folds) < family.least_rows or folds > data.n:
-        raise InputError(f"{data.n} rows are too few for {folds} folds; change `cv`")
-    response, fold = Response.of(data), np.random.default_rng(options.seed).permutation(data.n) % folds
-    size, total = options.max_dim or max(family.start, int(path.complexity.max())), np.zeros(len(path.labels))
-    for k in track(range(folds), folds, "folds"):
-        seen, held = data.take(np.flatnonzero(fold != k)), np.flatnonzero(fold == k)
-        refitted = family.build(seen, min(size, seen.size // family.rows_each), options)
+    if isinstance(path.calibration, VFold):
+        return replace(path, criteria={"cv": path.calibration.held_out})
+    response = Response.of(data)
+    size = options.max_dim or max(family.start, int(path.complexity.max()))
+    total = np.zeros(len(path.labels))
+    for seen, held in track(folds, len(folds), "folds"):
+        rows = data.take(seen)
+        refitted = family.build(rows, min(size, rows.size // family.rows_each), options)
         total += _matched(path, refitted, _deviances(refitted, data, response, held))
     return replace(path, criteria={**path.criteria, "cv": total / data.size})
 
 
 def _deviances(path: ModelPath, data: Data, response: Response, held: Array) -> Array:
-    total, law = np.zeros(len(path.labels)), response.likelihood
-    for part in blocks(len(held), len(total), 1 << 23):
+    total = np.zeros(len(path.labels))
+    for part in blocks(len(held), len(total) * data.loss.width, 1 << 23):
         rows = held[part]
+        offset = 0 if data.offset is None else data.offset[rows]
+        deviance = data.loss.deviance_of(response.y[rows])
         with np.errstate(all="ignore"):  # a high degree may overflow between rows, and then rightly loses
-            total += (
-                law.deviance(response.y[rows], law.mean(path.values(data.take(rows).matrix))) @ response.weights[rows]
-            )
+            means = data.loss.mean(path.values(data.take(rows).matrix) + offset)
+            total += [deviance(mean) @ response.weights[rows] for mean in means]
     return np.nan_to_num(total, nan=1e300, posinf=1e300)
 
 

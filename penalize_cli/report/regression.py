@@ -26,6 +26,8 @@ def with_regression(report: Report, regression: Regression[Any]) -> Report:
     else:
         fields["noise"] = {"sd": None, "sd_ratio": None}
     fields["noise"] |= {"rho": noise.rho, "outliers": noise.outliers, "far": noise.far, "copies": noise.copies}
+    if regression.held_out:
+        fields["held_out"] = regression.held_out
     if regression.stability:
         fields["stability"] = asdict(regression.stability)
     return replace(

@@ -20,6 +20,7 @@ FILES = {
     "regression.families.shrinkage": ["ridge", "kernel-ridge", "smoothing-spline"],
     "regression.families.neighbours": ["knn", "nadaraya-watson", "local-linear"],
     "regression.families.gaussian_process": ["gaussian-process"],
+    "regression.families.boosting": ["boosting"],
     "changes.changepoints": ["changepoints"],
     "density.mixture": ["mixture"],
 }

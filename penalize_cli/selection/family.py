@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.options import Seeded, option
+from penalize_cli.data.progress import Map
 from penalize_cli.losses import ExponentialFamily, Loss
 from penalize_cli.models.path import ModelPath
 
@@ -17,6 +18,7 @@ class FamilyOptions(Seeded):
     """What every family takes. One with options of its own declares them in a subclass, in options.py."""
 
     max_dim: int | None = option(None, "The largest candidate.", "N", between=(2, 1_000_000))
+    map_folds: Map = map  # runs the fits to folds
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Family:
     any_likelihood: bool = False  # otherwise it is for least squares alone
     any_loss: bool = False  # it also takes those that fit no single mean: several classes, and a quantile
     whitens: bool = False  # its build takes rho, and then allows for dependence along x itself
+    takes_folds: bool = False  # its build takes folds that suit the noise, and then needs no other allowance for it
 
     def takes(self, loss: Loss) -> bool:
         return self.any_loss or loss.is_quadratic or (self.any_likelihood and isinstance(loss, ExponentialFamily))

@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.function import Function
+from penalize_cli.models.held_out import HeldOut
 from penalize_cli.models.model import Model
 from penalize_cli.noise.model import Noise
 
@@ -43,6 +44,7 @@ class Fit(Generic[Evidence]):
     variance: Callable[[], Function | None]  # of the function over σ², where the method knows it
     rougher: Callable[[], tuple[Function, Function | None]]  # the same two for a larger candidate, which shows the bias
     refit: Callable[[Data], Function] | None = None  # the whole selection again, on some of the rows
+    held_out: HeldOut | None = None  # of `rows`, where the method holds them out itself or `cv` asks
 
     @cached_property
     def function(self) -> Function:
@@ -68,3 +70,4 @@ class Regression(Generic[Evidence]):
     model: Callable[[], Model]
     interval: float | None = None
     stability: Stability | None = None
+    held_out: Mapping[str, float | str] | None = None  # the scores of `fit.held_out`, on `data`

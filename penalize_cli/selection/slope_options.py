@@ -27,7 +27,7 @@ class ResponseOptions(Options):
         None, "tweedie: of the mean in the variance; 1.5.", "P", between=(1.01, 1.99), panel=PANEL
     )
     missing: str = option("fill", "Rows with a missing predictor.", "M", choices=("fill", "drop"), panel=PANEL)
-    cv: int | None = option(None, "Show what K-fold cross-validation would select.", "K", between=(2, 100), panel=PANEL)
+    cv: int | None = option(None, "Score on K folds, and show what they select.", "K", between=(2, 100), panel=PANEL)
 
 
 @dataclass(frozen=True)

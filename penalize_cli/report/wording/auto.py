@@ -2,6 +2,10 @@
 
 SENTENCES = {
     "read-as-text": "A predictor was read as text, and may tell less than it could. {reason}.",
+    "no-gain": "On held-out rows the fit does no better than a constant, within chance.",
+    "no-gain.worse": (
+        "On held-out rows the fit has {ratio:.3g} times the loss of a constant. Try another `family`, or fewer in `x`."
+    ),
     "family-skipped": (
         "Skipped {families:list}: too slow for {rows:,} rows of {columns:,} columns. "
         "Name fewer in `x`, or run one as `family`."

@@ -1,0 +1,73 @@
+"""The one general check: how a whole selection, done again without them, predicts the rows of each fold."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from penalize_cli.data.arrays import Indices
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.data.errors import InputError
+from penalize_cli.data.folds import FOLDS, Folds
+from penalize_cli.data.progress import track
+from penalize_cli.models.function import Function, at_rows
+from penalize_cli.models.held_out import HeldOut
+from penalize_cli.noise.model import Noise
+from penalize_cli.selection.regression import Fit, Regression
+from penalize_cli.selection.slope_options import SlopeOptions
+
+ENOUGH_ROWS = 20_000  # held out: they tell a squared error to about 1%, and further folds would only take time
+FEWEST_ROWS = 8  # to fit
+BY_CHANCE = 2  # standard errors
+
+
+def folds_of(rows: Data, noise: Noise, seed: int, count: int | None = None) -> Folds:
+    """A long table has more folds, so that the few which are fitted see more of its rows."""
+    if count and (count > rows.n or rows.n * (1 - 1 / count) < FEWEST_ROWS):
+        raise InputError(f"{rows.n} rows are too few for {count} folds; change `cv`")
+    return Folds.of(rows, count or max(FOLDS, rows.n // ENOUGH_ROWS), seed, noise.rho, noise.along_x)
+
+
+def splits_of(folds: Folds) -> list[tuple[Indices, Indices]]:
+    """The rows to fit and to hold out, for as many folds as hold out enough."""
+    return list(islice(folds, int(np.ceil(len(folds) * ENOUGH_ROWS / len(folds.units)))))
+
+
+def cross_fitted(select: Callable[[Data], Fit[Any]], rows: Data, noise: Noise, options: SlopeOptions) -> HeldOut:
+    folds = folds_of(rows, noise, options.seed, options.cv)
+    splits = list(folds)
+    functions = options.map_folds(partial(_function, select), (rows.take(seen) for seen, _ in splits))
+    return HeldOut.of(folds.by, rows, [held for _, held in splits], list(track(functions, len(splits), "folds")))
+
+
+def _function(select: Callable[[Data], Fit[Any]], rows: Data) -> Function:
+    return select(rows).function
+
+
+def scored(regression: Regression[Any], held: HeldOut) -> Regression[Any]:
+    """On the rows as they were given. New rows will hold outliers too, which the final fit did not see either."""
+    data = regression.data
+    aside = np.flatnonzero(np.isin(data.rows, np.r_[regression.noise.outliers, regression.noise.far]))
+    aside = aside[:: round(regression.fit.rows.n / held.rows.n)]
+    known, places = held.places_of(data, bool(regression.noise.copies))
+    held = held.take(places)
+    predictor = held.predictor
+    if len(aside):
+        predictor = np.concatenate([predictor, at_rows(regression.fit.function, data.take(aside))])
+    everything = HeldOut(held.by, data.take(np.r_[known, aside]), predictor, np.r_[held.fold, 0 * aside])
+    return replace(regression, held_out=everything.scores(), doubts=[*regression.doubts, *_doubts(everything)])
+
+
+def _doubts(held: HeldOut) -> list[Doubt]:
+    """A fit that loses to a constant is wrong, whatever the cause. One that cannot be told from it has found little."""
+    errors, constants, shares = held.errors()
+    gain = shares @ (constants - errors)
+    chance = BY_CHANCE * np.linalg.norm(shares * (constants - errors - gain))
+    baseline = shares @ constants
+    if gain < -min(chance + 0.1 * baseline, baseline):
+        return [warning("no-gain.worse", ratio=1 - gain / baseline)]
+    return [note("no-gain")] if gain <= chance else []

@@ -1,0 +1,49 @@
+"""The columns on which boosted trees split."""
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.terms.calendar import Cycle
+from penalize_cli.terms.coding import DERIVED, NUMERIC, Coding
+from penalize_cli.terms.factor import Factor
+from penalize_cli.terms.level_means import level_means
+from penalize_cli.terms.term import Effect
+
+COMMON = 0.02  # of the rows: a level with so many gets an indicator
+FEW_LEVELS = 5  # which two splits on indicators can order as well as their means would
+
+
+def tree_columns(data: Data) -> tuple[Coding, Array]:
+    """Numbers as they are; a date with its calendar; text as its common levels, and the mean of y at each level.
+
+    Returns the coding of new rows, and the columns of these, in which no mean holds the row's own response.
+    """
+    owners, levels, columns, effects = list[int](), list[int](), list[Array](), list[Effect]()
+
+    def add(owner: int, level: int, values: Array) -> None:
+        owners.append(owner)
+        levels.append(level)
+        columns.append(values)
+
+    def add_effect(owner: int, effect: Effect, values: Array) -> None:
+        add(owner, DERIVED - len(effects), values)
+        effects.append(effect)
+
+    for j, column in enumerate(data.x):
+        if column.kind != "text":
+            add(j, NUMERIC, column.values)
+            for cycle in Cycle.each_of(column, ("hour", "weekday", "day", "month")):
+                steps = Effect(Factor(j, cycle.steps, cycle), np.arange(cycle.steps, dtype=float))
+                add_effect(j, steps, np.floor(cycle(column.values)))
+            continue
+        counts = np.bincount(column.values.astype(int))
+        present = np.count_nonzero(counts)
+        common = np.flatnonzero(counts >= min(COMMON * data.n if present > FEW_LEVELS else 1, counts.max()))
+        for level in common[: 1 if present == 2 else int(1 / COMMON)].tolist():
+            add(j, level, column.values == level)
+        for _, effect, held_out in level_means(data, j) if present > FEW_LEVELS else ():
+            add_effect(j, effect, held_out)
+    count = len(owners)
+    coding = Coding(np.array(owners), np.array(levels), np.zeros(count), np.ones(count), tuple(effects))
+    return coding, np.array(columns, float).T
