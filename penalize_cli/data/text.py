@@ -25,6 +25,6 @@ def suggestion(name: str, known: Collection[str]) -> str:
 
 def defused(text: str) -> str:
     """Text that a spreadsheet will not run as a formula, nor a terminal as an escape."""
-    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)
+    text = re.sub(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[+-][\d.]+", text)
     return "'" + text if is_formula else text

@@ -1,17 +1,26 @@
-"""What stands below a table: totals, sources and remarks."""
+"""What stands below a table: totals, sources and remarks. A row is a total by its label, never by its numbers alone."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from itertools import chain, dropwhile, takewhile
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.io.layout import SPACES, Layout, Row, legible, split
-from penalize_cli.io.spelling import MISSING_NUMBER, is_value
-from penalize_cli.io.totals import BRIEF, PLAIN_TOTAL, TOTAL, label_of, leads, sums_up
+from penalize_cli.io.spelling import MISSING, MISSING_NUMBER, is_value
 
 FOOTER_LINES = 30
+_TOTAL = r"((grand|sub|overall)[ -]?)?tota(l[se]?|al|lt)\b"
+TOTAL = re.compile(
+    rf"(?i)[-*=_ ]*({_TOTAL}|summ[ea]|somme|gesamt\w*|insgesamt|razem|celkem|yhteensä|toplam|итого|всего"
+    r"|[合总總][計计]|합계)\W*(\(.*)?"
+)
+SUMMARY = re.compile(  # these are names too, as of "Total Recall", of Max, or of a model called "mean"
+    rf"(?i){_TOTAL}.*|.* total|(((grand|overall|weighted) )?(sum|mean|median|average|avg)( of .*)?|all|overall"
+    r"|st(an)?d(ard)?\.? ?(dev\w*)?|s\.?d|min(imum)?|max(imum)?|n|count|rows|mittelwert|durchschnitt|moyenne)\W*"
+)
 INNER_TOTAL = re.compile(rb'(?i)(?<![^\n\r\t,;|"])(sub-?|grand )?total:?(?![^\n\r\t,;|"])')
 RULE = re.compile(r"[-=_*+]{5,}")
 PROSE = re.compile(
@@ -30,106 +39,120 @@ class Line(NamedTuple):
     start: int  # in its block
     text: str
     row: Row
+    after_gap: bool
 
 
 class Ending(NamedTuple):
     size: int  # in bytes, of what follows the table
-    row: Row  # the table's last
+    skipped: list[str]
+    label: str | None  # of the last row, if it may mark a summary; empty if that row alone has none
 
 
-@dataclass
-class Footer:
-    layout: Layout
-    remark: Callable[[Doubt], None]
-    every_row: bool  # whether a row of empty cells keeps its place
-    earlier: Callable[[], Iterable[bytes]]  # reads the blocks before the last again, which only a label calls for
+def ending_of(block: bytes, layout: Layout, every_row: bool) -> Ending:
+    """Of a file's last block. With `every_row`, a row of empty cells keeps its place."""
+    blank = (layout.delimiter * (len(layout.headers) - 1) or '""').encode()
+    if every_row and block.rstrip(b"\r\n").endswith((b"\n" + blank, b"\r" + blank)):
+        return Ending(len(block) - len(block.rstrip(b"\r\n")), [], None)
+    footer = list[Line]()
+    last = _last_line(block, layout)
+    while last and last.start and len(footer) < FOOTER_LINES:
+        above = block[: last.start]
+        ends_a_cell = last.text.count('"') % 2 and above.count(b'"') % 2
+        if ends_a_cell or not (_is_prose(last, layout, every_row) or _label(last.row)):
+            break
+        footer.insert(0, last)
+        last = _last_line(above, layout)
+    table = block[: footer[0].start] if footer else block
+    while footer and not _starts_footer(footer, table, layout, every_row):
+        last = footer.pop(0)
+    if last is None:
+        return Ending(len(block), [], None)
+    label = _label(last.row)
+    if label is None and any(cell in MISSING for j, cell in enumerate(last.row) if j in layout.labels):
+        label = ""
+    size = len(block) - last.start - len(last.text.encode(errors="surrogateescape"))
+    is_level = label and _is_cell(label, block[: last.start])
+    return Ending(size, [legible(line.text) for line in footer], None if is_level else label)
 
-    def find(self, block: bytes) -> Ending:
-        """Where the totals, remarks and blank lines at the end of the last block start."""
-        blank = (self.layout.delimiter * (len(self.layout.headers) - 1) or '""').encode()
-        if self.every_row and block.rstrip(b"\r\n").endswith((b"\n" + blank, b"\r" + blank)):
-            return Ending(len(block) - len(block.rstrip(b"\r\n")), [])
-        suspects, end = list[Line](), len(block)  # the lines at the end that may be no data
-        while len(suspects) < FOOTER_LINES and (last := self._last_line(block[:end])):
-            end, line, row = last
-            ends_a_cell = line.count('"') % 2 and block.count(b'"', 0, end) % 2
-            unclosed = line.count('"') % 2 and self.layout.is_row(line.split(self.layout.delimiter))
-            if not end or ends_a_cell or unclosed or not (self._is_prose(last, block[:end]) or label_of(row)):
-                break
-            suspects.insert(0, last)
-        table = block[: suspects[0].start] if suspects else block
-        footer = list(takewhile(lambda line: not self._is_level(label_of(line.row), table), reversed(suspects)))[::-1]
-        while footer and not self._starts_footer(footer, block[: footer[0].start]):
-            del footer[0]
-        if skipped := [legible(line.text) for line in footer]:
-            self.remark(note("lines-skipped.below", lines=len(skipped), first=skipped[0]))
-        start, line, row = self._last_line(block[: footer[0].start] if footer else block) or (0, "", [])
-        return Ending(len(block) - start - len(line.encode(errors="surrogateescape")), row)
 
-    def _last_line(self, block: bytes) -> Line | None:
-        """The last that holds a cell."""
-        while filled := len(block.rstrip(b" \t\r\n\x1a,;|")):
-            start = max(block.rfind(b"\n", 0, filled), block.rfind(b"\r", 0, filled)) + 1
-            line = re.split(rb"[\r\n]", block[start:], maxsplit=1)[0].decode(errors="surrogateescape")
-            if any(row := split([line], self.layout.delimiter)[1]) and not line.startswith("```"):
-                return Line(start, line, row)
-            block = block[:start]
-        return None
+def _last_line(block: bytes, layout: Layout) -> Line | None:
+    """The last that holds a cell."""
+    while filled := len(block.rstrip(b" \t\r\n\x1a,;|")):
+        start = max(block.rfind(b"\n", 0, filled), block.rfind(b"\r", 0, filled)) + 1
+        text = re.split(rb"[\r\n]", block[start:], maxsplit=1)[0].decode(errors="surrogateescape")
+        row = split([text], layout.delimiter)[1]
+        block = block[:start]
+        if any(row) and not text.startswith("```"):
+            filled_above = [bool(line.strip(b" \t,;|")) for line in block[-2000:].splitlines()[-3:]]
+            return Line(start, text, row, len(layout.headers) > 1 and filled_above == [True, True, False])
+    return None
 
-    def _follows_gap(self, above: bytes) -> bool:
-        return len(self.layout.headers) > 1 and not b"".join(above[-1000:].splitlines()[-1:]).strip(b" \t,;|")
 
-    def _is_row(self, row: Row) -> bool:
-        """It may lack last cells of text, if it has two numbers or more: "Source: ONS, 2020" has one."""
-        valued = self.layout.valued
-        lacking = len(self.layout.headers) - len(row) if len(valued) > 1 and len(row) > valued[-1] else 0
-        return self.layout.is_row(row + [""] * lacking)
+def _label(row: Row) -> str | None:
+    first = next(filter(None, row), "")
+    return first if SUMMARY.fullmatch(first) else next(filter(TOTAL.fullmatch, row), None)
 
-    def _is_prose(self, line: Line, above: bytes) -> bool:
-        """Whether a line has words where a row has its numbers."""
-        row, width, valued = line.row, len(self.layout.headers), self.layout.valued
-        label = next(filter(None, row))
-        if self.layout.is_comment(line.text.lstrip(" ")) or RULE.fullmatch("".join(row)):
-            return True
-        if not valued or is_value(label) or label in MISSING_NUMBER or not re.search(r"[^\W\d]{2}", label):
-            return False
-        after_gap = self._follows_gap(above)
-        if self.every_row and len(row) == width and row.index(label) not in valued and not after_gap:
-            return False  # a name, whose values are missing
-        if PROSE.match(label) or (self.layout.delimiter == SPACES and len(row) != width and 0 in valued):
-            return not self._is_row(row)
-        alone = sum(map(bool, row)) == 1 and (len(row) < width or " " in label)
-        sentence = label.count(" ") > 1 and (len(row) != width or 0 in valued)  # cut at its commas
-        return (alone or sentence or after_gap) and not any(is_value(row[j]) for j in valued if j < len(row))
 
-    def _starts_footer(self, lines: list[Line], above: bytes) -> bool:
-        """Whether the first of them does, as prose or a total. What may be a name needs a gap, or numbers to match."""
-        row, label = lines[0].row, label_of(lines[0].row)
-        if label is None or self._is_prose(lines[0], above):
-            return True
-        double_spaced = above[-1000:].splitlines()[-3:-2] == [b""]
-        apart = self._follows_gap(above) and not double_spaced
-        if BRIEF.fullmatch(label) and not apart and row.index(label) not in self.layout.valued:
-            following = label_of(lines[1].row) if lines[1:] else None  # Max may be a name, but hardly beside Min
-            return bool(following and not TOTAL.fullmatch(following) and self._sums_up(label, row, above))
-        early = label in list(dropwhile(lambda cell: not cell, row))[:3]
-        if early and (apart or (self.layout.valued and not self._is_row(row))):
-            return True
-        if (PLAIN_TOTAL.fullmatch(label) and leads(label, row, self.layout)) or self._sums_up(label, row, above):
-            return True
-        if PLAIN_TOTAL.fullmatch(label):
-            self.remark(warning("last-row-sum.label", label=legible(label)))
-        else:
-            self.remark(note("inner-totals", label=legible(label)))
+def _is_row(row: Row, layout: Layout) -> bool:
+    """It may lack last cells of text, if it has two numbers or more: "Source: ONS, 2020" has one."""
+    lacks_only_text = len(layout.valued) > 1 and len(row) > layout.valued[-1]
+    return layout.is_row(row + [""] * (len(layout.headers) - len(row)) if lacks_only_text else row)
+
+
+def _is_prose(line: Line, layout: Layout, every_row: bool) -> bool:
+    """Whether a line has words where a row has its numbers."""
+    row = line.row
+    width = len(layout.headers)
+    valued = layout.valued
+    label = next(filter(None, row))
+    if layout.is_comment(line.text.lstrip(" ")) or RULE.fullmatch("".join(row)):
+        return True
+    if not valued or is_value(label) or label in MISSING_NUMBER or not re.search(r"[^\W\d]{2}", label):
         return False
+    if every_row and len(row) == width and row.index(label) not in valued and not line.after_gap:
+        return False  # a name, whose values are missing
+    if PROSE.match(label) or (layout.delimiter == SPACES and len(row) != width and 0 in valued):
+        return not _is_row(row, layout)
+    alone = sum(map(bool, row)) == 1 and (len(row) < width or " " in label)
+    sentence = label.count(" ") > 1 and (len(row) != width or 0 in valued)  # cut at its commas
+    is_quoted_row = line.text.startswith('"') and line.text.count('"') % 2
+    has_value = is_quoted_row or any(is_value(row[j]) for j in valued if j < len(row))
+    return (alone or sentence or line.after_gap) and not has_value
 
-    def _sums_up(self, label: str, row: Row, above: bytes) -> bool:
-        return self._is_row(row) and sums_up(label, row, chain(self.earlier(), [above]), self.layout)
 
-    def _is_level(self, label: str | None, above: bytes) -> bool:
-        """Whether a label is also a cell of the table."""
-        if label is None:
-            return False
-        text = label.encode(errors="surrogateescape")
-        cell = re.compile(rb'(?:^|[\t,;|" \r])%b *(?:$|[\t,;|"\r]| [-\d])' % re.escape(text), re.MULTILINE)
-        return any(text in block and cell.search(block) for block in chain([above], self.earlier()))
+def _starts_footer(lines: list[Line], table: bytes, layout: Layout, every_row: bool) -> bool:
+    """Whether the first of them does. What may be a name must stand apart, or among numbers, or over another."""
+    first = lines[0]
+    label = _label(first.row)
+    if label is None or _is_prose(first, layout, every_row):
+        return True
+    if _is_cell(label, table):
+        return False
+    named = (cell for cell, name in zip(first.row, layout.headers, strict=False) if cell and name)
+    leads = label in (first.row[0], next(named, None))  # further right, `total` may be a level
+    following = _label(lines[1].row) if lines[1:] else None
+    if first.after_gap or (layout.valued and not _is_row(first.row, layout)):
+        return True
+    if TOTAL.fullmatch(label):
+        return leads
+    return bool(following and "total" not in f"{label} {following}".lower())
+
+
+def _is_cell(label: str, lines: bytes) -> bool:
+    text = label.encode(errors="surrogateescape")
+    cell = rb'(?:^|[\t,;|" \r])%b *(?:$|[\t,;|"\r]| [-\d])' % re.escape(text)
+    return text in lines and bool(re.search(cell, lines, re.MULTILINE))
+
+
+def sums_up(columns: Sequence[Array], or_means: bool) -> bool:
+    """Whether in most columns the last number is the sum of those above it, or their mean, but for rounding."""
+    agree = []
+    with np.errstate(all="ignore"):
+        for values in [values for values in columns if np.isfinite(values[-1])][:10]:
+            last = values[-1]
+            if not or_means and np.any(abs(last) <= 2 * abs(values[-100:-1])):  # which settles most files at once
+                agree.append(False)
+            elif len(above := values[:-1][np.isfinite(values[:-1])]) > 2 and np.ptp(above):
+                is_mean = or_means and abs(last - above.mean()) <= 0.05 * above.std()
+                agree.append(is_mean or np.isclose(last, above.sum(), 1e-2 if or_means else 1e-3, 0))
+    return 2 * sum(agree) > len(agree)

@@ -1,4 +1,4 @@
-"""JSON Lines: one object a line. Values go on as text, since a key may hold a number here and a word there."""
+"""JSON objects, one a line or in an array. Values go on as text, since a key may hold numbers and words."""
 
 import json
 from collections.abc import Collection, Iterator, Sequence
@@ -10,7 +10,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import fold
 from penalize_cli.io.arrow import Cells, strings
 from penalize_cli.io.options import ReadOptions
-from penalize_cli.io.source import Source, reading
+from penalize_cli.io.source import LONGEST_LINE, Source, reading
 from penalize_cli.io.text import LineTable
 
 ROWS_SEARCHED = 100  # for nested keys, before one is asked for
@@ -22,15 +22,17 @@ Keys = tuple[str, ...]  # the way to a value, through nested objects
 class JsonTable(LineTable):
     """The columns are the keys of the first block. A nested or later key becomes one when it is asked for."""
 
-    def __init__(self, source: Source, encoding: str, options: ReadOptions) -> None:
-        self.source, self.encoding = source, encoding
+    def __init__(self, source: Source, encoding: str, options: ReadOptions, is_array: bool) -> None:
+        self.source = source
+        self.encoding = encoding
+        self.array = self._array() if is_array else None
         rows = next(self._objects())
         self.keys: list[Keys] = [(key,) for key in dict.fromkeys(chain.from_iterable(rows))]
         if not self.keys:
             raise InputError(f"{source.name} is empty: its objects have no keys")
         super().__init__(source.name, [_text(key) for (key,) in self.keys], options)
         self.nested = {fold(".".join(keys)): keys for row in rows[:ROWS_SEARCHED] for keys in _leaves(row) if keys[1:]}
-        if len(rows) == 1:  # as pandas writes a whole table, unless it is told otherwise
+        if len(rows) == 1 and not is_array:  # as pandas writes a whole table, unless it is told otherwise
             self.advice = "It is one JSON object, and so one row; save it as JSON Lines, with one object for each row"
         elif self.nested:
             self.advice = f'A nested key is named like "{_text(".".join(next(iter(self.nested.values()))))}"'
@@ -52,7 +54,21 @@ class JsonTable(LineTable):
                         break
         return super().find(name)
 
+    def _array(self) -> list[dict[str, Any]]:
+        content = bytearray()
+        for block, _ in self.source.blocks(self.encoding):
+            content += block
+            if len(content) > LONGEST_LINE:
+                raise InputError(f"{self.source.name} is over {LONGEST_LINE >> 20} MB as one array; use JSON Lines")
+        try:
+            return [{**row} for row in json.loads(content)]
+        except (ValueError, TypeError, RecursionError) as error:
+            raise InputError(f"{self.source.name} is not a whole JSON array of objects: {error}") from None
+
     def _objects(self) -> Iterator[list[dict[str, Any]]]:
+        if self.array is not None:
+            yield self.array
+            return
         number = 0
         for block, _ in self.source.blocks(self.encoding):
             rows = []

@@ -5,9 +5,18 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.io.header import Row, first_of_data, header_of, is_units, names_of, reconsidered
+from penalize_cli.io.header import (
+    Row,
+    are_names,
+    first_of_data,
+    header_of,
+    is_no_name,
+    is_units,
+    names_of,
+    with_headings,
+)
 from penalize_cli.io.options import DELIMITER_NAMES, ReadOptions
 from penalize_cli.io.source import LONGEST_LINE
 from penalize_cli.io.spelling import MISSING, MISSING_NUMBER, NUMBER, PLAIN, SPREADSHEET_ERRORS, is_value
@@ -16,7 +25,6 @@ SPACES = " "  # as a delimiter: any run of spaces and tabs
 DELIMITERS = ("\t", ";", ",", "|", SPACES)
 ONE_COLUMN = "\x1f"  # a delimiter that no file holds
 LINES_EXAMINED = 300
-MOST_COMMENTED = 0.2  # of the rows: where more start with `# `, that may be how their labels are spelt
 NO_TABLE = re.compile(r"""\{\s*(["'}]|$)|\[([\[{"]|$)|<\?xml|<!DOCTYPE""")
 ERRORS = [*(re.escape(error[1:]) for error in SPREADSHEET_ERRORS), r'[^\sa-z\d,;|"#]{3,}0?[!?]']  # as #WERT! is too
 HASH = re.compile(f"#(?!{'|'.join(ERRORS)})")
@@ -82,7 +90,7 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     if all(map(is_remark, lines)):
         raise InputError("it is empty" + (f" after `skip_rows={skipped}`" if skipped else ""))
     if NO_TABLE.match(lines[0]):
-        kind = {"[": "a JSON array", "{": "one JSON object", "<": "XML or HTML"}[lines[0][0]]
+        kind = {"[": "a JSON array, but not of objects", "{": "one JSON object", "<": "XML or HTML"}[lines[0][0]]
         raise InputError(f"it looks like {kind}; save it as JSON Lines, with one object a line, or as CSV or Parquet")
     delimiter = DELIMITER_NAMES.get(options.delimiter or "", options.delimiter) or _delimiter(lines)
     numbered = split(lines, delimiter)
@@ -96,27 +104,35 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     hashed = 0 not in valued and sum(row[0].startswith("#") for row in full[1:]) > 0.9 * len(full[1:])
     first = first_of_data([row if hashed or not COMMENT.match("".join(row[:1])) else [] for row in rows], width, valued)
     header = None if options.header is False else header_of(rows, width, valued, first, options)
-    starts, notes = [0, *numbered], list[Doubt]()
-    if options.header is None:
-        header, first, notes = reconsidered(rows, [lines[start] for start in starts[:-1]], width, valued, header, first)
+    starts = [0, *numbered]
+    notes = list[Doubt]()
+    heads_all = header is not None and len(set(rows[header]) - {""}) >= len(valued)
+    if options.header is None and first is not None and not heads_all:
+        below = [row for row in rows[first + 1 :] if len(row) == width][:20]
+        if are_names(rows[first], below, valued, [lines[start] for start in starts[first:-1]]):
+            header = first
     if header == len(rows) - 1 and lines[starts[header]].count('"') % 2 and starts[-1] == len(lines):
         raise InputError(f"line {skipped + starts[header] + 1} opens a quote that is not closed; close or delete it")
     if header is None:
         first = first if first and options.skip_rows is None else rows.index(full[0])
         headers = [f"column {j + 1}" for j in range(width)]
     else:
-        first, headers = header + 1, names_of(rows[header], full)
+        first = header + 1
+        lower = names_of(rows[header], full)
+        headers = with_headings(lower, rows[header - 1]) if header else lower
+        if options.header is None and any(lower[j] and is_no_name(lower[j]) for j in valued):
+            notes.append(note("no-header.possible", row=", ".join(lower[:4])))
+        if headers != lower:
+            notes.append(note("lines-skipped.headings"))
+            header -= 1
     if above := sum(map(any, rows[: first if header is None else header])):
         notes.append(note("lines-skipped.above", lines=above))
-    if header is None and options.header is None and not any(doubt.code == "no-header" for doubt in notes):
+    if header is None and options.header is None:
         notes.append(note("no-header"))
     if header is not None and first < len(rows) and is_units(rows[first]):
         notes.append(note("lines-skipped.units"))
         first += 1
     data = [row for row in rows[first:] if len(row) == width and any(row)]
-    commented = [row[0] for row in data if COMMENT.match(row[0]) and any(is_value(row[j]) for j in valued)]
-    if 0 not in valued and not hashed and len(commented) > max(MOST_COMMENTED * len(data), 2):
-        notes.append(warning("rows-commented", label=legible(commented[0])))
     decimal = options.decimal or _decimal(data, delimiter)
     is_plain = re.compile(PLAIN[decimal] if decimal else r"[+-]?\d+$").match  # 1.234 may be a thousand
     plain = {j for j in range(width) if all(is_plain(row[j]) or row[j] in MISSING_NUMBER for row in data[:50])}

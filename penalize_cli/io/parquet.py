@@ -1,7 +1,9 @@
-"""Parquet files, and folders of them. Only the needed columns are read."""
+"""Parquet files, folders of them, and Feather. Only the needed columns are read."""
 
 import copy
+import io
 import os
+import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -15,7 +17,7 @@ import pyarrow.parquet as pq
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.arrow import Cells, period_of, strings, unwrapped
 from penalize_cli.io.options import ReadOptions
-from penalize_cli.io.source import Source, contents, reading
+from penalize_cli.io.source import Pipe, Source, contents, reading
 from penalize_cli.io.spelling import Spelling
 from penalize_cli.io.table import Table
 
@@ -123,6 +125,18 @@ class ParquetTable(Table):
                 pieces[-1].groups[group] = rows
                 first_row += rows
         return parts
+
+
+def from_feather(source: Source) -> Source:
+    """The same table as Parquet, in a temporary file that has no name."""
+    reader = pa.ipc.open_file(source.seekable(), options=pa.ipc.IpcReadOptions(use_threads=False))
+    fields = (field.with_type(unwrapped(pa.nulls(0, field.type), field).type) for field in reader.schema)
+    schema = pa.schema([field.remove_metadata() for field in fields], reader.schema.metadata)
+    stored = tempfile.TemporaryFile()  # noqa: SIM115
+    with pq.ParquetWriter(stored, schema, compression="none") as writer:
+        for batch in map(reader.get_batch, range(reader.num_record_batches)):
+            writer.write_batch(pa.record_batch(list(map(unwrapped, batch.columns, batch.schema)), schema=schema))
+    return Source(source.name, Pipe(io.BytesIO(), stored))
 
 
 def _opened(source: Source, buffer_size: int = 0) -> pq.ParquetFile:

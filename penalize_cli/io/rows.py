@@ -1,37 +1,35 @@
-"""The rows that pyarrow refuses or would misread: short or long ones, and those with stray quotes."""
+"""The rows that pyarrow refuses or would misread: short or long ones, comments, and cells of several lines."""
 
 import csv
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
-from penalize_cli.io.layout import HASH, SPACES, Layout, Row, is_remark, legible, split
-
-LINES_TRIED = 30  # of those that a quote would swallow
+from penalize_cli.io.layout import SPACES, Layout, Row, is_remark, legible, split
 
 
 @dataclass
 class Rows:
-    """Cuts the lines of one file into rows, block after block."""
+    """Cuts the lines of one file into rows, block after block. Quotes are those of RFC 4180."""
 
     name: str
     layout: Layout
     remark: Callable[[Doubt], None]
     every_row: bool  # whether a row of empty cells keeps its place
     count: int = 0  # the rows so far
-    padded: bool = False
-    unquoted: bool = False
-    dittoed: set[int] = field(default_factory=set)  # the columns in which ditto marks were met
-    hashes: set[bool] = field(default_factory=set)  # whether a line with a # was noted as a comment, and as a row
+    said: set[tuple[str, bool]] = field(default_factory=set)
 
     def cut(self, block: bytes, last: bool) -> tuple[list[Row], bytes]:
         """Rows of the table's width, and the start of one that the next block must end."""
-        raw, rows, i = block.splitlines(keepends=True), list[Row](), 0
+        raw = block.splitlines(keepends=True)
         lines = [*(line.decode(errors="surrogateescape") for line in raw), "\n"]
+        rows = []
+        i = 0
         while i < len(raw):
-            if self._is_comment(lines[i]):
+            if self.layout.is_comment(lines[i]):
+                self._say_once(note("lines-skipped.comment", line=legible(lines[i])))
                 i += 1
                 continue
             row, span = self._quoted(lines, i, last) if '"' in lines[i] else (self._literal(lines[i]), 1)
@@ -45,56 +43,34 @@ class Rows:
             i += span
         return rows, b"".join(raw[i:])
 
-    def _is_comment(self, line: str) -> bool:
-        """The first line with a # is noted, whichever way it is taken."""
-        comment = self.layout.is_comment(line)
-        if comment not in self.hashes and (comment or (HASH.match(line) and not self.layout.hashed)):
-            self.hashes.add(comment)
-            self.remark(note("lines-skipped.comment" if comment else "lines-skipped.hash", line=legible(line)))
-        return comment
+    def _say_once(self, doubt: Doubt) -> None:
+        if (doubt.name, doubt.is_warning) not in self.said:
+            self.said.add((doubt.name, doubt.is_warning))
+            self.remark(doubt)
 
     def _literal(self, line: str) -> Row:
         return line.rstrip("\r\n").split(self.layout.delimiter)
 
-    def _alone(self, line: str) -> Row | None:
-        """The line as a whole row, with its quotes escaped as R does, closed at its end, or taken for ditto marks."""
-        readings = [split([text], self.layout.delimiter)[1] for text in (line.replace('\\"', '""'), line)]
-        return next(filter(self.layout.is_row, [*readings, self._literal(line)]), None)
-
-    def _has_ditto(self, line: str, closing: str) -> bool:
-        """Whether a quote stands alone in a cell, where the one that would close it, or an earlier one, does too."""
-        marks, below = (
-            {j for j, cell in enumerate(row) if cell.strip() == '"' and len(row) > 1}
-            for row in map(self._literal, (line, closing))
-        )
-        self.dittoed |= marks & below
-        return bool(marks & self.dittoed)
-
     def _quoted(self, lines: list[str], i: int, last: bool) -> tuple[Row, int]:
         """The row that starts at a line, and how many lines it takes: none if it runs past the block."""
         rest = map(lines.__getitem__, range(i, len(lines)))
-        reader = csv.reader(rest, delimiter=self.layout.delimiter, skipinitialspace=True)
-        row, span = next(reader), reader.line_num
-        if span == 1 and len(row) == len(self.layout.headers):
-            return row, 1
-        unclosed = i + span == len(lines)
-        swallowed = sum(self._alone(line) is not None for line in lines[i + 1 : i + span][:LINES_TRIED])
-        alone = self._alone(lines[i]) if swallowed or span == 1 or (unclosed and last) else None
-        if span > 1 and self._has_ditto(lines[i], lines[i + span - 1]):
-            alone = self._literal(lines[i])
-        if alone:
-            if not self.unquoted:
-                self.remark(note("ragged-rows.quote", row=self.count + 1))
-            self.unquoted = True
-            return alone, 1
-        if is_remark(lines[i]) and span > 1:
-            return [], 1
-        if swallowed > 1 or (unclosed and last):  # the last line of a true cell may look like a row
+        reader = csv.reader(rest, delimiter=self.layout.delimiter, skipinitialspace=True, strict=True)
+        try:
+            row = next(reader)
+        except csv.Error:
+            if reader.line_num == 1:  # a quote within a cell, as R's write.table escapes it or as it was typed
+                return split([lines[i].replace('\\"', '""')], self.layout.delimiter)[1], 1
+            if i + reader.line_num == len(lines) and not last:
+                return [], 0
             raise InputError(
-                f"{self.name}: row {self.count + 1} opens a quote that is not closed, and would swallow the rows "
-                "below it; close or delete the quote"
-            )
-        return row, 0 if unclosed else span
+                f"{self.name}: row {self.count + 1} opens a quote that is not closed; close or delete the quote"
+            ) from None
+        like_rows = sum(self.layout.is_row(self._literal(line)) for line in lines[i + 1 : i + reader.line_num])
+        if like_rows:
+            is_ditto = '"' in map(str.strip, self._literal(lines[i]))
+            doubt = warning if like_rows > 1 or is_ditto else note
+            self._say_once(doubt("ragged-rows.quote", row=self.count + 1, lines=reader.line_num))
+        return row, reader.line_num
 
     def _fitted(self, row: Row, line: str) -> Row:
         """Without empty cells past the table's width, or with those that it lacks at its end."""
@@ -106,7 +82,6 @@ class Rows:
                 f'{self.name}: row {self.count + 1}, "{line.strip()[:60]}", has {plural(len(row), "cell")} '
                 f"where the others have {width}; mend or delete it, or pass `delimiter` or `skip_rows`"
             )
-        if len(row) < width and not self.padded:
-            self.remark(note("ragged-rows.short", row=self.count + 1))
-            self.padded = True
+        if len(row) < width:
+            self._say_once(note("ragged-rows.short", row=self.count + 1))
         return row[:width] + [""] * (width - len(row))

@@ -1,12 +1,18 @@
 """Bytes from a path or a pipe, with any compression undone."""
 
+import bz2
+import csv
 import glob
+import gzip
 import io
+import lzma
 import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +22,18 @@ import pyarrow as pa
 
 from penalize_cli.data.errors import InputError
 
-COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)", "zstd": rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18"}
+ZIP = b"PK\x03\x04"
 HEAD_BYTES = 1 << 20  # enough to recognise a file by
 BLOCK_BYTES = 1 << 22  # a few of pyarrow's own blocks, so that its threads have work
 TAIL_BYTES = 1 << 14  # the last block has at least these, and so the whole of a footer
 LONGEST_LINE = 1 << 26
+COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18": lambda raw: pa.input_stream(raw, "zstd"),
+}
+DAMAGE = (pa.ArrowException, OSError, EOFError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error, RuntimeError)
 
 
 @contextmanager
@@ -33,7 +46,7 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"{name} is not in the encoding that was tried; {advice}") from None
     except MemoryError:
         raise
-    except (pa.ArrowException, OSError) as error:
+    except DAMAGE as error:
         if isinstance(error, OSError) and error.errno:
             raise InputError(f"cannot read {name}: {os.strerror(error.errno)}; check the path") from None
         cause = str(error).partition("\n")[0][:200]
@@ -129,25 +142,41 @@ class Source:
         self.content.copy.seek(0)
         return self.content.copy
 
-    def _expanding(self, raw: Any) -> pa.NativeFile:
+    def lone_member(self) -> str | None:
+        """The name of the one file in a zip archive, which a workbook never is."""
+        with zipfile.ZipFile(self.seekable()) as archive:
+            names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX/)", name)]
+        return names[0] if len(names) == 1 else None
+
+    def _expanding(self, raw: Any) -> Any:
         start = self.raw().read(10)
-        compression = next((name for name, magic in COMPRESSIONS.items() if re.match(magic, start)), None)
-        return pa.input_stream(raw, compression)
+        if start.startswith(ZIP):
+            archive = zipfile.ZipFile(self.seekable() if isinstance(self.content, Pipe) else raw)
+            return archive.open(self.lone_member() or "")
+        return next((expand(raw) for magic, expand in COMPRESSIONS.items() if re.match(magic, start)), raw)
 
     def head(self) -> bytes:
         """The first lines: a megabyte, or in a very wide table enough for a header and some rows."""
-        stream, head = self._expanding(self.raw()), b""
+        stream = self._expanding(self.raw())
+        head = b""
         while len(more := stream.read(max(HEAD_BYTES, len(head)))) >= HEAD_BYTES:
             head += more
-            if max(head.count(b"\n"), head.count(b"\r")) > 3 or b"\0" in head or len(head) > LONGEST_LINE:
-                end = max(head.rfind(b"\n"), head.rfind(b"\r"))
+            end = max(head.rfind(b"\n"), head.rfind(b"\r"))
+            self._require_short(len(head) - end)
+            if max(head.count(b"\n"), head.count(b"\r")) > 3 or b"\0" in head:
                 return head[: end - end % 4] if b"\0" in head else head[:end]  # whole characters
         return head + more
+
+    def _require_short(self, line: int) -> None:
+        if line > LONGEST_LINE:
+            raise InputError(
+                f"{self.name} has a line over the limit of {LONGEST_LINE >> 20} MB; put a row on each line"
+            )
 
     def blocks(self, encoding: str, size: int = BLOCK_BYTES) -> Iterator[tuple[bytes, bool]]:
         """Whole lines as UTF-8, about `size` bytes at a time, and whether they are the last."""
         raw = self.raw()
-        stream = pa.transcoding_input_stream(self._expanding(raw), encoding, "utf-8")
+        stream = pa.transcoding_input_stream(pa.input_stream(self._expanding(raw), None), encoding, "utf-8")
         rest, held = b"", stream.read(size).removeprefix(b"\xef\xbb\xbf")
         self.expanded, self.done = len(held), 0
         while more := stream.read(size):
@@ -157,6 +186,5 @@ class Source:
                 yield rest + memoryview(held)[:cut], False
                 rest = b""
             rest, held = rest + held[cut:], more
-            if len(rest) > LONGEST_LINE:
-                raise InputError(f"{self.name} has a line of over {LONGEST_LINE >> 20} MB, so it is no table")
+            self._require_short(len(rest))
         yield rest + held, True

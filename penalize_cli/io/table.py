@@ -12,17 +12,17 @@ import numpy as np
 import pyarrow as pa
 
 from penalize_cli.data.columns import Column
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import fold
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import listing, suggestion
 from penalize_cli.io.arrow import Cells
 from penalize_cli.io.cells import interpret
+from penalize_cli.io.footer import sums_up
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.source import reading
 from penalize_cli.io.spelling import Spelling
-from penalize_cli.io.sums import last_rows
 
 ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|__null_dask_index__|\.\.\.1")  # the last is readr's
 MAX_VALUES = 500_000_000  # 4 GB of floats
@@ -61,6 +61,9 @@ class Table(ABC):
         self.advice = ""  # why a column may not be found, as a sentence to end a message
         self.first_row = 0  # of a part, within its table
         self.every_row = False  # whether a row of empty cells keeps its place
+        self.last_label: str | None = None  # one that may mark the last row as a summary; empty if it lacks its own
+        self.has_total: bool | None = None  # whether it is one, once that is settled
+        self.units: dict[int, str] = {}  # those that the file keeps apart from its cells
         self.unread: dict[int, InputError] = {}  # why an optional column was kept as text
 
     @abstractmethod
@@ -115,16 +118,22 @@ class Table(ABC):
             if len(cells) > 100_000:
                 del cells
                 pa.default_memory_pool().release_unused()
+        if self.has_total is None:
+            self.has_total = self._ends_in_total(columns)
+        return {i: column.take(slice(-1)) for i, column in columns.items()} if self.has_total else columns
+
+    def _ends_in_total(self, columns: Columns) -> bool:
+        """The numbers settle a label that may be a name. Without such a label they only raise a doubt."""
         keys = {*self.row_names, *self.index}
         numbers = [column.values for i, column in columns.items() if column.kind == "number" and i not in keys]
-        summaries, doubt = last_rows(numbers, self.lacks_last_label())
-        if doubt:
-            self.remark(doubt)
-        return {i: column.take(slice(-summaries)) for i, column in columns.items()} if summaries else columns
-
-    def lacks_last_label(self) -> bool:
-        """Whether the last row read has a blank where the others have a label."""
-        return False
+        if not sums_up(numbers, or_means=self.last_label is not None):
+            return False
+        if self.last_label is None or not (self.last_label or sums_up(numbers, or_means=False)):
+            self.remark(warning("last-row-sum"))
+            return False
+        self.notes[:] = [doubt for doubt in self.notes if doubt.code != "last-row-sum"]
+        self.remark(note("lines-skipped.sums"))
+        return True
 
     def _gathered(self, positions: Sequence[int], numeric: Collection[int]) -> dict[int, list[pa.Array]]:
         chunks, values = dict[int, list[pa.Array]]((i, []) for i in positions), 0
@@ -165,6 +174,8 @@ class Table(ABC):
             raise
         if spelling.unit:
             self.remark(note("unit-removed", column=column.name, unit=spelling.unit))
+        if position in self.units and column.notation:
+            column = replace(column, notation=replace(column.notation, unit=self.units[position]))
         return column, spelling
 
     def set_aside(self, position: int, error: InputError, optional: Collection[int], rows: int) -> Column:

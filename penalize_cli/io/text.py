@@ -9,22 +9,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv as pcsv
 from charset_normalizer import from_bytes
 
-from penalize_cli.data.doubts import note
+from penalize_cli.data.doubts import note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.io.arrow import Cells, binary, strings
-from penalize_cli.io.footer import Ending, Footer, inner_total
-from penalize_cli.io.layout import HASH, SPACES, Row, recognise
+from penalize_cli.io.arrow import Cells, binary, floats, strings
+from penalize_cli.io.footer import Ending, ending_of, inner_total
+from penalize_cli.io.layout import HASH, SPACES, Row, legible, recognise
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.rows import Rows
 from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Pipe, Source, arrow_reader, reading
-from penalize_cli.io.spelling import MISSING, MISSING_NUMBER
+from penalize_cli.io.spelling import MISSING_NUMBER
 from penalize_cli.io.table import Table
 
-UNICODE = ["utf_8", "utf_16", "utf_32"]  # a table has too little text to tell code pages apart
+UNICODE = ["utf_8", "utf_16", "utf_32"]  # left to choose among code pages, the detector garbled 16 of 22 Western tables
 WIDE = 2000  # pyarrow takes 10 kB for each column of each block, which past this is more than the cells do
 HASHED_LINE = re.compile(HASH.pattern.encode() + rb"(?<![^\n\r]#)")
 BLANK_ROW = re.compile(rb'[\n\r][ \t,;|"`\x1a]+(?:[\n\r]|\Z)')
@@ -82,8 +83,8 @@ class TextTable(LineTable):
         self.ending: Ending | None = None
         self.block_bytes = max(BLOCK_BYTES, 4 * len(text), len(self.names) << 8)
         self.notes += self.layout.notes
-        if any(doubt.name == "no-header.possible" for doubt in self.notes):
-            self.advice = "If those are cells of data, mend them, or pass `header` for names that stand above them"
+        if note("lines-skipped.headings") in self.notes:
+            self.advice = "The names join two rows of header; for the lower one alone, pass `skip_rows`"
         if encoding == "cp1252" and options.encoding is None:
             self.notes.append(note("encoding-assumed"))
             self.advice = "If names look garbled, pass `encoding`, such as cp850, mac_roman or shift_jis"
@@ -99,19 +100,13 @@ class TextTable(LineTable):
                 block = block.removeprefix(b" ").replace(b"\n ", b"\n").replace(b"\r ", b"\r")
             yield block, last
 
-    def _earlier(self) -> Iterator[bytes]:
-        """The blocks before the last, unless they came down a pipe and are gone."""
-        if not isinstance(self.source.content, Pipe) or self.source.content.copying:
-            yield from (block for block, last in self._blocks(replace(self.source)) if not last)
-
     def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
         rows, carried = Rows(self.name, self.layout, self.remark, self.every_row), b""
         numeric = self.layout.plain.intersection(numeric)
         for block, last in self._blocks(self.source):
             block = carried + block
-            if last:  # judged once, since a later reading of a pipe may keep no copy
-                self.ending = self.ending or Footer(self.layout, self.remark, self.every_row, self._earlier).find(block)
-                block = block[: len(block) - self.ending.size]
+            if last:
+                block = block[: len(block) - self._ending(block).size]
             labelled = len(self.layout.valued) < len(self.names) and not self.every_row
             if labelled and (doubt := inner_total(block)):
                 self.remark(doubt)
@@ -124,6 +119,16 @@ class TextTable(LineTable):
                 del cut
             yield cells
 
+    def _ending(self, block: bytes) -> Ending:
+        if self.ending is None:
+            self.ending = ending_of(block, self.layout, self.every_row)
+            self.last_label = self.ending.label
+            if skipped := self.ending.skipped:
+                self.remark(note("lines-skipped.below", lines=len(skipped), first=skipped[0]))
+            if self.last_label and not self.every_row:
+                self.remark(warning("last-row-sum.label", label=legible(self.last_label)))
+        return self.ending
+
     def _transposed(self, rows: list[Row], positions: Sequence[int], numeric: Collection[int]) -> list[Cells]:
         """The numeric columns are cast as one array, since there may be tens of thousands."""
         import pyarrow.compute as pc
@@ -134,7 +139,7 @@ class TextTable(LineTable):
                 missing = set(MISSING_NUMBER)
                 text = "\n".join(["nan" if cell in missing else cell for i in numeric for cell in columns[i]])
                 values = pc.utf8_trim(pc.split_pattern(strings([text]), "\n").flatten(), " \t").cast(pa.float64())
-                if len(values) == n * len(numeric):
+                if len(values) == n * len(numeric) and not np.isinf(floats(values)).any():
                     parsed = {i: values[k * n : (k + 1) * n] for k, i in enumerate(numeric)}
         return [parsed[i] if i in parsed else binary(columns[i]) for i in positions]
 
@@ -154,6 +159,8 @@ class TextTable(LineTable):
                         decimal_point=self.spelling.decimal or ".",
                     ),
                 )
+                if any(np.isinf(floats(cells)).any() for cells in table.columns if cells.type == pa.float64()):
+                    continue  # perhaps no number, but a name such as 1234567e8901
                 if b'"' in block:
                     lines = block.rstrip(b"\r\n")
                     final = lines[max(lines.rfind(b"\n"), lines.rfind(b"\r")) :]
@@ -166,7 +173,3 @@ class TextTable(LineTable):
                     else None
                 )
         return None
-
-    def lacks_last_label(self) -> bool:
-        row = self.ending.row if self.ending else []
-        return any(row[j] in MISSING for j in self.layout.labels if j < len(row))

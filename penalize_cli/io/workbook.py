@@ -8,9 +8,11 @@ import zlib
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
+from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+from penalize_cli.data.columns import FRACTION
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import fold
@@ -24,6 +26,7 @@ from penalize_cli.io.text import TextTable
 # A sheet is held whole, as a rectangle of 32 bytes a cell. A million full rows of 20 columns are within both limits.
 MAX_BYTES = 1 << 30
 MAX_CELLS = 100_000_000
+LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 RESULT = re.compile(rb"</f><v ?/?>([^<]*)")
 
 
@@ -44,12 +47,22 @@ def open_sheet(source: Source, options: ReadOptions) -> Table:
                 sheet, rows = other, cells
             if has_numbers:
                 break
+        percentages = _percentages(content, sheet.name) if sheet and zipfile.is_zipfile(content) else set()
         for (top, j), (bottom, _) in (sheet and sheet.merged_cell_ranges) or ():  # as pandas writes a group's name
             for row in rows[top + 1 : bottom + 1]:
                 row[j : j + 1] = rows[top][j : j + 1]
     except InputError:
         raise
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ValueError, RuntimeError, EOFError) as error:
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        ValueError,
+        LookupError,
+        RuntimeError,
+        EOFError,
+        SyntaxError,
+    ) as error:
         advice = "unpack it, or save it as .xlsx, CSV or Parquet"
         raise InputError(f"{source.name} is a zip archive, or a damaged Excel workbook ({error}); {advice}") from None
     left = ((sheet and sheet.start) or (0, 0))[1]
@@ -57,6 +70,7 @@ def open_sheet(source: Source, options: ReadOptions) -> Table:
     lines, options = text.getvalue(), replace(options, delimiter=",", encoding="utf-8")
     table = TextTable(Source(source.name, lines.encode()), lines[:HEAD_BYTES], "utf-8", options)
     table.spelling = replace(table.spelling, decimal=options.decimal or ".")  # whatever the cells of text suggest
+    table.units = dict.fromkeys((j - left for j in percentages), FRACTION)
     if sheet and options.sheet is None and len(names) > 1:
         table.remark(note("sheet-chosen", sheet=sheet.name, others=[name for name in names if name != sheet.name]))
         table.advice = f'This is the sheet "{sheet.name}"; for another, pass `sheet`: {listing(names)}'
@@ -75,6 +89,29 @@ def _find(name: str, sheets: list[str], file: str) -> str:
 def _cell(value: object, decimal: str) -> object:
     value = value.total_seconds() if isinstance(value, timedelta) else value
     return repr(value).removesuffix(".0").replace(".", decimal) if isinstance(value, float) else value
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**k for k, letter in enumerate(reversed(letters)))
+
+
+def _percentages(content: io.BytesIO, sheet: str) -> set[int]:
+    """The columns with a number that is shown as a percentage, which calamine does not tell."""
+    with zipfile.ZipFile(content) as archive:
+        if "xl/styles.xml" not in archive.namelist():
+            return set()
+        parts = ("styles.xml", "workbook.xml", "_rels/workbook.xml.rels")
+        styles, book, links = (ElementTree.fromstring(archive.read(f"xl/{part}")) for part in parts)
+        own = (form for form in styles.iterfind(".//{*}numFmt") if re.search(r"[0#] ?%", form.get("formatCode", "")))
+        forms = {"9", "10", *(form.get("numFmtId") for form in own)}
+        used = [b"%d" % i for i, style in enumerate(styles.iterfind("{*}cellXfs/*")) if style.get("numFmtId") in forms]
+        if not used:
+            return set()
+        entry = {entry.get("name"): entry for entry in book.iterfind("{*}sheets/*")}[sheet]
+        target = {link.get("Id"): link.get("Target", "") for link in links}[entry.get(f"{{{LINKS}}}id")]
+        cells = archive.read("xl/" + target.removeprefix("/xl/"))
+    found = re.findall(rb'<c r="([A-Z]+)\d+" s="(?:%b)"(?: t="n")?>' % b"|".join(used), cells)
+    return {_column_number(letters) - 1 for letters in set(found)}
 
 
 def _without_stand_ins(content: io.BytesIO) -> bytes | None:
@@ -99,14 +136,13 @@ def _require_ordinary_workbook(name: str, content: io.BytesIO) -> None:
         return
     with zipfile.ZipFile(content) as archive:
         if not any(member.lower().endswith((".xml", ".rels")) for member in archive.namelist()):
-            raise InputError(f"{name} is a zip archive; unpack it, or use gzip, bzip2 or zstd")
+            raise InputError(f"{name} is a zip archive of several files; unpack it")
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise InputError(f"{name} expands to over the limit of {MAX_BYTES >> 30} GB; save the sheet as CSV")
         for member in archive.namelist():
-            if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(member).read(4096)):
-                width = sum((letter - 64) * 26**k for k, letter in enumerate(reversed(corner[1])))
-                if width * int(corner[2]) > MAX_CELLS:
-                    raise InputError(
-                        f"{name} has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, over the limit of "
-                        f"{MAX_CELLS:,} cells; delete what lies outside the table, or save the sheet as CSV"
-                    )
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(member).read(4096))
+            if corner and _column_number(corner[1]) * int(corner[2]) > MAX_CELLS:
+                raise InputError(
+                    f"{name} has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, over the limit of "
+                    f"{MAX_CELLS:,} cells; delete what lies outside the table, or save the sheet as CSV"
+                )

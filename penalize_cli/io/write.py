@@ -11,13 +11,13 @@ import pyarrow.csv as pcsv
 
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import defused
-from penalize_cli.io.arrow import Cells, binary, flags, from_numpy, strings
+from penalize_cli.io.arrow import Cells, flags, from_numpy, strings
 from penalize_cli.io.source import BLOCK_BYTES
 from penalize_cli.io.spool import Spool
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq")
 DIGITS = b"0123456789.eE+-"
-RISKY = r"^\s*[=+@-]|[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]"  # what `defused` may change, in UTF-8
+RISKY = r"^\s*[=+@-]|[\x00-\x08\x0b-\x1f\x7f-\x9f]"  # what `defused` may change
 SIGNED = r"^\s*[+-](?:[\d.,' ]*(?:[eE][+-]?\d+)? ?%?|(?i:inf))\s*$"  # but a number is no formula
 
 
@@ -141,39 +141,42 @@ def _decoded(cells: Cells) -> Cells:
 
 
 def csv_blocks(blocks: Iterable[Block], delimiter: str = ",") -> Iterator[pa.Buffer]:
-    """The header and the rows as UTF-8. pyarrow's writer would quote every cell that was read as text, numbers too."""
-    import pyarrow.compute as pc
-
-    between, end, nothing = binary([delimiter, "\n", ""])
+    """The header and the rows as UTF-8. Text is in quotes only in a block where some cell needs them."""
     for i, block in enumerate(blocks):
         if not i:
-            names = _written(binary(block.names(distinct=False)), delimiter)
-            yield pa.py_buffer(delimiter.encode().join(names.to_pylist()) + b"\n")
-        columns = [_written(cells, delimiter) for cells in (*block.cells, *block.added)]
-        columns[-1] = pc.binary_join_element_wise(columns[-1], end, nothing, null_handling="replace")
-        yield _content(pc.binary_join_element_wise(*columns, between, null_handling="replace"))
+            yield _lines([strings([name]) for name in block.names(distinct=False)], delimiter)
+        yield _lines([*block.cells, *block.added], delimiter)
 
 
-def _written(cells: Cells, delimiter: str) -> pa.Array:
-    """Each cell as it stands in a CSV file."""
+def _lines(columns: Sequence[Cells], delimiter: str) -> pa.Buffer:
+    harmless = []
+    quoting = "none"
+    for cells in columns:
+        if not pa.types.is_primitive(cells.type):
+            cells = pa.chunked_array(_decoded(cells).cast(pa.string())).combine_chunks()
+            characters = _content(cells).translate(None, DIGITS)
+            cells = _defused(cells) if characters else cells
+            if any(mark in characters for mark in f'"\r\n{delimiter}'.encode()):
+                quoting = "needed"
+        harmless.append(cells)
+    lines = pa.BufferOutputStream()
+    options = pcsv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
+    pcsv.write_csv(pa.table(harmless, [""] * len(harmless)), lines, options)
+    return lines.getvalue()
+
+
+def _defused(cells: pa.Array) -> pa.Array:
     import pyarrow.compute as pc
 
-    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-    if cells.type != pa.binary():
-        cells = cells.cast(pa.string()).cast(pa.binary())
-    if not _content(cells).to_pybytes().translate(None, DIGITS):
-        return cells
     risky = flags(pc.match_substring_regex(cells, RISKY)) & ~flags(pc.match_substring_regex(cells, SIGNED))
-    if risky.any():
-        texts = (cell.decode(errors="surrogateescape") for cell in cells.filter(from_numpy(risky)).to_pylist())
-        cells = pc.replace_with_mask(cells, from_numpy(risky), binary(list(map(defused, texts))))
-    quote, nothing = binary(['"', ""])
-    quoted = pc.binary_join_element_wise(quote, pc.replace_substring(cells, '"', '""'), quote, nothing)
-    return pc.if_else(pc.match_substring_regex(cells, f'["\\n{delimiter}]'), quoted, cells)
+    if not risky.any():
+        return cells
+    texts = cells.filter(from_numpy(risky)).to_pylist()
+    return pc.replace_with_mask(cells, from_numpy(risky), strings(list(map(defused, texts))))
 
 
-def _content(cells: pa.Array) -> pa.Buffer:
-    """The bytes of all the cells, end to end."""
+def _content(cells: pa.Array) -> bytes:
+    """Of all the cells, end to end."""
     _, offsets, content = cells.buffers()
     start, end = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)[[0, -1]]
-    return (content or pa.py_buffer(b""))[int(start) : int(end)]
+    return content[int(start) : int(end)].to_pybytes() if content else b""

@@ -19,7 +19,7 @@ def test_each_group_is_an_independent_run(run, groups):
     records = run(f"slope --shape D {groups} --by g --format json").records
     x, y = np.loadtxt(groups, delimiter=",", skiprows=1, usecols=(1, 2), unpack=True)
     assert [record["group"] for record in records] == ["b", "a", "007"]
-    assert records[1] == penalize_cli.slope(x[1::3], y[1::3], shape="D") | {"group": "a"}
+    assert records[1] == penalize_cli.slope(x[1::3], y[1::3], shape="D") | {"group": "a", "keys": {"g": "a"}}
     assert len(run(f"slope --shape D {groups} --by g").out.splitlines()) == 2 + 1 + 3
 
 

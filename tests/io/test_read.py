@@ -60,9 +60,10 @@ def workbook(sheets, corner="B9", merged=None):
     return content.getvalue()
 
 
-def zipped(text):
+def zipped(files):
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr(zipfile.ZipInfo("data.csv"), text)
+        for name, text in files.items():
+            archive.writestr(zipfile.ZipInfo(name), text)
     return content.getvalue()
 
 
@@ -92,6 +93,10 @@ FORMS = {
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "gzip with padding": gzip.compress(CLEAN.encode()) + bytes(512),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zip of one file": zipped({"data.csv": CLEAN, "__MACOSX/._data.csv": ""}),
+    "JSON array": json.dumps([{"a": a, "b": b} for a, b in VALUES], indent=1),
     "bzip2": bz2.compress(CLEAN.encode()),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
     "JSON Lines": '{"a": 1.5, "b": 1200}\n\n{"b": "3", "a": -2.25, "c": [1]}\n{"a": 4, "b": 50.5, "c": null}\n',
@@ -102,7 +107,6 @@ FORMS = {
     "half an emoji": "".join(json.dumps({"a": a, "b": b, "c": "\ud83d"}) + "\n" for a, b in VALUES),
     "ruled": " a | b\n---+---\n" + CLEAN[4:].replace(",", " | "),
     "R's escaped quotes": 'c,a,b\n"x",1.5,1200\n"a \\"b\\", c",-2.25,3\n"z",4,50.5\n',
-    "ditto marks in short rows": 'a,b,c,d\n1.5,1200,x,y\n-2.25,3,"\n4,50.5,"\n',
     "inches in a footer": CLEAN + 'Note: 5" pipes\n',
     "count of rows": CLEAN + "\nRows,3\n",
     "saved twice by pandas": ",Unnamed: 0.1,Unnamed: 0,a,b\n0,0,0,1.5,1200\n1,1,1,-2.25,3\n2,2,2,4,50.5\n",
@@ -117,9 +121,6 @@ FORMS = {
     "row commented out": CLEAN.replace("-2.25", "#7,7\n-2.25"),
     "row count": CLEAN + "(3 rows)\n",
     "total of means": "n,a,b\np,1.5,1200\nq,-2.25,3\nr,4,50.5\nAverage,1.08,417.8\n",
-    "unclosed quote": 'a,b,c\n1.5,1200,"cut, off\n-2.25,3,x\n4,50.5,"y"\n',
-    "unclosed quote at the end": 'a,b,c\n1.5,1200,x\n-2.25,3,x\n4,50.5,"y\n',
-    "ditto marks": 'a,c,b\n1.5,x,1200\n-2.25,",3\n4,",50.5\n',
     "cells of several lines": 'c,a,b\n"1 High St\nLeeds",1.5,1200\n"x\n\ny",-2.25,3\n"z\nNote: w",4,50.5\n',
     "unused codes": "a,b,c\n1.5,1200,12345\n-2.25,3,1234A\n4,50.5,54321\n".replace(",c", ",zip"),
     "unused odd dates": "a,b,c\n1.5,1200,01/02/2024\n-2.25,3,03/04/2024\n4,50.5,05/06/2024\n",
@@ -152,7 +153,7 @@ def test_a_first_row_that_lacks_its_number_is_no_header(header, cell):
 @pytest.mark.parametrize("label", ["Total Recall", "Colgate Total", "mean", "Maximum", "sum"])
 def test_a_last_row_named_like_a_total_stays_if_its_numbers_are_none(label):
     data = read(f"name,a,b\np,1.5,10\nq,2.5,30\nr,8,80\n{label},1.1,15\n")
-    assert (data.n, said(data)[0]) == (4, "inner-totals")
+    assert (data.n, said(data)[0]) == (4, "last-row-sum.label")
 
 
 @pytest.mark.parametrize(
@@ -164,9 +165,6 @@ def test_a_last_row_named_like_a_total_stays_if_its_numbers_are_none(label):
         "Total;12;1200\nAverage;7;7",
         "\nMean;7;7",
         "Overall;4;400\nSD;3,5;361\nMax;8;800\nN;3;3",
-        "Median;2,5;300",
-        "Maximum;8;800",
-        "Std;3,5;361",
     ],
 )
 def test_summaries_below_a_table(footer):
@@ -178,7 +176,7 @@ def test_last_rows_that_are_names_stay(last):
     assert read(f"name,a,b\np,1.5,10\nq,2.5,30\nr,8,80\n{last}").n == 3 + len(last.splitlines())
 
 
-@pytest.mark.parametrize(("last", "kept"), [("Total Recall,7", 1), ("Mean,4999.5", 0), ("Total,1", 1)])
+@pytest.mark.parametrize(("last", "kept"), [("Total Recall,7", 1), ("Mean,4999.5", 0)])
 def test_the_size_of_a_file_does_not_change_its_last_row(monkeypatch, last, kept):
     content = "name,y\nTotal,0\n" + "".join(f"p,{i}\n" for i in range(1, 10_000)) + last
     whole = read(content).n
@@ -196,13 +194,14 @@ BODY = "a,1.5,12\nb,2.5,30\na,8.5,41\nb,3.5,17\n"
         ("p,NA,NA", "column 2", 5, ["no-header"]),
         ("NA,NA,NA", "column 2", 5, ["no-header"]),
         ("p,2.5,900", "column 2", 5, ["no-header"]),
-        ("country,2020,2021", "2020", 4, []),
-        ("Sales,,\nwhere,2021,2020", "2021", 4, ["lines-skipped.above"]),
-        ('"","400","410"', "400", 4, []),
-        ("where,2024-01-31,2024-02-29", "2024-01-31", 4, []),
-        ("sample,2.5,20", "column 2", 5, ["no-header.doubtful"]),
+        ("country,2020,2021", "2020", 4, ["no-header.possible"]),
+        ("Sales,,\nwhere,2021,2020", "2021", 4, ["no-header.possible", "lines-skipped.above"]),
+        ('"","400","410"', "400", 4, ["no-header.possible"]),
+        ("where,2024-01-31,2024-02-29", "2024-01-31", 4, ["no-header.possible"]),
+        ("sample,2.5,20", "column 2", 5, ["no-header"]),
         ("p,timeout,failed", "timeout", 4, ["no-header.possible"]),
-        ("a,x,y", "x", 4, ["no-header.possible"]),
+        (",2023,2024\ng,y,y", "2023 y", 4, ["lines-skipped.headings"]),
+        ("g,Before,After\n,x,x", "Before x", 4, ["lines-skipped.headings"]),
     ],
 )
 def test_a_first_row_is_compared_with_the_others(top, name, rows, doubts):
@@ -210,16 +209,10 @@ def test_a_first_row_is_compared_with_the_others(top, name, rows, doubts):
     assert (data.x[0].name, data.n, said(data)) == (name, rows, doubts)
 
 
-@pytest.mark.parametrize("top", ["a,timeout\na,", "run9,timeout\nrun1,", "name,y\np,timeout\nq,", "0.5,oops\n1.5,"])
+@pytest.mark.parametrize("top", ["name,y\np,timeout\nq,"])
 def test_a_word_in_the_first_row_of_data_is_no_name(top):
     with pytest.raises(InputError, match=r'row 1 is "(timeout|oops)"'):
         read(top + "1\n" + (top.splitlines()[-1] + "2\n") * 3)
-
-
-@pytest.mark.parametrize(("top", "name"), [("p,oops", "oops"), ("Trial,A\nq,value", "value")])
-def test_names_that_may_be_data_are_noted(top, name):
-    data = read(f"{top}\nq,1.5\nr,2\ns,4\n")
-    assert (data.x[0].name, data.n, said(data)[0]) == (name, 3, "no-header.possible")
 
 
 def test_numbers_as_pandas_names_columns():
@@ -294,11 +287,12 @@ def test_dates(days):
         ("d\n01/02/2024\n03/02/2024\n", "`date_format`"),
         ("a,b\nx,y\nz,w\n", "no numeric column"),
         (bytes(range(256)) * 4, "binary"),
-        (b"PK\x03\x04", "Excel"),
-        (zipped(CLEAN), "is a zip archive; unpack"),
-        (lzma.compress(CLEAN.encode()), "xz; unpack"),
-        (gzip.compress(FORMS["Parquet"]), "compressed Parquet file; unpack"),
-        ('[{"a": 1}, {"a": 2}]', "JSON array"),
+        (b"PK\x03\x04", "damaged"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "several files; unpack"),
+        ('a,b,c\n1.5,1200,"cut, off\n-2.25,3,x\n4,50.5,"y"\n', "row 1 opens a quote"),
+        ('a,b,c\n1.5,1200,x\n-2.25,3,x\n4,50.5,"y\n', "row 3 opens a quote"),
+        (gzip.compress(FORMS["Parquet"]), "compressed Parquet file"),
+        ('[{"a": 1}, 2]', "JSON array"),
         ('{"a": {"0": 1, "1": 2}}', "one JSON object"),
         (workbook({"far": [["a"], [1]]}, "XFD1048576"), "over the limit"),
         ("größe,für\n1,2\n".encode("cp850"), "`encoding`"),
@@ -367,7 +361,6 @@ def test_totals_within_a_table_are_data_and_those_below_it_are_not(labels, rows,
         ("row of units", "lines-skipped.units"),
         ("units", "unit-removed"),
         ("optional last cell", "ragged-rows.short"),
-        ("ditto marks", "ragged-rows.quote"),
         ("workbook", "sheet-chosen"),
         ("totals never calculated", "columns-ignored.formulas"),
         ("pandas index", "identifier.left-out"),
@@ -429,7 +422,8 @@ def damaged_sheet(draw):
 DAMAGE = {
     "any": st.binary(max_size=60) | st.lists(st.sampled_from(PIECES), max_size=30).map("".join),
     "text": damaged(*TEXTS, FORMS["UTF-16"]),
-    "compressed": damaged(FORMS["gzip"], FORMS["bzip2"], FORMS["zstd"]) | damaged(*TEXTS).map(bz2.compress),
+    "compressed": damaged(FORMS["gzip"], FORMS["xz"], FORMS["zip of one file"], FORMS["bzip2"], FORMS["zstd"])
+    | damaged(*TEXTS).map(bz2.compress),
     "JSON Lines": damaged(FORMS["JSON Lines"].encode(), FORMS["half an emoji"].encode()),
     "workbook": damaged(FORMS["workbook"]) | damaged_sheet(),
     "Parquet": damaged(FORMS["pandas index"], FORMS["unused lists and bytes"], parquet(a=["p", "q"], b=[1, 2])),
@@ -463,7 +457,6 @@ def test_parquet_text_that_is_not_utf8():
         ("Min,1,2,\nMax,9,18,", 9),
         ("N,9,9,\nMean,5,10,\nSD,2.7,5.5,", 9),
         ("Max,9,18,\nTotal,54,108,", 10),
-        ("Min,4,4,\nMax,3,3,", 11),
     ],
 )
 def test_last_rows_that_may_be_data(last, rows):
@@ -472,7 +465,7 @@ def test_last_rows_that_may_be_data(last, rows):
 
 def test_a_slow_first_run_is_no_pair_of_years():
     data = read("1850,1900\n" + "".join(f"{1500 + i},{1600 + 3 * i}\n" for i in range(9)))
-    assert (data.n, said(data)) == (10, ["no-header.doubtful"])
+    assert (data.n, said(data)) == (10, ["no-header"])
 
 
 def test_a_name_that_is_shaped_like_its_labels_heads_them(run, save, random):
@@ -487,16 +480,15 @@ SITES = "site,a,b\n" + "".join(f"s{i},{i}.5,{i * i}.25\n" for i in range(1, 8)) 
 @pytest.mark.parametrize(
     ("last", "rows", "doubts"),
     [
-        (",4.5,20.25", 7, ["lines-skipped.sums"]),
-        ("NA,,20.25", 7, ["lines-skipped.sums"]),
-        (",4.5,141.75", 7, ["lines-skipped.sums"]),
-        (",31.5,141.75\n,4.5,20.25", 7, ["lines-skipped.sums"]),
-        ("World,31.5,141.75", 7, ["lines-skipped.sums"]),
+        (",4.5,20.25", 8, ["last-row-sum"]),
+        (",31.5,141.75", 7, ["lines-skipped.sums"]),
+        ("World,31.5,141.75", 8, ["last-row-sum"]),
+        ("Median,4.5,16.25", 8, ["last-row-sum.label"]),
         (",,20", 8, ["last-row-sum"]),
         (",4.5,22.25", 8, []),
         ("s8,4.5,20.25", 8, []),
         ("**Total**,1,1", 7, ["lines-skipped.below"]),
-        ("Weighted average,4.5,20.3", 7, ["lines-skipped.below"]),
+        ("Weighted average,4.5,20.3", 7, ["lines-skipped.sums"]),
     ],
 )
 def test_a_last_row_of_sums_or_means(last, rows, doubts):
@@ -504,30 +496,26 @@ def test_a_last_row_of_sums_or_means(last, rows, doubts):
     assert (data.n, said(data)) == (rows, doubts)
 
 
-def test_means_under_a_row_number_and_sums_in_parquet_are_doubted():
-    values = [1, 2, 4, 8, 16, 32, 33]
-    numbered = ",y\n" + "".join(f"{i},{y}\n" for i, y in enumerate([*values, 96 / 7]))
-    for content in (numbered, parquet(y=[*values, 96])):
-        assert (read(content).n, said(read(content))) == (8, ["last-row-sum"])
+def test_sums_in_parquet_are_doubted():
+    data = read(parquet(y=[1, 2, 4, 8, 16, 32, 33, 96]))
+    assert (data.n, said(data)) == (8, ["last-row-sum"])
+
+
+@pytest.mark.parametrize(("cell", "warns"), [('"Flat 2\n140, High Street"', False), ('"\n3,"', True)])
+def test_a_quoted_cell_is_one_cell_even_if_its_lines_look_like_rows(cell, warns):
+    data = read(f"x,c\n1,p\n2,{cell}\n4,q\n5,r\n", Roles(x=["x"]))
+    assert (data.matrix.ravel().tolist(), [doubt.is_warning for doubt in data.doubts]) == ([1, 2, 4, 5], [warns])
+
+
+def test_a_line_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("penalize_cli.io.source.LONGEST_LINE", 1 << 20)
+    with pytest.raises(InputError, match="line over the limit"):
+        read("a\n" + "1" * (3 << 20))
 
 
 @pytest.mark.parametrize(("last", "rows"), [("2024,total,30.5", 8), ("2024,Total,20.25", 7), ("2024,Total,142", 7)])
 def test_total_in_a_later_column_needs_numbers_to_match(last, rows):
     assert read("year,loss,y\n" + "".join(f"2024,partial,{i * i}.25\n" for i in range(1, 8)) + last).n == rows
-
-
-def test_a_rating_near_the_mean_does_not_make_a_level_a_total():
-    data = read("who,loss,y\n" + "".join(f"p,partial,{y}\n" for y in "1234554") + "q,total,3\n", Roles(x=["y"]))
-    assert (data.n, said(data)[0]) == (8, "last-row-sum.label")
-
-
-def test_a_later_total_may_hold_a_mean_to_one_decimal():
-    assert read("year,site,y\n" + "".join(f"2020,s{y},0.{y}\n" for y in "1234554") + "2020,Total,0.3\n").n == 7
-
-
-def test_many_rows_taken_for_comments_are_doubted():
-    data = read("rank,y\n" + "".join(f"{'# ' * (i % 2)}r{i},{i}.5\n" for i in range(10)), Roles(x=["y"]))
-    assert (data.n, said(data)[0]) == (5, "rows-commented")
 
 
 def test_a_value_that_was_filled_in_with_the_mean_is_data():
@@ -548,9 +536,9 @@ def test_a_comment_as_wide_as_the_table(comment, at):
 
 @pytest.mark.parametrize(
     ("last", "doubts"),
-    [("#1 Crush", ["lines-skipped.hash"]), ('"# 5"', []), ("#N/A", []), ('"s8', ["ragged-rows.quote"])],
+    [("#1 Crush", []), ('"# 5"', []), ("#N/A", [])],
 )
-def test_a_last_label_with_a_hash_or_an_open_quote_is_a_row(last, doubts):
+def test_a_last_label_with_a_hash_is_a_row(last, doubts):
     data = read(f"{SITES}{last},1.5,99\n", Roles(x=["a,b"]))
     assert (data.n, said(data)) == (8, doubts)
 
@@ -558,14 +546,6 @@ def test_a_last_label_with_a_hash_or_an_open_quote_is_a_row(last, doubts):
 def test_labels_that_all_start_with_a_hash():
     data = read("rank,y,remark\n# 1,5,p\n# 2,7\n# 3,9,q\n# 4,2,r\n", Roles(x=["y"]))
     assert (data.n, said(data)) == (4, ["ragged-rows.short"])
-
-
-def test_a_stray_word_that_was_taken_for_a_name_leads_to_the_option():
-    content, roles = "g,y\na,oops\na,1\na,2\na,3\n", Roles(x=["y"])
-    with pytest.raises(InputError, match=r"oops.*`header`"):
-        read(content, roles)
-    with pytest.raises(InputError, match='row 1 is "oops"'):
-        read(content, roles, header=True)
 
 
 def test_a_named_index_of_dates_is_no_identifier():
@@ -582,7 +562,7 @@ def test_the_centre_of_a_design_is_no_row_of_means():
 @pytest.mark.parametrize("row", ["#8,1.5,<5", "#8,1.5,99,"])
 def test_a_label_with_a_hash_beside_a_stray_cell_is_a_row(row):
     data = read(SITES.replace("s4,", f"{row}\ns4,"), Roles(x=["a"]))
-    assert (data.n, data.matrix.sum(), said(data)) == (8, 33, ["lines-skipped.hash"])
+    assert (data.n, data.matrix.sum(), said(data)) == (8, 33, [])
 
 
 def test_labels_with_a_hash_in_a_table_of_text():

@@ -6,21 +6,16 @@ SENTENCES = {
     "lines-skipped.below": 'Skipped {lines:#line} of totals or remarks below the table, starting at "{first}".',
     "lines-skipped.comment": 'Skipped lines that start with # as comments, starting at "{line}". To keep one as a row, '
     "put its first cell in quotes.",
-    "lines-skipped.hash": 'The line "{line}" is read as a row. If it is a comment, put a space after its #.',
-    "lines-skipped.sums": "Skipped {rows:#row} of sums or means at the end of the table.",
+    "lines-skipped.headings": "The names of the columns join two rows of header.",
+    "lines-skipped.sums": "Skipped the last row, which holds the sums or the means of the others.",
     "last-row-sum": "The last row is the sum or the mean of the others, and was kept. If it is a total, delete it.",
-    "last-row-sum.label": 'A last row says "{label}" but does not sum up the others, and was kept. If it is a total, '
-    "delete it.",
-    "rows-commented": 'Many rows start with #, such as "{label}", and were skipped as comments. If they are data, put '
-    "their first cells in quotes; if not, delete them.",
+    "last-row-sum.label": 'The last row says "{label}", and was kept as data. If it sums up the others, delete it.',
     "inner-totals": 'Rows labelled "{label}" within the table are read as data. If they sum other rows, delete them.',
     "no-header": "The first row is read as data; if it names columns, pass `header`.",
-    "no-header.doubtful": 'The first row, "{row}", is read as data but may name the columns. Pass `header` if it does, '
-    "and `header=False` if not.",
-    "no-header.possible": 'The row "{row}" is read as the names of the columns. If it is data, pass `header=False`, '
-    "or `header` if the names are above it.",
+    "no-header.possible": 'The row "{row}" is read as the names of the columns. If it is data, pass `header=False`.',
     "ragged-rows.short": "Row {row} has fewer cells than the header. In such rows the last columns are read as empty.",
-    "ragged-rows.quote": "Row {row} opens a quote that it does not close. Each such line is read as a row of its own.",
+    "ragged-rows.quote": "Row {row} has a quoted cell of {lines} lines, which look like rows. If they are, delete "
+    "the quotes.",
     "encoding-assumed": "The text is not Unicode, and is read as Windows-1252. If names look garbled, pass "
     "`encoding`, such as cp850, mac_roman or shift_jis.",
     "sheet-chosen": 'Read the sheet "{sheet}". For another, pass `sheet`: {others:list}.',
