@@ -6,8 +6,8 @@ from statistics import NormalDist
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly, run_starts
-from penalize_cli.data.dataset import Data
 from penalize_cli.losses.response import Response
+from penalize_cli.models.held_out import HeldOut
 from penalize_cli.report.content import Chart, Series
 
 BINS = 10
@@ -15,10 +15,11 @@ POINTS = 400
 MOST_CLASSES = 6
 
 
-def check_charts(data: Data, link: Array, classes: Sequence[str], rows: str) -> list[Chart]:
-    """`link` has a column for each class. `rows` says which rows these are."""
+def check_charts(held: HeldOut, classes: Sequence[str], rows: str) -> list[Chart]:
+    """`rows` says which rows these are."""
+    data = held.rows
     response = Response.of(data)
-    mean = data.loss.mean((link if link.shape[1] > 1 else link[:, 0]) + response.offset)
+    mean = held.mean
     if data.loss.support == (0, 1):
         return _of_classes(response, mean.reshape(data.n, -1), classes, rows)
     residuals = response.y - mean

@@ -84,12 +84,14 @@ class Outcome:
         from penalize_cli.report.learnt import Learnt
 
         learnt = Learnt(regression)
+        drawn = request.figure and not self.keys
+        panels, effects = learnt.files(drawn, request.effects) if drawn or request.effects else ([], [])
         return replace(
             self,
             record=self.record | {"selected": self.record["selected"] | plain(learnt.fields())},
             sketches=learnt.sketches() if request.sketch or request.figure else {},
-            panels=[*self.panels, *learnt.panels()] if request.figure and not self.keys else self.panels,
-            effects=keyed(self.keys, learnt.columns()) if request.effects else (),
+            panels=[*self.panels, *panels],
+            effects=keyed(self.keys, effects) if request.effects else (),
         )
 
     @classmethod

@@ -4,7 +4,7 @@ A row is moved only between the two knots on either side of it, so the model is 
 correlated predictors that do not occur. The mean differences, summed from knot to knot and centred, are the effect.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -97,10 +97,3 @@ class Predictor:
         local = np.diff(ends.reshape(2, *rows.shape, -1), axis=0)[0]
         variances = local.var(axis=1, ddof=1) / np.minimum(each, sizes)[:, None]
         return sums @ local.mean(axis=1), sums**2 @ variances
-
-    def jackknife(self, folds: Sequence[Probe], moved: int) -> Array:
-        """Half the width of a 95% band, from the fits that each leave out a fold. It allows for their selection too."""
-        from scipy.special import stdtrit
-
-        refitted = np.array([self.accumulated(fold, moved)[0] for fold in folds])
-        return stdtrit(len(folds) - 1, 0.975) * np.sqrt((len(folds) - 1) * refitted.var(axis=0))

@@ -5,19 +5,21 @@ are alike in the other predictors, which keeps the rows as they might occur.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices, evenly
-from penalize_cli.data.dataset import Data
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function
+from penalize_cli.models.held_out import HeldOut
 from penalize_cli.regression.explain.effects import Effect, Predictor
+from penalize_cli.selection.regression import Fit
 
+MOST_ROWS = 20_000
 CELLS = 10_000  # predictors that are examined, times the columns of a row: every one of up to 100
 FEWEST_PREDICTORS = 20
 MOVES = 4000  # rows that are moved, over all the predictors: the cost is about four predictions for each
@@ -45,19 +47,29 @@ class _Swap(NamedTuple):
 class Explainer:
     """Rows, each with the function that predicts it: that of the fold which held it out, or else the model's."""
 
-    data: Data
-    functions: Sequence[Function]
-    fold: Indices
-    link: Array  # the prediction of each row, with a column for each class
+    held: HeldOut
     used: Sequence[str] = ()  # where the model names the variables that it selected
+
+    @classmethod
+    def of(cls, fit: Fit[Any]) -> Self:
+        some = evenly(fit.rows.n, MOST_ROWS)
+        held = fit.held_out or HeldOut.of("rows", fit.rows, [some], [fit.function])
+        if not held.functions:
+            held = replace(held, functions=[fit.function], fold=0 * held.fold)
+        return cls(held.take(evenly(held.rows.n, MOST_ROWS)), fit.choice.variables)
+
+    @cached_property
+    def link(self) -> Array:
+        """The prediction of each row, with a column for each class."""
+        return self.held.predictor.reshape(self.held.rows.n, -1)
 
     @cached_property
     def _matrix(self) -> Array:
-        return self.data.matrix
+        return self.held.rows.matrix
 
     @cached_property
     def _response(self) -> Response:
-        return Response.of(self.data)
+        return Response.of(self.held.rows)
 
     def probe(self, rows: Indices, *swaps: tuple[Predictor, Indices], function: Function | None = None) -> Array:
         x = self._matrix[rows]
@@ -66,9 +78,9 @@ class Explainer:
         if function:
             return function(x).reshape(len(x), -1)
         values = np.empty((len(x), self.link.shape[1]))
-        for k, own in enumerate(self.functions):
-            if (held := self.fold[rows] == k).any():
-                values[held] = own(x[held]).reshape(held.sum(), -1)
+        for k, own in enumerate(self.held.functions):
+            if (inside := self.held.fold[rows] == k).any():
+                values[inside] = own(x[inside]).reshape(inside.sum(), -1)
         return values
 
     def predictors(self, most: int | None = None) -> list[Predictor]:
@@ -77,16 +89,16 @@ class Explainer:
         x = self._matrix - self._matrix.mean(axis=0)
         spread = np.linalg.norm(x, axis=0) * np.linalg.norm(fitted - fitted.mean())
         ranking = np.abs(fitted @ x) / np.where(spread, spread, 1)
-        ranking += [column.kind == "text" or column.name in self.used for column in self.data.x]
-        places = [j for j in np.argsort(-ranking, kind="stable").tolist() if not self.data.x[j].marks]
-        predictors = (Predictor.of(self.data, j, fitted, KNOTS) for j in sorted(places[:most]))
+        ranking += [column.kind == "text" or column.name in self.used for column in self.held.rows.x]
+        places = [j for j in np.argsort(-ranking, kind="stable").tolist() if not self.held.rows.x[j].marks]
+        predictors = (Predictor.of(self.held.rows, j, fitted, KNOTS) for j in sorted(places[:most]))
         return [predictor for predictor in predictors if len(predictor.knots) > 1]
 
     def explain(self) -> Explanation:
-        most = max(CELLS // len(self.data.x), FEWEST_PREDICTORS)
+        most = max(CELLS // len(self.held.rows.x), FEWEST_PREDICTORS)
         predictors = self.predictors(most) if self._beats_a_constant() else []
-        moved = self.moves(predictors)
-        rows = evenly(self.data.n, moved)
+        moved = self.moves(len(predictors))
+        rows = evenly(self.held.rows.n, moved)
         unswapped = self.probe(rows)
         saved = {}
         effects = {}
@@ -105,14 +117,14 @@ class Explainer:
         saved = {name: gain for name, gain in saved.items() if gain >= least}
         swaps = [swap for swap in swaps if swap.predictor.column.name in saved]
         total = sum(saved.values()) or 1.0
-        shares = {column.name: saved.get(column.name, 0) / total for column in self.data.x if not column.marks}
+        shares = {column.name: saved.get(column.name, 0) / total for column in self.held.rows.x if not column.marks}
         pairs = {
             names: gain / total for names, gain in self._pairs(rows, unswapped, swaps) if gain >= LEAST_PAIR * total
         }
         return Explanation(_largest_first(shares), _largest_first(pairs), {name: effects[name] for name in saved})
 
-    def moves(self, predictors: Sequence[Predictor]) -> int:
-        return min(self.data.n, int(np.clip(MOVES // max(len(predictors), 1), FEWEST_MOVES, MOST_MOVES)))
+    def moves(self, predictors: int) -> int:
+        return min(self.held.rows.n, int(np.clip(MOVES // max(predictors, 1), FEWEST_MOVES, MOST_MOVES)))
 
     def _pairs(self, rows: Indices, unswapped: Array, swaps: list[_Swap]) -> Iterator[tuple[tuple[str, str], float]]:
         """By the second difference, which has four times the variance of the pair's interaction."""
@@ -123,7 +135,7 @@ class Explainer:
             yield (a.predictor.column.name, b.predictor.column.name), self._saved(0 * self.link, rows, joint)
 
     def _beats_a_constant(self) -> bool:
-        constant = self.data.loss.link(np.asarray(self._response.mean))
+        constant = self.held.rows.loss.link(np.asarray(self._response.mean))
         return self._saved(self.link - constant, np.arange(1), 0 * self.link[:1]) > 0
 
     def _saved(self, main: Array, rows: Indices, joint: Array) -> float:

@@ -1,0 +1,49 @@
+"""95% bands for effects, by the jackknife over the fits that each leave out a fold. So they allow for the selection."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from penalize_cli.models.function import Function
+from penalize_cli.regression.explain.effects import Effect
+from penalize_cli.regression.explain.importance import MOST_ROWS, Explainer
+from penalize_cli.selection.regression import Regression
+
+
+def banded_effects(regression: Regression[Any], explainer: Explainer, names: Collection[str]) -> dict[str, Effect]:
+    """Where there are no folds, an effect has the band of the whole model at its knots."""
+    from scipy.special import stdtrit
+
+    folds = [partial(explainer.probe, function=function) for function in _folds(regression)] if names else []
+    predictors = explainer.predictors()
+    moved = explainer.moves(len(predictors))
+    rows = explainer.held.rows
+    effects = {}
+    for predictor in (predictor for predictor in predictors if predictor.column.name in names):
+        values, variance = predictor.accumulated(partial(explainer.probe, function=regression.fit.function), moved)
+        if folds:
+            spread = np.std([predictor.accumulated(fold, moved)[0] for fold in folds], axis=0)
+            margins = stdtrit(len(folds) - 1, 0.975) * np.sqrt(len(folds) - 1) * spread
+        else:
+            band = regression.model().columns(rows.take(predictor.knots).matrix, 0.95)
+            margins = (rows.loss.link(band["upper"]) - rows.loss.link(band["lower"]))[:, None] / 2
+        margins = np.hypot(margins, 1.96 * np.sqrt(variance))
+        effects[predictor.column.name] = Effect(predictor.column.take(predictor.knots), values, margins)
+    return effects
+
+
+def _folds(regression: Regression[Any]) -> Sequence[Function]:
+    """None for a curve, whose own band is better, nor where the rows are so many that refits would take long."""
+    from penalize_cli.regression.held_out import folds_of
+
+    fit = regression.fit
+    has_band = fit.rows.loss.width == 1
+    if has_band and (fit.rows.is_curve or fit.rows.n > MOST_ROWS):
+        return []
+    if fit.held_out and fit.held_out.functions and fit.held_out.rows.n == fit.rows.n:
+        return fit.held_out.functions
+    return (
+        [fit.refit(fit.rows.take(seen)) for seen, _ in folds_of(fit.rows, regression.noise, 0, 5)] if fit.refit else []
+    )
