@@ -91,6 +91,8 @@ class Newton:
 
     def nearest(self, mean: Array) -> Solution:
         """A start from the means of a fit to other columns, or from the overall mean where that does better."""
+        if self.loss.is_quadratic:  # any start is one step away
+            return self.at(np.zeros(self.size))
         for target in mean, np.full(len(mean), self.response.mean):
             information = self.information(target)
             sums = self.matrix.sums(information.weights * (self.loss.link(target) - self.offset))

@@ -48,7 +48,18 @@ class LeastSquaresFits(LinearFits):
         return min(size, len(self.matrix), self.data.size if self.full_variance else self.data.size // 2)
 
     def searched_dispersion(self, steps: Sequence[Step], is_full: bool) -> float:
-        return self.full_variance or super().searched_dispersion(steps, False)
+        """Without a full model, from the one at which the search stops finding more than noise would offer.
+
+        Among p idle columns, the best lowers n log(RSS) by about 2 log p. Further on a search eats the noise itself.
+        """
+        if self.full_variance:
+            return self.full_variance
+        n = self.data.size
+        log_p = np.log(max(len(self.matrix), 3))
+        early = [step for step in steps if step.freedom - 1 <= max(1, n / log_p / 1.5)]
+        sizes = np.array([step.freedom - 1 for step in early])
+        shares = np.array([max(step.deviance / steps[0].deviance, 1e-300) for step in early])
+        return early[np.argmin((n - sizes) * np.log(shares) + 2 * log_p * sizes)].dispersion
 
     def _step(self, fit: GrowingFit, count: int) -> Step:
         return Step.of_least_squares(np.array(fit.columns[:count], int), fit.rss[count], self.data.size, count + 1)

@@ -1,6 +1,7 @@
 """`tree`: a regression tree and its prunings by cost and complexity."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,7 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         ]
         return fields if loss.is_quadratic else fields | {"dispersion": dispersion(i)}
 
+    @cache
     def dispersion(i: int) -> float:
         """The slope is no estimate of it here, since it also pays for the search."""
         return response.dispersion(loss.mean(model(i)(data.matrix)), i + 1)
@@ -71,7 +73,7 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         return [note("separation.cells", count=int(count))] if count else []
 
     leaves = np.arange(1, len(deviance) + 1)
-    last = deviance[-1] / (n - leaves[-1]) if loss.is_quadratic else dispersion(len(leaves) - 1)
+    residual = max(deviance[-1] / (n - leaves[-1]), loss.dispersion_range[0] * response.event)
     path = ModelPath(
         [f"{count} leaves" if count > 1 else "1 leaf" for count in leaves],
         leaves,
@@ -81,14 +83,14 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         parameters,
         model,
         lambda i: pruned(i, 1 / (weights * loss.information(means, means))),
-        criteria=classical_rules(data, deviance, leaves, last),
+        criteria=classical_rules(data, deviance, leaves, residual if response.has_dispersion else 1),
         ending="exhausted" if grown < 2 * size else "open",
         resolution=FROM_RESIDUALS if loss.is_quadratic else None,
         doubts=matrix.doubts,
         doubts_of=doubts_of,
     )
     if loss.ends and len(leaves) < FEWEST_LEAVES:  # pure leaves have ended the list before it has a slope
-        return replace(path, calibration=Mallows(last / n), ending="complete")
+        return replace(path, calibration=Mallows(dispersion(len(leaves) - 1) / n), ending="complete")
     return path
 
 

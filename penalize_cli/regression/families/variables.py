@@ -80,8 +80,9 @@ def searched_path(fits: LinearFits, path: Iterable[Step], most: int) -> ModelPat
     shape = Shape.parse(name).evaluate({"D": sizes, **variables})
     build = partial(deviance_path, dispersion=fits.searched_dispersion(steps, is_full))
     models = fits.path([plural(count, "variable") for count in sizes], steps, is_full, build)
-    shapes = Shapes(name, shape, shape * small_sample_factor(steps), variables=variables)
-    return replace(models, complexity=sizes, shapes=shapes)
+    # The price of the search is cautious enough, unless a fit can separate the response.
+    final = shape * small_sample_factor(steps) if fits.data.loss.ends else shape
+    return replace(models, complexity=sizes, shapes=Shapes(name, shape, final, variables=variables))
 
 
 def stepwise(data: Data, size: int, options: FamilyOptions) -> ModelPath:
