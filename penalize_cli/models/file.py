@@ -19,6 +19,7 @@ from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import LOSSES, Loss
 from penalize_cli.models import (
+    additive,
     curves,
     densities,
     kernel_density,
@@ -37,9 +38,9 @@ from penalize_cli.terms.term import Term
 
 FORMAT, VERSION = "penalize-model", 2
 MAX_BYTES = 2 << 30
-MODULES = (curves, periodic, predictors, process, sums, densities, kernel_density, mixture, trees)
+MODULES = (additive, curves, periodic, predictors, process, sums, densities, kernel_density, mixture, trees)
 KINDS: dict[str, type] = {kind.kind: kind for module in MODULES for kind in module.KINDS}
-KINDS |= {kind.kind: kind for kind in predictors.TERM_KINDS}
+KINDS |= {kind.kind: kind for kind in additive.TERM_KINDS}
 
 TAGGED: dict[type, Mapping[str, type]] = {Function: KINDS, Term: KINDS, Loss: LOSSES}  # these say their `kind`
 DAMAGE = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError)

@@ -6,13 +6,8 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices, blocks
 from penalize_cli.models.function import Function
-from penalize_cli.terms.additive import AdditiveBasis
 from penalize_cli.terms.coding import Coding
-from penalize_cli.terms.factor import Factor
-from penalize_cli.terms.line import Line
 from penalize_cli.terms.neighbourhoods import RIDGE_KERNELS, local_weights, nearest_means, ridge_kernel
-from penalize_cli.terms.periodic import Harmonics
-from penalize_cli.terms.splines import Spline
 
 
 @dataclass(frozen=True)
@@ -43,26 +38,6 @@ class Quadratic(Function):
 
     def is_sound(self, width: int) -> bool:
         return self.coding.is_sound(width) and self.root.ndim == 2 and len(self.root) == len(self.coding)
-
-
-@dataclass(frozen=True)
-class AdditiveVariance(Function):
-    """`‖b root‖²`, for the values b of some functions of an additive basis."""
-
-    kind = "additive-variance"
-    basis: AdditiveBasis
-    used: Indices
-    root: Array
-
-    def __call__(self, x: Array) -> Array:
-        values = np.empty(len(x))
-        for rows in blocks(len(x), len(self.basis), 1 << 17):
-            values[rows] = np.sum((self.root.T @ self.basis(x[rows])[self.used]) ** 2, axis=0)
-        return values
-
-    def is_sound(self, width: int) -> bool:
-        shaped = self.basis.is_sound(width) and self.root.ndim == 2 and self.used.shape == self.root.shape[:1]
-        return shaped and bool(np.all((self.used >= 0) & (self.used < len(self.basis))))
 
 
 @dataclass(frozen=True)
@@ -187,5 +162,4 @@ class KernelSum(_AtPoints):
         return self._agree(width) and self.kernel in RIDGE_KERNELS and self.gamma > 0
 
 
-KINDS = (Linear, Quadratic, AdditiveVariance, Capped, Tree, Neighbours, Local, KernelSum)
-TERM_KINDS = (Line, Spline, Factor, Harmonics)
+KINDS = (Linear, Quadratic, Capped, Tree, Neighbours, Local, KernelSum)

@@ -1,5 +1,6 @@
 """The options that only some families take. They stand apart so that the flags can be made without loading a family."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from penalize_cli.data.options import option
@@ -40,6 +41,13 @@ class LassoOptions(FamilyOptions):
 
 
 @dataclass(frozen=True)
+class AdditiveOptions(FamilyOptions):
+    pairs: Sequence[str] = option(
+        (), "additive: two predictors that interact, or auto to find them. Repeatable.", "auto|A:B", panel=OWN
+    )
+
+
+@dataclass(frozen=True)
 class KernelOptions(FamilyOptions):
     kernel: str = option("laplacian", "kernel-ridge: its kernel.", "K", choices=RIDGE_KERNELS, panel=OWN)
 
@@ -68,6 +76,7 @@ class OwnOptions(
     PieceOptions,
     HistogramOptions,
     LassoOptions,
+    AdditiveOptions,
     KernelOptions,
     SegmentOptions,
     MixtureOptions,

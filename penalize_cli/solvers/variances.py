@@ -1,11 +1,10 @@
-"""An amount of shrinkage for each block of columns, by the Fellner-Schall iteration.
+"""An amount of shrinkage for each block of coefficients, by the Fellner-Schall iteration.
 
 A block's coefficients are read as random effects of one variance, φ/strength. The restricted likelihood is
 stationary where strength = φ × df / ‖β‖², and iterating that equation climbs to it (Wood and Fasiolo, 2017).
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,77 +13,107 @@ from penalize_cli.solvers.matrix import solve
 from penalize_cli.solvers.newton import Newton, Solution
 from penalize_cli.solvers.penalties import Ridge
 
-DORMANT = 0.01  # degrees of freedom at which a fading block waits, in case the others' changes revive it
-WORTH_KEEPING = 0.5  # a lone column has 1 − 1/z² degrees of freedom, so this is AIC's threshold, z² = 2
-SETTLED = 0.005  # degrees of freedom
-MOST_ROUNDS, MOST_UPDATES = 12, 20  # by then only blocks that hardly matter are still moving
+FADED = 0.02  # degrees of freedom at which a shrinking block is let go
+SETTLED = 0.1  # about what an update adds to twice the log of the likelihood
+JITTER = 1e-11  # of the diagonal, so that Cholesky's method passes dependent columns
+UPDATES = 5  # on one quadratic expansion of the loss
 
 
 def block_ridge(blocks: Array, strengths: Array) -> Ridge:
-    """`blocks` numbers the block of each column. One of infinite strength is left out."""
-    columns = np.flatnonzero(np.isfinite(strengths[blocks]))
-    return Ridge(columns, strengths[blocks[columns]])
+    """`blocks` numbers the block of each coefficient. One of infinite strength is left out."""
+    places = np.flatnonzero(np.isfinite(strengths[blocks]))
+    return Ridge(places, strengths[blocks[places]])
 
 
-def block_strengths(
-    newton: Newton, blocks: Array, dispersion: Callable[[Solution, float], float]
-) -> tuple[Array, Solution]:
-    """The strengths, and their fit. Block 0 is not shrunk. `dispersion` gives φ from a fit and its degrees of freedom.
+def log_update(dispersion: float, freedom: Array, penalty: Array) -> Array:
+    """Of a strength, from its penalty, strength × ‖β‖². An exact fit would ask for −∞, and an idle block for ∞."""
+    return np.clip(np.log(dispersion) + np.log(freedom + 1e-300) - np.log(penalty + 1e-300), -7, 7)
 
-    Each round settles the strengths on the quadratic expansion of the deviance, without a pass over the rows.
+
+@dataclass(frozen=True)
+class Expansion:
+    """The loss as a quadratic about a fit, on which strengths are found with no pass over the rows.
+
+    Block 0 is not shrunken.
     """
-    fit, n = newton.null, newton.response.n
-    sizes = np.bincount(blocks, newton.information(fit.mean).diagonal())
-    # From too smooth a start, a wiggle is never found; from too rough a one, few rows are interpolated.
-    strengths = np.r_[0, sizes[1:] / n * 10 * len(blocks) / n]
-    before, pruned = np.full(len(sizes), np.inf), False
-    for rounds_left in range(MOST_ROUNDS, -1, -1):
-        fit = newton.fit(ridge := block_ridge(blocks, strengths), fit)
-        if pruned:
-            break
-        information = newton.information(fit.mean)
-        freedom = np.bincount(blocks, np.diag(ridge.shrinkage(information)))
-        gram = information.among(ridge.columns)
-        expansion = _Expansion(gram, gram @ fit.coefficients + fit.score, blocks, dispersion(fit, freedom.sum()))
-        strengths = expansion.settled(strengths, 1e-12 * sizes)
-        if rounds_left == 1 or np.abs(freedom - before).max() < 10 * SETTLED:
-            strengths, pruned = expansion.pruned(strengths, 1e-12 * sizes), True
-        before = freedom
-    return strengths, fit
 
-
-class _Expansion(NamedTuple):
+    places: Array
+    blocks: Array  # of each of those
     gram: Array
     sums: Array
-    blocks: Array
     dispersion: float
 
-    def update(self, strengths: Array, least: Array) -> tuple[Array, Array]:
-        """The next strengths, and each block's degrees of freedom under these."""
-        ridge, count = block_ridge(self.blocks, strengths), len(strengths)
-        columns, blocks = ridge.columns, self.blocks[ridge.columns]
-        inverse = solve(self.gram[np.ix_(columns, columns)] + np.diag(ridge.strengths), np.eye(len(columns)))
-        freedom = np.bincount(blocks, 1 - ridge.strengths * np.diag(inverse), count).clip(1e-9)
-        squares = np.bincount(blocks, (inverse @ self.sums[columns]) ** 2, count).clip(1e-200)
-        following = np.minimum(self.dispersion / squares, strengths / DORMANT) * freedom
-        following = np.where(np.isfinite(strengths), np.maximum(following, least), np.inf)
-        return np.r_[0, following[1:]], freedom
+    @classmethod
+    def at(cls, newton: Newton, fit: Solution, blocks: Array, strengths: Array, dispersion: float) -> "Expansion":
+        places = block_ridge(blocks, strengths).columns
+        gram = newton.information(fit.mean).among(places)
+        return cls(places, blocks[places], gram, gram @ fit.coefficients[places] + fit.score[places], dispersion)
 
-    def settled(self, strengths: Array, least: Array) -> Array:
-        before = np.zeros(len(strengths))
-        for _ in range(MOST_UPDATES):
-            strengths, freedom = self.update(strengths, least)
-            if np.abs(freedom - before).max() < SETTLED:
-                break
-            before = freedom
-        return strengths
+    def _posterior(self, strengths: Array) -> tuple[Array, Array, Array]:
+        """For the coefficients that are in: their blocks, their values, and R, where φRᵀR is their covariance."""
+        ridge = block_ridge(self.blocks, strengths)
+        kept = ridge.columns
+        precision = self.gram[np.ix_(kept, kept)]
+        np.fill_diagonal(precision, precision.diagonal() * (1 + JITTER) + ridge.strengths)
+        root = _lower_inverse(np.linalg.cholesky(precision))
+        return self.blocks[kept], root @ self.sums[kept] @ root, root
 
-    def pruned(self, strengths: Array, least: Array) -> Array:
-        """Without the blocks that are not worth keeping. The weakest go first, since two may share one effect."""
+    def updated(self, strengths: Array) -> tuple[Array, Array]:
+        """The log of the factor on each strength, and each block's degrees of freedom."""
+        blocks, beta, root = self._posterior(strengths)
+        variances = np.einsum("ij,ij->j", root, root)
+        freedom = np.bincount(blocks, 1 - strengths[blocks] * variances, len(strengths)).clip(0)
+        squares = np.bincount(blocks, strengths[blocks] * beta**2, len(strengths))
+        floors = JITTER * np.bincount(self.blocks, self.gram.diagonal(), len(strengths))
+        steps = log_update(self.dispersion, freedom, squares)
+        return np.where((strengths == 0) | ((strengths < floors) & (steps < 0)), 0, steps), freedom
+
+    def settled(self, strengths: Array) -> tuple[Array, Array, bool]:
+        """After a few updates: the strengths, their degrees of freedom, and whether they were settled already.
+
+        The iteration creeps where a block is weak, so a slow step that goes the way of the last is tripled.
+        """
+        last = np.zeros(len(strengths))
+        for taken in range(UPDATES):
+            steps, freedom = self.updated(strengths)
+            creeping = (steps * last > last**2 / 3) & (np.abs(steps) < 1)
+            strengths = strengths * np.exp(steps * (1 + 2 * creeping))
+            strengths[(freedom < FADED) & (steps > 0)] = np.inf
+            if freedom @ steps**2 < SETTLED:
+                return strengths, freedom, not taken
+            last = steps
+        return strengths, freedom, False
+
+    def gains(self, strengths: Array) -> Array:
+        """What each block adds to twice the log of the restricted likelihood, beside the others."""
+        blocks, beta, root = self._posterior(strengths)
+        gains = np.zeros(len(strengths))
+        for block in np.unique(blocks)[1:]:
+            own = blocks == block
+            covariance = root[:, own].T @ root[:, own]
+            wald = beta[own] @ solve(covariance, beta[own]) / self.dispersion
+            gains[block] = wald + np.linalg.slogdet(strengths[block] * covariance)[1]
+        return gains
+
+    def pruned(self, strengths: Array, prices: Array) -> Array:
+        """Without the blocks that gain less than their price. The weakest go first, since two may share one effect."""
         while True:
-            strengths, freedom = self.update(strengths, least)
-            freedom[np.isinf(strengths)] = np.inf
-            if freedom.min() >= WORTH_KEEPING:
+            excess = self.gains(strengths) - prices
+            weak = np.flatnonzero((excess < 0) & np.isfinite(strengths) & (strengths > 0))
+            if not len(weak):
                 return strengths
-            weak = np.flatnonzero(freedom < WORTH_KEEPING)
-            strengths[weak[np.argsort(freedom[weak])[: 1 + len(weak) // 5]]] = np.inf
+            strengths = strengths.copy()
+            strengths[weak[np.argsort(excess[weak])[: 1 + len(weak) // 3]]] = np.inf
+            strengths *= np.exp(self.updated(strengths)[0])
+
+
+def _lower_inverse(lower: Array) -> Array:
+    """Of a lower triangle, by halves. numpy's general inverse is four times slower, and scipy slow to import."""
+    if len(lower) <= 64:
+        return np.linalg.inv(lower)
+    half = len(lower) // 2
+    inverse = np.zeros_like(lower)
+    inverse[:half, :half] = _lower_inverse(lower[:half, :half])
+    inverse[half:, half:] = _lower_inverse(lower[half:, half:])
+    inverse[half:, :half] = -inverse[half:, half:] @ (lower[half:, :half] @ inverse[:half, :half])
+    return inverse

@@ -21,9 +21,9 @@ class Line(Term):
     high: float
 
     @classmethod
-    def of(cls, variable: int, values: Array) -> Self:
-        """From values that vary, and have no blank."""
-        low, high = reach(values.min(), values.max())
+    def of(cls, variable: int, values: Array, reaches: bool = True) -> Self:
+        """From values that vary, and have no blank. Unless it `reaches` past them, it keeps its end values."""
+        low, high = reach(values.min(), values.max()) if reaches else (float(values.min()), float(values.max()))
         return cls(variable, float(values.mean()), float(values.std()), low, high)
 
     @property

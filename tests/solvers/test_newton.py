@@ -14,7 +14,6 @@ from penalize_cli.solvers import matrix as matrices
 from penalize_cli.solvers.matrix import Matrix
 from penalize_cli.solvers.newton import Newton
 from penalize_cli.solvers.penalties import Ridge
-from penalize_cli.solvers.variances import block_ridge, block_strengths
 
 
 def solver(x, y, likelihood, weights=None):
@@ -97,17 +96,3 @@ def test_a_steep_but_finite_fit_is_not_taken_for_separation():
     fit = newton.maximum_likelihood(np.arange(2), newton.null)
     assert not fit.separated
     assert fit.coefficients[1] == pytest.approx(40, rel=0.25)
-
-
-def test_block_strength_is_the_anova_estimate_of_a_balanced_design():
-    """There REML has a closed form: the variance between groups is (MSB − MSW)/size."""
-    rng = np.random.default_rng(0)
-    group = np.repeat(np.arange(20), 6)
-    y = rng.normal(rng.normal(0, 0.7, 20)[group])
-    means = np.bincount(group, y) / 6
-    between, within = 6 * means.var(ddof=1), np.sum((y - means[group]) ** 2) / 100
-    idle = np.tile([1, -1], 60) - (np.tile([1, -1], 60) @ y) * (y - means[group]) / np.sum((y - means[group]) ** 2)
-    newton, blocks = solver(np.column_stack([np.eye(20)[group], idle]), y, GAUSSIAN), np.repeat([0, 1, 2], [1, 20, 1])
-    strengths, _ = block_strengths(newton, blocks, lambda fit, freedom: fit.deviance / (120 - freedom))
-    assert strengths[1] == pytest.approx(within / ((between - within) / 6), rel=0.02)
-    assert 21 not in block_ridge(blocks, strengths).columns

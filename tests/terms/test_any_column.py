@@ -5,7 +5,7 @@ import pytest
 
 from penalize_cli import load, slope
 
-FAMILIES = ["nested", "lasso", "ridge"]
+FAMILIES = ["nested", "lasso", "ridge", "additive"]
 
 
 def saved(record, tmp_path):

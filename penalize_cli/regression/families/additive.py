@@ -1,184 +1,164 @@
-"""`additive`: a smooth term for each numeric predictor, and a shrunken one for each text predictor.
+"""`additive`: a sum of terms, one or a few for each predictor, and a surface for each pair that is asked for.
 
-Each line, curve and set of levels gets its own shrinkage by REML. The list then multiplies them all by one number,
-which the penalty selects: searching every term's own by Cp would overfit.
+Each term gets its own shrinkage by REML. The list then multiplies them all by one number, which the penalty selects:
+searching every term's own by Cp would overfit.
 """
 
+from collections import Counter
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly, run_starts
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.text import plural
-from penalize_cli.losses.response import Response
-from penalize_cli.models.calibrations import Mallows
-from penalize_cli.models.curves import Pieces
+from penalize_cli.data.text import plural, suggestion
+from penalize_cli.models.additive import Effects, TermsVariance, additive_function
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
-from penalize_cli.models.predictors import AdditiveVariance, Linear
-from penalize_cli.models.sums import Sum
-from penalize_cli.regression.families.deviances import Dispersion, deviance_path, while_rougher
+from penalize_cli.models.sums import Sum, constant, stacked
+from penalize_cli.regression.families.deviances import deviance_path, while_rougher
 from penalize_cli.regression.families.linear import with_headroom
+from penalize_cli.regression.solvers.additive.search import Search
+from penalize_cli.regression.solvers.additive.smooths import Smooths
 from penalize_cli.regression.solvers.paths import Step, ridge_path
-from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
-from penalize_cli.solvers.matrix import Matrix, inverse_root
-from penalize_cli.solvers.newton import Newton, Solution
+from penalize_cli.selection.family import WHOLE_LIST, Family
+from penalize_cli.selection.family_options import AdditiveOptions
+from penalize_cli.solvers.matrix import inverse_root
 from penalize_cli.solvers.penalties import Ridge
-from penalize_cli.solvers.variances import block_ridge, block_strengths
-from penalize_cli.terms.additive import AdditiveBasis, with_trend
-from penalize_cli.terms.coding import NUMERIC, ModelMatrix
-from penalize_cli.terms.splines import Curvature
+from penalize_cli.terms.coding import left_out
+from penalize_cli.terms.factor import Factor
+from penalize_cli.terms.line import Line
+from penalize_cli.terms.splines import Spline
+from penalize_cli.terms.term import Effect, blocks_of
 
-KNOTS, MOST_KNOTS = 10, 160  # a curve starts with the first, and triples them while they hold it back
-KNOT_ROWS = 20  # past the first tripling, each knot needs this many rows
-MOST_COLUMNS = 2000  # each of about a hundred updates inverts a matrix of this size
-ADAPTIVITY = 1.5  # halfway between smoothing in x, which ignores where the rows are, and in its ranks
 MULTIPLES = 2.0 ** np.array([5, 4, 3, 2, 1.5, 1, 0.5, 0, -0.5, -1, -2, -3])  # of REML's strengths
 MATERIAL = 0.1  # of the residual variance: a pattern that holds less is no reason to doubt the fit
-BY_CHANCE = 4.5  # standard deviations of a χ² on 20 or more cells, which chance passes about once in 2,000
 
 
-class _Smooths:
-    """The REML fit of the predictors with so many `knots` for each coded column; none for levels."""
-
-    def __init__(self, matrix: ModelMatrix, ordered: dict[int, Array], knots: dict[int, int]) -> None:
-        data, curved = matrix.data, [k for k, count in knots.items() if count > 2]
-        curves = [Curvature.of(ordered[k], knots[k], ADAPTIVITY) for k in curved]
-        self.basis = basis = AdditiveBasis(matrix.coding, np.array(curved, int), tuple(curves))
-        self.response, self.origin, self.unit = Response.of(data), 0.0, 1.0
-        self.rows = Matrix(lambda rows: basis(data.block(rows)), data.n, len(basis))
-        if data.likelihood == "gaussian":
-            self.origin, self.unit = matrix.centre, float(data.y[0].values.std())
-            self.response = replace(self.response, y=(self.response.y - self.origin) / self.unit)
-        self.newton, dispersion = Newton(self.rows, self.response).reduced(), Dispersion(data)
-
-        def scale(fit: Solution, freedom: float) -> float:
-            return dispersion.at(Step.of(self.newton, fit, freedom))
-
-        strengths, self.fit = block_strengths(self.newton, basis.blocks, scale)
-        self.ridge = block_ridge(basis.blocks, strengths)
-        self.freedom = self.shares(self.ridge, self.fit.mean)
-        self.dispersion = scale(self.fit, self.freedom.sum() + 1)
-
-    def shares(self, ridge: Ridge, mean: Array) -> Array:
-        """Each variable's degrees of freedom."""
-        diagonal, owners = np.diag(ridge.shrinkage(self.newton.information(mean, 0.1))), self.basis.owners
-        return np.bincount(owners[ridge.columns] + 1, diagonal, owners.max() + 2)[1:]
-
-    def misfits(self, data: Data, ordered: dict[int, Array], knots: dict[int, int]) -> dict[int, float]:
-        """The curves along which the residuals have a pattern in cells finer than the knots, and its share of them."""
-        response, coding, found = self.response, self.basis.coding, {}
-        mean = response.likelihood.mean(self.rows.times(self.fit.coefficients))
-        scores, sizes = response.weights * (response.y - mean), response.weights * response.likelihood.variance(mean)
-        for k in self.basis.curved.tolist():
-            # A cell needs the information of about 10 coin flips for its score to be near Gaussian.
-            count = int(min(10 * knots[k], response.informative(mean) / 10))
-            edges = np.unique(ordered[k][evenly(data.n, count + 1)])[1:-1]
-            cell = np.searchsorted(edges, (data.x[coding.owners[k]].values - coding.means[k]) / coding.scales[k])
-            totals, weights, squares = (np.bincount(cell, values) for values in (scores, sizes, scores**2))
-            spread = np.maximum(squares, self.dispersion * weights).clip(1e-300)  # larger where the noise is
-            spare = max(len(totals) - self.freedom[coding.owners[k]], 1)
-            if self.dispersion > 1e-12 and (excess := np.sum(totals**2 / spread) - spare) > BY_CHANCE * np.sqrt(
-                2 * spare
-            ):
-                found[k] = excess / data.size
-        return found
-
-    def function(self, coefficients: Array) -> Function:
-        coding, beta, owners = self.basis.coding, coefficients * self.unit, self.basis.owners
-        lines, curved = beta[1 : 1 + len(coding)], np.arange(len(beta)) > len(coding)
-        straight = np.setdiff1d(np.flatnonzero(lines), self.basis.curved)
-        parts: list[Function] = [Linear(coding.only(straight), lines[straight], 0.0)]
-        for k, curve in zip(self.basis.curved, self.basis.curves, strict=True):
-            if beta[owners == (j := int(coding.owners[k]))].any():
-                breaks, pieces = curve.knots, curve.pieces(0, lines[k], beta[curved & (owners == j)])
-                if len(coding) > 1:  # a lone term is a curve, and keeps its end value as every curve does
-                    breaks, pieces = with_trend(breaks, pieces)
-                parts.append(Pieces(float(coding.means[k]), float(coding.scales[k]), breaks, pieces, j))
-        return Sum(tuple(parts), np.ones(len(parts)), float(self.origin + beta[0]))
+def additive(data: Data, size: int, options: AdditiveOptions) -> ModelPath:
+    named = [_named_pair(text, data) for text in options.pairs if text != "auto"]
+    search = Search(data, named, finds_pairs="auto" in options.pairs)
+    fits = _Fits(search.smooths, size)
+    variance = fits.variance if data.loss.width == 1 else None
+    dispersion = search.smooths.dispersion
+    path = deviance_path(data, fits.labels, fits.steps, fits.parameters, fits.model, variance, True, dispersion)
+    return replace(path, doubts=_doubts(search), doubts_of=fits.doubts_of)
 
 
-def _fitted(matrix: ModelMatrix) -> tuple[_Smooths, list[Doubt]]:
-    """With more knots for each curve that uses most of its own, or leaves a pattern."""
-    data, coding = matrix.data, matrix.coding
-    numeric = np.flatnonzero(coding.levels == NUMERIC).tolist()
-    if len(matrix) + len(numeric) > MOST_COLUMNS:
-        raise InputError(
-            f"{len(matrix):,} predictors and levels are too many for additive, which takes {MOST_COLUMNS:,} "
-            "coefficients and needs two for a curve; name fewer, or try `family=lasso`"
-        )
-    ordered = {k: np.sort(data.x[coding.owners[k]].values - coding.means[k]) / coding.scales[k] for k in numeric}
-    most = {k: min(MOST_KNOTS, max(3 * KNOTS, data.size // KNOT_ROWS), len(run_starts(ordered[k]))) for k in numeric}
-    room = min(MOST_COLUMNS / 3, 3 * data.size) - len(matrix)  # many curves share it, and leave some to grow into
-    first = int(np.clip(room / max(len(numeric), 1) + 2, 3, KNOTS))
-    knots = {k: min(first, most[k]) for k in numeric}
-    for _ in range(4):  # three triplings reach the most knots
-        smooths = _Smooths(matrix, ordered, knots)
-        misfits = smooths.misfits(data, ordered, knots)
-        # Shrinkage, not the count of knots, should limit a curve: so it does while a quarter of them go unused.
-        tight = [k for k in numeric if smooths.freedom[coding.owners[k]] > 0.75 * (knots[k] - 1)]
-        more = {k: min(3 * knots[k], most[k]) for k in {*misfits, *tight} if knots[k] < most[k]}
-        if not more or len(smooths.basis) + sum(more[k] - knots[k] for k in more) > min(MOST_COLUMNS, 3 * data.size):
-            break
-        knots |= more
-    names = [matrix.names[k] for k, share in misfits.items() if share > MATERIAL]
-    return smooths, [warning("no-linear-tail.knots", columns=names)] * bool(names)
+def _named_pair(text: str, data: Data) -> tuple[int, int]:
+    """From A:B, in any letter case. A name may itself hold a colon, and a date may be paired with itself."""
+    names = {column.name: j for j, column in enumerate(data.x) if not column.marks}
+    places = {name.casefold(): j for name, j in names.items()} | names
+    splits = [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == ":"]
+    if not splits:
+        raise InputError(f'`pairs` takes auto, or two predictors as A:B, not "{text}"')
+    for split in splits:
+        first, second = (places.get(name, places.get(name.strip().casefold(), -1)) for name in split)
+        if first == second >= 0 and not data.x[first].is_date:
+            raise InputError(f'`pairs` "{text}" names one predictor twice; it has a curve of its own already')
+        if min(first, second) >= 0:
+            return first, second
+    unknown = split[0] if first < 0 else split[1]
+    raise InputError(f'`pairs` names "{unknown}", which is not a predictor; {suggestion(unknown, names)}')
 
 
-def additive(data: Data, size: int, options: FamilyOptions) -> ModelPath:
-    matrix = ModelMatrix(data, "alike")
-    smooths, doubts = _fitted(matrix)
-    newton, ridge = smooths.newton, smooths.ridge
-    multiples = MULTIPLES
-    if len(ridge.columns) == 1:  # every term dropped out: show what the lines and levels would have gained
-        ridge, multiples = Ridge(np.arange(1 + len(matrix)), np.r_[0, np.ones(len(matrix))]), np.ones(1)
-    steps = while_rougher([Step.of(newton, newton.null, 1.0), *ridge_path(newton, ridge, multiples, smooths.fit)])
-    steps = [step for i, step in enumerate(steps) if step.freedom <= size or i < 2]
+class _Fits:
+    """The intercept alone, and then the REML fit under each multiple of its strengths."""
 
-    def penalty(i: int) -> Ridge:
-        return Ridge(ridge.columns, steps[i].strength * ridge.strengths) if i else Ridge.free(np.arange(1))
+    def __init__(self, smooths: Smooths, size: int) -> None:
+        self.smooths = smooths
+        self.newton = smooths.newton
+        self.ridge = smooths.ridge
+        self.terms = smooths.kept
+        multiples = MULTIPLES
+        if not self.terms:  # show what the terms would have gained
+            self.terms = list(smooths.terms)
+            self.ridge = Ridge(np.arange(len(smooths.blocks)), 1.0 * (smooths.blocks > 0))
+            multiples = np.ones(1)
+        shrinkage = np.concatenate([[], *(levels.shrinkage.ravel() for levels in smooths.levels)])
+        steps = [
+            step._replace(freedom=step.freedom + shrinkage.sum(), square=step.square + shrinkage @ shrinkage)
+            for step in ridge_path(self.newton, self.ridge, multiples, smooths.fit)
+        ]
+        steps = while_rougher([Step.of(self.newton, self.newton.null, smooths.data.loss.rank), *steps])
+        self.steps = [step for i, step in enumerate(steps) if step.freedom <= size or i < 2]
+        terms = plural(len({term.variables for term in self.terms}) + len(smooths.levels), "term")
+        self.labels = ["intercept only", *(f"{terms}, shrinkage × {step.strength:.2g}" for step in self.steps[1:])]
 
-    @cache
-    def mean(i: int) -> Array:
-        return newton.at(steps[i].coefficients).mean
+    def _penalty(self, i: int) -> Ridge:
+        return Ridge(self.ridge.columns, self.steps[i].strength * self.ridge.strengths)
 
-    def parameters(i: int) -> dict[str, Any]:
-        freedom = dict.fromkeys((column.marks or column.name for column in data.x), 0.0)
-        for column, share in zip(data.x, smooths.shares(penalty(i), mean(i)), strict=False):
-            freedom[column.marks or column.name] += share
-        used = [name for name, share in freedom.items() if share]
-        return {"variables": used, "smooths": [{"variable": name, "df": share} for name, share in freedom.items()]}
+    def _mean(self, i: int) -> Array:
+        return self.newton.at(self.steps[i].coefficients).mean
 
-    def model(i: int) -> Function:
-        return with_headroom(smooths.function(steps[i].coefficients), newton, steps[i].coefficients)
+    def parameters(self, i: int) -> dict[str, Any]:
+        smooths = self.smooths
+        names = [column.marks or column.name for column in smooths.data.x]
+        freedom = Counter[tuple[str, ...]]()
+        if i:
+            for term, share in zip(smooths.terms, smooths.shares(self._penalty(i), self._mean(i))[1:], strict=True):
+                freedom[tuple(names[j] for j in sorted(term.variables))] += share
+            for levels in smooths.levels:
+                freedom[(names[levels.factor.variable],)] += levels.shrinkage.sum()
+        used = {name for key in +freedom for name in key}
+        pairs = [{"variables": list(key), "df": share} for key, share in (+freedom).most_common() if len(key) == 2]
+        return {
+            "variables": [name for name in dict.fromkeys(names) if name in used],
+            "smooths": [{"variable": name, "df": float(freedom[(name,)])} for name in dict.fromkeys(names)],
+            "pairs": pairs,
+        }
 
-    def variance(i: int) -> Function:
-        """The posterior variance, which allows for the bias on average over x (Wahba; Nychka)."""
-        columns = penalty(i).columns
-        root = inverse_root(newton.information(mean(i), 0.1).among(columns), penalty(i).strengths)
-        return AdditiveVariance(smooths.basis, columns, root)
+    def model(self, i: int) -> Function:
+        smooths, coefficients = self.smooths, self.steps[i].coefficients
+        large = smooths.levels if i else []
+        terms = [*self.terms, *(levels.factor for levels in large)]
+        blocks = blocks_of(terms)
 
-    def doubts_of(i: int) -> list[Doubt]:
-        lines = penalty(i).columns[penalty(i).columns <= len(matrix)]
-        return [note("separation.shrunken")] * newton.separates(lines, steps[i].coefficients)
+        def function(beta: Array) -> Function:
+            effects = [Effect(term, beta[blocks == block]) for block, term in enumerate(terms, 1) if i]
+            return additive_function(float(smooths.origin + beta[0]), effects, smooths.data.is_curve)
 
-    squared = smooths.unit**2
-    scaled = [step._replace(deviance=squared * step.deviance, pearson=squared * step.pearson) for step in steps]
-    terms = plural(len(set(smooths.basis.owners[ridge.columns])) - 1, "term")
-    labels = ["intercept only", *(f"{terms}, shrinkage × {step.strength:.2g}" for step in steps[1:])]
-    path = deviance_path(data, labels, scaled, parameters, model, variance, is_full=True)
-    tuned = int(smooths.basis.blocks.max())  # each shrinkage was fitted to these rows, and counts in no trace
-    if data.likelihood == "gaussian" and tuned + smooths.freedom.sum() > data.size / 2 > smooths.freedom.sum():
+        dense = self.newton.by_column(coefficients[self.ridge.columns])
+        whole = stacked(function, np.concatenate([dense, *(levels.effects for levels in large)]))
+        return with_headroom(whole, self.newton, coefficients, sum(levels.offset for levels in large))
+
+    def variance(self, i: int) -> Function:
+        """The posterior variance, which allows for the bias on average over x (Wahba; Nychka).
+
+        A large factor's is added as if it were alone. An unseen level has its prior variance.
+        """
+        information = self.newton.information(self._mean(i), 0.1).among(self.ridge.columns)
+        if not i:
+            return constant(1 / information[0, 0])
+        root = inverse_root(information, self._penalty(i).strengths)
+        large = self.smooths.levels
+        learnt = [Effect(levels.factor, -levels.shrinkage / levels.strength) for levels in large]
+        parts = TermsVariance(tuple(self.terms), root), Effects(tuple(learnt))
+        return Sum(parts, np.ones(2), sum(1 / levels.strength for levels in large))
+
+    def doubts_of(self, i: int) -> list[Doubt]:
+        blocks = [0, *(b for b, term in enumerate(self.smooths.terms, 1) if isinstance(term, Line | Factor))]
+        places = np.intersect1d(np.flatnonzero(np.isin(self.smooths.blocks, blocks)), self.ridge.columns)
+        columns = np.unique(places // self.newton.loss.width)
+        return [note("separation.shrunken")] if i and self.newton.separates(columns, self.steps[i].coefficients) else []
+
+
+def _doubts(search: Search) -> list[Doubt]:
+    data, smooths = search.data, search.smooths
+    doubts = left_out([column for column in data.x if column.values.min() == column.values.max()])
+    splines = [term for term in search.terms if isinstance(term, Spline)]
+    misfits = [spline.line.variable for spline in splines if search.misfit(spline) > MATERIAL]
+    if misfits:
+        doubts.append(warning("no-linear-tail.knots", columns=[data.x[j].name for j in misfits]))
+    tuned = len(smooths.terms)  # each shrinkage was fitted to these rows, and counts in no trace
+    if data.loss.is_quadratic and tuned + smooths.freedom.sum() > data.size / 2 > smooths.freedom.sum():
         doubts.append(warning("interpolates.tuned", tuned=tuned, rows=data.size))
-    path = replace(path, doubts=[*matrix.doubts, *doubts], doubts_of=doubts_of)
-    return replace(
-        path, shapes=replace(path.shapes, is_trace=True), calibration=Mallows(squared * smooths.dispersion / data.size)
-    )
+    return doubts
 
 
-FAMILIES = {"additive": Family(additive, "predictors", **WHOLE_LIST, any_likelihood=True)}
+FAMILIES = {
+    "additive": Family(additive, "predictors", AdditiveOptions, **WHOLE_LIST, any_likelihood=True, any_loss=True)
+}

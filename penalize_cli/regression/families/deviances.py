@@ -138,11 +138,3 @@ def nested_path(
     if is_regular and last.freedom >= LONG_LIST and not is_known:
         return replace(path, calibration=Slope(path.residual))
     return path
-
-
-class Dispersion:
-    def __init__(self, data: Data) -> None:
-        pass
-
-    def at(self, step: Step) -> float:
-        return step.dispersion

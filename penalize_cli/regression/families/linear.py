@@ -28,10 +28,10 @@ HEADROOM = np.log(2)  # a rate is extrapolated to twice the largest that was fit
 MOST_COEFFICIENTS = 2000  # where each of some 50 fits factorises a matrix of this size several times
 
 
-def with_headroom(function: Function, newton: Newton, coefficients: Array) -> Function:
+def with_headroom(function: Function, newton: Newton, coefficients: Array, effects: Array | float = 0) -> Function:
     """A fit's function, capped under a log link: there one far-out x would predict an absurd count."""
     if newton.loss.support == (0, np.inf):
-        return Capped(function, float(newton.matrix.times(coefficients).max() + HEADROOM))
+        return Capped(function, float(np.max(newton.matrix.times(coefficients) + effects) + HEADROOM))
     return function
 
 

@@ -32,7 +32,6 @@ class Step(NamedTuple):
     square: float  # Tr AᵀA
     strength: float = 0.0
     separated: bool = False
-    pearson: float = 0.0
 
     @classmethod
     def of(

@@ -1,0 +1,132 @@
+"""The REML fit of a sum of terms, each with a strength of its own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.losses.response import Response
+from penalize_cli.regression.solvers.additive.levels import Levels
+from penalize_cli.solvers.matrix import Matrix
+from penalize_cli.solvers.newton import Newton
+from penalize_cli.solvers.penalties import Ridge
+from penalize_cli.solvers.variances import Expansion, block_ridge
+from penalize_cli.terms.factor import Factor
+from penalize_cli.terms.term import Term, blocks_of, model_matrix
+
+MOST_ROUNDS = 8  # by then only terms that hardly matter are still moving
+SWEEPS = 4  # over the large factors, in a round
+
+
+class Smooths:
+    """`large` factors are backfitted. A term that gains less than its price is dropped: its strength is infinite."""
+
+    def __init__(
+        self,
+        data: Data,
+        terms: Sequence[Term],
+        large: Sequence[Factor],
+        prices: Sequence[float],
+        start: "Smooths | None" = None,
+    ) -> None:
+        self.data = data
+        self.terms = terms
+        self.response = Response.of(data)
+        self.origin = self.response.mean if data.loss.is_quadratic else 0.0  # taken out, so that no digits are lost
+        self.response = replace(self.response, y=self.response.y - self.origin)
+        self.levels = [Levels(factor, data.x[factor.variable].values, self.response) for factor in large]
+        blocks = blocks_of(terms)
+        self.blocks = blocks.repeat(data.loss.width)
+        matrix = Matrix(lambda rows: model_matrix(terms, data.block(rows)), data.n, len(blocks))
+        self.on_rows = Newton(matrix, self.response)
+        self.newton = self.on_rows if large or data.n < 10 * len(blocks) else self.on_rows.reduced()
+        self._start(start)
+        self._settle(np.r_[0, prices])
+
+    def _start(self, start: "Smooths | None") -> None:
+        """From too smooth a start, a wiggle is never found; from too rough a one, few rows are interpolated."""
+        self.fit = self.newton.null
+        n = self.response.n
+        sizes = np.bincount(self.blocks, self.newton.information(self.fit.mean).diagonal()) / self.data.loss.width
+        self.strengths = np.r_[0, np.maximum(sizes[1:], 1e-12 * sizes[0]) / n * 10 * len(self.blocks) / n]
+        if start is None:
+            return
+        coefficients = np.zeros(len(self.blocks))
+        coefficients[self.blocks == 0] = start.fit.coefficients[start.blocks == 0]
+        known = {id(term): block for block, term in enumerate(start.terms, 1)}
+        for block, term in enumerate(self.terms, 1):
+            if id(term) in known:
+                coefficients[self.blocks == block] = start.fit.coefficients[start.blocks == known[id(term)]]
+                was = start.strengths[known[id(term)]]
+                self.strengths[block] = was if np.isfinite(was) else max(self.strengths[block], sizes[block] / 3)
+        self.fit = self.newton.at(coefficients)
+
+    def _settle(self, prices: Array) -> None:
+        self.freedom = np.zeros(len(self.strengths))
+        for _ in range(MOST_ROUNDS):
+            before = [levels.strength for levels in self.levels]
+            self._refit()
+            self.strengths, self.freedom, was_settled = self._expansion().settled(self.strengths)
+            if was_settled and np.allclose([levels.strength for levels in self.levels], before, rtol=0.05):
+                break
+        self.levels = [levels for levels in self.levels if levels.gain(self.dispersion) > np.log(self.response.n)]
+        self._offset_by_levels()
+        self._refit()
+        self.strengths = self._expansion().pruned(self.strengths, prices)
+        self._refit()
+        self.freedom = self.shares(self.ridge, self.fit.mean)
+
+    def _expansion(self) -> Expansion:
+        return Expansion.at(self.newton, self.fit, self.blocks, self.strengths, self.dispersion)
+
+    def _refit(self) -> None:
+        self.fit = self.newton.fit(self.ridge, self.fit)
+        for _ in range(SWEEPS if self.levels else 0):
+            predictor = self.newton.predictor(self.fit.coefficients)
+            for levels in self.levels:
+                predictor = levels.refit(predictor, self.dispersion)
+            self._offset_by_levels()
+            self.fit = self.newton.fit(self.ridge, self.fit)
+
+    def _offset_by_levels(self) -> None:
+        self.on_rows.offset = sum((levels.offset for levels in self.levels), self.response.offset)
+        self.fit = self.newton.at(self.fit.coefficients)
+
+    @property
+    def ridge(self) -> Ridge:
+        return block_ridge(self.blocks, self.strengths)
+
+    @property
+    def kept(self) -> list[Term]:
+        return [term for term, strength in zip(self.terms, self.strengths[1:], strict=True) if np.isfinite(strength)]
+
+    @property
+    def dispersion(self) -> float:
+        spent = self.freedom.sum() + sum(levels.shrinkage.sum() for levels in self.levels)
+        return self.newton.response.dispersion(self.fit.mean, spent)
+
+    def shares(self, ridge: Ridge, mean: Array) -> Array:
+        """The degrees of freedom of the intercept, and of each term."""
+        hat = ridge.shrinkage(self.newton.information(mean, 0.1))
+        return np.bincount(self.blocks[ridge.columns], np.diag(hat), len(self.strengths))
+
+    def freedom_of(self, variable: int) -> float:
+        """Of the terms in this variable alone."""
+        return sum(df for term, df in zip(self.terms, self.freedom[1:], strict=True) if term.variables == (variable,))
+
+    @cached_property
+    def _means(self) -> Array:
+        return self.data.loss.mean(self.on_rows.predictor(self.fit.coefficients))
+
+    @cached_property
+    def scores(self) -> Array:
+        """Each row's, over √φ, with a column for each class."""
+        return self.response.scores(self._means).reshape(self.data.n, -1) / np.sqrt(self.dispersion)
+
+    @cached_property
+    def weights(self) -> Array:
+        """The variances of the `scores`, as the model has them."""
+        return self.response.information(self._means).reshape(self.data.n, -1)
