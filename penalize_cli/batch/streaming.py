@@ -1,4 +1,4 @@
-"""One run on a file that is too long to hold, where the method needs only statistics of its rows."""
+"""One run on a file that is too long to hold: from statistics of its rows, or else from a bounded sample."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -8,32 +8,27 @@ from typing import NamedTuple
 from penalize_cli.batch.parts import Parts
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import note
+from penalize_cli.losses import ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
-from penalize_cli.methods.slope import fit_family, judged
+from penalize_cli.methods.slope import judged, scored_regression
 from penalize_cli.methods.streamed_densities import density_of_stream, pco_of_stream
-from penalize_cli.noise.survey import NeedsAllRowsError, Survey
-from penalize_cli.regression.streamed.regression import regress_stream, weighted_blocks
+from penalize_cli.noise.leverage import MOST
+from penalize_cli.noise.survey import NeedsAllRowsError, Survey, landmarks
+from penalize_cli.regression.streamed.regression import regress_stream
+from penalize_cli.regression.streamed.second import coded_like
 from penalize_cli.report.bandwidths import bandwidth_report
 from penalize_cli.report.content import Report
 from penalize_cli.report.regression import with_regression
 from penalize_cli.report.slope import slope_report
 from penalize_cli.selection.bandwidth_options import PcoOptions
 from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.family import Family
 from penalize_cli.selection.slope_options import SlopeOptions
+from penalize_cli.terms.coding import MAX_LEVELS
 
-CURVES = (
-    "polynomial",
-    "cosine",
-    "fourier",
-    "spline",
-    "smoothing-spline",
-    "regressogram",
-    "haar",
-    "piecewise-polynomial",
-)
-LINEAR = ("nested", "ridge", "stepwise", "lasso")
-DENSITIES = ("histogram", "irregular-histogram", "cosine-density")
-MOST_COLUMNS = 500  # with more, the sample has too few rows for each
+SAMPLE_ROWS = 1 << 18  # of up to 8 columns, for the noise and the cells; they place a quantile to 0.1%
+FITTED_ROWS = 1 << 21  # of up to 8 columns, for a fit that no statistic serves
 
 
 class Streamed(NamedTuple):
@@ -43,53 +38,73 @@ class Streamed(NamedTuple):
 
 def streamed_pco(parts: Parts, rows: int, options: PcoOptions) -> Streamed:
     like = parts.stream.like
-    if like.y or len(like.x) > 2 or _has_text(*like.columns):
+    if like.y or len(like.x) > 2 or any(column.kind == "text" for column in like.columns):
         raise NeedsAllRowsError("all but a density of one or two variables needs every row")
-    return Streamed(bandwidth_report(pco_of_stream(_surveyed(parts, rows)[0], parts.scan, options)))
+    sample, _ = _surveyed(parts, Survey(SAMPLE_ROWS / rows))
+    return Streamed(bandwidth_report(pco_of_stream(_noted(sample), parts.scan, options)))
 
 
 def streamed_slope(parts: Parts, rows: int, options: SlopeOptions) -> Streamed:
     name, like = arranged(parts.stream.like, options.family, options.asks_for_one_list)
-    family, options = FAMILIES[name], replace(options, map=map)
-    gaussian = options.likelihood in (None, "gaussian") and not (like.trials or like.exposure or _has_text(*like.y))
-    for obstacle, is_met in {
-        name: name not in CURVES + LINEAR + DENSITIES,
-        "a binary or count response": not gaussian,
-        f"a table of over {MOST_COLUMNS} predictors": len(like.x) > MOST_COLUMNS,
+    family = FAMILIES[name]
+    obstacles = {
+        name: family.form == "smooth" and family.kind not in ("curve", "density"),
         "a column of counts": like.counts,
-        "a column of groups": like.group,
         "so long a list": (options.max_dim or 0) > family.limit,
         "cross-validation": options.cv,
         "resampling": options.stability,
-    }.items():
+    }
+    for obstacle, is_met in obstacles.items():
         if is_met:
             raise NeedsAllRowsError(f"{obstacle} needs every row")
     parts = replace(parts, stream=parts.stream.with_response(family.is_regression))
-    sample, n = _surveyed(parts, rows, can_fill=name in LINEAR)
-    has_blanks = any(doubt.name == "rows-dropped.streamed" for doubt in sample.doubts)
-    if has_blanks and options.missing == "fill" and name in LINEAR:
-        raise NeedsAllRowsError("filling missing values needs every row, which `missing=drop` does not")
-    sample = usable(sample, family, options)
-    if name in DENSITIES:
-        return Streamed(slope_report(density_of_stream(name, sample, parts.scan, options)))
-    regression, found = regress_stream(name, sample, n, parts.scan, partial(fit_family, name, options), options)
-    report = slope_report(
-        judged(name, regression.data, *regression.fit.evidence, options, regression.model, regression)
-    )
+    if family.is_regression:
+        return _regression(name, parts, like, rows, options)
+    sample = usable(_surveyed(parts, Survey(SAMPLE_ROWS / rows))[0], family, options)
+    return Streamed(slope_report(density_of_stream(name, _noted(sample), parts.scan, options)))
+
+
+def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOptions) -> Streamed:
+    family = FAMILIES[name]
+
+    def sampled(most: int) -> tuple[Data, int]:
+        share = most / rows * min(8 / len(like.columns), 1)
+        sample, n = _surveyed(parts, Survey(share, MOST + 1, not like.is_curve and options.missing == "fill"))
+        return usable(sample, family, options), n
+
+    sample, n = sampled(SAMPLE_ROWS) if _has_statistics(family, like) else (like, 0)
+    if n and _has_statistics(family, sample):
+        regression = scored_regression(name, _noted(sample), options, partial(regress_stream, n, parts.scan))
+    else:
+        sample, n = sampled(FITTED_ROWS)
+        sample = sample.noting(note("streamed.sampled", sample=sample.n, rows=n))
+        regression = scored_regression(name, sample, options)
+    selection = judged(name, regression.data, *regression.fit.evidence, options, regression.model, regression)
+    report = slope_report(selection)
 
     def estimates() -> Iterator[Sequence[Column]]:
-        for block, weight in weighted_blocks(regression, found, parts.stream.blocks()):
-            *columns, _ = with_regression(report, replace(regression, data=block)).estimate().columns
-            yield [*columns, weight]
+        for block in map(partial(coded_like, landmarks(sample)), parts.stream.blocks()):
+            if block.n:
+                yield with_regression(report, replace(regression, data=block)).estimate().columns
 
     return Streamed(replace(report, n=n), estimates)
 
 
-def _has_text(*columns: Column) -> bool:
-    return any(column.kind == "text" for column in columns)
+def _has_statistics(family: Family, data: Data) -> bool:
+    """Cells serve any curve of means. Moments serve least squares on a fixed basis of numbers and levels."""
+    if data.group:
+        return False
+    if data.is_curve:
+        return isinstance(data.loss, ExponentialFamily) and not family.takes_folds
+    is_plain = sum(len(column.levels) or 1 for column in data.x) <= MAX_LEVELS and not any(c.is_date for c in data.x)
+    return family.form == "rigid" and data.loss.is_quadratic and is_plain
 
 
-def _surveyed(parts: Parts, rows: int, can_fill: bool = False) -> tuple[Data, int]:
-    survey = parts.scan(Survey.for_table(rows, len(parts.stream.like.columns)))
-    sample = survey.sample(can_fill)
+def _noted(sample: Data) -> Data:
+    return sample.noting(note("streamed", sample=sample.n))
+
+
+def _surveyed(parts: Parts, empty: Survey) -> tuple[Data, int]:
+    survey = parts.scan(empty)
+    sample = survey.sample(can_fill=not empty.fills and len(parts.stream.like.x) > 1)
     return replace(sample, doubts=(*parts.stream.table.notes, *sample.doubts)), survey.n

@@ -11,6 +11,7 @@ from penalize_cli.data.columns import Column, require_numeric, require_ordinary_
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import rows_by_level
+from penalize_cli.data.moments import Moments
 from penalize_cli.data.text import listing
 from penalize_cli.losses import GAUSSIAN, Loss
 
@@ -38,6 +39,10 @@ class Data:
     loss: Loss = GAUSSIAN  # by which the response is fitted
     group: Column | None = None  # text; rows that share a level are related
     offset: Array | None = None  # a known part of each row's predictor, on the scale of the link
+    # Of a stream. Each entry may pool rows: these are their variance and their mean deviance about its y.
+    scatter: Array | None = None
+    within: Array | None = None
+    moments: Moments | None = None  # or the entries are a sample, and these are of all the rows
 
     @classmethod
     def of_arrays(cls, x: Array, y: Array | None = None) -> "Data":
@@ -114,7 +119,7 @@ class Data:
             self.doubts,
             self.loss,
             self.group and self.group.take(rows),
-            None if self.offset is None else self.offset[rows],
+            *(None if values is None else values[rows] for values in (self.offset, self.scatter, self.within)),
         )
 
     def without(self, numbers: Array) -> "Data":

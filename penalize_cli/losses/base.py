@@ -169,8 +169,8 @@ class ExponentialFamily(Loss):
     def squared_residuals(self, y: Array, mean: Array) -> Array:
         return (y - mean) ** 2 / self.variance(mean)
 
-    def quantiles(self, tails: Array, mean: Array, dispersion: Array) -> Array:
-        """Of a new response of unit weight: a row for each probability in `tails`, a column for each mean."""
+    def quantiles(self, tails: Array, mean: Array, dispersion: Array, units: Array | float = 1) -> Array:
+        """Of a new response, the mean of so many `units`: a row for each of the `tails`, a column for each mean."""
         from scipy.special import ndtri
 
         return mean + ndtri(tails)[:, None] * np.sqrt(dispersion * self.variance(mean))

@@ -32,8 +32,14 @@ class Binomial(ExponentialFamily):
     def uncertainty(self, mean: Array) -> Array:
         return self.variance(mean)
 
-    def quantiles(self, tails: Array, mean: Array, dispersion: Array) -> Array:
-        return 1.0 * (tails[:, None] > 1 - mean)  # one trial cannot be overdispersed
+    def quantiles(self, tails: Array, mean: Array, dispersion: Array, units: Array | float = 1) -> Array:
+        """Of the Beta law with this mean and dispersion, to the nearest trial. One trial cannot be overdispersed."""
+        from scipy.special import betaincinv
+
+        trials = np.maximum(np.rint(units), 1)
+        size = np.maximum(1 / dispersion - 1, 1e-3)
+        shares = np.rint(betaincinv(size * mean, size * (1 - mean), tails[:, None]) * trials) / trials
+        return np.where(trials > 1, shares, tails[:, None] > 1 - mean)
 
     def log_likelihood(self, y: Array, mean: Array) -> Array:
         return y * np.log(mean) + (1 - y) * np.log(1 - mean)

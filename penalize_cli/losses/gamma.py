@@ -24,7 +24,7 @@ class Gamma(LogLinear):
     def natural_slope(self, mean: Array) -> Array:
         return 1 / mean
 
-    def quantiles(self, tails: Array, mean: Array, dispersion: Array) -> Array:
+    def quantiles(self, tails: Array, mean: Array, dispersion: Array, units: Array | float = 1) -> Array:
         from scipy.special import gammaincinv
 
         return mean * dispersion * gammaincinv(1 / dispersion, tails[:, None])

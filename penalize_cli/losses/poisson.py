@@ -19,12 +19,12 @@ class Poisson(LogLinear):
     def variance(self, mean: Array) -> Array:
         return mean
 
-    def quantiles(self, tails: Array, mean: Array, dispersion: Array) -> Array:
+    def quantiles(self, tails: Array, mean: Array, dispersion: Array, units: Array | float = 1) -> Array:
         """Of the negative binomial with this mean and dispersion, which tends to the Poisson as that falls to 1."""
         from scipy.stats import nbinom
 
-        excess = np.maximum(dispersion - 1, 1e-4)
-        return nbinom.ppf(tails[:, None], mean / excess, 1 / (1 + excess))
+        excess = np.maximum(dispersion * units - 1, 1e-4)
+        return nbinom.ppf(tails[:, None], mean * units / excess, 1 / (1 + excess)) / units
 
     def conjugate(self, mean: Array) -> Array:
         return x_log_x(mean) - mean

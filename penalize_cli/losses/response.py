@@ -36,13 +36,15 @@ class Response:
         column = data.trials or data.exposure
         units = column.values if column else np.ones(data.n)
         weights = units if data.mass is None else data.mass * units
-        event = loss.event(y, units)
+        event = loss.event(y, units if data.within is None else units * data.size / data.n)
         has_dispersion = not (loss.ends and np.all(units == 1) and np.isin(loss.as_fitted(y), loss.ends).all())
         if y[0] in loss.ends and np.ptp(y) == 0:
             y = np.abs(y - 0.5 / (weights.sum() + 1))
         counts = data.counts.values if data.counts else np.ones(data.n)
         offset = 0.0 if data.offset is None else data.offset
-        return cls(loss, y, weights, counts, event=event, offset=offset, has_dispersion=has_dispersion)
+        scatter = None if data.scatter is None else weights * data.scatter
+        within = 0.0 if data.within is None else float(weights @ data.within)
+        return cls(loss, y, weights, counts, scatter, within, event, offset, has_dispersion)
 
     @property
     def likelihood(self) -> ExponentialFamily:

@@ -36,7 +36,7 @@ class Tweedie(LogLinear):
         """A typical amount that is not zero."""
         return float(np.median((y * units)[y > 0])) if y.any() else 1.0
 
-    def quantiles(self, tails: Array, mean: Array, dispersion: Array) -> Array:
+    def quantiles(self, tails: Array, mean: Array, dispersion: Array, units: Array | float = 1) -> Array:
         """The chance of zero is exact. The rest is taken for the Gamma law with its mean and variance."""
         from scipy.special import gammaincinv
 

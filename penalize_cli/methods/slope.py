@@ -23,7 +23,7 @@ from penalize_cli.regression.bands import ROUGHER
 from penalize_cli.regression.cross_validation import cross_validated
 from penalize_cli.regression.held_out import cross_fitted, folds_of, scored
 from penalize_cli.regression.leverage import priced_for_leverage
-from penalize_cli.regression.recipe import regress
+from penalize_cli.regression.recipe import Recipe, regress
 from penalize_cli.selection import verdict
 from penalize_cli.selection.calibrate import Calibrated, calibrate
 from penalize_cli.selection.catalogue import FAMILIES
@@ -44,7 +44,7 @@ def select_model(data: Data, options: SlopeOptions) -> Selection:
         raise InputError(f"`max_dim` {options.max_dim:,} is over the limit of {family.limit:,} for {name}")
     data, regression, model = usable(data, family, options), None, None
     if family.is_regression:
-        regression = _regression(name, data, options)
+        regression = scored_regression(name, data, options)
         (path, calibration), model = regression.fit.evidence, regression.model
         if options.cv:
             folds = folds_of(regression.fit.rows, regression.noise, options.seed, options.cv)
@@ -56,10 +56,10 @@ def select_model(data: Data, options: SlopeOptions) -> Selection:
     return judged(name, data, path, calibration, options, model, regression)
 
 
-def _regression(name: str, data: Data, options: SlopeOptions) -> Regression[Any]:
+def scored_regression(name: str, data: Data, options: SlopeOptions, recipe: Recipe = regress) -> Regression[Any]:
     """With its score on held-out rows, if the method holds some out or `cv` asks for it."""
     here = replace(options, map=map, map_folds=map if options.stability else options.map_folds)
-    regression = regress(name, data, partial(fit_family, name, here), options)
+    regression = recipe(name, data, partial(fit_family, name, here), options, FAMILIES[name].form)
     fit = regression.fit
     held = fit.held_out
     if options.cv and not (held and held.functions):

@@ -5,31 +5,60 @@ from dataclasses import dataclass
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.losses import Likelihood
+from penalize_cli.data.dataset import Data
+from penalize_cli.losses import ExponentialFamily, Loss
 from penalize_cli.models.function import Function
 
 
 @dataclass(frozen=True)
 class Uncertainty:
     error: Function  # the fit's mean squared error at x, on the scale of the link
-    log_sd: Function  # of the noise at x; under another likelihood, of the root of the dispersion
+    log_sd: Function  # of a row of the usual size at x; under another loss, of the root of its dispersion
     freedom: float  # the degrees of freedom behind the noise's estimate
     levels: Array  # rising probabilities,
     quantiles: Array  # and the standardised noise's quantiles at them; both empty if it is Gaussian
+    log_sd_by_fit: Function | None = None  # a further term of `log_sd`, of the fitted value
+    is_held_out: bool = False  # the noise was read from held-out rows, so it includes the fit's own error
+    usual_size: float = 1.0  # see `row_sizes`
+    event: float = 1.0  # what one event adds to y × size, where the loss counts events
+    span: tuple[float, ...] = ()  # of a curve's x, past which nothing is known
+    is_never_negative: bool = False
 
     def is_sound(self, width: int) -> bool:
-        tabled = self.levels.ndim == 1 and self.levels.shape == self.quantiles.shape
-        return tabled and self.freedom >= 1 and self.error.is_sound(width) and self.log_sd.is_sound(width)
+        tabled = self.levels.ndim == 1 and self.levels.shape == self.quantiles.shape and len(self.span) in (0, 2)
+        functions = self.error.is_sound(width) and self.log_sd.is_sound(width)
+        by_fit = self.log_sd_by_fit is None or self.log_sd_by_fit.is_sound(1)
+        return tabled and functions and by_fit and self.freedom >= 1 and min(self.usual_size, self.event) > 0
 
-    def intervals(self, x: Array, fitted: Array, likelihood: Likelihood, level: float) -> dict[str, Array]:
+    def sd(self, x: Array, fitted: Array) -> Array:
+        return np.exp(self.log_sd(x) + (self.log_sd_by_fit(fitted[:, None]) if self.log_sd_by_fit else 0))
+
+    def intervals(
+        self, x: Array, fitted: Array, loss: Loss, level: float, sizes: Array | None = None
+    ) -> dict[str, Array]:
+        """A row whose size is not known, or not positive, has the usual one."""
         from scipy.special import stdtrit
 
+        assert isinstance(loss, ExponentialFamily)
         tails = np.array([1 - level, 1 + level]) / 2
-        multiples, error = stdtrit(self.freedom, tails)[:, None], np.sqrt(self.error(x).clip(0))
-        band, sd = likelihood.mean(likelihood.link(fitted) + multiples * error), np.exp(self.log_sd(x))
-        if likelihood.is_quadratic:
+        multiples = stdtrit(self.freedom, tails)[:, None]
+        error = np.sqrt(self.error(x).clip(0))
+        band = loss.mean(loss.link(fitted) + multiples * error)
+        size = self.usual_size if sizes is None else np.where(np.isfinite(sizes) & (sizes > 0), sizes, self.usual_size)
+        sd = self.sd(x, fitted) * np.sqrt(self.usual_size / size)
+        if loss.is_quadratic:
             noise = np.interp(tails, self.levels, self.quantiles)[:, None] if len(self.levels) else multiples
-            new = fitted + np.sign(noise) * np.hypot(noise * sd, multiples * error)
+            new = fitted + np.sign(noise) * np.hypot(noise * sd, 0 if self.is_held_out else multiples * error)
         else:
-            new = likelihood.quantiles(tails, fitted, sd**2 + error**2 * likelihood.variance(fitted))
-        return {"lower": band[0], "upper": band[1], "new_lower": new[0], "new_upper": new[1]}
+            dispersion = sd**2 + error**2 * loss.information(fitted, fitted)
+            new = loss.quantiles(tails, fitted, dispersion, size / self.event)
+        bounds = np.vstack([band, new]).clip(0 if self.is_never_negative else -np.inf)
+        if self.span:
+            bounds[:, (x[:, 0] < self.span[0]) | (x[:, 0] > self.span[1])] = np.nan
+        return dict(zip(("lower", "upper", "new_lower", "new_upper"), bounds, strict=True))
+
+
+def row_sizes(rows: Data) -> Array:
+    """How much each row tells: its known weight times its trials or exposure."""
+    factors = [column.values for column in (rows.weights, rows.trials, rows.exposure) if column]
+    return np.prod(factors, axis=0) if factors else np.ones(rows.n)

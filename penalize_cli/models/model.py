@@ -94,7 +94,8 @@ class Model:
         missing = ~np.isfinite(x).all(axis=1)
         outside = np.any([v.is_outside(x[:, j], self.margin) for j, v in enumerate(self.variables)], axis=0) & ~missing
         complete = np.flatnonzero(~missing) if missing.any() else slice(None)
-        known, level_sd = self._predicted(x[complete], interval)
+        sizes = self._sizes(columns) if interval else None
+        known, level_sd = self._predicted(x[complete], interval, None if sizes is None else sizes[complete])
         if self.response:
             known["outside"] = (outside[complete] | (level_sd > 0)).astype(int)
         marks = {"missing": missing, "unseen": np.zeros(len(x), bool), "outside": outside}
@@ -109,7 +110,16 @@ class Model:
         """What is predicted for complete rows in the model's own coding."""
         return self._predicted(x, interval)[0]
 
-    def _predicted(self, x: Array, interval: float | None) -> tuple[dict[str, Array], Array]:
+    def _sizes(self, columns: Mapping[str, Column]) -> Array | None:
+        """Each row's weight times its trials or exposure, if the new rows have them."""
+        factors = [variable for variable in self.optional if variable.kind != "text"]
+        if not factors or any(variable.name not in columns for variable in factors):
+            return None
+        return np.prod([variable.values_of(columns[variable.name]) for variable in factors], axis=0)
+
+    def _predicted(
+        self, x: Array, interval: float | None, sizes: Array | None = None
+    ) -> tuple[dict[str, Array], Array]:
         """Also the standard deviation of the fitted value over what each row's unseen levels may be, if it matters."""
         if self.response is None:
             return self.function.columns(x) or {"density": self.function(x)}, np.zeros(len(x))
@@ -118,7 +128,7 @@ class Model:
         sd[sd <= (np.inf if self.negligible is None else self.negligible)] = 0
         columns = self.loss.columns(mean)
         if interval is not None and self.uncertainty:
-            bounds = self.uncertainty.intervals(x, mean, self.loss, interval)
+            bounds = self.uncertainty.intervals(x, mean, self.loss, interval, sizes)
             reach = NormalDist().inv_cdf((1 + interval) / 2) * sd
             columns |= self._widened(bounds, mean, reach) if reach.any() else bounds
         return columns, sd

@@ -11,16 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.dataset import Data
 from penalize_cli.noise.spread import price
 
 BLOCK = 16  # rows, in which dependence must show
 FEWEST_PLACES = 3 * BLOCK  # along x, from which it can be read
 MOST_ROWS = 16_000  # they give ρ to about 0.01
 LEAST = 0.1  # a smaller correlation changes the penalty by under a quarter, which costs next to nothing
-REFUTED, CONSISTENT = 10, 5  # deviances that chance passes once in a thousand, and once in eighty
+REFUTED = 10  # a deviance that chance passes once in a thousand
+CONSISTENT = 5  # and once in eighty
 # Standard errors by which a block's RSS may exceed the usual. The first keeps signal from passing for dependence;
 # the second, once there is dependence, keeps the blocks that tell how strong it is.
-STRICT, LENIENT = 1.3, 3
+STRICT = 1.3
+LENIENT = 3
 GRID = np.tanh(np.linspace(-1.5, 2.7, 85))  # from −0.9 to 0.99, through 0
 ZERO = int(np.abs(GRID).argmin())
 
@@ -45,7 +48,8 @@ class Profile(NamedTuple):
 
 def correlation_along(x: Array, y: Array, sd: Array) -> Profile | None:
     """Of the noise of rows sorted by x, or None if it is not significant."""
-    n, profile = len(y), partial(_in_blocks, x, y, sd)
+    n = len(y)
+    profile = partial(_in_blocks, x, y, sd)
     if n < FEWEST_PLACES or profile(BLOCK, GRID[[ZERO - 3, ZERO, ZERO + 3]], STRICT).against(0) < 1:
         return None
     strict = profile(BLOCK, GRID, STRICT)
@@ -69,7 +73,8 @@ def _in_blocks(x: Array, y: Array, sd: Array, length: int, rhos: Array, cut: flo
     """Each block has its own variance. Those that fit far worse than the rest hold signal, and do not count."""
     firsts = evenly(len(y) - length + 1, min(len(y), MOST_ROWS) // length)
     rows = firsts[:, None] + np.arange(length)
-    u, values = x[rows] - x[rows].mean(axis=1, keepdims=True), y[rows] - y[rows].mean(axis=1, keepdims=True)
+    u = x[rows] - x[rows].mean(axis=1, keepdims=True)
+    values = y[rows] - y[rows].mean(axis=1, keepdims=True)
     u /= np.maximum(u[:, -1:] - u[:, :1], 1e-300)
     z = np.stack([u**0, u, u * u, values / (np.abs(values).max() or 1)], axis=1) * (sd.min() / sd[rows])[:, None]
     lagged = z[..., 1:] @ z[..., :-1].mT
@@ -79,7 +84,8 @@ def _in_blocks(x: Array, y: Array, sd: Array, length: int, rhos: Array, cut: flo
     plain += np.eye(4) * (1e-11 * plain + 1e-200)  # tied x, or an exact fit, would make it singular
     gram = plain - r * (lagged + lagged.mT) + r * r * (z[..., 1:-1] @ z[..., 1:-1].mT)
     logs = 2 * np.log(np.linalg.cholesky(gram).diagonal(axis1=2, axis2=3))
-    freedom, log_rss = length - 3, logs[..., 3]
+    freedom = length - 3
+    log_rss = logs[..., 3]
     deviance = freedom * log_rss + logs[..., :3].sum(axis=2) - np.log(1 - rhos**2)[:, None]
 
     # At the true ρ a block's RSS says nothing of its correlation, so leaving blocks out by it biases nothing.
@@ -104,3 +110,14 @@ def correlation_of(residuals: Array) -> float:
     """Of a fit's residuals in their own order, or 0 if it is not significant."""
     rho = float(lag_one(residuals))
     return rho if abs(rho) >= LEAST and len(residuals) * rho**2 > price(len(residuals)) + 2 else 0.0
+
+
+def is_sorted_by_y(data: Data) -> bool:
+    """Whether the order of the rows owes something to y: throughout, or among those that share their x."""
+    rows = slice(MOST_ROWS)
+    if not np.diff(data.rows[rows]).all():  # counts, written out
+        return True
+    steps = np.sign(np.diff(data.response.values[rows]))
+    tied = ~np.diff(data.block(rows), axis=0).any(axis=1)
+    among_ties = abs(steps[tied].sum()) > max(0.8 * np.count_nonzero(steps[tied]), 8)
+    return bool(among_ties or abs(steps.sum()) > 0.8 * np.count_nonzero(steps))

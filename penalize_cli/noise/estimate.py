@@ -1,198 +1,134 @@
-"""The search for outliers, unequal variance and dependence, in that order of harm.
-
-With one predictor the noise is read from neighbouring rows, before any list is fitted. Rows in many dimensions
-have no near neighbours, so there it is read from the residuals of a first fit.
-"""
+"""The one estimate of a regression's noise. It comes before the selection, from the residuals of a pilot."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly, snap
+from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.ties import least_gap
-from penalize_cli.models.function import Function
+from penalize_cli.models.function import at_rows
 from penalize_cli.models.sums import Composed
-from penalize_cli.noise import outliers
-from penalize_cli.noise.dependence import FEWEST_PLACES, MOST_ROWS, correlation_along, correlation_of, lag_one
-from penalize_cli.noise.model import INDEPENDENT, Noise, long_run_ratio
-from penalize_cli.noise.spread import spread_along
+from penalize_cli.noise.curves import along_x, noise_of_curve
+from penalize_cli.noise.dependence import MOST_ROWS, correlation_of, is_sorted_by_y, lag_one
+from penalize_cli.noise.leverage import misleading_rows
+from penalize_cli.noise.model import INDEPENDENT, Form, Noise, long_run_ratio
+from penalize_cli.noise.outliers import MOST_WILD, Fences, deciles, with_wild_rows
+from penalize_cli.noise.pilot import SAMPLE, Pilot
+from penalize_cli.noise.spread import spread_along, with_rounding
 
 FEWEST_ROWS = 20  # with fewer, no test has any power
-SAMPLE = 8000  # residuals, which give a local sd to a few percent
-MISFIT = 1.4  # on the fences around a fit to many predictors, whose residuals hold what it misses of the signal
-MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
-STEPS = 3  # of any rounding, within which no row is an outlier: a rare 1 among zeros is none
-DRAGGED = 1e6  # interdecile ranges of y: a fit that is so far off was dragged by a code, such as 10³⁰ for missing
-SWAMPING = 1000  # interdecile ranges: a residual so large would pass for the scale of the rows around it
-ECHO = 0.6  # fitted values this correlated with the residuals mostly repeat each row's own noise
+SLACK = 1.4  # on the fences around a table's pilot, whose residuals also hold what it misses of the signal
 SCREENED = 3  # predictors that are tried as the one along which the variance varies
+NEIGHBOURS = 5  # in x, whose residuals tell what the pilot misses there
+MOST_ASKED = 500  # rows, whose neighbours are sought
 
 
-def noise_of_curve(data: Data) -> Noise:
-    """The rows are sorted by their one predictor."""
+def noise_of(data: Data, form: Form = "smooth") -> Noise:
+    """A curve's rows are sorted."""
     if data.n < FEWEST_ROWS:
-        return Noise()
-    in_file, data, noise = data, _ties_shuffled(data), Noise()
-    has_ties = data is not in_file
-    if data.likelihood == "gaussian":
-        noise = _spread_of_curve(data, noise)
-        for _ in range(2):  # the largest outliers can hide others
-            if not len(wild := _outliers_of_curve(data, noise)):
-                break
-            noise = replace(noise, outliers=np.union1d(noise.outliers, data.rows[wild]))
-            data = data.take(np.delete(np.arange(data.n), wild))
-            noise = _spread_of_curve(data, noise)
-    # Several readings a day are tied in x, and still follow each other in time. Not so if the file is in another order.
-    if has_ties and _runs_along_x(in_file) and not _is_sorted_by_y(in_file):
-        data = in_file.without(noise.outliers)
-    x, y = data.x[0].values, data.y[0].values
-    found = correlation_along(x, y, noise.relative_sd(data))
-    if (found or noise.log_sd) and _is_smooth(x, y):
-        return Noise(outliers=noise.outliers)
-    if not found:
+        return INDEPENDENT
+    far = misleading_rows(data, form == "rigid")
+    data = replace(data, counts=None).without(far)
+    if not data.loss.is_quadratic:  # the loss has its own idea of the variance, and of what is unlikely
+        noise = INDEPENDENT
+    elif data.is_curve:
+        noise = noise_of_curve(data)
+    else:
+        noise = _noise_of_table(data, form)
+    return replace(with_dependence(noise, data, data), far=far)
+
+
+def with_dependence(noise: Noise, neighbours: Data, first: Data) -> Noise:
+    """Along a curve, from `neighbours` in x; or else along the file, from its `first` rows."""
+    if neighbours.loss.width > 1:
         return noise
-    # Too small a penalty costs far more than one that is as much too large.
-    rho, cautious = found.rho, min(found.rho + found.error / 2, 0.995)
-    # So few x show no dependence between them, and the rows that share one are worth at least one row.
-    if has_ties and (places := np.count_nonzero(np.diff(x)) + 1) < FEWEST_PLACES:
-        most = (len(x) - places) / (len(x) + places)
-        rho, cautious = min(rho, most), min(cautious, most)
-    return replace(noise, rho=rho, along_x=True, inflation=float(long_run_ratio(cautious)))
+    if neighbours.is_curve:
+        noise = along_x(noise, neighbours)
+    return noise if noise.rho or not first.n else _along_rows(noise, first)
 
 
-def _runs_along_x(data: Data) -> bool:
-    """Whether the file lists the rows of most x together."""
-    tied, places = np.diff(data.x[0].values) == 0, np.cumsum(np.bincount(data.rows) > 0)[data.rows]
-    return bool(np.sum(np.diff(places)[tied] > 1) < (np.sum(~tied) + 1) / 2)
+def _noise_of_table(data: Data, form: Form) -> Noise:
+    pilot = Pilot.of(data.take(evenly(data.n, SAMPLE)))
+    if _is_exact(pilot):
+        return INDEPENDENT
+    noise = _spread_of(pilot)
+    residuals = pilot.residuals if data.n <= SAMPLE else data.response.values - at_rows(pilot.function, data)
+    wild = np.flatnonzero(table_fences(pilot, noise, data.n).exclude(residuals, noise.relative_sd(data)))
+    if 0 < len(wild) < MOST_WILD * data.n:
+        wild = wild[unshared(pilot, data.take(wild), residuals[wild])]
+        noise = with_wild_rows(noise, data.rows[wild], residuals[wild])
+    may_weigh = noise.log_sd and noise.weighted and form != "flexible"
+    return replace(noise, weighted=bool(may_weigh) and _weights_pay(pilot.rows.without(noise.outliers), noise, form))
 
 
-def _is_sorted_by_y(data: Data) -> bool:
-    """Whether the order of the rows owes something to y: throughout, or among those that share their x."""
-    rows = slice(MOST_ROWS)
-    steps, tied = np.sign(np.diff(data.y[0].values[rows])), ~np.diff(data.block(rows), axis=0).any(axis=1)
-    if not np.diff(data.rows[rows]).all():  # counts, written out
-        return True
-    among_ties = abs(steps[tied].sum()) > max(0.8 * np.count_nonzero(steps[tied]), 8)
-    return bool(among_ties or abs(steps.sum()) > 0.8 * np.count_nonzero(steps))
+def table_fences(pilot: Pilot, noise: Noise, n: int) -> Fences:
+    """For n rows like the pilot's, about its function."""
+    if _is_exact(pilot):
+        return Fences()
+    return Fences.of(pilot.residuals, noise.relative_sd(pilot.rows), n, least_gap(pilot.rows.response.values), SLACK)
 
 
-def _ties_shuffled(data: Data) -> Data:
-    """Rows that share their x, in an order that owes nothing to y, by which a file is often sorted too."""
-    x, y = data.x[0].values, data.y[0].values
-    if not (x[1:] == x[:-1]).any():
-        return data
-    ranks = np.cumsum(np.r_[0, x[1:] != x[:-1]])
-    canonical = np.argsort(ranks + (y - y.min()) / (2 * np.ptp(y)))
-    return data.take(canonical[np.argsort(ranks + np.random.default_rng(0).random(len(x)) / 2)])
+def unshared(pilot: Pilot, wild: Data, residuals: Array) -> Array:
+    """Which wild rows are alone. What two rows of like x share is an interaction, which the pilot lacks."""
+    if wild.n > MOST_ASKED:
+        return np.ones(wild.n, bool)
+    return np.sort(pilot.residuals[pilot.nearest(wild, NEIGHBOURS)] / residuals[:, None])[:, -2] < 0.25
 
 
-def _differences(x: Array, y: Array, sd: Array, order: int) -> tuple[Array, Array]:
-    """Some rows, and the divided differences centred on them, scaled to the noise (Gasser and others)."""
-    rows = evenly(len(x) - order, SAMPLE) + np.arange(order + 1)[:, None]
-    u = snap((x[rows] - x[rows[0]]) / np.maximum(x[rows[-1]] - x[rows[0]], 1e-300))
-    u += 1e-6 * np.arange(order + 1)[:, None]  # tied rows are then compared with each other
-    weights = 1 / np.prod(u[:, None] - u + np.eye(order + 1)[..., None], axis=1)
-    scale = np.sqrt(np.sum((weights * sd[rows]) ** 2, axis=0))
-    return rows[order // 2], np.sum(weights * (y[rows] - y[rows[0]]), axis=0) / scale
+def _is_exact(pilot: Pilot) -> bool:
+    return bool(np.abs(pilot.residuals).max() <= 1e-12 * np.abs(pilot.fitted).max())
 
 
-def _is_smooth(x: Array, y: Array) -> bool:
-    """Whether the differences show only the signal. Those of any noise keep their size as their order rises."""
-    second, fourth = (np.abs(_differences(x, y, np.ones(len(x)), order)[1]) for order in (2, 4))
-    return bool(fourth.mean() < 0.6 * second.mean() or np.quantile(second, 0.8) < 1e-6 * np.ptp(y))
-
-
-def _spread_of_curve(data: Data, noise: Noise) -> Noise:
-    x = data.x[0].values
-    rows, residuals = _differences(x, data.y[0].values, INDEPENDENT.relative_sd(data), 2)
-    spread = spread_along(x[rows], _with_rounding(residuals, data.take(rows)))
-    return replace(noise, log_sd=spread.log_sd if spread else None, varies_with=data.x[0].name)
-
-
-def outlier_fences(y: Array, sd: Array, n: int, fitted: Array | None = None) -> tuple[float, float, float]:
-    """For n rows like these: the fences of a residual over its sd, and the least residual that can be an outlier.
-
-    Residuals are from `fitted`, or else from the median of their neighbours.
-    """
-    rows = evenly(len(y), SAMPLE)
-    residuals = (outliers.from_median(y, rows) if fitted is None else y[rows] - fitted[rows]) / sd[rows]
-    step = least_gap(y[rows])
-    low, high = outliers.fences(residuals, n, step / np.median(sd[rows]))
-    if fitted is not None:
-        middle = np.median(residuals)  # far from 0, if an outlier has dragged the fit
-        low, high = middle + MISFIT * (low - middle), middle + MISFIT * (high - middle)
-    return low, high, STEPS * step
-
-
-def _outliers_of_curve(data: Data, noise: Noise) -> Array:
-    x, y, sd, rows = data.x[0].values, data.y[0].values, noise.relative_sd(data), np.arange(data.n)
-    low, high, least = outlier_fences(y, sd, data.n)
-    if data.n > SAMPLE:  # only a row beside a large move, or between two close ones, can be far from the median
-        moves = np.flatnonzero(np.abs(np.diff(y)) > 0.6 * min(-low, high) * sd[1:])
-        runs = moves[:-1][np.isin(np.diff(moves), range(3, 2 * outliers.AROUND))]
-        rows = np.union1d(np.r_[moves, moves + 1], np.add.outer(runs, (2, 3, 4)).clip(max=data.n - 1))
-    residuals = outliers.from_median(y, rows) / sd[rows]
-    beyond = ((residuals < low) | (residuals > high)) & (np.abs(residuals) * sd[rows] > least)
-    suspects = rows[beyond]
-    if not 0 < len(suspects) < MOST_WILD * data.n:
-        return suspects[:0]
-    reach = np.where(residuals[beyond] > 0, high, low) * sd[suspects]
-    return suspects[outliers.stand_alone(x, y, suspects, reach, len(noise.outliers))]
-
-
-def _with_rounding(residuals: Array, data: Data) -> Array:
-    """Their sizes, with the variance of any rounding added: a run of equal values is not free of noise."""
-    return np.hypot(residuals, least_gap(data.y[0].values) / np.sqrt(12) / INDEPENDENT.relative_sd(data))
-
-
-def noise_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
-    """From a first fit to the rows, and its values there."""
-    residuals = data.y[0].values - fitted
-    if data.n < FEWEST_ROWS or residuals.std() < 1e-6 * data.y[0].values.std():
-        return Noise()
-    rows, y = evenly(data.n, SAMPLE), data.y[0].values
-    low, middle, high = outliers.deciles(y[rows])
-    if np.median(np.abs(residuals[rows])) > DRAGGED * (high - low) > 0:  # the other rows' y is lost in the residuals
-        return Noise(outliers=data.rows[np.abs(y - middle) > DRAGGED * (high - low)])
-    low, middle, high = outliers.deciles(residuals[rows])
-    rows = rows[np.abs(residuals[rows] - middle) <= (SWAMPING * (high - low) or np.inf)]
-    noise = _spread_of_residuals(data.take(rows), pilot, fitted[rows])
-    sd = noise.relative_sd(data)
-    low, high, least = outlier_fences(data.y[0].values, sd, data.n, fitted)
-    wild = ((residuals < low * sd) | (residuals > high * sd)) & (np.abs(residuals) > least)
-    return replace(noise, outliers=data.rows[wild]) if wild.mean() < MOST_WILD else noise
-
-
-def _spread_of_residuals(data: Data, pilot: Function, fitted: Array) -> Noise:
-    """The variance follows the fitted mean or one predictor, which pays for being picked from many."""
-    residuals, x = _with_rounding((data.y[0].values - fitted) / INDEPENDENT.relative_sd(data), data), data.matrix
-    sizes = np.argsort(np.argsort(np.abs(residuals))) - (data.n - 1) / 2
+def _spread_of(pilot: Pilot) -> Noise:
+    """The variance follows the fitted value or one predictor, which pays for being picked from many."""
+    residuals = pilot.residuals
+    low, middle, high = deciles(residuals)
+    usual = np.flatnonzero(np.abs(residuals - middle) <= (1000 * (high - low) or np.inf))  # others would set the scale
+    rows = pilot.rows.take(usual)
+    sizes = with_rounding(residuals[usual] / INDEPENDENT.relative_sd(rows), rows)
+    x = rows.matrix
     z = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-300)
-    hints = np.maximum(np.abs(sizes @ z), np.abs(sizes @ np.abs(z)) / 0.6)  # 0.6 is the sd of |z|
-    tried = {*np.argsort(-hints)[:SCREENED].tolist(), *[j for j, c in enumerate(data.x) if c.kind == "text"][:20]}
-
-    best, most = Noise(), 0.0
-    echoes = fitted.std() > 0 and np.corrcoef(fitted, data.y[0].values - fitted)[0, 1] > ECHO
-    for j in sorted(tried) if echoes else [None, *sorted(tried)]:
-        covariate = fitted if j is None else x[:, j]
-        order = np.lexsort((np.random.default_rng(0).random(data.n), snap(covariate / (covariate.std() or 1))))
-        spread = spread_along(covariate[order], residuals[order], j is not None and data.x[j].kind == "text")
-        if spread and (evidence := spread.evidence - (0 if j is None else 2 * np.log(2 * len(data.x)))) > most:
-            log_sd = Composed(pilot, spread.log_sd) if j is None else replace(spread.log_sd, variable=j)
-            best, most = Noise(log_sd, None if j is None else data.x[j].name), evidence
+    ranks = np.argsort(np.argsort(sizes)) - (rows.n - 1) / 2
+    hints = np.maximum(np.abs(ranks @ z), np.abs(ranks @ np.abs(z)) / 0.6)  # 0.6 is the sd of |z|
+    texts = [j for j, column in enumerate(rows.x) if column.kind == "text"][:20]
+    best = INDEPENDENT
+    most = 0.0
+    for j in (None, *sorted({*np.argsort(-hints)[:SCREENED].tolist(), *texts})):
+        spread = spread_along(pilot.unswayed[usual] if j is None else x[:, j], sizes, j in texts)
+        evidence = spread.evidence - (0 if j is None else 2 * np.log(2 * len(rows.x))) if spread else 0
+        if spread and evidence > most:
+            log_sd = Composed(pilot.function, spread.log_sd) if j is None else replace(spread.log_sd, variable=j)
+            best = Noise(log_sd, None if j is None else rows.x[j].name)
+            most = evidence
     return best
 
 
-def along_rows(noise: Noise, data: Data, residuals: Array) -> Noise:
-    """With any dependence of a fit's standardised residuals, in the order of the file.
+def _weights_pay(rows: Data, noise: Noise, form: Form) -> bool:
+    """Weights lower a fit's variance, but move its misfit to the noisy rows. The pilot tries them, by leave-one-out."""
+    plain = Pilot.of(rows, form != "rigid").errors
+    weighted = Pilot.of(noise.whitened(rows), form != "rigid").errors
+    losses = (weighted**2 - plain**2) * INDEPENDENT.precision(rows)
+    return bool(losses.sum() <= np.linalg.norm(losses))
 
-    It misleads a fit only as far as the predictors also follow the rows.
-    """
-    rows = slice(MOST_ROWS)
-    if data.n < FEWEST_ROWS or _is_sorted_by_y(data):
+
+def _along_rows(noise: Noise, data: Data) -> Noise:
+    """With any dependence in the order of the file. It misleads a fit as far as the predictors follow that too."""
+    numbers = data.rows
+    first = np.flatnonzero(numbers < numbers.min() + MOST_ROWS // 2)
+    rows = data.take(first[np.argsort(numbers[first], kind="stable")]).without(noise.outliers)
+    steps = np.diff(rows.x[0].values)
+    if rows.n < FEWEST_ROWS or (data.is_curve and (np.all(steps >= 0) or np.all(steps <= 0))) or is_sorted_by_y(rows):
         return noise
-    if not (rho := correlation_of(residuals[rows])):
+    pilot = Pilot.of(rows)
+    residuals = pilot.residuals / noise.relative_sd(rows)
+    rho = 0.0 if _is_exact(pilot) else correlation_of(residuals)
+    if not rho:
         return noise
-    inflation = np.mean(long_run_ratio(rho * lag_one(data.block(rows).T)))
-    return replace(noise, rho=rho, along_x=False, inflation=max(float(inflation), 1.0))
+    # If rows of like x agree as well from afar, it is signal that the pilot misses, in a file that is sorted by x.
+    asked = evenly(rows.n, MOST_ASKED)
+    twins = pilot.nearest(rows.take(asked), 1, apart=min(rows.n // 10, round(float(long_run_ratio(abs(rho))))))[:, 0]
+    if residuals[asked] @ residuals[twins] > abs(rho) / 2 * (residuals[asked] @ residuals[asked]):
+        return noise
+    inflation = float(np.mean(long_run_ratio(rho * lag_one(rows.matrix.T))))
+    return replace(noise, rho=rho, inflation=inflation if inflation > 1.1 else 1.0)

@@ -1,17 +1,21 @@
 """What is known of a regression's noise, and the rows that are left to fit once it is allowed for."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.models.function import Function
+from penalize_cli.models.function import Function, at_rows
 
+# What a fit makes of odd rows. A rigid one is linear on a fixed basis, so that one far row has a say everywhere.
+# A flexible one finds interactions, which the pilot would take for noise.
+Form = Literal["rigid", "smooth", "flexible"]
 
-def _no_rows() -> Array:
-    return np.empty(0, int)
+_no_rows = partial(np.empty, 0, int)
 
 
 @dataclass(frozen=True)
@@ -24,23 +28,32 @@ class Noise:
     rho: float = 0.0  # the lag-one correlation
     along_x: bool = False  # or along the rows
     inflation: float = 1.0  # of the variance of a fitted coefficient, by that correlation
-    outliers: Array = field(default_factory=_no_rows)
-    far: Array = field(default_factory=_no_rows)  # rows far out in x, which are set aside
-    copies: int = 0  # of rows, which count once
+    outliers: Array = field(default_factory=_no_rows)  # in y, which are set aside
+    tail: Array = field(default_factory=_no_rows)  # as far out, but many on one side: they stay
+    far: Array = field(default_factory=_no_rows)  # in x, which are set aside
+    copies: int = 0  # rows that repeat another
+
+    @property
+    def set_aside(self) -> Array:
+        return np.r_[self.outliers, self.far]
 
     def relative_sd(self, data: Data) -> Array:
         """Of each row, up to a constant."""
-        sd = np.exp(self.log_sd(data.matrix)) if self.log_sd else np.ones(data.n)
+        sd = np.exp(at_rows(self.log_sd, data)) if self.log_sd and data.n else np.ones(data.n)
         return sd / np.sqrt(data.weights.values) if data.weights else sd
 
+    def precision(self, data: Data) -> Array:
+        """The weight of each row in the fit."""
+        return (self if self.weighted else INDEPENDENT).relative_sd(data) ** -2
+
     def whitened(self, data: Data) -> Data:
-        """The rows but for the outliers, each weighted by its precision."""
-        data = data.without(self.outliers)
-        return (
-            replace(data, weights=Column("weight", self.relative_sd(data) ** -2))
-            if self.log_sd and self.weighted
-            else data
-        )
+        """The rows to fit. One that has copies weighs as much as they all do, and is still one row of evidence."""
+        data = data.without(self.set_aside)
+        if self.copies and data.counts:
+            return replace(data, weights=Column("weight", self.precision(data) * data.counts.values), counts=None)
+        if self.log_sd and self.weighted:
+            return replace(data, weights=Column("weight", self.precision(data)))
+        return data
 
     def effective(self, freedom: Array, n: int) -> Array:
         """How many times σ² the noise puts into a fit with so many degrees of freedom.
@@ -56,7 +69,8 @@ class Noise:
         """The same for a Gaussian kernel, whose Tr A, Tr AᵀA or Tr AᵀB is `trace` under independent noise."""
         if self.inflation == 1:
             return trace
-        rho, lags = (self.inflation - 1) / (self.inflation + 1), np.arange(1, min(n, 1000))
+        rho = (self.inflation - 1) / (self.inflation + 1)
+        lags = np.arange(1, min(n, 1000))
         return trace * (1 + 2 * np.exp(-np.pi * np.multiply.outer(trace / n, lags) ** 2) @ rho**lags)
 
 

@@ -1,28 +1,51 @@
 """Outliers in y: rows that neither the noise's own tail nor the signal accounts for."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.arrays import Array
+from penalize_cli.noise.model import Noise
 
 DECILE = 1.2816  # of the Gaussian law
+TAIL = 2.5  # standard errors by which residuals move the mean: seven on one side do, and symmetric ones seldom
+SLIP = 10  # a slip of the keyboard is an order of magnitude beyond the tail
+MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
 AROUND = 3  # neighbours on each side
 SHOULDER = 0.35  # of the fence, or about 1.7σ: noise lifts two rows so far beside one outlier in a hundred
 NARROWEST_PEAK = 3  # rows
 MISFIT = 3  # an outlier is this many times further from its neighbours' line than they are
-MOST_ENDS = 60  # outliers at which a crowd may begin or end
 
 
-class Crowd(NamedTuple):
-    """So many outliers among the rows that have one predictor from `low` to `high`."""
+class Fences(NamedTuple):
+    """What no residual should pass, in units of its row's sd."""
 
-    log_chance: float  # a bound on that of so dense a crowd anywhere, were the outliers scattered at random
-    predictor: int
-    low: float
-    high: float
-    outliers: int
-    rows: int
+    low: float = -np.inf
+    high: float = np.inf
+    step: float = 0.0  # of any rounding, in the units of y
+
+    @classmethod
+    def of(cls, residuals: Array, sd: Array, n: int, step: float, slack: float = 1.0) -> Self:
+        """For n rows, from the deciles of some of their residuals.
+
+        Skewed noise is not outliers. Its long side is extrapolated as a log-normal tail (Tukey's g), which is as
+        long as any that data commonly have.
+        """
+        low, middle, high = deciles(residuals / sd)
+        if low == high:
+            return cls()
+        below, above = np.maximum([middle - low, high - middle], max(step / np.median(sd), (high - low) / 8))
+        # Gaussian noise passes this in about one sample of 300; the last term allows for the error of the deciles.
+        z = np.sqrt(2 * np.log(n) + 8) * (1 + 1.5 / np.sqrt(len(residuals)))
+        g = abs(np.log(above / below)) / DECILE + 1e-9
+        long = slack * max(below, above) * np.expm1(g * z) / np.expm1(g * DECILE)
+        short = slack * (below + above) / 2 * z / DECILE
+        return cls(middle - short, middle + long, step) if above > below else cls(middle - long, middle + short, step)
+
+    def exclude(self, residuals: Array, sd: Array) -> Array:
+        """No row within three steps of the rounding is out: a rare 1 among zeros is no outlier."""
+        return ((residuals < self.low * sd) | (residuals > self.high * sd)) & (np.abs(residuals) > 3 * self.step)
 
 
 def deciles(values: Array) -> Array:
@@ -31,21 +54,33 @@ def deciles(values: Array) -> Array:
     return np.sort(values)[[count // 10, count // 2, -1 - count // 10]]
 
 
-def fences(residuals: Array, n: int, step: float) -> tuple[float, float]:
-    """The values that none of n residuals should pass, from their deciles. `step` is that of any rounding.
+def is_tail(residuals: Array) -> bool:
+    """Whether leaving these rows out would move the mean beyond chance.
 
-    Skewed noise is not outliers, and cutting its long tail would bias the mean. That tail is therefore
-    extrapolated as a log-normal one (Tukey's g), which is as long as any that data commonly have.
+    Σr / √Σr² is about 1 for a lone slip or for errors on both sides, and √k for k on one side. It is taken with the
+    residuals capped at each of their sizes in turn, so that the largest cannot hide the rest.
     """
-    (low, middle, high), count = deciles(residuals), len(residuals)
-    if low == high:
-        return -np.inf, np.inf
-    below, above = np.maximum([middle - low, high - middle], max(step, (high - low) / 8))
-    # Gaussian noise passes this in about one sample of 300; the last term allows for the error of the deciles.
-    z = np.sqrt(2 * np.log(n) + 8) * (1 + 1.5 / np.sqrt(count))
-    g = abs(np.log(above / below)) / DECILE + 1e-9
-    long, short = max(below, above) * np.expm1(g * z) / np.expm1(g * DECILE), (below + above) / 2 * z / DECILE
-    return (middle - short, middle + long) if above > below else (middle - long, middle + short)
+    ordered = residuals[np.argsort(np.abs(residuals))]
+    later = len(ordered) - 1 - np.arange(len(ordered))
+    later_signs = np.sign(ordered).sum() - np.cumsum(np.sign(ordered))
+    sums = np.cumsum(ordered) + np.abs(ordered) * later_signs
+    return bool(np.any(sums**2 > TAIL**2 * (np.cumsum(ordered**2) + ordered**2 * later)))
+
+
+def accidents(residuals: Array) -> Array:
+    """Which of some wild rows may be set aside: all, unless they are a tail; and then only slips far beyond it."""
+    sizes = np.abs(residuals)
+    ordered = np.sort(sizes)
+    for least in (0, *ordered[1:][ordered[1:] > SLIP * ordered[:-1]]):
+        if not is_tail(residuals[sizes >= least]):
+            return sizes >= least
+    return np.zeros(len(sizes), bool)
+
+
+def with_wild_rows(noise: Noise, numbers: Array, residuals: Array) -> Noise:
+    """Where a tail stays it rules the variance, so the precisions of the other rows are no fit weights."""
+    aside = accidents(residuals)
+    return replace(noise, outliers=np.unique(numbers[aside]), tail=np.unique(numbers[~aside]), weighted=all(aside))
 
 
 def from_median(y: Array, rows: Array) -> Array:
@@ -56,21 +91,25 @@ def from_median(y: Array, rows: Array) -> Array:
 
 
 def stand_alone(x: Array, y: Array, suspects: Array, reach: Array, known: int) -> Array:
-    """Which suspects the signal does not explain.
+    """Which suspects along a curve the signal does not explain.
 
     `reach` is the fence that each passed, with its sign. `known` outliers were taken out of these rows before.
     """
-    sound, sign, reach = np.delete(np.arange(len(y)), suspects), np.sign(reach), np.abs(reach)
-    after = np.searchsorted(sound, suspects)
+    sound = np.delete(np.arange(len(y)), suspects)
+    after = suspects - np.arange(len(suspects))
+    sign = np.sign(reach)
+    reach = np.abs(reach)
 
     def nearest(each_side: int) -> Array:
         return sound[np.clip(after - each_side, 0, len(sound) - 2 * each_side)[:, None] + np.arange(2 * each_side)]
 
     # A steep stretch, a gap in x or a corner moves a row from the median, but not from its neighbours' line alone.
     near = nearest(AROUND)
-    dx, dy = x[near] - x[near].mean(axis=1, keepdims=True), y[near] - y[near].mean(axis=1, keepdims=True)
+    dx = x[near] - x[near].mean(axis=1, keepdims=True)
+    dy = y[near] - y[near].mean(axis=1, keepdims=True)
     spread = np.sum(dx * dx, axis=1) + (1e-9 * (x[-1] - x[0])) ** 2
-    slope, offset = np.sum(dx * dy, axis=1) / spread, x[suspects] - x[near].mean(axis=1)
+    slope = np.sum(dx * dy, axis=1) / spread
+    offset = x[suspects] - x[near].mean(axis=1)
     away = sign * (y[suspects] - y[near].mean(axis=1) - slope * offset) / np.sqrt(1 + offset**2 / spread)
     misfit = np.sqrt(np.sum((dy - slope[:, None] * dx) ** 2, axis=1) / (2 * AROUND - 2))
     soars = ((after == 0) | (after == len(sound))) & (sign * slope * offset > 0)  # as a curve may, at its end
@@ -88,30 +127,9 @@ def stand_alone(x: Array, y: Array, suspects: Array, reach: Array, known: int) -
 
 
 def _widths(y: Array, suspects: Array, sign: Array, reach: Array) -> Array:
-    """The rows in a row, with each suspect, that stand half its fence above the rows on either side."""
+    """The successive rows, with each suspect, that stand half its fence above the rows on either side."""
     around = sign[:, None] * y[np.clip(suspects[:, None] + np.arange(-3 * AROUND, 3 * AROUND + 1), 0, len(y) - 1)]
     base = np.maximum(np.median(around[:, : 2 * AROUND], axis=1), np.median(around[:, -2 * AROUND :], axis=1))
     high = around > (base + reach / 2)[:, None]
-    before, after = (side.cumprod(axis=1).sum(axis=1) for side in (high[:, 3 * AROUND :: -1], high[:, 3 * AROUND :]))
-    return np.where((suspects > 1) & (suspects < len(y) - 2), np.maximum(before + after - 1, 1), 1)
-
-
-def densest_crowd(predictors: list[Array], wild: Array, least_share: float) -> Crowd | None:
-    """Of the stretches in which over a share of the rows are `wild`, the one that chance explains least."""
-    n, total, crowds = len(predictors[0]), len(wild), []
-    ends = evenly(total, MOST_ENDS)
-    first, last = np.triu_indices(len(ends))
-    for j, values in enumerate(predictors):
-        own, every = np.sort(values[wild]), np.sort(values)
-        k, m = (v.searchsorted(own[ends], "right")[last] - v.searchsorted(own[ends])[first] for v in (own, every))
-        if not (is_crowd := (k >= NARROWEST_PEAK) & (k > least_share * m)).any():
-            continue
-        from scipy.special import gammaln
-
-        # Some k of the m rows are all outliers with a chance of at most C(m, k) C(total, k) / C(n, k).
-        ways = gammaln(m + 1) - gammaln(k + 1) - gammaln(m - k + 1)
-        each = gammaln(total + 1) - gammaln(total - k + 1) - gammaln(n + 1) + gammaln(n - k + 1)
-        chances = np.where(is_crowd, ways + each, np.inf) + np.log(n * len(predictors))
-        i = int(chances.argmin())
-        crowds.append(Crowd(chances[i], j, own[ends[first[i]]], own[ends[last[i]]], int(k[i]), int(m[i])))
-    return min(crowds, default=None)
+    width = high[:, 3 * AROUND :: -1].cumprod(axis=1).sum(axis=1) + high[:, 3 * AROUND :].cumprod(axis=1).sum(axis=1)
+    return np.where((suspects > 1) & (suspects < len(y) - 2), np.maximum(width - 1, 1), 1)

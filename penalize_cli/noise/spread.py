@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, run_starts
+from penalize_cli.data.arrays import Array, run_starts, snap
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.ties import least_gap
 from penalize_cli.models.curves import Pieces
 
 BLOCK = 24  # rows behind a rough local scale, which is then within a quarter or so
@@ -26,11 +28,21 @@ def price(n: int) -> float:
     return max(float(np.log(n)), 6.6)
 
 
+def with_rounding(residuals: Array, rows: Data) -> Array:
+    """Their sizes, with the variance of any rounding added: a run of equal values is not free of noise."""
+    variance = least_gap(rows.response.values) ** 2 / 12 * (rows.weights.values if rows.weights else 1)
+    return np.sqrt(residuals**2 + variance)
+
+
 def spread_along(covariate: Array, residuals: Array, is_text: bool = False) -> Spread | None:
-    """The residuals are in the order of the covariate, which is sorted. Neighbouring ones may be correlated."""
+    """Neighbouring residuals may be correlated. Ties of the covariate are shuffled, unless it comes sorted."""
     n = len(residuals)
-    if n < BLOCK or covariate[0] == covariate[-1] or not residuals.any():
+    if n < BLOCK or not np.ptp(covariate) or not residuals.any():
         return None
+    if np.any(covariate[1:] < covariate[:-1]):
+        order = np.lexsort((np.random.default_rng(0).random(n), snap(covariate / covariate.std())))
+        covariate = np.sort(covariate)
+        residuals = residuals[order]
     squares, start = _clipped_squares(residuals)
     starts = run_starts(covariate)
     sizes = np.diff(starts, append=n)
@@ -42,7 +54,8 @@ def spread_along(covariate: Array, residuals: Array, is_text: bool = False) -> S
     else:
         # A variance that is a power of a skewed covariate is straight along the logit of the rank.
         counts = [k for k in KNOTS if k <= len(starts)]
-        bases = [_hats(position, k) for position in (rank, np.log(rank / (1 - rank))) for k in counts]
+        scales = (rank, np.log(rank / (1 - rank)))
+        bases = [broken_lines(u, np.linspace(u[0], u[-1], k)) for u in scales for k in counts]
         bases = [basis for basis in bases if basis.shape[1] == 2 or basis.sum(axis=0).min() >= ROWS_PER_KNOT]
 
     fits = [_gamma_regression(basis, squares, start) for basis in bases]
@@ -55,14 +68,16 @@ def spread_along(covariate: Array, residuals: Array, is_text: bool = False) -> S
         return None
     at = starts if len(starts) <= 129 else np.rint((n - 1) * np.sin(np.linspace(0, np.pi / 2, 129)) ** 2).astype(int)
     at = at[run_starts(covariate[at])]
-    origin, span = covariate[0], covariate[-1] - covariate[0]
+    origin = covariate[0]
+    span = covariate[-1] - origin
     values = np.maximum(log_sd[at], log_sd.max() - np.log(MOST_RATIO))
     return Spread(Pieces.through(origin, span, (covariate[at] - origin) / span, values), evidence)
 
 
 def _clipped_squares(residuals: Array) -> tuple[Array, Array]:
     """The squares, of mean 1, and the logarithm of their rough local level."""
-    n, sizes = len(residuals), np.abs(residuals)
+    n = len(residuals)
+    sizes = np.abs(residuals)
     firsts = np.rint(np.linspace(0, n - BLOCK, -(-n // BLOCK))).astype(int)
     ordered = np.sort(sizes[firsts[:, None] + np.arange(BLOCK)])
     upper = ordered[:, 2 * BLOCK // 3]  # 1σ, were it Gaussian
@@ -87,10 +102,10 @@ def _hints_at_variation(rank: Array, squares: Array) -> bool:
     return bool(np.max(np.cumsum(scores) / max(_dispersion(roots), 1e-9) - 4 * np.arange(1, 7)) > 0)
 
 
-def _hats(position: Array, knots: int) -> Array:
-    """A basis of broken lines with evenly spaced knots."""
-    u = (position - position[0]) / (position[-1] - position[0]) * (knots - 1)
-    return np.maximum(1 - np.abs(u[:, None] - np.arange(knots)), 0)
+def broken_lines(position: Array, knots: Array) -> Array:
+    """A basis of them, with a column for each knot."""
+    place = np.interp(position, knots, np.arange(len(knots)))
+    return np.maximum(1 - np.abs(place[:, None] - np.arange(len(knots))), 0)
 
 
 def _gamma_regression(basis: Array, squares: Array, log_variance: Array) -> Array:

@@ -34,7 +34,7 @@ def check_oracle(sample: Data | None, options: OracleOptions) -> Audit:
     if sample is not None and sample.y:
         if experiment.n > sample.n / 2:  # over a fifth of its rows are then repeats
             doubts.append(warning("large-draws", n=experiment.n, rows=sample.n))
-        if len(far := far_rows(replace(sample, x=sample.y), only_absurd=True)):
+        if len(far := far_rows(replace(sample, x=sample.y))):
             doubts.append(warning("outliers.kept", rows=far))
     failures = [failure for run in runs for failure in _failures(run, options.max_ratio or np.inf)]
     return Audit(sample or experiment.draw(0), runs, failures, doubts)

@@ -1,46 +1,142 @@
-"""The error of a selected regression, bias included."""
+"""The error of a selected regression, bias included, and the noise of a new row."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.columns import Column
+from penalize_cli.data.dataset import Data
+from penalize_cli.losses import ExponentialFamily
+from penalize_cli.losses.response import Response
 from penalize_cli.models.curves import Pieces
-from penalize_cli.models.function import Function
-from penalize_cli.models.intervals import Uncertainty
-from penalize_cli.models.sums import Sum, constant
-from penalize_cli.noise.model import INDEPENDENT, Noise
+from penalize_cli.models.function import Function, at_rows
+from penalize_cli.models.intervals import Uncertainty, row_sizes
+from penalize_cli.models.sums import Composed, Sum, constant
+from penalize_cli.noise.dependence import MOST_ROWS
+from penalize_cli.noise.model import Noise
+from penalize_cli.noise.pilot import Pilot
+from penalize_cli.noise.spread import spread_along, with_rounding
 from penalize_cli.selection.regression import Fit
 
-PER_FREEDOM, MOST_POINTS = 6, 400  # at which a curve's error is kept: at quantiles of x, and as many evenly
 ROUGHER = 1.5  # times the selected complexity: a model with little bias left, and not much more variance
 LEVELS = np.array([0.0005, 0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995, 0.9995])
 
 
-def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, residuals: Array, weight: float) -> Uncertainty:
-    """`scale × noise.relative_sd` is a row's sd, and `residuals` are divided by it. A new row has this `weight`."""
-    rows, n = fit.rows, fit.rows.size
-    unit = scale**2 * noise.inflation / np.mean(rows.weights.values if rows.weights else 1)  # weights have mean 1
-    unit *= 1 if noise.weighted else np.mean((noise.relative_sd(rows) / INDEPENDENT.relative_sd(rows)) ** 2)
+def pearson_residuals(rows: Data, fitted: Array) -> Array:
+    y = rows.response.values
+    return np.sign(y - fitted) * np.sqrt(rows.loss.squared_residuals(y, fitted) * row_sizes(rows))
+
+
+def _predictions(fit: Fit[Any], noise: Noise, sample: Data) -> tuple[Data, Array, float]:
+    """Some rows, their fitted values, and the share of the noise's variance that their residuals keep."""
+    if fit.held_out and fit.held_out.functions:
+        known, places = fit.held_out.places_of(sample, bool(noise.copies))
+        return sample.take(known), fit.held_out.mean[places], 1.0
+    return sample, sample.loss.mean(at_rows(fit.function, sample)), _share_left(fit, noise)
+
+
+def _share_left(fit: Fit[Any], noise: Noise) -> float:
+    n = fit.rows.size
+    return max(n - float(noise.effective(np.array(fit.freedom), n)), 1) / n
+
+
+def dispersion_of(fit: Fit[Any], noise: Noise, sample: Data) -> float:
+    """The variance of a row whose `noise.relative_sd` is 1, over that which the loss gives it."""
+    if sample.loss.is_quadratic and not (
+        fit.held_out and fit.held_out.functions
+    ):  # the contrast is that variance under the fit's weights
+        unit = np.average(noise.relative_sd(sample) ** 2, weights=noise.precision(sample))
+        return max(fit.contrast, 0) / _share_left(fit, noise) / float(unit)
+    rows, fitted, share = _predictions(fit, noise, sample)
+    response = Response.of(replace(rows, weights=None))
+    response = replace(response, weights=response.weights / noise.relative_sd(rows) ** 2)
+    return response.dispersion(fitted, (1 - share) * response.n)
+
+
+def size_columns(data: Data) -> list[Column]:
+    """Those that a new row's interval depends on. A single trial is one, whatever its weight."""
+    columns = [column for column in (data.weights, data.trials, data.exposure) if column]
+    return columns if columns and Response.of(data).has_dispersion else []
+
+
+def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, data: Data, searches: bool) -> Uncertainty | None:
+    """`scale × noise.relative_sd` is a row's sd. On a table, the fit's own residuals may tell it better."""
+    if not isinstance(data.loss, ExponentialFamily):
+        return None
+    sample = data.take(evenly(data.n, MOST_ROWS))
+    usual = float(1 / np.mean(1 / row_sizes(sample))) if size_columns(sample) else 1.0
+    level = np.log(max(scale, 1e-300) / np.sqrt(usual))
+    uncertainty = Uncertainty(
+        _error(fit, noise, scale, sample.without(noise.set_aside)),
+        Sum((noise.log_sd,), np.ones(1), level) if noise.log_sd else constant(level),
+        max((fit.rows.size - fit.freedom) / max(noise.inflation, 1), 1),
+        np.empty(0),
+        np.empty(0),
+        usual_size=usual,
+        is_never_negative=fit.held_out is not None and bool(data.response.values.min() >= 0),
+    )
+    if data.is_curve:
+        x = data.without(noise.far).x[0].values
+        uncertainty = replace(uncertainty, span=(float(x.min()), float(x.max())))
+    if not data.loss.is_quadratic:
+        is_whole = Response.of(sample).event == 1  # else y is a rate or a share of units that were not named
+        return uncertainty if is_whole else replace(uncertainty, event=min(max(scale**2, 1e-300), 1.0))
+    rows, fitted, share = _predictions(fit, noise, sample.without(noise.far))
+    residuals = pearson_residuals(rows, fitted) / np.sqrt(share * usual)
+    if searches and not data.is_curve:
+        uncertainty = _with_scale_of(uncertainty, rows, fitted, residuals, ~np.isin(rows.rows, noise.outliers))
+    residuals /= uncertainty.sd(rows.matrix, fitted)
+    uncertainty = replace(uncertainty, is_held_out=share == 1)
+    if _is_gaussian(residuals):
+        return uncertainty
+    return replace(uncertainty, levels=LEVELS, quantiles=np.quantile(residuals, LEVELS, method="weibull"))
+
+
+def _error(fit: Fit[Any], noise: Noise, scale: float, sample: Data) -> Function:
+    """The mean of the variances of the fit and of a rougher one, and the squared bias that the rougher one shows."""
+    n = fit.rows.size
+    unit = scale**2 * noise.inflation * np.average(noise.relative_sd(sample) ** 2, weights=noise.precision(sample))
     rougher, wider = fit.rougher()
     own = fit.variance() or constant(max(fit.freedom, 1) / n)
     wider = wider or constant(ROUGHER * max(fit.freedom, 1) / n)
-    error: Function = Sum((own, wider), np.array([unit, unit]) / 2)
-    if rows.is_curve:
-        x = np.sort(rows.x[0].values)
-        points = int(min(PER_FREEDOM * (fit.freedom + 4), MOST_POINTS))
-        spread_out = x[np.searchsorted(x, np.linspace(x[0], x[-1], points)[:-1])]
-        at = np.union1d(x[evenly(len(x), points)], spread_out)[:, None]
-        # Where the larger model departs by more than its own noise would make it, the rest is bias.
-        added = unit * np.maximum(wider(at) - own(at), 0)
-        bias = np.maximum((rougher(at) - fit.function(at)) ** 2 - added, 0)
-        error = Pieces.through(x[0], x[-1] - x[0], (at[:, 0] - x[0]) / (x[-1] - x[0]), error(at) + bias)
+    variance = Sum((own, wider), np.array([unit, unit]) / 2)
 
-    level = np.log(max(scale, 1e-300) / np.sqrt(weight))
-    log_sd = Sum((noise.log_sd,), np.ones(1), level) if noise.log_sd else constant(level)
-    levels = LEVELS if rows.likelihood == "gaussian" and not _is_gaussian(residuals) else LEVELS[:0]
-    quantiles = np.quantile(residuals, levels, method="weibull") if len(levels) else levels
-    return Uncertainty(error, log_sd, max((n - fit.freedom) / max(noise.inflation, 1), 1), levels, quantiles)
+    def bias(at: Array) -> Array:
+        """Where the larger model departs by more than its own noise would make it."""
+        return (rougher(at) - fit.function(at)) ** 2 - unit * np.maximum(wider(at) - own(at), 0)
+
+    if not sample.is_curve:  # after a search, this holds the effects that were too small to be chosen
+        return replace(variance, intercept=max(float(bias(sample.take(evenly(sample.n, 1000)).matrix).mean()), 0))
+    x = fit.rows.x[0].values
+    points = int(min(6 * (fit.freedom + 4), 400))  # at quantiles of x, and as many evenly
+    at = np.union1d(x[evenly(len(x), points)], x[np.searchsorted(x, np.linspace(x[0], x[-1], points)[:-1])])[:, None]
+    span = x[-1] - x[0]
+    return Pieces.through(x[0], span, (at[:, 0] - x[0]) / span, variance(at) + np.maximum(bias(at), 0))
+
+
+def _with_scale_of(uncertainty: Uncertainty, rows: Data, fitted: Array, residuals: Array, usual: Array) -> Uncertainty:
+    """The sd as a function of the fitted value, times one of the predictors, which a pilot reads from what is left."""
+    rows = replace(rows.take(np.flatnonzero(usual)), weights=None, counts=None)
+    fitted = fitted[usual]
+    sizes = with_rounding(residuals[usual], rows)
+    by_fit = _log_sd_along(fitted, sizes)
+    sizes = sizes / np.exp(by_fit(fitted[:, None])) if by_fit else sizes
+    pilot = Pilot.of(replace(rows, y=(rows.response.holding(np.sqrt(np.abs(sizes))),)))
+    index = pilot.unswayed
+    by_x = _log_sd_along(index, sizes)
+    if not (by_fit or by_x):
+        return uncertainty
+    sizes = sizes / np.exp(by_x(index[:, None])) if by_x else sizes
+    parts = (Composed(pilot.function, by_x),) if by_x else ()
+    log_sd = Sum(parts, np.ones(len(parts)), float(np.log(np.mean(sizes**2)) / 2))
+    return replace(uncertainty, log_sd=log_sd, log_sd_by_fit=by_fit)
+
+
+def _log_sd_along(covariate: Array, sizes: Array) -> Function | None:
+    spread = spread_along(covariate, sizes)
+    return spread.log_sd if spread else None
 
 
 def _is_gaussian(residuals: Array) -> bool:

@@ -1,141 +1,158 @@
 """What the noise was found to be, and the reasons to distrust a regression that its residuals give."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, run_starts, snap
+from penalize_cli.data.arrays import Array, evenly, run_starts, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
-from penalize_cli.losses import LIKELIHOODS
+from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
+from penalize_cli.models.function import at_rows
+from penalize_cli.noise.dependence import MOST_ROWS
 from penalize_cli.noise.model import Noise
-from penalize_cli.noise.outliers import NARROWEST_PEAK, densest_crowd
+from penalize_cli.regression.bands import pearson_residuals
 from penalize_cli.selection.regression import Fit
 
 MOST_OUTLIERS = 0.1  # of the rows: past it the deciles, which set the fences, are outliers too
 FEWEST_INDEPENDENT = 25  # rows' worth, under which noise cannot be told from a trend
 LEFT_OVER = 0.25  # a lag-one correlation of residuals, which makes the penalty 1.7 times too small
-FEW, THEIR_SHARE = 3, 0.75  # a fit rests on so few rows when they hold this share of all that it explains
-SWING = 0.5  # of the range of y, by which a curve leaves that range
-BY_CHANCE = 0.01  # the level of the test that outliers crowd together
+FEW = 3  # rows,
+THEIR_SHARE = 0.75  # on which a fit rests when they hold this share of all that it explains
 ABSURD = 100  # ranges of the other rows' y. Even among ten Cauchy values, one is so far off in under 1% of samples
-GAPS, BESIDE = 5, 4  # the widest gaps in x are looked into, each with so many distinct x on either side
-UNEVEN = 1.5  # times the lower quartile of the gaps: an even grid has none so wide
-DIP = 0.05  # of the range of y: a smaller one hardly shows in a plot
+SWING = 0.5  # of the range of y, by which no curve should leave its course within a gap in x
+DIP = 0.05  # of that range: a smaller one hardly shows in a plot
 
 
-def noise_doubts(noise: Noise, rows: int, sd_ratio: float) -> list[Doubt]:
-    doubts = [note("repeats.regression", copies=noise.copies, rows=rows)] * bool(noise.copies)
-    doubts += [note("leverage.far", rows=noise.far)] * bool(len(noise.far))
-    doubts += [note("outliers.response", rows=noise.outliers)] * bool(len(noise.outliers))
+def noise_doubts(noise: Noise, fit: Fit[Any], data: Data) -> list[Doubt]:
+    n = fit.rows.size + len(noise.outliers)
+    doubts = []
+    if noise.copies:
+        doubts.append(note("repeats.regression", copies=noise.copies, rows=n))
+    if len(noise.far):
+        doubts.append(note("leverage.far", rows=noise.far))
+    if len(noise.outliers):
+        doubts += [note("outliers.response", rows=noise.outliers), *_outlier_doubts(noise, fit, data)]
+    if len(noise.tail):
+        values = data.response.values[np.isin(data.rows, noise.tail)]
+        is_code = len(values) > FEW and values.min() == values.max() != 0
+        doubts.append(warning("tail.code", value=values[0]) if is_code else note("tail"))
     if noise.log_sd:
-        doubts.append(
-            note(
-                "varying-noise", along=noise.varies_with or "the fitted value", ratio=sd_ratio, weighted=noise.weighted
-            )
-        )
+        sd = noise.relative_sd(replace(data.take(evenly(data.n, MOST_ROWS)), weights=None))
+        along = noise.varies_with or "the fitted value"
+        doubts.append(note("varying-noise", along=along, ratio=sd.max() / sd.min(), weighted=noise.weighted))
+    if fit.shift:
+        doubts.append(note("varying-noise.mean", shift=fit.shift))
     if noise.rho:
         doubts.append(note("dependent-noise.allowed", rho=noise.rho, along_x=noise.along_x, times=noise.inflation))
-    if len(noise.outliers) > MOST_OUTLIERS * rows:
-        doubts.append(warning("unexplained-noise.outliers", share=len(noise.outliers) / rows))
-    if rows < FEWEST_INDEPENDENT * noise.inflation and noise.inflation > 2:
-        doubts.append(warning("unexplained-noise.wanders", worth=rows / noise.inflation))
+    if n < FEWEST_INDEPENDENT * noise.inflation and noise.inflation > 2:
+        doubts.append(warning("unexplained-noise.wanders", worth=n / noise.inflation))
     return doubts
 
 
-def crowd_doubts(data: Data, wild: Array, residuals: Array) -> list[Doubt]:
-    """Accidents are scattered. Rows that lie together in x, and to one side of the fit, may be part of the signal.
-
-    `wild` are the outliers' places in the data, and `residuals` theirs.
-    """
-    sides = [side for side in (wild[residuals > 0], wild[residuals < 0]) if len(side) >= NARROWEST_PEAK]
-    crowds = (densest_crowd([column.values for column in data.x], side, MOST_OUTLIERS) for side in sides)
-    crowd = min(filter(None, crowds), default=None)
-    if not crowd or crowd.log_chance > np.log(BY_CHANCE):
+def _outlier_doubts(noise: Noise, fit: Fit[Any], data: Data) -> list[Doubt]:
+    """Too many to be accidents; or a few on one side that hold much of the mean, as the start of a tail would."""
+    n = fit.rows.size + noise.copies + len(noise.outliers)
+    rows = data.take(np.flatnonzero(np.isin(data.rows, noise.outliers)))
+    if len(noise.outliers) > MOST_OUTLIERS * n:
+        return [warning("unexplained-noise.outliers", share=len(noise.outliers) / n)]
+    if len(np.unique(rows.response.values)) < FEW:
         return []
-    column = data.x[crowd.predictor]
-    ends = [crowd.low, crowd.high] if column.is_date else [float(f"{end:.7g}") for end in (crowd.low, crowd.high)]
-    low, high = column.holding(np.array(ends)).as_text()
-    where = f"{column.name} = {low}" if low == high else f"{column.name} from {low} to {high}"
-    return [warning("unexplained-noise.crowd", count=crowd.outliers, rows=crowd.rows, where=where)]
+    residuals = rows.response.values - at_rows(fit.function, rows)
+    if abs(np.sign(residuals).sum()) == rows.n and abs(residuals.sum()) > 3 * np.sqrt(n * fit.contrast):
+        return [warning("unexplained-noise.one-sided", shift=residuals.sum() / n)]
+    return []
 
 
-def absurd_doubts(rows: Data) -> list[Doubt]:
-    """A y that dwarfs all others and is still among the fitted rows, as where they are too few for fences."""
-    y = rows.y[0].values
-    i = int(np.argmax(np.abs(y - y.mean())))
-    others = np.delete(y, i)
-    if len(others) < FEW:
+def fit_doubts(fit: Fit[Any], noise: Noise) -> list[Doubt]:
+    """The first that applies, since each is likely to cause the later ones."""
+    rows = fit.rows
+    y = rows.response.values
+    if not isinstance(rows.loss, ExponentialFamily):
         return []
-    gap, span = max(y[i] - others.max(), others.min() - y[i]), np.ptp(others)
-    if gap <= ABSURD * span or (not span and rows.likelihood != "gaussian"):  # a lone event has a note of its own
-        return []
-    weights = Response.of(rows).weights  # an imprecise row is expected to stray
-    is_absurd = gap * np.sqrt(min(weights[i] / np.median(weights), 1)) > ABSURD * span
-    return [warning("leverage.absurd", row=int(rows.rows[i]), name=rows.y[0].name, value=y[i])] * bool(is_absurd)
-
-
-def leftover_doubts(x: Array, residuals: Array, noise: Noise) -> list[Doubt]:
-    """From a curve's standardised residuals in the order of x, which should be white once ρ is taken out."""
-    white = residuals[1:] - noise.rho * noise.along_x * residuals[:-1]
-    apart = x[2:] != x[1:-1]  # the order of tied rows may be that of y
-    if apart.sum() < 20:
-        return []
-    rho = float(white[1:][apart] @ white[:-1][apart] / apart.sum() / np.mean(white**2))
-    return [warning("unexplained-noise.pattern", rho=rho)] * bool(rho > LEFT_OVER + 2 / np.sqrt(apart.sum()))
-
-
-def fit_doubts(fit: Fit[Any], rows: Data, fitted: Array) -> list[Doubt]:
-    """`rows` are the fit's own, or some of them."""
-    y = rows.y[0].values
+    if absurd := _absurd_row(rows):
+        return [warning("leverage.few", rows=absurd)]
     if fit.contrast <= 1e-13 * y.var():  # no noise, which has a note of its own
         return []
-    if fit.choice.complexity > fit.rows.size / 2:
-        return [warning("interpolates", freedom=fit.choice.complexity, rows=fit.rows.size)]
+    if fit.choice.complexity > rows.size / 2 and not (fit.held_out and fit.held_out.functions):
+        return [warning("interpolates", freedom=fit.choice.complexity, rows=rows.size)]
+    if rows.n > MOST_ROWS:  # some runs of rows, which keep their neighbours
+        rows = rows.take((evenly(rows.n - 499, MOST_ROWS // 500)[:, None] + np.arange(500)).ravel())
+    fitted = rows.loss.mean(at_rows(fit.function, rows))
+    if not rows.counts and (few := _decisive_rows(rows, fitted)):
+        return [warning("leverage.few", rows=few)]
+    if not rows.is_curve:
+        return []
+    return _gap_doubts(fit) or _pattern_doubts(rows, fitted, noise)
+
+
+def _absurd_row(rows: Data) -> list[int]:
+    """One whose y dwarfs all others and is still fitted, as where they are too few for fences."""
+    y = rows.response.values
+    i = int(np.argmax(np.abs(y - y.mean())))
+    others = np.delete(y, i)
+    if len(others) < FEW or not (np.ptp(others) or rows.loss.is_quadratic):  # a lone event has a note of its own
+        return []
+    gap = max(y[i] - others.max(), others.min() - y[i])
+    if gap > ABSURD * np.ptp(others):
+        weights = Response.of(rows).weights  # an imprecise row is expected to stray
+        gap *= np.sqrt(min(weights[i] / np.median(weights), 1))
+    return [int(rows.rows[i])] if gap > ABSURD * np.ptp(others) else []
+
+
+def _decisive_rows(rows: Data, fitted: Array) -> list[int]:
+    y = rows.response.values
     explained = (fitted - fitted.mean()) ** 2
     few = FEW if rows.n >= 10 * FEW else 1
-    if not rows.counts and explained.sum() > 1e-9 * rows.n * y.var():
-        largest = np.argpartition(explained, -few)[-few:]
-        # One row of a few often stands out so, as the top dose of a dilution does. The others may bear the fit out.
-        others, left = np.delete(y, largest), np.delete(y - fitted, largest)
-        is_borne_out = few == 1 and np.mean(left**2) < others.var() / 2
-        if explained[largest].sum() > THEIR_SHARE * explained.sum() and not is_borne_out:
-            return [warning("leverage.few", rows=np.sort(rows.rows[largest]))]
-    if rows.is_curve and rows.likelihood == "gaussian":
-        x = rows.x[0].values  # sorted. The widest gaps are at the ends, or are found by an even grid
-        at = np.r_[(x[:-1][:5] + x[1:6]) / 2, (x[-6:-1] + x[1:][-5:]) / 2, np.linspace(x[0], x[-1], 100)]
-        values = fit.function(at[:, None])
-        worst = int(np.argmax(np.abs(values - (y.min() + y.max()) / 2)))
-        if not y.min() - SWING * np.ptp(y) <= values[worst] <= y.max() + SWING * np.ptp(y):
-            return [warning("leverage.swings", value=values[worst], name=rows.x[0].name, at=at[worst])]
-    return _gap_doubts(fit) if rows.is_curve else []
+    largest = np.argpartition(explained, -few)[-few:]
+    if explained[largest].sum() <= max(THEIR_SHARE * explained.sum(), 1e-9 * rows.n * y.var()):
+        return []
+    # One row of a few often stands out so, as the top dose of a dilution does. The others may bear the fit out.
+    is_borne_out = few == 1 and np.mean(np.delete(y - fitted, largest) ** 2) < np.delete(y, largest).var() / 2
+    return [] if is_borne_out else sorted(rows.rows[largest].tolist())
+
+
+def _pattern_doubts(rows: Data, fitted: Array, noise: Noise) -> list[Doubt]:
+    """A curve's residuals should be white in the order of x, once ρ is taken out."""
+    residuals = pearson_residuals(rows, fitted) * np.sqrt(rows.counts.values if rows.counts else 1)
+    white = residuals[1:] - noise.rho * noise.along_x * residuals[:-1]
+    apart = np.diff(rows.x[0].values[1:]) > 0  # the order of tied rows may be that of y
+    is_separated = np.mean(residuals**2) < rows.loss.dispersion_range[0] / 2
+    if apart.sum() < 20 or is_separated or not white.any():
+        return []
+    rho = float(white[1:][apart] @ white[:-1][apart] / apart.sum() / np.mean(white**2))
+    return [warning("unexplained-noise.pattern", rho=rho)] if rho > LEFT_OVER + 2 / np.sqrt(apart.sum()) else []
 
 
 def _gap_doubts(fit: Fit[Any]) -> list[Doubt]:
-    """A dip or a hump within a gap in x, which no row shows.
+    """A dip or a hump within one of the widest gaps in x, which no row shows.
 
     It stands if the smoothest curve through the fitted values has it too, as at the missing vertex of a parabola.
     """
-    (column,), y, mean = fit.rows.x, fit.rows.y[0].values, LIKELIHOODS[fit.rows.likelihood].mean
-    x, span = column.values, np.ptp(y)
+    rows = fit.rows
+    x = rows.x[0].values
+    y = rows.response.values
     places = x[run_starts(x)]
-    gaps = snap(np.diff(places) / (x[-1] - x[0]))
-    few = min(GAPS, len(gaps))
-    wide = np.flatnonzero((gaps > UNEVEN * np.quantile(gaps, 0.25)) & (gaps >= np.partition(gaps, -few)[-few]))
-    for i in wide[np.argsort(-gaps[wide], kind="stable")[:GAPS]].tolist():
+    gaps = np.diff(places)
+    usual = np.sort(gaps[evenly(len(gaps), 1000)])[min(len(gaps), 1000) // 4]
+    wide = np.flatnonzero(gaps > max(1.501 * usual, (x[-1] - x[0]) / 5000))  # an even grid has none
+    for i in wide[np.argsort(-snap(gaps[wide] / (x[-1] - x[0])), kind="stable")[:5]]:
         at = np.linspace(places[i], places[i + 1], 21)
-        values = mean(fit.function(at[:, None]))
+        values = rows.loss.mean(fit.function(at[:, None]))
         beyond = np.abs(values - np.clip(values, *np.sort(values[[0, -1]])))
-        if beyond[worst := int(beyond.argmax())] <= DIP * span:
+        worst = int(beyond.argmax())
+        if beyond[worst] <= DIP * np.ptp(y):
             continue
         from scipy.interpolate import CubicSpline
 
-        near = places[max(i + 1 - BESIDE, 0) : i + 1 + BESIDE]
-        rows = slice(x.searchsorted(near[0]), x.searchsorted(near[-1], "right"))
-        least = max(DIP * span, np.sqrt(np.mean((y[rows] - mean(fit.function(x[rows, None]))) ** 2)))
+        near = places[max(i - 3, 0) : i + 5]
+        beside = slice(x.searchsorted(near[0]), x.searchsorted(near[-1], "right"))
+        scatter = np.sqrt(np.mean((y[beside] - rows.loss.mean(fit.function(x[beside, None]))) ** 2))
+        least = max(DIP * np.ptp(y), scatter)
         smoothest = CubicSpline(near, fit.function(near[:, None]), bc_type="natural")
-        unforced = abs(values[worst] - mean(smoothest(at))[worst])
-        if min(beyond[worst], unforced) > least or beyond[worst] > max(SWING * span, least):
-            return [warning("leverage.gap", value=values[worst], name=column.name, low=at[0], high=at[-1])]
+        unforced = abs(values[worst] - rows.loss.mean(smoothest(at))[worst])
+        if min(beyond[worst], unforced) > least or beyond[worst] > max(SWING * np.ptp(y), least):
+            return [warning("leverage.gap", value=values[worst], name=rows.x[0].name, low=at[0], high=at[-1])]
     return []

@@ -131,4 +131,4 @@ def _no_list(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     raise InputError("`family=auto` averages other families, so it has no list for `cv` to rank; name a `family`")
 
 
-FAMILIES = {"auto": Family(_no_list, "predictors", AutoOptions, **WHOLE_LIST, any_likelihood=True)}
+FAMILIES = {"auto": Family(_no_list, "predictors", AutoOptions, form="flexible", **WHOLE_LIST, any_likelihood=True)}

@@ -57,7 +57,7 @@ def _estimate(regression: Regression[Any]) -> Estimate:
         *estimate.columns,
         Column("sd", sd),
         Column("outlier", aside.astype(int)),
-        Column("weight", _weights(regression)),
+        Column("weight", regression.weights),
     ]
     assert estimate.chart
     points, *rest = estimate.chart.series
@@ -70,12 +70,6 @@ def _estimate(regression: Regression[Any]) -> Estimate:
         at, sides = points.x[order], fitted[order] + np.outer([-2, 2], sd[order])
         series.append(Series("line", np.r_[at, at[-1], at], np.r_[sides[0], np.nan, sides[1]], "± 2 sd of the noise"))
     return Estimate(columns, replace(estimate.chart, series=series))
-
-
-def _weights(regression: Regression[Any]) -> Array:
-    """Of each row in the fit: 0 for a copy, or one that was set aside."""
-    rows, numbers = regression.fit.rows, regression.data.rows
-    return np.bincount(rows.rows, rows.mass, numbers.max() + 1)[numbers].astype(float)
 
 
 def regression_estimate(data: Data, model: Model, level: float | None = None) -> Estimate:

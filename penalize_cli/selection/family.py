@@ -9,6 +9,7 @@ from penalize_cli.data.options import Seeded, option
 from penalize_cli.data.progress import Map
 from penalize_cli.losses import ExponentialFamily, Loss
 from penalize_cli.models.path import ModelPath
+from penalize_cli.noise.model import Form
 
 Kind = Literal["table", "curve", "density", "predictors", "series", "clusters"]
 
@@ -28,6 +29,7 @@ class Family:
     build: Callable[[Data, int, Any], ModelPath]  # from the rows, the list's size and the options
     kind: Kind
     options: type[FamilyOptions] = FamilyOptions
+    form: Form = "smooth"
     start: int = 150  # the first list's size
     cap: int = 600  # the size up to which the list grows by itself
     limit: int = 2000  # the largest `max_dim`

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
+import numpy as np
+
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.function import Function
@@ -45,6 +48,7 @@ class Fit(Generic[Evidence]):
     rougher: Callable[[], tuple[Function, Function | None]]  # the same two for a larger candidate, which shows the bias
     refit: Callable[[Data], Function] | None = None  # the whole selection again, on some of the rows
     held_out: HeldOut | None = None  # of `rows`, where the method holds them out itself or `cv` asks
+    shift: float = 0.0  # by which the function was moved to the mean of y, after the selection
 
     @cached_property
     def function(self) -> Function:
@@ -71,3 +75,11 @@ class Regression(Generic[Evidence]):
     interval: float | None = None
     stability: Stability | None = None
     held_out: Mapping[str, float | str] | None = None  # the scores of `fit.held_out`, on `data`
+
+    @property
+    def weights(self) -> Array:
+        """Of each row of `data` in the fit: 0 if it was set aside."""
+        rows = self.fit.rows
+        usual = np.average(rows.weights.values, weights=rows.counts and rows.counts.values) if rows.weights else 1
+        counts = self.data.counts.values if self.data.counts else 1
+        return ~np.isin(self.data.rows, self.noise.set_aside) * counts * self.noise.precision(self.data) / usual

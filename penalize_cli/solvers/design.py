@@ -33,11 +33,13 @@ class Design:
         x, y, mass = data.x[0].values, data.y[0].values, data.mass
         centre, origin, span = float(np.average(y, weights=mass)), float(x[0]), float(x[-1] - x[0])
         y, weight, within = y - centre, np.ones(len(x)) if mass is None else mass, 0.0
+        if data.within is not None:
+            within = float(weight @ data.within)
         if (x[1:] == x[:-1]).any():
             starts = run_starts(x)
             total = np.add.reduceat(weight, starts)
             means = np.add.reduceat(weight * y, starts) / total
-            within = float(weight @ (y - np.repeat(means, np.diff(starts, append=len(x)))) ** 2)
+            within += float(weight @ (y - np.repeat(means, np.diff(starts, append=len(x)))) ** 2)
             x, y, weight = x[starts], means, total
         return cls((x - origin) / span, weight, y, within, data.size, centre, origin, span)
 

@@ -26,6 +26,10 @@ class Triangle:
     @classmethod
     def of(cls, matrix: ModelMatrix) -> "Triangle":
         data, p = matrix.data, len(matrix)
+        if data.moments:
+            places = np.r_[data.moments.places(matrix.coding.owners, matrix.coding.levels), -1]
+            rows_of_all = data.moments.root[:, places] * np.sqrt(data.size) / np.r_[matrix.coding.scales, 1]
+            return cls(np.asarray(np.linalg.qr(rows_of_all, mode="r")))
         if min(p, data.n) > MAX_TRIANGLE:
             raise InputError(f"{p:,} predictors with as many rows are over the limit of {MAX_TRIANGLE:,}; name fewer")
         triangle, y, mass = cls(np.empty((0, p + 1))), data.y[0].values - matrix.centre, data.mass

@@ -105,6 +105,9 @@ class ModelMatrix:
         if len(self) > MAX_COLUMNS:
             raise InputError(f"{len(self):,} predictors are over the limit of {MAX_COLUMNS:,}; name fewer in `x`")
         owners, codes, means, scales = map(np.array, zip(*self._columns, strict=True))
+        if data.moments:  # the rows are only a sample
+            means = data.moments.means[data.moments.places(owners, codes)]
+            self.centre = float(data.moments.means[-1])
         self.coding = Coding(owners, codes, means, scales, tuple(self._effects))
         self.doubts = left_out(idle)
 

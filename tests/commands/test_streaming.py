@@ -8,9 +8,8 @@ import pyarrow.csv as pcsv
 import pyarrow.parquet as pq
 import pytest
 
-from penalize_cli.batch import parts, runs
+from penalize_cli.batch import parts, runs, streaming
 from penalize_cli.io import groups, parquet, spool, write
-from penalize_cli.noise import survey
 from penalize_cli.regression.streamed import pools, second
 
 N = 30_000
@@ -35,7 +34,8 @@ def streamed(run, monkeypatch):
             patch.setattr(groups, "BUNCH_VALUES", 3000)
             patch.setattr(write, "BLOCK_BYTES", 20_000)
             patch.setattr(spool, "HELD_BYTES", 1000)
-            patch.setattr(survey, "SAMPLE_ROWS", 10_000)
+            patch.setattr(streaming, "SAMPLE_ROWS", 10_000)
+            patch.setattr(streaming, "FITTED_ROWS", 12_000)
             patch.setattr(parquet, "PART_ROWS", 8000)
             return run(line)
 
@@ -74,7 +74,7 @@ def test_a_curve(both, folder, curve, family):
 
 def test_a_column_that_is_empty_in_the_first_part_is_still_a_variable(both, folder, curve):
     curve["y"][: N // 3] = np.nan
-    assert both(f"slope {folder(**curve)}")[0]["family"] == "polynomial"
+    assert both(f"slope {folder(**curve)} --shape D")[0]["family"] == "polynomial"
 
 
 def test_few_distinct_values_of_x_are_pooled_exactly(both, folder, curve):
@@ -90,8 +90,9 @@ def test_a_linear_model_is_exact(both, folder, random, family):
     y = x[0] + 0.1 * x[1] + (level == "b") + 50 * (level == "rare") + random.standard_normal(N) / np.sqrt(w)
     name = folder(u=1e6 + x[0], v=x[1], level=level, idle=x[2], same=np.full(N, 0.1), y=y, w=w)
     ours, whole = both(f"slope {name} --family {family} --all-columns --weights w --noise constant")
-    assert contrasts(ours) == pytest.approx(contrasts(whole), rel=1e-7)
-    assert ours["selected"]["coefficients"] == pytest.approx(whole["selected"]["coefficients"], rel=1e-6)
+    close = 1e-2 if family == "ridge" else 1e-7  # whose penalty takes the columns' scales from the sample
+    assert contrasts(ours) == pytest.approx(contrasts(whole), rel=close)
+    assert ours["selected"]["coefficients"] == pytest.approx(whole["selected"]["coefficients"], rel=10 * close)
     assert ours["noise"]["sd"] == pytest.approx(whole["noise"]["sd"], rel=0.01)
 
 
@@ -121,13 +122,14 @@ def test_a_long_tail_is_no_more_cut_than_in_memory(both, folder, curve, random):
     assert len(ours["noise"]["outliers"]) <= len(whole["noise"]["outliers"]) + 1
 
 
-def test_a_burst_narrower_than_a_cell_stays_in_the_fit(both, folder, random, monkeypatch):
+def test_a_burst_narrower_than_a_cell_stays_in_the_fit(streamed, folder, random, monkeypatch):
     monkeypatch.setattr(pools, "CELL_ROWS", 64)
     x, y = np.arange(N), random.standard_normal(N)
     y[1000:1020] += 100
     y[5000] = 100
-    ours, _ = both(f"slope {folder(x=x, y=y)} --family regressogram --max-dim 100")
-    assert (ours["noise"]["outliers"], ours["verdict"]) == ([5001], "doubtful")
+    y[9000] = -100
+    ours = streamed(f"slope {folder(x=x, y=y)} --family regressogram --max-dim 100 --format json").record
+    assert ours["noise"]["outliers"] == [5001, 9001]
 
 
 def test_weights_that_would_bias_a_linear_model_are_not_used(both, folder, random):
@@ -152,11 +154,51 @@ def test_dependence_shows_in_a_shuffled_series(both, folder, random):
     assert both(f"slope --shape D {folder(x=x[order], y=y[order])}")[0]["noise"]["rho"] == pytest.approx(0.7, abs=0.04)
 
 
-def test_copies_of_rows_send_the_run_back_to_memory(streamed, folder, curve, codes):
+def test_copies_only_weaken_the_evidence(both, folder, curve):
     twice = {name: np.tile(values[: N // 2], 2) for name, values in curve.items()}
-    record = streamed(f"slope --shape D {folder(**twice)} --format json").record
-    assert codes(record) & {"repeats", "streamed", "held"} == {"repeats", "held"}
-    assert "it has copies of rows" in str(record["notes"])
+    ours, whole = both(f"slope {folder(**twice)} --shape D")
+    assert ours["noise"]["copies"] == whole["noise"]["copies"] == N // 2
+    assert ours["lambda_hat"] == pytest.approx(0.3**2 / (N / 2), rel=0.25)
+
+
+@pytest.mark.parametrize("columns", ["a", "a,b"])
+def test_a_tail_stays_and_a_slip_goes(streamed, folder, random, columns):
+    a, b = random.random((2, N))
+    y = 100 + 20 * a + 5 * random.standard_normal(N) + (random.random(N) < 0.04) * random.lognormal(7.5, 0.7, N)
+    mean = y.mean()
+    y[17] = 1e9
+    ours = streamed(f"slope {folder(a=a, b=b, y=y)} --x {columns} --y y --shape D --format json --output out.csv")
+    fitted = np.genfromtxt("out.csv", delimiter=",", names=True)["fitted"]
+    assert (ours.record["noise"]["outliers"], fitted.mean()) == ([18], pytest.approx(mean, rel=1e-3))
+
+
+@pytest.mark.parametrize("options", ["--y sold", "--y calls --likelihood poisson", "--y calls --exposure hours"])
+def test_outcomes_and_counts_are_pooled(both, folder, curve, random, options):
+    x, hours = curve["x"], random.uniform(1, 3, N)
+    sold = np.where(random.random(N) < 0.2 + 0.6 * x**2, "yes", "no")
+    calls = random.poisson(hours * np.exp(np.sin(4 * x)) * random.gamma(4, 0.25, N))
+    ours, whole = both(
+        f"slope {folder(x=x, sold=sold, calls=calls, hours=hours)} --x x {options} --shape D --max-dim 20"
+    )
+    assert contrasts(ours) == pytest.approx(contrasts(whole), rel=1e-3)
+    assert ours["lambda_hat"] == pytest.approx(whole["lambda_hat"], rel=0.05)
+
+
+def test_blanks_are_filled_in_every_row(both, folder, random):
+    a, b = random.standard_normal((2, N))
+    y = a + 2 * b + random.standard_normal(N)
+    a[b > 1.5] = np.nan
+    ours, whole = both(f"slope {folder(a=a, b=b, y=y)} --family stepwise --noise constant --output out.parquet")
+    assert ours["selected"]["coefficients"] == pytest.approx(whole["selected"]["coefficients"], abs=0.03)
+
+
+def test_a_table_without_statistics_is_sampled(streamed, folder, random):
+    a, b = random.standard_normal((2, N))
+    name = folder(a=a, b=b, y=random.random(N) < 1 / (1 + np.exp(-a)))
+    ours = streamed(f"slope {name} --y y --family ridge --format json --output out.parquet").record
+    assert "of its 30,000 rows" in str(ours["notes"])
+    assert (ours["n"], pq.read_table("out.parquet").num_rows) == (N, N)
+    assert ours["selected"]["coefficients"]["a"] == pytest.approx(1, abs=0.07)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -39,7 +39,7 @@ def test_subjects_in_order_do_not_erase_the_curve(random, by_dose):
 
 def test_a_line_that_one_row_decides_is_doubted(random):
     record = slope(np.r_[[8.0] * 10, 19], np.r_[7 + random.standard_normal(10), 12.5], shape="D")
-    assert "in row 11" in record["warnings"][0]["message"]
+    assert "on row 11" in record["warnings"][0]["message"]
 
 
 def test_auto_does_not_swing_across_one_long_gap(random):

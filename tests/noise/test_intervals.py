@@ -41,7 +41,7 @@ def test_the_unit_of_the_weights_changes_no_interval(random):
     y = np.sin(6 * x) + (0.1 + x) * random.standard_normal(300) / np.sqrt(w)
     first, second = (slope(x, y, weights=unit * w, shape="D").model.predict_columns([0.5], 0.95) for unit in (1, 1000))
     assert first["new_upper"] == pytest.approx(second["new_upper"])
-    assert first["new_upper"] - first["fitted"] == pytest.approx(1.96 * 0.6 / np.sqrt(w.mean()), rel=0.25)
+    assert first["new_upper"] - first["fitted"] == pytest.approx(1.96 * 0.6 * np.sqrt(np.mean(1 / w)), rel=0.25)
 
 
 def test_stability_tells_strong_variables_from_idle_ones(random):

@@ -6,10 +6,9 @@ from scipy.linalg import toeplitz
 
 from penalize_cli.data.dataset import Data
 from penalize_cli.noise import dependence
-from penalize_cli.noise.estimate import noise_of_curve
+from penalize_cli.noise.estimate import noise_of
 from penalize_cli.noise.leverage import far_rows
 from penalize_cli.noise.model import Noise, long_run_ratio
-from penalize_cli.noise.repeats import without_copies
 
 
 def data_of(x, y):
@@ -17,7 +16,7 @@ def data_of(x, y):
 
 
 def kinds(x, y):
-    noise = noise_of_curve(data_of(x, y))
+    noise = noise_of(data_of(x, y))
     found = {"outliers": len(noise.outliers), "varying": noise.log_sd, "dependent": noise.rho}
     return {kind for kind, value in found.items() if value}
 
@@ -43,14 +42,14 @@ def test_the_outliers_are_the_planted_ones(random, n):
     x, rows = np.linspace(0, 1, n), [0, 40, 41, 150, n - 1]
     y = np.cos(7 * x) + 0.1 * random.standard_normal(n)
     y[rows] += [3, 2, 2.5, -1.5, 1e9]
-    assert noise_of_curve(data_of(x, y)).outliers.tolist() == [row + 1 for row in rows]
+    assert noise_of(data_of(x, y)).outliers.tolist() == [row + 1 for row in rows]
 
 
 def test_common_outliers_that_fall_side_by_side_are_no_peak(random):
     x, wild = np.linspace(0, 1, 30_000), random.random(30_000) < 0.03
     wild[[*range(1000, 1003), *range(9000, 9003)]] = True
-    y = np.where(wild, -999, np.cos(7 * x) + 0.1 * random.standard_normal(30_000))
-    assert noise_of_curve(data_of(x, y)).outliers.tolist() == (np.flatnonzero(wild) + 1).tolist()
+    y = np.where(wild, random.choice([-999, 999], 30_000), np.cos(7 * x) + 0.1 * random.standard_normal(30_000))
+    assert noise_of(data_of(x, y)).outliers.tolist() == (np.flatnonzero(wild) + 1).tolist()
 
 
 def test_narrow_peaks_are_no_outliers_however_many(random):
@@ -62,20 +61,20 @@ def test_an_outlier_in_the_last_row(random):
     x = np.sort(random.random(300))
     for _ in range(10):
         y = np.cos(7 * x) + 0.3 * random.standard_normal(300) + 3.5 * (np.arange(300) == 299)
-        assert noise_of_curve(data_of(x, y)).outliers.tolist() == [300]
+        assert noise_of(data_of(x, y)).outliers.tolist() == [300]
 
 
 def test_the_sd_along_a_skewed_x(random):
     x = np.sort(random.lognormal(0, 0.6, 2000))
     data = data_of(x, 2 * x + 0.2 * x * random.standard_normal(2000))
-    ratio = noise_of_curve(data).relative_sd(data) / x
+    ratio = noise_of(data).relative_sd(data) / x
     assert ratio[20:-20] / ratio.mean() == pytest.approx(1, abs=0.2)
 
 
 @pytest.mark.parametrize("rho", [-0.4, 0.4, 0.7, 0.9])
 def test_the_correlation(ar1, rho):
     x = np.linspace(0, 1, 3000)
-    assert noise_of_curve(data_of(x, np.cos(7 * x) + 0.3 * ar1(3000, rho))).rho == pytest.approx(rho, abs=0.06)
+    assert noise_of(data_of(x, np.cos(7 * x) + 0.3 * ar1(3000, rho))).rho == pytest.approx(rho, abs=0.06)
 
 
 def test_the_blocks_likelihood_against_generalised_least_squares(ar1, random):
@@ -111,7 +110,7 @@ def test_outcomes_and_small_counts_have_their_variance_and_no_outliers(random, l
     """Each variance is taken 1/12 larger, as for rounding."""
     x = np.linspace(0, 1, 20_000)
     data = data_of(x, 1.0 * (random.binomial(1, 0.02 + 0.2 * x) if law == "binomial" else random.poisson(0.3 + 3 * x)))
-    noise = noise_of_curve(data)
+    noise = noise_of(data)
     sd = noise.relative_sd(data)
     assert (len(noise.outliers), sd.max() / sd.min()) == (0, pytest.approx(ratio, rel=0.2))
 
@@ -125,7 +124,7 @@ def test_a_curve_without_noise_has_none(random, signal, n):
 
 def test_all_three_together(random, ar1, curve):
     x, f = curve
-    wild = 12 * (np.arange(500) % 83 == 40)
+    wild = 12 * (np.arange(500) % 83 == 40) * random.choice([-1, 1], 500)
     assert kinds(x, f + (0.1 + 0.4 * x) * (ar1(500, 0.6) + wild)) == {"outliers", "varying", "dependent"}
 
 
@@ -134,23 +133,10 @@ def test_a_file_sorted_by_y_within_x_is_not_dependent(random):
     assert not kinds(x, (x.reshape(12, 40) + np.sort(random.standard_normal((12, 40)))).ravel())
 
 
-@pytest.mark.parametrize(("decimals", "times", "left"), [(6, 2, 300), (1, 3, 300), (6, 1.2, 300), (1, 1, 300)])
-def test_copies_count_once(random, decimals, times, left):
-    x, y = np.round(40 * random.random(300), decimals), np.round(5 * random.standard_normal(300), decimals)
-    rows = random.permutation(np.arange(int(300 * times)) % 300)
-    assert without_copies(data_of(x[rows], y[rows])).n == pytest.approx(left, abs=2)
-
-
-@pytest.mark.parametrize("sd", [0.3, 1, 5])
-def test_ties_that_rounding_explains_are_kept(random, sd):
-    x = np.repeat(np.arange(20.0), 31)
-    assert without_copies(data_of(x, np.round(x + sd * random.standard_normal(620)))).n == 620
-
-
 def test_far_rows_are_few_and_beyond_a_gap(random):
     x, y = random.random((200, 3)), random.random(200)
-    assert not len(far_rows(data_of(x, y)))
+    assert not len(far_rows(data_of(x, y), 1))
     x[[4, 9], 1], x[20, 2] = [5, 9], -7
-    assert far_rows(data_of(x, y)).tolist() == [5, 10, 21]
+    assert far_rows(data_of(x, y), 1).tolist() == [5, 10, 21]
     x[:60, 0] += 50
-    assert far_rows(data_of(x, y)).tolist() == [5, 10, 21]
+    assert far_rows(data_of(x, y), 1).tolist() == [5, 10, 21]

@@ -74,10 +74,9 @@ def test_a_huge_step_hides_no_other_effect(random, family, size):
 @pytest.mark.parametrize("family", ["nested", "knn"])
 def test_outliers_that_a_predictor_explains(random, family):
     x, noise = random.random((500, 2)), random.standard_normal(500)
-    level = np.arange(500) % 50 == 0
-    y = x[:, 0] + noise + 1e9 * level
+    y = x[:, 0] + noise + np.resize([1e9, *[0] * 49, -1e9, *[0] * 49], 500)
     corner = slope(x, noise + 1e9 * (x.min(axis=1) > 0.8), family=family)
-    assert "crowd together" in warned(corner, "unexplained-noise")
+    assert corner["noise"]["outliers"] == []
     scattered = slope(x, y, family=family)
     assert (scattered["verdict"], len(scattered["noise"]["outliers"])) == ("ok", 10)
     assert (scattered["noise"]["sd"], scattered["noise"]["sd_ratio"]) == pytest.approx((1, 1), rel=0.1)
@@ -89,7 +88,7 @@ def test_one_absurd_response_is_named(random, method, n, sd):
     y = 1 + sd * random.standard_normal(n)
     y[6] = 1e12
     record = method(random.random(n), y)
-    assert record["noise"]["outliers"] == [7] or "Row 7 has y = 1e+12" in warned(record, "leverage")
+    assert record["noise"]["outliers"] == [7] or "rests on row 7" in warned(record, "leverage")
 
 
 def test_a_polynomial_that_dips_between_doses(random):

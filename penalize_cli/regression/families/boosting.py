@@ -69,4 +69,4 @@ def _boost_fold(rounds: int, threads: int, task: tuple[Data, Data, int]) -> Boos
     return boost(rows, held, max(rounds, STRIDE), seed, threads)
 
 
-FAMILIES = {"boosting": Family(boosting, "predictors", limit=20_000, any_loss=True, takes_folds=True)}
+FAMILIES = {"boosting": Family(boosting, "predictors", form="flexible", limit=20_000, any_loss=True, takes_folds=True)}

@@ -111,6 +111,6 @@ def spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
 
 
 FAMILIES = {
-    **{kind: Family(partial(series, kind), "curve", any_likelihood=True) for kind in RECURRENCES},
-    "spline": Family(spline, "curve", start=100, limit=1000, any_likelihood=True),
+    **{kind: Family(partial(series, kind), "curve", form="rigid", any_likelihood=True) for kind in RECURRENCES},
+    "spline": Family(spline, "curve", form="rigid", start=100, limit=1000, any_likelihood=True),
 }

@@ -199,9 +199,11 @@ def piecewise_polynomial(data: Data, size: int, options: PieceOptions) -> ModelP
 
 
 FAMILIES = {
-    "regressogram": Family(regressogram, "curve", BinOptions, cap=5000, limit=100_000, any_likelihood=True),
-    "haar": Family(haar, "curve", start=256, cap=4096, limit=100_000, any_likelihood=True),
+    "regressogram": Family(
+        regressogram, "curve", BinOptions, form="rigid", cap=5000, limit=100_000, any_likelihood=True
+    ),
+    "haar": Family(haar, "curve", form="rigid", start=256, cap=4096, limit=100_000, any_likelihood=True),
     "piecewise-polynomial": Family(
-        piecewise_polynomial, "curve", PieceOptions, cap=1200, limit=5000, any_likelihood=True
+        piecewise_polynomial, "curve", PieceOptions, form="rigid", cap=1200, limit=5000, any_likelihood=True
     ),
 }

@@ -152,7 +152,7 @@ def _spline_by_newton(data: Data, nodes: Nodes, most: float) -> ModelPath:
 
 
 FAMILIES = {
-    "ridge": Family(ridge, "predictors", **WHOLE_LIST, any_likelihood=True, any_loss=True),
+    "ridge": Family(ridge, "predictors", form="rigid", **WHOLE_LIST, any_likelihood=True, any_loss=True),
     "kernel-ridge": Family(kernel_ridge, "predictors", KernelOptions, **WHOLE_LIST),
     "smoothing-spline": Family(smoothing_spline, "curve", start=1000, cap=2000, rows_each=1, any_likelihood=True),
 }

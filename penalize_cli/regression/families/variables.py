@@ -107,7 +107,7 @@ def lasso(data: Data, size: int, options: LassoOptions) -> ModelPath:
     return replace(path, complexity=sizes)
 
 
-_linear = partial(Family, kind="predictors", any_likelihood=True, any_loss=True)
+_linear = partial(Family, kind="predictors", form="rigid", any_likelihood=True, any_loss=True)
 
 FAMILIES = {
     "nested": _linear(nested, **WHOLE_LIST),

@@ -1,135 +1,130 @@
-"""Rows pooled into moments, and handed back as a few weighted rows that least squares fits as it fits them all.
-
-Each pool takes the rows in the bulk of the sample's predictors. It also knows where their responses should lie, so that
-outliers can be kept out. The rows beyond the bulk are held as they are, since a fit may turn on any one of them.
-"""
+"""Statistics of a bounded size that a family fits as it would the rows: cells along a curve, or a table's moments."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly, run_starts
+from penalize_cli.data.arrays import Array, blocks, evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.models.function import Function
-from penalize_cli.noise.leverage import GAP
-from penalize_cli.noise.survey import NeedsAllRowsError
-from penalize_cli.regression.recipe import means_of
-from penalize_cli.solvers.moments import BinnedMoments, StratifiedMoments
+from penalize_cli.data.moments import Moments
+from penalize_cli.losses import ExponentialFamily
+from penalize_cli.models.function import at_rows
+from penalize_cli.models.intervals import row_sizes
+from penalize_cli.noise.curves import curve_fences, ties_shuffled
+from penalize_cli.noise.estimate import table_fences, unshared
+from penalize_cli.noise.leverage import MOST
+from penalize_cli.noise.model import Noise
+from penalize_cli.noise.neighbours import running_median
+from penalize_cli.noise.pilot import SAMPLE, Pilot
+from penalize_cli.solvers.least_squares import Triangle
+from penalize_cli.terms.coding import ModelMatrix
 
-CELL_ROWS = 8  # of the sample in a cell, whose median y is then a fair guide; that makes 32,768 cells
-OUTER_ROWS = 64  # of the sample at each end of a curve, where its cells would be wide
-OUTER_CELLS = 1024  # over the whole range, of which those at the ends pool the outer rows
-FAMILIAR = 4  # rows of the sample that must bear a level, or lie beyond a value, for the pilot to be trusted there
-MOST_STRATA_VALUES = 1 << 21
+CELL_ROWS = 8  # of the sample in a cell, which makes 32,768 cells
+RUN = 12  # wild rows among twice as many are a peak. Of outliers at a rate of 7%, one in 500,000 starts such a run
 
 
 class CurvePool:
-    def __init__(self, sample: Data) -> None:
-        """The sample is sorted."""
-        x, y = sample.x[0].values, sample.y[0].values
-        self.low, self.high = x[OUTER_ROWS], x[-1 - OUTER_ROWS]
-        if self.low == self.high:
-            raise NeedsAllRowsError("nearly all its rows have the same x")
-        inner = ~self.is_outer(sample)
-        u, y = (x[inner] - self.low) / (self.high - self.low), y[inner]
-        # Cells hold equally many distinct values, since knots go by those. Values that often repeat have one each.
-        distinct = run_starts(u)
-        starts = distinct[evenly(len(distinct), len(u) // CELL_ROWS + 1)]
-        starts = starts[:-1] if len(u) - starts[-1] < CELL_ROWS // 2 else starts
-        sizes = np.diff(starts, append=len(u))
-        y = y[np.lexsort((y, np.arange(len(sizes)).repeat(sizes)))]
-        medians = np.pad((y[starts + (sizes - 1) // 2] + y[starts + sizes // 2]) / 2, 1, "reflect", reflect_type="odd")
-        self.levels = np.sort([medians[:-2], medians[1:-1], medians[2:]], axis=0)[::2]
-        self.moments = BinnedMoments.empty(u[starts])
+    """Sums over the rows in each cell of x. Cells are narrow where rows are many, and also where they are few."""
 
-    def is_outer(self, rows: Data) -> Array:
-        return (rows.x[0].values < self.low) | (rows.x[0].values > self.high)
+    def __init__(self, sample: Data, noise: Noise, n: int) -> None:
+        x = sample.x[0].values
+        distinct = np.unique(x)
+        by_rank = distinct[evenly(len(distinct), sample.n // CELL_ROWS)]
+        self.cuts = np.unique(np.r_[by_rank, np.linspace(x[0], x[-1], 1024), distinct[:MOST], distinct[-MOST:]])
+        self.ranks = np.searchsorted(x, self.cuts) * (n / sample.n)
+        sample = ties_shuffled(sample)
+        self.fences = curve_fences(sample, noise, n)
+        # The medians at a cell's edges and just beyond them span any jump or slope within it.
+        medians = running_median(sample.response.values, 7)
+        starts = np.searchsorted(x, self.cuts)
+        ends = np.r_[starts[1:], sample.n]
+        levels = medians[np.clip([starts - 4, starts + 3, ends - 4, ends + 3], 0, sample.n - 1)]
+        self.low = levels.min(axis=0)
+        self.high = levels.max(axis=0)
+        self.sums = np.zeros((7, len(self.cuts)))
 
-    def _unit(self, rows: Data) -> Array:
-        return (rows.x[0].values - self.low) / (self.high - self.low)
-
-    def expected(self, rows: Data) -> tuple[Array, Array]:
-        """The least and greatest median of each row's cell and its neighbours, which span any jump."""
-        cells = (np.searchsorted(self.moments.cuts, self._unit(rows), "right") - 1).clip(0)
-        return self.levels[0, cells], self.levels[1, cells]
-
-    def update(self, rows: Data, weight: Array) -> None:
+    def _cells(self, rows: Data) -> Array:
         """The rows are sorted."""
-        self.moments = self.moments.update(self._unit(rows), rows.y[0].values, weight)
+        starts = np.searchsorted(rows.x[0].values, self.cuts[1:])
+        return np.repeat(np.arange(len(self.cuts)), np.diff(starts, prepend=0, append=rows.n))
+
+    def residuals(self, rows: Data) -> Array:
+        cells = self._cells(rows)
+        return rows.response.values - np.clip(rows.response.values, self.low[cells], self.high[cells])
+
+    def unexplained(self, wild: Data) -> Array:
+        """Which wild rows are no peak that is narrower than a cell. Any number of rows may tie in x."""
+        ranks = np.interp(wild.x[0].values, self.cuts, self.ranks)
+        spans = ranks[RUN - 1 :] - ranks[: 1 - RUN]
+        return ~np.isin(np.arange(wild.n), np.flatnonzero((spans > 0) & (spans < 2 * RUN))[:, None] + np.arange(RUN))
+
+    def add(self, rows: Data) -> None:
+        cells = self._cells(rows)
+        sizes = row_sizes(rows)
+        dx = rows.x[0].values - self.cuts[cells]
+        dy = rows.response.values - self.low[cells]
+        terms = [None, rows.weights.values if rows.weights else None, sizes, sizes * dx, sizes * dy, sizes * dy**2]
+        if isinstance(rows.loss, ExponentialFamily) and not rows.loss.is_quadratic:
+            terms.append(sizes * rows.loss.conjugate(rows.response.values))
+        for total, term in zip(self.sums, terms, strict=False):
+            total += np.bincount(cells, term, len(total))
 
     def merge(self, other: "CurvePool") -> None:
-        self.moments = self.moments.merge(other.moments)
+        self.sums += other.sums
 
-    def as_rows(self, outer: Data, weight: Array, n: int) -> Data:
-        """Two rows at each node, above and below it by as much as leaves the same sum of squares."""
-        pools = [(self.low, self.high, self.moments)]
-        if outer.n:
-            order = np.argsort(outer.x[0].values)
-            x, y = outer.x[0].values[order], outer.y[0].values[order]
-            low, high = min(x[0], self.low), max(x[-1], self.high)
-            u, gap = (x - low) / (high - low), (np.array([self.low, self.high]) - low) / (high - low)
-            by_rank = u[evenly(len(u), 2 * OUTER_ROWS // CELL_ROWS)]
-            cuts = np.unique(np.r_[np.linspace(0, 1, OUTER_CELLS + 1), by_rank, gap, u[:2]])  # the last and first alone
-            pools.append((low, high, BinnedMoments.empty(cuts).update(u, y, weight[order])))
-        nodes = [moments.nodes() for _, _, moments in pools]
-        x = np.concatenate([low + (high - low) * node[0] for (low, high, _), node in zip(pools, nodes, strict=True)])
-        mass, y = (np.concatenate([node[k] for node in nodes]) for k in (1, 2))
-        spread, order = np.sqrt(sum(node[3] for node in nodes) / mass.sum()), np.argsort(x)
-        y = (y[order, None] + [-spread, spread]).ravel()
-        return _standing_for(outer, np.array([x[order].repeat(2), y]), mass[order].repeat(2) / 2, n)
+    def pooled(self, sample: Data, size: int) -> Data:
+        """An entry for each cell, at its rows' means. Together they count as `size` rows."""
+        filled = np.flatnonzero(self.sums[0])
+        counts, weights, sizes = self.sums[:3, filled]
+        dx, dy, squares, conjugates = self.sums[3:, filled] / sizes
+        loss = sample.loss
+        assert isinstance(loss, ExponentialFamily)
+        y = np.clip(self.low[filled] + dy, *loss.support)
+        scatter = np.maximum(squares - dy**2, 0)
+        return Data(
+            (sample.x[0].holding(self.cuts[filled] + dx),),
+            (Column(sample.response.name, y),),
+            weights=sample.weights and sample.weights.holding(weights / counts),
+            counts=Column("count", counts * ((size + 0.5) / counts.sum())),
+            trials=sample.trials and sample.trials.holding(sizes / weights),
+            exposure=sample.exposure and sample.exposure.holding(sizes / weights),
+            loss=loss,
+            scatter=scatter,
+            within=scatter if loss.is_quadratic else np.maximum(2 * (conjugates - loss.conjugate(y)), 0),
+        )
 
 
 class LinearPool:
-    def __init__(self, sample: Data, pilot: Function | None) -> None:
-        self.pilot, self.text = pilot, np.array([column.kind == "text" for column in (*sample.x, *sample.y)])
-        values = _values(sample)
-        self.origin = values[~self.text, :1]  # so that a constant column stays exactly that
-        ends = np.sort(values[:-1], axis=1)[:, [FAMILIAR, -1 - FAMILIAR]]
-        self.bounds = ends + np.diff(ends) * [-GAP, GAP]  # a row that is any nearer cannot be a far one
-        self.rare = {j: np.bincount(values[j].astype(int)) < FAMILIAR for j in np.flatnonzero(self.text).tolist()}
-        self.moments = StratifiedMoments.empty(len(self.rare), len(self.origin))
+    """The triangle of the QR factorisation of an intercept, every number, every level and the response."""
 
-    def is_outer(self, rows: Data) -> Array:
-        outer = np.zeros(rows.n, bool)
-        for j, (column, (low, high)) in enumerate(zip(rows.x, self.bounds, strict=True)):
-            values = column.values
-            outer |= self.rare[j][values.astype(int)] if self.text[j] else (values < low) | (values > high)
-        return outer
+    def __init__(self, sample: Data, noise: Noise, n: int) -> None:
+        self.noise = noise
+        self.pilot = Pilot.of(sample.take(evenly(sample.n, SAMPLE)))
+        self.fences = table_fences(self.pilot, noise, n)
+        self.coding = ModelMatrix(sample, "all").coding
+        self.centre = float(np.median(sample.response.values))
+        self.triangle = Triangle(np.empty((0, len(self.coding) + 2)))
 
-    def expected(self, rows: Data) -> tuple[Array, Array]:
-        assert self.pilot
-        fitted = means_of(self.pilot, rows)
-        return fitted, fitted
+    def residuals(self, rows: Data) -> Array:
+        return rows.response.values - at_rows(self.pilot.function, rows)
 
-    def _of(self, rows: Data, weight: Array) -> StratifiedMoments:
-        values = _values(rows)
-        return StratifiedMoments.of(values[self.text], values[~self.text] - self.origin, weight)
+    def unexplained(self, wild: Data) -> Array:
+        return unshared(self.pilot, wild, self.residuals(wild))
 
-    def _add(self, moments: StratifiedMoments) -> None:
-        self.moments = self.moments.merge(moments)
-        if len(self.moments.weight) * len(self.text) > MOST_STRATA_VALUES:
-            raise NeedsAllRowsError("its levels come in too many combinations")
-
-    def update(self, rows: Data, weight: Array) -> None:
-        self._add(self._of(rows, weight))
+    def add(self, rows: Data) -> None:
+        precision = self.noise.precision(rows)
+        for some in blocks(rows.n, len(self.coding), max(1 << 17, 4 * len(self.coding) ** 2)):
+            x = np.pad(self.coding(rows.block(some)), ((0, 0), (1, 0)), constant_values=1)
+            self.triangle = self.triangle.update(x, rows.response.values[some] - self.centre, precision[some])
 
     def merge(self, other: "LinearPool") -> None:
-        self._add(other.moments)
+        self.triangle = self.triangle.merge(other.triangle)
 
-    def as_rows(self, outer: Data, weight: Array, n: int) -> Data:
-        keys, numbers, mass = self.moments.merge(self._of(outer, weight)).points()
-        values = np.empty((len(self.text), len(mass)))
-        values[self.text], values[~self.text] = keys, numbers + self.origin
-        return _standing_for(outer, values, mass, n)
-
-
-def _values(rows: Data) -> Array:
-    return np.array([column.values for column in (*rows.x, *rows.y)])
-
-
-def _standing_for(like: Data, values: Array, mass: Array, n: int) -> Data:
-    """Rows whose counts add up to n (and a half, against rounding), and whose weight is the mean of those n."""
-    *x, y = (column.holding(line) for column, line in zip((*like.x, *like.y), values, strict=True))
-    counts = Column("count", mass * ((n + 0.5) / mass.sum()))
-    return Data(tuple(x), (y,), replace(counts, name="weight", values=np.full(len(mass), mass.sum() / n)), counts)
+    def pooled(self, sample: Data, size: int) -> Data:
+        """The sample, counting as `size` rows, with the moments of them all."""
+        coding = self.coding
+        unit = self.triangle.rows[:, 1:] / self.triangle.rows[0, 0] * np.r_[coding.scales, 1]
+        keys = tuple(zip(coding.owners.tolist(), coding.levels.tolist(), strict=True))
+        moments = Moments(keys, unit[0] + np.r_[coding.means, self.centre], unit[1:])
+        return replace(sample, counts=Column("count", np.full(sample.n, (size + 0.5) / sample.n)), moments=moments)

@@ -1,123 +1,98 @@
-"""The second pass of a regression on a stream.
+"""The second pass over a stream. It pools the rows, and holds the few that must be seen one by one."""
 
-It weights each row by the variance that the sample shows, and pools all but the outliers. On its way it keeps a few
-stretches of rows that are neighbours in x, and the first rows of the file, in which dependence and copies show.
-"""
-
-import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.levels import recoded
+from penalize_cli.models.schema import Variable, model_rows
 from penalize_cli.noise.dependence import MOST_ROWS
-from penalize_cli.noise.estimate import noise_of_curve, outlier_fences
-from penalize_cli.noise.model import INDEPENDENT, Noise
-from penalize_cli.noise.options import NoiseOptions
-from penalize_cli.noise.survey import NeedsAllRowsError, landmarks, stacked, usable_rows
-from penalize_cli.regression.recipe import Selector, means_of, regress
+from penalize_cli.noise.model import Noise
+from penalize_cli.noise.outliers import SLIP, Fences
+from penalize_cli.noise.survey import NeedsAllRowsError, stacked, usable_rows
 from penalize_cli.regression.streamed.pools import CurvePool, LinearPool
-from penalize_cli.selection.regression import Evidence
 
 STRETCHES = 8  # of neighbours in x, which have MOST_ROWS between them
-MOST_HELD = 1 << 23  # values in the rows that are held
-UNFENCED = (-np.inf, np.inf, 0.0)
+MOST_HELD = 1 << 24  # values in the wild rows
+
+
+def coded_like(sample: Data, block: Data) -> Data:
+    """The usable rows of a block, with the sample's levels, filled values and response."""
+    variables = Variable.each_of(sample.x)
+    given = {column.name: column for column in block.x}
+    x = model_rows(variables, [_values(given[variable.name], variable.levels) for variable in variables]).T.copy()
+    y = _values(block.response, sample.response.levels)
+    if units := block.trials or block.exposure:
+        y = y / np.where(units.values > 0, units.values, np.nan)
+    columns = tuple(column.holding(values) for column, values in zip(sample.x, x, strict=True))
+    return usable_rows(replace(block, x=columns, y=(sample.response.holding(y),), loss=sample.loss))
+
+
+def _values(column: Column, levels: Sequence[str]) -> Array:
+    return recoded(column, levels).values if column.kind == "text" else column.values
 
 
 @dataclass
 class Pass:
-    """A statistic."""
-
-    like: Data  # no rows, but every level
+    like: Data  # some rows of the sample, with the ends of its ranges
+    noise: Noise  # of the sample
     pool: CurvePool | LinearPool
-    plain: CurvePool | LinearPool | None  # the same rows, not weighted by the noise, where that may be the better fit
-    noise: Noise
-    fences: tuple[float, float, float]  # as `outlier_fences` gives them
+    fences: Fences
     direction: Array  # in the space of x, along which
-    stretches: Array  # these edges enclose rows
-    outer: list[Data] = field(default_factory=list)
+    stretches: Array  # these edges enclose rows that are neighbours
     near: list[Data] = field(default_factory=list)
     first: list[Data] = field(default_factory=list)
-    wild: list[Data] = field(default_factory=list)  # with no x unless they are of a curve
+    wild: list[Data] = field(default_factory=list)
 
     @classmethod
-    def planned(cls, family: str, sample: Data, n: int, select: Selector[Evidence], options: NoiseOptions) -> Self:
-        noise, fences, searches = Noise(), UNFENCED, options.noise == "auto"
-        pool: CurvePool | LinearPool
-        if sample.is_curve:  # rows that tie in x are shuffled, since a file may have them in order of y
-            drawn = sample.take(np.random.default_rng(0).permutation(sample.n)).sorted()
-            pool, noise, fitted = CurvePool(drawn), noise_of_curve(drawn) if searches else noise, None
-        else:
-            drawn = sample.without(landmarks(sample).rows)  # the file's extremes are no fair share of it
-            pilot = regress(family, drawn, select, options) if searches else None
-            pool, noise = LinearPool(sample, pilot.fit.function if pilot else None), pilot.noise if pilot else noise
-            fitted = means_of(pilot.fit.function, drawn) if pilot else None
-        noise, y = Noise(noise.log_sd, noise.varies_with), drawn.y[0].values
-        if searches and (fitted is None or np.std(y - fitted) > 1e-6 * y.std()):  # there is noise
-            fences = outlier_fences(y, noise.relative_sd(drawn), n, fitted)
+    def planned(cls, like: Data, sample: Data, noise: Noise, n: int, searches: bool) -> Self:
+        pool = (CurvePool if sample.is_curve else LinearPool)(sample.without(noise.set_aside), noise, n)
+        fences = pool.fences if searches and sample.loss.is_quadratic else Fences()
+        if len(noise.tail):  # it stays, so only slips need be held
+            tail = sample.take(np.flatnonzero(np.isin(sample.rows, noise.tail)))
+            reach = SLIP * np.abs(pool.residuals(tail) / noise.relative_sd(tail)).max()
+            fences = Fences(min(fences.low, -reach), max(fences.high, reach), fences.step)
         spreads = np.array([column.values.std() or 1 for column in sample.x])
         direction = np.random.default_rng(0).uniform(1, 2, len(spreads)) / spreads
-        places, length = np.sort(_position(sample, direction)), max(MOST_ROWS // STRETCHES * sample.n // n, 1)
+        places = np.sort(_position(sample, direction))
+        length = max(MOST_ROWS // STRETCHES * sample.n // n, 1)
         starts = evenly(sample.n - length, STRETCHES + 2)[1:-1]
         edges = np.maximum.accumulate(np.c_[places[starts], np.nextafter(places[starts + length], np.inf)].ravel())
-        plain = copy.copy(pool) if noise.log_sd and not sample.is_curve else None
-        return cls(sample.take(np.arange(0)), pool, plain, noise, fences, direction, edges if searches else edges[:0])
-
-    @property
-    def is_fenced(self) -> bool:
-        return bool(np.isfinite(self.fences[0]))
-
-    def coded(self, block: Data) -> Data:
-        rows = usable_rows(block)
-        return replace(rows, x=tuple(recoded(c, like.levels) for c, like in zip(rows.x, self.like.x, strict=True)))
-
-    def is_wild(self, rows: Data, low: Array, high: Array) -> Array:
-        """Whether each y is too far from the range in which its mean should lie."""
-        y, sd, (below, above, least) = rows.y[0].values, self.noise.relative_sd(rows), self.fences
-        return (y < low + np.minimum(below * sd, -least)) | (y > high + np.maximum(above * sd, least))
+        return cls(like, noise, pool, fences, direction, edges if searches else edges[:0])
 
     def update(self, block: Data) -> None:
-        if not (rows := self.coded(block)).n:
+        rows = coded_like(self.like, block).without(self.noise.far)
+        if not rows.n:
             return
         first = rows.take(np.flatnonzero(rows.rows <= MOST_ROWS))
         rows = rows.sorted() if rows.is_curve else rows
-        outer = self.pool.is_outer(rows)
-        wild = self.is_wild(rows, *self.pool.expected(rows)) & ~outer if self.is_fenced else np.zeros(rows.n, bool)
         near = np.searchsorted(self.stretches, _position(rows, self.direction), "right") % 2 == 1
-        aside = (rows if rows.is_curve else replace(rows, x=())).take(np.flatnonzero(wild))
-        self._hold([rows.take(np.flatnonzero(outer))], [rows.take(np.flatnonzero(near))], [first], [aside])
-        self.add(rows.take(np.flatnonzero(~(outer | wild))))
-
-    def add(self, rows: Data) -> None:
-        for pool, noise in ((self.pool, self.noise), (self.plain, INDEPENDENT)):
-            if pool and rows.n:
-                pool.update(rows, noise.relative_sd(rows) ** -2.0)
+        wild = np.zeros(rows.n, bool)
+        if np.isfinite(self.fences.high):
+            wild = self.fences.exclude(self.pool.residuals(rows), self.noise.relative_sd(rows))
+        self._hold([rows.take(np.flatnonzero(near))], [first], [rows.take(np.flatnonzero(wild))])
+        self.pool.add(rows.take(np.flatnonzero(~wild)) if wild.any() else rows)
 
     def merge(self, other: "Pass") -> None:
-        for ours, theirs in ((self.pool, other.pool), (self.plain, other.plain)):
-            if ours:
-                ours.merge(theirs)  # type: ignore[arg-type]
-        self._hold(other.outer, other.near, other.first, other.wild)
+        self.pool.merge(other.pool)  # type: ignore[arg-type]
+        self._hold(other.near, other.first, other.wild)
 
     def _hold(self, *more: list[Data]) -> None:
-        for kept, parts in zip((self.outer, self.near, self.first, self.wild), more, strict=True):
+        for kept, parts in zip((self.near, self.first, self.wild), more, strict=True):
             kept += [rows for rows in parts if rows.n]
         if sum(rows.n for rows in self.near) > 4 * MOST_ROWS:  # rows that tie in x fill a stretch without end
-            self.near[:] = [stacked(self.near).take(np.arange(4 * MOST_ROWS))]
-        if sum(rows.n * len(rows.columns) for rows in self.outer + self.wild) > MOST_HELD:
-            raise NeedsAllRowsError("too many rows lie far out, in x or in y")
+            self.near[:] = [self.gathered(self.near).take(np.arange(4 * MOST_ROWS))]
+        if sum(rows.n * len(rows.columns) for rows in self.wild) > MOST_HELD:
+            raise NeedsAllRowsError("too many rows lie far out in y")
 
     def gathered(self, parts: list[Data]) -> Data:
-        return self.coded(stacked([self.like, *parts]))
-
-    def pooled(self, outer: Data, noise: Noise, n: int) -> Data:
-        """A few rows that stand for all n, the `outer` ones among them, but for those that `noise` sets aside."""
-        outer, n = outer.without(np.r_[noise.outliers, noise.far]), n - len(noise.outliers) - len(noise.far)
-        pool, noise = (self.plain, INDEPENDENT) if self.plain and not noise.weighted else (self.pool, noise)
-        return pool.as_rows(outer, noise.relative_sd(outer) ** -2.0, n)
+        rows = stacked([self.like.take(np.arange(0)), *parts])
+        return rows.sorted() if rows.is_curve else rows
 
 
 def _position(rows: Data, direction: Array) -> Array:

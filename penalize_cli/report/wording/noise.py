@@ -3,8 +3,13 @@
 TEXTBOOK = "`noise=constant` keeps every row."
 
 SENTENCES = {
-    "repeats.regression": "Copies of rows count once, which leaves {rows:,} rows without {copies:,} copies. "
-    + TEXTBOOK,
+    "repeats.regression": (
+        "{copies:,} rows are copies of others. They all count in the fit, but the evidence is that of {rows:,} rows."
+    ),
+    "streamed.sampled": "The file was read in blocks, and the fit is to {sample:,} of its {rows:,} rows, drawn evenly.",
+    "tail": "Many rows lie far from the fit on one side. They are the tail of y and part of its mean, so they stay.",
+    "tail.code": "Many rows far from the fit have y = {value:g}, and stay. If that means missing, pass it to `na`.",
+    "varying-noise.mean": "The weights had moved the mean of the fit, so predictions are moved back by {shift:.3g}.",
     "outliers.response": "Set aside {rows:#outlier} in y, in {rows:?rows|row} {rows:list10}. " + TEXTBOOK,
     "leverage.far": (
         "Set aside {rows:#row} far out in x, which would have decided the model alone: {rows:list10}. " + TEXTBOOK
@@ -22,9 +27,9 @@ SENTENCES = {
         "{share:.0%} of the rows are outliers, too many to be accidents. The rows may mix two populations: "
         "look at the plot, and part them with `by`."
     ),
-    "unexplained-noise.crowd": (
-        "The outliers crowd together: they are {count:,} of the {rows:,} rows with {where}, all on one side of the "
-        "fit. If that is a real effect, the model lacks it: try `family=tree`, or keep them with `noise=constant`."
+    "unexplained-noise.one-sided": (
+        "The outliers are all on one side, and would move the mean by {shift:.3g}. If they are real, and no slips, "
+        "keep them with `noise=constant`."
     ),
     "unexplained-noise.wanders": (
         "The noise is so persistent that the rows are worth only about {worth:.0f} independent ones, so the curve "
@@ -39,14 +44,9 @@ SENTENCES = {
         "The fit spends {freedom:.3g} degrees of freedom on {rows:,} rows, so it nearly passes through them. Unless "
         "they have next to no noise, it repeats that noise; more rows would settle it."
     ),
-    "leverage.few": "Most of what the fit explains is in {rows:?rows|row} {rows:list}. Check for a slip.",
-    "leverage.absurd": "Row {row} has {name} = {value:.4g}, which dwarfs the rest and rules the fit. Check for a slip.",
+    "leverage.few": "The fit rests on {rows:?rows|row} {rows:list}. Check for a slip.",
     "leverage.gap": (
         "No row has {name} between {low:.4g} and {high:.4g}, and there the curve swings to {value:.4g}. Trust it only "
         "near the rows, or try `family=smoothing-spline`, or the logarithm of a skewed x."
-    ),
-    "leverage.swings": (
-        "Between sparse rows the curve swings to {value:.4g}, at {name} = {at:.4g}, far outside the data. "
-        "Try `family=smoothing-spline`, or the logarithm of a skewed x."
     ),
 }

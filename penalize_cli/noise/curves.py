@@ -1,0 +1,119 @@
+"""The noise along one predictor, where each row's neighbours are the pilot. The rows are sorted by x."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, evenly, snap
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.ties import least_gap
+from penalize_cli.noise.dependence import FEWEST_PLACES, correlation_along, is_sorted_by_y
+from penalize_cli.noise.model import INDEPENDENT, Noise, long_run_ratio
+from penalize_cli.noise.outliers import AROUND, MOST_WILD, Fences, from_median, stand_alone, with_wild_rows
+from penalize_cli.noise.pilot import SAMPLE
+from penalize_cli.noise.spread import spread_along, with_rounding
+
+
+def noise_of_curve(data: Data) -> Noise:
+    """Its variance and its outliers."""
+    rows = ties_shuffled(data)
+    noise = _spread(rows)
+    wild = np.empty(0, int)
+    residuals = np.empty(0)
+    rest = rows
+    for _ in range(2):  # the largest outliers can hide others
+        found = _lone_rows(rest, noise, len(wild))
+        if not len(found):
+            break
+        wild = np.r_[wild, rest.rows[found]]
+        residuals = np.r_[residuals, from_median(rest.response.values, found)]
+        rest = rest.take(np.delete(np.arange(rest.n), found))
+        noise = _spread(rest)
+    if noise.log_sd and _is_smooth(rest):
+        noise = INDEPENDENT
+    return with_wild_rows(noise, wild, residuals)
+
+
+def along_x(noise: Noise, data: Data) -> Noise:
+    """With any dependence between neighbours in x."""
+    data = data.without(noise.outliers)
+    x = data.x[0].values
+    places = np.count_nonzero(x[1:] != x[:-1]) + 1
+    # Several readings a day are tied in x, and still follow each other in time. Not so if the file is in another order.
+    if places < len(x) and (not _runs_along_x(data) or is_sorted_by_y(data)):
+        data = ties_shuffled(data)
+    found = correlation_along(x, data.response.values, noise.relative_sd(data))
+    if not found or _is_smooth(data):
+        return noise
+    # So few x show no dependence between them, and the rows that share one are worth at least one row.
+    most = (len(x) - places) / (len(x) + places) if places < FEWEST_PLACES else 0.995
+    cautious = min(found.rho + found.error / 2, most)  # too small a penalty costs more than one as much too large
+    return replace(noise, rho=min(found.rho, most), along_x=True, inflation=float(long_run_ratio(cautious)))
+
+
+def _runs_along_x(data: Data) -> bool:
+    """Whether the file lists the rows of most x together."""
+    tied = np.diff(data.x[0].values) == 0
+    places = np.cumsum(np.bincount(data.rows) > 0)[data.rows]
+    return bool(np.sum(np.diff(places)[tied] > 1) < (np.sum(~tied) + 1) / 2)
+
+
+def ties_shuffled(data: Data) -> Data:
+    """Rows that share their x, in an order that owes nothing to y, by which a file is often sorted too."""
+    x = data.x[0].values
+    y = data.response.values
+    if not (x[1:] == x[:-1]).any():
+        return data
+    ranks = np.cumsum(np.r_[0, x[1:] != x[:-1]])
+    canonical = np.argsort(ranks + (y - y.min()) / (2 * np.ptp(y) or 1))
+    return data.take(canonical[np.argsort(ranks + np.random.default_rng(0).random(len(x)) / 2)])
+
+
+def _differences(data: Data, order: int) -> tuple[Array, Array]:
+    """Some rows, and the divided differences centred on them, scaled to the noise (Gasser and others)."""
+    rows = evenly(data.n - order, SAMPLE) + np.arange(order + 1)[:, None]
+    x = data.x[0].values[rows]
+    y = data.response.values[rows]
+    u = snap((x - x[0]) / np.maximum(x[-1] - x[0], 1e-300))
+    u += 1e-6 * np.arange(order + 1)[:, None]  # tied rows are then compared with each other
+    weights = 1 / np.prod(u[:, None] - u + np.eye(order + 1)[..., None], axis=1)
+    scale = np.sqrt(np.sum(weights**2 / (data.weights.values[rows] if data.weights else 1), axis=0))
+    return rows[order // 2], np.sum(weights * (y - y[0]), axis=0) / scale
+
+
+def _is_smooth(data: Data) -> bool:
+    """Whether the differences show only the signal. Those of any noise keep their size as their order rises."""
+    data = replace(data, weights=None)
+    second = np.abs(_differences(data, 2)[1])
+    fourth = np.abs(_differences(data, 4)[1])
+    return bool(fourth.mean() < 0.6 * second.mean() or np.quantile(second, 0.8) < 1e-6 * np.ptp(data.response.values))
+
+
+def _spread(data: Data) -> Noise:
+    rows, residuals = _differences(data, 2)
+    spread = spread_along(data.x[0].values[rows], with_rounding(residuals, data.take(rows)))
+    return Noise(spread.log_sd, data.x[0].name) if spread else INDEPENDENT
+
+
+def curve_fences(data: Data, noise: Noise, n: int) -> Fences:
+    """For n rows like these, about the median of each one's neighbours."""
+    rows = evenly(data.n, SAMPLE)
+    y = data.response.values
+    return Fences.of(from_median(y, rows), noise.relative_sd(data.take(rows)), n, least_gap(y[rows]))
+
+
+def _lone_rows(data: Data, noise: Noise, known: int) -> Array:
+    """The positions of those that are far from their neighbours, and are no edge of a jump or top of a peak."""
+    y = data.response.values
+    sd = noise.relative_sd(data)
+    rows = np.arange(min(data.n, SAMPLE))
+    fences = curve_fences(data, noise, data.n)
+    if data.n > SAMPLE:  # only a row beside a large move, or between two close ones, can be far from the median
+        moves = np.flatnonzero(np.abs(np.diff(y)) > 0.6 * min(-fences.low, fences.high) * sd[1:])
+        runs = moves[:-1][np.isin(np.diff(moves), range(3, 2 * AROUND))]
+        rows = np.union1d(np.r_[moves, moves + 1], np.add.outer(runs, (2, 3, 4)).clip(max=data.n - 1))
+    suspects = rows[fences.exclude(from_median(y, rows), sd[rows])]
+    if not 0 < len(suspects) < MOST_WILD * data.n:
+        return suspects[:0]
+    reach = np.where(from_median(y, suspects) > 0, fences.high, fences.low) * sd[suspects]
+    return suspects[stand_alone(data.x[0].values, y, suspects, reach, known)]
