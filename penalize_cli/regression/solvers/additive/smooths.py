@@ -66,11 +66,11 @@ class Smooths:
 
     def _settle(self, prices: Array) -> None:
         self.freedom = np.zeros(len(self.strengths))
-        for _ in range(MOST_ROUNDS):
+        for taken in range(MOST_ROUNDS):  # the first has no degrees of freedom yet for its dispersion
             before = [levels.strength for levels in self.levels]
             self._refit()
             self.strengths, self.freedom, was_settled = self._expansion().settled(self.strengths)
-            if was_settled and np.allclose([levels.strength for levels in self.levels], before, rtol=0.05):
+            if taken and was_settled and np.allclose([levels.strength for levels in self.levels], before, rtol=0.05):
                 break
         self.levels = [levels for levels in self.levels if levels.gain(self.dispersion) > np.log(self.response.n)]
         self._offset_by_levels()
