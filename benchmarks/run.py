@@ -10,6 +10,7 @@ import audits
 import auto
 import changes
 import densities
+import explain
 import files
 import limits
 import noise
@@ -25,7 +26,7 @@ PARTS = {
     | {"densities": [densities.adaptive, densities.pointwise, densities.losses, densities.histograms]},
     "speed": {topic: [getattr(speed, topic)] for topic in CORE}
     | {topic: [module.speed] for topic, module in MODULES.items()}
-    | {"tables": [tables.speed, tables.long_files]}
+    | {"tables": [tables.speed, tables.long_files, explain.speed]}
     | {"densities": [densities.speed], "files": [files.predict, files.wide, files.streaming], "limits": [limits.speed]},
 }
 

@@ -52,19 +52,18 @@ def _learnt(outcome: Outcome, assumed: Fact, all_rows: bool) -> Iterator[Block]:
 
 def _accuracy(record: Record) -> str:
     held_out = record.get("held_out")
-    if not held_out or held_out["explained"] is None:
+    if not held_out:
         return "not measured; --cv 5 tries it on held-out rows" if record["command"] == "slope" else "not measured"
-    loss, baseline = held_out["loss"], held_out["baseline"]
-    if held_out.get("rmse") is not None and math.isclose(held_out["rmse"] ** 2, loss):
-        name = "a typical error (RMSE)"
-        loss, baseline = map(math.sqrt, (loss, baseline))
+    if "rmse" in held_out:
+        error = f"to within {number(held_out['rmse'], 3)} (RMSE)"
+        baseline = math.sqrt(held_out["baseline"])
     else:
-        name = "a loss" if held_out.get("accuracy") is None else "a log loss"
-    parts = [f"{name} of {number(loss, 3)}, against {number(baseline, 3)} for a constant"]
-    parts.append(f"{held_out['explained']:.1%} explained")
-    forms = {"accuracy": "{:.1%} right", "auc": "AUC {:.3f}"}
-    parts += [form.format(held_out[key]) for key, form in forms.items() if held_out.get(key) is not None]
-    return f"held-out {held_out['by']} with {'; '.join(parts)}"
+        error = f"with a {'log loss' if 'accuracy' in held_out else 'loss'} of {number(held_out['loss'], 3)}"
+        baseline = held_out["baseline"]
+    forms = {"explained": "{:.1%} explained", "accuracy": "{:.1%} right", "auc": "AUC {:.3f}"}
+    scores = ", ".join(form.format(held_out[key]) for key, form in forms.items() if held_out.get(key) is not None)
+    name = record["selected"]["explanation"]["response"]
+    return f"{name} {error} on held-out {held_out['by']}, against {number(baseline, 3)} for a constant: {scores}"
 
 
 def _importance(outcome: Outcome, all_rows: bool) -> Table:

@@ -10,6 +10,7 @@ from penalize_cli.report import effects
 from penalize_cli.report.content import Chart
 from penalize_cli.selection.regression import Regression
 
+METHOD = "accumulated local effects"
 MOST_PANELS = 12
 
 
@@ -21,7 +22,7 @@ class Learnt:
         self.rows = f"held-out {self.explainer.held.by}" if regression.fit.held_out else "fitted rows"
         data = self.explainer.held.rows
         self.given = {column.name: column for column in data.x}
-        name = data.response.name
+        name = self.response = data.response.name
         self.classes = data.response.levels[-data.loss.width :] or [name]
         subject = f"{name} = {self.classes[0]}" if data.response.levels and data.loss.width == 1 else name
         self.unit = f"{data.loss.scale} of {subject}" if data.loss.scale else subject
@@ -31,7 +32,7 @@ class Learnt:
         return {
             "importance": [{"variable": name, "share": share} for name, share in importance.items()],
             "interactions": [{"variables": names, "share": share} for names, share in interactions.items()],
-            "explanation": {"effects": "accumulated local effects", "unit": self.unit, "rows": self.rows},
+            "explanation": {"effects": METHOD, "response": self.response, "unit": self.unit, "rows": self.rows},
         }
 
     def sketches(self) -> dict[str, tuple[str, str]]:
