@@ -19,7 +19,7 @@ from penalize_cli.regression.streamed.regression import regress_stream
 from penalize_cli.regression.streamed.second import coded_like
 from penalize_cli.report.bandwidths import bandwidth_report
 from penalize_cli.report.content import Report
-from penalize_cli.report.regression import with_regression
+from penalize_cli.report.regression import row_columns
 from penalize_cli.report.slope import slope_report
 from penalize_cli.selection.bandwidth_options import PcoOptions
 from penalize_cli.selection.catalogue import FAMILIES
@@ -85,7 +85,7 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
     def estimates() -> Iterator[Sequence[Column]]:
         for block in map(partial(coded_like, landmarks(sample)), parts.stream.blocks()):
             if block.n:
-                yield with_regression(report, replace(regression, data=block)).estimate().columns
+                yield row_columns(replace(regression, data=block))
 
     return Streamed(replace(report, n=n), estimates)
 

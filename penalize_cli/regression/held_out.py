@@ -51,6 +51,8 @@ def _function(select: Callable[[Data], Fit[Any]], rows: Data) -> Function:
 def scored(regression: Regression[Any], held: HeldOut) -> Regression[Any]:
     """On the rows as they were given. New rows will hold outliers too, which the final fit did not see either."""
     data = regression.data
+    if held is not regression.fit.held_out:
+        regression = replace(regression, fit=replace(regression.fit, held_out=held))
     aside = np.flatnonzero(np.isin(data.rows, np.r_[regression.noise.outliers, regression.noise.far]))
     aside = aside[:: round(regression.fit.rows.n / held.rows.n)]
     known, places = held.places_of(data, bool(regression.noise.copies))

@@ -11,7 +11,7 @@ from penalize_cli.report.auto import average_charts
 from penalize_cli.report.calibration import calibration_charts
 from penalize_cli.report.content import Estimate, Report
 from penalize_cli.report.recipes import recipes
-from penalize_cli.report.regression import regression_estimate, with_regression
+from penalize_cli.report.regression import fitted_estimate, with_regression
 from penalize_cli.report.segments import SegmentTable, segments_estimate
 from penalize_cli.selection.result import Selection
 from penalize_cli.selection.table import is_log_likelihood
@@ -82,11 +82,11 @@ def _estimate(selection: Selection) -> Estimate:
     if isinstance(path, SegmentPath):
         return segments_estimate(selection.data, path.segments(index))
     assert selection.model
-    if not selection.data.y:
-        from penalize_cli.report.densities import density_estimate
+    if selection.data.y:  # in an audit, which selects without the recipe for noise
+        return fitted_estimate(selection.data, selection.model().mean(selection.data.matrix), selection.label)
+    from penalize_cli.report.densities import density_estimate
 
-        return density_estimate(selection.data, selection.model().function, path.n or 0)
-    return regression_estimate(selection.data, selection.model())
+    return density_estimate(selection.data, selection.model().function, path.n or 0)
 
 
 def row_estimate(label: str, complexity: float, contrast: float) -> Estimate:
