@@ -52,10 +52,12 @@ class Quantile(Loss):
     def smoothed_for(self, y: Array, mean: Array, freedom: float) -> Self:
         """Of the m rows beyond the quantile, about m^0.6 (df + log n)^0.4 are to lie within the smoothing of the fit.
 
-        At that rate its bias stays below the error of the fit.
+        At that rate its bias stays below the error of the fit. Once it is set from a fit, a small change is not made.
         """
         beyond = len(y) * min(self.quantile, 1 - self.quantile)
         near = beyond**0.6 * (freedom + np.log(len(y))) ** 0.4
-        distances = np.abs(y - mean)
-        smoothing = np.quantile(distances, min(near / len(y), 0.5)) / 2
-        return replace(self, smoothing=float(max(smoothing, 1e-3 * distances.mean()) or self.smoothing))
+        distances = np.abs(y - mean - self.constant(y - mean))
+        smoothing = max(np.quantile(distances, min(near / len(y), 0.5)) / 2, 1e-3 * distances.mean())
+        if not smoothing or (freedom and 2 / 3 < smoothing / self.smoothing < 3 / 2):
+            return self
+        return replace(self, smoothing=float(smoothing))

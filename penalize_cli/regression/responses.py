@@ -68,7 +68,7 @@ def with_loss(data: Data, loss: Loss) -> Data:
     data = replace(data, y=(y,), loss=loss)
     if not loss.ends:
         require_varying(y)
-        return replace(data, loss=loss.smoothed_for(y.values, loss.constant(y.values, data.mass), 1))
+        return replace(data, loss=loss.smoothed_for(y.values, loss.constant(y.values, data.mass), 0))
     if units:
         data = _per_unit(data, units)
     elif len(loss.ends) == 2 and (y.kind == "text" or is_binary(y)):

@@ -14,8 +14,9 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
+from penalize_cli.losses.response import Response
 from penalize_cli.models.calibrations import Mallows, Slope
-from penalize_cli.models.function import Function
+from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.path import EXACT, ModelPath, Shapes
 from penalize_cli.regression.solvers.paths import Step
 from penalize_cli.selection.criteria import gcv, least_squares_rules, likelihood_rules
@@ -23,9 +24,30 @@ from penalize_cli.selection.criteria import gcv, least_squares_rules, likelihood
 SPENT = 0.9  # df/m at which a list ends: a degree of freedom then costs a hundred times its usual price
 LONG_LIST = 100  # coefficients: the slope over the upper half of so many gives φ to about 20%
 SPARE_ROWS = 20  # with this many to spare, and a tenth of all, the full model gives the noise variance
+MOST_REFITS = 3  # each can sharpen the smoothing a hundredfold
 
 Parameters = Callable[[int], Mapping[str, Any]]
 Functions = Callable[[int], Function]
+Builder = Callable[[Data, int, Any], ModelPath]
+
+
+def resmoothed(build: Builder) -> Builder:
+    """For a family priced by Mallows's rule: under a smoothed loss it fits again, until the smoothing suits its fit."""
+
+    def rebuilt(data: Data, size: int, options: Any) -> ModelPath:
+        path = build(data, size, options)
+        for _ in range(MOST_REFITS if data.loss.is_smoothed else 0):
+            assert path.model
+            best = int(np.argmin(path.contrast + 2 * (path.residual or 0) * path.shapes.final))
+            fitted = at_rows(path.model(best), data) + Response.of(data).offset
+            loss = data.loss.smoothed_for(data.response.values, fitted, path.complexity[best])
+            if loss == data.loss:
+                break
+            data = replace(data, loss=loss)
+            path = build(data, size, options)
+        return path
+
+    return rebuilt
 
 
 def until_spent(steps: Iterable[Step], most: float, share: float = SPENT) -> list[Step]:

@@ -14,7 +14,7 @@ from penalize_cli.models.calibrations import Mallows, Slope
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.path import ModelPath
 from penalize_cli.models.predictors import KernelSum
-from penalize_cli.regression.families.deviances import SPARE_ROWS, deviance_path, until_spent, while_rougher
+from penalize_cli.regression.families.deviances import SPARE_ROWS, deviance_path, resmoothed, until_spent, while_rougher
 from penalize_cli.regression.families.least_squares import linear_fits
 from penalize_cli.regression.families.pooling import Nodes
 from penalize_cli.regression.families.smoothers import linear_smoothers
@@ -152,7 +152,7 @@ def _spline_by_newton(data: Data, nodes: Nodes, most: float) -> ModelPath:
 
 
 FAMILIES = {
-    "ridge": Family(ridge, "predictors", form="rigid", **WHOLE_LIST, any_likelihood=True, any_loss=True),
+    "ridge": Family(resmoothed(ridge), "predictors", form="rigid", **WHOLE_LIST, any_likelihood=True, any_loss=True),
     "kernel-ridge": Family(kernel_ridge, "predictors", KernelOptions, **WHOLE_LIST),
     "smoothing-spline": Family(smoothing_spline, "curve", start=1000, cap=2000, rows_each=1, any_likelihood=True),
 }

@@ -19,6 +19,7 @@ from penalize_cli.regression.families.deviances import (
     SPENT,
     deviance_path,
     nested_path,
+    resmoothed,
     small_sample_factor,
     until_spent,
 )
@@ -110,7 +111,7 @@ def lasso(data: Data, size: int, options: LassoOptions) -> ModelPath:
 _linear = partial(Family, kind="predictors", form="rigid", any_likelihood=True, any_loss=True)
 
 FAMILIES = {
-    "nested": _linear(nested, **WHOLE_LIST),
-    "stepwise": _linear(stepwise, start=200, cap=1000, rows_each=1),
-    "lasso": _linear(lasso, options=LassoOptions, start=200, cap=1000, rows_each=1),
+    "nested": _linear(resmoothed(nested), **WHOLE_LIST),
+    "stepwise": _linear(resmoothed(stepwise), start=200, cap=1000, rows_each=1),
+    "lasso": _linear(resmoothed(lasso), options=LassoOptions, start=200, cap=1000, rows_each=1),
 }
