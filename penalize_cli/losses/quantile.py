@@ -36,8 +36,12 @@ class Quantile(Loss):
         return self.quantile - 0.5 + (y - mean) / (2 * np.hypot(y - mean, self.smoothing))
 
     def information(self, y: Array, mean: Array) -> Array:
-        """A twentieth of it is shared out evenly, or a step would be unbounded where no row is near the fit."""
-        curvature = (self.smoothing / np.hypot(y - mean, self.smoothing)) ** 3 / (2 * self.smoothing)
+        """Far from the optimum no row is within the smoothing of the fit, and a step would be unbounded.
+
+        So the smoothing is widened until some are, and a twentieth of the curvature is shared out evenly.
+        """
+        width = max(self.smoothing, self._window(y - mean, 0) / 2)
+        curvature = (width / np.hypot(y - mean, width)) ** 3 / (2 * width)
         return 0.95 * curvature + 0.05 * curvature.mean()
 
     def squared_residuals(self, y: Array, mean: Array) -> Array:
@@ -50,14 +54,19 @@ class Quantile(Loss):
         return np.asarray(np.quantile(y, self.quantile, weights=weights, method="inverted_cdf"))
 
     def smoothed_for(self, y: Array, mean: Array, freedom: float) -> Self:
-        """Of the m rows beyond the quantile, about m^0.6 (df + log n)^0.4 are to lie within the smoothing of the fit.
-
-        At that rate its bias stays below the error of the fit. Once it is set from a fit, a small change is not made.
-        """
-        beyond = len(y) * min(self.quantile, 1 - self.quantile)
-        near = beyond**0.6 * (freedom + np.log(len(y))) ** 0.4
-        distances = np.abs(y - mean - self.constant(y - mean))
-        smoothing = max(np.quantile(distances, min(near / len(y), 0.5)) / 2, 1e-3 * distances.mean())
+        """A small change is not worth another fit, unless there has been none."""
+        smoothing = self._window(y - mean - self.constant(y - mean), freedom)
         if not smoothing or (freedom and 2 / 3 < smoothing / self.smoothing < 3 / 2):
             return self
-        return replace(self, smoothing=float(smoothing))
+        return replace(self, smoothing=smoothing)
+
+    def _window(self, residuals: Array, freedom: float) -> float:
+        """Of the m rows beyond the quantile, about m^0.6 (df + log n)^0.4 lie within twice this of the fit.
+
+        At that rate the bias of smoothing stays below the error of the fit.
+        """
+        n = len(residuals)
+        near = (n * min(self.quantile, 1 - self.quantile)) ** 0.6 * (freedom + np.log(n)) ** 0.4
+        rank = int(min(near, n / 2))
+        distances = np.abs(residuals)
+        return float(np.partition(distances, rank)[rank] / 2 or distances.mean() / 100)  # of which many may be ties

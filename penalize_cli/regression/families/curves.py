@@ -14,7 +14,7 @@ from penalize_cli.models.curves import Pieces, Series
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
 from penalize_cli.regression.families.deviances import nested_path
-from penalize_cli.regression.families.pooling import Nodes, even_cuts
+from penalize_cli.regression.families.pooling import CurveNodes, even_cuts
 from penalize_cli.regression.solvers.paths import orthogonal_path, successive_fits
 from penalize_cli.selection.family import Family, FamilyOptions
 from penalize_cli.solvers.matrix import Matrix
@@ -29,7 +29,7 @@ def _chebyshev_cuts(cells: int) -> Array:
 
 def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """The first 1, 2, … functions of a basis."""
-    rows = Nodes.of(data)
+    rows = CurveNodes.of(data)
     nodes = rows.pooled(size, _chebyshev_cuts if kind == "polynomial" else even_cuts)
     design = nodes.design
     period = len(rows) / (len(rows) - 1)  # equally spaced rows then make exactly one period
@@ -76,7 +76,7 @@ def spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """Splines with knots at quantiles of x, after the polynomials of lower degree. They are cubic by default."""
     from scipy.interpolate import BSpline, PPoly
 
-    rows = Nodes.of(data)
+    rows = CurveNodes.of(data)
     nodes = rows.pooled(size)
     design = nodes.design
     dimension = thinned_range(1, min(size, len(rows)), nodes.dense)

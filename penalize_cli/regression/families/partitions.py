@@ -13,7 +13,7 @@ from penalize_cli.losses.response import Response
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.path import ModelPath
 from penalize_cli.regression.families.deviances import Functions, nested_path
-from penalize_cli.regression.families.pooling import Nodes
+from penalize_cli.regression.families.pooling import CurveNodes
 from penalize_cli.regression.solvers.paths import Step, successive_fits
 from penalize_cli.selection.family import Family, FamilyOptions
 from penalize_cli.selection.family_options import BinOptions, PieceOptions
@@ -71,7 +71,7 @@ def _in_order(
 
 
 def _piecewise_constant(data: Data, partitions: Sequence[Array], noun: str) -> ModelPath:
-    nodes = Nodes.of(data)
+    nodes = CurveNodes.of(data)
     design = nodes.design
     cells = [_occupied(design, edges) for edges in partitions]
     finest = np.unique(np.concatenate([starts for starts, _ in cells]))
@@ -166,7 +166,7 @@ class _Powers:
 def piecewise_polynomial(data: Data, size: int, options: PieceOptions) -> ModelPath:
     """A polynomial of `degree` on each cell of a regular partition; a lower one where rows are few."""
     degree = 1 if options.degree is None else options.degree
-    rows = Nodes.of(data)
+    rows = CurveNodes.of(data)
     if len(rows) <= degree + 1:
         raise InputError(
             f"x has only {len(rows)} distinct values, and one piece of degree {degree} passes through "

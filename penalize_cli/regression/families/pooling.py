@@ -22,14 +22,14 @@ def even_cuts(cells: int) -> Array:
 
 
 @dataclass(frozen=True)
-class Nodes:
+class CurveNodes:
     """Positions on the unit interval, and the response at each less `design.centre`."""
 
     design: Design
     response: Response
 
     @classmethod
-    def of(cls, data: Data) -> "Nodes":
+    def of(cls, data: Data) -> "CurveNodes":
         """One for each distinct x."""
         if data.loss.is_quadratic:
             return cls._of_least_squares(data, Design.of(data))
@@ -42,11 +42,11 @@ class Nodes:
         return cls(Design(u, response.weights, response.y, response.within, data.size, 0, float(x[0]), span), response)
 
     @classmethod
-    def _of_least_squares(cls, data: Data | Response, design: Design) -> "Nodes":
+    def _of_least_squares(cls, data: Data | Response, design: Design) -> "CurveNodes":
         counts = np.full(len(design), design.n / len(design))
         return cls(design, Response(data.loss, design.y, design.weight, counts, within=design.within))
 
-    def pooled(self, size: int, cuts: Callable[[int], Array] = even_cuts) -> "Nodes":
+    def pooled(self, size: int, cuts: Callable[[int], Array] = even_cuts) -> "CurveNodes":
         """In five cells or more for each of `size` functions, across which any of their curves is all but straight.
 
         They are cut both at quantiles and at `cuts` of their count. Least squares keeps each cell's slope too.
@@ -61,7 +61,7 @@ class Nodes:
         starts = np.union1d(np.searchsorted(design.u, cuts(cells)[:-1]), np.r_[evenly(len(design), cells), 1])
         response = self.response.pooled(starts)
         u = np.add.reduceat(design.u * design.weight, starts) / response.weights
-        return Nodes(replace(design, u=u.clip(0, 1), weight=response.weights, y=response.y, pooled=True), response)
+        return CurveNodes(replace(design, u=u.clip(0, 1), weight=response.weights, y=response.y, pooled=True), response)
 
     def __len__(self) -> int:
         return len(self.design)

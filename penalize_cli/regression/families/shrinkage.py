@@ -16,7 +16,7 @@ from penalize_cli.models.path import ModelPath
 from penalize_cli.models.predictors import KernelSum
 from penalize_cli.regression.families.deviances import SPARE_ROWS, deviance_path, resmoothed, until_spent, while_rougher
 from penalize_cli.regression.families.least_squares import linear_fits
-from penalize_cli.regression.families.pooling import Nodes
+from penalize_cli.regression.families.pooling import CurveNodes
 from penalize_cli.regression.families.smoothers import linear_smoothers
 from penalize_cli.regression.solvers.kernel_ridge import spectrum
 from penalize_cli.regression.solvers.paths import Step, shrinkage_path
@@ -85,7 +85,7 @@ def kernel_ridge(data: Data, size: int, options: KernelOptions) -> ModelPath:
 
 def smoothing_spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """The minimiser of the deviance + lam ∫ f″²; for least squares, as in scipy's `make_smoothing_spline`."""
-    rows = Nodes.of(data)
+    rows = CurveNodes.of(data)
     if len(rows) < 5:
         raise InputError(f"a smoothing spline needs 5 distinct values of x, not {len(rows)}; try `family=polynomial`")
     if data.loss.is_quadratic:
@@ -122,7 +122,7 @@ def _spline_by_kernel(design: Design, max_dim: int | None) -> ModelPath:
     return path.noting(*design.doubts)
 
 
-def _spline_by_newton(data: Data, nodes: Nodes, most: float) -> ModelPath:
+def _spline_by_newton(data: Data, nodes: CurveNodes, most: float) -> ModelPath:
     """Among natural splines with up to SPLINE_KNOTS knots."""
     design = nodes.design
     curve = Curvature.of(design.u, SPLINE_KNOTS)
