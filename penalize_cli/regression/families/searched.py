@@ -1,5 +1,7 @@
 """What the curves that are found by a search share: their cells, their list and its noise variance."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from penalize_cli.data.arrays import Array, run_starts
@@ -20,6 +22,7 @@ def cells_of(data: Data, response: Response, most: int, rho: float) -> tuple[Cel
     else:
         y, wild = tamed(y, response.weights)
     cells = Cells.of(data.x[0].values, y, response.weights, response.n, most, rho)
+    cells = replace(cells, within=cells.within + response.within / cells.scale**2)
     pooled = len(cells) < len(run_starts(data.x[0].values)) - 1 and len(cells) > most / 4
     return cells, [note("heavy-tails", rows=wild)] * bool(wild) + [note("binned", nodes=len(cells))] * pooled
 

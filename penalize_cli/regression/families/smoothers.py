@@ -55,5 +55,5 @@ def linear_smoothers(
         (lambda x: sweep(x)[kept]) if sweep else None,
         {"gcv": gcv(mse, trace, n)},
         Mallows(noise / n) if noise and is_saturated else Slope(noise and noise / n),
-        "complete" if is_saturated else "open",
+        ending="complete" if is_saturated else "open",
     )

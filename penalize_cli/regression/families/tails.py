@@ -7,6 +7,7 @@ outlier, offers more, and would get a bump of its own.
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.noise.neighbours import running_median
 
 REACH = 1.5  # in σ: the neighbours' range lies about σ/2 from the curve, so this is near Huber's usual 2σ
 USUAL_RANGE = 2  # in σ: neighbours that differ by more lie on a jump, a slope or a peak, which may reach further
@@ -27,18 +28,26 @@ def tamed(y: Array, weight: Array) -> tuple[Array, int]:
         1 / weight[some] + 4 / weight[some + 1] + 1 / weight[some + 2]
     )
     sd = (np.quantile(np.abs(second), 0.75) / GAUSSIAN_QUARTILE or second.std()) / root  # if most rows are alike
-    padded = np.pad(y, 3, mode="reflect")
-    a, b, c = padded[:-2], padded[1:-1], padded[2:]
-    medians = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
-    left, right, before, after = medians[:n], medians[4:], padded[2:-4], padded[4:-2]
-    # A row is borne out by the level on either side of it, or by both rows next to it.
-    high = np.maximum(np.maximum(left, right), np.minimum(before, after))
-    low = np.minimum(np.minimum(left, right), np.maximum(before, after))
-    slack = 2 * np.maximum(high - low - USUAL_RANGE * sd, 0)
-    beyond = y - np.clip(y, low - slack, high + slack)
+    beyond = _beyond_neighbours(y, sd, 2)
     universal = (np.sqrt(2 * np.log(n)) + 0.5) * (1 + 1.5 / np.sqrt(n))  # with room for the error of sd
     wild = int(np.count_nonzero(np.abs(beyond) > universal * sd))
     if not wild or sd.max() <= 1e-9 * np.ptp(y):
         return y, 0
+    # Where lone rows are common, some fall side by side: a run must be longer than chance gives in one file of ten.
+    if (run := int(np.log(10 * n) / -np.log(min(2 * wild / n, 0.5)))) > 2:
+        beyond = _beyond_neighbours(y, sd, run + 1)
     cut = beyond - np.clip(beyond, -REACH * sd, REACH * sd)
     return y - cut + np.mean(cut * root) / root, wild  # what skewed noise loses on one side is given back to all
+
+
+def _beyond_neighbours(y: Array, sd: Array, run: int) -> Array:
+    """A row is borne out by the level on either side of it, which a `run` of rows sets; or by both beside it."""
+    padded = np.pad(y, 2 * run, mode="reflect")
+    medians = running_median(padded, 2 * run - 1)
+    left = medians[run : -3 * run]
+    right = medians[3 * run : -run]
+    before, after = (padded[3:-5], padded[5:-3]) if run == 2 else (left, right)
+    high = np.maximum(np.maximum(left, right), np.minimum(before, after))
+    low = np.minimum(np.minimum(left, right), np.maximum(before, after))
+    slack = 2 * np.maximum(high - low - USUAL_RANGE * sd, 0)
+    return y - np.clip(y, low - slack, high + slack)
