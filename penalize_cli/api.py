@@ -34,7 +34,7 @@ from penalize_cli.report.slope import slope_report
 from penalize_cli.report.theorems import given_report
 from penalize_cli.selection import given_estimators
 from penalize_cli.selection.bandwidth_options import LepskiOptions, PcoOptions
-from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.catalogue import METHODS
 from penalize_cli.selection.distances import Loss
 from penalize_cli.selection.slope_options import SlopeOptions
 
@@ -107,7 +107,7 @@ def slope(
         y is not None
         and len(data.y) == 1
         and chosen.likelihood is None
-        and FAMILIES[chosen.family or "nested"].any_likelihood
+        and METHODS[chosen.family or "nested"].any_likelihood
     ):
         ((name, cells),) = cells_of("y", y).items()
         data = replace(data, y=(column_of(name, cells, "text"),)) if np.asarray(cells).dtype == bool else data

@@ -15,14 +15,14 @@ from penalize_cli.data.options import Options
 from penalize_cli.density.em import free_parameters
 from penalize_cli.fitted import Record
 from penalize_cli.io.arrays import cells_of, named_cells
-from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.catalogue import METHODS
 from penalize_cli.selection.slope_options import CalibrationOptions
 
 __all__ = ["PCODensity", "SlopeClassifier", "SlopeMixture", "SlopeRegressor"]
 
 Estimator = TypeVar("Estimator", bound=type)
 
-OF_REGRESSIONS = [family.options for family in FAMILIES.values() if family.is_regression]
+OF_REGRESSIONS = [family.options for family in METHODS.values() if family.is_regression]
 ONLY_IN_REGRESSION = ("noise", "interval", "stability", "likelihood", "missing", "cv")
 
 # The checks of scikit-learn's `check_estimator` that each estimator fails by design, and why.
@@ -217,7 +217,7 @@ class PCODensity(_Density):
         return float(self.score_samples(X).sum())
 
 
-@_taking(CalibrationOptions, FAMILIES["mixture"].options, without=("family", *ONLY_IN_REGRESSION), covariance=None)
+@_taking(CalibrationOptions, METHODS["mixture"].options, without=("family", *ONLY_IN_REGRESSION), covariance=None)
 class SlopeMixture(_Density):
     """A Gaussian mixture whose number of components the slope heuristics select.
 

@@ -11,7 +11,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
-from penalize_cli.methods.slope import judged, scored_regression
+from penalize_cli.methods.slope import averaged, judged, scored_regression
 from penalize_cli.methods.streamed_densities import density_of_stream, pco_of_stream
 from penalize_cli.noise.leverage import MOST
 from penalize_cli.noise.survey import NeedsAllRowsError, Survey, landmarks
@@ -22,8 +22,8 @@ from penalize_cli.report.content import Report
 from penalize_cli.report.regression import row_columns
 from penalize_cli.report.slope import slope_report
 from penalize_cli.selection.bandwidth_options import PcoOptions
-from penalize_cli.selection.catalogue import FAMILIES
-from penalize_cli.selection.family import Family
+from penalize_cli.selection.catalogue import METHODS
+from penalize_cli.selection.family import Averaging, Method
 from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.terms.coding import MAX_LEVELS
 
@@ -46,7 +46,7 @@ def streamed_pco(parts: Parts, rows: int, options: PcoOptions) -> Streamed:
 
 def streamed_slope(parts: Parts, rows: int, options: SlopeOptions) -> Streamed:
     name, like = arranged(parts.stream.like, options.family, options.asks_for_one_list)
-    family = FAMILIES[name]
+    family = METHODS[name]
     obstacles = {
         name: family.form == "smooth" and family.kind not in ("curve", "density"),
         "a column of counts": like.counts,
@@ -65,7 +65,7 @@ def streamed_slope(parts: Parts, rows: int, options: SlopeOptions) -> Streamed:
 
 
 def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOptions) -> Streamed:
-    family = FAMILIES[name]
+    family = METHODS[name]
 
     def sampled(most: int) -> tuple[Data, int]:
         share = most / rows * min(8 / len(like.columns), 1)
@@ -79,8 +79,11 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
         sample, n = sampled(FITTED_ROWS)
         sample = sample.noting(note("streamed.sampled", sample=sample.n, rows=n))
         regression = scored_regression(name, sample, options)
-    selection = judged(name, regression.data, *regression.fit.evidence, options, regression.model, regression)
-    report = slope_report(selection)
+    if isinstance(family, Averaging):
+        report = slope_report(averaged(name, regression, options))
+    else:
+        path, calibration = regression.fit.evidence
+        report = slope_report(judged(name, regression.data, path, calibration, options, regression.model, regression))
 
     def estimates() -> Iterator[Sequence[Column]]:
         for block in map(partial(coded_like, landmarks(sample)), parts.stream.blocks()):
@@ -90,7 +93,7 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
     return Streamed(replace(report, n=n), estimates)
 
 
-def _has_statistics(family: Family, data: Data) -> bool:
+def _has_statistics(family: Method, data: Data) -> bool:
     """Cells serve any curve of means. Moments serve least squares on a fixed basis of numbers and levels."""
     if data.group:
         return False

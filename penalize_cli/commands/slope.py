@@ -15,7 +15,7 @@ from penalize_cli.io.table import Table
 from penalize_cli.methods.slope import select_model
 from penalize_cli.report.content import Report
 from penalize_cli.report.slope import slope_report
-from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.catalogue import METHODS
 from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.terms.shapes import Shape
 
@@ -34,7 +34,7 @@ def run(data: Data, options: SlopeOptions) -> Report:
 def command(options: SlopeOptions, named: choose.ModelColumns, larger: Validation, shared: Shared) -> None:
     """Select a model by the slope heuristics, from data or from a table of fitted models."""
     if shared.roles.all_columns is None:
-        takes_text = FAMILIES[options.family or "auto"].kind == "predictors"
+        takes_text = METHODS[options.family or "auto"].kind == "predictors"
         shared = replace(shared, roles=replace(shared.roles, all_columns=takes_text))
     runner = Runner("slope", shared, [larger.validate] if larger.validate else [])
     roles = shared.roles

@@ -10,8 +10,8 @@ from penalize_cli.data.missing import filled, lost_rows
 from penalize_cli.data.text import listing
 from penalize_cli.losses import LOSSES, POISSON, Loss
 from penalize_cli.regression.responses import looks_like_counts, loss_of, with_loss
-from penalize_cli.selection.catalogue import FAMILIES
-from penalize_cli.selection.family import Family
+from penalize_cli.selection.catalogue import METHODS
+from penalize_cli.selection.family import Method
 from penalize_cli.selection.slope_options import ResponseOptions
 
 
@@ -28,8 +28,8 @@ def arranged(data: Data, name: str | None, one_list: bool = True) -> tuple[str, 
     """The family, by default if none is named, and the data with the response in its place."""
     count = len(data.x) + len(data.y)
     name = name or default_family(data, one_list)
-    require_choice("family", name, FAMILIES)
-    kind, columns = FAMILIES[name].kind, (*data.x, *data.y)
+    require_choice("family", name, METHODS)
+    kind, columns = METHODS[name].kind, (*data.x, *data.y)
     names = listing(column.name for column in columns)
     if kind in ("table", "series"):
         return name, data
@@ -45,7 +45,7 @@ def arranged(data: Data, name: str | None, one_list: bool = True) -> tuple[str, 
     return name, replace(data, x=columns[:-1], y=columns[-1:])
 
 
-def usable(data: Data, family: Family, options: ResponseOptions | None = None) -> Data:
+def usable(data: Data, family: Method, options: ResponseOptions | None = None) -> Data:
     """The complete rows, under their likelihood. Rows that have been through here pass again unchanged."""
     options = options or ResponseOptions()
     if not family.is_regression and (options.likelihood or options.quantile):
@@ -74,7 +74,7 @@ def usable(data: Data, family: Family, options: ResponseOptions | None = None) -
     return data
 
 
-def _require_able(family: Family, loss: Loss) -> None:
+def _require_able(family: Method, loss: Loss) -> None:
     if not family.takes(loss):
-        able = ", ".join(name for name, other in FAMILIES.items() if other.takes(loss))
+        able = ", ".join(name for name, other in METHODS.items() if other.takes(loss))
         raise InputError(f"this family cannot fit a {loss.name} response; as `family`, these can: {able}")

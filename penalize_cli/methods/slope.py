@@ -26,23 +26,26 @@ from penalize_cli.regression.leverage import priced_for_leverage
 from penalize_cli.regression.recipe import Recipe, regress
 from penalize_cli.selection import verdict
 from penalize_cli.selection.calibrate import Calibrated, calibrate
-from penalize_cli.selection.catalogue import FAMILIES
-from penalize_cli.selection.family import Family
+from penalize_cli.selection.catalogue import FAMILIES, METHODS
+from penalize_cli.selection.ensemble import Ensemble
+from penalize_cli.selection.family import Averaging, Family
 from penalize_cli.selection.family_options import TableOptions
 from penalize_cli.selection.regression import Choice, Fit, Regression
 from penalize_cli.selection.reshape import reshaped, under_dependence
-from penalize_cli.selection.result import Selection
+from penalize_cli.selection.result import Averaged, Selection
 from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.selection.table import fitted_models
 from penalize_cli.solvers.design import Design
 
 
-def select_model(data: Data, options: SlopeOptions) -> Selection:
+def select_model(data: Data, options: SlopeOptions) -> Selection | Averaged:
     name, data = arranged(data, options.family, options.asks_for_one_list)
-    family = FAMILIES[name]
+    family = METHODS[name]
     if options.max_dim and options.max_dim > family.limit:
         raise InputError(f"`max_dim` {options.max_dim:,} is over the limit of {family.limit:,} for {name}")
     data, regression, model = usable(data, family, options), None, None
+    if isinstance(family, Averaging):
+        return averaged(name, scored_regression(name, data, options), options)
     if family.is_regression:
         regression = scored_regression(name, data, options)
         (path, calibration), model = regression.fit.evidence, regression.model
@@ -59,13 +62,19 @@ def select_model(data: Data, options: SlopeOptions) -> Selection:
 def scored_regression(name: str, data: Data, options: SlopeOptions, recipe: Recipe = regress) -> Regression[Any]:
     """With its score on held-out rows, if the method holds some out or `cv` asks for it."""
     here = replace(options, map=map, map_folds=map if options.stability else options.map_folds)
-    regression = recipe(name, data, partial(fit_family, name, here), options, FAMILIES[name].form)
+    regression = recipe(name, data, partial(fit_family, name, here), options, METHODS[name].form)
     fit = regression.fit
     held = fit.held_out
     if options.cv and not (held and held.functions):
         select = partial(fit_family, name, replace(here, map_folds=map), noise=regression.noise)
         held = cross_fitted(select, fit.rows, regression.noise, options)
     return scored(regression, held) if held else regression
+
+
+def averaged(name: str, regression: Regression[Ensemble], options: SlopeOptions) -> Averaged:
+    doubts = [*regression.data.doubts, *regression.fit.evidence.doubts, *regression.doubts]
+    doubts += [note("option-ignored", family=name, keyword=keyword) for keyword in options.ignored_by(METHODS[name])]
+    return Averaged(name, regression, doubts)
 
 
 def judged(
@@ -89,11 +98,10 @@ def judged(
     return Selection(name, family.kind, data, path, calibration, doubts, model, regression)
 
 
-def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[tuple[ModelPath, Calibrated]]:
-    if name == "auto":
-        from penalize_cli.regression.auto import fit_average
-
-        return fit_average(options, rows, noise)
+def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[Any]:
+    method = METHODS[name]
+    if isinstance(method, Averaging):
+        return method.fit(fit_family, options, rows, noise)
     path, calibration = calibrated(FAMILIES[name], rows, options, noise)
     if options.noise == "auto" and rows.is_curve and rows.likelihood == "gaussian":
         calibration = priced_for_leverage(path, calibration, rows)
@@ -128,7 +136,7 @@ def calibrated(
     whitens = family.whitens and noise.along_x and noise.rho and data.likelihood == "gaussian"
     build = partial(family.build, rho=noise.rho) if whitens else family.build  # type: ignore[call-arg]
     if family.takes_folds:
-        build = partial(build, folds=folds_of(data, noise, options.seed, options.cv))
+        build = partial(build, folds=folds_of(data, noise, options.seed, options.cv))  # type: ignore[call-arg]
         noise = INDEPENDENT
     while True:
         path = build(data, max(size, 2), options)

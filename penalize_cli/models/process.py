@@ -7,16 +7,8 @@ import numpy as np
 from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
-from penalize_cli.terms.coding import Coding
+from penalize_cli.terms.coding import DERIVED, Coding
 from penalize_cli.terms.matern import matern
-
-
-def warped(warps: tuple[Pieces, ...], x: Array) -> Array:
-    """With each warp's variable replaced by its value."""
-    x = x.astype(float)
-    for warp in warps:
-        x[:, warp.variable] = warp(x)
-    return x
 
 
 @dataclass(frozen=True)
@@ -31,13 +23,25 @@ class MaternSum(Function):
     intercept: float
 
     def __call__(self, x: Array) -> Array:
-        sums = np.empty(len(x))
-        for rows in blocks(len(x), max(self.points.shape)):
-            sums[rows] = matern(self.coding(warped(self.warps, x[rows])), self.points) @ self.values
+        sums = np.empty((len(x), *self.values.shape[1:]))
+        for many in blocks(len(x), len(self.coding)):
+            coded = self._coded(x[many])
+            for some in blocks(len(coded), len(self.points), 1 << 18):
+                sums[many][some] = matern(coded[some], self.points) @ self.values
         return sums + self.intercept
 
+    def _coded(self, x: Array) -> Array:
+        """A date's calendar is read from the date itself."""
+        warped = x.astype(float)
+        for warp in self.warps:
+            warped[:, warp.variable] = warp(x)
+        coded = self.coding(warped)
+        derived = np.flatnonzero(self.coding.levels <= DERIVED)
+        coded[:, derived] = self.coding.only(derived)(x)
+        return coded
+
     def is_sound(self, width: int) -> bool:
-        agree = self.values.ndim == 1 and self.points.shape == (len(self.values), len(self.coding))
+        agree = self.values.ndim in (1, 2) and self.points.shape == (len(self.values), len(self.coding))
         return agree and self.coding.is_sound(width) and all(warp.is_sound(width) for warp in self.warps)
 
 

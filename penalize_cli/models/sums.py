@@ -51,6 +51,32 @@ class Stack(Function):
         return len(self.parts) > 1 and all(part.is_sound(width) for part in self.parts)
 
 
+@dataclass(frozen=True)
+class Clipped(Function):
+    kind = "clipped"
+    inner: Function
+    low: float | None = None
+    high: float | None = None
+
+    def __call__(self, x: Array) -> Array:
+        return np.clip(self.inner(x), self.low, self.high)
+
+    def is_sound(self, width: int) -> bool:
+        return self.inner.is_sound(width)
+
+
+@dataclass(frozen=True)
+class Exponential(Function):
+    kind = "exponential"
+    inner: Function
+
+    def __call__(self, x: Array) -> Array:
+        return np.exp(self.inner(x))
+
+    def is_sound(self, width: int) -> bool:
+        return self.inner.is_sound(width)
+
+
 def stacked(build: Callable[[Array], Function], coefficients: Array) -> Function:
     """The function of a vector of coefficients, or the stack of those of a matrix's columns."""
     return build(coefficients) if coefficients.ndim == 1 else Stack(tuple(map(build, coefficients.T)))
@@ -60,4 +86,4 @@ def constant(value: float) -> Sum:
     return Sum((), np.empty(0), float(value))
 
 
-KINDS = (Sum, Composed, Stack)
+KINDS = (Sum, Composed, Stack, Clipped, Exponential)

@@ -26,7 +26,9 @@ from penalize_cli.oracle.spaces import predictor_spaces, series_spaces
 from penalize_cli.oracle.sweep import PILOT_DRAWS, Sweep
 from penalize_cli.oracle.theorems import THEOREMS
 from penalize_cli.regression.families.partitions import EDGE, bin_counts, haar_edges, regular_edges
-from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.catalogue import METHODS
+from penalize_cli.selection.family import Averaging
+from penalize_cli.selection.result import Selection
 from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.terms.bases import RECURRENCES
 
@@ -66,7 +68,7 @@ def prepared(sample: Data, options: OracleOptions) -> tuple[Data, OracleOptions]
     if not sample.y and loss not in (None, SQUARED):
         raise InputError("a density is scored by its squared error; leave out `loss` and `likelihood`, or name `y`")
     response = ResponseOptions(likelihood=loss.likelihood if loss else None)
-    sample = usable(sample, FAMILIES.get(family, FAMILIES["histogram"]), response)
+    sample = usable(sample, METHODS.get(family, METHODS["histogram"]), response)
     if sample.n < LEAST_ROWS and not options.n:
         raise InputError(f"too few rows: {sample.n}, and drawing samples from them needs at least {LEAST_ROWS}")
     sizes = options.n or [min(sample.n // 2 if sample.y else sample.n, DEFAULT_N)]
@@ -80,7 +82,7 @@ def _two_classes(sample: Data, levels: Array, loss: Scoring | None, family: str)
         return sample
     if y.kind == "text":
         levels = np.array(sorted(levels, key=lambda code: y.levels[int(code)]))
-        if loss is None and FAMILIES[family].any_likelihood:
+        if loss is None and METHODS[family].any_likelihood:
             sample = sample.noting(note("other-likelihood.audit", column=y.name))
     values = np.select([y.values == level for level in levels], (loss or SQUARED).labels, np.nan)
     return replace(sample, y=(Column(y.name, values),))
@@ -123,12 +125,12 @@ def _experiment(population: Population | None, n: int, options: OracleOptions) -
 
 
 def _require_fitting(population: Population, family: str) -> None:
-    kind = FAMILIES[family].kind if family != KERNEL else "density"
+    kind = METHODS[family].kind if family != KERNEL else "density"
     likelihood = population.loss.likelihood
     suits = {"predictors": "regression", "curve": "regression", "clusters": "density"}.get(kind, kind)
     if suits != population.kind or (kind == "curve" and len(population.nodes.x) > 1):
         raise InputError(f"`family={family}` does not fit the {population.kind} of {population.name}; leave it out")
-    if likelihood != "gaussian" and not FAMILIES[family].any_likelihood:
+    if likelihood != "gaussian" and not METHODS[family].any_likelihood:
         raise InputError(f"{family} cannot take the {likelihood} likelihood; pass `loss=squared` or another `family`")
 
 
@@ -161,7 +163,7 @@ def _with_rules(experiment: Experiment, options: OracleOptions) -> Experiment:
         theorems = ["uniform"]
     if options.constant is not None and not theorems:
         raise InputError(f"`constant` sets the constant of Bartlett's penalty, which {family} does not have here")
-    if options.sweep and family in (KERNEL, "auto"):
+    if options.sweep and (family == KERNEL or isinstance(METHODS[family], Averaging)):
         raise InputError(f"`sweep` runs λ along one list of slope, and {family} is none; name another `family`")
     with experiment.fitting():
         count = 0 if family == KERNEL else PILOT_DRAWS if options.sweep else 1
@@ -172,7 +174,11 @@ def _with_rules(experiment: Experiment, options: OracleOptions) -> Experiment:
             why = " (its suprema cannot be computed on these classes)" if rule in THEOREMS else ""
             raise InputError(f"`rules={rule}` does not apply to {family} here{why}; choose from {listing(applicable)}")
     rules = list(dict.fromkeys(options.rules)) or applicable
-    sweep = Sweep.of(pilots, experiment.population.dispersion) if options.sweep else None
+    sweep = (
+        Sweep.of([p for p in pilots if isinstance(p, Selection)], experiment.population.dispersion)
+        if options.sweep
+        else None
+    )
     constants = {}
     if classes:
         theorems = [rule for rule in rules if rule in theorems] or theorems[:1]

@@ -12,10 +12,10 @@ from penalize_cli.oracle.losses import LOSSES, Scoring
 from penalize_cli.oracle.rules import ALONE
 from penalize_cli.oracle.scenarios import NAMES
 from penalize_cli.oracle.theorems import THEOREMS
-from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.catalogue import METHODS
 
 RULES = (*THEOREMS, "slope", ALONE, "cp", "aic", "bic", "gcv", "icl", "cv", *KERNEL_RULES)
-AUDITED = (*(name for name in FAMILIES if name != "table"), KERNEL)
+AUDITED = (*(name for name in METHODS if name != "table"), KERNEL)
 PANEL = "The theorems"
 MOST_ROWS_DRAWN = 10**10  # hours of work
 

@@ -14,31 +14,31 @@ from penalize_cli.models.path import ModelPath
 from penalize_cli.oracle.population import Population
 from penalize_cli.oracle.sweep import Sweep
 from penalize_cli.regression.cross_validation import cross_validated
-from penalize_cli.selection.average import AveragePath
 from penalize_cli.selection.catalogue import FAMILIES
 from penalize_cli.selection.frontier import frontier_of
-from penalize_cli.selection.result import Selection
+from penalize_cli.selection.result import Averaged, Selection
 from penalize_cli.selection.slope_options import SlopeOptions
 
 ALONE = "slope-no-average"
 
 
-def applicable_rules(selection: Selection) -> list[str]:
-    if isinstance(selection.path, AveragePath):
+def applicable_rules(selection: Selection | Averaged) -> list[str]:
+    if isinstance(selection, Averaged):
         return ["slope", ALONE]
     rules = ["slope", *selection.path.criteria]
     return [*rules, "cv"] if selection.regression else rules
 
 
-def textbook(sample: Data, options: SlopeOptions) -> Selection:
+def textbook(sample: Data, options: SlopeOptions) -> Selection | Averaged:
     """On the rows as they come."""
     return select_model(sample, replace(options, noise="constant"))
 
 
-def select_by(rule: str, sample: Data, options: SlopeOptions) -> Selection:
+def select_by(rule: str, sample: Data, options: SlopeOptions) -> Selection | Averaged:
     if rule in ("slope", ALONE):
         return select_model(sample, replace(options, average=rule == "slope"))
     selection = textbook(sample, replace(options, cv=FOLDS if rule == "cv" else None))
+    assert isinstance(selection, Selection)
     path = selection.path
     index = selection.baselines[rule]
     calibration = replace(selection.calibration, index=index, penalty=path.criteria[rule] - path.contrast)
@@ -56,22 +56,24 @@ def list_risks(
 ) -> dict[str, Array]:
     """Each rule's excess risk, and as "oracle" the least in the textbook's list, or in all the lists of an average."""
     slope = select_model(draw, options) if {"slope", ALONE} & set(rules) else textbook(draw, options)
-    family = FAMILIES[slope.family]
     nodes = population.nodes.matrix
+    if isinstance(slope, Averaged):
+        parts = slope.ensemble.parts
+        lists = [part.path.values(nodes) if part.path else part.function(nodes)[None] for part in parts]
+        models = {"slope": slope.regression.fit.function, ALONE: parts[0].function}
+        risks = {rule: population.excess(function(nodes)) for rule, function in models.items()}
+        return risks | {"oracle": population.excess(np.concatenate(lists)).min()}
+    family = FAMILIES[slope.family]
     rows = slope.data.sorted() if slope.data.is_curve else slope.data
     path = _textbook_list(slope, rows, options)
     if "cv" in rules:
         path = cross_validated(path, family, rows, Folds.of(rows, seed=options.seed), options)
-    lists = path.lists if isinstance(path, AveragePath) else [path]
-    excess = np.concatenate([population.excess(one.values(nodes)) for one in lists])
+    excess = population.excess(path.values(nodes))
     listed = frontier_of(path).eligible if path.criteria else np.empty(0, int)
     risks = {rule: excess[listed[np.argmin(criterion[listed])]] for rule, criterion in path.criteria.items()}
     risks["slope"] = (
         population.excess(slope.regression.fit.function(nodes)) if slope.regression else excess[slope.index]
     )
-    if ALONE in rules and isinstance(average := slope.path, AveragePath) and average.model:
-        # Its list ends with each family's model, the best first.
-        risks[ALONE] = population.excess(average.model(len(average.labels) - len(average.lists))(nodes))
     if sweep:
         risks["sweep"] = sweep.along(path, excess)
     return risks | {"oracle": excess.min()}
@@ -83,6 +85,8 @@ def _textbook_list(slope: Selection, rows: Data, options: SlopeOptions) -> Model
     regression = slope.regression
     if not regression or not (regression.fit.rows.n < rows.n or regression.fit.rows.weights or regression.noise.rho):
         return slope.path
-    if (size := rows.n // family.rows_each) <= family.start and not options.max_dim and slope.family != "auto":
+    if (size := rows.n // family.rows_each) <= family.start and not options.max_dim:
         return family.build(rows, size, options)  # it cannot grow, so it needs no calibration
-    return textbook(rows, options).path
+    plain = textbook(rows, options)
+    assert isinstance(plain, Selection)
+    return plain.path

@@ -11,7 +11,7 @@ from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing, plural
 from penalize_cli.losses import BINOMIAL, GAUSSIAN, LOSSES, POISSON, Loss, Multinomial
-from penalize_cli.selection.family import Family
+from penalize_cli.selection.family import Method
 from penalize_cli.selection.slope_options import ResponseOptions
 
 RARE = 0.05  # events for each row: the usual bound for "rare" (King and Zeng, 2001)
@@ -19,7 +19,7 @@ LARGE = 25  # a mean of Poisson counts, beyond which least squares serves them w
 MOST_CLASSES = 100
 
 
-def loss_of(data: Data, options: ResponseOptions, family: Family) -> Loss:
+def loss_of(data: Data, options: ResponseOptions, family: Method) -> Loss:
     """The one asked for, else the one that the columns imply."""
     if data.trials and data.exposure:
         raise InputError("give `trials` or `exposure`, not both: the first is for successes, the second for events")
@@ -37,7 +37,7 @@ def loss_of(data: Data, options: ResponseOptions, family: Family) -> Loss:
     return replace(loss, **given)
 
 
-def _implied(data: Data, family: Family) -> Loss:
+def _implied(data: Data, family: Method) -> Loss:
     y = data.response
     if data.exposure:
         return POISSON

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from penalize_cli.data.arrays import evenly
-from penalize_cli.models.sums import Sum
-from penalize_cli.report.content import Chart, Series
-from penalize_cli.selection.result import Selection
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.text import listing
+from penalize_cli.report.content import Chart, Estimate, Report, Series
+from penalize_cli.report.regression import row_columns, with_regression
+from penalize_cli.selection.ensemble import Ensemble
+from penalize_cli.selection.result import Averaged
 
 CURVE_POINTS = 1000
 MINOR = 0.1  # a family with less weight is left out of the sentence
@@ -23,37 +26,68 @@ def carried_by(parts: Sequence[Mapping[str, Any]]) -> str:
     return f"The answer rests {'on' if len(named) == len(parts) else 'mostly on'} {listed}."
 
 
-def average_charts(selection: Selection) -> list[Chart]:
-    """Each family's weight and criterion and, for a curve, the models that were averaged."""
-    path, calibration, data = selection.path, selection.calibration, selection.data
-    weights = {part["family"]: part["weight"] for part in path.parameters(selection.index)["parts"]}
-    alone = list(range(len(weights) > 1, len(path.labels)))  # the average comes first
-    families, places = [path.labels[i].partition(":")[0] for i in alone], np.arange(len(alone))
-    shares = np.array([weights.get(family, 0.0) for family in families])
-    criteria = (path.contrast + calibration.penalty)[alone] / calibration.constant
-    charts = [
-        Chart(
-            "Weight of each family",
-            "weight",
-            "",
-            [Series("intervals", shares, places, z=np.array([0 * shares, shares]))],
-            categories=families,
-        ),
-        Chart(
-            "Criterion of each family's best model",
-            "1 + excess over the best, in units of λ̂",
-            "",
-            [Series("points", 1 + criteria - criteria.min(), places)],
-            log_x=True,
-            categories=families,
-        ),
+def ensemble_report(result: Averaged) -> Report:
+    """The table holds the ensemble, then each family's model. λ̂ is the dispersion over n."""
+    ensemble = result.ensemble
+    data = result.regression.data
+    constant = ensemble.dispersion / result.regression.fit.rows.size
+    used = ensemble.used
+    rows = [(ensemble.label, ensemble.complexity, ensemble.contrast, ensemble.criterion)]
+    others = [part for part in ensemble.parts if part.weight < 1]
+    rows += [(f"{part.family}: {part.label}", part.complexity, part.contrast, part.criterion) for part in others]
+    complexity, contrast, criterion = np.array([row[1:] for row in rows]).T
+    table = {
+        "model": [row[0] for row in rows],
+        "complexity": complexity,
+        "shape": (criterion - contrast) / (2 * constant),
+        "contrast": contrast,
+        "penalty": criterion - contrast,
+        "criterion": criterion,
+    }
+    selected: dict[str, Any] = {"model": ensemble.label, "complexity": ensemble.complexity}
+    if not data.loss.is_quadratic:
+        selected["dispersion"] = ensemble.dispersion
+    selected |= ensemble.fields if len(used) > 1 else used[0].parameters()
+    selected["parts"] = [
+        {"family": part.family, "model": part.label, "criterion": part.criterion, "weight": part.weight}
+        for part in used
     ]
-    function = path.model(selection.index) if path.model else None
-    if data.is_curve and isinstance(function, Sum) and (axis := data.x[0].as_axis()) is not None:
-        rows, mean = np.argsort(axis)[evenly(data.n, CURVE_POINTS)], data.loss.mean
-        x = data.x[0].values[rows, None]
-        lines = [
-            Series("line", axis[rows], mean(part(x)), name) for name, part in zip(weights, function.parts, strict=True)
-        ]
-        charts.insert(0, Chart("The models in the average", data.x[0].name, data.y[0].name, lines))
-    return charts
+    calibration = {"method": ensemble.method, "shape": "of each family", "inflation": 1.0, "constants": [constant]}
+    calibration["estimates"] = {ensemble.method: {"lambda_hat": constant, "model": ensemble.label, "used": True}}
+    predictors = listing((column.name_and_unit for column in data.x if not column.marks), 5)
+    report = Report(
+        "slope",
+        result.family,
+        data.size,
+        selected,
+        constant,
+        ensemble.factor * constant,
+        table,
+        0,
+        calibration,
+        estimate=lambda: Estimate(row_columns(result.regression)),
+        charts=lambda: _charts(ensemble, data),
+        assumed=[f"{result.family} regression of {data.response.name_and_unit} on {predictors}"],
+        doubts=result.doubts,
+    )
+    return with_regression(report, result.regression)
+
+
+def _charts(ensemble: Ensemble, data: Data) -> list[Chart]:
+    """For a curve, the models that were averaged; then each family's weight and criterion."""
+    families = [part.family for part in ensemble.parts]
+    places = np.arange(len(families))
+    weights, criteria = np.array([(part.weight, part.criterion) for part in ensemble.parts]).T
+    bars = Series("intervals", weights, places, z=np.array([0 * weights, weights]))
+    points = Series("points", criteria, places)
+    charts = [
+        Chart("Weight of each family", "weight", "", [bars], categories=families),
+        Chart("Criterion of each family's best model", "criterion", "", [points], categories=families),
+    ]
+    axis = data.x[0].as_axis() if data.is_curve and data.loss.width == 1 else None
+    if axis is None:
+        return charts
+    rows = np.argsort(axis)[evenly(data.n, CURVE_POINTS)]
+    x = data.x[0].values[rows, None]
+    lines = [Series("line", axis[rows], data.loss.mean(p.function(x)), p.family) for p in ensemble.used]
+    return [Chart("The models in the average", data.x[0].name, data.response.name, lines), *charts]

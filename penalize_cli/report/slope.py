@@ -7,17 +7,19 @@ import numpy as np
 from penalize_cli.changes.changepoints import SegmentPath
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import listing, plural
-from penalize_cli.report.auto import average_charts
+from penalize_cli.report.auto import ensemble_report
 from penalize_cli.report.calibration import calibration_charts
 from penalize_cli.report.content import Estimate, Report
 from penalize_cli.report.recipes import recipes
 from penalize_cli.report.regression import fitted_estimate, with_regression
 from penalize_cli.report.segments import SegmentTable, segments_estimate
-from penalize_cli.selection.result import Selection
+from penalize_cli.selection.result import Averaged, Selection
 from penalize_cli.selection.table import is_log_likelihood
 
 
-def slope_report(selection: Selection) -> Report:
+def slope_report(selection: Selection | Averaged) -> Report:
+    if isinstance(selection, Averaged):
+        return ensemble_report(selection)
     path, calibration, rows = selection.path, selection.calibration, selection.calibration.frontier.eligible
     table: dict[str, Any] = {
         "model": [path.labels[i] for i in rows.tolist()],
@@ -48,9 +50,7 @@ def slope_report(selection: Selection) -> Report:
             "estimates": estimates,
         },
         estimate=lambda: _estimate(selection),
-        charts=lambda: (
-            average_charts(selection) if selection.family == "auto" else calibration_charts(path, calibration)
-        ),
+        charts=lambda: calibration_charts(path, calibration),
         assumed=[_assumption(selection), f"shape {path.shapes.name}"],
         baselines={rule: {"model": path.labels[i]} for rule, i in selection.baselines.items()},
         doubts=selection.doubts,

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module
+from typing import TypeVar
 
-from penalize_cli.selection.family import Family
+from penalize_cli.selection.family import Family, Method
 
 FILES = {
     "selection.table": ["table"],
-    "regression.members": ["auto"],
     "regression.families.curves": ["polynomial", "cosine", "fourier", "spline"],
     "regression.families.partitions": ["regressogram", "haar", "piecewise-polynomial"],
     "regression.families.wavelet": ["wavelet"],
@@ -27,18 +27,24 @@ FILES = {
 FILE_OF = {name: file for file, names in FILES.items() for name in names}
 
 
-class Catalogue(Mapping[str, Family]):
+Entry = TypeVar("Entry")
+
+
+class Catalogue(Mapping[str, Entry]):
     """Imports a family's file when it is first asked for: all of them would take a tenth of a short run."""
 
-    def __getitem__(self, name: str) -> Family:
-        family: Family = import_module(f"penalize_cli.{FILE_OF[name]}").FAMILIES[name]
-        return family
+    def __init__(self, files: Mapping[str, str]) -> None:
+        self.files = files
+
+    def __getitem__(self, name: str) -> Entry:
+        return import_module(f"penalize_cli.{self.files[name]}").FAMILIES[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(FILE_OF)
+        return iter(self.files)
 
     def __len__(self) -> int:
-        return len(FILE_OF)
+        return len(self.files)
 
 
-FAMILIES = Catalogue()
+FAMILIES = Catalogue[Family](FILE_OF)
+METHODS = Catalogue[Method]({"auto": "regression.auto", **FILE_OF})  # all that `family` can name

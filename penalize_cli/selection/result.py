@@ -11,6 +11,7 @@ from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath
 from penalize_cli.selection.calibrate import Calibrated
+from penalize_cli.selection.ensemble import Ensemble
 from penalize_cli.selection.regression import Regression
 
 
@@ -38,3 +39,16 @@ class Selection:
         """The candidate that each classical rule selects."""
         rows = self.calibration.frontier.eligible
         return {rule: int(rows[np.argmin(criterion[rows])]) for rule, criterion in self.path.criteria.items()}
+
+
+@dataclass(frozen=True)
+class Averaged:
+    """The answer of a method over families."""
+
+    family: str
+    regression: Regression[Ensemble]
+    doubts: Sequence[Doubt]
+
+    @property
+    def ensemble(self) -> Ensemble:
+        return self.regression.fit.evidence

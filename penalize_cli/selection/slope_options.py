@@ -8,9 +8,9 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
 from penalize_cli.losses import LOSSES
 from penalize_cli.noise.options import NoiseOptions
-from penalize_cli.selection.catalogue import FAMILIES
-from penalize_cli.selection.estimates import METHODS
-from penalize_cli.selection.family import Family, FamilyOptions
+from penalize_cli.selection import estimates
+from penalize_cli.selection.catalogue import METHODS
+from penalize_cli.selection.family import FamilyOptions, Method
 from penalize_cli.selection.family_options import OwnOptions
 from penalize_cli.terms.shapes import Shape
 
@@ -32,9 +32,9 @@ class ResponseOptions(Options):
 
 @dataclass(frozen=True)
 class CalibrationOptions(FamilyOptions, ResponseOptions, NoiseOptions):
-    family: str | None = option(None, "With a response, auto unless a shape is given.", "F", choices=FAMILIES)
+    family: str | None = option(None, "With a response, auto unless a shape is given.", "F", choices=METHODS)
     shape: Sequence[str] = option((), "The penalty's shape, in D and n; twice for two.", "EXPR")
-    calibration: str | None = option(None, "How λ is read; by default, consensus.", "M", choices=METHODS)
+    calibration: str | None = option(None, "How λ is read; by default, consensus.", "M", choices=estimates.METHODS)
     factor: float = option(2.0, "The final penalty over the minimal one.", "F", between=(0.001, 1000))
     validation: Data | None = None  # larger models, for a table
 
@@ -52,7 +52,7 @@ class CalibrationOptions(FamilyOptions, ResponseOptions, NoiseOptions):
 
 @dataclass(frozen=True)
 class SlopeOptions(OwnOptions, CalibrationOptions):
-    def ignored_by(self, family: Family) -> list[str]:
+    def ignored_by(self, family: Method) -> list[str]:
         kinds = (family.options, CalibrationOptions)
         used = {item.name for kind in kinds for item in fields(kind)}
         used -= set() if family.is_regression else {"noise", "interval", "stability", "cv"}

@@ -1,5 +1,6 @@
-"""Exponential weights (Leung and Barron), at the temperature that gives the average the least criterion."""
+"""The weights of an average of models: exponential in their criteria, or fitted to their out-of-fold predictions."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from penalize_cli.data.arrays import Array
 # In units of the dispersion. Leung and Barron's bound holds from 4 on, for projections; 8 covers shrinkage too.
 TEMPERATURES = 8 * 2.0 ** (np.arange(41) / 2)
 LEAST_WEIGHT = 0.01  # a lighter model would lengthen the report and the saved file, and hardly move the fit
+STEPS = 20  # so a greedy weight is a multiple of 5%
 
 
 class Average(NamedTuple):
@@ -18,10 +20,11 @@ class Average(NamedTuple):
 
 
 def exponential_weights(criteria: Array, residuals: Array) -> Average:
-    """Criteria are deviances plus penalties, over the dispersion. `residuals` has a row for each model.
+    """Leung and Barron's, at the temperature that gives the average the least criterion.
 
-    A criterion estimates the model's squared error on new rows. Residuals that are stretched to that length stand for
-    those errors, and their weighted mean for the errors of the average: it gains where the models err differently.
+    Criteria are deviances plus penalties, over the dispersion: each estimates a model's squared error on new rows.
+    Its row of `residuals`, stretched to that length, stands for those errors, and their weighted mean for the errors
+    of the average, which gains where the models err differently.
     """
     gram = residuals @ residuals.T
     stretch = np.sqrt(criteria / np.maximum(gram.diagonal(), 1e-300))
@@ -35,5 +38,13 @@ def exponential_weights(criteria: Array, residuals: Array) -> Average:
     return Average(weights[best], float(TEMPERATURES[best]), float(averaged[best]))
 
 
-def best_alone(criteria: Array) -> Average:
-    return Average(np.eye(len(criteria))[criteria.argmin()], 0.0, float(criteria.min()))
+def greedy_weights(predictors: Array, loss: Callable[[Array], float], steps: int = STEPS) -> Array:
+    """Each step adds the model, perhaps again, that most lowers the loss of the mean (Caruana and others, 2004)."""
+    counts = np.zeros(len(predictors))
+    total = np.zeros_like(predictors[0])
+    for step in range(1, steps + 1):
+        losses = np.array([loss((total + predictor) / step) for predictor in predictors])
+        best = np.argmax(losses <= np.nanmin(losses) * (1 + 1e-9))  # of equals, the first
+        counts[best] += 1
+        total += predictors[best]
+    return counts / steps

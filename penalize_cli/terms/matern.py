@@ -2,14 +2,20 @@
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, blocks
 
 
 def distances(a: Array, b: Array) -> Array:
-    squares = np.sum(a * a, axis=1)[:, None] + np.sum(b * b, axis=1) - 2 * a @ b.T
-    return np.sqrt(np.maximum(squares, 0))
+    left = np.column_stack([a, np.sum(a * a, axis=1), np.ones(len(a))])
+    squares = left @ np.column_stack([-2 * b, np.ones(len(b)), np.sum(b * b, axis=1)]).T
+    return np.sqrt(np.abs(squares, out=squares), out=squares)
 
 
 def matern(a: Array, b: Array) -> Array:
-    distance = distances(a, b)
-    return (1 + distance) * np.exp(-distance)
+    """(1 + d) exp(−d), in place: the passes over memory cost more than the arithmetic."""
+    values = distances(a, b)
+    for rows in blocks(len(a), len(b), 1 << 15):
+        decay = np.exp(-values[rows])
+        values[rows] += 1
+        values[rows] *= decay
+    return values

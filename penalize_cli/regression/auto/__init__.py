@@ -1,0 +1,34 @@
+"""`auto`: a method over families. It takes the best model of each, and averages them."""
+
+from dataclasses import replace
+
+from penalize_cli.data.dataset import Data
+from penalize_cli.losses import ExponentialFamily
+from penalize_cli.models.sums import Clipped
+from penalize_cli.noise.model import Noise
+from penalize_cli.selection.ensemble import Ensemble
+from penalize_cli.selection.family import Averaging, Select
+from penalize_cli.selection.family_options import AutoOptions
+from penalize_cli.selection.regression import Fit
+from penalize_cli.selection.slope_options import SlopeOptions
+
+
+def fit_ensemble(select: Select, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[Ensemble]:
+    """A curve's families have penalties on one scale. A table's have none, and are weighed on folds."""
+    if rows.is_curve and isinstance(rows.loss, ExponentialFamily):
+        from penalize_cli.regression.auto.curves import fit_curve
+
+        fit = fit_curve(options, rows, noise)
+    else:
+        from penalize_cli.regression.auto.tables import fit_table
+
+        fit = fit_table(select, options, rows, noise)
+    if not rows.loss.scale and rows.response.values.min() >= 0:
+        function = Clipped(fit.function, low=0.0)
+        fit = replace(fit, make=lambda: function)
+    return fit
+
+
+FAMILIES = {
+    "auto": Averaging(fit_ensemble, AutoOptions, form="flexible", limit=20_000, any_loss=True, takes_folds=True)
+}

@@ -1,0 +1,57 @@
+"""A Gaussian process that is quick enough to fit on every fold, under any loss.
+
+It is fitted by least squares, at the one ridge that the marginal likelihood gives. Its leave-one-out values are then
+the predictors of a linear model under the true loss, which puts them on the scale of the link.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
+from penalize_cli.losses.response import Response
+from penalize_cli.models.function import Function
+from penalize_cli.models.process import MaternSum
+from penalize_cli.models.sums import Sum, constant, stacked
+from penalize_cli.regression.families.gaussian_process import Coordinates
+from penalize_cli.regression.solvers.gaussian_process import one_fit, relevances
+from penalize_cli.solvers.matrix import Matrix
+from penalize_cli.solvers.newton import Newton
+from penalize_cli.solvers.penalties import Ridge
+
+SCALE_ROWS = 350
+
+
+def quick_process(data: Data) -> tuple[Function, str, float, dict[str, Any]]:
+    """Its function, label, degrees of freedom and parameters."""
+    response = Response.of(data)
+    z = data.loss.as_fitted(response.y).reshape(data.n, -1)
+    if data.loss.scale == "log":
+        z = np.log(z + response.mean / 2)
+    centre = np.average(z, axis=0, weights=response.weights)
+    weights = response.weights / response.weights.mean()
+    coordinates = Coordinates.of(data)
+    scales = relevances(coordinates.x, coordinates.groups, z, weights, 0.0, SCALE_ROWS)
+    coordinates = coordinates.times(scales.relevance)
+    fit = one_fit(coordinates.x, z - centre, weights, scales.ridge)
+    slopes, intercept = np.ones((1, 1)), centre[0]
+    if not data.loss.is_quadratic:
+        slopes, intercept = _to_link(fit.left_out, response)
+    shape = np.shape(response.mean)
+    duals = (fit.duals @ slopes).reshape(-1, *shape)
+    level = stacked(lambda row: constant(row[0]), (fit.level @ slopes + intercept).reshape(1, *shape))
+    function = Sum((MaternSum(coordinates.warps, coordinates.coding, fit.points, duals, 0.0), level), np.ones(2))
+    parameters = {"alpha": scales.ridge, "length_scales": coordinates.length_scales(scales.relevance)}
+    return function, f"alpha = {scales.ridge:.4g}", fit.df, parameters
+
+
+def _to_link(values: Array, response: Response) -> tuple[Array, Array]:
+    """The slopes and the intercept. One row's worth of shrinkage keeps them finite where classes separate."""
+    spread = values.std() or 1.0
+    newton = Newton(Matrix.of(np.vstack([np.ones(len(values)), values.T / spread])), response)
+    strengths = np.full(newton.size, np.mean(response.information(newton.null.mean)))
+    strengths[: response.loss.width] = 1e-6 * strengths[0]
+    fit = newton.fit(Ridge(np.arange(newton.size), strengths), newton.null)
+    coefficients = fit.coefficients.reshape(-1, response.loss.width)
+    return coefficients[1:] / spread, coefficients[0]
