@@ -20,6 +20,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options
 from penalize_cli.fitted import Model, Record, load
 from penalize_cli.io.arrays import cells_of, column_of, data_of
+from penalize_cli.io.options import ReadOptions
 from penalize_cli.methods.bandwidths import select_lepski, select_pco
 from penalize_cli.methods.slope import select_model
 from penalize_cli.models.groups import Models
@@ -96,11 +97,14 @@ def slope(
     >>> record.model.predict([0, 1]).round(1)
     array([1., 3.])
     """
+    reading = _reading(options)
     chosen = _options(SlopeOptions, slope, options, map=Workers(jobs).map, map_folds=Workers(jobs).map_folds)
     if contrast is not None or complexity is not None or chosen.family == "table":
         data, chosen = _fitted_models(contrast, models, complexity=complexity, pen=pen), replace(chosen, family="table")
     else:
-        data = data_of(x, y, groups=groups, weights=weights, counts=counts, trials=trials, exposure=exposure)
+        data = data_of(
+            x, y, groups=groups, reading=reading, weights=weights, counts=counts, trials=trials, exposure=exposure
+        )
     if chosen.family == "changepoints":
         data = replace(data, x=(), y=data.y or data.x, labels=data.x[0] if data.x and data.y else None)
     elif (
@@ -145,8 +149,13 @@ def pco(
     >>> round(record["selected"]["bandwidth"][0], 1), record.model.predict([0]).round(1)
     (0.2, array([0.4]))
     """
+    reading = _reading(options)
     chosen = _options(PcoOptions, pco, options, map=Workers(jobs).map)
-    return _record(bandwidth_report(select_pco(data_of(x, y, groups=groups, weights=weights, counts=counts), chosen)))
+    return _record(
+        bandwidth_report(
+            select_pco(data_of(x, y, groups=groups, reading=reading, weights=weights, counts=counts), chosen)
+        )
+    )
 
 
 def lepski(
@@ -185,8 +194,11 @@ def lepski(
     >>> record["verdict"], record.model.predict([0]).round(1)
     ('ok', array([0.4]))
     """
+    reading = _reading(options)
     chosen = _options(LepskiOptions, lepski, options, loss=loss, map=Workers(jobs).map)
-    data = data_of(x, y if estimates is None else estimates, groups=groups, weights=weights, counts=counts)
+    data = data_of(
+        x, y if estimates is None else estimates, groups=groups, reading=reading, weights=weights, counts=counts
+    )
     if estimates is not None:
         return _record(estimator_report(given_estimators.select_given(data, chosen)))
     return _record(bandwidth_report(select_lepski(data, chosen)))
@@ -219,7 +231,9 @@ def changes(
     >>> [(change["row"], round(change["percent"])) for change in record["selected"]["changes"]]
     [(51, 20)]
     """
-    chosen, data = _options(ChangesOptions, changes, options), data_of(x, y, trials=trials, exposure=exposure)
+    reading = _reading(options)
+    chosen = _options(ChangesOptions, changes, options)
+    data = data_of(x, y, reading=reading, trials=trials, exposure=exposure)
     if not data.y or len(data.x) > 1:
         raise InputError("y is the series, and x at most one column of positions")
     return _record(run_changes(replace(data, x=(), labels=next(iter(data.x), None)), chosen))
@@ -275,6 +289,12 @@ def oracle_check(
     if chosen.scenario is not None and not (x is None and y is None):
         raise InputError("a scenario makes its own data, so it takes neither x nor y")
     return _record(audit_report(check_oracle(None if chosen.scenario else data_of(x, y), chosen)), with_model=False)
+
+
+def _reading(keywords: dict[str, Any]) -> ReadOptions:
+    """Takes out the keywords that say what cells mean."""
+    na = [str(cell) for cell in np.ravel(keywords.pop("na", ()))]
+    return ReadOptions(text=keywords.pop("text", ()), na=na, date_format=keywords.pop("date_format", None))
 
 
 def _options(kind: type[Chosen], function: Callable[..., Record], keywords: dict[str, Any], **more: Any) -> Chosen:

@@ -10,6 +10,7 @@ from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.choose import Roles
 from penalize_cli.io.groups import Bunch, bunches_of
+from penalize_cli.io.levels import CellError
 from penalize_cli.io.stream import Stream
 from penalize_cli.io.table import Table
 from penalize_cli.noise.survey import NeedsAllRowsError
@@ -25,13 +26,18 @@ class LongFile:
     def tasks(self, table: Table, roles: Roles, rows: int, keys: dict[str, str]) -> tuple[Iterator[Task], int] | None:
         """And how many they are. None if the file must be held after all."""
         stream = Stream.of(table, roles)
-        if not stream.positions.by:
-            try:
+        try:
+            if not stream.positions.by:
                 return iter([self._streamed(stream, rows, keys)]), 1
-            except NeedsAllRowsError as why:
-                table.remark(note("held", why=str(why)))
-                return None
-        bunches = bunches_of(stream)
+            bunches = bunches_of(stream)
+        except NeedsAllRowsError as why:
+            table.remark(note("held", why=str(why)))
+            return None
+        except CellError:
+            if roles.x:
+                raise
+            table.remark(note("held", why="what a column holds changes far down, so every row must tell its use"))
+            return None
         tasks = (task for bunch in bunches for task in self._of_bunch(bunch, keys))
         return tasks, sum(len(bunch.names) for bunch in bunches)
 

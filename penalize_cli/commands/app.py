@@ -16,7 +16,7 @@ from penalize_cli.data.errors import BAD_INPUT, InputError
 from penalize_cli.report.console import SPELT, complain
 from penalize_cli.report.progress import showing_progress
 
-SUBCOMMANDS = ("slope", "pco", "lepski", "oracle-check", "changes", "predict")
+SUBCOMMANDS = ("slope", "pco", "lepski", "oracle-check", "changes", "predict", "score")
 
 
 class Subcommands(TyperGroup):

@@ -90,7 +90,7 @@ def header_of(rows: list[Row], width: int, valued: list[int], first: int | None,
     last_blank = max((i for i in range(above[-1]) if not any(rows[i])), default=-1)
 
     def merit(i: int) -> tuple[bool, bool, bool, int]:
-        names = [cell for cell in rows[i] if cell and not is_value(cell)]
+        names = [cell for j, cell in enumerate(rows[i]) if j in valued and cell]
         named = len(rows[i]) != width or not all(is_no_name(rows[i][j]) for j in valued)  # else data, with gaps
         return not rows[i][0].startswith("#"), named, not is_units(rows[i]), len(names)
 

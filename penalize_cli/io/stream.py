@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.levels import joined
 from penalize_cli.io.blocks import Spellings, blocks, settle
 from penalize_cli.io.choose import Positions, Roles
-from penalize_cli.io.defaults import default_variables
+from penalize_cli.io.defaults import default_variables, is_identifier
 from penalize_cli.io.table import Columns, Table
 
 
@@ -28,7 +30,16 @@ class Stream:
         rest = [] if positions.x else positions.rest(table)
         spellings, shown = settle(table, {i: table.spelling_of(i) for i in [*positions.used, *rest]}, rest)
         if not positions.x:
-            x = default_variables(table, {i: shown[i] for i in rest}, bool(positions.y), bool(roles.all_columns))
+            choose = partial(
+                default_variables, table, has_response=bool(positions.y), with_text=bool(roles.all_columns)
+            )
+            notes = list(table.notes)
+            unused = set(rest) - {*choose({i: shown[i] for i in rest}), *table.unread, *table.row_names, *table.index}
+            table.notes[:] = notes
+            shown |= _with_repeats(
+                table, {i: spellings[i] for i in unused if is_identifier(shown[i], True, True)}, shown
+            )
+            x = choose({i: shown[i] for i in rest})
             positions = replace(positions, x=x)
         codes = {i: replace(table.spelling, kind="text") for i in table.unread}
         like = positions.data({i: column.holding(np.empty(0)) for i, column in shown.items()})
@@ -52,3 +63,18 @@ class Stream:
     def parts(self) -> list["Stream"]:
         """Streams that pickle small and hold these rows between them, in order. A pipe has none."""
         return [replace(self, table=part) for part in self.table.parts()]
+
+
+def _with_repeats(table: Table, spellings: Spellings, shown: Columns) -> Columns:
+    """Those of the seeming identifiers whose first values come again, as in a panel, with the block that shows it."""
+    first = {i: set(shown[i].levels or shown[i].values.tolist()) for i in spellings}
+    met = dict.fromkeys(spellings, 0)
+    found = Columns()
+    for block in blocks(table, spellings) if spellings else ():
+        for i in spellings.keys() - found.keys():
+            met[i] += len(first[i].intersection(block[i].levels or block[i].values.tolist()))
+            if met[i] > len(first[i]):
+                found[i] = joined([shown[i], block[i]])
+        if len(found) == len(spellings):
+            break
+    return found

@@ -6,6 +6,7 @@ from penalize_cli.data.columns import Column, require_numeric, require_varying
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError, require_choice
+from penalize_cli.data.meanings import sentinels, with_one_spelling
 from penalize_cli.data.missing import filled, lost_rows
 from penalize_cli.data.text import listing
 from penalize_cli.losses import LOSSES, POISSON, Loss
@@ -57,6 +58,8 @@ def usable(data: Data, family: Method, options: ResponseOptions | None = None) -
         raise InputError("`weights`, `counts`, `trials` and `exposure` are for regressions; for a density, see pco")
     if data.group and not family.is_regression:
         raise InputError("`group` is for regressions; for one run on each group of rows, use `by`")
+    if family.is_regression and data.loss.is_quadratic:
+        data = with_one_spelling(data).noting(*sentinels(data))
     can_fill = family.kind == "predictors" and not data.is_curve  # a curve has no place for a row without its x
     if can_fill and options.missing == "fill":
         data = filled(data)

@@ -11,6 +11,7 @@ from penalize_cli.data.copies import originals
 from penalize_cli.data.dataset import Data
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function, at_rows
+from penalize_cli.models.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -69,24 +70,7 @@ class HeldOut:
         return loss.error(response.y, self.mean), loss.error(response.y, constant), shares
 
     def scores(self) -> dict[str, float | str]:
-        errors, constants, shares = self.errors()
-        loss = float(shares @ errors)
-        baseline = float(shares @ constants)
-        scores = {"loss": loss, "baseline": baseline, "explained": 1 - loss / baseline if baseline else 0.0}
-        y = self.rows.response.values
-        if self.rows.loss.is_quadratic:
-            scores["rmse"] = loss**0.5
-        elif self.rows.loss.width > 1:
-            scores["accuracy"] = float(shares @ (self.predictor.argmax(axis=1) == y))
-        elif np.array_equal(np.unique(y), self.rows.loss.ends):
-            scores["accuracy"] = float(shares @ (self.mean.round() == y))
-            scores["auc"] = _area_under_curve(self.mean, shares * y, shares * (1 - y))
-        return {**scores, "by": self.by}
-
-
-def _area_under_curve(chances: Array, events: Array, others: Array) -> float:
-    """How often an event was given a greater chance than another row. A tie counts half."""
-    ranks = np.unique(chances, return_inverse=True)[1]
-    at_rank = np.bincount(ranks, others)
-    below = np.cumsum(at_rank) - at_rank / 2
-    return float(events @ below[ranks] / (events.sum() * others.sum()))
+        response = Response.of(self.rows)
+        scores = Scores(response.loss)
+        scores.add(response.y, self.mean, response.weights)
+        return {**scores.fields(), "by": self.by}

@@ -43,7 +43,6 @@ class Model:
     uncertainty: Uncertainty | None = None
     margin: float = 0.0  # the share of its range by which a value may pass it, and not be outside
     negligible: float | None = None  # an unseen level matters if the known ones differ by more; None: it never does
-    units: Variable | None = None  # the trials or the exposure, per which the response is predicted
     optional: tuple[Variable, ...] = ()  # further columns, which are read if new rows have them
 
     @classmethod
@@ -51,8 +50,7 @@ class Model:
         variables = Variable.each_of(data.x)
         if not data.y:
             return cls(family, label, variables, function)
-        units = data.trials or data.exposure
-        sd = np.std(data.response.values / units.values if units else data.response.values)
+        sd = np.std(data.response.values)
         numbers = sum(variable.kind != "text" for variable in variables)
         return cls(
             family,
@@ -63,12 +61,11 @@ class Model:
             data.loss,
             margin=TAIL * np.log(max(numbers, 1)),
             negligible=NEGLIGIBLE * sd,
-            units=units and Variable.of(units),
         )
 
     def is_sound(self) -> bool:
         width = width_of(self.variables)
-        described = [*self.variables, *self.optional, *filter(None, [self.response, self.units])]
+        described = [*self.variables, *self.optional, *filter(None, [self.response])]
         return (
             0 < len(self.variables) == len({variable.name for variable in self.variables})
             and all(variable.is_sound() for variable in described)
@@ -98,6 +95,8 @@ class Model:
         known, level_sd = self._predicted(x[complete], interval, None if sizes is None else sizes[complete])
         if self.response:
             known["outside"] = (outside[complete] | (level_sd > 0)).astype(int)
+        if self.response and self.loss.width > 1:
+            known["fitted"] = np.array(self.response.levels, object)[known["fitted"].astype(int)]
         marks = {"missing": missing, "unseen": np.zeros(len(x), bool), "outside": outside}
         unseen = {}
         for j, variable in enumerate(self.variables):

@@ -12,18 +12,24 @@ WEIGHTED = "; w is the column weight of the output"
 
 def recipes(selection: Selection, parameters: dict[str, Any]) -> dict[str, Any]:
     """Nothing where the library cannot give our fit."""
-    if selection.regression is None or selection.data.likelihood != "gaussian":
+    if selection.regression is None or not selection.data.loss.is_quadratic or selection.regression.data.group:
         return {}
-    data, rows = selection.data, selection.regression.fit.rows
+    data = selection.data
+    rows = selection.regression.fit.rows
     weighted = rows.mass is not None or rows.n < data.n
-    fitting = ", each step with sample_weight=w" + WEIGHTED if weighted else ""
-    if selection.family == "ridge" and all(len(column.levels) <= 2 for column in data.x):
-        return {"use": {"sklearn": f"Ridge(alpha={parameters['alpha']:.6g}), after StandardScaler{fitting}"}}
-    if selection.family == "kernel-ridge" and "centres" not in parameters:
-        call = 'KernelRidge(alpha={alpha:.6g}, kernel="{kernel}", gamma={gamma:g})'.format(**parameters)
-        return {"use": {"sklearn": f"{call}, after StandardScaler, on y less its mean{fitting}"}}
     if selection.family == "smoothing-spline":
         return {"use": {"scipy": _spline(data.x[0].values, f"lam={parameters['lam']:.6g}", weighted)}}
+    if any(column.is_date or column.marks or len(column.levels) > 2 for column in data.x):
+        return {}
+    fitting = ", each step with sample_weight=w" + WEIGHTED if weighted else ""
+    has_text = any(column.kind == "text" for column in data.x)
+    if selection.family == "ridge":
+        coding = " on the numbers, with two levels as -1 and 1" if has_text else ""
+        return {"use": {"sklearn": f"Ridge(alpha={parameters['alpha']:.6g}), after StandardScaler{coding}{fitting}"}}
+    if selection.family == "kernel-ridge" and "centres" not in parameters:
+        call = 'KernelRidge(alpha={alpha:.6g}, kernel="{kernel}", gamma={gamma:g})'.format(**parameters)
+        coding = " of all, with two levels as -1 and 1" if has_text else ""
+        return {"use": {"sklearn": f"{call}, after StandardScaler{coding}, on y less its mean{fitting}"}}
     return {}
 
 

@@ -1,7 +1,7 @@
 """The JSON record, whose fields are listed in docs/fields.toml."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,8 +35,13 @@ def _messages(doubts: Iterable[Doubt], spell: Spelling) -> list[dict[str, str]]:
     return [{"code": code, "message": message} for code, message in worded]
 
 
+def verdict_fields(doubts: Sequence[Doubt], spell: Spelling) -> Record:
+    warnings = _messages((doubt for doubt in doubts if doubt.is_warning), spell)
+    notes = _messages((doubt for doubt in doubts if not doubt.is_warning), spell)
+    return {"verdict": "doubtful" if warnings else "ok", "warnings": warnings, "notes": notes}
+
+
 def record_of(report: Report, spell: Spelling = str) -> Record:
-    warnings = [doubt for doubt in report.doubts if doubt.is_warning]
     columns = plain(report.table)
     table = [dict(zip(columns, row, strict=True), selected=False) for row in zip(*columns.values(), strict=True)]
     table[report.index]["selected"] = True
@@ -51,9 +56,7 @@ def record_of(report: Report, spell: Spelling = str) -> Record:
         "lambda_used": report.lambda_used,
         "calibration": report.calibration,
         "baselines": report.baselines,
-        "verdict": "doubtful" if warnings else "ok",
-        "warnings": _messages(warnings, spell),
-        "notes": _messages((doubt for doubt in report.doubts if not doubt.is_warning), spell),
+        **verdict_fields(report.doubts, spell),
         **report.extra,
     }
     return plain(fields) | {"table": table}

@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,10 @@ from hypothesis import strategies as st
 
 import penalize_cli
 from penalize_cli import InputError
+from penalize_cli.losses import BINOMIAL
+from penalize_cli.models.curves import Pieces
+from penalize_cli.models.file import KINDS, read_models, write_models
+from penalize_cli.models.groups import Models
 from penalize_cli.selection.catalogue import FAMILIES
 
 # Files that version 1 wrote, each with some rows and what it predicted for them. They are never written again.
@@ -45,15 +50,53 @@ def test_a_saved_regression_gives_the_output_again(run, save, random, family):
         assert again[column][::-1] == pytest.approx(out[column], abs=1e-9)
 
 
+NOISES = {
+    "none of the signal": lambda z, x: 100 * z,
+    "varying": lambda z, x: z * np.exp(2 * x),
+    "dependent": lambda z, x: np.convolve(z, np.ones(6) / 3, "same"),
+    "outliers": lambda z, x: z + 60 * (np.arange(len(z)) % 40 == 7),
+    "skewed": lambda z, x: np.exp(z),
+    "copies": lambda z, x: z,
+    "rare outcomes": lambda z, x: z,
+}
+
+
 @pytest.mark.parametrize("family", REGRESSIONS)
-def test_a_model_of_no_signal_is_saved_and_loaded(tmp_path, random, family):
-    x = random.standard_normal((60, 3 if FAMILIES[family].kind == "predictors" else 1))
-    outcomes = FAMILIES[family].any_likelihood
-    y = 1.0 * (np.arange(60) % 20 == 0) if outcomes else random.standard_normal(60)
-    model = penalize_cli.slope(x, y, family=family, likelihood="binomial" if outcomes else "gaussian").model
-    model.save(tmp_path / "m.json")
-    upper = penalize_cli.load(tmp_path / "m.json").predict_columns(x, 0.9)["upper"]
-    assert upper == pytest.approx(model.predict_columns(x, 0.9)["upper"])
+def test_every_family_under_every_noise_opens_again(tmp_path, family):
+    for seed, (name, noise) in enumerate(NOISES.items()):
+        random = np.random.default_rng(seed)
+        x = random.random((80, 2 if FAMILIES[family].kind == "predictors" else 1)).round(2)
+        x[:, 0].sort()
+        y = (np.sin(5 * x[:, 0]) + 0.2 * noise(random.standard_normal(80), x[:, 0])).round(1)
+        if name == "copies":
+            x, y = x.repeat(2, axis=0), y.repeat(2) + random.random(80).repeat(2) / 10
+        if name == "rare outcomes" and FAMILIES[family].takes(BINOMIAL):
+            y = 1.0 * (np.arange(80) % 20 == 0)
+        model = penalize_cli.slope(x, y, family=family).model
+        model.save(tmp_path / "m.json")
+        again = penalize_cli.load(tmp_path / "m.json").predict_columns(x, 0.9)
+        for column, values in model.predict_columns(x, 0.9).items():
+            assert again[column] == pytest.approx(values), (name, column)
+
+
+def test_a_model_that_would_not_open_is_not_written(tmp_path):
+    (model,) = read_models(VERSION_1[0]).members.values()
+    with pytest.raises(InputError, match="cannot be saved"):
+        write_models(tmp_path / "m.json", Models.single(replace(model, variables=model.variables * 2)))
+    assert not (tmp_path / "m.json").exists()
+
+
+def test_breaks_that_tie_within_rounding_are_sound():
+    assert Pieces.through(0, 1, np.array([0, 0.5 + 1e-15, 0.5, 1]), np.arange(4.0)).is_sound(1)
+
+
+def test_the_manual_lists_the_fields_of_every_kind():
+    """That page is the format. A class that departs from it needs a new version, and a step that upgrades old files."""
+    page = (Path(__file__).parents[2] / "docs/model-file.md").read_text()
+    listed = {
+        kind: re.findall(r"`(\w+)`", names) for kind, names in re.findall(r"\*\*`([\w-]+)`\*\* \(([^)]*)\)", page)
+    }
+    assert listed == {name: [item.name for item in fields(kind)] for name, kind in KINDS.items()}
 
 
 @pytest.mark.parametrize("family", ["nested", "tree", "knn"])

@@ -21,6 +21,9 @@ SENTENCES = {
     "sheet-chosen": 'Read the sheet "{sheet}". For another, pass `sheet`: {others:list}.',
     "columns-ignored.formulas": "The workbook's formulas were never calculated, and are read as empty cells. "
     "To use them, open and save it in a spreadsheet.",
+    "levels-merged": 'In column "{column}", read as other spellings of its levels: {levels:list}.',
+    "sentinel": 'Column "{column}" is {value:.15g} in {share:.1%} of the rows, far from its other values. If that '
+    "stands for missing, pass `na`.",
     "unit-removed": 'Read column "{column}" without its unit, "{unit}".',
     "columns-ignored.text": "Left out columns that are not numeric: {columns:list}. To use one, pass `x` or `y`.",
     "columns-ignored.empty": "Left out columns that have no values: {columns:list}.",
@@ -35,6 +38,7 @@ SENTENCES = {
     "new-rows.unknown-group": "Rows of a group with no model, whose new cells are empty: {count:,} of {rows:,}.",
     "new-rows.unseen": "Rows with an unseen level ({levels:list}), which gets the average of the known ones: {count:,} "
     "of {rows:,}.",
+    "new-rows.unscored": "Rows left out for want of a response or a prediction: {count:,} of {rows:,}.",
     "new-rows.outside": "Rows outside the range that was fitted: {count:,} of {rows:,}.",
     "new-rows.renamed": "The file's own columns named {columns:list} now end in an underscore.",
 }
