@@ -17,9 +17,9 @@ MOST_CLASSES = 6
 RUG = 300
 
 
-def sketch(effect: Effect, column: Column, classes: Sequence[str], least_range: float) -> tuple[str, str]:
+def sketch(effect: Effect, classes: Sequence[str], least_range: float) -> tuple[str, str]:
     """The shape and the range of an effect; among several classes, on the one that it moves most."""
-    knots, values, _ = effect
+    knots, values, ends, _ = effect
     k = np.ptp(values, axis=0).argmax()
     heights = values[:, k]
     known = np.isfinite(knots.values)
@@ -27,8 +27,6 @@ def sketch(effect: Effect, column: Column, classes: Sequence[str], least_range: 
         levels = [shortened(level, 13) for level in _names(knots.take(np.argsort(heights)))]
         shape = f"{levels[0]} < {'… < ' if len(levels) > 2 else ''}{levels[-1]}"
     else:
-        ends = np.sort(column.values)[[len(column.values) // 50, -1 - len(column.values) // 50]]  # less the far tails
-        ends = ends if np.ptp(ends) else knots.values[known][[0, -1]]
         heights = np.interp(np.linspace(*ends, 10 * SKETCHED), knots.values[known], heights[known])
         line = heights.reshape(SKETCHED, -1).mean(axis=1)
         shares = (line - (line.max() + line.min()) / 2) / max(np.ptp(line), least_range, 1e-300) + 0.5
@@ -41,7 +39,7 @@ def sketch(effect: Effect, column: Column, classes: Sequence[str], least_range: 
 
 def panel(effect: Effect, column: Column, unit: str, classes: Sequence[str]) -> Chart:
     """A band over a rug of `column`, or an interval for each level."""
-    knots, values, margins = effect
+    knots, values, _, margins = effect
     ends = np.array([values - margins, values + margins])
     shown = np.sort(np.argsort(-np.ptp(values, axis=0))[:MOST_CLASSES])
     labels = classes if values.shape[1] > 1 else [""]
@@ -74,7 +72,7 @@ def _names(knots: Column) -> list[str]:
 
 def effect_columns(effects: Mapping[str, Effect], classes: Sequence[str]) -> list[Column]:
     def rows() -> Iterator[tuple]:
-        for name, (knots, values, margins) in effects.items():
+        for name, (knots, values, _, margins) in effects.items():
             assert margins is not None
             for k, level in enumerate(classes if values.shape[1] > 1 else [""]):
                 for at, value, margin in zip(_names(knots), values[:, k], margins[:, k], strict=True):

@@ -75,14 +75,16 @@ class Outcome:
             report.model() if request.model and report.model else None,
             panels=estimate.panels if leads else [*shown, *estimate.panels],
         )
-        # An explanation takes as long as a small fit, so a batch has them only where it paid for folds, or asks.
-        if report.regression and (not keys or request.effects or "held_out" in record):
-            return outcome._explained(report.regression, request)
-        return outcome
+        return outcome._explained(report.regression, request) if report.regression else outcome
 
     def _explained(self, regression: "Regression[Any]", request: Request) -> "Outcome":
+        """Explaining a batch or a wide table takes as long as a cheap fit, so it is left to those who pay or ask."""
+        from penalize_cli.regression.explain.importance import WIDE, candidates
         from penalize_cli.report.learnt import Learnt
 
+        is_wanted = regression.held_out or request.effects or (request.figure and not self.keys)
+        if not is_wanted and (self.keys or len(candidates(regression.fit)) > WIDE):
+            return self
         learnt = Learnt(regression)
         drawn = request.figure and not self.keys
         panels, effects = learnt.files(drawn, request.effects) if drawn or request.effects else ([], [])

@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,14 +14,16 @@ from penalize_cli.data.missing import filled
 from penalize_cli.losses import BINOMIAL, GAUSSIAN, POISSON
 from penalize_cli.losses.multinomial import Multinomial
 from penalize_cli.models.held_out import HeldOut
-from penalize_cli.regression.explain.importance import Explainer
+from penalize_cli.regression.explain.importance import explain
+from penalize_cli.selection.regression import Choice
 
 
 def explained(function, x, y, loss=GAUSSIAN):
     """`x` is a matrix, or columns."""
     columns = Data.of_arrays(x).x if isinstance(x, np.ndarray) else x
     data = filled(Data(tuple(columns), (Column("y", y),), loss=loss))
-    return Explainer(HeldOut.of("rows", data, [np.arange(data.n)], [function])).explain()
+    held = HeldOut.of("rows", data, [np.arange(data.n)], [function])
+    return explain(SimpleNamespace(rows=data, held_out=held, choice=Choice(1, None)))
 
 
 def shares_of(record):
@@ -78,7 +81,7 @@ def test_levels_and_blanks_have_their_own_effects(random):
     assert set(importance) == {"site", "size"}
     assert effects["site"].knots.as_text() == ["c", "a", "b"]
     assert np.diff(effects["site"].values[:, 0]) == pytest.approx([1, 3])
-    knots, values, _ = effects["size"]
+    knots, values, *_ = effects["size"]
     assert values[-1, 0] - values[0, 0] == pytest.approx(5 + np.nanmedian(size) - knots.values[0])
 
 
@@ -87,7 +90,9 @@ def test_a_season_does_not_blur_the_trend_of_a_date(random):
         return x[:, 0] / 1000 + (x[:, 0] % 7 >= 5) + x[:, 1]
 
     x = np.c_[np.arange(3000.0), random.random(3000)]
-    knots, values, _ = explained(model, [Column("day", x[:, 0], "days"), Column("z", x[:, 1])], model(x)).effects["day"]
+    knots, values, *_ = explained(model, [Column("day", x[:, 0], "days"), Column("z", x[:, 1])], model(x)).effects[
+        "day"
+    ]
     assert np.std(values[:, 0] - knots.values / 1000) < 0.15  # at single days it would be 0.45
 
 
@@ -122,6 +127,12 @@ def test_a_wide_table_names_the_columns_that_matter(random):
     shares = shares_of(slope(x, 3 * x[:, 500] + 2 * x[:, 7] + random.standard_normal(120), family="lasso"))
     assert len(shares) == 600
     assert [name for name, share in shares.items() if share > 0.02] == ["x501", "x8"]
+
+
+def test_a_weak_predictor_of_a_long_table_has_its_share(random):
+    x = random.standard_normal((100_000, 3))
+    y = 0.04 * x[:, 0] + 0.02 * x[:, 1] + random.standard_normal(100_000)
+    assert shares_of(slope(x, y, family="nested")) == pytest.approx({"x1": 0.8, "x2": 0.2, "x3": 0}, abs=0.12)
 
 
 def test_bands_hold_the_truth(run, save, random):

@@ -8,21 +8,22 @@ import numpy as np
 
 from penalize_cli.models.function import Function
 from penalize_cli.regression.explain.effects import Effect
-from penalize_cli.regression.explain.importance import MOST_ROWS, Explainer
+from penalize_cli.regression.explain.probe import MOST_ROWS, Probe
 from penalize_cli.selection.regression import Regression
 
 
-def banded_effects(regression: Regression[Any], explainer: Explainer, names: Collection[str]) -> dict[str, Effect]:
+def banded_effects(regression: Regression[Any], probe: Probe, names: Collection[str]) -> dict[str, Effect]:
     """Where there are no folds, an effect has the band of the whole model at its knots."""
     from scipy.special import stdtrit
 
-    folds = [partial(explainer.probe, function=function) for function in _folds(regression)] if names else []
-    predictors = explainer.predictors()
-    moved = explainer.moves(len(predictors))
-    rows = explainer.held.rows
+    folds = [partial(probe, function=function) for function in _folds(regression)] if names else []
+    rows = probe.data
+    predictors, moved = probe.predictors(
+        [j for j, column in enumerate(rows.x) if column.name in names and not column.marks]
+    )
     effects = {}
-    for predictor in (predictor for predictor in predictors if predictor.column.name in names):
-        values, variance = predictor.accumulated(partial(explainer.probe, function=regression.fit.function), moved)
+    for predictor in predictors:
+        values, variance = predictor.accumulated(partial(probe, function=regression.fit.function), moved)
         if folds:
             spread = np.std([predictor.accumulated(fold, moved)[0] for fold in folds], axis=0)
             margins = stdtrit(len(folds) - 1, 0.975) * np.sqrt(len(folds) - 1) * spread
@@ -30,7 +31,7 @@ def banded_effects(regression: Regression[Any], explainer: Explainer, names: Col
             band = regression.model().columns(rows.take(predictor.knots).matrix, 0.95)
             margins = (rows.loss.link(band["upper"]) - rows.loss.link(band["lower"]))[:, None] / 2
         margins = np.hypot(margins, 1.96 * np.sqrt(variance))
-        effects[predictor.column.name] = Effect(predictor.column.take(predictor.knots), values, margins)
+        effects[predictor.column.name] = predictor.effect(values, margins)
     return effects
 
 

@@ -6,6 +6,7 @@ correlated predictors that do not occur. The mean differences, summed from knot 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,9 +17,7 @@ from penalize_cli.data.dataset import Data
 
 GOLDEN = (5**0.5 - 1) / 2  # its multiples fill [0, 1) evenly, and follow no period of the rows
 MOST_LEVELS = 100  # the commonest; the others count as average
-
-# (rows, (predictor, donors), ...) ▶ the link at these rows, each taking that predictor from its donor.
-Probe = Callable[..., Array]
+KNOTS = 32
 
 
 class Effect(NamedTuple):
@@ -26,6 +25,7 @@ class Effect(NamedTuple):
 
     knots: Column  # a last value of NaN stands for a blank
     values: Array
+    usual: Array  # the ends of the values, less the far tails
     margins: Array | None = None  # half the width of a 95% band
 
 
@@ -40,7 +40,7 @@ class Predictor:
     has_seasons: bool = False  # as a date may, among other predictors. They are averaged out about each knot
 
     @classmethod
-    def of(cls, data: Data, j: int, fitted: Array, count: int) -> Self:
+    def of(cls, data: Data, j: int, fitted: Array) -> Self:
         """Levels are put in order of their mean `fitted` value, so that neighbours are alike."""
         column = data.x[j]
         marks = [k for k, other in enumerate(data.x) if other.marks == column.name]
@@ -54,9 +54,9 @@ class Predictor:
             return cls(column, [j], rows[common], ranks[codes])
         blank = np.isnan(values)
         distinct, rows, sizes = np.unique(values[~blank], return_index=True, return_counts=True)
-        if len(distinct) > count:  # at quantiles and, for the sake of sparse tails, evenly
-            quantiles = np.searchsorted(sizes.cumsum(), np.linspace(0, sizes.sum(), count * 3 // 4))
-            spread_out = np.searchsorted(distinct, np.linspace(distinct[0], distinct[-1], count // 3)[:-1])
+        if len(distinct) > KNOTS:  # at quantiles and, for the sake of sparse tails, evenly
+            quantiles = np.searchsorted(sizes.cumsum(), np.linspace(0, sizes.sum(), KNOTS * 3 // 4))
+            spread_out = np.searchsorted(distinct, np.linspace(distinct[0], distinct[-1], KNOTS // 3)[:-1])
             rows = rows[np.union1d(quantiles, spread_out)]
         knots = np.r_[np.flatnonzero(~blank)[rows], np.flatnonzero(blank)[:1]]
         position = np.full(data.n, len(knots) - 1.0)
@@ -64,19 +64,27 @@ class Predictor:
             position[~blank] = np.interp(values[~blank], values[knots[: len(rows)]], np.arange(len(rows)))
         return cls(column.holding(values), [j, *marks], knots, position, column.is_date and len(data.x) > 1)
 
+    def effect(self, values: Array, margins: Array | None = None) -> Effect:
+        known = self.column.values[self._order[: np.isfinite(self.column.values).sum()]]
+        usual = known[[len(known) // 50, -1 - len(known) // 50]]
+        return Effect(self.column.take(self.knots), values, usual if np.ptp(usual) else known[[0, -1]], margins)
+
     def at_rows(self, values: Array) -> Array:
         """From values at the knots."""
         return np.nan_to_num([np.interp(self.position, np.arange(len(values)), each) for each in values.T]).T
 
-    def rows_between(self, low: Array, high: Array, each: int) -> tuple[Indices, Array]:
-        """`each` rows from every range of positions, and how many rows the ranges hold."""
-        order = np.argsort(self.position, kind="stable")
-        starts = np.searchsorted(self.position[order], low)
-        sizes = np.searchsorted(self.position[order], high, "right") - starts
-        scattered = np.arange(1, each + 1) * GOLDEN % 1
-        return order[(starts[:, None] + np.outer(sizes, scattered)).astype(int)], sizes
+    @cached_property
+    def _order(self) -> Indices:
+        return np.argsort(self.position, kind="stable")
 
-    def accumulated(self, probe: Probe, moved: int) -> tuple[Array, Array]:
+    def _rows_between(self, low: Array, high: Array, each: int) -> tuple[Indices, Array]:
+        """`each` rows from every range of positions, and how many rows the ranges hold."""
+        starts = np.searchsorted(self.position, low, "left", self._order)
+        sizes = np.searchsorted(self.position, high, "right", self._order) - starts
+        scattered = np.arange(1, each + 1) * GOLDEN % 1
+        return self._order[(starts[:, None] + sizes[:, None] * scattered).astype(int)], sizes
+
+    def accumulated(self, probe: Callable[..., Array], moved: int) -> tuple[Array, Array]:
         """The effect at each knot from about `moved` rows, and the variance that is due to the choice of rows."""
         places = np.arange(len(self.knots))
         origins = places[:-1].copy()  # of the step to each knot but the first
@@ -90,9 +98,9 @@ class Predictor:
         sums -= np.bincount(nearest) @ sums / len(nearest)
 
         each = max(2, moved // len(origins))
-        rows, sizes = self.rows_between(lowest, places[1:], each)
+        rows, sizes = self._rows_between(lowest, places[1:], each)
         reach = 0.49 if self.has_seasons else 0
-        donors = self.rows_between(places - reach, places + reach, each)[0]
+        donors = self._rows_between(places - reach, places + reach, each)[0]
         ends = probe(np.r_[rows, rows].ravel(), (self, np.r_[donors[origins], donors[1:]].ravel()))
         local = np.diff(ends.reshape(2, *rows.shape, -1), axis=0)[0]
         variances = local.var(axis=1, ddof=1) / np.minimum(each, sizes)[:, None]
