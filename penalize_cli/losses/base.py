@@ -77,9 +77,9 @@ class Loss(ABC):
     def pearson(self, y: Array, predictor: Array) -> Array:
         return self.squared_residuals(y, self.mean(predictor))
 
-    def hessians(self, mean: Array) -> Array:
-        """Each row's whole matrix of second derivatives, for a loss whose `width` is more than 1."""
-        raise NotImplementedError
+    def hessians(self, y: Array, mean: Array) -> Array:
+        """Each row's whole matrix of second derivatives."""
+        return self.information(y, mean)[:, None, None]
 
     def deviance_of(self, y: Array) -> Callable[[Array], Array]:
         """`deviance`, for many fits to one response."""

@@ -59,7 +59,7 @@ class Multinomial(Loss):
     def information(self, y: Array, mean: Array) -> Array:
         return self.uncertainty(mean)
 
-    def hessians(self, mean: Array) -> Array:
+    def hessians(self, y: Array, mean: Array) -> Array:
         return mean[:, :, None] * (np.eye(self.width) - mean[:, None, :])
 
     def squared_residuals(self, y: Array, mean: Array) -> Array:

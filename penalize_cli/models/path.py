@@ -11,6 +11,7 @@ from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.calibrations import Calibration, Slope, VFold
 from penalize_cli.models.function import Function
 from penalize_cli.models.held_out import HeldOut
+from penalize_cli.terms.coding import Coding
 
 FEWEST_MODELS = 10  # to trust a slope: the upper half then holds five, of which a robust line can set one aside
 EXACT = 1e-13  # a share of the variance that rounding error can account for, in a difference of sums of squares
@@ -39,6 +40,19 @@ class Shapes:
 
 
 @dataclass(frozen=True)
+class Estimates:
+    """A linear model's intercept and the coefficients of its coded columns, with what their errors need."""
+
+    names: Sequence[str]
+    coding: Coding
+    coefficients: Array  # an entry for each, or for several classes a row
+    information: Array
+    strengths: Array  # of a ridge
+    dispersion: float
+    caveat: str  # what intervals cannot allow for
+
+
+@dataclass(frozen=True)
 class ModelPath:
     """Candidates in order of complexity, each known by its label. Contrasts built from data are means over rows."""
 
@@ -53,6 +67,7 @@ class ModelPath:
     sweep: Callable[[Array], Array] | None = None  # a fast `values`
     criteria: Mapping[str, Array] = field(default_factory=dict)  # of the classical rules
     calibration: Calibration = field(default_factory=Slope)
+    estimates: Callable[[int], Estimates | None] = field(default=lambda i: None)  # of a linear candidate
     ending: Ending = "open"
     resolution: float | None = None  # the share of the largest contrast that is a perfect fit, if there can be one
     doubts: Sequence[Doubt] = ()

@@ -7,6 +7,7 @@ import numpy as np
 from penalize_cli.changes.changepoints import SegmentPath
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import listing, plural
+from penalize_cli.regression.coefficients import coefficient_fields
 from penalize_cli.report.auto import ensemble_report
 from penalize_cli.report.calibration import calibration_charts
 from penalize_cli.report.content import Estimate, Report
@@ -70,6 +71,9 @@ def _selected(selection: Selection) -> dict[str, Any]:
     if selection.data.likelihood != "gaussian":
         fields["dispersion"] = (path.n or 0) * selection.calibration.constant
     fields |= path.parameters(selection.index)
+    estimates = path.estimates(selection.index)
+    if estimates and selection.regression:
+        fields |= coefficient_fields(estimates, selection.regression)
     if isinstance(path, SegmentPath):
         fields["segment_table"] = SegmentTable.of(selection.data, path.segments(selection.index)).records()
     return fields | recipes(selection, fields)

@@ -26,8 +26,13 @@ class BinOptions(FamilyOptions):
 
 
 @dataclass(frozen=True)
-class PieceOptions(BinOptions):
-    degree: int = option(1, "piecewise-polynomial: of each piece.", "N", between=(0, 5), panel=OWN)
+class DegreeOptions(FamilyOptions):
+    degree: int | None = option(None, "spline (3), piecewise-polynomial (1).", "N", between=(0, 5), panel=OWN)
+
+
+@dataclass(frozen=True)
+class PieceOptions(BinOptions, DegreeOptions):
+    """Both."""
 
 
 @dataclass(frozen=True)

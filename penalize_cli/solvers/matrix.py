@@ -106,7 +106,8 @@ class JointInformation(Information):
         columns, position = np.unique(places // width, return_inverse=True)
         total = np.zeros((len(columns), width, self.matrix.columns, width))
         for rows, block in self.matrix:
-            hessians = self.response.loss.hessians(self.mean[rows]) * self.response.weights[rows, None, None]
+            hessians = self.response.loss.hessians(self.response.y[rows], self.mean[rows])
+            hessians *= self.response.weights[rows, None, None]
             chosen = block[columns]
             for a, b in zip(*np.triu_indices(width), strict=True):
                 total[:, a, :, b] += _dense((chosen * hessians[:, a, b]) @ block.T)

@@ -17,6 +17,7 @@ from penalize_cli.regression.families.deviances import nested_path
 from penalize_cli.regression.families.pooling import CurveNodes, even_cuts
 from penalize_cli.regression.solvers.paths import orthogonal_path, successive_fits
 from penalize_cli.selection.family import Family, FamilyOptions
+from penalize_cli.selection.family_options import DegreeOptions
 from penalize_cli.solvers.matrix import Matrix
 from penalize_cli.terms.bases import RECURRENCES, named_size, orthonormal_basis
 from penalize_cli.terms.polynomials import coefficients_of
@@ -72,7 +73,7 @@ def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPat
     return replace(path, sweep=sweep, doubts=design.doubts, doubts_of=doubts_of)
 
 
-def spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
+def spline(data: Data, size: int, options: DegreeOptions) -> ModelPath:
     """Splines with knots at quantiles of x, after the polynomials of lower degree. They are cubic by default."""
     from scipy.interpolate import BSpline, PPoly
 
@@ -82,7 +83,7 @@ def spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     dimension = thinned_range(1, min(size, len(rows)), nodes.dense)
 
     def knots_of(i: int) -> tuple[Array, int]:
-        degree = min(3, dimension[i] - 1)
+        degree = min(3 if options.degree is None else options.degree, dimension[i] - 1)
         ranks = np.linspace(0, len(rows) - 1, dimension[i] - degree + 1)
         below = np.minimum(ranks.astype(int), len(rows) - 2)
         u = rows.design.u
@@ -112,5 +113,5 @@ def spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
 
 FAMILIES = {
     **{kind: Family(partial(series, kind), "curve", form="rigid", any_likelihood=True) for kind in RECURRENCES},
-    "spline": Family(spline, "curve", form="rigid", start=100, limit=1000, any_likelihood=True),
+    "spline": Family(spline, "curve", DegreeOptions, form="rigid", start=100, limit=1000, any_likelihood=True),
 }

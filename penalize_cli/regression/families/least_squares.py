@@ -17,7 +17,7 @@ from penalize_cli.regression.families.deviances import SPARE_ROWS
 from penalize_cli.regression.families.linear import LinearFits
 from penalize_cli.regression.solvers.paths import Step, first_best
 from penalize_cli.regression.solvers.sweep import Sweep
-from penalize_cli.solvers.least_squares import COLLINEAR, GrowingFit, Triangle
+from penalize_cli.solvers.least_squares import COLLINEAR, GrowingFit
 from penalize_cli.solvers.newton import Newton
 from penalize_cli.terms.coding import ModelMatrix
 
@@ -31,7 +31,10 @@ class LeastSquaresFits(LinearFits):
 
     @cached_property
     def newton(self) -> Newton:
-        rows = np.pad(self.triangle.rows, ((1, 0), (1, 0)))
+        return self._solver(self.triangle.rows)
+
+    def _solver(self, rows: Array) -> Newton:
+        rows = np.pad(rows, ((1, 0), (1, 0)))
         rows[0, 0] = np.sqrt(self.data.size)  # the intercept is orthogonal to the centred columns
         return Newton.of_least_squares(rows, self.data.size)
 
@@ -109,7 +112,7 @@ class LeastSquaresFits(LinearFits):
         coordinates = left @ self.triangle.y
         rest = float(np.sum((self.triangle.y - coordinates @ left) ** 2))
         self.rotation = right.T
-        self.triangle = Triangle(np.column_stack([np.diag(singular), coordinates]))
+        self.newton = self._solver(np.column_stack([np.diag(singular), coordinates]))
         sweep = Sweep.of(singular**2)
         if n > 2 * (len(singular) + 1):  # the rows that are left tell the noise
             sweep = sweep.down_to_noise(singular**2, coordinates, rest / (n - len(singular) - 1))
@@ -121,13 +124,19 @@ class LeastSquaresFits(LinearFits):
         path = super().path(labels, steps, *rest, **named)
         return path if steps[-1].strength else replace(path, resolution=FROM_RESIDUALS)
 
-    def _estimates(self, step: Step) -> tuple[Array, Array]:
+    def _coefficients(self, step: Step) -> tuple[Array, Array]:
         if step.strength:
-            columns, beta = super()._estimates(step)
+            columns, beta = super()._coefficients(step)
             return columns, np.r_[self.matrix.centre, beta[1:]]
         columns = step.coefficients
         r = np.asarray(np.linalg.qr(self.triangle.rows[:, np.r_[columns, -1]], mode="r"))[: len(columns)]
         return columns, np.r_[self.matrix.centre, np.linalg.solve(r[:, :-1], r[:, -1])]
+
+    def _information(self, step: Step, columns: Array) -> Array:
+        x = self.triangle.x[:, columns]
+        information = np.pad(x.T @ x, (1, 0))
+        information[0, 0] = self.data.size
+        return information
 
     def _limited(self, function: Function, step: Step) -> Function:
         return function

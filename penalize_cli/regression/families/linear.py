@@ -13,7 +13,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import track
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function
-from penalize_cli.models.path import ModelPath
+from penalize_cli.models.path import Estimates, ModelPath
 from penalize_cli.models.predictors import Capped, Linear, Quadratic
 from penalize_cli.models.sums import constant, stacked
 from penalize_cli.regression.families.deviances import deviance_path, dispersion_along, until_spent
@@ -26,6 +26,7 @@ from penalize_cli.terms.coding import ModelMatrix
 
 HEADROOM = np.log(2)  # a rate is extrapolated to twice the largest that was fitted, and no further
 MOST_COEFFICIENTS = 2000  # where each of some 50 fits factorises a matrix of this size several times
+MOST_TERMS = 300  # coefficients that get standard errors
 
 
 def with_headroom(function: Function, newton: Newton, coefficients: Array, effects: Array | float = 0) -> Function:
@@ -105,6 +106,7 @@ class LinearFits:
         is_full: bool,
         build: Callable[..., ModelPath] = deviance_path,
         alphas: Sequence[float] = (),
+        caveat: str = "",
     ) -> ModelPath:
         def parameters(i: int) -> dict[str, Any]:
             return ({"alpha": alphas[i]} if alphas else {}) | self._parameters(steps[i])
@@ -112,13 +114,16 @@ class LinearFits:
         def doubts_of(i: int) -> Sequence[Doubt]:
             return self._separation(steps[i]) if steps[i].strength else path.doubts_of(i)
 
+        def estimates(i: int) -> Estimates | None:
+            return self._with_information(steps[i], caveat)
+
         model = cache(lambda i: self._model(steps[i]))
         variance = (lambda i: self._variance(steps[i])) if self.data.loss.width == 1 else None
         path = build(self.data, labels, steps, parameters, model, variance, is_full)
         shapes = replace(path.shapes, variables={"p": len(self.matrix)})
-        return replace(path, shapes=shapes, doubts=self.matrix.doubts, doubts_of=doubts_of)
+        return replace(path, shapes=shapes, estimates=estimates, doubts=self.matrix.doubts, doubts_of=doubts_of)
 
-    def _estimates(self, step: Step) -> tuple[Array, Array]:
+    def _coefficients(self, step: Step) -> tuple[Array, Array]:
         """The coded columns that are in, and the intercept followed by their coefficients."""
         beta = self.newton.by_column(step.coefficients)
         if self.rotation is not None:
@@ -126,19 +131,36 @@ class LinearFits:
         support = support_of(self.newton, step.coefficients)
         return support[1:] - 1, beta[support]
 
+    def _with_information(self, step: Step, caveat: str) -> Estimates | None:
+        columns, beta = self._coefficients(step)
+        if beta.size > MOST_TERMS or len(beta) >= self.data.size:
+            return None
+        order = np.argsort(columns)
+        is_ridge = step.square != step.freedom
+        strengths = is_ridge * step.strength * (np.arange(beta.size) >= self.data.loss.width)
+        names = [self.matrix.names[column] for column in columns[order]]
+        information = self._information(step, columns[order])
+        coding = self.matrix.coding.only(columns[order])
+        return Estimates(names, coding, beta[np.r_[0, order + 1]], information, strengths, step.dispersion, caveat)
+
+    def _information(self, step: Step, columns: Array) -> Array:
+        """Of the intercept and these coded columns."""
+        mean = self.newton.at(step.coefficients).mean
+        return self.newton.information(mean, 0.01).among(self.newton.places(np.r_[0, columns + 1]))
+
     def _parameters(self, step: Step) -> dict[str, Any]:
-        columns, beta = self._estimates(step)
+        columns, beta = self._coefficients(step)
         if beta.ndim == 1:
             return self.matrix.in_original_units(columns, beta[1:], beta[0])
         coefficients = {}
         for name, contrast in zip(self.data.response.levels[1:], beta.T[1:] - beta.T[0], strict=True):
             own = self.matrix.in_original_units(columns, contrast[1:], contrast[0])
-            coefficients[f"{name}: intercept"] = own["intercept"]
+            coefficients[f"{name}: (intercept)"] = own["intercept"]
             coefficients |= {f"{name}: {column}": value for column, value in own["coefficients"].items()}
         return {"variables": self.matrix.variables(columns), "coefficients": coefficients}
 
     def _model(self, step: Step) -> Function:
-        columns, estimates = self._estimates(step)
+        columns, estimates = self._coefficients(step)
         coding = self.matrix.coding.only(columns)
         return self._limited(stacked(lambda beta: Linear(coding, beta[1:], float(beta[0])), estimates), step)
 

@@ -39,7 +39,8 @@ def ridge(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     fits = linear_fits(ModelMatrix(data, "alike"))
     steps = while_rougher(until_spent(fits.ridge(), size * data.loss.rank))
     alphas = [step.strength for step in steps]
-    return fits.path([f"alpha = {alpha:.4g}" for alpha in alphas], steps, True, alphas=alphas)
+    caveat = "They allow for the shrinkage on average: a large effect may lie beyond its interval."
+    return fits.path([f"alpha = {alpha:.4g}" for alpha in alphas], steps, True, alphas=alphas, caveat=caveat)
 
 
 def kernel_ridge(data: Data, size: int, options: KernelOptions) -> ModelPath:

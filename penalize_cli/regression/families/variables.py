@@ -32,6 +32,10 @@ from penalize_cli.solvers.least_squares import GrowingFit
 from penalize_cli.terms.coding import ModelMatrix
 from penalize_cli.terms.shapes import Shape
 
+CHOSEN = "They take the last predictor as given, though it was chosen on these rows."
+SEARCHED = "They do not allow for the search: a variable that only just got in seems stronger and surer than it is."
+SHRUNKEN = "They do not allow for the search, nor for the shrinkage, which pulls each estimate towards 0."
+
 
 def nested(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """The first 0, 1, 2, … predictors. A text predictor enters as one block."""
@@ -54,7 +58,7 @@ def nested(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         raise InputError(f"too few rows: {data.size} cannot fit even the first predictor")
     steps = list(fits.nested(independent, list(counts.values())))
     is_full = len(steps) - 1 + len(redundant) == len(owners)
-    path = fits.path(list(counts)[: len(steps)], steps, is_full, nested_path)
+    path = fits.path(list(counts)[: len(steps)], steps, is_full, nested_path, caveat=CHOSEN)
     # With every predictor in, what is left is noise: no slope can tell its variance better.
     if is_full and path.residual and data.size - len(independent) >= SPARE_ROWS:
         path = replace(path, calibration=Mallows(path.residual))
@@ -80,7 +84,7 @@ def searched_path(fits: LinearFits, path: Iterable[Step], most: int) -> ModelPat
     variables = {"p": len(fits.matrix)}
     shape = Shape.parse(name).evaluate({"D": sizes, **variables})
     build = partial(deviance_path, dispersion=fits.searched_dispersion(steps, is_full))
-    models = fits.path([plural(count, "variable") for count in sizes], steps, is_full, build)
+    models = fits.path([plural(count, "variable") for count in sizes], steps, is_full, build, caveat=SEARCHED)
     # The price of the search is cautious enough, unless a fit can separate the response.
     final = shape * small_sample_factor(steps) if fits.data.loss.ends else shape
     return replace(models, complexity=sizes, shapes=Shapes(name, shape, final, variables=variables))
@@ -104,7 +108,8 @@ def lasso(data: Data, size: int, options: LassoOptions) -> ModelPath:
     steps, is_full = _best_of_each_size(fits, lasso_path(fits.newton), size)
     sizes = np.array([step.freedom - data.loss.rank for step in steps], int)
     labels = [plural(count, "variable" if data.loss.width == 1 else "coefficient") for count in sizes]
-    path = fits.path(labels, steps, is_full, alphas=[step.strength / data.size for step in steps])
+    alphas = [step.strength / data.size for step in steps]
+    path = fits.path(labels, steps, is_full, alphas=alphas, caveat=SHRUNKEN)
     return replace(path, complexity=sizes)
 
 
