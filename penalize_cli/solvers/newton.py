@@ -112,7 +112,8 @@ class Newton:
 
     def fit(self, penalty: Penalty, start: Solution) -> Solution:
         """Each step minimises the penalty plus a quadratic expansion of the loss, and is halved until it descends."""
-        fit = start if penalty.allows(start.coefficients) else self.at(penalty.restrict(start.coefficients))
+        allowed = penalty.restrict(start.coefficients)
+        fit = start if np.array_equal(allowed, start.coefficients) else self.at(allowed)
         n = self.response.n
         for taken in range(MOST_STEPS):
             step = self._step(penalty, fit)

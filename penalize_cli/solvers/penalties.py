@@ -21,9 +21,6 @@ class Penalty(ABC):
         """With zeros where the penalty is infinite."""
         return coefficients
 
-    def allows(self, coefficients: Array) -> bool:
-        return np.array_equal(self.restrict(coefficients), coefficients)
-
 
 @dataclass(frozen=True)
 class Ridge(Penalty):
@@ -45,7 +42,8 @@ class Ridge(Penalty):
         return kept
 
     def minimum(self, coefficients: Array, score: Array, information: Information) -> Array:
-        beta, gradient = coefficients.copy(), score[self.columns] - self.strengths * coefficients[self.columns]
+        beta = coefficients.copy()
+        gradient = score[self.columns] - self.strengths * coefficients[self.columns]
         beta[self.columns] += solve(information.among(self.columns) + np.diag(self.strengths), gradient)
         return beta
 
@@ -71,8 +69,11 @@ class Lasso(Penalty):
         which then leaves; once there, let in the column whose score most exceeds its strength. Unlike coordinate
         descent it is not slowed by collinear columns, and from a warm start it takes a step for each change of sign.
         """
-        beta, score, free = coefficients.copy(), score.copy(), self.strengths == 0
-        signs, settled = np.sign(beta), False
+        beta = coefficients.copy()
+        score = score.copy()
+        free = self.strengths == 0
+        signs = np.sign(beta)
+        settled = False
         for _ in range(10 * min(len(beta), information.matrix.rows) + 100):
             if settled:
                 excess = np.where((signs != 0) | free, 0, np.abs(score) / np.where(free, 1, self.strengths))
@@ -85,7 +86,8 @@ class Lasso(Penalty):
             move = solve(rows[:, active], score[active] - (self.strengths * signs)[active])
             shrinking = (move * signs[active] < 0) & ~free[active]
             reach = np.where(shrinking, -beta[active] / np.where(shrinking, move, 1), np.inf)
-            length, settled = min(1.0, reach.min()), reach.min() > 1
+            length = min(1.0, reach.min())
+            settled = reach.min() > 1
             beta[active] += length * move
             score -= length * move @ rows
             if not settled:

@@ -1,31 +1,33 @@
-"""Statistics that take in blocks and merge give what all the rows give at once."""
+"""Reductions of the rows give what all the rows give."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.solvers import least_squares
+from penalize_cli.solvers.design import Design
 from penalize_cli.solvers.least_squares import Triangle
-from penalize_cli.solvers.moments import BinnedMoments
+from penalize_cli.terms.coding import ModelMatrix
 
 
-def test_binned_moments_against_each_cells_own(random):
-    u, y, weight = np.sort(random.random(300)), 1e6 + random.standard_normal(300), random.exponential(size=300)
-    empty = BinnedMoments.empty(np.array([0, 0.3, 0.3 + 1e-9, 0.8]))
-    first, second, third = ((u[k::3], y[k::3], weight[k::3]) for k in range(3))
-    merged = empty.update(*first).update(*second).merge(empty.update(*third))
-    rows = (u >= 0.3) & (u < 0.8)
-    scatter = np.cov(u[rows], y[rows], aweights=weight[rows], bias=True) * weight[rows].sum()
-    assert merged.weight[1:3] == pytest.approx([0, weight[rows].sum()])
-    assert merged.products[:, 2] == pytest.approx(scatter[np.triu_indices(2)])
+def test_pooled_nodes_keep_the_residuals_of_any_line(random):
+    x, weight = random.random(3000) ** 3, random.exponential(size=3000)
+    y = 1e6 + 3 * x + random.standard_normal(3000)
+    rows = Design.of(replace(Data.of_arrays(x[:, None], y), weights=Column("w", weight)))
+    nodes = rows.pool(20)
+    assert len(nodes) <= 80
+    assert nodes.rss(1 - 5 * nodes.u) == pytest.approx(rows.rss(1 - 5 * rows.u))
 
 
 def test_a_triangle_against_weighted_least_squares(random):
-    x, y, weight = random.standard_normal((90, 4)), random.standard_normal(90), random.exponential(size=90)
-    empty = Triangle(np.empty((0, 5)))
-    merged = empty.update(x[:3], y[:3], weight[:3]).merge(empty.update(x[3:], y[3:], weight[3:]))
-    direct = np.linalg.lstsq(x * np.sqrt(weight)[:, None], y * np.sqrt(weight))
-    for ours, theirs in zip(np.linalg.lstsq(merged.x, merged.y)[:2], direct[:2], strict=True):
+    x, y, weight = random.standard_normal((90_000, 4)), random.standard_normal(90_000), random.exponential(size=90_000)
+    matrix = ModelMatrix(replace(Data.of_arrays(x, y), weights=Column("w", weight)))
+    triangle, root = Triangle.of(matrix), np.sqrt(matrix.data.mass)
+    direct = np.linalg.lstsq(matrix.rows() * root[:, None], (y - matrix.centre) * root)
+    for ours, theirs in zip(np.linalg.lstsq(triangle.x, triangle.y)[:2], direct[:2], strict=True):
         assert ours == pytest.approx(theirs)
 
 

@@ -35,7 +35,8 @@ def knn(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     for most in REACHES if data.size > 10 * REACHES[0] else [np.inf]:
         ks = every[every <= most]
         around = partial(nearest_means, nodes=nodes.x, values=nodes.y, weights=nodes.weight, counts=nodes.counts, ks=ks)
-        trace, rss = np.zeros(len(ks)), np.full(len(ks), nodes.within)
+        trace = np.zeros(len(ks))
+        rss = np.full(len(ks), nodes.within)
         for i, (weights, means) in enumerate(track(around(nodes.x), len(nodes.x), "rows")):
             trace += nodes.weight[i] / weights
             rss += nodes.weight[i] * (nodes.y[i] - means) ** 2
@@ -70,19 +71,20 @@ def local_variance(smoother: LocalSmoother, h: float) -> Pieces:
 
 def local(degree: int, data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """A Gaussian kernel's local mean or local plane. Several predictors share a standardised bandwidth."""
-    if is_curve := len(data.x) == 1 and data.x[0].kind != "text":
+    if data.is_curve:
         nodes = pooled_nodes(data, max(size, 1000) // 2)
     else:
         nodes = standardised_nodes(data, LOCAL_ROWS, "with several predictors, a local smoother")
     if nodes.x.shape[1] > LOCAL_PREDICTORS:
         raise InputError(f"a local smoother takes at most {LOCAL_PREDICTORS} predictors; try `family=ridge`")
     smoother = LocalSmoother(nodes, degree)
-    widest, narrowest = 2 * np.ptp(nodes.x, axis=0).max(), 0.3 * nodes.spacing()
+    widest = 2 * np.ptp(nodes.x, axis=0).max()
+    narrowest = 0.3 * nodes.spacing()
     widths = np.geomspace(widest, narrowest, min(150, int(np.log(widest / narrowest) / np.log(STEP)) + 2))
     fits = [smoother.smooth(h) for h in track(widths, len(widths), "bandwidths")]
 
     def model(i: int) -> Function:
-        if is_curve:
+        if data.is_curve:
             return local_curve(smoother, widths[i])
         return Local(nodes.coding, nodes.x, nodes.y + nodes.centre, nodes.weight, widths[i], degree)
 
@@ -97,7 +99,7 @@ def local(degree: int, data: Data, size: int, options: FamilyOptions) -> ModelPa
         (trace, square, rss),
         lambda i: {"bandwidth": widths[i] * nodes.scales},
         model,
-        (lambda i: local_variance(smoother, widths[i])) if is_curve else None,
+        (lambda i: local_variance(smoother, widths[i])) if data.is_curve else None,
         options.max_dim,
         sweep,
     ).noting(*nodes.doubts)

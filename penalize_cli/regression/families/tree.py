@@ -96,23 +96,32 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
 
 def _leaves(nodes: list[Node], kept: dict[int, bool], matrix: ModelMatrix) -> dict[int, str]:
     """The condition that leads to each leaf, from left to right."""
-    leaves, stack = {}, [(0, dict[tuple[int, int], str]())]
+    coding = matrix.coding
+    leaves = {}
+    stack = [(0, dict[tuple[int, int], str]())]
     while stack:
         index, conditions = stack.pop()
         if not kept[index]:
             leaves[index] = " and ".join(conditions.values()) or "every row"
             continue
-        k, coding = nodes[index].column, matrix.coding
-        column, cut = matrix.data.x[coding.owners[k]], coding.means[k] + coding.scales[k] * nodes[index].threshold
-        is_level, value = column.kind == "text", cut if column.is_date else float(f"{cut:.7g}")
-        (text,) = column.holding(np.array([max(coding.levels[k], 0) if is_level else value])).as_text()
+        k = nodes[index].column
+        cut = coding.means[k] + coding.scales[k] * nodes[index].threshold
         for side in 1, 0:  # a later cut on the same side replaces an earlier one
-            condition = f"{column.name} {('≠=' if is_level else '≤>')[side]} {text}"
-            condition = f"{column.marks} is {('known', 'missing')[side]}" if column.marks else condition
-            if coding.levels[k] <= DERIVED:
-                condition = f"{matrix.names[k]} {'≤>'[side]} {cut:.3g}"
-            stack.append((nodes[index].children[side], conditions | {(k, side): condition}))
+            stack.append((nodes[index].children[side], conditions | {(k, side): _condition(matrix, k, cut, side)}))
     return leaves
+
+
+def _condition(matrix: ModelMatrix, k: int, cut: float, side: int) -> str:
+    column = matrix.data.x[matrix.coding.owners[k]]
+    level = matrix.coding.levels[k]
+    if column.marks:
+        return f"{column.marks} is {('known', 'missing')[side]}"
+    if level >= 0:
+        return f"{column.name} {'≠='[side]} {column.levels[level]}"
+    if level <= DERIVED:
+        return f"{matrix.names[k]} {'≤>'[side]} {cut:.3g}"
+    (text,) = column.holding(np.array([cut if column.is_date else float(f"{cut:.7g}")])).as_text()
+    return f"{column.name} {'≤>'[side]} {text}"
 
 
 FAMILIES = {"tree": Family(tree, "predictors", start=100, cap=800, least_rows=20, any_likelihood=True)}

@@ -47,7 +47,8 @@ class CircularSmoother(LocalSmoother):
         kernel = np.exp(kernel.clip(-300)) * self.nodes.weight[columns]
         kernel /= kernel.sum(axis=1, keepdims=True)
         mean = np.einsum("ij,ij->i", kernel, turned.imag)[:, None]
-        tilt = kernel * (offsets := turned.imag - mean)
+        offsets = turned.imag - mean
+        tilt = kernel * offsets
         return kernel - tilt * (mean / (np.einsum("ij,ij->i", tilt, offsets)[:, None] + RIDGE))
 
     def within_reach(self, h: float, points: Array) -> slice:

@@ -39,14 +39,17 @@ def _nystrom(kernel: Kernel, x: Array, y: Array, root: Array) -> Spectrum:
     distinct = np.unique(x, axis=0)
     centres = distinct[evenly(len(distinct), CENTRES)]
     factor = np.linalg.cholesky(kernel(centres, centres) + JITTER * np.eye(len(centres)))
-    gram, sums, parts = np.zeros_like(factor), np.zeros((2, len(centres))), list(blocks(len(x), CENTRES, 1 << 22))
+    gram = np.zeros_like(factor)
+    sums = np.zeros((2, len(centres)))
+    parts = list(blocks(len(x), CENTRES, 1 << 22))
     for rows in track(parts, len(parts), "blocks of rows"):
         features = solve_triangular(factor, kernel(x[rows], centres).T, lower=True, check_finite=False) * root[rows]
         gram += features @ features.T
         sums += [root[rows] * y[rows], root[rows]] @ features.T
     eigenvalues, vectors = np.linalg.eigh(gram)
     kept = eigenvalues > 1e-13 * eigenvalues[-1]  # the others are rounding error
-    eigenvalues, vectors = eigenvalues[kept], vectors[:, kept]
+    eigenvalues = eigenvalues[kept]
+    vectors = vectors[:, kept]
     coordinates, constant = sums @ vectors / np.sqrt(eigenvalues)
     rest = max(float(np.sum((root * y) ** 2) - coordinates @ coordinates), 0.0)
     duals = solve_triangular(factor.T, vectors * np.sqrt(eigenvalues), check_finite=False)

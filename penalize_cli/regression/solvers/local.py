@@ -45,10 +45,11 @@ class LocalSmoother:
         """
         weights = self.kernel_weights(h, points, columns)
         if points.shape[1] == 1:
-            x, u = self.line, points[:, 0]
-            after = x.searchsorted(u).clip(1, len(x) - 1)
-            low, high = x[after - 1], x[after]
-            if (inside := (high - low > WIDEST_GAP * h) & (low < u) & (u < high)).any():
+            u = points[:, 0]
+            after = self.line.searchsorted(u).clip(1, len(self.line) - 1)
+            low, high = self.line[np.array([after - 1, after])]
+            inside = (high - low > WIDEST_GAP * h) & (low < u) & (u < high)
+            if inside.any():
                 share = ((u - low)[inside] / (high - low)[inside])[:, None]
                 left, right = (self.kernel_weights(h, end[inside, None], columns) for end in (low, high))
                 weights[inside] = left + share * (right - left)
@@ -87,11 +88,14 @@ class LocalSmoother:
 
     def smooth(self, h: float, rougher: Array | None = None) -> Smooth:
         """`rougher` is the matrix A₀."""
-        x, weight, anchors = self.nodes.x, self.nodes.weight, np.flatnonzero(self.anchors(h))
+        x = self.nodes.x
+        weight = self.nodes.weight
+        anchors = np.flatnonzero(self.anchors(h))
         # Of each row: its fit, and its share of each trace for a unit of its weight.
         terms = np.zeros((4, len(anchors)))
         for rows, columns, block in self.blocks(h, x[anchors]):
-            at, each = anchors[rows], block / weight[columns]
+            at = anchors[rows]
+            each = block / weight[columns]
             terms[0, rows] = block @ self.nodes.y[columns]
             terms[1, rows] = each[np.arange(len(at)), at - columns.start]
             terms[2, rows] = np.vecdot(each, block)

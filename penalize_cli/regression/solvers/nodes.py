@@ -57,11 +57,10 @@ def standardised_nodes(data: Data, limit: int, method: str) -> Nodes:
         count = len(x)
     if count > limit:
         raise too_many_pairs(method, limit)
-    y, mass = data.y[0].values - matrix.centre, np.ones(data.n) if data.mass is None else data.mass
-    weight, counts = (
-        np.bincount(index, mass),
-        np.bincount(index, data.counts.values if data.counts else np.ones(data.n)),
-    )
+    y = data.response.values - matrix.centre
+    mass = np.ones(data.n) if data.mass is None else data.mass
+    weight = np.bincount(index, mass)
+    counts = np.bincount(index, data.counts.values if data.counts else np.ones(data.n))
     means = np.bincount(index, mass * y) / weight
     within = float(mass @ (y - means[index]) ** 2)
     return Nodes(x, weight, means, within, matrix.centre, matrix.coding, counts, matrix.doubts)
@@ -78,5 +77,6 @@ def pooled_nodes(data: Data, cells: int) -> Nodes:
     """For one numeric predictor and any number of rows."""
     design = Design.of(data).pool(cells)
     coding = Coding(np.array([0]), np.array([NUMERIC]), np.array([design.origin]), np.array([design.span]))
-    weight, x = design.weight, design.u[:, None]
-    return Nodes(x, weight, design.y, design.within, design.centre, coding, weight, design.doubts)
+    return Nodes(
+        design.u[:, None], design.weight, design.y, design.within, design.centre, coding, design.weight, design.doubts
+    )

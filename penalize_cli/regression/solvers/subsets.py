@@ -19,23 +19,24 @@ class SearchTooLongError(Exception):
     pass
 
 
-class Nodes(NamedTuple):
+class Batch(NamedTuple):
     kept: Array  # as bits
     free: Array  # (nodes, f), a bit each
     gram: Array  # (nodes, f + 1, f + 1); the corner is the least subset's RSS
     inverse: Array  # the same size, bordered by the coefficients; the corner is minus the largest subset's RSS
 
-    def take(self, which: Array | slice) -> "Nodes":
-        return Nodes(*(field[which] for field in self))
+    def take(self, which: Array | slice) -> "Batch":
+        return Batch(*(field[which] for field in self))
 
-    def branched(self, pivot: Array) -> "Nodes":
+    def branched(self, pivot: Array) -> "Batch":
         """Each node twice, with its `pivot`-th free column kept for good, or dropped. The batch is overwritten."""
         node = np.arange(len(pivot))
         bit = self.free[node, pivot]
         self.free[node, pivot] = self.free[:, 0]
-        (gram, given), (inverse, without) = _eliminated(self.gram, pivot), _eliminated(self.inverse, pivot)
+        gram, given = _eliminated(self.gram, pivot)
+        inverse, without = _eliminated(self.inverse, pivot)
         pairs = (self.kept | bit, self.kept), (self.free[:, 1:],) * 2, (given, gram), (inverse, without)
-        return Nodes(*map(np.concatenate, pairs))
+        return Batch(*map(np.concatenate, pairs))
 
 
 def _eliminated(matrices: Array, pivot: Array) -> tuple[Array, Array]:
@@ -46,7 +47,8 @@ def _eliminated(matrices: Array, pivot: Array) -> tuple[Array, Array]:
     row[node, pivot] = row[:, 0]
     matrices[node, pivot] = matrices[:, 0]
     matrices[node, :, pivot] = matrices[:, :, 0]
-    rest, row = matrices[:, 1:, 1:], row[:, 1:]
+    rest = matrices[:, 1:, 1:]
+    row = row[:, 1:]
     return rest, rest - np.einsum("ni,nj->nij", row / diagonal[:, None], row)
 
 
@@ -61,7 +63,8 @@ class Best:
         sizes = np.bitwise_count(subsets)
         better = np.flatnonzero(rss < self.rss[sizes])
         for i in better[np.argsort(-rss[better], kind="stable")].tolist():
-            self.rss[sizes[i]], self.subsets[sizes[i]] = rss[i], subsets[i]
+            self.rss[sizes[i]] = rss[i]
+            self.subsets[sizes[i]] = subsets[i]
 
 
 def best_subsets(x: Array, y: Array, most: int, budget: float = np.inf) -> list[Array]:
@@ -72,9 +75,10 @@ def best_subsets(x: Array, y: Array, most: int, budget: float = np.inf) -> list[
     p = x.shape[1]
     triangle = np.asarray(np.linalg.qr(np.c_[x / np.linalg.norm(x, axis=0), y], mode="r"))[:p]
     root = np.linalg.inv(triangle[:, :p])
-    beta, bits = root @ triangle[:, p], 1 << np.arange(p)
+    beta = root @ triangle[:, p]
+    bits = 1 << np.arange(p)
     inverse = np.block([[root @ root.T, beta[:, None]], [beta, 0]])
-    start = Nodes(np.zeros(1, np.int64), bits[None], (triangle.T @ triangle)[None], inverse[None])
+    start = Batch(np.zeros(1, np.int64), bits[None], (triangle.T @ triangle)[None], inverse[None])
     best = Best(p, most)
     best.offer(bits.sum(keepdims=True), np.zeros(1))
     for side in (0, 1):  # forward selection and backward elimination set the first bounds
@@ -86,10 +90,12 @@ def best_subsets(x: Array, y: Array, most: int, budget: float = np.inf) -> list[
     stack = [start]
     while stack:
         nodes = stack.pop()
-        if (budget := budget - len(nodes.kept)) < 0:
+        budget -= len(nodes.kept)
+        if budget < 0:
             raise SearchTooLongError
         gains, losses = _offer_neighbours(nodes, best)
-        if len(hopeful := _hopeful(nodes, losses, best)):
+        hopeful = _hopeful(nodes, losses, best)
+        if len(hopeful):
             # Settling the column that matters most, to both ends, tightens the bounds fastest.
             children = nodes.take(hopeful).branched((gains * losses)[hopeful].argmax(axis=1))
             parts = blocks(len(children.kept), children.gram[0].size, BATCH_CELLS)
@@ -97,18 +103,20 @@ def best_subsets(x: Array, y: Array, most: int, budget: float = np.inf) -> list[
     return [np.flatnonzero(subset & bits) for subset in best.subsets[: min(most, p) + 1]]
 
 
-def _offer_neighbours(nodes: Nodes, best: Best) -> tuple[Array, Array]:
+def _offer_neighbours(nodes: Batch, best: Best) -> tuple[Array, Array]:
     """Offer the best addition and the best deletion; return what each free column would gain and lose."""
     gains, losses = (m[:, -1, :-1] ** 2 / _diagonal(m) for m in (nodes.gram, nodes.inverse))
-    node, everything = np.arange(len(gains)), nodes.kept | nodes.free.sum(axis=1)
+    node = np.arange(len(gains))
+    everything = nodes.kept | nodes.free.sum(axis=1)
     best.offer(nodes.kept | nodes.free[node, gains.argmax(axis=1)], nodes.gram[:, -1, -1] - gains.max(axis=1))
     best.offer(everything ^ nodes.free[node, losses.argmin(axis=1)], losses.min(axis=1) - nodes.inverse[:, -1, -1])
     return gains, losses
 
 
-def _hopeful(nodes: Nodes, losses: Array, best: Best) -> Array:
+def _hopeful(nodes: Batch, losses: Array, best: Best) -> Array:
     """The nodes that may still hold a better subset, two or more deletions and three or more additions away."""
-    f, losses = losses.shape[1], np.sort(losses, axis=1)
+    f = losses.shape[1]
+    losses = np.sort(losses, axis=1)
     if f < 4:
         return np.empty(0, int)
     deletions = np.arange(2, f - 1)
@@ -123,13 +131,15 @@ def _hopeful(nodes: Nodes, losses: Array, best: Best) -> Array:
     return left[possible[:, :-1].any(axis=1)]
 
 
-def _offer_pairs(nodes: Nodes, best: Best) -> None:
+def _offer_pairs(nodes: Batch, best: Best) -> None:
     """Offer the best two additions."""
     count, f = nodes.free.shape
-    z, r = nodes.gram[:, -1, :-1] / np.sqrt(_diagonal(nodes.gram)), _correlations(nodes.gram)
+    z = nodes.gram[:, -1, :-1] / np.sqrt(_diagonal(nodes.gram))
+    r = _correlations(nodes.gram)
     second = (z[:, :, None] - r * z[:, None, :]) ** 2 / np.maximum(1 - r * r + np.eye(f), 1e-14)
     gains = (second + z[:, None, :] ** 2).reshape(count, f * f)
-    node, (i, j) = np.arange(count), np.divmod(gains.argmax(axis=1), f)
+    node = np.arange(count)
+    i, j = np.divmod(gains.argmax(axis=1), f)
     best.offer(nodes.kept | nodes.free[node, i] | nodes.free[node, j], nodes.gram[:, -1, -1] - gains.max(axis=1))
 
 

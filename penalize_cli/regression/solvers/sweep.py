@@ -30,7 +30,8 @@ class Sweep:
     def down_to_noise(self, eigenvalues: Array, coordinates: Array, variance: float) -> "Sweep":
         """With a smaller last α, if under so little noise even that one costs more in bias than the fit in variance."""
         last = self.factors[-1]
-        bias, noise = np.sum((last * (1 - last) * coordinates) ** 2), variance * last.sum()
+        bias = np.sum((last * (1 - last) * coordinates) ** 2)
+        noise = variance * last.sum()
         if bias <= noise or last[last > 0].min() < 0.99:  # an eigenvalue near rounding error sets the limit
             return self
         # The bias falls as α², to a hundredth of the variance here.
