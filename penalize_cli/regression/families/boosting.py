@@ -21,7 +21,7 @@ from penalize_cli.regression.held_out import splits_of
 from penalize_cli.regression.solvers.boosting import MANY_ROWS, STRIDE, Boosted, boost
 from penalize_cli.selection.family import Family, FamilyOptions
 
-ROUNDS = 600
+ROUNDS = 400
 
 
 def boosting(data: Data, size: int, options: FamilyOptions, folds: Folds | None = None) -> ModelPath:

@@ -15,6 +15,7 @@ from penalize_cli.terms.matern import distances, matern
 SCALE_SPREAD = 0.5  # the prior sd of a log length scale; twice this overfitted small tables
 MOST_EVALUATIONS = 25
 EXACT_ROWS = 2500  # past these, one fit is projected on half as many landmarks
+JITTER = 1e-8
 RIDGES = np.geomspace(30, 1e-8, 32)  # over the largest eigenvalue, each about half of the last
 MOST_STEPS = 10
 DRIFT = 0.05  # the share by which the working weights may move before a fit is taken one Newton step further
@@ -74,22 +75,31 @@ def landmarks_of(x: Array, most: int) -> Array:
 
 def _features(x: Array, landmarks: Array) -> tuple[Array, Array]:
     """Whose inner products are the projected kernel; and the matrix that makes them of the landmarks' kernels."""
-    root = _inverse_root(matern(landmarks, landmarks), 1e-9).T
+    root = _inverse_root(matern(landmarks, landmarks), JITTER).T
     return np.concatenate([matern(x[rows], landmarks) @ root for rows in blocks(len(x), len(root))]), root
 
 
-def _inverse_root(matrix: Array, diagonal: Array | float) -> Array:
-    """L⁻¹, where L Lᵀ is the matrix plus the diagonal. The matrix is overwritten."""
-    from scipy.linalg import cholesky, lapack
+def _inverse_root(matrix: Array, diagonal: Array | float = 0.0) -> Array:
+    """L⁻¹, where L Lᵀ is the matrix plus the diagonal, which is added in place.
 
-    matrix[np.diag_indices(len(matrix))] += diagonal
-    return lapack.dtrtri(cholesky(matrix.T, True, overwrite_a=True, check_finite=False), 1, overwrite_c=True)[0]
+    By halves, so that the work is in products of matrices. Those let other threads run, and scipy's LAPACK does not.
+    """
+    np.einsum("ii->i", matrix)[:] += diagonal
+    if len(matrix) <= 48:
+        return np.linalg.inv(np.linalg.cholesky(matrix))
+    half = len(matrix) // 2
+    root = np.zeros(matrix.shape)
+    root[:half, :half] = first = _inverse_root(matrix[:half, :half])
+    lower = matrix[half:, :half] @ first.T
+    root[half:, half:] = second = _inverse_root(matrix[half:, half:] - lower @ lower.T)
+    root[half:, :half] = -second @ (lower @ first)
+    return root
 
 
 def one_fit(x: Array, z: Array, w: Array, ridge: float) -> OneFit:
     """By least squares, for centred responses z, with no decomposition that would serve other ridges too."""
     if len(x) <= EXACT_ROWS:
-        root = _inverse_root(matern(x, x) + 1, ridge / w + 1e-9)
+        root = _inverse_root(matern(x, x) + 1, ridge / w + JITTER)
         duals = root.T @ (root @ z)
         precisions = np.einsum("ij,ij->j", root, root)
         df = len(x) - ridge * np.sum(precisions / w)
@@ -151,7 +161,6 @@ def relevances(x: Array, groups: Array, z: Array, w: Array, least: float, most_r
 
     z has a column for each response. Its noise has a variance of φ/w, and φ is at least `least`.
     """
-    from scipy.linalg import lapack
     from scipy.optimize import minimize
 
     rows = np.lexsort(np.c_[z, x].T)[evenly(len(z), most_rows)]
@@ -172,18 +181,14 @@ def relevances(x: Array, groups: Array, z: Array, w: Array, least: float, most_r
         scaled = x * np.exp(theta[groups] + theta[-2])
         distance = distances(scaled, scaled)
         decay = np.exp(-distance)
-        nugget = np.exp(theta[-1]) * noise + 1e-9
-        covariance = (1 + distance) * decay + 1
-        covariance[np.diag_indices(n)] += nugget
-        factor = lapack.dpotrf(covariance.T, lower=1, overwrite_a=1)[0]
-        inverse = lapack.dpotri(factor, lower=1)[0].T
-        inverse = inverse + inverse.T
-        inverse[np.diag_indices(n)] /= 2
+        nugget = np.exp(theta[-1]) * noise + JITTER
+        root = _inverse_root((1 + distance) * decay + 1, nugget)
+        inverse = root.T @ root
         dual = inverse @ z
         squares = np.sum(dual * z) / width
         scale = max(squares / n, least / np.exp(theta[-1]))
         excess = squares / scale - n  # zero, unless φ is at its least
-        value = excess + n * np.log(scale) + 2 * np.log(factor.diagonal()).sum() + own @ own / SCALE_SPREAD**2
+        value = excess + n * np.log(scale) - 2 * np.log(root.diagonal()).sum() + own @ own / SCALE_SPREAD**2
         slope = inverse - dual @ (dual.T / (scale * width))  # of the value, in the covariance matrix
         pull = slope * decay
         by_column = 2 * np.sum((pull @ scaled - pull.sum(axis=1)[:, None] * scaled) * scaled, axis=0)
