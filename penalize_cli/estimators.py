@@ -6,10 +6,11 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, DensityMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from penalize_cli import api
+from penalize_cli.batch.workers import Workers
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.options import Options
 from penalize_cli.density.em import free_parameters
@@ -23,7 +24,8 @@ __all__ = ["PCODensity", "SlopeClassifier", "SlopeMixture", "SlopeRegressor"]
 Estimator = TypeVar("Estimator", bound=type)
 
 OF_REGRESSIONS = [family.options for family in METHODS.values() if family.is_regression]
-ONLY_IN_REGRESSION = ("noise", "interval", "stability", "likelihood", "missing", "cv")
+ONLY_IN_REGRESSION = ("noise", "interval", "stability", "likelihood", "missing", "cv", "quantile", "power")
+NOT_FOR_CLASSES = ("interval", "scheduler", "likelihood", "quantile", "power")
 
 # The checks of scikit-learn's `check_estimator` that each estimator fails by design, and why.
 _PRECISIONS = {"check_sample_weight_equivalence_on_dense_data": "a weight is a precision, not a count of rows"}
@@ -65,17 +67,19 @@ def _likeliest(probabilities: Array) -> Array:
 
 class _Selector(BaseEstimator):
     def _checked(self, x: Any, y: Any = "no_validation", fitting: bool = False) -> tuple[Any, Any]:
-        """A table keeps its names, text and dates. Anything else must be an array of numbers."""
+        """A table keeps its names, text and dates, and is matched by name. Anything else must hold numbers."""
         if not fitting:
             check_is_fitted(self)
-        finite = "allow-nan" if getattr(self, "missing", None) == "fill" else True
-        if (table := named_cells(x)) is not None:
+        table = named_cells(x)
+        if table is None:
+            finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
+            checked = validate_data(self, x, y, reset=fitting, ensure_all_finite=finite, ensure_min_samples=1 + fitting)
+            return (checked, None) if isinstance(y, str) else checked
+        if hasattr(x, "columns"):
             validate_data(self, x, y, reset=fitting, skip_check_array=True)
-            # The names and their order have been checked, so the columns can go by position.
-            x = table if fitting else dict(zip(self.model_.variables, table.values(), strict=True))
-            return x, y if isinstance(y, str) else column_or_1d(y, warn=True)
-        checked = validate_data(self, x, y, reset=fitting, ensure_all_finite=finite, ensure_min_samples=1 + fitting)
-        return (checked, None) if isinstance(y, str) else checked
+        elif fitting:
+            self.n_features_in_ = len(table)
+        return table, None if isinstance(y, str) else column_or_1d(y, warn=True)
 
     def _keep(self, record: Record) -> Self:
         assert record.model
@@ -88,17 +92,16 @@ class _Selector(BaseEstimator):
         return tags
 
 
-@_taking(CalibrationOptions, *OF_REGRESSIONS, without=("interval", "cv"))
+@_taking(CalibrationOptions, Workers, *OF_REGRESSIONS, without=("interval", "scheduler"), jobs=1)
 class SlopeRegressor(RegressorMixin, _Selector):
-    """Regression whose complexity the slope heuristics select.
+    """Regression with no constant to tune.
 
     Parameters
     ----------
     family : str, optional
-        Any regression of `penalize_cli.slope`; "auto" averages several. The default is "polynomial" for one
-        column, and "nested" for more.
+        Any regression of `penalize_cli.slope`. The default, "auto", averages several.
     **options
-        The other options of `penalize_cli.slope`, such as `noise`, `likelihood` and `max_dim`.
+        The other options of `penalize_cli.slope`, such as `likelihood`, `quantile` and `jobs`.
 
     Attributes
     ----------
@@ -114,33 +117,33 @@ class SlopeRegressor(RegressorMixin, _Selector):
     True
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Select and fit. `sample_weight` holds precisions, so a weight of 2 is not a repeated row."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """`sample_weight` holds precisions, so a weight of 2 is not a repeated row. Rows of a group are related."""
         x, y = self._checked(X, y, fitting=True)
-        return self._keep(api.slope(x, np.asarray(y, float), weights=_weights(sample_weight), **self.get_params()))
+        weights = _weights(sample_weight)
+        return self._keep(api.slope(x, np.asarray(y, float), weights=weights, groups=groups, **self.get_params()))
 
     def predict(self, X: Any) -> Array:
         x = self._checked(X)[0]
         return self.model_.predict(x)
 
 
-@_taking(CalibrationOptions, *OF_REGRESSIONS, without=("interval", "cv", "likelihood"))
+@_taking(CalibrationOptions, Workers, *OF_REGRESSIONS, without=NOT_FOR_CLASSES, jobs=1)
 class SlopeClassifier(ClassifierMixin, _Selector):
-    """Logistic regression whose complexity the slope heuristics select. For more classes, see `OneVsRestClassifier`.
+    """The probabilities of any number of classes, with no constant to tune.
 
     Parameters
     ----------
     family : str, optional
-        Any family of `penalize_cli.slope` that takes the binomial likelihood.
+        Any family of `penalize_cli.slope` that takes classes. The default is "auto".
     **options
         The other options of `penalize_cli.slope`.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (2,)
+    classes_ : ndarray of shape (n_classes,)
     record_ : Record
     model_ : Model
-        It predicts the probability of the second class.
 
     Examples
     --------
@@ -150,30 +153,31 @@ class SlopeClassifier(ClassifierMixin, _Selector):
     True
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         x, y = self._checked(X, y, fitting=True)
         check_classification_targets(y)
-        if (target := type_of_target(y, input_name="y")) != "binary":
-            raise ValueError(f"Only binary classification is supported, and y is {target}. See OneVsRestClassifier.")
-        self.classes_, outcome = np.unique(y, return_inverse=True)
+        self.classes_, codes = np.unique(y, return_inverse=True)
         weights = _weights(sample_weight)
-        if len(np.unique(outcome if weights is None or weights.shape != outcome.shape else outcome[weights > 0])) < 2:
+        if len(np.unique(codes if weights is None or weights.shape != codes.shape else codes[weights > 0])) < 2:
             raise ValueError("y holds only one class, and two are needed")
-        return self._keep(api.slope(x, outcome, weights=weights, likelihood="binomial", **self.get_params()))
+        return self._keep(api.slope(x, self._levels[codes], weights=weights, groups=groups, **self.get_params()))
+
+    @property
+    def _levels(self) -> Array:
+        """Numbered, so that none is read as a number, as a blank, or as another's spelling."""
+        return np.array([f"class {k}: {label}" for k, label in enumerate(self.classes_)])
 
     def predict_proba(self, X: Any) -> Array:
         x = self._checked(X)[0]
-        second = self.model_.predict(x)
-        return np.column_stack([1 - second, second])
+        columns = self.model_.predict_columns(x)
+        if len(self.classes_) == 2:
+            return np.column_stack([1 - columns["fitted"], columns["fitted"]])
+        never = np.zeros(len(columns["fitted"]))  # for a class whose rows all weighed nothing
+        return np.column_stack([columns.get(f"probability_{level}", never) for level in self._levels])
 
     def predict(self, X: Any) -> Array:
         likeliest = _likeliest(self.predict_proba(X))
         return self.classes_[likeliest]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
 
 class _Density(DensityMixin, _Selector):

@@ -2,11 +2,11 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.model_selection import GridSearchCV, cross_val_score
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -16,7 +16,12 @@ from penalize_cli.estimators import EXPECTED_FAILURES, PCODensity, SlopeClassifi
 
 @pytest.mark.parametrize(
     "estimator",
-    [SlopeRegressor(), SlopeClassifier(), PCODensity(), SlopeMixture(max_dim=3, restarts=0)],
+    [
+        SlopeRegressor(family="ridge"),
+        SlopeClassifier(family="ridge"),
+        PCODensity(),
+        SlopeMixture(max_dim=3, restarts=0),
+    ],
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_scikit_learns_own_checks(estimator):
@@ -45,9 +50,28 @@ def test_a_frame_keeps_its_names_and_text_under_clone_and_pickle(random):
     assert fitted.predict(pd.DataFrame({"size": [0.5], "site": ["south"]})) == pytest.approx([10.5], abs=0.05)
 
 
-def test_three_classes_one_against_the_rest():
+def test_by_default_a_classifier_takes_blanks_and_any_classes(random):
     x, y = load_iris(return_X_y=True)
-    assert OneVsRestClassifier(SlopeClassifier(family="ridge")).fit(x[::2], y[::2]).score(x[1::2], y[1::2]) > 0.88
+    x[random.random(x.shape) < 0.05] = np.nan
+    y = np.array(["NA", "a", "A"])[y]
+    fitted = SlopeClassifier().fit(x[::2], y[::2])
+    assert (fitted.record_["family"], fitted.record_["n"]) == ("auto", 75)
+    assert fitted.score(x[1::2], y[1::2]) > 0.88
+
+
+def test_groups_are_held_out_whole(random):
+    x, groups = random.random((120, 2)), np.arange(120) // 6
+    y = x[:, 0] + random.standard_normal(20)[groups] + 0.1 * random.standard_normal(120)
+    assert SlopeRegressor(family="ridge", cv=3).fit(x, y, groups=groups).record_["held_out"]["by"] == "groups"
+
+
+@pytest.mark.parametrize("table", [pa.record_batch, lambda named: np.rec.fromarrays(named.values(), names=[*named])])
+def test_columns_in_another_order_are_matched_by_name_or_refused(random, table):
+    a, b = random.standard_normal((2, 100))
+    fitted = SlopeRegressor(family="ridge").fit(table({"a": a, "b": b}), 3 * a + b + 0.01 * random.random(100))
+    assert fitted.predict(table({"b": b, "a": a})) == pytest.approx(3 * a + b, abs=0.05)
+    with pytest.raises(ValueError, match="lacks"):
+        fitted.predict(table({"b": b, "c": a}))
 
 
 def test_the_scores_are_logarithms_of_the_true_density(random):
