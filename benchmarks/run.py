@@ -16,6 +16,7 @@ import limits
 import noise
 import speed
 import tables
+import whole
 
 CORE = ("slope", "pco", "lepski", "oracle", "changepoints", "families", "batches")
 MODULES = {"noise": noise, "tables": tables, "auto": auto, "changes": changes}
@@ -26,6 +27,7 @@ PARTS = {
     | {"densities": [densities.adaptive, densities.pointwise, densities.losses, densities.histograms]},
     "speed": {topic: [getattr(speed, topic)] for topic in CORE}
     | {topic: [module.speed] for topic, module in MODULES.items()}
+    | {"whole": [whole.tables, whole.flights, whole.predict]}
     | {"tables": [tables.speed, tables.long_files, explain.speed]}
     | {"densities": [densities.speed], "files": [files.predict, files.wide, files.streaming], "limits": [limits.speed]},
 }

@@ -1,20 +1,16 @@
-"""`family=auto`: its weights, its report, its saved model and its band."""
+"""`auto` on a curve: its weights, its report, its saved model and its band."""
 
 import csv
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import penalize_cli as penalize
-from penalize_cli.data.errors import InputError
-from penalize_cli.regression import members as auto
+from penalize_cli.regression.auto import curves as auto
 from penalize_cli.regression.families import curves
 from penalize_cli.regression.families.searched import settled
-from penalize_cli.selection.average import Averaged
 from penalize_cli.selection.catalogue import FAMILIES
-from penalize_cli.selection.weights import Average
 
 X = np.linspace(0, 1, 300)
 SIGNALS = {"free-knot": 2.0 * (X > 0.3) - 3 * (X > 0.62), "fourier": np.sin(2 * np.pi * X), "polynomial": 4 * X**2}
@@ -79,51 +75,10 @@ def test_the_band_covers_the_curve(random):
     assert 0.83 < np.mean(covered) < 0.99
 
 
-def test_an_interaction_goes_to_the_gaussian_process_and_survives_saving(random, tmp_path):
-    x, new = random.standard_normal((2, 150, 3))
-    record = fit(x, x[:, 0] * x[:, 1] + 0.3 * random.standard_normal(150))
-    assert weights(record)["gaussian-process"] > 0.8
-    assert np.mean((record.model.predict(new) - new[:, 0] * new[:, 1]) ** 2) < 0.2
-    record.model.save(tmp_path / "m.json")
-    assert penalize.load(tmp_path / "m.json").predict(new) == pytest.approx(record.model.predict(new))
-
-
-def test_a_sparse_truth_among_more_columns_than_rows_is_not_overfitted(random):
-    x, new = random.standard_normal((2, 60, 80))
-    record = fit(x, 2 * x[:, 0] - 2 * x[:, 1] + random.standard_normal(60))
-    assert np.mean((record.model.predict(new) - 2 * new[:, 0] + 2 * new[:, 1]) ** 2) < 0.6
-
-
-def test_overdispersed_counts_are_averaged_under_their_dispersion(random):
-    x = random.standard_normal((200, 2))
-    record = fit(x, 4 * random.poisson(np.exp(1 + 0.5 * x[:, 0])), likelihood="poisson")
-    assert record["selected"]["dispersion"] == pytest.approx(4, rel=0.25)
-    assert record.model.predict(np.array([[1.0, 0.0]])) == pytest.approx(4 * np.exp(1.5), rel=0.15)
-
-
-def test_a_family_that_fails_or_is_too_slow_is_named_and_the_run_goes_on(random, monkeypatch):
-    def fail(*_):
-        raise np.linalg.LinAlgError("no convergence")
-
-    monkeypatch.setitem(curves.FAMILIES, "fourier", replace(FAMILIES["fourier"], build=fail))
-    monkeypatch.setitem(auto.CURVES, "wavelet", auto.Member(slow=lambda rows, columns: True))
-    record = fit(X, X + random.standard_normal(300), shape="D")
-    notes = {note["code"]: note["message"] for note in record["notes"]}
-    assert "fourier" in notes["family-failed"]
-    assert "wavelet" in notes["family-skipped"]
-    assert "shape" in notes["option-ignored"]
-    assert set(weights(record)) <= {"polynomial", "smoothing-spline", "free-knot"}
-
-
 def test_a_best_model_at_the_end_of_its_list_is_doubted(random, monkeypatch):
-    monkeypatch.setattr(auto, "CURVES", {"polynomial": auto.Member(size=4)})
+    monkeypatch.setattr(auto, "MEMBERS", {"polynomial": auto.Member(terms=4)})
     record = fit(X, 40 * (X - 0.5) ** 3 + 0.1 * random.standard_normal(300))
     assert [doubt["code"] for doubt in record["warnings"]] == ["at-edge"]
-
-
-def test_cross_validation_is_for_one_family(random):
-    with pytest.raises(InputError, match="name a"):
-        fit(X[:40], random.random(40), cv=3)
 
 
 def test_a_signal_that_one_family_alone_can_follow_is_not_taken_for_noise(random):
@@ -131,23 +86,6 @@ def test_a_signal_that_one_family_alone_can_follow_is_not_taken_for_noise(random
     record = fit(x, np.sin(1.1 * x) + 0.2 * random.standard_normal(400))
     assert np.mean((record.model.predict(x) - np.sin(1.1 * x)) ** 2) < 0.025
     assert 400 * record["lambda_hat"] == pytest.approx(0.04, rel=0.4)
-
-
-def test_the_additive_family_pays_for_tuning_its_terms_on_few_rows():
-    sds = []
-    for seed in range(4):
-        random = np.random.default_rng([0, 30, 10, seed])
-        x = random.standard_normal((30, 10)) + random.standard_normal((30, 1))
-        record = fit(x, x[:, :3].sum(axis=1) / 2 + (noise := random.standard_normal(30)), noise="constant")
-        sds.append(record["noise"]["sd"] / noise.std(ddof=1))
-    assert np.mean(sds) == pytest.approx(1, abs=0.15)
-
-
-def test_an_average_takes_from_its_residuals_what_nested_projections_would():
-    parts, shares = [SimpleNamespace(df=2), SimpleNamespace(df=20)], np.array([0.7, 0.3])
-    hat = shares @ [np.arange(30) < part.df for part in parts]
-    averaged = Averaged(None, None, 0, 1, parts, None, Average(shares, 8, 0))
-    assert 30 - averaged.freedom == pytest.approx(np.sum((1 - hat) ** 2))
 
 
 def test_a_family_whose_list_is_built_but_whose_model_fails_is_left_out(random, monkeypatch):
@@ -163,9 +101,21 @@ def test_a_family_whose_list_is_built_but_whose_model_fails_is_left_out(random, 
     assert "fourier" not in weights(record)
 
 
-def test_an_average_that_holds_constants_survives_saving_under_a_likelihood(random, tmp_path):
-    x = random.standard_normal((100, 4))
-    record = fit(x, 1.0 * (np.arange(100) < 2), likelihood="binomial")
-    assert "0 variables" in [part["model"] for part in record["selected"]["parts"]]
-    record.model.save(tmp_path / "m.json")
-    assert penalize.load(tmp_path / "m.json").predict(x) == pytest.approx(record.model.predict(x))
+def test_overdispersed_counts_are_averaged_under_their_dispersion(random):
+    record = fit(X, 4 * random.poisson(np.exp(1 + X)), likelihood="poisson")
+    assert record["selected"]["dispersion"] == pytest.approx(4, rel=0.25)
+    assert record.model.predict([0.5]) == pytest.approx(4 * np.exp(1.5), rel=0.15)
+
+
+def test_rows_left_out_by_the_formula_are_those_of_fresh_fits(random, monkeypatch):
+    monkeypatch.setattr(auto, "MEMBERS", {"polynomial": auto.Member(terms=3)})
+    x = np.sort(random.random(30))
+    y = 20 * x * (x - 1) + 0.3 * random.standard_normal(30)
+    errors = [y[i] - np.polyval(np.polyfit(np.delete(x, i), np.delete(y, i), 2), x[i]) for i in range(30)]
+    assert fit(x, y, noise="constant")["held_out"]["loss"] == pytest.approx(np.mean(np.square(errors)))
+
+
+def test_a_response_that_is_never_negative_is_never_predicted_so(random):
+    y = np.maximum(np.sin(9 * X) + 0.1 * random.standard_normal(300), 0)
+    predicted = fit(X, y).model.predict_columns(X, interval=0.9)
+    assert min(predicted[column].min() for column in ("fitted", "lower", "new_lower")) == 0
