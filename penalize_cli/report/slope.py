@@ -7,8 +7,6 @@ import numpy as np
 from penalize_cli.changes.changepoints import SegmentPath
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import listing, plural
-from penalize_cli.regression.coefficients import coefficient_fields
-from penalize_cli.report.auto import ensemble_report
 from penalize_cli.report.calibration import calibration_charts
 from penalize_cli.report.content import Estimate, Report
 from penalize_cli.report.recipes import recipes
@@ -20,8 +18,12 @@ from penalize_cli.selection.table import is_log_likelihood
 
 def slope_report(selection: Selection | Averaged) -> Report:
     if isinstance(selection, Averaged):
+        from penalize_cli.report.auto import ensemble_report
+
         return ensemble_report(selection)
-    path, calibration, rows = selection.path, selection.calibration, selection.calibration.frontier.eligible
+    path = selection.path
+    calibration = selection.calibration
+    rows = calibration.frontier.eligible
     table: dict[str, Any] = {
         "model": [path.labels[i] for i in rows.tolist()],
         "complexity": path.complexity[rows],
@@ -58,21 +60,20 @@ def slope_report(selection: Selection | Averaged) -> Report:
         shows_estimate=selection.kind == "series",
         model=selection.model,
     )
-    if selection.regression is None:
-        return report
-    return with_regression(report, selection.regression)
+    return with_regression(report, selection.regression) if selection.regression else report
 
 
 def _selected(selection: Selection) -> dict[str, Any]:
-    path, fields = selection.path, dict[str, Any](model=selection.label)
-    fields["complexity"] = path.complexity[selection.index]
-    if path.shapes.is_trace and selection.data.likelihood == "gaussian":
-        fields["noise_variance"] = (path.n or 0) * selection.calibration.constant
-    if selection.data.likelihood != "gaussian":
-        fields["dispersion"] = (path.n or 0) * selection.calibration.constant
+    path = selection.path
+    fields: dict[str, Any] = {"model": selection.label, "complexity": path.complexity[selection.index]}
+    if path.shapes.is_trace or not selection.data.loss.is_quadratic:
+        name = "noise_variance" if selection.data.loss.is_quadratic else "dispersion"
+        fields[name] = (path.n or 0) * selection.calibration.constant
     fields |= path.parameters(selection.index)
     estimates = path.estimates(selection.index)
     if estimates and selection.regression:
+        from penalize_cli.regression.coefficients import coefficient_fields
+
         fields |= coefficient_fields(estimates, selection.regression)
     if isinstance(path, SegmentPath):
         fields["segment_table"] = SegmentTable.of(selection.data, path.segments(selection.index)).records()
@@ -80,7 +81,8 @@ def _selected(selection: Selection) -> dict[str, Any]:
 
 
 def _estimate(selection: Selection) -> Estimate:
-    path, index = selection.path, selection.index
+    path = selection.path
+    index = selection.index
     if selection.kind == "table":
         return row_estimate(selection.label, path.complexity[index], path.contrast[index])
     if isinstance(path, SegmentPath):
@@ -99,8 +101,10 @@ def row_estimate(label: str, complexity: float, contrast: float) -> Estimate:
 
 
 def _assumption(selection: Selection) -> str:
-    data, name = selection.data, selection.family
-    x, y = (listing((column.name_and_unit for column in columns), 5) for columns in (data.x, data.y))
+    data = selection.data
+    name = selection.family
+    x = listing((column.name_and_unit for column in data.x if not column.marks), 5)
+    y = listing((column.name_and_unit for column in data.y), 5)
     if selection.kind == "table":
         sign = "−" if is_log_likelihood(y) else ""
         return f"a table of {plural(data.n, 'model')} with contrast {sign}{y} and complexity {data.x[0].name}"
