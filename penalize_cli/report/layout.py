@@ -84,7 +84,8 @@ def _importance(outcome: Outcome, all_rows: bool) -> Table:
 
 
 def _share(share: float) -> tuple[str, str]:
-    return (f"{share:.0%}", "█" * math.ceil(BAR * share - 1e-9)) if share >= 0.01 else ("<1%", "")
+    whole, eighths = divmod(round(8 * BAR * share), 8)
+    return f"{share:.0%}" if share >= 0.01 else "<1%", "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
 
 
 def _rivals(record: Record, all_rows: bool) -> Iterator[Table]:

@@ -23,7 +23,7 @@ def explained(function, x, y, loss=GAUSSIAN):
     columns = Data.of_arrays(x).x if isinstance(x, np.ndarray) else x
     data = filled(Data(tuple(columns), (Column("y", y),), loss=loss))
     held = HeldOut.of("rows", data, [np.arange(data.n)], [function])
-    return explain(SimpleNamespace(rows=data, held_out=held, choice=Choice(1, None)))
+    return explain(SimpleNamespace(rows=data, held_out=held, freedom=1, choice=Choice(1, None)))
 
 
 def shares_of(record):
@@ -151,6 +151,11 @@ def test_the_effect_of_a_curve_is_the_curve(run):
     fitted = {float(row["times"]): float(row["fitted"]) for row in rows_of("out.csv")}
     gaps = [fitted[float(row["value"])] - float(row["effect"]) for row in rows_of("e.csv")]
     assert gaps == pytest.approx([np.mean([float(row["fitted"]) for row in rows_of("out.csv")])] * len(gaps), abs=1)
+
+
+def test_a_quantile_curve_has_a_band(run):
+    assert run("slope sample_data/faithful.csv --family ridge --quantile 0.8 --effects e.csv").code == 0
+    assert all(float(row["lower"]) < float(row["effect"]) < float(row["upper"]) for row in rows_of("e.csv"))
 
 
 def test_a_density_has_no_effects(run):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from penalize_cli.losses import ExponentialFamily
 from penalize_cli.models.function import Function
 from penalize_cli.regression.explain.effects import Effect
 from penalize_cli.regression.explain.probe import MOST_ROWS, Probe
@@ -40,7 +41,7 @@ def _folds(regression: Regression[Any]) -> Sequence[Function]:
     from penalize_cli.regression.held_out import folds_of
 
     fit = regression.fit
-    has_band = fit.rows.loss.width == 1
+    has_band = isinstance(fit.rows.loss, ExponentialFamily)
     if has_band and (fit.rows.is_curve or fit.rows.n > MOST_ROWS):
         return []
     if fit.held_out and fit.held_out.functions and fit.held_out.rows.n == fit.rows.n:

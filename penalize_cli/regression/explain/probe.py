@@ -28,6 +28,10 @@ class Probe:
         self.response = Response.of(self.data)
         self.link = self.held.predictor.reshape(self.data.n, -1)  # a column for each class
         self.leading = self.link[:, self.link.var(axis=0).argmax()]
+        # On the fitted rows a predictor saves φ/n by chance for each degree of freedom, as in Mallows's Cp.
+        dispersion = self.response.pearson(self.held.mean) / self.response.weights.sum()
+        freedom = fit.freedom / len(fit.choice.variables or fit.rows.x)
+        self.optimism = 0.0 if fit.held_out else dispersion * freedom / fit.rows.n
 
     def __call__(self, rows: Indices, *swaps: tuple[Predictor, Indices], function: Function | None = None) -> Array:
         """The link at some rows, which take the swapped predictors from donor rows."""
@@ -49,13 +53,13 @@ class Probe:
         return varying, min(self.data.n, int(np.clip(MOVES // max(len(varying), 1), 50, 500)))
 
     def saved(self, main: Array, rows: Indices | None = None, joint: Array | None = None) -> float:
-        """The mean rise of the loss without `main`, and at `rows` without `joint` too; 0 within one standard error."""
+        """The mean rise of the loss without `main`, and at `rows` without `joint` too; 0 if chance could give it."""
         rise, variance = self._rise(slice(None), self.link, main)
         if rows is not None and joint is not None:
             more = self._rise(rows, (self.link - main)[rows], joint)
             rise += more[0]
             variance += more[1]
-        return float(rise) if rise > np.sqrt(variance) else 0.0
+        return float(rise) if rise > max(np.sqrt(variance), self.optimism) else 0.0
 
     def _rise(self, rows: Indices | slice, link: Array, part: Array) -> tuple[float, float]:
         loss = self.data.loss
