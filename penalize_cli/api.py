@@ -19,7 +19,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options
 from penalize_cli.fitted import Model, Record, load
-from penalize_cli.io.arrays import cells_of, column_of, data_of
+from penalize_cli.io.arrays import cells_of, column_of, data_of, require_aligned
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.methods.bandwidths import select_lepski, select_pco
 from penalize_cli.methods.slope import select_model
@@ -205,7 +205,14 @@ def lepski(
 
 
 def changes(
-    y: Any, x: Any = None, *, trials: ArrayLike | None = None, exposure: ArrayLike | None = None, **options: Any
+    y: Any,
+    x: Any = None,
+    *,
+    trials: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
+    adjust: ArrayLike | None = None,
+    unit: str | None = None,
+    **options: Any,
 ) -> Record:
     """Find the changes in a series, whatever its kind.
 
@@ -217,6 +224,10 @@ def changes(
         The positions: numbers or dates, which sort the rows, or text such as commits.
     trials, exposure : array_like, optional
         `y` counts successes among these trials, or events over this exposure.
+    adjust : array_like, optional
+        Each value of it, such as a machine, has a level of its own.
+    unit : str, optional
+        That of `y`, such as "ms" or "ops/s", which tells what ``fail_on="worse"`` means.
     **options
         Those of ``penalize changes``, such as `model`, `season`, `fail_on`, `min_change` and `within`.
 
@@ -231,12 +242,14 @@ def changes(
     >>> [(change["row"], round(change["percent"])) for change in record["selected"]["changes"]]
     [(51, 20)]
     """
-    reading = _reading(options)
-    chosen = _options(ChangesOptions, changes, options)
-    data = data_of(x, y, reading=reading, trials=trials, exposure=exposure)
+    data = data_of(x, y, reading=_reading(options), trials=trials, exposure=exposure)
     if not data.y or len(data.x) > 1:
         raise InputError("y is the series, and x at most one column of positions")
-    return _record(run_changes(replace(data, x=(), labels=next(iter(data.x), None)), chosen))
+    named = {"adjust": adjust, "unit": None if unit is None else np.broadcast_to(unit, data.n)}
+    others = tuple(column_of(name, cells, "text") for name, cells in named.items() if cells is not None)
+    require_aligned([*data.y, *others])
+    chosen = _options(ChangesOptions, changes, options | {column.name: column.name for column in others})
+    return _record(run_changes(replace(data, x=others, labels=next(iter(data.x), None)), chosen))
 
 
 def oracle_check(

@@ -4,11 +4,13 @@ A deviance here is −2 log-likelihood with all its constants, so that different
 """
 
 from dataclasses import dataclass
+from math import lgamma
+from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
-from penalize_cli.losses import BINOMIAL, Likelihood
+from penalize_cli.losses import BINOMIAL, POISSON, ExponentialFamily
 
 EM_STEPS = 12
 EM_ROWS = 4000  # enough for five parameters
@@ -28,17 +30,19 @@ class Normals:
     variances: Array
 
     @classmethod
-    def single(cls, residuals: Array, blur: Array | float) -> "Normals":
-        return cls(np.ones(1), np.zeros(1), np.array([residuals @ residuals / len(residuals) + np.mean(blur)]))
+    def single(cls, residuals: Array, blur: float) -> "Normals":
+        return cls(np.ones(1), np.zeros(1), np.array([residuals @ residuals / len(residuals) + blur]))
 
     @classmethod
-    def mixture(cls, residuals: Array, blur: Array | float, bulk: float) -> "Normals | None":
+    def mixture(cls, residuals: Array, blur: float, bulk: float) -> "Normals | None":
         """By EM; None if skewness and kurtosis show no need. `bulk` is the variance without the spikes."""
         squares = residuals * residuals
-        n, variance = len(residuals), squares.mean()
+        n = len(residuals)
+        variance = squares.sum() / n
         if not variance or n < 15:  # three rows for each parameter
             return None
-        skewness, kurtosis = squares @ residuals / n / variance**1.5, squares @ squares / n / variance**2
+        skewness = squares @ residuals / n / variance**1.5
+        kurtosis = squares @ squares / n / variance**2
         if n * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24) < 2 * np.log(n):  # Jarque and Bera's statistic
             return None
         if n > EM_ROWS:  # evenly spaced order statistics keep the tails
@@ -47,8 +51,9 @@ class Normals:
         # Kurtosis − skewness² is 1 for two points, and above 1.5 for any law with one mode.
         two_modes = kurtosis - skewness**2 < 2.2
         second = residuals > skewness * np.sqrt(variance) / 2 if two_modes else squares > 4 * variance
-        powers, blur = np.array([np.ones_like(residuals), residuals, squares]), float(np.mean(blur))
-        floor, whole = max(NARROWEST * bulk, 3 * blur), powers.sum(axis=1)  # 3 blur is half a step, squared
+        powers = np.array([np.ones_like(residuals), residuals, squares])
+        whole = powers.sum(axis=1)
+        floor = max(NARROWEST * bulk, 3 * blur)  # 3 blur is half a step, squared
         membership = second.astype(float)
         for _ in range(EM_STEPS):
             moments = powers @ membership
@@ -68,7 +73,7 @@ class Normals:
     def parameters(self) -> int:
         return 3 * len(self.shares) - 2
 
-    def deviance(self, residuals: Array, blur: Array | float) -> Array:
+    def deviance(self, residuals: Array, blur: float) -> Array:
         parts = [
             ((residuals - mean) ** 2 + blur) / variance + np.log(2 * np.pi * variance / share**2)
             for share, mean, variance in zip(self.shares, self.means, self.variances, strict=True)
@@ -80,49 +85,70 @@ class Normals:
 
 @dataclass(frozen=True)
 class Counts:
-    """Poisson or binomial counts; with `excess` above 0, negative binomial or beta-binomial ones."""
+    """Poisson counts or, with `excess` above 0, negative binomial ones."""
 
-    likelihood: Likelihood
     excess: float = 0.0
+    most_excess = np.inf
 
     @classmethod
-    def candidates(cls, likelihood: Likelihood, y: Array, sizes: Array, mean: Array) -> list["Counts"]:
+    def candidates(cls, pearson: float, sizes: Array, mean: Array) -> list[Self]:
         """No excess and, if Pearson's statistic shows one, values about its moment estimate, which outliers raise."""
-        plain = cls(likelihood)
-        surplus = np.sum(sizes * (y - mean) ** 2 / likelihood.variance(mean)) - len(y)
-        room = np.sum(cls(likelihood, 1.0).dispersion(sizes, mean) - 1)
-        if surplus < np.sqrt(2 * len(y)) or room <= 0:
-            return [plain]
-        most = 0.95 if likelihood is BINOMIAL else np.inf
-        return [plain, *(cls(likelihood, min(factor * surplus / room, most)) for factor in (0.15, 0.5, 1, 2))]
+        surplus = pearson - len(sizes)
+        room = np.sum(cls(1.0).dispersion(sizes, mean) - 1)
+        if surplus < np.sqrt(2 * len(sizes)) or room <= 0:
+            return [cls()]
+        return [cls(min(factor * surplus / room, cls.most_excess)) for factor in (0, 0.15, 0.5, 1, 2)]
 
     @property
     def parameters(self) -> int:
         return int(self.excess > 0)
 
     def dispersion(self, sizes: Array, mean: Array) -> Array:
-        return 1 + self.excess * (sizes - 1 if self.likelihood is BINOMIAL else sizes * mean)
+        return 1 + self.excess * sizes * mean
 
     def deviance(self, y: Array, sizes: Array, mean: Array) -> Array:
         """`y` and `mean` are rates over the `sizes`. The terms free of the law are left to `constant`."""
         k = y * sizes
         if not self.excess:
-            if self.likelihood is BINOMIAL:
-                return -2 * (k * np.log(mean) + (sizes - k) * np.log1p(-mean))
             return 2 * (sizes * mean - k * np.log(sizes * mean))
-        from scipy.special import betaln, gammaln
+        from scipy.special import gammaln
 
-        if self.likelihood is BINOMIAL:
-            a, b = mean * (1 / self.excess - 1), (1 - mean) * (1 / self.excess - 1)
-            return 2 * (betaln(a, b) - betaln(a + k, b + sizes - k))
-        shape, odds = 1 / self.excess, self.excess * sizes * mean
+        shape = 1 / self.excess
+        odds = self.excess * sizes * mean
         return 2 * (gammaln(shape) - gammaln(k + shape) + (k + shape) * np.log1p(odds) - k * np.log(odds))
 
     @staticmethod
-    def constant(likelihood: Likelihood, counts: Array, sizes: Array) -> float:
-        if counts.max() <= 1 and (likelihood is not BINOMIAL or sizes.max() <= 1):
-            return 0.0
-        from scipy.special import gammaln
+    def constant(counts: Array, sizes: Array) -> float:
+        return 2 * _log_factorials(counts)
 
-        ways = gammaln(sizes + 1) - gammaln(sizes - counts + 1) if likelihood is BINOMIAL else 0
-        return float(2 * np.sum(gammaln(counts + 1) - ways))
+
+class Successes(Counts):
+    """Binomial counts or, with `excess` above 0, beta-binomial ones."""
+
+    most_excess = 0.95
+
+    def dispersion(self, sizes: Array, mean: Array) -> Array:
+        return 1 + self.excess * (sizes - 1)
+
+    def deviance(self, y: Array, sizes: Array, mean: Array) -> Array:
+        k = y * sizes
+        if not self.excess:
+            return -2 * (k * np.log(mean) + (sizes - k) * np.log1p(-mean))
+        from scipy.special import betaln
+
+        a = mean * (1 / self.excess - 1)
+        b = (1 - mean) * (1 / self.excess - 1)
+        return 2 * (betaln(a, b) - betaln(a + k, b + sizes - k))
+
+    @staticmethod
+    def constant(counts: Array, sizes: Array) -> float:
+        return 2 * (_log_factorials(counts) + _log_factorials(sizes - counts) - _log_factorials(sizes))
+
+
+COUNT_LAWS: dict[ExponentialFamily, type[Counts]] = {POISSON: Counts, BINOMIAL: Successes}
+
+
+def _log_factorials(counts: Array) -> float:
+    """Their sum."""
+    values, times = np.unique(counts, return_counts=True)
+    return float(times @ [lgamma(value + 1) for value in values.tolist()])

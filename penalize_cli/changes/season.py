@@ -1,137 +1,222 @@
-"""The season of a series: a pattern that repeats at a whole number of positions, beside steps and trends."""
+"""The season of a series: patterns that repeat with the calendar, or at a whole number of positions."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from math import gcd
+from typing import NamedTuple
 
 import numpy as np
 
-from penalize_cli.changes.spikes import running_median
+from penalize_cli.changes.clock import Clock
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.columns import SECONDS_PER_DAY as DAY
+from penalize_cli.noise.neighbours import median, running_median
+from penalize_cli.terms.calendar import DAYS, FEWEST_TURNS, Cycle
 
-LEAST_CYCLES = 4  # fewer repeats of a pattern are as well told as changes
-DAYS = (24, 48, 96, 144, 288, 1440)  # in hours and in their usual fractions
+LEAST_TURNS = 4  # fewer repeats of a pattern that no calendar explains are as well told as changes
+MOST_SLOTS = 1440  # in one turn: the minutes of a day
+DAY_LENGTHS = (24, 48, 96, 144, 288, 1440)  # in hours and in their usual fractions
 PLATEAU = 5  # rows that make a level of their own
 
 
-@dataclass(frozen=True)
-class Season:
-    profile: Array  # the effect of each phase; their mean is 0
+class Period(NamedTuple):
+    name: str  # of a cycle of the calendar; empty for one in positions
+    phases: Array  # of each position, from 0
+    length: int  # positions in one turn
+
+    @classmethod
+    def of_ticks(cls, clock: Clock, length: int) -> "Period":
+        return cls("", clock.ticks % length, length)
+
+    @classmethod
+    def of_calendar(cls, name: str, phases: Array, local: Array, seconds: float) -> "Period":
+        """Phases that never occur, such as the weekends among business days, are left out."""
+        codes = phases.astype(int)
+        ranks = np.cumsum(np.bincount(codes) > 0) - 1
+        turns = np.bincount(((local - local.min()) // seconds).astype(int))
+        return cls(name, ranks[codes], max(round(median(turns[:-1] if len(turns) > 1 else turns)), 2))
+
+    @classmethod
+    def of_duration(cls, name: str, clock: Clock, seconds: float) -> "Period":
+        assert clock.local is not None
+        slots = int(np.clip(round(seconds / clock.step), 2, MOST_SLOTS * max(seconds // DAY, 1)))
+        phases = np.rint((clock.local - clock.local[0]) * slots / seconds) % slots
+        return cls.of_calendar(name, phases, clock.local, seconds)
+
+
+class Season(NamedTuple):
+    periods: Sequence[Period]
+    effect: Array  # at each position
     parameters: int
     gain: float  # in deviance, less the price of the parameters
 
     @property
-    def period(self) -> int:
-        return len(self.profile)
-
-    def at(self, positions: Array) -> Array:
-        return self.profile[positions % self.period]
+    def length(self) -> int:
+        return max(period.length for period in self.periods)
 
 
-def find_periods(y: Array, positions: Array) -> list[int]:
-    """The most promising period, if any, for the caller to test; after a day, a week of such days too."""
-    if len(y) < 2 * LEAST_CYCLES + 4:
+def find_periods(y: Array, clock: Clock, seen: int) -> list[Period]:
+    """Those that promise a gain, each after the ones before it, for the caller to test. The calendar comes first."""
+    if len(y) < 2 * LEAST_TURNS + 4:
         return []
+    found: list[Period] = []
     y = _without_leaps(y)
-    filled, price = _filled(y, positions), np.log(len(y))
-    gains = {period: harmonics(_detrended(y, positions, period), positions, period).gain for period in _periods(filled)}
-    # The period was searched for, which costs as much as the place of a change.
-    if max(gains.values(), default=0) < 2 * price:
-        return []
-    longest = max(gains, key=gains.__getitem__)
-    detrended = _detrended(y, positions, longest)
-    parts = [longest // k for k in range(1, min(longest // 2, 12) + 1) if longest % k == 0]
-    period = max(parts, key=lambda part: harmonics(detrended, positions, part).gain - price * (part == longest))
-    if any(_is_steps(filled, near) for near in {period, *gains} if abs(near - period) <= period / 50):
-        return []
-    return [period, 7 * period] if period in DAYS and 7 * period * LEAST_CYCLES <= len(filled) else [period]
+    for rivals in _calendar(clock):
+        seasons = [_harmonics(_detrended(y, period), period, seen) for period in rivals]
+        best = max(seasons, key=lambda season: season.gain)
+        if best.gain > np.log(len(y)):
+            found += best.periods
+            y = y - best.effect
+    length = _searched(y, clock)
+    is_day = length in DAY_LENGTHS and clock.local is None and 7 * length * LEAST_TURNS <= len(y)
+    lengths = [length, 7 * length] if is_day else [length] if length else []
+    return found + [Period.of_ticks(clock, each) for each in lengths]
 
 
-def season_of(y: Array, positions: Array, period: int) -> Season:
-    """From the departures from a moving average over one period, as in the classical decomposition."""
-    return harmonics(_detrended(_without_leaps(y), positions, period), positions, period)
+def season_of(y: Array, periods: Sequence[Period], seen: int, level: Array | None = None) -> Season:
+    """From the first `seen` values, about their level or, as in the classical decomposition, a moving average."""
+    left = _without_leaps(y) if level is None else y - level
+    parts = []
+    for period in periods:
+        parts.append(_harmonics(_detrended(left, period) if level is None else left, period, seen))
+        left = left - parts[-1].effect
+    periods = [part.periods[0] for part in parts]
+    effect = np.sum([part.effect for part in parts], axis=0)
+    return Season(periods, effect, sum(part.parameters + 2 for part in parts), sum(part.gain for part in parts))
+
+
+def _calendar(clock: Clock) -> Iterator[list[Period]]:
+    """For each cycle that the dates go round, the rival ways to count its phases."""
+    local = clock.local
+    if local is None:
+        return
+    days = np.ptp(local) / DAY
+    hours = Period.of_duration("the time of day", clock, DAY) if clock.step <= DAY / 2 and days >= 2 else None
+    if hours:
+        yield [hours]
+    if clock.step <= 2 * DAY and days >= 7 * FEWEST_TURNS:
+        weekday = Cycle("weekday")(local)
+        yield [Period.of_calendar("the weekday", weekday, local, 7 * DAY)]
+        if hours:
+            by_day = (kind * MOST_SLOTS + hours.phases for kind in (weekday >= 5, weekday))
+            yield [Period.of_calendar("the time of week", phases, local, 7 * DAY) for phases in by_day]
+    if clock.step <= 2 * DAY and days >= 3 * DAYS["day"]:
+        day = Cycle("day")(local)
+        following = Cycle("day")(local + (32 - day) * DAY)  # 32 less the month's length
+        from_the_end = np.where(day < 14, day, day + following - 1)
+        month = DAYS["day"] * DAY
+        yield [Period.of_calendar("the day of the month", phases, local, month) for phases in (day, from_the_end)]
+    if clock.step <= 200 * DAY and days >= 2.9 * DAYS["month"]:
+        year = DAYS["month"] * DAY
+        slots = min(round(year / clock.step), 73)
+        months = Cycle("month")(local)
+        yield [Period.of_calendar("the time of year", np.rint((months - months[0]) * slots / 12) % slots, local, year)]
 
 
 def _without_leaps(y: Array) -> Array:
-    """Without the moves that are twice any that recurs in each cycle: those are steps or spikes, and would leak."""
-    moves = np.diff(y, prepend=y[0])
-    recurring = np.partition(np.abs(moves), -LEAST_CYCLES)[-LEAST_CYCLES]
-    return y - np.cumsum(moves * (np.abs(moves) > 2 * recurring))
+    """Without the moves that are twice any that recurs in each turn: those are steps or spikes, and would leak."""
+    moves = np.concatenate([[0], y[1:] - y[:-1]])
+    sizes = np.abs(moves)
+    return y - np.cumsum(moves * (sizes > 2 * np.partition(sizes, -LEAST_TURNS)[-LEAST_TURNS]))
 
 
-def _filled(y: Array, positions: Array) -> Array:
-    span = positions[-1] + 1 - positions[0]
-    return y if span == len(y) else np.interp(positions[0] + np.arange(span), positions, y)
+def _detrended(y: Array, period: Period) -> Array:
+    length = min(period.length, len(y))
+    total = np.concatenate([[0], np.cumsum(y)])
+    averages = (total[length:] - total[:-length]) / length
+    return y - averages.take(np.arange(len(y)) - length // 2, mode="clip")
 
 
-def _detrended(y: Array, positions: Array, period: int) -> Array:
-    total = np.concatenate([[0], np.cumsum(_filled(y, positions))])
-    averages = (total[period:] - total[:-period]) / period
-    return y - averages[np.clip(positions - positions[0] - period // 2, 0, len(averages) - 1)]
-
-
-def harmonics(residuals: Array, positions: Array, period: int) -> Season:
-    """The means of the phases, keeping the harmonics that BIC does, over the shortest period that holds them."""
-    n, phases = len(residuals), positions % period
-    counts = np.maximum(np.bincount(phases, minlength=period), 1)
-    means = np.bincount(phases, residuals, period) / counts
+def _harmonics(residuals: Array, period: Period, seen: int) -> Season:
+    """The means of the phases, keeping the harmonics that BIC does. One FFT stands for the regression on them."""
+    count = int(period.phases.max()) + 1
+    phases = period.phases[:seen]
+    residuals = residuals[:seen]
+    rows = np.maximum(np.bincount(phases, minlength=count), 1)
+    means = np.bincount(phases, residuals, count) / rows
     # A step or a spike leaves a few large residuals, which would leak into the means of their phases.
     left = residuals - means[phases]
     limit = 3 * np.abs(left).mean() * np.sqrt(np.pi / 2)
-    left = np.clip(left, -limit, limit)
-    means += np.bincount(phases, left, period) / counts
-    variance = max(left @ left / max(n - period, 1), 1e-12 * (residuals @ residuals) / n, 1e-300)
+    left = left.clip(-limit, limit)
+    means += np.bincount(phases, left, count) / rows
+    variance = max(left @ left / max(seen - count, 1), 1e-12 * (residuals @ residuals) / seen, 1e-300)
 
     spectrum = np.fft.rfft(means)
-    sizes = np.where(2 * np.arange(len(spectrum)) == period, 1, 2)  # a sine and a cosine, but for the last
-    explained = sizes * n * np.abs(spectrum / period) ** 2 / variance
+    sizes = np.where(2 * np.arange(len(spectrum)) == count, 1, 2)  # a sine and a cosine, but for the last
+    explained = sizes * np.abs(spectrum) ** 2 / (variance * np.sum(1 / rows))
     explained[0] = 0
-    kept = explained > sizes * np.log(n)
-    if (explained[~kept][1:] / sizes[~kept][1:]).sum() > 2 * (~kept).sum() + np.log(n):
+    price = np.log(seen)
+    kept = explained > sizes * price
+    if (explained[~kept][1:] / sizes[~kept][1:]).sum() > 2 * (~kept).sum() + price:
         kept[1:] = True  # the pattern is sharp: its many small harmonics count together
     parameters = int(sizes[kept].sum())
-    gain = n * np.log((n + explained.sum()) / (n + explained[~kept].sum())) - parameters * np.log(n)
-    profile = np.fft.irfft(spectrum * kept, period)
-    return Season(profile[: period // gcd(period, *np.flatnonzero(kept).tolist())], parameters, float(gain))
+    gain = seen * np.log((seen + explained.sum()) / (seen + explained[~kept].sum())) - parameters * price
+    repeats = gcd(count, *np.flatnonzero(kept).tolist())
+    if 1 < repeats < count:  # a shorter period holds all of them
+        period = Period("", period.phases, max(period.length // repeats, 2))
+    return Season([period], np.fft.irfft(spectrum * kept, count)[period.phases], parameters, float(gain))
 
 
-def _periods(y: Array) -> list[int]:
-    """From the peaks of the periodogram, which finds smooth cycles, and of the correlations, which find sharp ones."""
-    n, moves = len(y), np.diff(y)
-    length = 1 << int(np.ceil(np.log2(2 * n)))
-    power = np.abs(np.fft.rfft(moves - moves.mean(), length)) ** 2
-    periods: set[int] = set()
+def _searched(y: Array, clock: Clock) -> int:
+    """The most promising period in positions, or 0. The search costs as much as the place of a change."""
+    ticks = clock.ticks
+    span = ticks[-1] + 1 - ticks[0]
+    filled = y if span == len(y) else np.interp(ticks[0] + np.arange(span), ticks, y)
+    periods = [Period.of_ticks(clock, length) for length in _peaks(filled)]
+    seasons = [_harmonics(_detrended(y, period), period, len(y)) for period in periods]
+    price = np.log(len(y))
+    if max((season.gain for season in seasons), default=0) < 2 * price:
+        return 0
+    longest = max(seasons, key=lambda season: season.gain).periods[0]
+    detrended = _detrended(y, longest)
 
-    correlations = np.fft.irfft(power)[: n // LEAST_CYCLES + 1]
+    def gain(parts: int) -> float:
+        return _harmonics(detrended, Period.of_ticks(clock, longest.length // parts), len(y)).gain - price * (
+            parts == 1
+        )
+
+    divisors = [parts for parts in range(1, min(longest.length // 2, 12) + 1) if longest.length % parts == 0]
+    length = longest.length // max(divisors, key=gain)
+    near = {length, *(period.length for period in periods if abs(period.length - length) <= length / 50)}
+    return 0 if any(_is_steps(filled, each) for each in near) else length
+
+
+def _peaks(y: Array) -> list[int]:
+    """Periods at the peaks of the periodogram, which finds smooth cycles, and of the correlations, for sharp ones."""
+    n = len(y)
+    moves = y[1:] - y[:-1]
+    size = 1 << (2 * n - 1 if n < 10**5 else n + n // LEAST_TURNS).bit_length()
+    spectrum = np.fft.rfft(moves - moves.mean(), size)
+    power = spectrum.real**2 + spectrum.imag**2
+    correlations = np.fft.irfft(power)[: n // LEAST_TURNS + 1]
     lag = 2 + int(correlations[2:].argmax())
-    if correlations[lag] * np.sqrt(n) > np.sqrt(3 * np.log(n)) * correlations[0]:
-        periods.add(lag)
+    periods = {lag} if correlations[lag] * np.sqrt(n) > np.sqrt(3 * np.log(n)) * correlations[0] else set()
 
-    lowest = int(LEAST_CYCLES * length / n)
-    power = power[1:] / np.sin(np.pi * np.arange(1, len(power)) / length) ** 2  # undo the differences
-    stride = length // n
+    power = power[1:] / np.sin(np.pi / size * np.arange(1, len(power))) ** 2  # undo the differences
+    stride = max(size // n, size >> 16)
     background = np.repeat(running_median(power[::stride], 21), stride)[: len(power)] / np.log(2)
     ratio = power / np.maximum(background, 1e-300)
-    ratio[: lowest - 1] = 0
-    # The largest of n/2 exponential ordinates of noise passes log n four times in ten; a false lead only costs time.
-    for peak in {int(ratio.argmax()), int((power * (ratio > np.log(n))).argmax())}:
-        if ratio[peak] > np.log(n):
-            left, top, right = np.log(np.pad(power, 1, "edge")[peak : peak + 3] + 1e-300)
-            cycle = length / (peak + 1 + np.clip((right - left) / max(4 * top - 2 * left - 2 * right, 1e-9), -1, 1))
-            doubt = cycle**2 / length  # from one frequency to the next
-            periods.update(np.rint(cycle + doubt * np.linspace(-0.3, 0.3, 7)).astype(int).tolist())
-            periods.update(np.rint(cycle * np.arange(2, 8)).astype(int).tolist())  # it may be a harmonic
-    return sorted(period for period in periods if 2 <= period <= n // LEAST_CYCLES)
+    ratio[: LEAST_TURNS * size // n - 1] = 0
+    # The largest of n/2 exponential ordinates of noise passes this in one series of ten.
+    high = ratio > np.log(n) + 3
+    for peak in {int(ratio.argmax()), int((power * high).argmax())} if high.any() else ():
+        left, top, right = np.log(power.take([peak - 1, peak, peak + 1], mode="clip") + 1e-300)
+        turn = size / (peak + 1 + np.clip((right - left) / max(4 * top - 2 * left - 2 * right, 1e-9), -1, 1))
+        spacing = turn**2 / size  # from one frequency to the next
+        periods.update(np.rint(turn + spacing * np.linspace(-0.3, 0.3, 7)).astype(int).tolist())
+        periods.update(np.rint(turn * np.arange(2, 8)).astype(int).tolist())  # it may be a harmonic
+    return sorted(period for period in periods if 2 <= period <= n // LEAST_TURNS)
 
 
-def _is_steps(y: Array, period: int) -> bool:
+def _is_steps(y: Array, length: int) -> bool:
     """Whether the pattern is only a staircase, or a square wave at a period that no clock explains."""
     rows = np.arange(len(y))
-    moves = np.bincount(rows[1:] % period, np.diff(y)) / np.bincount(rows[1:] % period)
-    for count in (1,) if period in DAYS or period / 7 in DAYS else (1, 2):
+    period = Period("", rows % length, length)
+    moves = np.bincount(period.phases[1:], np.diff(y)) / np.bincount(period.phases[1:])
+    for count in (1,) if length in DAY_LENGTHS or length / 7 in DAY_LENGTHS else (1, 2):
         phases = np.sort(np.argsort(-np.abs(moves))[:count])
-        if np.diff(phases, append=phases[0] + period).min() >= PLATEAU:
-            segment = np.cumsum(np.isin(rows % period, phases) & (rows > 0))
+        if np.diff(phases, append=phases[0] + length).min() >= PLATEAU:
+            segment = np.cumsum(np.isin(period.phases, phases) & (rows > 0))
             residuals = y - (np.bincount(segment, y) / np.bincount(segment))[segment]
-            if harmonics(residuals, rows, period).gain < np.log(len(y)):
+            if _harmonics(residuals, period, len(y)).gain < np.log(len(y)):
                 return True
     return False

@@ -84,6 +84,14 @@ class Runner:
             total = 0 if self.shared.roles.by else len(files)
         else:
             tasks, total = self._tasks(files[0], load, in_blocks, {})
+        self._perform(tasks, total)
+
+    def run_loaded(self, loaded: Loaded) -> None:
+        """On rows that came from no table."""
+        method, data, by = loaded
+        self._perform(tasks_of({}, method, data, by), len(by.levels) if by else 1)
+
+    def _perform(self, tasks: Iterator[Task], total: int) -> None:
         self._require_drawable(total)
         if self.shared.is_batch:
             self.deliver(track(perform_all(self.request, tasks, self.workers), total, "runs"))

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.changes.changepoint_doubts import priced_for_dependence, series_doubts
-from penalize_cli.changes.changepoints import SegmentPath
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
@@ -90,7 +88,6 @@ def judged(
     doubts = [*data.doubts, *path.doubts, *path.doubts_of(calibration.index), *calibration.doubts]
     doubts += regression.doubts if regression else []
     doubts += _of_a_table(calibration, options) if family.kind == "table" else []
-    doubts += series_doubts(path, calibration.index, data, options) if isinstance(path, SegmentPath) else []
     doubts += [note("option-ignored", family=name, keyword=keyword) for keyword in options.ignored_by(family)]
     # Larger models would help only where the rows allow some, and the list has not already reached them.
     reach = 2 * path.complexity[-1] < (path.n or np.inf) and path.can_grow
@@ -140,7 +137,6 @@ def calibrated(
         noise = INDEPENDENT
     while True:
         path = build(data, max(size, 2), options)
-        path = priced_for_dependence(path, data) if isinstance(path, SegmentPath) else path
         path = path if noise.rho else _against_neighbours(family, data, path)
         path = under_dependence(reshaped(path, options.shape), INDEPENDENT if whitens else noise)
         calibration = calibrate(path, options.calibration or "consensus", options.factor)

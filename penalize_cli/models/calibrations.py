@@ -12,7 +12,6 @@ class Slope:
     residual: float | None = None  # λ as the residuals of the largest candidate give it: one more estimate
     least: float = 0.0  # theory rules out a smaller λ
     local_optima: bool = False  # a fit may have stopped short of its optimum, and is then left out of the slope
-    most_credible: int | None = None  # the last candidate whose gain is no accident
 
 
 @dataclass(frozen=True)

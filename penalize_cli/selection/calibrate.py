@@ -91,17 +91,16 @@ def _by_constant(candidates: ModelPath, frontier: Frontier, method: str, factor:
     constant = float(np.median([estimated[name] for name in used])) if used else slope.least
     if not constant:
         raise InputError(_no_fall(candidates))
-    least = _excluding(final, eligible, slope.most_credible) / 2
-    inflation = max(1.0, least / constant) * shapes.inflation
+    inflation = shapes.inflation
 
     def select(constant: float) -> int:
-        return int(eligible[final.at(factor * shapes.inflation * max(constant, least))])
+        return int(eligible[final.at(factor * inflation * constant)])
 
     index = select(constant)
     readings = {name: Reading(value, select(value), name in used) for name, value in estimated.items()}
     doubts = frontier.doubts + _notes(method, used, frontier, path)
     too_short = verdict.at_edge(candidates, frontier, index)
-    if used != ["residual"] and least <= constant:
+    if used != ["residual"]:
         too_short = verdict.no_linear_tail(candidates, frontier, index) + too_short
         doubts += verdict.few_models(frontier)
         # One chosen method is held against all the others; the consensus, against those that it used.
@@ -122,13 +121,6 @@ def _no_fall(candidates: ModelPath) -> str:
     )
     cause = "there are too few rows or distinct values" if candidates.model else signed
     return f"the contrast does not fall as the models grow, so no penalty can be calibrated; {cause}"
-
-
-def _excluding(final: Path, eligible: Array, last: int | None) -> float:
-    """A constant just large enough to select no candidate after `last`."""
-    if last is None:
-        return 0.0
-    return 1.001 * float(final.knots[eligible[final.models[:-1]] > last].max(initial=0))
 
 
 def _all_estimates(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.losses import GAUSSIAN, Likelihood
+from penalize_cli.losses import GAUSSIAN, ExponentialFamily
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,9 @@ class SegmentModel(ABC):
 
 @dataclass(frozen=True)
 class Mean(SegmentModel):
-    """A level, under any likelihood."""
+    """A level, under any loss."""
 
-    likelihood: Likelihood = GAUSSIAN
+    loss: ExponentialFamily = GAUSSIAN
     parameters = 1
 
     def statistics(self, y: Array, weights: Array, positions: Array) -> tuple[Array, ...]:
@@ -46,10 +46,11 @@ class Mean(SegmentModel):
 
     def cost(self, *sums: Array) -> Array:
         weight, total = sums
-        return self.likelihood.segment_cost(total, weight)
+        return self.loss.segment_cost(total, weight)
 
     def bounded(self, *sums: Array) -> Array:
-        (weight, total), (low, high) = sums, self.likelihood.support
+        weight, total = sums
+        low, high = self.loss.support
         return (low * weight <= total) & (total <= high * weight)
 
 
@@ -66,7 +67,7 @@ class Line(SegmentModel):
     def cost(self, *sums: Array) -> Array:
         weight, total, t, tt, ty = sums
         centre = t / weight
-        leverage = np.maximum(tt - centre * t, 1e-9)
+        leverage = np.maximum(tt - centre * t, 1e-9 + 1e-14 * tt)
         return GAUSSIAN.segment_cost(total, weight) - (ty - centre * total) ** 2 / leverage
 
     def bounded(self, *sums: Array) -> Array:
@@ -95,9 +96,11 @@ class Costs:
     """The cost of rows[start:end], summed over the columns of `y`, which has shape (n,) or (columns, n)."""
 
     def __init__(self, model: SegmentModel, y: Array, weights: Array, positions: Array) -> None:
-        self.model, self.n, self._columns = model, y.shape[-1], y.ndim > 1
-        self._prefixes = [_prefix_sums(np.atleast_2d(each) if self._columns else each)
-                          for each in model.statistics(y, weights, positions - positions[self.n // 2])]  # fmt: skip
+        self.model = model
+        self.n = y.shape[-1]
+        self._columns = y.ndim > 1
+        statistics = model.statistics(y, weights, positions - positions[self.n // 2])
+        self._prefixes = [_prefix_sums(np.atleast_2d(each) if self._columns else each) for each in statistics]
 
     def sums(self, starts: Array, ends: Array) -> list[Array]:
         sums = []

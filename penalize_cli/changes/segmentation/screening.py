@@ -1,5 +1,7 @@
 """Good segmentations at many prices in linear time, by screening the places where a break may fall."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from penalize_cli.changes.segmentation.costs import Costs
@@ -7,33 +9,60 @@ from penalize_cli.changes.segmentation.partition import partitions
 from penalize_cli.data.arrays import Array
 
 MOST_BOUNDS = 500  # the quadratic search takes a few milliseconds up to here
+SHORT = 1000  # rows, up to which every cut of every width is tried at once
 
 
 def segmentations(costs: Costs, prices: Array) -> list[Array]:
-    """One for each of the rising prices. They are the best ones if there are at most `MOST_BOUNDS` rows."""
-    if costs.n <= MOST_BOUNDS:
-        return partitions(costs, prices, np.arange(costs.n + 1))
-    bounds, greedy = _screened(costs, prices[0] / 2), list[Array]()
+    """One for each of the rising prices: the best among the cuts that stand out in a window of some width."""
+    bounds = _peaks(costs, 0.75 * prices[0]) if costs.n <= SHORT else _screened(costs, prices[0] / 2)
+    greedy: list[Array] = []
     for i, price in enumerate(prices):
-        if len(bounds) <= MOST_BOUNDS:
-            return greedy + partitions(costs, prices[i:], bounds)
-        bounds = _merged(costs, bounds, price / 2)
+        if len(bounds) > MOST_BOUNDS:
+            bounds = _merged(costs, bounds, price / 2)
         if len(bounds) <= MOST_BOUNDS:
             return greedy + partitions(costs, prices[i:], bounds)
         greedy.append(_merged(costs, bounds, price)[1:])
     return greedy
 
 
+def largest_gain(costs: Costs) -> float:
+    """About the most that a cut gains in any window, at the cost of `SHORT` rows."""
+    stride = -(-costs.n // SHORT)
+    windows = (stride * each for each in _windows(costs.n // stride, costs.model.min_size))
+    return float(costs.gains(*windows).max(initial=0))
+
+
+@lru_cache(16)
+def _windows(n: int, size: int) -> tuple[Array, Array, Array]:
+    """Starts, cuts and ends: a column for each cut, and a row for each dyadic width."""
+    cuts = np.arange(size, n - size + 1)[None, :]
+    widths = size << np.arange((n // size).bit_length())[:, None]
+    return np.maximum(cuts - widths, 0), cuts, np.minimum(cuts + widths, n)
+
+
+def _peaks(costs: Costs, threshold: float) -> Array:
+    """0, n, and the cuts that gain more than their neighbours do in windows of the same width."""
+    starts, cuts, ends = _windows(costs.n, costs.model.min_size)
+    gains = costs.gains(starts, cuts, ends)
+    peaks = gains > threshold
+    peaks[:, 1:] &= gains[:, 1:] >= gains[:, :-1]
+    peaks[:, :-1] &= gains[:, :-1] >= gains[:, 1:]
+    return np.concatenate([[0], cuts[0, peaks.any(axis=0)], [costs.n]])
+
+
 def _screened(costs: Costs, threshold: float) -> Array:
-    """0, n, and the best cut of each window, of any dyadic width, that gains more than its neighbours."""
-    n, size, bounds = costs.n, costs.model.min_size, [np.array([0, costs.n])]
-    step = size
+    """As `_peaks` in linear time: each width is tried on a grid of its own, and then near its peaks."""
+    n = costs.n
+    step = size = costs.model.min_size
+    bounds = [np.array([0, n])]
     while step <= n // 2:
         cuts = np.arange(step, n - size + 1, step)
-        starts, ends = np.maximum(cuts - 2 * step, 0), np.minimum(cuts + 2 * step, n)
+        starts = np.maximum(cuts - 2 * step, 0)
+        ends = np.minimum(cuts + 2 * step, n)
         gains = np.pad(costs.gains(starts, cuts, ends), 1)
         peaks = (gains[1:-1] > threshold / 2) & (gains[1:-1] >= gains[:-2]) & (gains[1:-1] > gains[2:])
-        starts, cuts, ends, reach = starts[peaks, None], cuts[peaks, None], ends[peaks, None], step
+        starts, cuts, ends = (each[peaks, None] for each in (starts, cuts, ends))
+        reach = step
         while reach > 1:  # close in on the top of each peak
             reach = -(-reach // 4)
             trials = np.clip(cuts + reach * np.arange(-3, 4), starts + size, ends - size)
@@ -46,7 +75,8 @@ def _screened(costs: Costs, threshold: float) -> Array:
 def _merged(costs: Costs, bounds: Array, price: float) -> Array:
     """Drop the breaks that gain less than the price, or leave too short a segment, the weakest first."""
     while len(bounds) > 2:
-        gains, short = costs.gains(bounds[:-2], bounds[1:-1], bounds[2:]), np.diff(bounds) < costs.model.min_size
+        gains = costs.gains(bounds[:-2], bounds[1:-1], bounds[2:])
+        short = np.diff(bounds) < costs.model.min_size
         spare = (gains < price) | short[:-1] | short[1:]
         if not spare.any():
             break

@@ -36,7 +36,7 @@ class Segments:
         return np.add.reduceat(self.weights * values, self.starts, axis=-1) / self.totals
 
     def by_row(self, values: Array) -> Array:
-        return np.repeat(values, self.sizes, axis=-1)
+        return values.repeat(self.sizes, axis=-1)
 
     @cached_property
     def levels(self) -> Array:

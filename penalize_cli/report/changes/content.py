@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.changes.columns import Track
-from penalize_cli.changes.fits import Fit
+from penalize_cli.changes.candidates import Segmentation
 from penalize_cli.changes.joint import Change
 from penalize_cli.changes.laws import Counts
-from penalize_cli.changes.options import ChangesOptions
-from penalize_cli.changes.select import Changes, find_changes, success_of
+from penalize_cli.changes.options import ChangesOptions, count
+from penalize_cli.changes.order import Window
+from penalize_cli.changes.positions import success_of
+from penalize_cli.changes.select import Changes, find_changes
 from penalize_cli.changes.shifts import Shift
+from penalize_cli.changes.tracks import Track
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.text import listing, plural
 from penalize_cli.report.changes.charts import series_charts
@@ -19,33 +21,29 @@ from penalize_cli.report.changes.phrases import KINDS, described
 from penalize_cli.report.content import Estimate, Report
 from penalize_cli.report.segments import SegmentTable
 
-
-def run_changes(data: Data, options: ChangesOptions) -> Report:
-    return changes_report(find_changes(data, options))
+Fields = dict[str, Any]
 
 
-def changes_report(result: Changes) -> Report:
+def run_changes(data: Data, options: ChangesOptions, window: Window | None = None) -> Report:
+    result = find_changes(data, options, window)
     used = [track for track in result.tracks if not track.left_out]
     lead = max(used, key=lambda track: len(track.shifts))
-    segments, changes = _segments(result), [_change(result, change) for change in result.changes]
+    segments = _segments(result)
+    changes = [_change(result, change) for change in result.changes]
+    incidents = _incidents(result)
+    model = plural(len(changes), "change") if changes else "no change"
     selected = {
-        "model": plural(len(changes), "change") if changes else "no change",
-        "complexity": len(changes) + 1,
-        "kind": Counter(track.choice.fit.kind for track in used).most_common(1)[0][0],
-        "season": next(filter(None, (_period(track.choice.fit) for track in used)), None),
-        "segments": len(changes) + 1,
+        "model": f"{model}, {plural(len(incidents), 'incident')}" if incidents else model,
+        "complexity": len(segments.ends),
+        "kind": Counter(track.fit.kind for track in used).most_common(1)[0][0],
+        "season": next(filter(None, (_period(track.fit) for track in used)), None),
+        "segments": len(segments.ends),
         "breaks": segments.rows[segments.ends[:-1] - 1],
         "segment_table": segments.records(),
         "changes": changes,
+        "incidents": incidents,
         "columns": [_column(track) for track in result.tracks],
     }
-    fields = dict(zip(map(id, result.changes), changes, strict=True))
-    failures = [
-        described(fields[id(failure.change)], failure.column, result.axis.labels.name) for failure in result.failures
-    ]
-    for failure in result.failures:
-        change = fields[id(failure.change)]
-        change["fails"] = change["by_column"][failure.column]["fails"] = True
     table, index = _table(lead)
     return Report(
         "changes",
@@ -61,70 +59,97 @@ def changes_report(result: Changes) -> Report:
         charts=lambda: series_charts(result),
         assumed=_assumed(result),
         doubts=result.doubts,
-        extra={
-            "x": result.axis.labels.name,
-            "positions": len(result.axis),
-            "gate": _gate(result),
-            "failures": failures,
-        },
+        extra={"x": result.axis.labels.name, "positions": len(result.axis), **_gate(result)},
     )
 
 
-def _period(fit: Fit) -> int | None:
-    return fit.scale.season.period if fit.scale.season else None
+def _period(fit: Segmentation) -> int | None:
+    return fit.scale.season.length if fit.scale.season else None
 
 
-def _column(track: Track) -> dict[str, Any]:
-    fit, law = track.choice.fit, track.choice.fit.law
-    noise = "gaussian" if law and law.parameters == 1 else "mixture"
+def _column(track: Track) -> Fields:
+    law = track.best.law
+    noise = "gaussian" if law.parameters == 1 else "mixture"
     if isinstance(law, Counts):
-        noise = ("overdispersed " if law.excess else "") + law.likelihood.name
+        noise = ("overdispersed " if law.excess else "") + track.fit.scale.loss.name
     rivals = [
-        {"kind": "curve" if rival.degree else rival.kind, "logarithm": rival.scale.logarithm, "season": _period(rival)}
-        | {"segments": rival.breaks + 1, "criterion": rival.score}
+        {"kind": "curve" if rival.fit.degree else rival.fit.kind, "logarithm": rival.fit.scale.logarithm}
+        | {"season": _period(rival.fit), "segments": rival.fit.breaks + 1, "criterion": rival.score}
         for rival in sorted(track.choice.rivals, key=lambda rival: rival.score)
     ]
     return {
         "name": track.name,
-        "kind": fit.kind,
-        "logarithm": fit.scale.logarithm,
-        "season": _period(fit),
+        "kind": track.fit.kind,
+        "logarithm": track.fit.scale.logarithm,
+        "season": _period(track.fit),
         "noise": noise,
-        "rho": fit.memory.rho,
+        "rho": track.best.memory.rho,
         "outliers": track.positions[track.spikes] + 1,
         "used": not track.left_out,
         "kinds": rivals,
     }
 
 
-def _sizes(shift: Shift, sloped: bool) -> dict[str, Any]:
-    fields = {"aspect": shift.aspect, "before": shift.before, "after": shift.after}
-    for name, value, (low, high) in (
-        ("size", shift.after - shift.before, shift.size_range),
-        ("percent", shift.percent, shift.percent_range),
-    ):
-        fields |= {name: value, f"{name}_low": low, f"{name}_high": high}
+def _place(result: Changes, change: Change) -> Fields:
+    positions = np.array([change.position, change.low, change.high])
+    rows = dict(zip(("row", "row_low", "row_high"), (positions + 1).tolist(), strict=True))
+    labels = dict(zip(("at", "at_low", "at_high"), result.axis.labels.take(positions).as_text(), strict=True))
+    return rows | labels | {"provisional": change.lead.provisional}
+
+
+def _sizes(shift: Shift, track: Track) -> Fields:
+    fields = {"aspect": shift.aspect, "before": shift.before.value, "after": shift.after.value}
+    fields |= {"size": shift.size, "size_low": shift.size - shift.margin, "size_high": shift.size + shift.margin}
+    fields |= zip(("percent", "percent_low", "percent_high"), (shift.percent, *shift.percent_range), strict=True)
     if shift.others:
-        name = "slope" if sloped else "sd"
-        fields |= dict(zip((f"{name}_before", f"{name}_after"), shift.others, strict=True))
+        name = "slope" if track.fit.model.sloped else "sd"
+        fields |= zip((f"{name}_before", f"{name}_after"), shift.others, strict=True)
     return fields
 
 
-def _change(result: Changes, change: Change) -> dict[str, Any]:
-    sloped = {track.name: track.choice.fit.model.sloped for track in result.tracks}
-    at, low, high = result.axis.labels.take(np.array([change.position, change.low, change.high])).as_text()
-    sizes = {name: _sizes(shift, sloped[name]) | {"fails": False} for name, shift in change.shifts.items()}
+def _change(result: Changes, change: Change) -> Fields:
+    tracks = {track.name: track for track in result.tracks}
+    failed = {(each.track.name, shift.place) for each in result.judgements for shift in each.failures}
+    sizes = {
+        name: _sizes(shift, tracks[name]) | {"fails": (name, shift.place) in failed}
+        for name, shift in change.shifts.items()
+    }
+    fields = _place(result, change) | next(iter(sizes.values()))
+    return fields | {"columns": list(sizes), "by_column": sizes, "fails": any(each["fails"] for each in sizes.values())}
+
+
+def _incidents(result: Changes) -> list[Fields]:
+    found = [(incident, track) for track in result.tracks for incident in track.incidents]
+    incidents = []
+    for incident, track in sorted(found, key=lambda pair: -pair[0].severity):
+        positions = track.positions[[incident.first, incident.last, incident.peak]]
+        at, until, peak_at = result.axis.labels.take(positions).as_text()
+        peak = track.fit.scale.signal.values[incident.peak]
+        place = {"row": positions[0] + 1, "at": at, "until": until, "peak_at": peak_at}
+        incidents.append(place | {"peak": peak, "size": peak - incident.expected, "column": track.name})
+    return incidents
+
+
+def _gate(result: Changes) -> Fields:
+    if result.gate is None:
+        return {"gate": None, "failures": [], "detectable": None}
+    options = result.options
+    findings = [
+        {"column": track.name} | _place(result, Change.of(track, shift)) | _sizes(shift, track)
+        for track, failures, _ in result.judgements
+        for shift in failures
+    ]
+    limits = [each.resolution for each in result.judgements if each.resolution]
+    gate = {"fail_on": options.fail_on, "min_change": options.min_change}
+    gate |= {"within": count(options.within) or options.within, "direction": result.gate.direction}  # type: ignore[dict-item]
+    least = [
+        options.least_change * (1 if options.is_relative else 100 / abs(each.before.value or np.nan)) for each in limits
+    ]
+    resolution = max((abs(each.percent) for each in limits), default=None)
     return {
-        "row": change.position + 1,
-        "row_low": change.low + 1,
-        "row_high": change.high + 1,
-        "at": at,
-        "at_low": low,
-        "at_high": high,
-        **next(iter(sizes.values())),
-        "columns": list(change.shifts),
-        "by_column": sizes,
-        "provisional": change.lead.provisional,
+        "gate": gate | {"resolution": resolution if np.isfinite(resolution or 0) else None, "findings": findings},
+        "failures": [described(finding, result.axis.labels.name) for finding in findings],
+        "detectable": None if resolution is None else max(resolution, *least),
     }
 
 
@@ -134,55 +159,56 @@ def _segments(result: Changes) -> SegmentTable:
     for track in result.tracks:
         present[track.positions] = True
     positions = np.flatnonzero(present)
-    cuts = np.array([0, *(change.position for change in result.changes), len(present)])
-    measures = {name: np.full((len(result.tracks), len(cuts) - 1), np.nan) for name in ("level", "slope", "sd", "jump")}
+    cuts = np.array(sorted({0, *(change.position for change in result.breaks), len(present)}))
+    names = ["level", *sorted({_other(track) for track in result.tracks} - {""}, reverse=True), "jump"]
+    measures = {name: np.full((len(result.tracks), len(cuts) - 1), np.nan) for name in names}
     for j, track in enumerate(result.tracks):
-        bounds, fitted = np.searchsorted(track.positions, cuts), track.levels.fitted()
-        filled = np.flatnonzero(np.diff(bounds))
-        starts, sizes = bounds[filled], np.diff(bounds)[filled]
-        measures["level"][j, filled] = np.add.reduceat(fitted, starts) / sizes
-        if track.choice.fit.model.parameters > 1:
-            name = "slope" if track.choice.fit.model.sloped else "sd"
-            measures[name][j, filled] = track.levels.others[np.searchsorted(track.levels.fit.ends, starts, "right")]
+        bounds = np.searchsorted(track.positions, cuts)
+        sizes = bounds[1:] - bounds[:-1]
+        filled = np.flatnonzero(sizes)
+        starts = bounds[filled]
+        fitted = track.fit.scale.restored(track.levels.mean)
+        measures["level"][j, filled] = np.add.reduceat(fitted, starts) / sizes[filled]
         measures["jump"][j, filled[1:]] = fitted[starts[1:]] - fitted[starts[1:] - 1]
-    measures = {name: values for name, values in measures.items() if name == "jump" or not np.isnan(values).all()}
-    names = [track.name for track in result.tracks]
+        if _other(track):
+            measures[_other(track)][j, filled] = track.levels.others[np.searchsorted(track.fit.ends, starts, "right")]
+    ends = np.searchsorted(positions, cuts[1:])
     return SegmentTable(
-        result.axis.labels.take(positions), positions + 1, np.searchsorted(positions, cuts[1:]), names, measures
+        result.axis.labels.take(positions), positions + 1, ends, [t.name for t in result.tracks], measures
     )
 
 
-def _table(track: Track) -> tuple[dict[str, Any], int]:
+def _other(track: Track) -> str:
+    return "slope" if track.fit.model.sloped else "sd" if track.fit.model.own_variance else ""
+
+
+def _table(track: Track) -> tuple[Fields, int]:
     """For each count of segments, the best segmentation that was tried."""
     choice = track.choice
-    price = 0 if choice.wanders else choice.price
-    best = {fit.breaks: fit for fit in sorted(choice.path, key=lambda fit: -fit.deviance)}
+    best = {breaks: contrast for contrast, breaks in sorted(choice.path, reverse=True)}
     counts = np.array(sorted(best))
-    deviances = np.array([best[count].deviance for count in counts.tolist()])
-    table = {
-        "model": [plural(count + 1, "segment") for count in counts.tolist()],
-        "complexity": counts + 1,
-        "contrast": deviances,
-        "penalty": price * counts,
-        "criterion": deviances + price * counts,
-    }
-    return table, int(np.searchsorted(counts, choice.fit.breaks))
+    contrasts = np.array([best[breaks] for breaks in counts.tolist()])
+    penalties = (0 if choice.wanders else choice.price) * counts
+    table = {"model": [plural(breaks + 1, "segment") for breaks in counts.tolist()], "complexity": counts + 1}
+    table |= {"contrast": contrasts, "penalty": penalties, "criterion": contrasts + penalties}
+    return table, int(np.searchsorted(counts, choice.best.fit.breaks))
 
 
 def _assumed(result: Changes) -> list[str]:
-    data, labels, kinds = result.data, result.axis.labels, dict[str, list[str]]()
-    names = {y.name: f'{y.name} = "{success}"' if (success := success_of(y)) else y.name for y in data.y}
-    for track in result.tracks:
-        fit = track.choice.fit
-        kind = "curve" if fit.curve is not None else "amounts" if fit.scale.coarse else fit.kind
-        logarithms = " (in logarithms)" if fit.scale.logarithm and kind != "log-mean" else ""
-        kinds.setdefault("drift" if track.left_out else KINDS[kind] + logarithms, []).append(names[track.name])
-    sizes = data.trials or data.exposure
-    per = f" per {sizes.name}" if sizes else ""
-    order = "the rows" if data.labels is None else labels.name + (", as first met" if labels.kind == "text" else "")
-    return [*(f"{listing(columns, 4)}{per}: {kind}" for kind, columns in kinds.items()), f"in the order of {order}"]
-
-
-def _gate(result: Changes) -> dict[str, Any] | None:
+    data = result.data
     options = result.options
-    return None if options.fail_on is None else {k: getattr(options, k) for k in ("fail_on", "min_change", "within")}
+    successes = {y.name: success_of(y) for y in data.y}
+    kinds: dict[str, list[str]] = {}
+    for track in result.tracks:
+        scale = track.fit.scale
+        kind = "curve" if track.fit.degree else "amounts" if scale.coarse else track.fit.kind
+        words = KINDS[kind] + (" (in logarithms)" if scale.logarithm and kind != "log-mean" else "")
+        name = f'{track.name} = "{successes[track.name]}"' if successes[track.name] else track.name
+        kinds.setdefault("drift" if track.left_out else words, []).append(name)
+    sizes = data.trials or data.exposure
+    units = [f" in {column.take(slice(1)).as_text()[0]}" for column in data.x if column.name == options.unit]
+    per = f" per {sizes.name}" if sizes else "".join(units)
+    assumed = [f"{listing(columns, 4)}{per}: {kind}" for kind, columns in kinds.items()]
+    assumed += [f"the {options.statistic} of the repeats"] if options.statistic else []
+    assumed += [f"a level for each {options.adjust}"] if options.adjust else []
+    return [*assumed, f"in the order of {data.labels.name if data.labels else 'the rows'}"]

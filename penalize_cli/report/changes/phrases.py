@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -21,7 +22,8 @@ KINDS = {
     "amounts": "occasional amounts",
     "curve": "a smooth curve",
 }
-MEASURES = {"level": "", "spread": "sd", "trend": "slope"}
+MEASURES = {"level": "", "spread": "sd", "trend": "slope", "drift": ""}
+STATUSES = ("failed", "error", "doubtful", "changed", "steady")
 
 
 def _known(value: float | None) -> bool:
@@ -32,9 +34,8 @@ def _percent(value: float) -> str:
     return f"{value:+,.0f}%" if abs(value) >= 99.95 else f"{value:+.1f}%" if abs(value) >= 0.1 else f"{value:+.2g}%"
 
 
-def label(change: Fields) -> str:
-    """Its place, without the endless decimals of such a fraction as a month of the year."""
-    at = str(change["at"])
+def label(at: str) -> str:
+    """A place, without the endless decimals of such a fraction as a month of the year."""
     whole = re.fullmatch(r"-?(\d+)\.\d{9,}", at)
     return f"{float(at):.{len(whole[1]) + 5}g}" if whole else at
 
@@ -50,7 +51,7 @@ def sides(fields: Fields) -> tuple[str, str]:
 
 def size(fields: Fields) -> tuple[str, str]:
     """The change and its interval: in percent, unless the level before may be 0."""
-    if fields["aspect"] != "level":
+    if MEASURES[fields["aspect"]]:
         return fields["aspect"], ""
     if _known(fields["percent_low"]):
         values = [_percent(fields[key]) for key in ("percent", "percent_low", "percent_high")]
@@ -59,40 +60,45 @@ def size(fields: Fields) -> tuple[str, str]:
     return values[0], "" if values[1] == values[2] else f"{values[1]} to {values[2]}"
 
 
-def described(change: Fields, column: str, x: str) -> str:
-    fields = change["by_column"][column]
-    (before, after), (amount, interval) = sides(fields), size(fields)
-    place = f"at {x} {label(change)}" + (" (provisional)" if change["provisional"] else "")
-    if fields["aspect"] != "level":
-        return f"the {amount} of {column} changed {place}, from {before} to {after}"
-    way = "rose" if fields["after"] > fields["before"] else "fell"
-    return f"{column} {way} {amount.lstrip('+-')} {place}, from {before} to {after}" + (
-        interval and f" (95%: {interval})"
-    )
+def described(finding: Fields, x: str) -> str:
+    column = finding["column"]
+    before, after = sides(finding)
+    amount, interval = size(finding)
+    when = f"{'since' if finding['aspect'] == 'drift' else 'at'} {x} {label(finding['at'])}"
+    when += " (provisional)" if finding["provisional"] else ""
+    if MEASURES[finding["aspect"]]:
+        return f"the {amount} of {column} changed {when}, from {before} to {after}"
+    way = "rose" if finding["size"] > 0 else "fell"
+    return f"{column} {way} {amount.lstrip('+-')} {when}, from {before} to {after}{interval and f' (95%: {interval})'}"
 
 
 def place(change: Fields) -> str:
     """The interval for the place, in positions from it."""
-    early, late = change["row_low"] - change["row"], change["row_high"] - change["row"]
-    if change["provisional"]:
-        return "provisional"
-    return f"{early} to {'+' * (late > 0)}{late}" if early or late else "exact"
+    if change["provisional"] or change["aspect"] == "drift":
+        return "provisional" if change["provisional"] else "drift since"
+    early, late = (change[end] - change["row"] for end in ("row_low", "row_high"))
+    return f"{early} to {'+' if late else ''}{late}" if early or late else "exact"
 
 
-def header(record: Record) -> list[str]:
-    several = len(record["selected"]["columns"]) > 1
-    return [record["x"], "place", *["columns"] * several, "before", "after", "change", "95% interval"]
+def cells(change: Fields, several: bool) -> list[str]:
+    columns = [listing(change["columns"], 3)] if several else []
+    return [label(change["at"]), place(change), *columns, *sides(change), *size(change)]
 
 
-def cells(record: Record, change: Fields) -> list[str]:
-    columns = [listing(change["columns"], 3)] * (len(record["selected"]["columns"]) > 1)
-    return [label(change), place(change), *columns, *sides(change), *size(change)]
+def incident_cells(incident: Fields, several: bool) -> list[str]:
+    values = [number(incident["peak"], 4), number(incident["peak"] - incident["size"], 4)]
+    return [label(incident["at"]), label(incident["until"]), *([incident["column"]] if several else []), *values]
 
 
 def rule(gate: Fields) -> str:
-    way = {"any": "change"}.get(gate["fail_on"], gate["fail_on"])
+    way = {"any": "change", "worse": "change for the worse"}.get(gate["fail_on"], gate["fail_on"])
     least = f" of {gate['min_change']} or more" if gate["min_change"] else ""
-    return f"{way}{least}" + (f" in the last {plural(gate['within'], 'position')}" if gate["within"] else "")
+    span = plural(gate["within"], "position") if isinstance(gate["within"], int) else gate["within"]
+    return f"{way}{least}" + (f" in the last {span}" if span else "")
+
+
+def findings(record: Record) -> list[Record]:
+    return list(record["gate"]["findings"]) if record.get("gate") else []
 
 
 def status(record: Record) -> str:
@@ -101,14 +107,20 @@ def status(record: Record) -> str:
     return "doubtful" if record["warnings"] else "changed" if record["selected"]["changes"] else "steady"
 
 
+def latest(record: Record) -> list[str]:
+    """Its status, and the size and place of what failed, or else of its last change."""
+    events = findings(record) or record.get("selected", {}).get("changes")
+    return [status(record), *((size(events[-1])[0], label(events[-1]["at"])) if events else ("", ""))]
+
+
 def by_urgency(records: Iterable[Record]) -> list[Record]:
     """Failures, the largest first; then errors, doubts, and changes from the latest."""
 
     def urgency(record: Record) -> tuple[int, float]:
-        changes = record.get("selected", {}).get("changes", [])
-        rank = ("failed", "error", "doubtful", "changed", "steady").index(status(record))
-        if record.get("failures"):
-            return rank, -max(abs(c["percent"]) if _known(c["percent"]) else math.inf for c in changes if c["fails"])
+        rank = STATUSES.index(status(record))
+        if findings(record):
+            return rank, -max(abs(each["percent"] or math.inf) for each in findings(record))
+        changes = record.get("selected", {}).get("changes")
         return rank, record["positions"] - changes[-1]["row"] if changes else math.inf
 
     return sorted(records, key=urgency)
@@ -118,18 +130,49 @@ def name_of(record: Record) -> str:
     return ", ".join(record[key] for key in ("file", "group") if key in record)
 
 
+def first_of(names: list[str]) -> str:
+    return listing(names, 1)
+
+
 def tally(records: list[Record]) -> str:
-    statuses = [status(record) for record in records]
-    words = {"error": "could not run"}
-    return ", ".join(f"{statuses.count(each):,} {words.get(each, each)}" for each in dict.fromkeys(statuses))
+    counts = Counter(map(status, records))
+    return ", ".join(f"{count:,} {'could not run' if each == 'error' else each}" for each, count in counts.items())
+
+
+def gate_of(records: list[Record]) -> list[str]:
+    """What the gate asks of a suite, and what it could see there; nothing if there is none."""
+    gates = [record["gate"] for record in records if record.get("gate")]
+    limits = sorted(gate["resolution"] for gate in gates if gate["resolution"])
+    noise = f"; the noise would hide {limits[len(limits) // 2]:.2g}% in a typical series" if limits else ""
+    return [f"fails on a {rule(gates[0])}{noise}"] if gates else []
+
+
+def together(records: list[Record]) -> list[tuple[str, list[str], str]]:
+    """The places at which several series changed, as on a new runner: the series, and the range of their changes."""
+    places = defaultdict(list)
+    for record in records:
+        for change in record.get("selected", {}).get("changes", ()):
+            if change["aspect"] == "level" and _known(change["percent"]):
+                places[label(change["at"])].append((change["percent"], name_of(record)))
+    return [
+        (at, [name for _, name in members], f"{_percent(min(members)[0])} to {_percent(max(members)[0])}")
+        for at, members in sorted(places.items(), key=lambda item: -len(item[1]))
+        if len(members) > 1
+    ]
+
+
+def doubts_of(records: list[Record]) -> list[tuple[str, str, list[str]]]:
+    """Each warning once, with its code, and the series that have it."""
+    names = defaultdict(list)
+    for record in records:
+        for warning in record.get("warnings", ()):
+            names[warning["code"], warning["message"]].append(name_of(record))
+    return [(code, message, members) for (code, message), members in names.items()]
 
 
 def essentials(record: Record) -> Record:
     """What the report of a batch needs, so that thousands of runs take little memory."""
     kept = {key: value for key, value in record.items() if key not in ("table", "notes", "assumed")}
     if "selected" in record:
-        kept["selected"] = {
-            "changes": record["selected"]["changes"],
-            "columns": [None] * len(record["selected"]["columns"]),
-        }
+        kept["selected"] = {key: record["selected"][key] for key in ("changes", "incidents")}
     return kept

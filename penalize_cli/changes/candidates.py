@@ -1,0 +1,216 @@
+"""A candidate for one signal: segments or a curve on some scale, a law for the noise, and the score of the whole."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import e, lgamma, log, pi
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from penalize_cli.changes.laws import COUNT_LAWS, Counts, Normals
+from penalize_cli.changes.scales import Scale
+from penalize_cli.changes.segmentation.costs import Costs, Line, Mean, MeanVariance, SegmentModel
+from penalize_cli.changes.segmentation.segments import Segments
+from penalize_cli.data.arrays import Array
+from penalize_cli.noise.memory import WHITE, Memory
+
+# The least sizes leave each segment a few degrees of freedom; a variance needs the most.
+STEPS = Mean(3)
+LINES = Line(5)
+SPREADS = MeanVariance(10, floor=0.02**2)
+LEVEL = 0.02  # of the test for one more change, shared out among the places where it might fall
+TINY = 1e-9  # keeps a rate off the bounds, where its logarithm is infinite
+KINDS = {"poisson": "counts", "binomial": "binary"}
+
+
+def price_of_change(places: float, parameters: int = 1) -> float:
+    """The deviance that a change must save: the χ² quantile at LEVEL/places, for one parameter or two."""
+    tail = LEVEL / places
+    return NormalDist().inv_cdf(tail / 2) ** 2 if parameters == 1 else -2 * log(tail)
+
+
+def costs_of(scale: Scale, model: SegmentModel) -> Costs:
+    if isinstance(model, MeanVariance):
+        model = replace(model, floor=max(model.floor, 3 * scale.blur))
+    return Costs(model, scale.clean, scale.weights, scale.times)
+
+
+class Residuals(NamedTuple):
+    """Each over its standard deviation, up to a common factor."""
+
+    raw: Array
+    clean: Array  # without spikes
+    squares: float  # the sum of those of `clean`
+    blur: float
+    constant: float  # what their deviance needs to be that of the signal
+
+    def whitened(self, memory: Memory) -> Array:
+        """The spikes pass by the filter, so that they have no echo."""
+        return self.raw if memory is WHITE else memory.whitened(self.clean) + (self.raw - self.clean)
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """The mean of a signal. With a `curve` of `degree` parameters beyond its level, there is one segment."""
+
+    scale: Scale
+    model: SegmentModel
+    ends: Array
+    curve: Array | None = None
+    degree: int = 0
+
+    @property
+    def n(self) -> int:
+        return len(self.scale.y)
+
+    @property
+    def breaks(self) -> int:
+        return len(self.ends) - 1
+
+    @cached_property
+    def segments(self) -> Segments:
+        scale = self.scale
+        y = scale.clean if scale.loss.is_quadratic else scale.y  # a law of counts has no room for spikes
+        if self.breaks and self.ends[-2] >= self.n - STEPS.min_size:  # the last rows are a segment, not a spike
+            y = np.concatenate([y[: self.ends[-2]], scale.y[self.ends[-2] :]])
+        return Segments(self.model, y, scale.weights, scale.times, self.ends)
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.inside(self.segments.fitted() if self.curve is None else self.curve)
+
+    def inside(self, mean: Array) -> Array:
+        low, high = self.scale.loss.support
+        return np.clip(mean, low + TINY, high - TINY) if self.scale.loss.ends else mean
+
+    @cached_property
+    def variances(self) -> Array:
+        """Of each segment, relative to the law's. A last segment too short for its own keeps the one before."""
+        if not self.model.own_variance:
+            return np.ones(len(self.ends))
+        variances = np.maximum(self.segments.variances + self.scale.blur, max(3 * self.scale.blur, SPREADS.floor))
+        if self.breaks and self.segments.sizes[-1] < self.model.min_size:
+            variances[-1] = variances[-2]
+        return variances
+
+    @cached_property
+    def residuals(self) -> Residuals:
+        scale = self.scale
+        precision = scale.weights if scale.loss.is_quadratic else scale.weights / scale.loss.variance(self.mean)
+        constant = scale.constant
+        blur = scale.blur
+        if self.model.own_variance:
+            precision = precision / self.segments.by_row(self.variances)
+            constant += float(self.segments.sizes @ np.log(self.variances))
+            blur *= float(precision.mean())
+        root = np.sqrt(precision)
+        raw = (scale.y - self.mean) * root
+        clean = raw if self.segments.y is scale.y else (self.segments.y - self.mean) * root
+        return Residuals(raw, clean, float(clean @ clean), blur, constant)
+
+    @property
+    def kind(self) -> str:
+        if self.scale.loss.name in KINDS:
+            return KINDS[self.scale.loss.name]
+        if self.model.parameters > 1 or self.degree:
+            return "meanvar" if self.model.own_variance else "linear"
+        return "log-mean" if self.scale.logarithm else "mean"
+
+    def penalty(self, memory: Memory) -> float:
+        """Schwarz's log n for each parameter, and 2 log n for the place of each break."""
+        n = self.n
+        each = self.model.parameters
+        small_sample = n / max(n - 2 * each - 1, 1)  # Bartlett's correction
+        changes = self.breaks * max((2 + each) * log(n), small_sample * price_of_change(n, each))
+        if each == 1 and self.breaks > 2 and memory.rho <= 0 and not memory.order:
+            changes = min(changes, self._code_for_many)
+        if self.model.sloped:  # lines can follow any curve, so a new one pays for its precision against the whole range
+            changes += self.breaks * log(1 + self.scale.clean.var() / self.scale.noise)
+        # Plain steps are the default: each departure from them pays as one more parameter, and a curve as two.
+        departures = (each > 1) + 2 * (self.degree > 0) + 0.5 * self.scale.logarithm
+        season = self.scale.season.parameters if self.scale.season else 0
+        return changes + log(n) * (each + memory.parameters + self.degree + departures + season)
+
+    @cached_property
+    def _code_for_many(self) -> float:
+        """Many steps are told more briefly together, by the laws of their lengths and of their levels or jumps.
+
+        Without this a line would swallow a staircase, and AR(1) noise a run of short segments. As a true code
+        length, it cannot favour steps where the noise is AR(1).
+        """
+        n = self.n
+        k = self.breaks
+        levels = self.segments.levels
+        totals = self.segments.totals
+        anywhere = 2 * (lgamma(n) - lgamma(k + 1) - lgamma(n - k))
+        regular = k * log(2 * pi * e * (self.segments.sizes.var() + 1 / 4)) + log(n)
+        variance = self.scale.loss.variance(levels @ totals / totals.sum())
+        errors = variance * (self.residuals.squares / n + self.residuals.blur) / totals
+        spread = min(levels.var(), np.diff(levels).var(), np.var(levels[2:] - levels[:-2]))  # free, stairs or teeth
+        return min(anywhere, regular) + float(np.log(e * (1 + spread / errors[1:])).sum()) + 2 * log(n)
+
+    @cached_property
+    def memory(self) -> Memory:
+        """That which BIC prefers for its residuals."""
+        return Memory.of(self.residuals.clean, mild=not self.scale.loss.is_quadratic)
+
+    def rough_score(self, memory: Memory) -> float:
+        """Gaussian, without the spikes: enough to tell which proposals deserve the full score."""
+        variance = memory.unexplained * self.residuals.squares / self.n + self.residuals.blur
+        return self.n * log(2 * pi * e * variance) + self.residuals.constant + self.penalty(memory)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    fit: Segmentation
+    memory: Memory
+    law: Normals | Counts
+
+    @classmethod
+    def of(cls, fit: Segmentation, memory: Memory | None = None) -> "Candidate":
+        """With the law that BIC prefers."""
+        memory = memory or fit.memory
+        scale = fit.scale
+        residuals = fit.residuals
+        laws: list[Normals | Counts | None]
+        if scale.loss.is_quadratic:
+            innovations = residuals.whitened(memory)
+            bulk = memory.unexplained * residuals.squares / fit.n
+            laws = [Normals.single(innovations, residuals.blur), Normals.mixture(innovations, residuals.blur, bulk)]
+        else:
+            laws = [*COUNT_LAWS[scale.loss].candidates(residuals.squares, scale.weights, fit.mean)]
+        return min((cls(fit, memory, law) for law in laws if law), key=lambda candidate: candidate.score)
+
+    def cut_at(self, ends: Array) -> "Candidate":
+        """Other segments, under the same noise."""
+        return self if np.array_equal(ends, self.fit.ends) else replace(self, fit=replace(self.fit, ends=ends))
+
+    @cached_property
+    def deviance(self) -> float:
+        fit = self.fit
+        if isinstance(self.law, Counts):  # the memory gains what it would for Gaussian residuals
+            deviance = self.law.deviance(fit.scale.y, fit.scale.weights, fit.mean).sum()
+            return float(deviance) + fit.n * log(self.memory.unexplained) + fit.residuals.constant
+        deviance = self.law.deviance(fit.residuals.whitened(self.memory), fit.residuals.blur).sum()
+        return float(deviance) + fit.residuals.constant
+
+    @cached_property
+    def score(self) -> float:
+        return self.deviance + self.fit.penalty(self.memory) + log(self.fit.n) * self.law.parameters
+
+    def inflation_over(self, rows: float) -> float:
+        """What its memory does to the variance of a change between segments of so many rows."""
+        return 1.0 if self.memory is WHITE else max(float(self.memory.inflation(rows, self.fit.n)), 1.0)
+
+    @property
+    def inflation(self) -> float:
+        return self.inflation_over(self.fit.n / len(self.fit.ends))
+
+    @property
+    def dispersion(self) -> float:
+        """The unit of its model's costs."""
+        fit = self.fit
+        if fit.model.own_variance or (isinstance(self.law, Counts) and not self.law.excess):
+            return 1.0
+        return fit.residuals.squares / max(fit.n - fit.model.parameters * len(fit.ends), 1) + fit.residuals.blur

@@ -1,0 +1,121 @@
+"""What does not last: departures that came back, and those so frequent that they are the series' noise."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from penalize_cli.changes.candidates import STEPS, Candidate, Segmentation, price_of_change
+from penalize_cli.changes.scales import Signal, gaussian
+from penalize_cli.changes.search import Choice, choose
+from penalize_cli.changes.shifts import Levels
+from penalize_cli.data.arrays import Array
+
+BLOCKS = 20  # a level lasts if it holds for one of so many parts of the series, or for `LASTING` positions
+LASTING = 100
+HABIT = 0.3  # what happens in this share of the blocks is usual
+WIDTHS = (1, 6, 36, 216)  # of the running means in which a departure is looked for
+MARGIN = 0.25  # of the usual range, by which a departure must leave it
+SHORT_BLOCK = 60  # rows: the extremes of fewer say less of the tails, and the margin grows in proportion
+
+
+class Incident(NamedTuple):
+    first: int  # these are indices of values
+    last: int
+    peak: int
+    expected: float  # at the peak, in the signal's units
+    severity: float  # the departure at the peak, in standard deviations of the residuals
+
+
+def lasting(n: int) -> int:
+    return min(n // BLOCKS, LASTING)
+
+
+def excursions(levels: Levels) -> list[tuple[int, int]]:
+    """The pairs of lasting segments between which shorter ones go away, and come back at least halfway."""
+    segments = levels.segments
+    sizes = segments.sizes
+    if len(sizes) < 3:
+        return []
+    anchors = np.union1d(np.flatnonzero(sizes >= lasting(int(segments.ends[-1]))), [0, len(sizes) - 1])
+    spreads = np.log(levels.variances) if segments.model.own_variance else np.zeros(len(sizes))
+    pairs = []
+    for old, new in pairwise(anchors.tolist()):
+        is_brief = new < len(sizes) - 1 or sizes[new] >= min(2 * sizes[old + 1 : new].sum(), LASTING)
+        if new > old + 1 and is_brief and any(_comes_back(each[old : new + 1]) for each in (segments.levels, spreads)):
+            pairs.append((old, new))
+    return pairs
+
+
+def _comes_back(values: Array) -> bool:
+    return bool(np.ptp(values) > 2 * abs(values[-1] - values[0]))
+
+
+def is_habit(levels: Levels) -> bool:
+    """Whether short segments keep coming, all along the series."""
+    segments = levels.segments
+    n = int(segments.ends[-1])
+    inner = [start for old, new in excursions(levels) for start in segments.starts[old + 1 : new].tolist()]
+    return len(inner) >= BLOCKS and len({start * BLOCKS // n for start in inner}) >= HABIT * BLOCKS
+
+
+def over_blocks(choice: Choice, columns: int) -> Choice:
+    """The changes in the means of blocks, within which bursts and flips average out."""
+    scale = choice.best.fit.scale
+    if not (scale.loss.is_quadratic and scale.season and not scale.logarithm):
+        scale = gaussian(scale.signal)
+    scale = replace(scale, clean=scale.y)
+    n = len(scale.y)
+    width = lasting(n)
+    starts = np.arange(0, n - width + 1, width)
+    means = np.add.reduceat(scale.y, starts) / np.diff(starts, append=n)
+    coarse = choose(Signal(means, np.ones(len(starts)), scale.signal.clock.take(starts)), "mean", [], columns)
+    ends = np.append(starts[coarse.best.fit.ends[:-1]], n)
+    best = Candidate.of(Segmentation(scale, STEPS, ends))
+    return Choice(best, choice.rivals, coarse.path, price_of_change(n * columns), coarse.wanders)
+
+
+def incidents_of(levels: Levels) -> list[Incident]:
+    """The excursions, and the stretches in which a running mean leaves its usual range; the worst first."""
+    scale = levels.best.fit.scale
+    segments = levels.segments
+    n = len(scale.y)
+    mean = levels.mean.copy()
+    marked = np.zeros(n, bool)
+    for old, new in excursions(levels):
+        rows = slice(segments.ends[old], segments.starts[new])
+        mean[rows] = mean[rows.start - 1]
+        marked[rows] = True
+    y = scale.signal.values / scale.factors if scale.coarse else scale.y
+    rounding = scale.blur if scale.loss.is_quadratic else 0.0 if scale.coarse else 1 / 12
+    variances = segments.by_row(levels.variances) / scale.weights + rounding / scale.weights**2
+    residuals = (y - mean) / np.sqrt(variances + 1e-300)
+    for width in WIDTHS:
+        if width <= n // BLOCKS:
+            marked |= _unusual(residuals, width)
+    rows = np.flatnonzero(marked)
+    expected = scale.restored(mean, slice(None)) if len(rows) else mean
+    found = []
+    for run in np.split(rows, np.flatnonzero(np.diff(rows) > max(lasting(n) // 2, 1)) + 1) if len(rows) else ():
+        peak = int(run[np.abs(y - mean)[run].argmax()])
+        if run[-1] < n - 1:
+            found.append(Incident(int(run[0]), int(run[-1]), peak, expected[peak], abs(y - mean)[peak]))
+    return sorted(found, key=lambda incident: -incident.severity)
+
+
+def _unusual(residuals: Array, width: int) -> Array:
+    """The rows at the centre of a running mean that passes the extremes of most blocks, and Gaussian noise too."""
+    n = len(residuals)
+    sums = np.concatenate([[0], np.cumsum(residuals)])
+    means = (sums[width:] - sums[:-width]) / width
+    marked = np.zeros(n, bool)
+    chance = np.sqrt(price_of_change(n) / width)
+    if np.abs(means).max() > chance:
+        starts = np.arange(BLOCKS) * len(means) // BLOCKS
+        low = np.quantile(np.minimum.reduceat(means, starts), HABIT)
+        high = np.quantile(np.maximum.reduceat(means, starts), 1 - HABIT)
+        margin = MARGIN * (high - low) * max(SHORT_BLOCK * BLOCKS / n, 1)
+        beyond = (means < min(low - margin, -chance)) | (means > max(high + margin, chance))
+        marked[np.flatnonzero(beyond) + width // 2] = True
+    return marked
