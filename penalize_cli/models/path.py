@@ -67,12 +67,12 @@ class ModelPath:
     sweep: Callable[[Array], Array] | None = None  # a fast `values`
     criteria: Mapping[str, Array] = field(default_factory=dict)  # of the classical rules
     calibration: Calibration = field(default_factory=Slope)
-    estimates: Callable[[int], Estimates | None] = field(default=lambda i: None)  # of a linear candidate
     ending: Ending = "open"
     resolution: float | None = None  # the share of the largest contrast that is a perfect fit, if there can be one
     doubts: Sequence[Doubt] = ()
     doubts_of: Callable[[int], Sequence[Doubt]] = field(default=lambda i: ())  # one candidate's, were it selected
     held_out: Callable[[int], HeldOut] | None = None  # of a candidate, where the list is fitted on folds
+    estimates: Callable[[int], Estimates | None] = field(default=lambda i: None)  # of a linear candidate
 
     def values(self, x: Array) -> Array:
         """Every candidate's function at the rows of `x`, a row for each candidate."""

@@ -101,7 +101,7 @@ def _as_classes(data: Data) -> Column:
     if not 2 <= len(rows) <= MOST_CLASSES:
         raise InputError(f"{fact}, but a response has 2 to {MOST_CLASSES} classes; choose another with `y`")
     if rows.min() < 2:
-        lone = listing([y.levels[k] for k in np.flatnonzero(rows < 2)], 4)
+        lone = listing([y.levels[k] for k in np.flatnonzero(rows < 2).tolist()], 4)
         raise InputError(
             f'a class needs two rows to be learnt and tested, but "{y.name}" has only one of {lone}; '
             "mend its spelling, merge it with another, or leave it out with `na`"
@@ -156,7 +156,7 @@ def _few_events(data: Data) -> list[Doubt]:
     for x in data.x:
         if x.kind == "text":
             least = np.min([np.bincount(x.values.astype(int), distance) for distance in distances], axis=0)
-            pure += [f"{x.name}={x.levels[code]}" for code in np.flatnonzero(least == 0)]
+            pure += [f"{x.name}={x.levels[code]}" for code in np.flatnonzero(least == 0).tolist()]
     if pure:
         doubts.append(note("separation.levels", column=y.name, levels=pure))
     return doubts
