@@ -27,7 +27,6 @@ KNOT_ROWS = 20  # past the first tripling, each knot needs this many rows
 FULL = 0.7  # of its functions: a curve that uses more is limited by their count, and not by its shrinkage
 SKEWED = 0.95  # a variable that is less correlated with its ranks also gets a term in those
 BY_CHANCE = 4.5  # standard deviations of a χ² on 20 or more cells, which chance passes about once in 2,000
-PRICE = 1 - np.log(2)  # of a term: what a lone column gains at z² = 2, which is AIC's threshold
 ROUNDS, PAIRS = 3, 8  # of the search for pairs, and how many each tries
 MOST_MARGINS = 100
 ROWS = 20_000  # on which pairs are sought; one that they miss is too slight to matter
@@ -43,7 +42,7 @@ class Search:
         self.ordered = dict[int, Array]()
         self.terms = list[Term]()
         self.large = list[Factor]()
-        self.prices = dict[tuple[int, ...], float]()  # of the pairs that were found, by their variables
+        self.prices = dict[tuple[int, ...], float]()  # of pairs, by their variables; other terms have none
         self._add_main_effects()
         self.margins = self._margins() if named or finds_pairs else []
         self.tried = set[frozenset[int]]()  # pairs of margins, by their identities
@@ -60,7 +59,7 @@ class Search:
         return sum(map(len, self.terms))
 
     def _refit(self, start: Smooths | None) -> None:
-        prices = [self.prices.get(term.variables, PRICE) for term in self.terms]
+        prices = [self.prices.get(term.variables, 0) for term in self.terms]
         self.smooths = Smooths(self.data, list(self.terms), self.large, prices, start)
 
     def _add_main_effects(self) -> None:
@@ -154,7 +153,7 @@ class Search:
                 raise InputError(f'`pairs` cannot take "{name}": it is constant, or has over {DENSE_LEVELS} levels')
         for first, second in product(*sides):
             if first is not second and frozenset([id(first), id(second)]) not in self.tried:
-                self._add_surface(surface(first, second, self.sample), PRICE)
+                self._add_surface(surface(first, second, self.sample), 0)
         if self.size * self.data.loss.width > MOST_COEFFICIENTS:
             raise InputError(f"`pairs` needs over {MOST_COEFFICIENTS:,} coefficients, the limit; name fewer")
 
