@@ -8,16 +8,16 @@ import pywt
 
 from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.response import Response
-from penalize_cli.regression.families.tails import tamed
+from penalize_cli.regression.families.tails import winsorised
 from penalize_cli.regression.solvers.cells import Cells
 from penalize_cli.regression.solvers.gaussian_process import relevances, sweep
 from penalize_cli.regression.solvers.knots.dictionary import Dictionary
-from penalize_cli.regression.solvers.knots.fit import LINES, STEPS, Fit
+from penalize_cli.regression.solvers.knots.features import CORNER, JUMP, features_of
+from penalize_cli.regression.solvers.knots.fit import LINES, STEPS, KnotFit
 from penalize_cli.regression.solvers.knots.moves import relocated
 from penalize_cli.regression.solvers.subsets import SearchTooLongError, best_subsets
 from penalize_cli.regression.solvers.wavelets import Transform
 from penalize_cli.selection.weights import exponential_weights
-from penalize_cli.terms.features import CORNER, JUMP, features_of
 from penalize_cli.terms.matern import matern
 
 
@@ -45,7 +45,7 @@ def test_the_gain_of_every_jump_and_corner_is_that_of_generalised_least_squares(
     x, weight = np.sort(random.random(25)), random.uniform(0.3, 3, 25)
     cells = cells_of(x, random.standard_normal(25), weight, rho=rho)
     dictionary, u = Dictionary(cells), cells.u
-    fit = Fit(dictionary, LINES, features_of(CORNER, np.array([0.4])), 1.0)
+    fit = KnotFit(dictionary, LINES, features_of(CORNER, np.array([0.4])), 1.0)
     covariance = rho ** np.abs(np.subtract.outer(range(25), range(25))) / np.sqrt(np.outer(weight, weight))
     whiten = np.linalg.inv(np.linalg.cholesky(covariance))
 
@@ -61,7 +61,7 @@ def test_misplaced_jumps_move_to_the_best_pair(random):
     x = np.linspace(0, 1, 40)
     cells = cells_of(x, 2.0 * (x > 0.3) - 3 * (x > 0.7) + 0.3 * random.standard_normal(40))
     dictionary = Dictionary(cells)
-    pairs = [Fit(dictionary, STEPS, features_of(JUMP, np.array(at)), 1.0) for at in combinations(cells.borders, 2)]
+    pairs = [KnotFit(dictionary, STEPS, features_of(JUMP, np.array(at)), 1.0) for at in combinations(cells.borders, 2)]
     assert relocated(pairs[0]).rss == pytest.approx(min(fit.rss for fit in pairs))
 
 
@@ -85,7 +85,7 @@ def test_the_wavelet_fit_is_the_mean_over_the_shifts_of_a_thresholded_basis(rand
         levels = [level * bool(count) for level, count in zip(levels, kept[::-1], strict=True)]
         fits.append(np.roll(pywt.waverec([mean, *levels], name, "periodization"), -shift))
     assert transform.fitted(kept) == pytest.approx(np.mean(fits, axis=0)[:32], abs=1e-9)
-    assert transform.totals(kept)[2] == pytest.approx(1 + (8 + 4 + 1) / 2)
+    assert 1 + transform.dimensions[np.arange(6), kept].sum() == pytest.approx(1 + (8 + 4 + 1) / 2)
 
 
 @pytest.mark.parametrize("n", [9, 101])
@@ -122,12 +122,12 @@ def test_idle_predictors_get_long_length_scales(random):
     assert relevance[:2].min() > 4 * relevance[2:].max()
 
 
-def test_only_lone_rows_are_tamed_and_the_mean_is_kept(random):
+def test_only_lone_rows_are_winsorised_and_the_mean_is_kept(random):
     y = 0.1 * random.standard_normal(300) + (np.arange(300) > 100)
     y[200:205] += [1, 2, 3, 2, 1]
-    assert tamed(y, np.ones(300))[1] == 0
+    assert winsorised(y, np.ones(300))[1] == 0
     y[50] = 0.9
-    values, wild = tamed(y, np.ones(300))
+    values, wild = winsorised(y, np.ones(300))
     assert (wild, values.mean()) == (1, pytest.approx(y.mean()))
     assert values[50] < 0.35
     assert values[200:205] == pytest.approx(y[200:205], abs=0.02)

@@ -19,7 +19,7 @@ from penalize_cli.models.additive import Effects, TermsVariance, additive_functi
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
 from penalize_cli.models.sums import Sum, constant, stacked
-from penalize_cli.regression.families.deviances import deviance_path, while_rougher
+from penalize_cli.regression.families.deviances import deviance_path, resmoothed, while_rougher
 from penalize_cli.regression.families.linear import with_headroom
 from penalize_cli.regression.solvers.additive.search import Search
 from penalize_cli.regression.solvers.additive.smooths import Smooths
@@ -160,5 +160,7 @@ def _doubts(search: Search) -> list[Doubt]:
 
 
 FAMILIES = {
-    "additive": Family(additive, "predictors", AdditiveOptions, **WHOLE_LIST, any_likelihood=True, any_loss=True)
+    "additive": Family(
+        resmoothed(additive), "predictors", AdditiveOptions, **WHOLE_LIST, any_likelihood=True, any_loss=True
+    )
 }

@@ -15,7 +15,7 @@ GAUSSIAN_QUARTILE = 1.15  # the upper quartile of |z|
 SAMPLE = 20_000
 
 
-def tamed(y: Array, weight: Array) -> tuple[Array, int]:
+def winsorised(y: Array, weight: Array) -> tuple[Array, int]:
     """Rows in order of x, with lone ones pulled towards their neighbours; and how many of those were beyond doubt.
 
     Nothing is changed unless some row stands further out than Gaussian noise would.

@@ -31,16 +31,18 @@ class Cells:
     @classmethod
     def of(cls, x: Array, y: Array, weight: Array, n: int, most: int, rho: float = 0.0) -> "Cells":
         """From rows in order of x: a cell for each distinct value or, past `most` of them, about that many cells."""
-        centre, span = float(np.average(y, weights=weight)), float(x[-1] - x[0])
+        centre = float(np.average(y, weights=weight))
+        span = float(x[-1] - x[0])
         scale = float(np.sqrt(np.average((y - centre) ** 2, weights=weight))) or 1.0
-        u, y = np.round((x - x[0]) / span, DIGITS), (y - centre) / scale
+        u = np.round((x - x[0]) / span, DIGITS)
+        y = (y - centre) / scale
         starts = run_starts(u)
         if len(starts) > most:
             wanted = np.r_[_even_starts(u, most), _jumps(y, weight, len(u) // most + 1)]
             starts = np.unique(np.searchsorted(u, u[wanted]))
-        total, rows = np.add.reduceat(weight, starts), np.diff(starts, append=len(u))
+        total = np.add.reduceat(weight, starts)
         at, means = (np.add.reduceat(weight * values, starts) / total for values in (u, y))
-        within = float(weight @ (y - np.repeat(means, rows)) ** 2)
+        within = float(weight @ (y - np.repeat(means, np.diff(starts, append=len(u)))) ** 2)
         inflation, rho = _pooled_dependence(rho, len(u) / len(starts))
         borders = (u[starts[1:] - 1] + u[starts[1:]]) / 2
         return cls(at, means, total / inflation, starts, borders, within, n, x[0], span, centre, scale, rho)

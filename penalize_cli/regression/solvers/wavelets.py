@@ -5,6 +5,8 @@ is then a product of spectra, which asks for no power of two. A coefficient of l
 the shifted bases, so counts and sums of squares weighted by that share are their means over the shifts.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.fft import irfft, rfft
 
@@ -12,10 +14,17 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.regression.solvers.cells import Cells
 
 
-class Transform:
-    """A model is the number of coefficients that it keeps at each level: the largest, in standard errors."""
+class Thresholded(NamedTuple):
+    transform: "Transform"
+    kept: Array  # the number of coefficients at each level: the largest, in standard errors
+    shape: float
+    rss: float
+    dimension: float  # the mean included
 
+
+class Transform:
     def __init__(self, cells: Cells, wavelet: str) -> None:
+        self.name = wavelet
         self.size = 2 * len(cells)
         self.filters, coarse = _filters(wavelet, self.size)
         self.share = 0.5 ** np.arange(1, len(self.filters) + 1)[:, None]
@@ -27,21 +36,18 @@ class Transform:
         self.order = np.argsort(-squares, axis=1, kind="stable")
 
         # By level and count; the mirror image holds half of everything.
-        counts, ranked = np.arange(self.size + 1), np.take_along_axis(squares, self.order, axis=1)
+        counts = np.arange(self.size + 1)
+        ranked = np.take_along_axis(squares, self.order, axis=1)
         self.dropped = np.pad(np.cumsum(ranked[:, ::-1], axis=1)[:, ::-1], ((0, 0), (0, 1))) * self.share / 2
         self.dimensions = counts * self.share / 2
         self.shapes = self.dimensions * (2 + np.log(self.size / np.maximum(counts, 1)))
         self.largest = float(ranked.max())
 
-    def kept(self, constant: float) -> Array:
+    def thresholded(self, constant: float) -> Thresholded:
         """The model that minimises RSS + constant × shape. A level of m pays D (2 + log(m/D)) for D coefficients."""
-        return np.argmin(self.dropped + constant * self.shapes, axis=1)
-
-    def totals(self, kept: Array) -> Array:
-        """The shape, the RSS and the dimension, the mean included."""
-        levels = np.arange(len(kept))
-        shape, rss, dimension = (by[levels, kept].sum() for by in (self.shapes, self.dropped, self.dimensions))
-        return np.array([shape + 2, rss, dimension + 1])
+        kept = np.argmin(self.dropped + constant * self.shapes, axis=1)
+        at = np.arange(len(kept)), kept
+        return Thresholded(self, kept, self.shapes[at].sum() + 2, self.dropped[at].sum(), self.dimensions[at].sum() + 1)
 
     def fitted(self, kept: Array) -> Array:
         details = self.share * rfft(self.coefficients * self._mask(kept)) * self.filters.conj()
@@ -74,7 +80,8 @@ def _filters(wavelet: str, size: int) -> tuple[Array, Array]:
 
     low, high = (np.fft.fft(np.bincount(np.arange(len(f)) % size, f, size)) for f in Wavelet(wavelet).filter_bank[:2])
     frequency = np.arange(size // 2 + 1)
-    coarse, details = np.ones(len(frequency), complex), []
+    coarse = np.ones(len(frequency), complex)
+    details = []
     for level in range(int(np.log2(size))):
         details.append(coarse * high[(frequency << level) % size])
         coarse = coarse * low[(frequency << level) % size]
@@ -83,7 +90,8 @@ def _filters(wavelet: str, size: int) -> tuple[Array, Array]:
 
 def _variances(cells: Cells, filters: Array) -> Array:
     """Of each coefficient over σ², under the weights (Kovac and Silverman) and AR(1) noise."""
-    size, power, rho = 2 * len(cells), np.abs(filters) ** 2, cells.rho
+    size, rho = 2 * len(cells), cells.rho
+    power = np.abs(filters) ** 2
     wavelets = irfft(filters)
     variances = irfft(rfft(wavelets**2) * rfft(1 / np.r_[cells.weight, cells.weight[::-1]]))
     # A wavelet across an end meets the same noise twice.

@@ -15,8 +15,9 @@ class Levels:
         self.factor = factor
         self.codes = codes.astype(np.intp)
         self.response = response
+        self.share = response.loss.rank / response.loss.width  # of a level's effects that are free: classes' sum to 0
         means = np.broadcast_to(response.mean, (len(codes), *np.shape(response.mean)))
-        self.information = self._by_level(response.information(means))
+        self.information = self._by_level(response.information(means)) / self.share
         self.effects = np.zeros_like(self.information)
         self.strength = 10 * self.information.sum() / len(codes)  # as if it held a tenth of the noise's variance
 
@@ -32,17 +33,17 @@ class Levels:
     @property
     def shrinkage(self) -> Array:
         """The eigenvalues of its hat matrix, as if it were alone."""
-        return self.information / (self.information + self.strength)
+        return self.share * self.information / (self.information + self.strength)
 
     def gain(self, dispersion: float) -> float:
         """What it adds to twice the log of the restricted likelihood."""
         wald = self.effects**2 * (self.information + self.strength) / dispersion
-        return float(np.sum(wald - np.log1p(self.information / self.strength)))
+        return float(np.sum(wald - self.share * np.log1p(self.information / self.strength)))
 
     def refit(self, predictor: Array, dispersion: float) -> Array:
         """Move the strength and the effects, and return the predictor with them. A step is halved until it descends."""
         response, mean = self.response, self.response.loss.mean(predictor)
-        self.information = self._by_level(response.information(mean))
+        self.information = self._by_level(response.information(mean)) / self.share
         sums = self.information * self.effects + self._by_level(response.scores(mean))
         for _ in range(UPDATES):
             squares = np.sum((sums / (self.information + self.strength)) ** 2)

@@ -7,11 +7,11 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.regression.solvers.cells import Cells
-from penalize_cli.terms.features import BUMP, CORNER, JUMP, bell, features_of, trend_values
+from penalize_cli.regression.solvers.knots.features import BUMP, CORNER, JUMP, bell, features_of, trend_values
 
 WIDEST, NARROWEST, WIDTH_RATIO = 0.3, 1e-6, 1.8  # the grid of bumps is coarse, since Gauss-Newton steps refine it
 BUMP_CELLS = 2  # a bump starts out over at least this many cells, counted by its height: one alone is an outlier
-BUMP_HEIGHT = 10  # a bump's prior size, in sd of y: it only keeps one from towering over a gap in x
+BUMP_HEIGHT = 10  # a bump's prior size, in sd of y: it only keeps one from rising far over a gap in x
 CORNER_CELLS = 4  # corners this many cells apart are as good as one, so they count as one place
 LOST = 1e-11  # a feature with no more than this share of its length outside the fit is rounding error
 
@@ -30,9 +30,12 @@ class Dictionary:
     """All vectors are whitened. Jumps and corners come as a (2, cells − 1) array, with one of each after every cell."""
 
     def __init__(self, cells: Cells) -> None:
-        self.cells, self.y, self.trend = cells, cells.whiten(cells.y), cells.whiten(trend_values(cells.u))
+        self.cells = cells
+        self.y = cells.whiten(cells.y)
+        self.trend = cells.whiten(trend_values(cells.u))
         one, line = self.lines = cells.whiten(np.array([np.ones(len(cells)), cells.u]))
-        at, mass = cells.u[:-1], _tails(one**2)
+        at = cells.u[:-1]
+        mass = _tails(one**2)
         self.places = np.array([cells.borders, at])
         steps = cells.weight[1:] / (1 - cells.rho**2) + mass - one[1:] ** 2
         self.norms = np.array([steps, _tails(line**2) - 2 * at * _tails(line * one) + at**2 * mass])
@@ -77,7 +80,8 @@ def _scales(cells: Cells) -> Iterator[Scale]:
     while width > NARROWEST:
         position = 2 * cells.u / width
         index = position.astype(int) + np.arange(-3, 5)[:, None]
-        values, near = bell((position - index) / 2), np.unique(index[:, run_starts(index[0])])
+        values = bell((position - index) / 2)
+        near = np.unique(index[:, run_starts(index[0])])
         bump = np.searchsorted(near, index).ravel()
         covers = np.bincount(bump, values.ravel()) >= BUMP_CELLS
         if covers.mean() < 0.02:

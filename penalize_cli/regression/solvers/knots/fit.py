@@ -7,7 +7,15 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.regression.solvers.knots.dictionary import Dictionary
-from penalize_cli.terms.features import BUMP, CORNER, JUMP, PARAMETERS, feature_values, knots_of, trend_values
+from penalize_cli.regression.solvers.knots.features import (
+    BUMP,
+    CORNER,
+    JUMP,
+    PARAMETERS,
+    TREND_PIECES,
+    feature_values,
+    trend_values,
+)
 
 JITTER = 1e-13  # of the Gram matrix's diagonal, so that features in one place can still be solved for
 EXACT = 1e-14  # a share of the variance that rounding error can account for
@@ -26,7 +34,7 @@ LINES = Style(1, (JUMP, CORNER), 2, False)
 STEPS = Style(0, (JUMP,), 1, False)
 
 
-class Spline(NamedTuple):
+class KnotBasis(NamedTuple):
     """The columns of a fit, and the ridge on each."""
 
     style: Style
@@ -39,20 +47,23 @@ class Spline(NamedTuple):
 
     @property
     def knots(self) -> Array:
-        return knots_of(self.features, self.style.has_trend)
+        """The points between which a sum of the columns is one cubic, with both ends."""
+        bumps = self.features[self.features["kind"] == BUMP]
+        spread = bumps["at"] + np.arange(-2, 3)[:, None] * bumps["width"]
+        fixed = np.linspace(0, 1, TREND_PIECES + 1 if self.style.has_trend else 2)
+        return np.unique(np.r_[fixed, self.features["at"], spread.ravel()].clip(0, 1))
 
 
-class Fit:
+class KnotFit:
     """The trend's coefficients have a ridge of `stiffness`. Columns from `first` on are the features."""
 
     def __init__(self, dictionary: Dictionary, style: Style, features: Array, stiffness: float) -> None:
         self.dictionary, self.style, self.features, self.stiffness = dictionary, style, features, stiffness
-        cells, trend = dictionary.cells, dictionary.trend if style.has_trend else dictionary.trend[:0]
+        cells = dictionary.cells
+        trend = dictionary.trend if style.has_trend else dictionary.trend[:0]
         values = cells.whiten(feature_values(features, cells.u))
-        self.x, self.first = (
-            np.concatenate([dictionary.lines[: style.powers], trend, values]),
-            style.powers + len(trend),
-        )
+        self.x = np.concatenate([dictionary.lines[: style.powers], trend, values])
+        self.first = style.powers + len(trend)
         self.gram = self.x @ self.x.T
         heights = np.where(features["kind"] == BUMP, dictionary.bump_ridge, 0)
         self.ridge = np.concatenate([np.zeros(style.powers), np.full(len(trend), stiffness), heights])
@@ -74,8 +85,8 @@ class Fit:
     def __len__(self) -> int:
         return len(self.features)
 
-    def having(self, features: Array) -> "Fit":
-        return Fit(self.dictionary, self.style, features, self.stiffness)
+    def having(self, features: Array) -> "KnotFit":
+        return KnotFit(self.dictionary, self.style, features, self.stiffness)
 
     def prices(self, features: Array) -> Array:
         """What each feature must save of the RSS to pay its way."""

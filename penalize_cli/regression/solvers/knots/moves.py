@@ -2,54 +2,51 @@
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
-from penalize_cli.regression.solvers.knots.fit import EXACT, Fit
-from penalize_cli.terms.features import BUMP, CORNER, JUMP, feature_slopes, feature_values, features_of
+from penalize_cli.regression.solvers.knots.features import (
+    BUMP,
+    CORNER,
+    feature_slopes,
+    feature_values,
+    features_of,
+)
+from penalize_cli.regression.solvers.knots.fit import EXACT, KnotFit
 
 WORTHWHILE = 0.3  # in σ²: a smaller gain is not worth another fit
 GRID_LOSS = 1.2  # what a bump from the grid typically gains once it is refined
-OUTLINES = {JUMP: (-0.7, 0.7), CORNER: (-1.4, 0, 1.4)}  # the box and the tent that are most like a bump, in widths
 STIFFNESS = np.geomspace(1e-13, 1e3, 49)  # over the line's squared length: from a free trend to a flat one
 
 
-def grown(fit: Fit) -> Fit:
+def grown(fit: KnotFit) -> KnotFit:
     """With the feature that gains the most over its price."""
     dictionary, kinds = fit.dictionary, fit.style.kinds
     gains = dictionary.gains(*fit.scan)
     offers = [(gains[k].max(), features_of(k, dictionary.places[k, [gains[k].argmax()]])) for k in kinds if k != BUMP]
-    if len(bumps := dictionary.bumps(fit.residual)):
+    if BUMP in kinds and dictionary.scales:
+        bumps = dictionary.bumps(fit.residual)
         values = dictionary.cells.whiten(feature_values(bumps, dictionary.cells.u))
         outside = np.sum(values**2, axis=1) - np.sum((fit.root @ (fit.x @ values.T)) ** 2, axis=0)
         gains = (values @ fit.residual) ** 2 / (np.abs(outside) + dictionary.bump_ridge + 1e-100)
-        bump = bumps[[gains.argmax()]]
-        if BUMP in kinds:
-            offers.append((GRID_LOSS * gains.max(), bump))
-        elif len(outline := _outline(fit, bump, kinds[-1])):  # alone, neither side of a narrow box gains anything
-            offers.append((gains.max() / len(outline), outline))
-    _, features = max(offers, key=lambda offer: offer[0] - fit.prices(offer[1]).mean())
-    return fit.having(np.concatenate([fit.features, features]))
+        offers.append((GRID_LOSS * gains.max(), bumps[[gains.argmax()]]))
+    _, feature = max(offers, key=lambda offer: offer[0] - fit.prices(offer[1])[0])
+    return fit.having(np.concatenate([fit.features, feature]))
 
 
-def _outline(fit: Fit, bump: Array, kind: int) -> Array:
-    places = fit.dictionary.places[kind]
-    nearest = np.searchsorted(places[:-1], bump["at"] + bump["width"] * OUTLINES[kind])
-    return features_of(kind, np.setdiff1d(places[nearest], fit.features["at"]))
-
-
-def weakest(fit: Fit) -> tuple[int, float]:
-    """The feature that pays its way the least, and what it saves beyond its price, in σ²."""
+def without_weakest(fit: KnotFit) -> KnotFit:
+    """Without the feature that saves the least beyond its price."""
     excess = (fit.beta**2 / fit.variances)[fit.first :] - fit.prices(fit.features)
-    return int(excess.argmin()), float(excess.min() / fit.variance)
+    return fit.having(np.delete(fit.features, excess.argmin()))
 
 
-def relocated(fit: Fit, moves: int = 4) -> Fit:
+def relocated(fit: KnotFit, moves: int = 4) -> KnotFit:
     """After the best exchanges of one jump or corner for any other. Every exchange is scored exactly."""
-    dictionary, kinds = fit.dictionary, 1 + (CORNER in fit.style.kinds)
+    dictionary = fit.dictionary
+    kinds = 2 if CORNER in fit.style.kinds else 1
     movable = np.flatnonzero(fit.features["kind"] != BUMP)
     for _ in range(moves if len(movable) else 0):
         # Dropping a column frees one direction: the residual gains z along it, and every candidate some length.
         columns = fit.first + movable
-        sd, (products, norms) = np.sqrt(fit.variances[columns]), fit.scan
+        sd = np.sqrt(fit.variances[columns])
+        products, norms = fit.scan
         along = ((fit.root[:, columns] / sd).T @ fit.overlap).reshape(len(movable), 2, -1)[:, :kinds]
         z = fit.beta[columns] / sd
         gains = dictionary.gains(products[:kinds] + z[:, None, None] * along, norms[:kinds] + along**2)
@@ -66,7 +63,7 @@ def relocated(fit: Fit, moves: int = 4) -> Fit:
     return fit
 
 
-def polished(fit: Fit, steps: int = 3) -> Fit:
+def polished(fit: KnotFit, steps: int = 3) -> KnotFit:
     """After Levenberg-Marquardt steps in the places of all corners and bumps, and the bumps' widths."""
     corners, bumps = (np.flatnonzero(fit.features["kind"] == kind) for kind in (CORNER, BUMP))
     u, damping = fit.dictionary.cells.u, 1e-3
@@ -74,7 +71,8 @@ def polished(fit: Fit, steps: int = 3) -> Fit:
         at, width = fit.features["at"], fit.features["width"]
         jacobian = fit.dictionary.cells.whiten(feature_slopes(fit.features, fit.beta[fit.first :], u))
         inside = fit.root @ (fit.x @ jacobian.T)
-        gram, gradient = jacobian @ jacobian.T, jacobian @ fit.residual
+        gram = jacobian @ jacobian.T
+        gradient = jacobian @ fit.residual
         hessian = gram - inside.T @ inside
         for _ in range(3):
             damped = damping * np.abs(hessian.diagonal()) + 1e-12 * gram.diagonal() + fit.variance
@@ -86,7 +84,8 @@ def polished(fit: Fit, steps: int = 3) -> Fit:
             features["at"][corners] = np.clip(at[corners] + move, u[1], u[-2])
             features["at"][bumps] += width[bumps] * shift.clip(-1, 1)
             features["width"][bumps] = np.minimum(width[bumps] * np.exp(stretch.clip(-0.7, 0.7)), 1)
-            if (moved := fit.having(features)).loss < fit.loss:
+            moved = fit.having(features)
+            if moved.loss < fit.loss:
                 break
             damping = max(10 * damping, 0.05)
         else:
@@ -95,18 +94,21 @@ def polished(fit: Fit, steps: int = 3) -> Fit:
     return fit
 
 
-def retuned(fit: Fit) -> Fit:
+def retuned(fit: KnotFit) -> KnotFit:
     """With the stiffness that maximises the restricted likelihood, given the features."""
     if not fit.style.has_trend:
         return fit
     dictionary, cells = fit.dictionary, fit.dictionary.cells
-    trend, rest = np.arange(fit.style.powers, fit.first), np.r_[: fit.style.powers, fit.first : len(fit.x)]
-    products, cross = fit.x @ dictionary.y, fit.gram[np.ix_(rest, trend)]
+    trend = np.arange(fit.style.powers, fit.first)
+    rest = np.r_[: fit.style.powers, fit.first : len(fit.x)]
+    products = fit.x @ dictionary.y
+    cross = fit.gram[np.ix_(rest, trend)]
     solved = np.linalg.solve(fit.gram[np.ix_(rest, rest)] + np.diag(fit.ridge[rest]), np.c_[cross, products[rest]])
     values, vectors = np.linalg.eigh(fit.gram[np.ix_(trend, trend)] - cross.T @ solved[:, :-1])
-    values, z = np.maximum(values, 0), vectors.T @ (products[trend] - cross.T @ solved[:, -1])
+    values = np.maximum(values, 0)
+    z = vectors.T @ (products[trend] - cross.T @ solved[:, -1])
     trials = fit.gram[trend[0], trend[0]] * STIFFNESS[:, None]
     total = dictionary.y @ dictionary.y + cells.within - products[rest] @ solved[:, -1]
     left = np.maximum(total - np.sum(z**2 / (values + trials), axis=1), 10 * EXACT * cells.weight.sum())
     stiffness = trials[np.argmin((cells.n - len(rest)) * np.log(left) + np.log1p(values / trials).sum(axis=1)), 0]
-    return fit if stiffness == fit.stiffness else Fit(dictionary, fit.style, fit.features, stiffness)
+    return fit if stiffness == fit.stiffness else KnotFit(dictionary, fit.style, fit.features, stiffness)

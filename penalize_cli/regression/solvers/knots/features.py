@@ -34,7 +34,8 @@ def bell_slope(t: Array) -> Array:
 
 def feature_values(features: Array, u: Array) -> Array:
     """A row for each feature."""
-    t, kind = (u - features["at"][:, None]) / features["width"][:, None], features["kind"]
+    kind = features["kind"]
+    t = (u - features["at"][:, None]) / features["width"][:, None]
     t[kind == JUMP] = t[kind == JUMP] >= 0
     t[kind == CORNER] = np.maximum(t[kind == CORNER], 0)
     t[kind == BUMP] = bell(t[kind == BUMP])
@@ -62,11 +63,3 @@ def _trend_modes() -> Array:
     line = np.linspace(-1, 1, size)
     modes[0] = line / np.linalg.norm(line)
     return modes / np.arange(1, size)[:, None] ** TREND_DECAY
-
-
-def knots_of(features: Array, trend: bool) -> Array:
-    """The points between which a sum of these terms is one cubic, with both ends."""
-    bumps = features[features["kind"] == BUMP]
-    spread = bumps["at"] + np.arange(-2, 3)[:, None] * bumps["width"]
-    fixed = np.linspace(0, 1, TREND_PIECES + 1 if trend else 2)
-    return np.unique(np.r_[fixed, features["at"], spread.ravel()].clip(0, 1))
