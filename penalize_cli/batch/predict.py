@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from penalize_cli.data.columns import MISSING_LEVEL, Column
 from penalize_cli.data.doubts import Doubt, note
@@ -11,7 +12,7 @@ from penalize_cli.data.text import listing
 from penalize_cli.io.arrow import Cells, from_numpy, from_values
 from penalize_cli.io.blocks import settle
 from penalize_cli.io.table import Table
-from penalize_cli.io.write import Block
+from penalize_cli.io.write import beside
 from penalize_cli.models.groups import Models
 from penalize_cli.models.model import Prediction, blank
 from penalize_cli.models.schema import Variable
@@ -67,7 +68,7 @@ class NewRows:
         return self.table.notes + [note(f"new-rows.{case}", count=n, rows=self.rows, levels=named) for case, n in met]
 
 
-def predicted(models: Models, rows: NewRows, interval: float | None, typed: bool) -> Iterator[Block]:
+def predicted(models: Models, rows: NewRows, interval: float | None, typed: bool) -> Iterator[Any]:
     """The table's cells and the new columns. If `typed`, the numbers that the model reads go on as numbers."""
     table = rows.table
     table.every_row = True
@@ -83,5 +84,5 @@ def predicted(models: Models, rows: NewRows, interval: float | None, typed: bool
                 cells[i] = from_numpy(columns[name].values)
         values = {name: blank(len(cells[0]), kinds[name]) for name in kinds.keys() - prediction.columns.keys()}
         values |= prediction.columns
-        added = [from_values(values[name], kind) for name, kind in kinds.items()]
-        yield Block(table.headers, list(cells.values()), list(kinds), added)
+        added = {name: from_values(values[name], kind) for name, kind in kinds.items()}
+        yield beside(table.headers, list(cells.values()), added)

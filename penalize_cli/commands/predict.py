@@ -14,7 +14,7 @@ from penalize_cli.data.options import Options, option
 from penalize_cli.io import destination
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.read import open_table
-from penalize_cli.io.write import OUTPUT_SUFFIXES, csv_blocks, is_text, write_blocks
+from penalize_cli.io.write import OUTPUT_SUFFIXES, csv_blocks, is_text, write_tables
 from penalize_cli.models.file import read_models
 from penalize_cli.report.console import is_unread, visible
 from penalize_cli.report.wording import sentence
@@ -42,7 +42,7 @@ def command(options: PredictOptions, reading: Annotated[ReadOptions, Without("te
     rows = NewRows(models, open_table(options.files[1], reading), {})
     blocks = predicted(models, rows, options.interval, typed=bool(output and not is_text(output)))
     if output:
-        destination.write_whole("output", output, partial(write_blocks, blocks=blocks))
+        destination.write_whole("output", output, partial(write_tables, tables=blocks))
     else:
         for lines in csv_blocks(blocks):
             if sys.stdout.isatty():

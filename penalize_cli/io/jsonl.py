@@ -24,6 +24,7 @@ class JsonTable(LineTable):
 
     def __init__(self, source: Source, encoding: str, options: ReadOptions, is_array: bool) -> None:
         self.source = source
+        self.sources = [source]
         self.encoding = encoding
         self.array = self._array() if is_array else None
         rows = next(self._objects())

@@ -5,18 +5,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
-from penalize_cli.io.header import (
-    Row,
-    are_names,
-    first_of_data,
-    header_of,
-    is_no_name,
-    is_units,
-    names_of,
-    with_headings,
-)
+from penalize_cli.io.header import COMMENT, Row, Top
 from penalize_cli.io.options import DELIMITER_NAMES, ReadOptions
 from penalize_cli.io.source import LONGEST_LINE
 from penalize_cli.io.spelling import MISSING, MISSING_NUMBER, NUMBER, PLAIN, SPREADSHEET_ERRORS, is_value
@@ -28,7 +19,6 @@ LINES_EXAMINED = 300
 NO_TABLE = re.compile(r"""\{\s*(["'}]|$)|\[([\[{"]|$)|<\?xml|<!DOCTYPE""")
 ERRORS = [*(re.escape(error[1:]) for error in SPREADSHEET_ERRORS), r'[^\sa-z\d,;|"#]{3,}0?[!?]']  # as #WERT! is too
 HASH = re.compile(f"#(?!{'|'.join(ERRORS)})")
-COMMENT = re.compile(r"#+(\s|$)")
 
 csv.field_size_limit(LONGEST_LINE)
 
@@ -42,7 +32,6 @@ class Layout:
     valued: list[int]  # the columns that hold mostly numbers or dates
     plain: set[int]  # the columns that start with numbers which pyarrow can parse
     labels: list[int]  # the first column and those of text, if they start with no missing cell
-    hashed: bool  # whether labels start with #, as colours and ranks do
     notes: list[Doubt]
 
     def is_row(self, row: Row) -> bool:
@@ -54,16 +43,10 @@ class Layout:
         """A line such as `#1 Crush,3.5` is a row: it has no space after its #, and numbers in their places."""
         if not HASH.match(line):
             return False
-        if self.hashed:
-            row = split([line], self.delimiter)[1]
-            return len(row) != len(self.headers) and not any(map(is_value, row))
-        if COMMENT.match(line) or 0 in self.valued:
+        row = split([line], self.delimiter)[1]
+        if COMMENT.match(line) or 0 in self.valued or any(row[len(self.headers) :]):
             return True
-        row, width = split([line], self.delimiter)[1], len(self.headers)
-        if not self.valued:
-            return len(row) != width
-        fits = len(row) > self.valued[-1] and not any(row[width:])
-        return not (fits and any(is_value(row[j]) for j in self.valued))
+        return not any(is_value(cell) for cell in row) if self.valued else len(row) < len(self.headers)
 
 
 def is_remark(line: str) -> bool:
@@ -97,47 +80,18 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     rows = list(numbered.values())
     if not any(map(any, rows)):
         raise InputError("it is empty")
-    width = _usual_width(rows)[0]
-    full = [row for row in rows if len(row) == width]
-    middle = [[cell for cell in cells if cell not in MISSING_NUMBER] for cells in zip(*full[len(full) // 2 :][:20])]  # noqa: B905
-    valued = [j for j, cells in enumerate(middle) if 2 * sum(map(is_value, cells)) > len(cells)]
-    hashed = 0 not in valued and sum(row[0].startswith("#") for row in full[1:]) > 0.9 * len(full[1:])
-    first = first_of_data([row if hashed or not COMMENT.match("".join(row[:1])) else [] for row in rows], width, valued)
-    header = None if options.header is False else header_of(rows, width, valued, first, options)
     starts = [0, *numbered]
-    notes = list[Doubt]()
-    heads_all = header is not None and len(set(rows[header]) - {""}) >= len(valued)
-    if options.header is None and first is not None and not heads_all:
-        below = [row for row in rows[first + 1 :] if len(row) == width][:20]
-        if are_names(rows[first], below, valued, [lines[start] for start in starts[first:-1]]):
-            header = first
-    if header == len(rows) - 1 and lines[starts[header]].count('"') % 2 and starts[-1] == len(lines):
-        raise InputError(f"line {skipped + starts[header] + 1} opens a quote that is not closed; close or delete it")
-    if header is None:
-        first = first if first and options.skip_rows is None else rows.index(full[0])
-        headers = [f"column {j + 1}" for j in range(width)]
-    else:
-        first = header + 1
-        lower = names_of(rows[header], full)
-        headers = with_headings(lower, rows[header - 1]) if header else lower
-        if options.header is None and any(lower[j] and is_no_name(lower[j]) for j in valued):
-            notes.append(note("no-header.possible", row=", ".join(lower[:4])))
-        if headers != lower:
-            notes.append(note("lines-skipped.headings"))
-            header -= 1
-    if above := sum(map(any, rows[: first if header is None else header])):
-        notes.append(note("lines-skipped.above", lines=above))
-    if header is None and options.header is None:
-        notes.append(note("no-header"))
-    if header is not None and first < len(rows) and is_units(rows[first]):
-        notes.append(note("lines-skipped.units"))
-        first += 1
-    data = [row for row in rows[first:] if len(row) == width and any(row)]
+    top = Top(rows, [lines[start] for start in starts[:-1]], _usual_width(rows)[0])
+    headers, first, notes = top.names(options)
+    if first == len(rows) and top.lines[-1].count('"') % 2:
+        raise InputError(f"line {skipped + starts[-2] + 1} opens a quote that is not closed; close or delete it")
+    data = [row for row in rows[first:] if len(row) == top.width and any(row)]
     decimal = options.decimal or _decimal(data, delimiter)
     is_plain = re.compile(PLAIN[decimal] if decimal else r"[+-]?\d+$").match  # 1.234 may be a thousand
-    plain = {j for j in range(width) if all(is_plain(row[j]) or row[j] in MISSING_NUMBER for row in data[:50])}
-    labels = [j for j in {0} | {*range(width)} - {*valued} if all(row[j] not in MISSING for row in data[:-2][:50])]
-    return Layout(delimiter, headers, skipped + starts[first], decimal, valued, plain, labels, hashed, notes)
+    plain = {j for j in range(top.width) if all(is_plain(row[j]) or row[j] in MISSING_NUMBER for row in data[:50])}
+    texts = {0} | set(range(top.width)).difference(top.valued)
+    labels = [j for j in texts if all(row[j] not in MISSING for row in data[:-2][:50])]
+    return Layout(delimiter, headers, skipped + starts[first], decimal, top.valued, plain, labels, notes)
 
 
 def _usual_width(rows: list[Row]) -> tuple[int, int]:

@@ -1,12 +1,12 @@
 """Parquet files, folders of them, and Feather. Only the needed columns are read."""
 
 import copy
-import io
 import os
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, Self
 from urllib.parse import unquote
@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.arrow import Cells, period_of, strings, unwrapped
 from penalize_cli.io.options import ReadOptions
-from penalize_cli.io.source import Pipe, Source, contents, reading
+from penalize_cli.io.source import Source, contents, reading
 from penalize_cli.io.spelling import Spelling
 from penalize_cli.io.table import Table
 
@@ -30,27 +30,38 @@ Key = tuple[str, int]  # a column's name, and how many before it have the same
 
 
 class Piece(NamedTuple):
+    """A row group."""
+
     source: Source
-    groups: dict[int, int]  # the rows of each row group to read
     keys: dict[str, str]  # the values that the folders above it give, as in year=2024/
+    group: int
+    start: int  # the rows before it
+    rows: int
 
 
 class ParquetTable(Table):
     def __init__(self, name: str, files: Sequence[tuple[Source, dict[str, str]]], options: ReadOptions) -> None:
-        self.pieces, self.done, types, index = list[Piece](), 0.0, dict[Key, pa.DataType](), set()
+        self.sources = [source for source, _ in files]
+        self.pieces = list[Piece]()
+        self.done = 0.0
+        types = dict[Key, pa.DataType]()
+        index = set()
+        start = 0
         for source, keys in files:
             with reading(source.name):
                 file = _opened(source)
-                schema, metadata = file.schema_arrow, file.metadata
-            groups = {g: metadata.row_group(g).num_rows for g in range(metadata.num_row_groups)}
-            self.pieces.append(Piece(source, groups, keys))
+                schema = file.schema_arrow
+            for group in range(file.num_row_groups):
+                self.pieces.append(Piece(source, keys, group, start, file.metadata.row_group(group).num_rows))
+                start += self.pieces[-1].rows
             for key, field in zip(_keys(schema.names), schema, strict=True):
                 kind = unwrapped(pa.nulls(0, field.type), field).type if period_of(field) else field.type
                 types[key] = _common(types.get(key, kind), kind)
             index |= {*keys, *_pandas_index(schema)}
         self.stored = len(types)  # the columns after these are the keys of folders
         types |= {(key, 0): pa.string() for _, keys in files for key in keys if (key, 0) not in types}
-        self.types, self.keys = list(types.values()), list(types)
+        self.keys = list(types)
+        self.types = list(types.values())
         super().__init__(name, [header for header, _ in types], options)
         self.index = [i for i in self.variables if self.headers[i] in index]
         self.opaque = [i for i, kind in enumerate(self.types) if _is_opaque(kind)]
@@ -74,20 +85,23 @@ class ParquetTable(Table):
         return cls(name, files, options)
 
     def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
-        names, size = list(dict.fromkeys(self.headers[i] for i in positions)), BLOCK_VALUES // len(positions)
-        rows, total = 0, self.length()
-        for source, groups, keys in self.pieces:
+        names = list(dict.fromkeys(self.headers[i] for i in positions))
+        size = BLOCK_VALUES // len(positions)
+        total = self.length()
+        for source, pieces in groupby(self.pieces, lambda piece: piece.source):
             file = _opened(source, max(size, 1 << 12))
-            for group in groups:  # one at a time, since pyarrow keeps what it has read of each
-                for batch in file.iter_batches(max(size, LEAST_ROWS), [group], names, use_threads=False):
+            for piece in pieces:  # one at a time, since pyarrow keeps what it has read of each
+                rows = piece.start
+                for batch in file.iter_batches(max(size, LEAST_ROWS), [piece.group], names, use_threads=False):
                     columns = map(unwrapped, batch.columns, batch.schema)
                     stored = dict(zip(_keys(batch.schema.names), columns, strict=True))
                     rows += len(batch)
                     self.done = rows / max(total, rows, 1)
-                    yield [self._typed(i, stored.get(self.keys[i]), keys, len(batch)) for i in positions]
+                    yield [self._typed(i, stored.get(self.keys[i]), piece.keys, len(batch)) for i in positions]
 
     def _typed(self, position: int, cells: pa.Array | None, keys: dict[str, str], rows: int) -> pa.Array:
-        kind, name = self.types[position], self.headers[position]
+        kind = self.types[position]
+        name = self.headers[position]
         if cells is None:
             cells = pa.repeat(strings([keys[name]])[0], rows) if name in keys else pa.nulls(rows)
         if _is_opaque(kind):
@@ -105,25 +119,16 @@ class ParquetTable(Table):
         return self.done, 0
 
     def length(self) -> int:
-        return sum(sum(piece.groups.values()) for piece in self.pieces)
-
-    def sizes(self) -> list[int | None]:
-        paths = [piece.source.content for piece in self.pieces if isinstance(piece.source.content, Path)]
-        return [os.path.getsize(path) if os.access(path, os.R_OK) else None for path in paths]
+        return sum(piece.rows for piece in self.pieces)
 
     def parts(self) -> list[Self]:
-        if not all(isinstance(piece.source.content, Path) for piece in self.pieces):
-            return []
-        parts, first_row = list[Self](), 0
-        for piece in self.pieces:
-            for group, rows in piece.groups.items():
-                if not parts or (rows and first_row - parts[-1].first_row >= PART_ROWS):
-                    parts.append(copy.copy(self))
-                    parts[-1].pieces, parts[-1].first_row = [], first_row
-                if not (pieces := parts[-1].pieces) or pieces[-1].source is not piece.source:
-                    pieces.append(piece._replace(groups={}))
-                pieces[-1].groups[group] = rows
-                first_row += rows
+        parts = []
+        for _, run in groupby(self.pieces if super().parts() else (), lambda piece: piece.start // PART_ROWS):
+            part = copy.copy(self)
+            part.pieces = list(run)
+            part.sources = [piece.source for piece in part.pieces]
+            part.first_row = part.pieces[0].start
+            parts.append(part)
         return parts
 
 
@@ -136,7 +141,7 @@ def from_feather(source: Source) -> Source:
     with pq.ParquetWriter(stored, schema, compression="none") as writer:
         for batch in map(reader.get_batch, range(reader.num_record_batches)):
             writer.write_batch(pa.record_batch(list(map(unwrapped, batch.columns, batch.schema)), schema=schema))
-    return Source(source.name, Pipe(io.BytesIO(), stored))
+    return Source(source.name, copy=stored)
 
 
 def _opened(source: Source, buffer_size: int = 0) -> pq.ParquetFile:

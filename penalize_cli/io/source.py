@@ -8,6 +8,7 @@ import io
 import lzma
 import os
 import re
+import shutil
 import sys
 import tempfile
 import zipfile
@@ -22,6 +23,7 @@ import pyarrow as pa
 
 from penalize_cli.data.errors import InputError
 
+NOTHING = io.BytesIO()
 ZIP = b"PK\x03\x04"
 HEAD_BYTES = 1 << 20  # enough to recognise a file by
 BLOCK_BYTES = 1 << 22  # a few of pyarrow's own blocks, so that its threads have work
@@ -73,44 +75,14 @@ def arrow_reader(content: bytes) -> pa.BufferReader:
 
 
 @dataclass
-class Pipe:
-    """What has come down a pipe is copied, to disk once it is large, for as long as it may be read again."""
-
-    stream: IO[bytes]
-    copy: IO[bytes]
-    copying: bool = True
-
-    def read_at(self, offset: int, size: int) -> bytes:
-        self.copy.seek(offset)
-        known = self.copy.read(size)
-        fresh = self.stream.read(size - len(known))
-        if self.copying:
-            self.copy.write(fresh)
-        return known + fresh
-
-
-class _Replay(io.RawIOBase):
-    def __init__(self, pipe: Pipe) -> None:
-        self.pipe, self.offset = pipe, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self.offset
-
-    def read(self, size: int = -1) -> bytes:
-        content = self.pipe.read_at(self.offset, size)
-        self.offset += len(content)
-        return content
-
-
-@dataclass
 class Source:
-    """A file that can be read more than once."""
+    """A file that can be read more than once: one on disk, or a `copy` that is kept of what comes down a `pipe`."""
 
     name: str
-    content: Path | bytes | Pipe
+    path: Path | None = None
+    copy: IO[bytes] = NOTHING
+    pipe: IO[bytes] = NOTHING
+    copying: bool = True  # until the last reading starts
     expanded: int = 0  # how many bytes the present reading has given
     done: float = 0  # and what share of the file they are, where that is known
 
@@ -120,27 +92,24 @@ class Source:
             return cls(path, Path(path).absolute())
         if path == "-" and sys.stdin is None:
             raise InputError("standard input is closed; name a file")
-        stream = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
-        if stream.isatty():
+        pipe = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
+        if pipe.isatty():
             print("Reading from the terminal: end the data with Ctrl-D.", file=sys.stderr)
-            return cls("standard input", stream.read())
+            return cls("standard input", copy=io.BytesIO(pipe.read()))
         copy = tempfile.SpooledTemporaryFile(4 * BLOCK_BYTES)  # noqa: SIM115
-        return cls("standard input" if path == "-" else path, Pipe(stream, copy))
+        return cls("standard input" if path == "-" else path, copy=copy, pipe=pipe)
 
     def raw(self) -> Any:
-        if isinstance(self.content, Pipe):
-            return _Replay(self.content)
-        return pa.BufferReader(self.content) if isinstance(self.content, bytes) else pa.OSFile(bytes(self.content))
+        return pa.OSFile(bytes(self.path)) if self.path else _Replay(self)
 
     def seekable(self) -> Any:
         """The whole file, for the formats that keep their index at the end."""
-        if not isinstance(self.content, Pipe):
+        if self.path:
             return self.raw()
-        replay = self.raw()
-        while replay.read(BLOCK_BYTES):
-            pass
-        self.content.copy.seek(0)
-        return self.content.copy
+        self.copy.seek(0, io.SEEK_END)
+        shutil.copyfileobj(self.pipe, self.copy)
+        self.copy.seek(0)
+        return self.copy
 
     def lone_member(self) -> str | None:
         """The name of the one file in a zip archive, which a workbook never is."""
@@ -151,7 +120,7 @@ class Source:
     def _expanding(self, raw: Any) -> Any:
         start = self.raw().read(10)
         if start.startswith(ZIP):
-            archive = zipfile.ZipFile(self.seekable() if isinstance(self.content, Pipe) else raw)
+            archive = zipfile.ZipFile(raw if self.path else self.seekable())
             return archive.open(self.lone_member() or "")
         return next((expand(raw) for magic, expand in COMPRESSIONS.items() if re.match(magic, start)), raw)
 
@@ -169,22 +138,41 @@ class Source:
 
     def _require_short(self, line: int) -> None:
         if line > LONGEST_LINE:
-            raise InputError(
-                f"{self.name} has a line over the limit of {LONGEST_LINE >> 20} MB; put a row on each line"
-            )
+            raise InputError(f"{self.name} has a line over the limit of {LONGEST_LINE >> 20} MB, so it is no table")
 
     def blocks(self, encoding: str, size: int = BLOCK_BYTES) -> Iterator[tuple[bytes, bool]]:
         """Whole lines as UTF-8, about `size` bytes at a time, and whether they are the last."""
         raw = self.raw()
         stream = pa.transcoding_input_stream(pa.input_stream(self._expanding(raw), None), encoding, "utf-8")
-        rest, held = b"", stream.read(size).removeprefix(b"\xef\xbb\xbf")
-        self.expanded, self.done = len(held), 0
+        rest = b""
+        held = stream.read(size).removeprefix(b"\xef\xbb\xbf")
+        self.expanded = len(held)
+        self.done = 0
         while more := stream.read(size):
             self.expanded += len(more)
-            self.done = 0 if isinstance(self.content, Pipe) else raw.tell() / raw.size()
+            self.done = raw.tell() / raw.size() if self.path else 0
             if cut := held.rfind(b"\n", 0, -TAIL_BYTES) + 1 or held.rfind(b"\r", 0, -TAIL_BYTES - 1) + 1:
                 yield rest + memoryview(held)[:cut], False
                 rest = b""
-            rest, held = rest + held[cut:], more
+            rest += held[cut:]
+            held = more
             self._require_short(len(rest))
         yield rest + held, True
+
+
+class _Replay(io.RawIOBase):
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.offset = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        self.source.copy.seek(self.offset)
+        known = self.source.copy.read(size)
+        fresh = self.source.pipe.read(size - len(known))
+        if fresh and self.source.copying:
+            self.source.copy.write(fresh)
+        self.offset += len(known) + len(fresh)
+        return known + fresh

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -30,16 +29,10 @@ class Stream:
         rest = [] if positions.x else positions.rest(table)
         spellings, shown = settle(table, {i: table.spelling_of(i) for i in [*positions.used, *rest]}, rest)
         if not positions.x:
-            choose = partial(
-                default_variables, table, has_response=bool(positions.y), with_text=bool(roles.all_columns)
-            )
-            notes = list(table.notes)
-            unused = set(rest) - {*choose({i: shown[i] for i in rest}), *table.unread, *table.row_names, *table.index}
-            table.notes[:] = notes
-            shown |= _with_repeats(
-                table, {i: spellings[i] for i in unused if is_identifier(shown[i], True, True)}, shown
-            )
-            x = choose({i: shown[i] for i in rest})
+            with_text = bool(roles.all_columns)
+            keys = [i for i in rest if i not in table.row_names and is_identifier(shown[i], True, with_text)]
+            shown |= _with_repeats(table, {i: spellings[i] for i in keys}, shown)
+            x = default_variables(table, {i: shown[i] for i in rest}, bool(positions.y), with_text)
             positions = replace(positions, x=x)
         codes = {i: replace(table.spelling, kind="text") for i in table.unread}
         like = positions.data({i: column.holding(np.empty(0)) for i, column in shown.items()})
@@ -48,8 +41,8 @@ class Stream:
     def with_response(self, wanted: bool) -> "Stream":
         """With the last of the variables as y, or with all of them as x."""
         variables = self.positions.x + self.positions.y
-        x, y = (variables[:-1], variables[-1:]) if wanted else (variables, [])
-        return replace(self, positions=replace(self.positions, x=x, y=y))
+        cut = len(variables) - wanted
+        return replace(self, positions=replace(self.positions, x=variables[:cut], y=variables[cut:]))
 
     def columns(self) -> Iterator[Columns]:
         return blocks(self.table, self.spellings)
@@ -75,6 +68,4 @@ def _with_repeats(table: Table, spellings: Spellings, shown: Columns) -> Columns
             met[i] += len(first[i].intersection(block[i].levels or block[i].values.tolist()))
             if met[i] > len(first[i]):
                 found[i] = joined([shown[i], block[i]])
-        if len(found) == len(spellings):
-            break
     return found

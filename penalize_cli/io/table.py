@@ -1,5 +1,6 @@
 """What every kind of file offers: its column names, and the columns asked for, whole or in blocks of rows."""
 
+import os
 import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
@@ -21,7 +22,7 @@ from penalize_cli.io.arrow import Cells
 from penalize_cli.io.cells import interpret
 from penalize_cli.io.footer import sums_up
 from penalize_cli.io.options import ReadOptions
-from penalize_cli.io.source import reading
+from penalize_cli.io.source import Source, reading
 from penalize_cli.io.spelling import Spelling
 
 ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|__null_dask_index__|\.\.\.1")  # the last is readr's
@@ -39,8 +40,11 @@ def _names(headers: Sequence[str]) -> list[str]:
 
 
 class Table(ABC):
+    sources: Sequence[Source] = ()
+
     def __init__(self, name: str, headers: Sequence[str], options: ReadOptions, decimal: str | None = ".") -> None:
-        self.name, self.headers = name, list(headers)
+        self.name = name
+        self.headers = list(headers)
         self.names = _names(headers)
         self.options = options
         self.spelling = Spelling(
@@ -70,17 +74,18 @@ class Table(ABC):
     def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
         """Blocks of rows as they are stored. The `numeric` columns may come parsed, where that is quicker."""
 
-    @abstractmethod
-    def extent(self) -> tuple[float, float]:
-        """The share of the file that the present reading has passed (0 if unknown), and the bytes that it gave."""
-
     def parts(self) -> list[Self]:
         """Tables that pickle small, and hold these rows between them, in order. A pipe has none."""
-        return []
+        return [self] if self.sources and all(source.path for source in self.sources) else []
 
     def sizes(self) -> list[int | None]:
         """Of a part's files as this process sees them, or None for one that it does not."""
-        return []
+        paths = [source.path for source in self.sources if source.path]
+        return [path.stat().st_size if os.access(path, os.R_OK) else None for path in paths]
+
+    def extent(self) -> tuple[float, float]:
+        """The share of the file that the present reading has passed (0 if unknown), and the bytes that it gave."""
+        return (self.sources[0].done, self.sources[0].expanded) if self.sources else (0, 0)
 
     @abstractmethod
     def length(self) -> int:
@@ -98,12 +103,15 @@ class Table(ABC):
     def _declared_text(self) -> set[int]:
         return set(self.find_all(self.options.text))
 
-    def last_pass(self) -> None:  # noqa: B027
+    def last_pass(self) -> None:
         """Promise that the next reading is the last, so that a pipe need not be copied."""
+        for source in self.sources:
+            source.copying = False
 
     def read(self, positions: Sequence[int], as_text: Collection[int] = (), optional: Collection[int] = ()) -> Columns:
         """Whole columns. Those in `as_text` stay as written, and so does an `optional` one that cannot be read."""
-        as_text, optional = set(as_text), set(optional)
+        as_text = set(as_text)
+        optional = set(optional)
         chunks = self._gathered(positions, {*positions} - as_text - self._declared_text)
         if mixed := [i for i in positions if len({chunk.type for chunk in chunks[i]}) > 1]:
             chunks |= self._gathered(mixed, ())  # some cell is no plain number, so the column is judged as text
@@ -136,7 +144,8 @@ class Table(ABC):
         return True
 
     def _gathered(self, positions: Sequence[int], numeric: Collection[int]) -> dict[int, list[pa.Array]]:
-        chunks, values = dict[int, list[pa.Array]]((i, []) for i in positions), 0
+        chunks: dict[int, list[pa.Array]] = {i: [] for i in positions}
+        values = 0
         for block in self.tracked(positions, numeric):
             values += len(block[0]) * len(block)
             self.require_within_limits(values)

@@ -1,13 +1,10 @@
 """Delimited text. pyarrow parses each block of lines, and `Rows` those that are not regular."""
 
 import codecs
-import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +18,7 @@ from penalize_cli.io.footer import Ending, ending_of, inner_total
 from penalize_cli.io.layout import HASH, SPACES, Row, legible, recognise
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.rows import Rows
-from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Pipe, Source, arrow_reader, reading
+from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Source, arrow_reader, reading
 from penalize_cli.io.spelling import MISSING_NUMBER
 from penalize_cli.io.table import Table
 
@@ -34,32 +31,19 @@ BLANK_ROW = re.compile(rb'[\n\r][ \t,;|"`\x1a]+(?:[\n\r]|\Z)')
 class LineTable(Table):
     """A file of lines, which is read from its start and so is one part."""
 
-    source: Source
     encoding: str
 
-    def extent(self) -> tuple[float, float]:
-        return self.source.done, self.source.expanded
-
-    def parts(self) -> list[Self]:
-        return [self] if isinstance(self.source.content, Path) else []
-
-    def sizes(self) -> list[int | None]:
-        path = self.source.content
-        return [os.path.getsize(path) if isinstance(path, Path) and os.access(path, os.R_OK) else None]
-
     def length(self) -> int:
-        lines, size, source = 0, 0, self.source
+        lines = size = 0
+        source = self.sources[0]
         with reading(self.name):
             for block, last in source.blocks(self.encoding):
-                lines, size = lines + (block.count(b"\n") or block.count(b"\r")), size + len(block)
+                lines += block.count(b"\n") or block.count(b"\r")
+                size += len(block)
                 self.require_within_limits(0)
                 if source.done and not last and source.done * source.raw().size() > BLOCK_BYTES / 2:
                     return int(lines / size * source.expanded / source.done)
         return lines
-
-    def last_pass(self) -> None:
-        if isinstance(self.source.content, Pipe):
-            self.source.content.copying = False
 
 
 def decoded(source: Source, head: bytes, given: str | None) -> tuple[str, str]:
@@ -79,7 +63,8 @@ class TextTable(LineTable):
             raise InputError(f"{source.name}: {error}") from None
         super().__init__(source.name, self.layout.headers, options, self.layout.decimal)
         self.spelling = replace(self.spelling, semicolons=self.layout.delimiter == ";")
-        self.source, self.encoding = source, encoding
+        self.sources = [source]
+        self.encoding = encoding
         self.ending: Ending | None = None
         self.block_bytes = max(BLOCK_BYTES, 4 * len(text), len(self.names) << 8)
         self.notes += self.layout.notes
@@ -89,30 +74,32 @@ class TextTable(LineTable):
             self.notes.append(note("encoding-assumed"))
             self.advice = "If names look garbled, pass `encoding`, such as cp850, mac_roman or shift_jis"
 
-    def _blocks(self, source: Source) -> Iterator[tuple[bytes, bool]]:
+    def _blocks(self) -> Iterator[tuple[bytes, bool]]:
         """The lines below the header, and whether they are the last."""
         above = self.layout.first_line
-        for block, last in source.blocks(self.encoding, self.block_bytes):
+        for block, last in self.sources[0].blocks(self.encoding, self.block_bytes):
             if above:
-                block, above = b"".join(re.split(rb"\r\n|\r|\n", block, maxsplit=above)[above:]), 0
+                block = b"".join(re.split(rb"\r\n|\r|\n", block, maxsplit=above)[above:])
+                above = 0
             if self.layout.delimiter == SPACES:  # pyarrow takes each space for a delimiter
                 block = re.sub(rb" (?= |$|\r)", b"", block.replace(b"\t", b" "), flags=re.MULTILINE)
                 block = block.removeprefix(b" ").replace(b"\n ", b"\n").replace(b"\r ", b"\r")
             yield block, last
 
     def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
-        rows, carried = Rows(self.name, self.layout, self.remark, self.every_row), b""
+        rows = Rows(self.name, self.layout, self.remark, self.every_row)
+        carried = b""
         numeric = self.layout.plain.intersection(numeric)
-        for block, last in self._blocks(self.source):
+        for block, last in self._blocks():
             block = carried + block
             if last:
                 block = block[: len(block) - self._ending(block).size]
             labelled = len(self.layout.valued) < len(self.names) and not self.every_row
             if labelled and (doubt := inner_total(block)):
                 self.remark(doubt)
-            commented = not self.layout.hashed and b"#" in block and HASHED_LINE.search(block)
-            if not commented and (cells := self._regular(block, positions, numeric)) is not None:
-                rows.count, carried = rows.count + len(cells[0]), b""
+            if (cells := self._regular(block, positions, numeric)) is not None:
+                rows.count += len(cells[0])
+                carried = b""
             else:
                 cut, carried = rows.cut(block, last or len(carried) > LONGEST_LINE)
                 cells = self._transposed(cut, positions, numeric)
@@ -133,7 +120,9 @@ class TextTable(LineTable):
         """The numeric columns are cast as one array, since there may be tens of thousands."""
         import pyarrow.compute as pc
 
-        columns, parsed, n = list(zip(*rows, strict=True)) or [()] * len(self.names), {}, len(rows)
+        columns = list(zip(*rows, strict=True)) or [()] * len(self.names)
+        parsed = {}
+        n = len(rows)
         if numeric and self.spelling.decimal != ",":
             with suppress(pa.ArrowInvalid):
                 missing = set(MISSING_NUMBER)
@@ -146,30 +135,29 @@ class TextTable(LineTable):
     def _regular(self, block: bytes, positions: Sequence[int], numeric: Collection[int]) -> list[Cells] | None:
         """The cells, if every line is one row of the table's width."""
         width = len(self.names)
-        for parsed in ([numeric, ()] if numeric else [()]) if width <= WIDE else ():
-            with suppress(pa.ArrowInvalid):
-                table = pcsv.read_csv(
-                    arrow_reader(block),
-                    pcsv.ReadOptions(column_names=list(map(str, range(width))), block_size=max(1 << 19, width << 10)),
-                    pcsv.ParseOptions(delimiter=self.layout.delimiter, ignore_empty_lines=width > 1),
-                    pcsv.ConvertOptions(
-                        include_columns=list(map(str, positions)),
-                        column_types={str(i): pa.float64() if i in parsed else pa.binary() for i in positions},
-                        null_values=MISSING_NUMBER,
-                        decimal_point=self.spelling.decimal or ".",
-                    ),
-                )
-                if any(np.isinf(floats(cells)).any() for cells in table.columns if cells.type == pa.float64()):
-                    continue  # perhaps no number, but a name such as 1234567e8901
-                if b'"' in block:
-                    lines = block.rstrip(b"\r\n")
-                    final = lines[max(lines.rfind(b"\n"), lines.rfind(b"\r")) :]
-                    if len(table) != 1 + (lines.count(b"\n") or lines.count(b"\r")) or final.count(b'"') % 2:
-                        return None
-                filled = any(cells.type == pa.float64() and not cells.null_count for cells in table.columns)
-                return (
-                    table.columns
-                    if filled or width == 1 or self.every_row or not BLANK_ROW.search(b"\n" + block)
-                    else None
-                )
-        return None
+        if width > WIDE or (b"#" in block and HASHED_LINE.search(block)):
+            return None
+        try:
+            table = pcsv.read_csv(
+                arrow_reader(block),
+                pcsv.ReadOptions(column_names=list(map(str, range(width))), block_size=max(1 << 19, width << 10)),
+                pcsv.ParseOptions(delimiter=self.layout.delimiter, ignore_empty_lines=width > 1),
+                pcsv.ConvertOptions(
+                    include_columns=list(map(str, positions)),
+                    column_types={str(i): pa.float64() if i in numeric else pa.binary() for i in positions},
+                    null_values=MISSING_NUMBER,
+                    decimal_point=self.spelling.decimal or ".",
+                ),
+            )
+        except pa.ArrowInvalid:
+            return self._regular(block, positions, ()) if numeric else None
+        numbers = [cells for cells in table.columns if cells.type == pa.float64()]
+        if any(np.isinf(floats(cells)).any() for cells in numbers):  # perhaps a name, such as 1234567e8901
+            return self._regular(block, positions, ())
+        if b'"' in block:
+            lines = block.rstrip(b"\r\n")
+            final = lines[max(lines.rfind(b"\n"), lines.rfind(b"\r")) :]
+            if len(table) != 1 + (lines.count(b"\n") or lines.count(b"\r")) or final.count(b'"') % 2:
+                return None
+        keeps_all = width == 1 or self.every_row or any(not cells.null_count for cells in numbers)
+        return table.columns if keeps_all or not BLANK_ROW.search(b"\n" + block) else None

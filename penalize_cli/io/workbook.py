@@ -31,7 +31,7 @@ RESULT = re.compile(rb"</f><v ?/?>([^<]*)")
 
 
 def open_sheet(source: Source, options: ReadOptions) -> Table:
-    content, text = io.BytesIO(source.seekable().read()), io.StringIO()
+    content = io.BytesIO(source.seekable().read())
     try:
         _require_ordinary_workbook(source.name, content)
         blanked = _without_stand_ins(content)
@@ -66,9 +66,11 @@ def open_sheet(source: Source, options: ReadOptions) -> Table:
         advice = "unpack it, or save it as .xlsx, CSV or Parquet"
         raise InputError(f"{source.name} is a zip archive, or a damaged Excel workbook ({error}); {advice}") from None
     left = ((sheet and sheet.start) or (0, 0))[1]
+    text = io.StringIO()
     csv.writer(text).writerows([_cell(value, options.decimal or ".") for value in row[left:]] for row in rows)
-    lines, options = text.getvalue(), replace(options, delimiter=",", encoding="utf-8")
-    table = TextTable(Source(source.name, lines.encode()), lines[:HEAD_BYTES], "utf-8", options)
+    lines = text.getvalue()
+    options = replace(options, delimiter=",", encoding="utf-8")
+    table = TextTable(Source(source.name, copy=io.BytesIO(lines.encode())), lines[:HEAD_BYTES], "utf-8", options)
     table.spelling = replace(table.spelling, decimal=options.decimal or ".")  # whatever the cells of text suggest
     table.units = dict.fromkeys((j - left for j in percentages), FRACTION)
     if sheet and options.sheet is None and len(names) > 1:

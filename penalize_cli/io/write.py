@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,84 +14,92 @@ from penalize_cli.io.arrow import Cells, flags, from_numpy, strings
 from penalize_cli.io.source import BLOCK_BYTES
 from penalize_cli.io.spool import Spool
 
-OUTPUT_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq")
+DELIMITERS = {".csv": ",", ".tsv": "\t"}
+OUTPUT_SUFFIXES = (*DELIMITERS, ".parquet", ".pq")
 DIGITS = b"0123456789.eE+-"
 RISKY = r"^\s*[=+@-]|[\x00-\x08\x0b-\x1f\x7f-\x9f]"  # what `defused` may change
 SIGNED = r"^\s*[+-](?:[\d.,' ]*(?:[eE][+-]?\d+)? ?%?|(?i:inf))\s*$"  # but a number is no formula
-
-
-class Block(NamedTuple):
-    """Rows of a file as they were stored, and new columns beside them."""
-
-    headers: Sequence[str]
-    cells: Sequence[Cells]
-    added_names: Sequence[str]
-    added: Sequence[Cells]
-
-    def names(self, distinct: bool) -> list[str]:
-        """The new columns keep their names, since programs look for them."""
-        kept = _distinct([*self.added_names, *self.headers])[len(self.added) :]
-        own = (new if distinct or old in self.added_names else old for old, new in zip(self.headers, kept, strict=True))
-        return [*own, *self.added_names]
 
 
 class Stack:
     """Estimates, one below the other. They wait on disk until all their columns are known, since runs may differ."""
 
     def __init__(self, path: Path) -> None:
-        self.as_text, self.spool = is_text(path), Spool()
-        self.fresh, self.bytes, self.places, self.empty = list[pa.Table](), 0, list[int](), list[pa.Table]()
+        self.as_text = is_text(path)
+        self.spool = Spool()
+        self.places = list[int]()
+        self.fresh = list[pa.Table]()
+        self.bytes = 0
 
     def add(self, columns: Sequence[Column]) -> None:
-        self.fresh.append(table := _table(columns, self.as_text))
-        self.bytes += table.nbytes
+        self.fresh.append(_table(columns, self.as_text))
+        self.bytes += self.fresh[-1].nbytes
         if self.bytes > BLOCK_BYTES:
-            self.places.append(self.spool.put(table := _stacked(self.fresh).combine_chunks()))
-            self.empty = [_stacked([*self.empty, pa.Table.from_batches([], table.schema)])]
-            self.fresh, self.bytes = [], 0
+            table = _stacked(self.fresh).combine_chunks()
+            self.places.append(self.spool.put(table))
+            self.fresh = [pa.Table.from_batches([], table.schema)]
+            self.bytes = 0
 
     def write(self, path: Path) -> None:
         """A column that an estimate lacks is left empty there."""
-        last = _stacked(self.empty + self.fresh)
+        last = _stacked(self.fresh)
         earlier = (_stacked([last.slice(0, 0), self.spool.get(place)]) for place in self.places)
-        _write_tables(path, chain(earlier, [last]))
+        write_tables(path, chain(earlier, [last]))
+
+
+def is_text(path: Path) -> bool:
+    return path.suffix.lower() in DELIMITERS
 
 
 def write_columns(path: Path, blocks: Iterable[Sequence[Column]]) -> None:
     """One estimate, whose blocks of rows all have the same columns."""
-    _write_tables(path, (_table(columns, is_text(path)) for columns in blocks))
+    write_tables(path, (_table(columns, is_text(path)) for columns in blocks))
 
 
-def is_text(path: Path) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv")
-
-
-def _delimiter(path: Path) -> str:
-    return "\t" if path.suffix.lower() == ".tsv" else ","
-
-
-def _table(columns: Sequence[Column], as_text: bool) -> pa.Table:
-    names = _distinct([column.name for column in columns])
-    return pa.table([_array(column, as_text) for column in columns], list(map(defused, names)) if as_text else names)
-
-
-def _write_tables(path: Path, tables: Iterator[pa.Table]) -> None:
-    first = next(tables)
+def write_tables(path: Path, tables: Iterator[pa.Table]) -> None:
     with path.open("wb") as file:
         if is_text(path):
-            writer = pcsv.CSVWriter(file, first.schema, write_options=pcsv.WriteOptions(delimiter=_delimiter(path)))
-        else:
-            import pyarrow.parquet as pq
+            return file.writelines(csv_blocks(tables, DELIMITERS[path.suffix.lower()]))
+        import pyarrow.parquet as pq
 
-            writer = pq.ParquetWriter(file, first.schema, use_dictionary=_repeating(first))
-        with writer:
+        tables = (pa.table(list(map(_decoded, table.columns)), distinct(table.column_names)) for table in tables)
+        first = next(tables)
+        # To try a dictionary on numbers takes most of the time of writing them.
+        repeating = [field.name for field in first.schema if not pa.types.is_primitive(field.type)]
+        with pq.ParquetWriter(file, first.schema, use_dictionary=repeating) as writer:
             for table in chain([first], tables):
                 writer.write_table(table)
 
 
-def _repeating(table: pa.Table) -> list[str]:
-    """The columns that may gain from a dictionary. To try one on numbers takes most of the time of writing them."""
-    return [field.name for field in table.schema if not pa.types.is_primitive(field.type)]
+def beside(headers: Sequence[str], cells: Sequence[Cells], added: dict[str, pa.Array]) -> pa.Table:
+    """A file's own columns, then new ones. Those keep their names, since programs look for them."""
+    renamed = distinct([*added, *headers])[len(added) :]
+    names = [new if old in added else old for old, new in zip(headers, renamed, strict=True)]
+    return pa.table([*cells, *added.values()], [*names, *added])
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    seen: dict[str, None] = {}
+    for name in names:
+        while name in seen:
+            name += "_"
+        seen[name] = None
+    return list(seen)
+
+
+def _table(columns: Sequence[Column], as_text: bool) -> pa.Table:
+    return pa.table([_array(column, as_text) for column in columns], distinct([column.name for column in columns]))
+
+
+def _array(column: Column, as_text: bool) -> pa.Array:
+    if column.kind == "number":
+        return from_numpy(column.values)
+    if column.kind in ("days", "seconds") and not as_text:
+        return pa.array(column.as_datetime())
+    if column.kind != "text" or len(column.levels) > len(column.values):  # a group knows the whole file's labels
+        return strings(column.as_text())
+    codes = np.nan_to_num(column.values, nan=len(column.levels)).astype(int)
+    return strings([*column.levels, ""]).take(from_numpy(codes))
 
 
 def _stacked(tables: list[pa.Table]) -> pa.Table:
@@ -103,36 +110,6 @@ def _stacked(tables: list[pa.Table]) -> pa.Table:
         return pa.concat_tables(as_text, promote_options="default")
 
 
-def _distinct(names: list[str]) -> list[str]:
-    seen: dict[str, None] = {}
-    for name in names:
-        while name in seen:
-            name += "_"
-        seen[name] = None
-    return list(seen)
-
-
-def _array(column: Column, as_text: bool) -> pa.Array:
-    if column.kind == "number":
-        return from_numpy(column.values)
-    if column.kind in ("days", "seconds") and not as_text:
-        return pa.array(column.as_datetime())
-    if column.kind != "text":
-        return pa.array(column.as_text(), pa.string())
-    if len(column.levels) > len(column.values):  # a group knows the labels of the whole file
-        column = Column.of_text(column.name, column.as_text())
-    levels = [*(map(defused, column.levels) if as_text else column.levels), ""]
-    return strings(levels).take(from_numpy(np.nan_to_num(column.values, nan=len(column.levels)).astype(int)))
-
-
-def write_blocks(path: Path, blocks: Iterable[Block]) -> None:
-    if is_text(path):
-        with path.open("wb") as file:
-            return file.writelines(csv_blocks(blocks, _delimiter(path)))
-    tables = (pa.table([*map(_decoded, block.cells), *block.added], block.names(distinct=True)) for block in blocks)
-    _write_tables(path, tables)
-
-
 def _decoded(cells: Cells) -> Cells:
     try:
         return cells.cast(pa.string()) if cells.type == pa.binary() else cells
@@ -140,39 +117,31 @@ def _decoded(cells: Cells) -> Cells:
         return strings([cell.decode(errors="backslashreplace") for cell in cells.to_pylist()])
 
 
-def csv_blocks(blocks: Iterable[Block], delimiter: str = ",") -> Iterator[pa.Buffer]:
+def csv_blocks(tables: Iterable[pa.Table], delimiter: str = ",") -> Iterator[pa.Buffer]:
     """The header and the rows as UTF-8. Text is in quotes only in a block where some cell needs them."""
-    for i, block in enumerate(blocks):
+    for i, table in enumerate(tables):
         if not i:
-            yield _lines([strings([name]) for name in block.names(distinct=False)], delimiter)
-        yield _lines([*block.cells, *block.added], delimiter)
+            yield _lines([strings([defused(name)]) for name in table.column_names], delimiter)
+        yield _lines([cells if pa.types.is_primitive(cells.type) else _defused(cells) for cells in table], delimiter)
 
 
 def _lines(columns: Sequence[Cells], delimiter: str) -> pa.Buffer:
-    harmless = []
-    quoting = "none"
-    for cells in columns:
-        if not pa.types.is_primitive(cells.type):
-            cells = pa.chunked_array(_decoded(cells).cast(pa.string())).combine_chunks()
-            characters = _content(cells).translate(None, DIGITS)
-            cells = _defused(cells) if characters else cells
-            if any(mark in characters for mark in f'"\r\n{delimiter}'.encode()):
-                quoting = "needed"
-        harmless.append(cells)
+    text = b"".join(_content(cells) for cells in columns if cells.type == pa.string())
+    quoting = "needed" if any(mark in text for mark in f'"\r\n{delimiter}'.encode()) else "none"
     lines = pa.BufferOutputStream()
     options = pcsv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
-    pcsv.write_csv(pa.table(harmless, [""] * len(harmless)), lines, options)
+    pcsv.write_csv(pa.table(columns, [""] * len(columns)), lines, options)
     return lines.getvalue()
 
 
-def _defused(cells: pa.Array) -> pa.Array:
+def _defused(cells: Cells) -> pa.Array:
     import pyarrow.compute as pc
 
-    risky = flags(pc.match_substring_regex(cells, RISKY)) & ~flags(pc.match_substring_regex(cells, SIGNED))
-    if not risky.any():
+    cells = pa.chunked_array(_decoded(cells).cast(pa.string())).combine_chunks()
+    if not _content(cells).translate(None, DIGITS):
         return cells
-    texts = cells.filter(from_numpy(risky)).to_pylist()
-    return pc.replace_with_mask(cells, from_numpy(risky), strings(list(map(defused, texts))))
+    risky = from_numpy(flags(pc.match_substring_regex(cells, RISKY)) & ~flags(pc.match_substring_regex(cells, SIGNED)))
+    return pc.replace_with_mask(cells, risky, strings(list(map(defused, cells.filter(risky).to_pylist()))))
 
 
 def _content(cells: pa.Array) -> bytes:

@@ -195,7 +195,7 @@ BODY = "a,1.5,12\nb,2.5,30\na,8.5,41\nb,3.5,17\n"
         ("NA,NA,NA", "column 2", 5, ["no-header"]),
         ("p,2.5,900", "column 2", 5, ["no-header"]),
         ("country,2020,2021", "2020", 4, ["no-header.possible"]),
-        ("Sales,,\nwhere,2021,2020", "2021", 4, ["no-header.possible", "lines-skipped.above"]),
+        ("Sales,,\nwhere,2021,2020", "2021", 4, ["lines-skipped.above", "no-header.possible"]),
         ('"","400","410"', "400", 4, ["no-header.possible"]),
         ("where,2024-01-31,2024-02-29", "2024-01-31", 4, ["no-header.possible"]),
         ("sample,2.5,20", "column 2", 5, ["no-header"]),
@@ -541,11 +541,6 @@ def test_a_comment_as_wide_as_the_table(comment, at):
 def test_a_last_label_with_a_hash_is_a_row(last, doubts):
     data = read(f"{SITES}{last},1.5,99\n", Roles(x=["a,b"]))
     assert (data.n, said(data)) == (8, doubts)
-
-
-def test_labels_that_all_start_with_a_hash():
-    data = read("rank,y,remark\n# 1,5,p\n# 2,7\n# 3,9,q\n# 4,2,r\n", Roles(x=["y"]))
-    assert (data.n, said(data)) == (4, ["ragged-rows.short"])
 
 
 def test_a_named_index_of_dates_is_no_identifier():

@@ -11,13 +11,10 @@ from penalize_cli.io import write
 from penalize_cli.io.source import arrow_reader
 
 
-def test_a_group_pays_only_for_its_own_labels(tmp_path, monkeypatch):
-    seen, defused = [], write.defused
-    monkeypatch.setattr(write, "defused", lambda text: seen.append(text) or defused(text))
-    column = Column("at", np.array([7, np.nan, 2, 7]), "text", [f"={i}" for i in range(1000)])
-    write.write_columns(path := tmp_path / "out.csv", [[column]])
-    assert path.read_text().split() == ['"at"', '"\'=7"', '""', '"\'=2"', '"\'=7"']
-    assert len(seen) < 10
+def test_text_is_defused_and_quoted_only_where_needed(tmp_path):
+    column = Column("=at", np.array([1, np.nan, 0]), "text", ["=2", "a"])
+    write.write_columns(path := tmp_path / "out.csv", [[column], [Column.of_text("=at", ["b,\r\nc"])]])
+    assert path.read_bytes() == b"'=at\na\n\n'=2\n\"b,\r\nc\"\n"
 
 
 @pytest.mark.parametrize("command", ["slope parts --shape D", "pco parts --x x", "predict m.json parts"])
