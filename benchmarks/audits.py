@@ -2,7 +2,7 @@
 
 import penalize_cli
 
-NOISES = ("sine", "heteroscedastic", "heavy-tailed", "outliers", "dependent", "repeats")
+NOISES = ("sine", "heteroscedastic", "heavy-tailed", "outliers", "dependent", "repeats", "grouped")
 SEED = 1
 
 

@@ -41,13 +41,15 @@ class Model:
         what = first.label if self.by is None else f"for {len(self._models.members):,} groups of {self.by}"
         return f"<penalize model: {first.family}, {what}>"
 
-    def predict(self, x: Any) -> Array:
+    def predict(self, x: Any, groups: Any = None) -> Array:
         """Apply the model to new rows.
 
         Parameters
         ----------
         x : array_like or table
             A table's columns are matched by name, and an array's by position.
+        groups : array_like, optional
+            Each row's group, if the model was fitted with some and `x` has no such column. Others are new groups.
 
         Returns
         -------
@@ -63,9 +65,9 @@ class Model:
         >>> model.predict([1, 2.5, np.nan]).round(6)
         array([ 5.,  8., nan])
         """
-        return next(iter(self.predict_columns(x).values()))
+        return next(iter(self.predict_columns(x, groups=groups).values()))
 
-    def predict_columns(self, x: Any, interval: float | None = None) -> dict[str, Array]:
+    def predict_columns(self, x: Any, interval: float | None = None, groups: Any = None) -> dict[str, Array]:
         """Give every column that ``penalize predict`` would add.
 
         Parameters
@@ -74,6 +76,8 @@ class Model:
             As for `predict`.
         interval : float, optional
             A level such as 0.95, for a regression.
+        groups : array_like, optional
+            As for `predict`.
 
         Returns
         -------
@@ -89,7 +93,7 @@ class Model:
         array([0, 1])
         """
         require_range("interval", interval, 0.5, 0.9999)
-        return self._models.predict(self._columns(x), interval).columns
+        return self._models.predict(self._columns(x, groups), interval).columns
 
     def log_density(self, x: Any) -> Array:
         """Give the logarithm of a density, which stays finite far from the data where it can.
@@ -121,7 +125,7 @@ class Model:
         """
         write_whole("save", Path(path), lambda draft: write_models(draft, self._models))
 
-    def _columns(self, x: Any) -> dict[str, Column]:
+    def _columns(self, x: Any, groups: Any = None) -> dict[str, Column]:
         cells = cells_of("x", x)
         wanted = [*self._models.variables, *self._models.by]
         folded = {fold(name): name for name in cells}
@@ -138,6 +142,11 @@ class Model:
         spellings |= dict.fromkeys(self._models.by, replace(STORED, kind="label"))
         pairs = ((name, match) for name, match in found.items() if match is not None)
         columns = {name: column_of(name, cells[match], spelling=spellings[name]) for name, match in pairs}
+        if groups is not None:
+            names = {model.groups.variable.name for model in self._models.members.values() if model.groups}
+            if not names:
+                raise InputError("this model was fitted without groups; leave them out")
+            columns = {name: column_of(name, groups, spelling=spellings[name]) for name in names} | columns
         require_aligned([*columns.values()])
         return columns
 

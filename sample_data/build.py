@@ -53,3 +53,12 @@ for i, commit in enumerate(commits):
         ms = levels[i] * np.exp(0.012 * random.standard_normal() + 0.02 * random.standard_normal(5))
         rows += [(name, commit, round(each, 2)) for each in ms * np.where(random.random(5) < 0.03, 1.4, 1)]
 save("timings.csv", ["benchmark", "commit", "ms"], rows)
+
+random = np.random.default_rng(2)
+rows = []
+for patient in range(1, 61):
+    age, treated, own = round(random.uniform(30, 80), 1), patient % 2, 6 * random.standard_normal()
+    for week in range(0, 16, 2):
+        score = 70 - 0.3 * age + 8 * treated * (1 - np.exp(-week / 4)) + own + 2 * random.standard_normal()
+        rows.append((f"p{patient:02}", age, ("placebo", "drug")[treated], week, round(score, 1)))
+save("visits.csv", ["patient", "age", "arm", "week", "score"], rows)

@@ -14,8 +14,8 @@ def originals(data: Data) -> Indices:
     """For each row, the position of the first row of which it is a copy, or else its own."""
     own = np.arange(data.n)
     y = data.y[0].values
-    x = [column.values for column in data.columns if column is not data.y[0]]
-    row_key = _fingerprint([*x, y])
+    x = [column.values for column in (*data.columns, data.group) if column and column is not data.y[0]]
+    row_key = fingerprint([*x, y])
     if len(run_starts(np.sort(row_key))) > (1 - LEAST_SHARE) * data.n:
         return own
     _, firsts, index, counts = np.unique(row_key, return_index=True, return_inverse=True, return_counts=True)
@@ -26,12 +26,12 @@ def originals(data: Data) -> Indices:
     rare = len(firsts) * np.prod([_frequency(values[firsts]) for values in (*x, y)], axis=0) < RARE
     if np.sum(counts[rare] - 1) < LEAST_SHARE * data.n:
         return own
-    if _tie_by_chance(_fingerprint(x)[firsts[rare]], y[firsts[rare]], counts[rare]):
+    if _tie_by_chance(fingerprint(x)[firsts[rare]], y[firsts[rare]], counts[rare]):
         return own
     return np.where(rare[index], firsts[index], own)
 
 
-def _fingerprint(columns: list[Array]) -> Array:
+def fingerprint(columns: list[Array]) -> Array:
     """A hash of each row."""
     key = np.zeros(len(columns[0]), np.uint64)
     for values in columns:

@@ -43,6 +43,8 @@ class Data:
     scatter: Array | None = None
     within: Array | None = None
     moments: Moments | None = None  # or the entries are a sample, and these are of all the rows
+    taken: Array | None = None  # the part of its group's effect that is each row's offset
+    group_ratio: float = 0.0  # the variance of those effects over that of the noise
 
     @classmethod
     def of_arrays(cls, x: Array, y: Array | None = None) -> "Data":
@@ -64,8 +66,8 @@ class Data:
         return self.loss.name
 
     def with_offset(self, offset: Array) -> "Data":
-        """Rows whose fit leaves out this part of the predictor. Least squares just takes it from the response."""
-        if self.loss.is_quadratic:
+        """Rows whose fit leaves out this part of the predictor. If it is in the units of y, it is just taken from y."""
+        if not self.loss.scale:
             return replace(self, y=(self.response.holding(self.response.values - offset),))
         return replace(self, offset=offset)
 
@@ -120,6 +122,8 @@ class Data:
             self.loss,
             self.group and self.group.take(rows),
             *(None if values is None else values[rows] for values in (self.offset, self.scatter, self.within)),
+            taken=None if self.taken is None else self.taken[rows],
+            group_ratio=self.group_ratio,
         )
 
     def without(self, numbers: Array) -> "Data":

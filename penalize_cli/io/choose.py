@@ -75,6 +75,8 @@ class Positions:
     def data(self, columns: Columns, doubts: Sequence[Doubt] = ()) -> Data:
         x, y = (tuple(columns[i] for i in part) for part in (self.x, self.y))
         others: dict[str, Any] = {role: columns[i] for role, i in self.others.items()}
+        if "group" in others and others["group"].kind == "text":
+            others["group"] = blanked(others["group"])
         return Data(x, y, doubts=tuple(doubts), **others)
 
     def chosen(self, table: Table, columns: Columns) -> Chosen:

@@ -20,8 +20,10 @@ from penalize_cli.noise.variance import neighbour_variance
 from penalize_cli.regression.bands import ROUGHER
 from penalize_cli.regression.cross_validation import cross_validated
 from penalize_cli.regression.held_out import cross_fitted, folds_of, scored
+from penalize_cli.regression.leak import leaks
 from penalize_cli.regression.leverage import priced_for_leverage
 from penalize_cli.regression.recipe import Recipe, regress
+from penalize_cli.regression.untold import with_untold_groups
 from penalize_cli.selection import verdict
 from penalize_cli.selection.calibrate import Calibrated, calibrate
 from penalize_cli.selection.catalogue import FAMILIES, METHODS
@@ -45,6 +47,8 @@ def select_model(data: Data, options: SlopeOptions) -> Selection | Averaged:
     if isinstance(family, Averaging):
         return averaged(name, scored_regression(name, data, options), options)
     if family.is_regression:
+        data = with_untold_groups(data) if options.noise == "auto" else data
+        data = data.noting(*leaks(data))
         regression = scored_regression(name, data, options)
         (path, calibration), model = regression.fit.evidence, regression.model
         if options.cv:

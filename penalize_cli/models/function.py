@@ -29,3 +29,8 @@ class Function(ABC):
 
 def at_rows(function: Function, rows: Data) -> Array:
     return np.concatenate([function(rows.block(some)) for some in blocks(rows.n, len(rows.x))])
+
+
+def means_at(function: Function, rows: Data) -> Array:
+    predictor = at_rows(function, rows)
+    return rows.loss.mean(predictor if rows.offset is None else predictor + rows.offset)

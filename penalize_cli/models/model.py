@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import UNSEEN
 from penalize_cli.losses import GAUSSIAN, Loss
 from penalize_cli.models.function import Function
+from penalize_cli.models.group_effects import GroupEffects
 from penalize_cli.models.intervals import Uncertainty
 from penalize_cli.models.schema import Variable, model_rows, width_of
 
@@ -44,6 +45,7 @@ class Model:
     margin: float = 0.0  # the share of its range by which a value may pass it, and not be outside
     negligible: float | None = None  # an unseen level matters if the known ones differ by more; None: it never does
     optional: tuple[Variable, ...] = ()  # further columns, which are read if new rows have them
+    groups: GroupEffects | None = None
 
     @classmethod
     def of(cls, family: str, label: str, data: Data, function: Function) -> "Model":
@@ -70,6 +72,7 @@ class Model:
             0 < len(self.variables) == len({variable.name for variable in self.variables})
             and all(variable.is_sound() for variable in described)
             and all(part.is_sound(width) for part in (self.function, self.uncertainty) if part)
+            and (self.groups is None or self.groups.is_sound(width, self.loss))
         )
 
     def ends(self) -> dict[str, Column]:
@@ -92,7 +95,8 @@ class Model:
         outside = np.any([v.is_outside(x[:, j], self.margin) for j, v in enumerate(self.variables)], axis=0) & ~missing
         complete = np.flatnonzero(~missing) if missing.any() else slice(None)
         sizes = self._sizes(columns) if interval else None
-        known, level_sd = self._predicted(x[complete], interval, None if sizes is None else sizes[complete])
+        groups = self.groups.of_rows(columns, len(x))[complete] if self.groups else None
+        known, level_sd = self._predicted(x[complete], interval, None if sizes is None else sizes[complete], groups)
         if self.response:
             known["outside"] = (outside[complete] | (level_sd > 0)).astype(int)
         if self.response and self.loss.width > 1:
@@ -105,9 +109,9 @@ class Model:
                 unseen[variable.name] = list(dict.fromkeys(columns[variable.name].take(new).as_text()))
         return Prediction({name: _spread(values, missing) for name, values in known.items()}, marks, unseen)
 
-    def columns(self, x: Array, interval: float | None = None) -> dict[str, Array]:
-        """What is predicted for complete rows in the model's own coding."""
-        return self._predicted(x, interval)[0]
+    def columns(self, x: Array, interval: float | None = None, groups: Indices | None = None) -> dict[str, Array]:
+        """What is predicted for complete rows in the model's own coding. By default they are of new groups."""
+        return self._predicted(x, interval, groups=groups)[0]
 
     def _sizes(self, columns: Mapping[str, Column]) -> Array | None:
         """Each row's weight times its trials or exposure, if the new rows have them."""
@@ -117,7 +121,7 @@ class Model:
         return np.prod([variable.values_of(columns[variable.name]) for variable in factors], axis=0)
 
     def _predicted(
-        self, x: Array, interval: float | None, sizes: Array | None = None
+        self, x: Array, interval: float | None, sizes: Array | None = None, groups: Indices | None = None
     ) -> tuple[dict[str, Array], Array]:
         """Also the standard deviation of the fitted value over what each row's unseen levels may be, if it matters."""
         if self.response is None:
@@ -125,9 +129,12 @@ class Model:
         mean, variance = self.over_levels(x)
         sd = np.sqrt(variance if variance.ndim == 1 else variance.max(axis=1))
         sd[sd <= (np.inf if self.negligible is None else self.negligible)] = 0
+        groups = np.full(len(x), UNSEEN) if groups is None else groups
+        mean = self.groups.mean(self.loss, mean, groups) if self.groups else mean
         columns = self.loss.columns(mean)
         if interval is not None and self.uncertainty:
             bounds = self.uncertainty.intervals(x, mean, self.loss, interval, sizes)
+            bounds = self.groups.widened(bounds, x, mean, self.loss, groups, interval) if self.groups else bounds
             reach = NormalDist().inv_cdf((1 + interval) / 2) * sd
             columns |= self._widened(bounds, mean, reach) if reach.any() else bounds
         return columns, sd

@@ -31,7 +31,7 @@ def applicable_rules(selection: Selection | Averaged) -> list[str]:
 
 def textbook(sample: Data, options: SlopeOptions) -> Selection | Averaged:
     """On the rows as they come."""
-    return select_model(sample, replace(options, noise="constant"))
+    return select_model(replace(sample, group=None), replace(options, noise="constant"))
 
 
 def select_by(rule: str, sample: Data, options: SlopeOptions) -> Selection | Averaged:
@@ -64,7 +64,7 @@ def list_risks(
         risks = {rule: population.excess(function(nodes)) for rule, function in models.items()}
         return risks | {"oracle": population.excess(np.concatenate(lists)).min()}
     family = FAMILIES[slope.family]
-    rows = slope.data.sorted() if slope.data.is_curve else slope.data
+    rows = replace(slope.data.sorted() if slope.data.is_curve else slope.data, group=None)
     path = _textbook_list(slope, rows, options)
     if "cv" in rules:
         path = cross_validated(path, family, rows, Folds.of(rows, seed=options.seed), options)
@@ -83,7 +83,8 @@ def _textbook_list(slope: Selection, rows: Data, options: SlopeOptions) -> Model
     """That of `slope`, unless it allowed for the noise."""
     family = FAMILIES[slope.family]
     regression = slope.regression
-    if not regression or not (regression.fit.rows.n < rows.n or regression.fit.rows.weights or regression.noise.rho):
+    fitted = regression.fit.rows if regression else rows
+    if not regression or not (fitted.n < rows.n or fitted.weights or fitted.group or regression.noise.rho):
         return slope.path
     if (size := rows.n // family.rows_each) <= family.start and not options.max_dim:
         return family.build(rows, size, options)  # it cannot grow, so it needs no calibration

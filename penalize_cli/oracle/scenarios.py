@@ -1,7 +1,7 @@
 """Built-in populations."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -74,6 +74,7 @@ class Regression:
     sd: Callable[[Array], Array] = lambda x: np.full(len(x), 0.3)
     noise: Callable[[Generator, Array], Array] = lambda random, x: random.standard_normal(len(x))  # of variance 1
     copies: int = 1  # of each row
+    group_size: int = 1  # of the rows that share their x, and half of their noise's variance
     predictors: int = 1  # one is uniform on [0, 1]; more are Gaussian, and drawn from 4,000 fixed points
 
 
@@ -85,6 +86,7 @@ REGRESSIONS = {
     "dependent": Regression(noise=_autoregressive),
     "outliers": Regression(sd=lambda x: np.full(len(x), 0.3 * np.sqrt(3)), noise=_contaminated),
     "repeats": Regression(copies=2),
+    "grouped": Regression(group_size=10),
     "classification": Regression(lambda x: 0.5 + 0.4 * _sine(x), EXPONENTIAL, "haar"),
     "logistic": Regression(lambda x: BINOMIAL.mean(2 * _sine(x)), LOGISTIC),
     "poisson": Regression(lambda x: np.exp(1 + _sine(x)), POISSON),
@@ -129,7 +131,7 @@ def _regression(name: str, edges: Array, loss: Scoring) -> Population:
     variance = (high - truth) * (truth - low) if two_classes else truth if law.loss is POISSON else law.sd(nodes) ** 2
 
     def draw(random: Generator, n: int) -> Data:
-        count = -(-n // law.copies)
+        count = -(-n // (law.copies * law.group_size))
         x = nodes[random.integers(len(nodes), size=count)] if law.predictors > 1 else random.random(count)
         if two_classes:
             y = np.where(random.random(count) < law.mean(x), high, low)
@@ -138,9 +140,13 @@ def _regression(name: str, edges: Array, loss: Scoring) -> Population:
         else:
             y = law.mean(x) + law.sd(x) * law.noise(random, x)
         rows = np.arange(n) % count
-        return Data.of_arrays(x.reshape(count, -1)[rows], y[rows])
+        if law.group_size == 1:
+            return Data.of_arrays(x.reshape(count, -1)[rows], y[rows])
+        mean = law.mean(x[rows])
+        y = mean + (y[rows] - mean + law.sd(x[rows]) * law.noise(random, rows)) / np.sqrt(2)
+        return replace(Data.of_arrays(x[rows, None], y), group=Column.of_text("group", rows.astype(str).tolist()))
 
-    independent = law.copies == 1 and law.noise is not _autoregressive
+    independent = law.copies == law.group_size == 1 and law.noise is not _autoregressive
     dispersion = 1.0 if loss.likelihood != "gaussian" else None if np.ptp(variance) else float(variance[0])
     return Population(
         f"scenario {name}",

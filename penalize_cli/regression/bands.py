@@ -11,7 +11,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
 from penalize_cli.models.curves import Pieces
-from penalize_cli.models.function import Function, at_rows
+from penalize_cli.models.function import Function, means_at
 from penalize_cli.models.intervals import Uncertainty, row_sizes
 from penalize_cli.models.sums import Composed, Sum, constant
 from penalize_cli.noise.dependence import MOST_ROWS
@@ -34,7 +34,7 @@ def _predictions(fit: Fit[Any], noise: Noise, sample: Data) -> tuple[Data, Array
     if fit.held_out and fit.held_out.functions:
         known, places = fit.held_out.places_of(sample, bool(noise.copies))
         return sample.take(known), fit.held_out.mean[places], 1.0
-    return sample, sample.loss.mean(at_rows(fit.function, sample)), _share_left(fit, noise)
+    return sample, means_at(fit.function, sample), _share_left(fit, noise)
 
 
 def _share_left(fit: Fit[Any], noise: Noise) -> float:

@@ -12,7 +12,7 @@ from penalize_cli.data.arrays import Indices
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.folds import FOLDS, Folds
+from penalize_cli.data.folds import FOLDS, Folds, numbered
 from penalize_cli.data.progress import track
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.held_out import HeldOut
@@ -60,6 +60,9 @@ def scored(regression: Regression[Any], held: HeldOut) -> Regression[Any]:
     predictor = held.predictor
     if len(aside):
         predictor = np.concatenate([predictor, at_rows(regression.fit.function, data.take(aside))])
+    if regression.groups and regression.optimism is not None:
+        predictor = predictor - regression.optimism[np.r_[known, aside]]
+        predictor = data.loss.link(regression.groups.mean(data.loss, data.loss.mean(predictor)))
     everything = HeldOut(held.by, data.take(np.r_[known, aside]), predictor, np.r_[held.fold, 0 * aside])
     return replace(regression, held_out=everything.scores(), doubts=[*regression.doubts, *_doubts(everything)])
 
@@ -68,7 +71,8 @@ def _doubts(held: HeldOut) -> list[Doubt]:
     """A fit that loses to a constant is wrong, whatever the cause. One that cannot be told from it has found little."""
     errors, constants, shares = held.errors()
     gain = shares @ (constants - errors)
-    chance = BY_CHANCE * np.linalg.norm(shares * (constants - errors - gain))
+    units = numbered(held.rows.group.values) if held.rows.group else np.arange(held.rows.n)
+    chance = BY_CHANCE * np.linalg.norm(np.bincount(units, shares * (constants - errors - gain)))
     baseline = shares @ constants
     if gain < -min(chance + 0.1 * baseline, baseline):
         return [warning("no-gain.worse", ratio=1 - gain / baseline)]

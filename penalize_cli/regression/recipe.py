@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.data.arrays import evenly
+from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.copies import originals
 from penalize_cli.data.dataset import Data
@@ -17,10 +17,12 @@ from penalize_cli.models.schema import Variable
 from penalize_cli.models.sums import Sum
 from penalize_cli.noise.dependence import MOST_ROWS
 from penalize_cli.noise.estimate import noise_of
+from penalize_cli.noise.groups import GroupPilot
 from penalize_cli.noise.model import INDEPENDENT, Form, Noise
 from penalize_cli.noise.options import NoiseOptions
 from penalize_cli.regression.bands import dispersion_of, size_columns, uncertainty_of
 from penalize_cli.regression.diagnostics import fit_doubts, noise_doubts
+from penalize_cli.regression.groups import pilot_of, with_groups
 from penalize_cli.regression.stability import stability_of
 from penalize_cli.selection.regression import Evidence, Fit, Regression
 
@@ -33,11 +35,19 @@ MOST_WRITTEN_OUT = 2_000_000  # observations, up to which counts become rows so 
 def regress(
     family: str, data: Data, select: Selector[Evidence], options: NoiseOptions, form: Form = "smooth"
 ) -> Regression[Evidence]:
-    rows = data.sorted() if data.is_curve else data
-    rows, noise = estimate_noise(rows, form) if options.noise == "auto" else (rows, INDEPENDENT)
+    def prepared(aside: Array) -> tuple[GroupPilot | None, Data, Data, Noise]:
+        pilot = pilot_of(data, data.group, aside) if data.group else None
+        own = pilot.taken_from(data) if pilot else data
+        rows = own.sorted() if own.is_curve else own
+        return pilot, own, *(estimate_noise(rows, form) if options.noise == "auto" else (rows, INDEPENDENT))
+
+    pilot, own, rows, noise = prepared(INDEPENDENT.set_aside)
+    if pilot and len(noise.set_aside):  # they have spoilt the groups' effects
+        pilot, own, rows, noise = prepared(noise.set_aside)
     fit = select(noise.whitened(rows), noise)
     fit = with_mean_kept(fit, noise, rows.without(noise.set_aside)) if noise.log_sd else fit
-    regression = judge(family, data, noise, fit, options)
+    regression = judge(family, own, noise, fit, options)
+    regression = with_groups(regression, data, pilot) if pilot else regression
     return replace(regression, stability=stability_of(fit, noise, select, options) if options.stability else None)
 
 

@@ -47,6 +47,9 @@ def _lines(record: Record) -> Iterator[tuple[str, str]]:
         yield "Response", f"{record['likelihood']}, with dispersion {number(selected['dispersion'], 3)}"
     elif (noise := record.get("noise")) and noise["sd"]:
         yield "Noise", f"sd {number(noise['sd'])}" + " on average" * (noise["sd_ratio"] > 1)
+    if groups := record.get("groups"):
+        sd = number(record["noise"]["group_sd"])
+        yield "Groups", f"{groups['count']:,} of {groups['column']}, whose effects have sd {sd}"
     if stability := record.get("stability"):
         same = "the same model in {same_model:.0%} of {runs:,} resamples".format(**stability)
         yield "Stability", same + "; complexity {complexity_low:.3g} to {complexity_high:.3g}".format(**stability)

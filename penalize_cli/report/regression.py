@@ -9,6 +9,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, blocks, evenly, run_starts
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.levels import UNSEEN
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import at_rows
@@ -29,6 +30,9 @@ def with_regression(report: Report, regression: Regression[Any]) -> Report:
         found = {"sd": regression.scale * np.sqrt(np.mean(sd**2)), "sd_ratio": sd.max() / sd.min()}
     found |= {"rho": noise.rho, "outliers": noise.outliers, "far": noise.far, "copies": noise.copies}
     fields = {"likelihood": data.likelihood, "noise": found}
+    found["group_sd"] = regression.groups and np.sqrt(regression.groups.variances[-1].mean())
+    if regression.groups:
+        fields["groups"] = {"column": regression.groups.variable.name, "count": len(regression.groups.variable.levels)}
     if regression.held_out:
         fields["held_out"] = regression.held_out
     if regression.stability:
@@ -47,10 +51,15 @@ def with_regression(report: Report, regression: Regression[Any]) -> Report:
 def row_columns(regression: Regression[Any]) -> list[Column]:
     data = regression.data
     mean = data.loss.mean(at_rows(regression.fit.function, data))
+    groups = np.full(data.n, UNSEEN)
+    if regression.groups and data.group:
+        groups = regression.groups.of_rows({data.group.name: data.group}, data.n)
+        mean = regression.groups.mean(data.loss, mean, groups)
     columns = _fitted_columns(data, mean)
     if regression.interval and data.loss.width == 1:
         parts = [
-            regression.model().columns(data.block(rows), regression.interval) for rows in blocks(data.n, len(data.x))
+            regression.model().columns(data.block(rows), regression.interval, groups[rows])
+            for rows in blocks(data.n, len(data.x))
         ]
         columns += [Column(end, np.concatenate([part[end] for part in parts])) for end in ("lower", "upper")]
     if isinstance(data.loss, ExponentialFamily):

@@ -11,6 +11,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.function import Function
+from penalize_cli.models.group_effects import GroupEffects
 from penalize_cli.models.held_out import HeldOut
 from penalize_cli.models.model import Model
 from penalize_cli.noise.model import Noise
@@ -75,6 +76,8 @@ class Regression(Generic[Evidence]):
     interval: float | None = None
     stability: Stability | None = None
     held_out: Mapping[str, float | str] | None = None  # the scores of `fit.held_out`, on `data`
+    groups: GroupEffects | None = None
+    optimism: Array | None = None  # how far each row's group has pulled even a held-out predictor, through the pilot
 
     @property
     def weights(self) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.data.errors import InputError
+from penalize_cli.solvers.mixed import whitened
 from penalize_cli.terms.coding import ModelMatrix
 
 MAX_TRIANGLE = 5000  # the smaller of the rows and the columns
@@ -33,8 +34,10 @@ class Triangle:
         if min(p, data.n) > MAX_TRIANGLE:
             raise InputError(f"{p:,} predictors with as many rows are over the limit of {MAX_TRIANGLE:,}; name fewer")
         triangle, y, mass = cls(np.empty((0, p + 1))), data.y[0].values - matrix.centre, data.mass
-        for rows in blocks(data.n, p, max(1 << 17, 4 * p * p)):
-            triangle = triangle.update(matrix.rows(rows), y[rows], None if mass is None else mass[rows])
+        parts = list(blocks(data.n, p, max(1 << 17, 4 * p * p)))
+        pairs = whitened(matrix, parts) if data.group_ratio else ((matrix.rows(rows), y[rows]) for rows in parts)
+        for rows, pair in zip(parts, pairs, strict=True):
+            triangle = triangle.update(*pair, None if mass is None else mass[rows])
         return triangle
 
     def update(self, x: Array, y: Array, weight: Array | None = None) -> "Triangle":

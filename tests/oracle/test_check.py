@@ -94,7 +94,7 @@ def test_each_rule_is_scored_by_the_fit_that_a_user_would_get(name):
     assert [scores["slope"], scores["aic"]] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", ["outliers", "dependent", "repeats"])
+@pytest.mark.parametrize("name", ["outliers", "dependent", "repeats", "grouped"])
 def test_the_noise_model_saves_what_the_noise_costs_the_textbook(name):
     options = {"scenario": name, "family": "cosine", "n": 200, "reps": 6, "rules": ["slope", "aic"]}
     ours, plain = (oracle_check(**options, noise=noise)["rules"] for noise in ("auto", "constant"))

@@ -40,6 +40,18 @@ SENTENCES = {
         "The residuals still follow their neighbours (correlation {rho:.2f}): the fit misses part of the signal, or "
         "the noise has a season or a long memory. Look at the plot, and try `family=auto`."
     ),
+    "groups.found": (
+        "Rows with the same {column} are taken as related, as by `group`: each group has an effect of its own, and the "
+        "rest is chosen for new groups."
+    ),
+    "groups.hidden": (
+        "Rows with the same {columns:list5} err alike (correlation {correlation:.2f}), as one subject's do. The fit "
+        "may have learnt them by heart, and be far worse on new ones. Name the column of their groups with `group`."
+    ),
+    "leak": (
+        "{columns:list} alone {columns:?each reproduce|reproduces} {response}, and may have been computed from it. "
+        "Unless that is known when you predict, leave it out with `drop`."
+    ),
     "interpolates": (
         "The fit spends {freedom:.3g} degrees of freedom on {rows:,} rows, so it nearly passes through them. Unless "
         "they have next to no noise, it repeats that noise; more rows would settle it."

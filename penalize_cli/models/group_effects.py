@@ -1,0 +1,75 @@
+"""A shrunken effect for each group, which a model adds to its predictor."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from penalize_cli.data.arrays import Array, Indices
+from penalize_cli.data.columns import Column
+from penalize_cli.data.levels import UNSEEN
+from penalize_cli.losses import Loss
+from penalize_cli.models.function import Function
+from penalize_cli.models.schema import Variable
+
+NODES = 20  # of Gauss and Hermite's rule
+
+
+@dataclass(frozen=True)
+class GroupEffects:
+    """The arrays have a row for each level, and a last one for a new group: that of UNSEEN."""
+
+    variable: Variable
+    effects: Array
+    variances: Array  # of the true effect about it
+    error: Function  # the variance of the rest of the model, given so few groups
+
+    def is_sound(self, width: int, loss: Loss) -> bool:
+        shape = (len(self.variable.levels) + 1, *([loss.width] if loss.width > 1 else []))
+        alike = self.effects.shape == self.variances.shape == shape
+        return alike and self.variances.min() >= 0 and self.variable.is_sound() and self.error.is_sound(width)
+
+    def of_rows(self, columns: Mapping[str, Column], n: int) -> Indices:
+        """A row with no group is in a new one."""
+        if self.variable.name not in columns:
+            return np.full(n, UNSEEN)
+        column = columns[self.variable.name]
+        if column.kind != "text":
+            column = Column.of_text(column.name, column.as_text())
+        return np.nan_to_num(self.variable.values_of(column), nan=UNSEEN).astype(np.intp)
+
+    def mean(self, loss: Loss, mean: Array, groups: Indices | None = None) -> Array:
+        """From the fitted values without any effect. For a new group, the mean over the effects that it may have."""
+        groups = np.full(len(mean), UNSEEN) if groups is None else groups
+        predictor = loss.link(mean) + self.effects[groups]
+        mean = loss.mean(predictor)
+        if loss.scale and np.any(groups == UNSEEN):
+            nodes, weights = np.polynomial.hermite_e.hermegauss(NODES)
+            if loss.width > 1:  # several effects at once take fixed draws instead
+                nodes = np.random.default_rng(0).standard_normal((5 * NODES, loss.width))
+                nodes = np.r_[nodes, -nodes] / np.sqrt(np.mean(nodes**2, axis=0))
+                weights = np.ones(len(nodes))
+            new = predictor[groups == UNSEEN]
+            steps = nodes * np.sqrt(self.variances[UNSEEN])
+            means = (weight * loss.mean(new + step) for step, weight in zip(steps, weights, strict=True))
+            mean[groups == UNSEEN] = sum(means) / weights.sum()
+        return mean
+
+    def widened(
+        self, bounds: dict[str, Array], x: Array, mean: Array, loss: Loss, groups: Indices, level: float
+    ) -> dict[str, Array]:
+        """The band is for a known group's own mean, and else for the mean over groups."""
+        from scipy.special import stdtrit
+
+        is_new = groups == UNSEEN
+        error = np.where(is_new, self.error(x), 0)
+        multiple = stdtrit(max(len(self.effects) - 2, 1), (1 + level) / 2)
+        wider = {}
+        for name, bound in bounds.items():
+            side = -1 if name.endswith("lower") else 1
+            over_groups = is_new & (not name.startswith("new"))
+            sd = np.sqrt(error + np.where(over_groups, 0, self.variances[groups]))
+            reach = np.abs(loss.mean(loss.link(mean) + side * multiple * sd) - mean)
+            own = np.abs(bound - mean)
+            wider[name] = mean + side * np.where(over_groups, np.maximum(own, reach), np.hypot(own, reach))
+        return {name: bound.clip(*loss.support) for name, bound in wider.items()}

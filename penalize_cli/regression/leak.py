@@ -1,0 +1,33 @@
+"""A predictor that is the response in disguise: in another unit, on another scale, or under other labels."""
+
+import numpy as np
+
+from penalize_cli.data.arrays import evenly
+from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt, warning
+from penalize_cli.data.folds import numbered
+
+SAMPLE = 2000  # rows
+FEWEST_ROWS = 20  # off the commonest y: fewer may line up along some predictor by chance
+UNEXPLAINED = 5e-4  # of the variance of y's ranks: what a correlation of 0.9998 leaves
+
+
+def leaks(data: Data) -> list[Doubt]:
+    """Along such a predictor, y's ranks step about as little as they do along y itself."""
+    if sum(not column.marks for column in data.x) < 2:
+        return []
+    rows = data.take(np.random.default_rng(0).permutation(evenly(data.n, SAMPLE)))
+    ranks = numbered(rows.response.values)
+    if rows.n - np.bincount(ranks).max() < FEWEST_ROWS:
+        return []
+    names = []
+    for column in rows.x:
+        values = column.values
+        if column.kind == "text":  # its levels go in the order of their means, unless each is a row or two
+            levels = numbered(values)
+            means = np.bincount(levels, ranks) / np.bincount(levels)
+            values = means[levels] if 4 * len(means) <= rows.n else np.zeros(rows.n)
+        steps = np.diff(ranks[np.argsort(values, kind="stable")])
+        if steps @ steps - ranks.max() < 2 * rows.n * ranks.var() * UNEXPLAINED:
+            names.append(column.marks or column.name)
+    return [warning("leak", columns=names, response=data.response.name)] if names else []
