@@ -94,12 +94,17 @@ def test_each_rule_is_scored_by_the_fit_that_a_user_would_get(name):
     assert [scores["slope"], scores["aic"]] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", ["outliers", "dependent", "repeats", "grouped"])
+@pytest.mark.parametrize("name", ["outliers", "dependent", "repeats"])
 def test_the_noise_model_saves_what_the_noise_costs_the_textbook(name):
     options = {"scenario": name, "family": "cosine", "n": 200, "reps": 6, "rules": ["slope", "aic"]}
     ours, plain = (oracle_check(**options, noise=noise)["rules"] for noise in ("auto", "constant"))
     assert ours["slope"]["risk"] < 0.7 * plain["slope"]["risk"]
     assert ours["aic"] == pytest.approx(plain["aic"])
+
+
+def test_the_textbook_overfits_groups_that_slope_allows_for():
+    rules = oracle_check(scenario="grouped", family="cosine", n=400, reps=8, rules=["slope", "aic"])["rules"]
+    assert rules["slope"]["ratio"] < 2 < rules["aic"]["ratio"]
 
 
 def test_an_average_is_held_against_every_model_of_every_list():
