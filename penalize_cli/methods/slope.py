@@ -44,11 +44,12 @@ def select_model(data: Data, options: SlopeOptions) -> Selection | Averaged:
     if options.max_dim and options.max_dim > family.limit:
         raise InputError(f"`max_dim` {options.max_dim:,} is over the limit of {family.limit:,} for {name}")
     data, regression, model = usable(data, family, options), None, None
-    if isinstance(family, Averaging):
-        return averaged(name, scored_regression(name, data, options), options)
     if family.is_regression:
         data = with_untold_groups(data) if options.noise == "auto" else data
         data = data.noting(*leaks(data))
+    if isinstance(family, Averaging):
+        return averaged(name, scored_regression(name, data, options), options)
+    if family.is_regression:
         regression = scored_regression(name, data, options)
         (path, calibration), model = regression.fit.evidence, regression.model
         if options.cv:
