@@ -43,7 +43,8 @@ def with_groups(regression: Regression[Evidence], data: Data, pilot: GroupPilot)
         uncertainty = plain.uncertainty
         if uncertainty and regression.fit.held_out:
             uncertainty = replace(uncertainty, is_never_negative=bool(data.response.values.min() >= 0))
-        optional = (*plain.optional, groups.variable)
+        is_predictor = any(column.name == groups.variable.name for column in data.x)
+        optional = plain.optional if is_predictor else (*plain.optional, groups.variable)
         return replace(plain, response=response, uncertainty=uncertainty, optional=optional, groups=groups)
 
     return replace(regression, data=data, model=cache(model), groups=groups, optimism=pilot.optimism)
