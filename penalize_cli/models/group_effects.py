@@ -7,6 +7,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.columns import Column
+from penalize_cli.data.dataset import Data
 from penalize_cli.data.levels import UNSEEN
 from penalize_cli.losses import Loss
 from penalize_cli.models.function import Function
@@ -24,6 +25,10 @@ class GroupEffects:
     variances: Array  # of the true effect about it
     error: Function  # the variance of the rest of the model, given so few groups
 
+    @property
+    def variance(self) -> float:
+        return float(self.variances[UNSEEN].mean())
+
     def is_sound(self, width: int, loss: Loss) -> bool:
         shape = (len(self.variable.levels) + 1, *([loss.width] if loss.width > 1 else []))
         alike = self.effects.shape == self.variances.shape == shape
@@ -37,6 +42,10 @@ class GroupEffects:
         if column.kind != "text":
             column = Column.of_text(column.name, column.as_text())
         return np.nan_to_num(self.variable.values_of(column), nan=UNSEEN).astype(np.intp)
+
+    def taken_from(self, data: Data) -> Data:
+        assert data.group
+        return data.with_offset(self.effects[self.of_rows({self.variable.name: data.group}, data.n)])
 
     def mean(self, loss: Loss, mean: Array, groups: Indices | None = None) -> Array:
         """From the fitted values without any effect. For a new group, the mean over the effects that it may have."""

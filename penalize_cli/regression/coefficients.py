@@ -27,8 +27,11 @@ def coefficient_fields(estimates: Estimates, regression: Regression[Any]) -> dic
     values = estimates.coefficients.ravel() @ contrasts
     root = inverse_root(estimates.information, estimates.strengths)
     variances = estimates.dispersion * np.sum((root.T @ contrasts) ** 2, axis=0)
-    sample = rows if rows.group else rows.take(evenly(rows.n, MOST_CELLS // len(contrasts)))
+    sample = rows.take(evenly(rows.n, MOST_CELLS // len(contrasts)))
     group_variance = 0.0
+    if regression.groups:
+        sample = noise.whitened(regression.groups.taken_from(regression.data))
+        group_variance = regression.groups.variance
     variances *= _sandwich(estimates, sample, contrasts, sample.size / rows.size, group_variance)
     errors = np.sqrt(variances * _dependence(estimates, rows, contrasts, noise))
     freedom = numbered(rows.group.values).max() if rows.group else (rows.size - len(values)) / max(noise.inflation, 1)
@@ -124,7 +127,8 @@ def _sandwich(estimates: Estimates, rows: Data, contrasts: Array, share: float, 
     influence = scores @ root @ (root.T @ contrasts)
     robust = 1 / (1 - leverage.clip(0, 0.99)) @ influence**2
     modelled = dispersion * np.sum((root.T @ contrasts) ** 2, axis=0)
-    return np.maximum(np.maximum(robust, modelled) / plain.clip(1e-300), 1)
+    own = modelled if rows.loss.is_quadratic else plain  # least squares has allowed for the groups by itself
+    return np.maximum(np.maximum(robust, modelled) / own.clip(1e-300), 1)
 
 
 def _totals(units: Array, values: Array) -> Array:
