@@ -10,10 +10,9 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.levels import UNSEEN
 from penalize_cli.losses import Loss
+from penalize_cli.losses.mixing import mixed_mean
 from penalize_cli.models.function import Function
 from penalize_cli.models.schema import Variable
-
-NODES = 20  # of Gauss and Hermite's rule
 
 
 @dataclass(frozen=True)
@@ -48,21 +47,9 @@ class GroupEffects:
         return data.with_offset(self.effects[self.of_rows({self.variable.name: data.group}, data.n)])
 
     def mean(self, loss: Loss, mean: Array, groups: Indices | None = None) -> Array:
-        """From the fitted values without any effect. For a new group, the mean over the effects that it may have."""
+        """From the fitted values without any effect, the mean over the effects that each row's group may have."""
         groups = np.full(len(mean), UNSEEN) if groups is None else groups
-        predictor = loss.link(mean) + self.effects[groups]
-        mean = loss.mean(predictor)
-        if loss.scale and np.any(groups == UNSEEN):
-            nodes, weights = np.polynomial.hermite_e.hermegauss(NODES)
-            if loss.width > 1:  # several effects at once take fixed draws instead
-                nodes = np.random.default_rng(0).standard_normal((5 * NODES, loss.width))
-                nodes = np.r_[nodes, -nodes] / np.sqrt(np.mean(nodes**2, axis=0))
-                weights = np.ones(len(nodes))
-            new = predictor[groups == UNSEEN]
-            steps = nodes * np.sqrt(self.variances[UNSEEN])
-            means = (weight * loss.mean(new + step) for step, weight in zip(steps, weights, strict=True))
-            mean[groups == UNSEEN] = sum(means) / weights.sum()
-        return mean
+        return mixed_mean(loss, loss.link(mean) + self.effects[groups], self.variances[groups])
 
     def widened(
         self, bounds: dict[str, Array], x: Array, mean: Array, loss: Loss, groups: Indices, level: float

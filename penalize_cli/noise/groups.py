@@ -8,6 +8,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices, evenly
 from penalize_cli.data.dataset import Data
+from penalize_cli.losses.mixing import mixed_mean
 from penalize_cli.losses.response import Response
 from penalize_cli.models.predictors import Quadratic
 from penalize_cli.solvers.matrix import Matrix
@@ -31,6 +32,7 @@ class GroupPilot:
     groups: Indices
     fits: list[MixedFit]  # one for each entry of the predictor
     coding: Coding  # of the lines, whose coefficients follow the intercept
+    predictor: Array  # of each row, without its group's effect
 
     @classmethod
     def of(cls, data: Data, groups: Indices) -> Self:
@@ -53,14 +55,20 @@ class GroupPilot:
         sizes = [1, *np.unique(coding.owners, return_counts=True)[1], *map(len, curves.values()), len(products)]
         blocks = np.repeat(np.arange(np.count_nonzero(sizes)), [size for size in sizes if size])
         model = MixedModel(Matrix(build, data.n, len(blocks)), blocks, groups, Response.of(data))
-        return cls(groups, model.fit(), coding)
+        fits = model.fit()
+        return cls(groups, fits, coding, np.squeeze([model.matrix.times(fit.coefficients) for fit in fits]).T)
 
     def taken_from(self, data: Data) -> Data:
         """Rows in which each group's mean residual is as noisy as independent rows would make it.
 
-        Without the whole effect it would be less so, and the penalty would be read too low.
+        With the whole effect gone it would be less so, and the penalty would be read too low. Single trials have no
+        dispersion to read, so they take the offset at which they have the pilot's fitted values.
         """
-        taken = self.at_rows([fit.effects / (1 + np.sqrt(1 - fit.shrinkage)) for fit in self.fits])
+        effects = self.at_rows([fit.effects for fit in self.fits])
+        taken = effects / self.at_rows([1 + np.sqrt(1 - fit.shrinkage) for fit in self.fits])
+        if not Response.of(data).has_dispersion:
+            variances = self.at_rows([fit.uncertainty for fit in self.fits])
+            taken = data.loss.link(mixed_mean(data.loss, self.predictor + effects, variances)) - self.predictor
         return replace(
             data.with_offset(taken), taken=taken, group_ratio=self.fits[0].variance / self.fits[0].dispersion
         )

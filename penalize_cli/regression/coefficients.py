@@ -101,7 +101,7 @@ def _sandwich(estimates: Estimates, rows: Data, contrasts: Array, share: float, 
     response = Response.of(rows)
     x = _design(estimates, rows)
     mean = rows.loss.mean(x @ estimates.coefficients + response.offset)
-    dispersion = response.dispersion(mean, contrasts.shape[1])
+    dispersion = estimates.dispersion if rows.group else response.dispersion(mean, contrasts.shape[1])
     hessians = response.weights[:, None, None] * rows.loss.hessians(response.y, mean)
     size = len(contrasts)
     information = np.einsum("ia,ikl,ib->akbl", x, hessians, x, optimize=True).reshape(size, size)

@@ -66,7 +66,7 @@ def _effects(data: Data, predictor: Array, pilot: GroupPilot) -> GroupEffects:
     response = replace(Response.of(data), offset=predictor)
     fits = MixedModel(Matrix.of(np.ones((1, data.n))), np.zeros(1, int), pilot.groups, response).fit()
     effects = np.transpose([np.append(fit.effects, 0) + fit.coefficients for fit in fits])
-    variances = np.transpose([np.append(1 - fit.shrinkage, 1) * fit.variance for fit in fits])
+    variances = np.transpose([np.append(fit.uncertainty, fit.variance) for fit in fits])
     variances[-1] = np.maximum(variances[-1], [fit.variance for fit in pilot.fits])
     if not (data.loss.scale or data.loss.is_quadratic):  # a quantile lies further out over all groups than within one
         residuals = response.y - predictor

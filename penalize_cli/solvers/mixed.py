@@ -2,7 +2,9 @@
 
 The model is y = Xβ + b_g + ε, with b ~ N(0, φ/λ). Given λ, a group of weight W counts as its rows' differences from
 their mean, and as that mean with the weight Wλ/(W + λ). So the block of the groups is eliminated exactly, and costs
-one row for each. The strengths follow Fellner and Schall, and other losses their working response.
+one row for each. The strengths follow Fellner and Schall, and other losses their working response. Its
+score and curvature are means over each effect's posterior: at its mode, they would understate the variance and the
+coefficients where groups are small.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,6 +14,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.folds import numbered
+from penalize_cli.losses.mixing import means_about
 from penalize_cli.losses.response import Response
 from penalize_cli.solvers.matrix import Matrix, solve
 from penalize_cli.terms.coding import ModelMatrix
@@ -35,6 +38,11 @@ class MixedFit:
     dispersion: float  # φ
     correlation: float  # of two rows of a group, at the mean weight
 
+    @property
+    def uncertainty(self) -> Array:
+        """The posterior variance of each effect."""
+        return self.variance * (1 - self.shrinkage)
+
 
 @dataclass(frozen=True)
 class MixedModel:
@@ -49,17 +57,23 @@ class MixedModel:
         loss = response.loss
         if not loss.scale:  # an effect shifts y, and its quantiles with it
             return [self._reml(response.y - response.offset, response.weights)]
-        offset = np.reshape(response.offset, (-1, loss.width) if np.ndim(response.offset) else ())
-        predictor = np.zeros((self.matrix.rows, loss.width)) + (offset if offset.ndim else loss.link(response.mean))
+        shape = (self.matrix.rows, loss.width)
+        offset = np.reshape(response.offset, shape) if np.ndim(response.offset) else np.zeros(1)
+        predictor = np.zeros(shape) + (offset if np.ndim(response.offset) else loss.link(response.mean))
+        variances = np.zeros(shape)
         fits: list[MixedFit] = []
         for _ in range(MOST_ROUNDS):
-            mean = loss.mean(predictor if loss.width > 1 else predictor[:, 0])
-            weights = response.information(mean).reshape(predictor.shape)
-            working = predictor - offset + response.scores(mean).reshape(predictor.shape) / weights
+            scores = weights = np.zeros(shape)
+            for share, mean in means_about(loss, predictor.squeeze(), variances.squeeze()):
+                scores = scores + share * response.scores(mean).reshape(shape)
+                weights = weights + share * response.information(mean).reshape(shape)
+            working = predictor - offset + scores / weights
             fits = [self._reml(working[:, k], weights[:, k], fits[k] if fits else None) for k in range(loss.width)]
             fitted = np.column_stack([self.matrix.times(fit.coefficients) + fit.effects[self.groups] for fit in fits])
             step = offset + fitted - predictor
-            if np.average(step**2, weights=weights) < SETTLED**2:
+            before = variances
+            variances = np.transpose([fit.uncertainty for fit in fits])[self.groups].clip(max=LONGEST_STEP**2)
+            if np.average(step**2 + (variances - before) ** 2, weights=weights) < SETTLED**2:
                 break
             predictor += step.clip(-LONGEST_STEP, LONGEST_STEP)
         return fits
@@ -72,9 +86,10 @@ class MixedModel:
         means, within = self._split(y - centre, weights)
         plain = within + (means.T * totals) @ means
         sizes = np.bincount(blocks, np.diag(plain)[:-1]) + 1e-200
-        strengths = start.strengths if start else np.r_[0, sizes[1:] / n]
+        strengths = np.minimum(start.strengths, 10 * sizes) if start else np.r_[0, sizes[1:] / n]
         ratio = min(start.dispersion / start.variance, 100 * totals.mean()) if start else totals.mean()  # λ
         least = max(self.response.loss.dispersion_range[0] * self.response.event, 1e-12 * plain[-1, -1] / n, 1e-200)
+        worthwhile = np.minimum(np.bincount(blocks) / 2, 1)  # a lone column has 1 − 1/z² degrees of freedom: as in AIC
         before = np.zeros(1)
         for _ in range(MOST_UPDATES):
             shrinkage = totals / (totals + ratio)
@@ -95,7 +110,8 @@ class MixedModel:
                 break
             before = state
             ratio = dispersion / variance
-            strengths = np.r_[0, (freedom / (np.bincount(blocks, beta**2) / dispersion + 1e-9 / sizes))[1:]]
+            charged = np.where(freedom < worthwhile, 2 * freedom, freedom)  # so that a weak block fades
+            strengths = np.r_[0, (charged / (np.bincount(blocks, beta**2) / dispersion + 1e-6 / sizes))[1:]]
         beta[0] += centre
         moments = plain[:-1, :-1] / totals.sum()
         correlation = variance / (variance + dispersion * n / totals.sum())

@@ -39,10 +39,10 @@ def test_reml_with_unequal_groups_and_weights(random):
     assert fit.coefficients[1:] == pytest.approx(np.exp(best[2:]) * (residuals @ inverse @ x[:, 1:]), abs=0.002)
 
 
-def test_counts_solve_the_penalized_likelihood(random):
+def test_counts_solve_the_expected_score_equations(random):
     x, groups, predictor = sample(random)
     y = 1.0 * random.poisson(np.exp(predictor))
     (fit,) = MixedModel(Matrix.of(x.T), np.arange(3), groups, Response(POISSON, y, np.ones(120), np.ones(120))).fit()
-    residuals = y - np.exp(x @ fit.coefficients + fit.effects[groups])
+    residuals = y - np.exp(x @ fit.coefficients + fit.effects[groups] + fit.uncertainty[groups] / 2)
     assert np.bincount(groups, residuals) == pytest.approx(fit.effects * fit.dispersion / fit.variance, abs=0.05)
     assert residuals @ x == pytest.approx(fit.strengths * fit.coefficients, abs=0.1)
