@@ -112,12 +112,16 @@ def deviance_path(
     is_trace = any(step.strength for step in steps)
     if is_trace and data.loss.is_quadratic:
         criteria["gcv"] = gcv(deviance / n, freedom, n)
+    final = freedom * small_sample_factor(steps)
+    for i, step in enumerate(steps):
+        if step.optimism:
+            final[i] = step.optimism / (2 * dispersion)
     name = "D" if np.array_equal(freedom, square) else "2 Tr A − Tr AᵀA"
     return ModelPath(
         labels,
         freedom,
         deviance / n,
-        Shapes(name, 2.0 * freedom - square, freedom * small_sample_factor(steps), is_trace=is_trace),
+        Shapes(name, 2.0 * freedom - square, final, is_trace=is_trace),
         n,
         parameters,
         model,

@@ -26,6 +26,7 @@ from penalize_cli.terms.coding import ModelMatrix
 
 HEADROOM = np.log(2)  # a rate is extrapolated to twice the largest that was fitted, and no further
 MOST_COEFFICIENTS = 2000  # where each of some 50 fits factorises a matrix of this size several times
+MOST_LEFT_OUT = 500  # coefficients, up to which leaving rows out adds less than half to the time
 MOST_TERMS = 300  # coefficients that get standard errors
 
 
@@ -90,7 +91,11 @@ class LinearFits:
         self._require_few(min(len(self.matrix), self.data.n))
         if len(self.matrix) > self.data.n:  # the coefficients lie in the span of the rows
             self.rotation = np.linalg.qr(self.matrix.rows().T).Q.T
-        return paths.shrinkage_path(self.newton, free=1)
+        for step in paths.shrinkage_path(self.newton, free=1):
+            # Near separation a count of informative rows is a poor guide, and leaving rows out a good one.
+            if self.data.loss.ends and step.informative < 20 * step.freedom and self.newton.size <= MOST_LEFT_OUT:
+                step = step._replace(optimism=paths.left_out_deviance(self.newton, step) - step.deviance)
+            yield step
 
     def searched_size(self, size: int) -> int:
         return min(size, len(self.matrix))

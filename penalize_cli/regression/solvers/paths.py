@@ -12,7 +12,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.progress import track
 from penalize_cli.losses.response import Response
 from penalize_cli.regression.solvers.sweep import Sweep
-from penalize_cli.solvers.matrix import Matrix, solve
+from penalize_cli.solvers.matrix import Matrix, inverse_root, solve
 from penalize_cli.solvers.newton import Newton, Solution
 from penalize_cli.solvers.penalties import Lasso, Ridge
 
@@ -32,6 +32,7 @@ class Step(NamedTuple):
     square: float  # Tr AᵀA
     strength: float = 0.0
     separated: bool = False
+    optimism: float | None = None  # of the deviance, where leaving rows out has measured it
 
     @classmethod
     def of(
@@ -130,6 +131,24 @@ def shrinkage_path(newton: Newton, free: int) -> Iterator[Step]:
     # Near full freedom a step of the sweep spans decades of α, along which a separated fit keeps changing.
     alphas = np.union1d(alphas[::2], np.geomspace(alphas[-2], alphas[-1], 12)[1:])[::-1]
     return ridge_path(newton, Ridge(places, 1.0 * is_shrunk), alphas, newton.null)
+
+
+def left_out_deviance(newton: Newton, step: Step) -> float:
+    """Under a ridge on all but the intercept, with each row left out of its own fit by one Newton step."""
+    response = newton.response
+    width = newton.loss.width
+    strengths = step.strength * (np.arange(newton.size) >= width)
+    predictor = newton.predictor(step.coefficients)
+    mean = newton.loss.mean(predictor)
+    root = inverse_root(newton.information(mean, TRACE_DRIFT).among(np.arange(newton.size)), strengths)
+    hessians = newton.loss.hessians(response.y, mean)
+    scores = newton.loss.score(response.y, mean).reshape(-1, width, 1)
+    for rows, block in newton.matrix:
+        spread = np.tensordot(block, root.reshape(len(block), width, -1), (0, 0))
+        variances = spread @ spread.mT * (response.weights / response.counts)[rows, None, None]
+        kept = np.eye(width) - hessians[rows] @ variances
+        predictor[rows] -= (variances @ np.linalg.solve(kept, scores[rows])).reshape(predictor[rows].shape)
+    return response.deviance(newton.loss.mean(predictor))
 
 
 def lasso_path(newton: Newton) -> Iterator[Step]:
