@@ -23,6 +23,7 @@ MODULES = {"noise": noise, "tables": tables, "auto": auto, "changes": changes}
 PARTS = {
     "accuracy": {topic: [getattr(accuracy, topic)] for topic in CORE if hasattr(accuracy, topic)}
     | {topic: [module.accuracy] for topic, module in MODULES.items()}
+    | {"tables": [tables.accuracy, tables.responses, tables.coefficients]}
     | {"oracle": [accuracy.oracle, audits.accuracy]}
     | {"densities": [densities.adaptive, densities.pointwise, densities.losses, densities.histograms]},
     "speed": {topic: [getattr(speed, topic)] for topic in CORE}

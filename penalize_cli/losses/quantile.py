@@ -63,10 +63,12 @@ class Quantile(Loss):
     def _window(self, residuals: Array, freedom: float) -> float:
         """Of the m rows beyond the quantile, about m^0.6 (df + log n)^0.4 lie within twice this of the fit.
 
-        At that rate the bias of smoothing stays below the error of the fit.
+        At that rate the bias of smoothing stays below the error of the fit. Four more for each degree of freedom
+        keep the rows that it passes through from inflating the density.
         """
         n = len(residuals)
-        near = (n * min(self.quantile, 1 - self.quantile)) ** 0.6 * (freedom + np.log(n)) ** 0.4
-        rank = int(min(near, n / 2))
+        beyond = n * min(self.quantile, 1 - self.quantile)
+        near = beyond**0.6 * (freedom + np.log(n)) ** 0.4
+        rank = int(min(near + 4 * freedom, n / 2))
         distances = np.abs(residuals)
         return float(np.partition(distances, rank)[rank] / 2 or distances.mean() / 100)  # of which many may be ties

@@ -28,7 +28,7 @@ def coefficient_fields(estimates: Estimates, regression: Regression[Any]) -> dic
     root = inverse_root(estimates.information, estimates.strengths)
     variances = estimates.dispersion * np.sum((root.T @ contrasts) ** 2, axis=0)
     sample = rows.take(evenly(rows.n, MOST_CELLS // len(contrasts)))
-    group_variance = 0.0
+    group_variance = float(np.mean(regression.groups.variances[-1])) if regression.groups else 0.0
     if regression.groups:
         sample = noise.whitened(regression.groups.taken_from(regression.data))
         group_variance = regression.groups.variance
