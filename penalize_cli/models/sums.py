@@ -86,4 +86,9 @@ def constant(value: float) -> Sum:
     return Sum((), np.empty(0), float(value))
 
 
+def constants(values: Array) -> Function:
+    """Of one number, or of one for each entry of the predictor."""
+    return Stack(tuple(map(constant, values))) if values.ndim else constant(float(values))
+
+
 KINDS = (Sum, Composed, Stack, Clipped, Exponential)

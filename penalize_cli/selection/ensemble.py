@@ -28,6 +28,11 @@ class Part:
     path: ModelPath | None = None  # the list from which it was taken
 
 
+def average_of(parts: Sequence[Part]) -> Function:
+    used = [part for part in parts if part.weight]
+    return Sum(tuple(part.function for part in used), np.array([part.weight for part in used]))
+
+
 @dataclass(frozen=True)
 class Ensemble:
     parts: Sequence[Part]  # in order of their criteria
@@ -55,7 +60,7 @@ class Ensemble:
 
     @property
     def function(self) -> Function:
-        return Sum(tuple(part.function for part in self.used), np.array([part.weight for part in self.used]))
+        return average_of(self.used)
 
     @property
     def doubts(self) -> list[Doubt]:

@@ -13,14 +13,14 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function
 from penalize_cli.models.process import MaternSum
-from penalize_cli.models.sums import Sum, constant, stacked
+from penalize_cli.models.sums import Sum, constants
 from penalize_cli.regression.families.gaussian_process import Coordinates
 from penalize_cli.regression.solvers.gaussian_process import one_fit, relevances
 from penalize_cli.solvers.matrix import Matrix
 from penalize_cli.solvers.newton import Newton
 from penalize_cli.solvers.penalties import Ridge
 
-SCALE_ROWS = 350
+SCALE_ROWS = 300
 
 
 def quick_process(data: Data) -> tuple[Function, str, float, dict[str, Any]]:
@@ -37,18 +37,20 @@ def quick_process(data: Data) -> tuple[Function, str, float, dict[str, Any]]:
     fit = one_fit(coordinates.x, z - centre, weights, scales.ridge)
     slopes, intercept = np.ones((1, 1)), centre[0]
     if not data.loss.is_quadratic:
-        slopes, intercept = _to_link(fit.left_out, response)
+        slopes, intercept = _to_link(fit.left_out, (z - centre).std() or 1.0, response)
     shape = np.shape(response.mean)
     duals = (fit.duals @ slopes).reshape(-1, *shape)
-    level = stacked(lambda row: constant(row[0]), (fit.level @ slopes + intercept).reshape(1, *shape))
+    level = constants((fit.level @ slopes + intercept).reshape(shape))
     function = Sum((MaternSum(coordinates.warps, coordinates.coding, fit.points, duals, 0.0), level), np.ones(2))
     parameters = {"alpha": scales.ridge, "length_scales": coordinates.length_scales(scales.relevance)}
     return function, f"alpha = {scales.ridge:.4g}", fit.df, parameters
 
 
-def _to_link(values: Array, response: Response) -> tuple[Array, Array]:
-    """The slopes and the intercept. One row's worth of shrinkage keeps them finite where classes separate."""
-    spread = values.std() or 1.0
+def _to_link(values: Array, spread: float, response: Response) -> tuple[Array, Array]:
+    """The slopes and the intercept. One row's worth of shrinkage keeps them finite where classes separate.
+
+    It is in units of the response's `spread`. In those of the values, a flat fit's trace of its own row would count.
+    """
     newton = Newton(Matrix.of(np.vstack([np.ones(len(values)), values.T / spread])), response)
     strengths = np.full(newton.size, np.mean(response.information(newton.null.mean)))
     strengths[: response.loss.width] = 1e-6 * strengths[0]

@@ -6,10 +6,6 @@ SENTENCES = {
     "no-gain.worse": (
         "On held-out rows the fit has {ratio:.3g} times the loss of a constant. Try another `family`, or fewer in `x`."
     ),
-    "family-skipped": (
-        "Skipped {families:list}: too slow for {rows:,} rows of {columns:,} columns. "
-        "Name fewer in `x`, or run one as `family`."
-    ),
     "heavy-tails": "Lone rows were pulled in for the search, with {rows:#row} far from all neighbours.",
     "heavy-tails.fitted": (
         "y is constant but for lone rows, and the curve passes through them. If they are noise, use `family=auto`."
