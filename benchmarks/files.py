@@ -17,7 +17,8 @@ def predict():
     ours(f"slope {saved('fitted.csv', **_curve(10**4))} --family spline --save {model}", 1)
     path = saved("new.csv", **_curve(10**6))
     one = ours(f"predict {model} {path} --output {output}")
-    yield "`predict`, a million rows, over the floor", "4×", beside(one, floor(path))
+    yield "`predict`, a million rows, over the floor", "2.5×", beside(one, floor(path))
+    yield "`score`, a million rows, over the floor", "", beside(ours(f"score {model} {path}"), floor(path))
     ten = ours(f"predict {model} {saved('new.csv', **_curve(10**7))} --output {output}", 1)
     sizes = f"{ten.megabytes / one.megabytes:.2f}× ({ten.megabytes:.0f} MB against {one.megabytes:.0f} MB)"
     yield "`predict`, the memory of ten million rows over that of one", "1×", sizes

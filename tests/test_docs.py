@@ -26,12 +26,12 @@ EXAMPLES += [command.epilog.removeprefix("Example: penalize ") for command in CO
 
 @pytest.mark.parametrize("line", dict.fromkeys(EXAMPLES))
 def test_a_documented_command_gives_a_result(run, line):
-    if line.startswith("predict"):
-        run("slope sample_data/mcycle.csv --save model.json")
-        line = line.replace("new_rows.csv", "sample_data/mcycle.csv")
+    if line.startswith(("predict", "score")):
+        run("slope sample_data/mcycle.csv --family spline --save model.json")
+        line = re.sub(r"(new_rows|test)\.csv", "sample_data/mcycle.csv", line)
     ran = run(line)
     assert (ran.code, ran.err) == (0, "")
-    assert ("fitted" if line.startswith("predict") else "selected") in ran.out.lower()
+    assert {"predict": "fitted", "score": "explained"}.get(line.split()[0], "selected") in ran.out.lower()
 
 
 def test_the_readme_shows_what_its_command_prints(run):
@@ -45,7 +45,9 @@ def test_the_python_examples_run(capsys):
 
 
 def test_the_model_file_is_documented_field_by_field():
-    listed = re.findall(r"^- \*\*`([a-z-]+)`\*\* \((.*?)\):", PAGES[ROOT / "docs/models.md"], re.MULTILINE | re.DOTALL)
+    listed = re.findall(
+        r"^- \*\*`([a-z-]+)`\*\* \((.*?)\):", PAGES[ROOT / "docs/model-file.md"], re.MULTILINE | re.DOTALL
+    )
     documented = {kind: set(re.findall(r"\w+", names)) for kind, names in listed}
     assert documented == {kind: {item.name for item in fields(function)} for kind, function in KINDS.items()}
 

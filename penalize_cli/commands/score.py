@@ -20,7 +20,7 @@ from penalize_cli.report.outcome import Outcome, key_fields
 from penalize_cli.report.record import SCHEMA, plain, verdict_fields
 from penalize_cli.report.score import FIGURES, layout
 
-EXAMPLE = "penalize score model.json test.csv --min-explained 0.8"
+EXAMPLE = "penalize score model.json test.csv --min-explained 0.7"
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ def fold(text: str) -> str:
 
 
 def meaning(level: str) -> str | Decimal:
-    """What `London` shares with ` london`, and `1` with `1.0` and `True`."""
-    folded = fold(level)
+    """What `London` shares with ` london.`, and `1` with `1.0` and `True`."""
+    folded = fold(level).rstrip(".\0")
     folded = TRUTHS.get(folded, folded)
     return Decimal(folded) if NUMERAL.fullmatch(folded) else folded
 

@@ -26,6 +26,7 @@ from penalize_cli.io.source import Source, reading
 from penalize_cli.io.spelling import Spelling
 
 ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|__null_dask_index__|\.\.\.1")  # the last is readr's
+DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datum|day)$")
 MAX_VALUES = 500_000_000  # 4 GB of floats
 MAX_BYTES = 8 << 30
 
@@ -183,6 +184,8 @@ class Table(ABC):
             raise
         if spelling.unit:
             self.remark(note("unit-removed", column=column.name, unit=spelling.unit))
+        if column.kind == "number" and DATE_NAME.search(column.name) and 20_000 < column.values[0] < 60_000:
+            self.remark(note("serial-dates", column=column.name))
         if position in self.units and column.notation:
             column = replace(column, notation=replace(column.notation, unit=self.units[position]))
         return column, spelling

@@ -1,6 +1,8 @@
 """Write columns as CSV or Parquet, whole or in blocks of rows."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 
@@ -119,13 +121,19 @@ def _decoded(cells: Cells) -> Cells:
 
 def csv_blocks(tables: Iterable[pa.Table], delimiter: str = ",") -> Iterator[pa.Buffer]:
     """The header and the rows as UTF-8. Text is in quotes only in a block where some cell needs them."""
-    for i, table in enumerate(tables):
-        if not i:
-            yield _lines([strings([defused(name)]) for name in table.column_names], delimiter)
-        yield _lines([cells if pa.types.is_primitive(cells.type) else _defused(cells) for cells in table], delimiter)
+    ready = deque[Future[pa.Buffer]]()
+    with ThreadPoolExecutor(1) as pool:  # spelling numbers takes as long as making the next block
+        for i, table in enumerate(tables):
+            if not i:
+                yield _lines([strings([name]) for name in table.column_names], delimiter)
+            ready.append(pool.submit(_lines, table.columns, delimiter))
+            if i:
+                yield ready.popleft().result()
+        yield from (last.result() for last in ready)
 
 
 def _lines(columns: Sequence[Cells], delimiter: str) -> pa.Buffer:
+    columns = [cells if pa.types.is_primitive(cells.type) else _defused(cells) for cells in columns]
     text = b"".join(_content(cells) for cells in columns if cells.type == pa.string())
     quoting = "needed" if any(mark in text for mark in f'"\r\n{delimiter}'.encode()) else "none"
     lines = pa.BufferOutputStream()

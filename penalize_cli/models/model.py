@@ -102,6 +102,7 @@ class Model:
         if self.response and self.loss.width > 1:
             known["fitted"] = np.array(self.response.levels, object)[known["fitted"].astype(int)]
         marks = {"missing": missing, "unseen": np.zeros(len(x), bool), "outside": outside}
+        marks["filled"] = np.any([~np.isfinite(columns[v.name].values) for v in self.variables], axis=0) & ~missing
         unseen = {}
         for j, variable in enumerate(self.variables):
             if variable.kind == "text" and (new := (x[:, j] == UNSEEN) & ~missing).any():

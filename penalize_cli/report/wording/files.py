@@ -24,6 +24,7 @@ SENTENCES = {
     "levels-merged": 'In column "{column}", read as other spellings of its levels: {levels:list}.',
     "sentinel": 'Column "{column}" is {value:.15g} in {share:.1%} of the rows, far from its other values. If that '
     "stands for missing, pass `na`.",
+    "serial-dates": 'Column "{column}" is read as numbers. If they are a spreadsheet\'s days, format them as dates.',
     "unit-removed": 'Read column "{column}" without its unit, "{unit}".',
     "columns-ignored.text": "Left out columns that are not numeric: {columns:list}. To use one, pass `x` or `y`.",
     "columns-ignored.empty": "Left out columns that have no values: {columns:list}.",
@@ -39,6 +40,7 @@ SENTENCES = {
     "new-rows.unseen": "Rows with an unseen level ({levels:list}), which gets the average of the known ones: {count:,} "
     "of {rows:,}.",
     "new-rows.unscored": "Rows left out for want of a response or a prediction: {count:,} of {rows:,}.",
+    "new-rows.filled": "Rows with a missing value, which were predicted without it: {count:,} of {rows:,}.",
     "new-rows.outside": "Rows outside the range that was fitted: {count:,} of {rows:,}.",
     "new-rows.renamed": "The file's own columns named {columns:list} now end in an underscore.",
 }
