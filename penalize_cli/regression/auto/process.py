@@ -4,6 +4,7 @@ It is fitted by least squares, at the one ridge that the marginal likelihood giv
 the predictors of a linear model under the true loss, which puts them on the scale of the link.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from penalize_cli.models.function import Function
 from penalize_cli.models.process import MaternSum
 from penalize_cli.models.sums import Sum, constants
 from penalize_cli.regression.families.gaussian_process import Coordinates
-from penalize_cli.regression.solvers.gaussian_process import one_fit, relevances
+from penalize_cli.regression.solvers.gaussian_process import Scales, one_fit, relevances
 from penalize_cli.solvers.matrix import Matrix
 from penalize_cli.solvers.newton import Newton
 from penalize_cli.solvers.penalties import Ridge
@@ -23,8 +24,8 @@ from penalize_cli.solvers.penalties import Ridge
 SCALE_ROWS = 300
 
 
-def quick_process(data: Data) -> tuple[Function, str, float, dict[str, Any]]:
-    """Its function, label, degrees of freedom and parameters."""
+def quick_process(data: Data, earlier: Sequence[Mapping[str, Any]]) -> tuple[Function, str, float, dict[str, Any]]:
+    """Its function, label, degrees of freedom and parameters, which are read from a few rows or from `earlier` ones."""
     response = Response.of(data)
     z = data.loss.as_fitted(response.y).reshape(data.n, -1)
     if data.loss.scale == "log":
@@ -32,7 +33,10 @@ def quick_process(data: Data) -> tuple[Function, str, float, dict[str, Any]]:
     centre = np.average(z, axis=0, weights=response.weights)
     weights = response.weights / response.weights.mean()
     coordinates = Coordinates.of(data)
-    scales = relevances(coordinates.x, coordinates.groups, z, weights, 0.0, SCALE_ROWS)
+    if earlier:
+        scales = _mean_scales(earlier, coordinates.names)
+    else:
+        scales = relevances(coordinates.x, coordinates.groups, z, weights, 0.0, SCALE_ROWS)
     coordinates = coordinates.times(scales.relevance)
     fit = one_fit(coordinates.x, z - centre, weights, scales.ridge)
     slopes, intercept = np.ones((1, 1)), centre[0]
@@ -44,6 +48,13 @@ def quick_process(data: Data) -> tuple[Function, str, float, dict[str, Any]]:
     function = Sum((MaternSum(coordinates.warps, coordinates.coding, fit.points, duals, 0.0), level), np.ones(2))
     parameters = {"alpha": scales.ridge, "length_scales": coordinates.length_scales(scales.relevance)}
     return function, f"alpha = {scales.ridge:.4g}", fit.df, parameters
+
+
+def _mean_scales(earlier: Sequence[Mapping[str, Any]], names: list[str]) -> Scales:
+    """Geometric means. The folds saw different rows, so these are steadier than any one fit's."""
+    lengths = [{scale["variable"]: scale["length_scale"] for scale in fit["length_scales"]} for fit in earlier]
+    logs = np.log([[own.get(name, max(own.values())) for name in names] for own in lengths])
+    return Scales(np.exp(-logs.mean(axis=0)), float(np.exp(np.mean(np.log([fit["alpha"] for fit in earlier])))), 0.0)
 
 
 def _to_link(values: Array, spread: float, response: Response) -> tuple[Array, Array]:

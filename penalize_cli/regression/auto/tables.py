@@ -27,46 +27,19 @@ from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.selection.weights import STEPS, greedy_weights
 from penalize_cli.terms.coding import MAX_LEVELS
 
+MEMBERS = ("ridge", "lasso", "additive", "gaussian-process", "boosting")
 LOG_SHIFT = 0.05  # of the mean, added to a response that has zeros before its logarithm is taken
 SAMPLE_ROWS = 5000  # on which a fit's own contrast is measured
 MOST_CELLS = 2e6  # past which a path of many fits takes longer than the booster
 
 
-class Size(NamedTuple):
-    rows: int
-    columns: int  # with one for each level
-    width: int  # of the predictor
-
-    @property
-    def suits_additive(self) -> bool:
-        has_room = self.columns < np.clip(self.rows / 3, 40, 400)
-        return self.width == 1 and has_room and self.rows * self.columns < MOST_CELLS
-
-    @property
-    def needs_linear(self) -> bool:
-        """With many rows for each column, the additive family holds the linear ones."""
-        return self.rows < 20 * self.columns or not self.suits_additive
-
-
 class Member(NamedTuple):
-    """A family as `auto` runs it, and the tables on which it earns its time."""
-
     family: str
-    suits: Callable[[Size], bool] = lambda size: True
     on_logs: bool = False
 
     @property
     def name(self) -> str:
         return f"{self.family} on logs" if self.on_logs else self.family
-
-
-MEMBERS = (
-    Member("ridge", lambda s: s.needs_linear and s.rows * s.columns * s.width * min(s.rows, s.columns) < 2e9),
-    Member("lasso", lambda s: s.rows < 5 * s.columns and s.rows * s.columns * s.width < MOST_CELLS),
-    Member("additive", lambda s: s.suits_additive),
-    Member("gaussian-process", lambda s: 16 <= s.rows < 20_000 and s.columns < 2000),
-    Member("boosting"),
-)
 
 
 class Trial(NamedTuple):
@@ -80,22 +53,29 @@ class Trial(NamedTuple):
     held_out: HeldOut | None = None  # where the family holds rows out itself
 
 
+class Task(NamedTuple):
+    member: Member
+    rows: Data
+    earlier: Sequence[Trial]  # on the folds, where this is the fit to all the rows
+
+
 def fit_table(select: Select, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[Ensemble]:
     folds = folds_of(rows, noise, options.seed, options.cv)
     splits = splits_of(folds)
     fitted = [rows.take(seen) for seen, _ in splits]
     members = _members(rows)
+    tried = dict[str, list[Any]]()
     attempt = partial(_attempt, select, replace(options, map_folds=map), noise)
 
     def attempts(names: list[str], samples: list[Data]) -> dict[str, list[Any]]:
-        tasks = [(members[name]._replace(suits=bool), sample) for name in names for sample in samples]
+        tasks = [Task(members[name], sample, tried.get(name, [])) for name in names for sample in samples]
         results = list(track(options.map_folds(attempt, tasks), len(tasks), "families"))
         return {name: results[k * len(samples) : (k + 1) * len(samples)] for k, name in enumerate(names)}
 
     # A family that holds rows out itself does so on these same folds, and its model is the mean of theirs.
     own_folds = [name for name, member in members.items() if FAMILIES[member.family].takes_folds]
-    tried = attempts([name for name in members if name not in own_folds], fitted)
-    tried |= {name: [_attempt(select, options, noise, (members[name], rows))] for name in own_folds}
+    tried |= attempts([name for name in members if name not in own_folds], fitted)
+    tried |= {name: [_attempt(select, options, noise, Task(members[name], rows, []))] for name in own_folds}
     failures = {name: result for name, results in tried.items() for result in results if isinstance(result, Doubt)}
     if len(failures) == len(tried):
         raise none_fitted(list(failures.values()))
@@ -149,26 +129,39 @@ def fit_table(select: Select, options: SlopeOptions, rows: Data, noise: Noise) -
     )
 
 
-def _members(rows: Data) -> dict[str, Member]:
-    """If y is never negative, the simplest is also tried on log y; and so is the process, if y has a long tail."""
-    columns = sum(max(len(x.levels) - 1, 1) if len(x.levels) <= MAX_LEVELS else 1 for x in rows.x)
-    size = Size(rows.n, columns, rows.loss.width)
-    members = [member for member in MEMBERS if member.suits(size)]
-    y = rows.response.values
-    if rows.loss.is_quadratic and y.min() >= 0:
-        on_logs = ["additive" if size.suits_additive else "ridge"]
+def _members(data: Data) -> dict[str, Member]:
+    """The families that earn their time on a table of this size.
+
+    With many rows for each column, the additive family holds the linear ones. If y is never negative, the simplest
+    is also tried on log y; and so is the process, if y has a long tail.
+    """
+    rows = data.n
+    columns = sum(max(len(x.levels) - 1, 1) if len(x.levels) <= MAX_LEVELS else 1 for x in data.x)
+    cells = rows * columns * data.loss.width
+    additive = data.loss.width == 1 and columns < np.clip(rows / 3, 40, 400) and cells < MOST_CELLS
+    suits = {
+        "ridge": (rows < 20 * columns or not additive) and cells * min(rows, columns) < 1000 * MOST_CELLS,
+        "lasso": rows < 5 * columns and cells < MOST_CELLS,
+        "additive": additive,
+        "gaussian-process": 16 <= rows < 20_000 and columns < 2000,
+        "boosting": True,
+    }
+    members = [Member(family) for family in MEMBERS if suits[family]]
+    y = data.response.values
+    if data.loss.is_quadratic and y.min() >= 0:
+        on_logs = ["additive" if additive else "ridge"]
         if y.std() > y.mean():
             on_logs.append("gaussian-process")
-        members += [member._replace(on_logs=True) for member in members if member.family in on_logs]
+        members += [Member(member.family, on_logs=True) for member in members if member.family in on_logs]
     return {member.name: member for member in members}
 
 
-def _attempt(select: Select, options: SlopeOptions, noise: Noise, task: tuple[Member, Data]) -> Trial | Doubt:
-    member, rows = task
+def _attempt(select: Select, options: SlopeOptions, noise: Noise, task: Task) -> Trial | Doubt:
+    member, rows, earlier = task
 
     def fit(rows: Data) -> Trial:
         if member.family == "gaussian-process":
-            return Trial(*quick_process(rows))
+            return Trial(*quick_process(rows, [trial.parameters for trial in earlier]))
         found = select(member.family, replace(options, refit=False), rows, noise)
         path, calibration = found.evidence
         notes = [doubt for doubt in path.doubts if not doubt.is_warning]  # the folds judge it better than warnings do
