@@ -38,7 +38,7 @@ def adjusted(values: Array, levels: Column) -> Array:
     for _ in range(STEPS):
         effects = np.linalg.lstsq((design * weights) @ design.T, (design * weights) @ differences)[0]
         errors = np.abs(differences - effects @ design)
-        weights = 1 / (1 + (errors / (3 * median(errors) or 1)) ** 2)  # Cauchy's
+        weights = 1 / (1 + (errors / max(3 * median(errors), 1e-9 * errors.max(), 1e-100)) ** 2)  # Cauchy's
     y = y - effects[codes] + effects[codes].mean()
     return np.exp(y) if is_positive else y
 

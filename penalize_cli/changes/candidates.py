@@ -1,7 +1,7 @@
 """A candidate for one signal: segments or a curve on some scale, a law for the noise, and the score of the whole."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import e, lgamma, log, pi
 from statistics import NormalDist
 from typing import NamedTuple
@@ -24,6 +24,7 @@ TINY = 1e-9  # keeps a rate off the bounds, where its logarithm is infinite
 KINDS = {"poisson": "counts", "binomial": "binary"}
 
 
+@lru_cache(256)
 def price_of_change(places: float, parameters: int = 1) -> float:
     """The deviance that a change must save: the χ² quantile at LEVEL/places, for one parameter or two."""
     tail = LEVEL / places

@@ -162,13 +162,17 @@ def _search(scale: Scale, model: SegmentModel) -> Search:
         found += [np.array([*ends[ends <= n - rows - STEPS.min_size], n - rows, n]) for ends in found]
     distinct = {ends.tobytes(): ends for ends in sorted(found, key=len)}
     proposals = [Segmentation(scale, model, ends) for ends in distinct.values()]
-    shortlist = proposals
     if scale.loss.is_quadratic:
         # Memory only explains breaks away, so it is not looked for in those finer than the best without it.
         finest = int(np.argmin([fit.rough_score(WHITE) for fit in proposals]))
         ranked = sorted(proposals[: finest + 1], key=lambda fit: fit.rough_score(fit.memory))
-        shortlist = [fit for i, fit in enumerate(ranked) if i < 2 or not fit.breaks]
-    best = min(map(Candidate.of, shortlist), key=lambda candidate: candidate.score)
+        best = Candidate.of(ranked[0])
+        # The rough score misleads where the noise is not Gaussian, or where short segments imitate two modes.
+        is_sure = best.law.parameters == 1 and best.memory is WHITE and n > 30 * best.fit.breaks
+        rivals = [] if is_sure else [fit for i, fit in enumerate(ranked[1:]) if not i or not fit.breaks]
+        best = min([best, *map(Candidate.of, rivals)], key=lambda candidate: candidate.score)
+    else:
+        best = min(map(Candidate.of, proposals), key=lambda candidate: candidate.score)
     return Search(best, [fit for fit in proposals if fit.breaks <= 2 * best.fit.breaks + 3])
 
 

@@ -15,6 +15,8 @@ from penalize_cli.terms.calendar import DAYS, FEWEST_TURNS, Cycle
 LEAST_TURNS = 4  # fewer repeats of a pattern that no calendar explains are as well told as changes
 MOST_SLOTS = 1440  # in one turn: the minutes of a day
 DAY_LENGTHS = (24, 48, 96, 144, 288, 1440)  # in hours and in their usual fractions
+LONG = 30_000  # positions, past which a period is looked for in samples
+STRIDES = (10, 20, 30, 60, 120, 300, 600)  # they divide a day of seconds, whose season then survives averaging
 PLATEAU = 5  # rows that make a level of their own
 
 
@@ -24,8 +26,8 @@ class Period(NamedTuple):
     length: int  # positions in one turn
 
     @classmethod
-    def of_ticks(cls, clock: Clock, length: int) -> "Period":
-        return cls("", clock.ticks % length, length)
+    def of_ticks(cls, ticks: Array, length: int) -> "Period":
+        return cls("", ticks % length, length)
 
     @classmethod
     def of_calendar(cls, name: str, phases: Array, local: Array, seconds: float) -> "Period":
@@ -66,10 +68,10 @@ def find_periods(y: Array, clock: Clock, seen: int) -> list[Period]:
         if best.gain > np.log(len(y)):
             found += best.periods
             y = y - best.effect
-    length = _searched(y, clock)
+    length = _searched(y, clock.ticks)
     is_day = length in DAY_LENGTHS and clock.local is None and 7 * length * LEAST_TURNS <= len(y)
     lengths = [length, 7 * length] if is_day else [length] if length else []
-    return found + [Period.of_ticks(clock, each) for each in lengths]
+    return found + [Period.of_ticks(clock.ticks, each) for each in lengths]
 
 
 def season_of(y: Array, periods: Sequence[Period], seen: int, level: Array | None = None) -> Season:
@@ -156,12 +158,17 @@ def _harmonics(residuals: Array, period: Period, seen: int) -> Season:
     return Season([period], np.fft.irfft(spectrum * kept, count)[period.phases], parameters, float(gain))
 
 
-def _searched(y: Array, clock: Clock) -> int:
+def _searched(y: Array, ticks: Array) -> int:
     """The most promising period in positions, or 0. The search costs as much as the place of a change."""
-    ticks = clock.ticks
     span = ticks[-1] + 1 - ticks[0]
     filled = y if span == len(y) else np.interp(ticks[0] + np.arange(span), ticks, y)
-    periods = [Period.of_ticks(clock, length) for length in _peaks(filled)]
+    if len(y) > LONG:  # a quick one shows in the last rows, and a slow one in the means of blocks
+        stride = next((each for each in STRIDES if span <= each * LONG), STRIDES[-1])
+        means = filled[: span - span % stride].reshape(-1, stride).mean(axis=1)
+        quick = _searched(y[-LONG:], ticks[-LONG:])
+        slow = stride * _searched(means, np.arange(len(means)))
+        return quick if quick and np.lcm(quick, stride) >= slow else slow
+    periods = [Period.of_ticks(ticks, length) for length in _peaks(filled)]
     seasons = [_harmonics(_detrended(y, period), period, len(y)) for period in periods]
     price = np.log(len(y))
     if max((season.gain for season in seasons), default=0) < 2 * price:
@@ -170,7 +177,7 @@ def _searched(y: Array, clock: Clock) -> int:
     detrended = _detrended(y, longest)
 
     def gain(parts: int) -> float:
-        return _harmonics(detrended, Period.of_ticks(clock, longest.length // parts), len(y)).gain - price * (
+        return _harmonics(detrended, Period.of_ticks(ticks, longest.length // parts), len(y)).gain - price * (
             parts == 1
         )
 
@@ -184,7 +191,7 @@ def _peaks(y: Array) -> list[int]:
     """Periods at the peaks of the periodogram, which finds smooth cycles, and of the correlations, for sharp ones."""
     n = len(y)
     moves = y[1:] - y[:-1]
-    size = 1 << (2 * n - 1 if n < 10**5 else n + n // LEAST_TURNS).bit_length()
+    size = 1 << (2 * n - 1).bit_length()
     spectrum = np.fft.rfft(moves - moves.mean(), size)
     power = spectrum.real**2 + spectrum.imag**2
     correlations = np.fft.irfft(power)[: n // LEAST_TURNS + 1]
@@ -192,7 +199,7 @@ def _peaks(y: Array) -> list[int]:
     periods = {lag} if correlations[lag] * np.sqrt(n) > np.sqrt(3 * np.log(n)) * correlations[0] else set()
 
     power = power[1:] / np.sin(np.pi / size * np.arange(1, len(power))) ** 2  # undo the differences
-    stride = max(size // n, size >> 16)
+    stride = size // n
     background = np.repeat(running_median(power[::stride], 21), stride)[: len(power)] / np.log(2)
     ratio = power / np.maximum(background, 1e-300)
     ratio[: LEAST_TURNS * size // n - 1] = 0
@@ -210,9 +217,14 @@ def _peaks(y: Array) -> list[int]:
 def _is_steps(y: Array, length: int) -> bool:
     """Whether the pattern is only a staircase, or a square wave at a period that no clock explains."""
     rows = np.arange(len(y))
-    period = Period("", rows % length, length)
+    period = Period.of_ticks(rows, length)
+    is_clock = length in DAY_LENGTHS or length / 7 in DAY_LENGTHS
+    effect = _harmonics(_detrended(y, period), period, len(y)).effect[:length]
+    is_high = effect > effect.mean()
+    if not is_clock and PLATEAU <= is_high.sum() <= length - PLATEAU and np.corrcoef(effect, is_high)[0, 1] > 0.95:
+        return True  # a sine has 0.9
     moves = np.bincount(period.phases[1:], np.diff(y)) / np.bincount(period.phases[1:])
-    for count in (1,) if length in DAY_LENGTHS or length / 7 in DAY_LENGTHS else (1, 2):
+    for count in (1,) if is_clock else (1, 2):
         phases = np.sort(np.argsort(-np.abs(moves))[:count])
         if np.diff(phases, append=phases[0] + length).min() >= PLATEAU:
             segment = np.cumsum(np.isin(period.phases, phases) & (rows > 0))

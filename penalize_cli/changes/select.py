@@ -185,7 +185,11 @@ def _periods(name: str, signal: Signal, season: str) -> list[Period] | None:
     if not (seconds or count(season)):
         return None if season == "auto" else []
     clock = signal.clock
-    period = Period.of_duration(f"every {season}", clock, seconds) if seconds else Period.of_ticks(clock, int(season))
+    period = (
+        Period.of_duration(f"every {season}", clock, seconds)
+        if seconds
+        else Period.of_ticks(clock.ticks, count(season) or 0)
+    )
     if 2 * period.length > len(signal.values):
         raise InputError(f'`season={season}` needs two full periods, and "{name}" has {len(signal.values):,} positions')
     return [period]

@@ -9,7 +9,7 @@ The drift takes over below the frequency `corner`. It is a random walk at order 
 and it keeps returning to its level if `floor` is above 0.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -46,8 +46,9 @@ class Memory:
             prices, precisions = prices[:count], precisions[:count]
         unexplained = precisions @ power / max(power.sum(), 1e-300) + 1e-12
         best = int(np.argmin(n * np.log(unexplained) + prices))
-        memory = memories[best]
-        return cls(memory.rho, memory.corner, memory.order, memory.floor, float(unexplained[best])) if best else WHITE
+        # The rows that were mirrored to pad a long series may hold more than their share of its variance.
+        padding = power.sum() / (2 * (len(spectrum) + 1) ** 2 * residuals.var()) if len(spectrum) >= n else 1
+        return replace(memories[best], unexplained=float(unexplained[best] * padding)) if best else WHITE
 
     @property
     def parameters(self) -> int:
@@ -85,7 +86,9 @@ def _transform(values: Array) -> Array:
     """The cosine transform, but for its phases. A long series is mirrored up to a length that is quick."""
     n = len(values)
     if n > 4096:
-        values = np.concatenate([values, values[::-1][: -n % (1 << (n.bit_length() - 6))]])
+        unit = 1 << (n.bit_length() - 5)
+        length = next(unit * each for each in (16, 18, 20, 24, 25, 27, 30, 32) if unit * each >= n)
+        values = np.concatenate([values, values[::-1][: length - n]])
     return np.fft.rfft(np.concatenate([values, values[::-1]]))[:-1]
 
 

@@ -53,21 +53,41 @@ def without_spikes(y: Array, step: float = 0.0) -> Array:
     """
     if len(y) <= WINDOW:
         return y
-    centre = running_median(y, WINDOW)
-    distances = np.abs(y - centre)
+    half = WINDOW // 2
     moves = np.abs(y[1:] - y[:-1])
     per_move = SPIKE * MAD_TO_SD / np.sqrt(2)
     least = max(per_move * median(moves), 3.2 * step)  # where most moves are 0, a spike is still over three steps
-    if distances.max() <= least:
+    # A row that is so far from its window's median is as far from a neighbour on each side.
+    before, after = np.zeros((2, len(y)), bool)
+    before[:half] = after[-half:] = True
+    for lag in range(1, half + 1):
+        is_far = np.abs(y[lag:] - y[:-lag]) > least
+        before[lag:] |= is_far
+        after[:-lag] |= is_far
+    rows = np.flatnonzero(before & after)
+    if not len(rows):
         return y
-    limits = np.maximum(least, 1.1 * per_move * running_median(np.append(moves, moves[-1]), LOCAL_WINDOW))
-    spikes = distances > limits
-    rows = np.arange(WINDOW // 2)
-    for way in (1, -1):  # near an end the median lags, and a slope would pass for spikes
-        edge = y[::way][: WINDOW + 1]
-        line = centre[::way][0] - median(np.diff(edge)) * (WINDOW // 2 - rows)
-        spikes[::way][rows] &= np.abs(edge[rows] - line) > limits[::way][rows] / 2
-    joined = spikes[:-1] & spikes[1:] & (moves < limits[:-1])
-    middles = 1 + np.flatnonzero(joined[:-1] & joined[1:])
-    spikes[np.concatenate([middles - 1, middles, middles + 1])] = False
-    return np.where(spikes, centre, y)
+    centres = _medians_at(y, rows, WINDOW)
+    limits = np.maximum(least, 1.1 * per_move * _medians_at(moves, rows, LOCAL_WINDOW))
+    is_spike = np.abs(y[rows] - centres) > limits
+    for i in np.flatnonzero(is_spike & ((rows < half) | (rows >= len(y) - half))):
+        # Near an end the median lags, and a slope would pass for spikes.
+        edge, row = (y, rows[i]) if rows[i] < half else (y[::-1], len(y) - 1 - rows[i])
+        line = centres[i] - median(np.diff(edge[: WINDOW + 1])) * (half - row)
+        is_spike[i] = abs(edge[row] - line) > limits[i] / 2
+    rows, centres, limits = (each[is_spike] for each in (rows, centres, limits))
+    if not len(rows):
+        return y
+    clean = y.copy()
+    clean[rows] = centres
+    joined = (np.diff(rows) == 1) & (moves[rows[:-1]] < limits[:-1])
+    levels = (rows[1:-1][joined[:-1] & joined[1:], None] + [-1, 0, 1]).ravel()
+    clean[levels] = y[levels]
+    return clean
+
+
+def _medians_at(y: Array, rows: Array, width: int) -> Array:
+    """`running_median` at some rows."""
+    half = min(width, len(y) - 1) // 2
+    starts = np.maximum(np.minimum(rows + half, len(y) - 1) - 2 * half, 0)
+    return np.sort(y[starts[:, None] + np.arange(2 * half + 1)])[:, half]
