@@ -1,6 +1,5 @@
 """What is said of an average of families."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,16 +13,6 @@ from penalize_cli.selection.ensemble import Ensemble
 from penalize_cli.selection.result import Averaged
 
 CURVE_POINTS = 1000
-MINOR = 0.1  # a family with less weight is left out of the sentence
-
-
-def carried_by(parts: Sequence[Mapping[str, Any]]) -> str:
-    """Which families carry the answer, in a sentence."""
-    if len(parts) == 1:
-        return f"The {parts[0]['family']} family carries the answer alone."
-    named = [f"{part['family']} ({part['weight']:.0%})" for part in parts if part["weight"] >= MINOR]
-    listed = f"{', '.join(named[:-1])} and {named[-1]}" if len(named) > 1 else named[0]
-    return f"The answer rests {'on' if len(named) == len(parts) else 'mostly on'} {listed}."
 
 
 def ensemble_report(result: Averaged) -> Report:

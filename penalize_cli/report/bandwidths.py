@@ -82,7 +82,7 @@ def bandwidth_report(selection: BandwidthSelection) -> Report:
     data = selection.data
     if isinstance(fit, DensityFit):
         report = _of_density(report, fit, options)
-    else:
+    elif isinstance(fit, RegressionFit):
         report.selected["noise_variance"] = fit.noise_variance
         subject = f"local-linear regression of {data.y[0].name} on {data.x[0].name_and_unit}"
         report = replace(report, assumed=[subject, *report.assumed])

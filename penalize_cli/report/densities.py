@@ -60,5 +60,5 @@ def _chart(data: Data, density: GridDensity) -> Chart:
     if not y and (at := x.as_axis()) is not None:
         return Chart("Density", x.name, "density", [Series("line", at, values)])
     rows = Series("points", data.x[0].values[in_view], data.x[1].values[in_view])
-    heights = Series("contour", x.values, y[0].values, z=values)
-    return Chart(f"Density of {y[0].name} and {x.name}", x.name, y[0].name, [rows, heights])
+    contour = Series("contour", x.values, y[0].values, z=values)
+    return Chart(f"Density of {y[0].name} and {x.name}", x.name, y[0].name, [rows, contour])

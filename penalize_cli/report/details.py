@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from penalize_cli.data.text import listing
-from penalize_cli.report.auto import carried_by
 from penalize_cli.report.console import number
 from penalize_cli.report.document import Fact, Table
 from penalize_cli.report.record import Record
@@ -14,17 +13,18 @@ MOST_TERMS = 5  # of a polynomial: more say nothing to the eye
 
 
 def _constant(record: Record) -> str:
-    calibration, found, used = record["calibration"], record["lambda_hat"], record["lambda_used"]
-    if len(calibration.get("constants", ())) > 1:
-        return f"{' and '.join(map(number, calibration['constants']))} ({calibration['method']})"
-    inflation = calibration.get("inflation", 1)
-    raised = f", raised {inflation:.3g} times for dependence" if inflation > 1 else ""
-    if record["command"] == "oracle-check" and found is None:
-        return "none: this rule estimates no constant"
-    counted = [name for name, estimate in calibration.get("estimates", {}).items() if estimate["used"]]
-    method = counted[0] if len(counted) == 1 else calibration["method"]
-    text = "none found" if found is None else f"{number(found)} ({method})"
-    return text if used is None else f"{text}; the penalty uses {number(used)}{raised}"
+    calibration = record["calibration"]
+    constants = calibration.get("constants") or [record["lambda_hat"]]
+    if constants == [None]:
+        text = "none: this rule estimates no constant" if record["command"] == "oracle-check" else "none found"
+    else:
+        used = [name for name, reading in calibration.get("estimates", {}).items() if reading["used"]]
+        text = f"{' and '.join(map(number, constants))} ({used[0] if len(used) == 1 else calibration['method']})"
+    if record["lambda_used"] is not None and len(constants) == 1:
+        text += f"; the penalty uses {number(record['lambda_used'])}"
+    if calibration.get("inflation", 1) > 1:
+        text += f", raised {calibration['inflation']:.3g} times for dependence"
+    return text
 
 
 def _is_long_polynomial(selected: Record) -> bool:
@@ -42,11 +42,11 @@ def _lines(record: Record) -> Iterator[tuple[str, str]]:
     if "noise_variance" in selected:
         yield "Fit", f"{number(selected['complexity'])} degrees of freedom"
     if "parts" in selected:
-        yield "Families", carried_by(selected["parts"])
+        yield "Families", listing(f"{part['family']} {part['weight']:.0%}" for part in selected["parts"])
     if "dispersion" in selected:
         yield "Response", f"{record['likelihood']}, with dispersion {number(selected['dispersion'], 3)}"
     elif (noise := record.get("noise")) and noise["sd"]:
-        yield "Noise", f"sd {number(noise['sd'])}" + " on average" * (noise["sd_ratio"] > 1)
+        yield "Noise", f"sd {number(noise['sd'])}" + (" on average" if noise["sd_ratio"] > 1 else "")
     if groups := record.get("groups"):
         sd = number(record["noise"]["group_sd"])
         yield "Groups", f"{groups['count']:,} of {groups['column']}, whose effects have sd {sd}"
@@ -57,7 +57,7 @@ def _lines(record: Record) -> Iterator[tuple[str, str]]:
         yield "Basis", "Chebyshev's polynomials on [{:.10g}, {:.10g}]".format(*selected["basis"]["domain"])
     if _is_long_polynomial(selected):
         yield "Terms", f"{selected['degree'] + 1} coefficients, which --all shows"
-    in_a_table = "coefficients" in selected or ("clusters" in selected and len(selected["variables"]) <= MOST_MEANS)
+    in_a_table = "coefficients" in selected or "smooths" in selected or "clusters" in selected
     if "variables" in selected and not in_a_table:
         yield "Uses", listing(selected["variables"], 20) or "no variable"
     yield from selected.get("use", {}).items()
@@ -72,33 +72,48 @@ def _lines(record: Record) -> Iterator[tuple[str, str]]:
 
 
 def tables(record: Record, all_rows: bool) -> Iterator[Table]:
-    selected = record["selected"]
-    listed = [selected.get(key) for key in ("segment_table", "leaf_table", "pointwise", "parts", "length_scales")]
-    listed.append(sorted(selected.get("smooths", ()), key=lambda term: -term["df"]))
-    listed.append([feature | {"at": number(feature["at"], 7)} for feature in selected.get("features", ())])
-    if clusters := selected.get("clusters"):
-        names = [f"mean {name}" for name in selected["variables"][:MOST_MEANS]]
-        means = [dict(zip(names, cluster["mean"], strict=False)) for cluster in clusters]
-        listed.append([{"label": c["label"], "weight": c["weight"]} | m for c, m in zip(clusters, means, strict=True)])
-    if "coefficients" in selected and (all_rows or not _is_long_polynomial(selected)):
-        terms = [("(intercept)", selected["intercept"]), *selected["coefficients"].items()]
+    yield from _coefficients(record["selected"], all_rows)
+    for rows in filter(None, _listed(record)):
+        yield _table(rows, all_rows)
+
+
+def _table(rows: list[Record], all_rows: bool, caption: str = "") -> Table:
+    shown = rows if all_rows or len(rows) <= MOST_ROWS + 2 else rows[:MOST_ROWS]
+    more = f"{len(rows) - len(shown):,} more with --all. " if len(shown) < len(rows) else ""
+    cells = [[listing(map(number, v), 4) if isinstance(v, list) else v for v in row.values()] for row in shown]
+    return Table(list(rows[0]), cells, caption=more + caption)
+
+
+def _coefficients(selected: Record, all_rows: bool) -> Iterator[Table]:
+    if "terms_note" in selected and "basis" not in selected:
+        ratio = selected["terms_ratio"]
+        names = {"name": "term", "estimate": "estimate", "se": "se"}
+        names |= (
+            {"ratio": ratio, "ratio_low": "2.5%", "ratio_high": "97.5%"} if ratio else {"low": "2.5%", "high": "97.5%"}
+        )
+        rows = [{name: term.get(key) for key, name in names.items()} for term in selected["terms"]]
+        yield _table(rows, all_rows, selected["terms_note"])
+    elif "coefficients" in selected and (all_rows or not _is_long_polynomial(selected)):
+        terms = ({"(intercept)": selected["intercept"]} if "intercept" in selected else {}) | selected["coefficients"]
         digits = 11 if selected.get("degree", 0) > 1 else 4  # powers of x cancel
-        listed.append([{"term": name, "coefficient": number(value, digits)} for name, value in terms])
-    if shares := record.get("stability", {}).get("variables"):
-        ranked = sorted(shares.items(), key=lambda pair: -pair[1])
-        listed.append([{"variable": name, "selected in": f"{share:.0%}"} for name, share in ranked if share])
-    if rules := record.get("rules"):
-        listed.append([{"rule": name, **audit} for name, audit in rules.items()])
+        yield _table([{"term": name, "coefficient": number(value, digits)} for name, value in terms.items()], all_rows)
+
+
+def _listed(record: Record) -> Iterator[list[Record] | None]:
+    selected = record["selected"]
+    yield from map(selected.get, ("segment_table", "leaf_table", "pointwise", "length_scales"))
+    yield sorted([*selected.get("smooths", ()), *selected.get("pairs", ())], key=lambda term: -term["df"])
+    yield [feature | {"at": number(feature["at"], 7)} for feature in selected.get("features", ())]
+    if clusters := selected.get("clusters"):
+        names = ["label", "weight", *(f"mean {name}" for name in selected["variables"][:MOST_MEANS])]
+        yield [dict(zip(names, [c["label"], c["weight"], *c["mean"]], strict=False)) for c in clusters]
+    shares = sorted(record.get("stability", {}).get("variables", {}).items(), key=lambda pair: -pair[1])
+    yield [{"variable": name, "selected in": f"{share:.0%}"} for name, share in shares if share]
+    yield [{"rule": name, **audit} for name, audit in record.get("rules", {}).items()]
     if rates := record.get("rates"):
-        ends = [f"n = {record['sizes'][i]:,}" for i in (0, -1)]
-        rows = ((name, rate["exponent"], rate["values"][0], rate["values"][-1]) for name, rate in rates.items())
-        listed.append([dict(zip(["rate of", "exponent", *ends], row, strict=True)) for row in rows])
-    listed += [record.get(key) for key in ("sweep", "excess_losses", "concentration")]
-    for rows in filter(None, listed):
-        shown = rows if all_rows or len(rows) <= MOST_ROWS + 2 else rows[:MOST_ROWS]
-        more = f"{len(rows) - len(shown):,} more with --all" if len(shown) < len(rows) else ""
-        yield Table(list(rows[0]), [[_brief(value) for value in row.values()] for row in shown], caption=more)
-
-
-def _brief(value: object) -> object:
-    return listing(map(number, value), 4) if isinstance(value, list) else value
+        first, *_, last = (f"n = {size:,}" for size in record["sizes"])
+        yield [
+            {"rate of": name, "exponent": rate["exponent"], first: rate["values"][0], last: rate["values"][-1]}
+            for name, rate in rates.items()
+        ]
+    yield from map(record.get, ("sweep", "excess_losses", "concentration"))

@@ -27,7 +27,7 @@ def sketch(effect: Effect, classes: Sequence[str], least_range: float) -> tuple[
         levels = [shortened(level, 13) for level in _names(knots.take(np.argsort(heights)))]
         shape = f"{levels[0]} < {'… < ' if len(levels) > 2 else ''}{levels[-1]}"
     else:
-        heights = np.interp(np.linspace(*ends, 10 * SKETCHED), knots.values[known], heights[known])
+        heights = np.interp(np.linspace(ends[0], ends[1], 10 * SKETCHED), knots.values[known], heights[known])
         line = heights.reshape(SKETCHED, -1).mean(axis=1)
         shares = (line - (line.max() + line.min()) / 2) / max(np.ptp(line), least_range, 1e-300) + 0.5
         low, high = (number(end, 3) for end in ends.tolist())

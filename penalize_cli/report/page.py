@@ -25,7 +25,7 @@ def print_page(blocks: Iterable[Block], title: str) -> None:
     most = int(np.clip(PAGE_POINTS // max(runs, 1), 100, CHART_POINTS))
     pages = Environment(loader=PackageLoader(__package__, ""), autoescape=True, trim_blocks=True, lstrip_blocks=True)
     pages.filters |= {"text": lambda value: visible(number(value)), "drawn": partial(_drawn, most=most)}
-    pages.get_template("page.html").stream(blocks=blocks, title=title).dump(sys.stdout)
+    sys.stdout.writelines(pages.get_template("page.html").generate(blocks=blocks, title=title))
 
 
 def _drawn(chart: Chart, most: int) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def test_without_noise_the_exact_model_stands_alone(codes):
 def test_the_report_the_figure_and_the_saved_model_agree(run, save, random, tmp_path):
     save(x=X, y=np.exp(3 * X) + random.standard_normal(300))
     ran = run("slope data.csv --family auto --interval 0.95 --save m.json --output o.csv --plot p.svg")
-    assert "The answer rests" in ran.out
+    assert "Families" in ran.out
     assert "Weight of each family" in (tmp_path / "p.svg").read_text()
     written = np.genfromtxt(tmp_path / "o.csv", delimiter=",", names=True)
     predicted = list(csv.DictReader(run("predict m.json data.csv --interval 0.95").out.splitlines()))

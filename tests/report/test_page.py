@@ -83,6 +83,11 @@ def test_the_first_screen_leads_with_the_answer(run, table):
     assert max(map(len, screen.splitlines())) <= 80
 
 
+@pytest.mark.parametrize(("y", "shown"), [("Species", "virginica: Sepal.Length"), ("Petal.Width", "97.5%")])
+def test_the_terms_of_a_linear_model_are_shown(run, y, shown):
+    assert shown in run(f"slope sample_data/iris.csv --x 1,2 --y {y} --family ridge").out
+
+
 def test_a_thousand_long_series_fit_in_ten_megabytes_and_keep_their_spikes(capsys, random):
     y = random.standard_normal(3000)
     y[1234] = 30

@@ -77,12 +77,12 @@ class Predictor:
     def _order(self) -> Indices:
         return np.argsort(self.position, kind="stable")
 
-    def _rows_between(self, low: Array, high: Array, each: int) -> tuple[Indices, Array]:
-        """`each` rows from every range of positions, and how many rows the ranges hold."""
+    def _rows_between(self, low: Array, high: Array, each: int) -> Indices:
+        """`each` rows from every range of positions."""
         starts = np.searchsorted(self.position, low, "left", self._order)
         sizes = np.searchsorted(self.position, high, "right", self._order) - starts
         scattered = np.arange(1, each + 1) * GOLDEN % 1
-        return self._order[(starts[:, None] + sizes[:, None] * scattered).astype(int)], sizes
+        return self._order[(starts[:, None] + sizes[:, None] * scattered).astype(int)]
 
     def accumulated(self, probe: Callable[..., Array], moved: int) -> tuple[Array, Array]:
         """The effect at each knot from about `moved` rows, and the variance that is due to the choice of rows."""
@@ -98,10 +98,10 @@ class Predictor:
         sums -= np.bincount(nearest) @ sums / len(nearest)
 
         each = max(2, moved // len(origins))
-        rows, sizes = self._rows_between(lowest, places[1:], each)
-        reach = 0.49 if self.has_seasons else 0
-        donors = self._rows_between(places - reach, places + reach, each)[0]
+        rows = self._rows_between(lowest, places[1:], each)
+        reach = 0.99 if self.has_seasons else 0
+        donors = self._rows_between(places - reach, places + reach, each)
         ends = probe(np.r_[rows, rows].ravel(), (self, np.r_[donors[origins], donors[1:]].ravel()))
         local = np.diff(ends.reshape(2, *rows.shape, -1), axis=0)[0]
-        variances = local.var(axis=1, ddof=1) / np.minimum(each, sizes)[:, None]
-        return sums @ local.mean(axis=1), sums**2 @ variances
+        paths = np.tensordot(sums, local, 1)
+        return paths.mean(axis=1), paths.var(axis=1, ddof=1) / each
