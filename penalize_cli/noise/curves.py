@@ -7,7 +7,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, evenly, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.ties import least_gap
-from penalize_cli.noise.dependence import FEWEST_PLACES, correlation_along, is_sorted_by_y
+from penalize_cli.noise.dependence import FEWEST_PLACES, MOST_ROWS, correlation_along, is_sorted_by_y
 from penalize_cli.noise.model import INDEPENDENT, Noise, long_run_ratio
 from penalize_cli.noise.outliers import AROUND, MOST_WILD, Fences, from_median, stand_alone, with_wild_rows
 from penalize_cli.noise.pilot import SAMPLE
@@ -18,32 +18,29 @@ def noise_of_curve(data: Data) -> Noise:
     """Its variance and its outliers."""
     rows = ties_shuffled(data)
     noise = _spread(rows)
-    wild = np.empty(0, int)
+    numbers = np.empty(0, int)
     residuals = np.empty(0)
-    rest = rows
-    for _ in range(2):  # the largest outliers can hide others
-        found = _lone_rows(rest, noise, len(wild))
-        if not len(found):
+    for _ in range(2):  # outliers can hide others beside them
+        wild = _lone_rows(rows, noise, len(numbers))
+        if not len(wild):
             break
-        wild = np.r_[wild, rest.rows[found]]
-        residuals = np.r_[residuals, from_median(rest.response.values, found)]
-        rest = rest.take(np.delete(np.arange(rest.n), found))
-        noise = _spread(rest)
-    if noise.log_sd and _is_smooth(rest):
-        noise = INDEPENDENT
-    return with_wild_rows(noise, wild, residuals)
+        numbers = np.r_[numbers, rows.rows[wild]]
+        residuals = np.r_[residuals, from_median(rows.response.values, wild)]
+        rows = rows.take(np.delete(np.arange(rows.n), wild))
+        noise = _spread(rows)
+    return with_wild_rows(INDEPENDENT if noise.log_sd and _is_smooth(rows) else noise, numbers, residuals)
 
 
 def along_x(noise: Noise, data: Data) -> Noise:
     """With any dependence between neighbours in x."""
-    data = data.without(noise.outliers)
     x = data.x[0].values
     places = np.count_nonzero(x[1:] != x[:-1]) + 1
+    rows = some_runs(data, noise.outliers)
     # Several readings a day are tied in x, and still follow each other in time. Not so if the file is in another order.
-    if places < len(x) and (not _runs_along_x(data) or is_sorted_by_y(data)):
-        data = ties_shuffled(data)
-    found = correlation_along(x, data.response.values, noise.relative_sd(data))
-    if not found or _is_smooth(data):
+    if places < len(x) and (not _runs_along_x(rows) or is_sorted_by_y(rows)):
+        rows = ties_shuffled(rows)
+    found = correlation_along(rows.x[0].values, rows.response.values, noise.relative_sd(rows))
+    if not found or _is_smooth(rows):
         return noise
     # So few x show no dependence between them, and the rows that share one are worth at least one row.
     most = (len(x) - places) / (len(x) + places) if places < FEWEST_PLACES else 0.995
@@ -51,10 +48,19 @@ def along_x(noise: Noise, data: Data) -> Noise:
     return replace(noise, rho=min(found.rho, most), along_x=True, inflation=float(long_run_ratio(cautious)))
 
 
+def some_runs(data: Data, skipped: Array | None = None) -> Data:
+    """At most MOST_ROWS, in runs that keep their neighbours, without the rows of these numbers."""
+    kept = np.arange(data.n) if skipped is None else np.flatnonzero(~np.isin(data.rows, skipped))
+    if len(kept) > MOST_ROWS:
+        length = MOST_ROWS // 16
+        kept = kept[evenly(len(kept) - length + 1, 16)[:, None] + np.arange(length)].ravel()
+    return data.take(kept)
+
+
 def _runs_along_x(data: Data) -> bool:
     """Whether the file lists the rows of most x together."""
     tied = np.diff(data.x[0].values) == 0
-    places = np.cumsum(np.bincount(data.rows) > 0)[data.rows]
+    places = np.unique(data.rows, return_inverse=True)[1]
     return bool(np.sum(np.diff(places)[tied] > 1) < (np.sum(~tied) + 1) / 2)
 
 
@@ -111,7 +117,8 @@ def _lone_rows(data: Data, noise: Noise, known: int) -> Array:
     if data.n > SAMPLE:  # only a row beside a large move, or between two close ones, can be far from the median
         moves = np.flatnonzero(np.abs(np.diff(y)) > 0.6 * min(-fences.low, fences.high) * sd[1:])
         runs = moves[:-1][np.isin(np.diff(moves), range(3, 2 * AROUND))]
-        rows = np.union1d(np.r_[moves, moves + 1], np.add.outer(runs, (2, 3, 4)).clip(max=data.n - 1))
+        rows = np.sort(np.r_[moves, moves + 1, np.add.outer(runs, (2, 3, 4)).ravel()].clip(max=data.n - 1))
+        rows = rows[np.diff(rows, prepend=-1) > 0]
     suspects = rows[fences.exclude(from_median(y, rows), sd[rows])]
     if not 0 < len(suspects) < MOST_WILD * data.n:
         return suspects[:0]

@@ -16,7 +16,7 @@ from penalize_cli.noise.spread import price
 
 BLOCK = 16  # rows, in which dependence must show
 FEWEST_PLACES = 3 * BLOCK  # along x, from which it can be read
-MOST_ROWS = 16_000  # they give ρ to about 0.01
+MOST_ROWS = 1 << 14  # they give ρ to about 0.01
 LEAST = 0.1  # a smaller correlation changes the penalty by under a quarter, which costs next to nothing
 REFUTED = 10  # a deviance that chance passes once in a thousand
 CONSISTENT = 5  # and once in eighty
@@ -47,7 +47,7 @@ class Profile(NamedTuple):
 
 
 def correlation_along(x: Array, y: Array, sd: Array) -> Profile | None:
-    """Of the noise of rows sorted by x, or None if it is not significant."""
+    """Of the noise of up to MOST_ROWS sorted by x, or None if it is not significant."""
     n = len(y)
     profile = partial(_in_blocks, x, y, sd)
     if n < FEWEST_PLACES or profile(BLOCK, GRID[[ZERO - 3, ZERO, ZERO + 3]], STRICT).against(0) < 1:
@@ -71,7 +71,7 @@ def correlation_along(x: Array, y: Array, sd: Array) -> Profile | None:
 
 def _in_blocks(x: Array, y: Array, sd: Array, length: int, rhos: Array, cut: float) -> Profile:
     """Each block has its own variance. Those that fit far worse than the rest hold signal, and do not count."""
-    firsts = evenly(len(y) - length + 1, min(len(y), MOST_ROWS) // length)
+    firsts = evenly(len(y) - length + 1, len(y) // length)
     rows = firsts[:, None] + np.arange(length)
     u = x[rows] - x[rows].mean(axis=1, keepdims=True)
     values = y[rows] - y[rows].mean(axis=1, keepdims=True)

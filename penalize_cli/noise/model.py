@@ -9,6 +9,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function, at_rows
 
 # What a fit makes of odd rows. A rigid one is linear on a fixed basis, so that one far row has a say everywhere.
@@ -39,16 +40,19 @@ class Noise:
 
     def relative_sd(self, data: Data) -> Array:
         """Of each row, up to a constant."""
-        sd = np.exp(at_rows(self.log_sd, data)) if self.log_sd and data.n else np.ones(data.n)
+        if isinstance(line := self.log_sd, Pieces):  # a broken line, which numpy follows several times as fast
+            heights = np.r_[line.coefficients[:, 0], line.coefficients[-1].sum()]
+            sd = np.exp(np.interp(data.x[line.variable].values, line.origin + line.span * line.breaks, heights))
+        else:
+            sd = np.exp(at_rows(line, data)) if line and data.n else np.ones(data.n)
         return sd / np.sqrt(data.weights.values) if data.weights else sd
 
     def precision(self, data: Data) -> Array:
         """The weight of each row in the fit."""
-        return (self if self.weighted else INDEPENDENT).relative_sd(data) ** -2
+        return 1 / (self if self.weighted else INDEPENDENT).relative_sd(data) ** 2
 
     def whitened(self, data: Data) -> Data:
-        """The rows to fit. One that has copies weighs as much as they all do, and is still one row of evidence."""
-        data = data.without(self.set_aside)
+        """Weighted by their precision. A row with copies weighs as much as they all do, and is one row of evidence."""
         if self.copies and data.counts:
             return replace(data, weights=Column("weight", self.precision(data) * data.counts.values), counts=None)
         if self.log_sd and self.weighted:

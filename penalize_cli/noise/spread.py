@@ -11,6 +11,7 @@ from penalize_cli.models.curves import Pieces
 
 BLOCK = 24  # rows behind a rough local scale, which is then within a quarter or so
 CLIP = 3.5  # local scales, at which a residual is clipped: a jump or an outlier must not pass for variance
+CELLS = 128
 KNOTS = (2, 3, 5, 9, 17)
 LEAST_RATIO = 1.3  # of the largest sd to the smallest: below it, weights would gain under 3%
 MOST_RATIO = 50  # a stretch without noise must not take all the weight
@@ -44,34 +45,37 @@ def spread_along(covariate: Array, residuals: Array, is_text: bool = False) -> S
         covariate = np.sort(covariate)
         residuals = residuals[order]
     squares, start = _clipped_squares(residuals)
-    starts = run_starts(covariate)
-    sizes = np.diff(starts, append=n)
-    rank = np.repeat((starts + sizes / 2) / n, sizes)
-    if is_text and len(starts) <= MOST_LEVELS and sizes.min() >= 5:
-        bases = [np.repeat(np.eye(len(starts)), sizes, axis=0)]
-    elif is_text or not _hints_at_variation(rank, squares):
+    ties = run_starts(covariate)
+    counts = np.diff(ties, append=n)
+    rank = np.repeat((ties + counts / 2) / n, counts)
+    has_levels = is_text and len(ties) <= MOST_LEVELS and counts.min() >= 5
+    if not has_levels and (is_text or not _hints_at_variation(rank, squares)):
         return None
-    else:
-        # A variance that is a power of a skewed covariate is straight along the logit of the rank.
-        counts = [k for k in KNOTS if k <= len(starts)]
-        scales = (rank, np.log(rank / (1 - rank)))
-        bases = [broken_lines(u, np.linspace(u[0], u[-1], k)) for u in scales for k in counts]
-        bases = [basis for basis in bases if basis.shape[1] == 2 or basis.sum(axis=0).min() >= ROWS_PER_KNOT]
-
-    fits = [_gamma_regression(basis, squares, start) for basis in bases]
-    gains = np.array([-2 * fit.sum() - 2 * np.sum(squares * np.exp(-fit) - 1) for fit in fits])
-    gains /= max(_dispersion(squares * np.exp(-fits[np.argmax(gains)])), 2)
+    # The means of cells are all that the regression needs. Cells are narrowest at the ends.
+    wanted = n * np.sin(np.linspace(0, np.pi / 2, CELLS, endpoint=False)) ** 2
+    starts = ties if len(ties) <= CELLS else ties[np.searchsorted(ties, wanted, "right") - 1]
+    starts = np.union1d(starts, ties[-1])
+    sizes = np.diff(starts, append=n)
+    means, start, place = np.add.reduceat([squares, start, rank], starts, axis=1) / sizes
+    bases = [np.eye(len(starts))] if has_levels else _bases(place, sizes)
+    fits = np.array([_gamma_regression(basis, means, sizes, start) for basis in bases])
+    gains = -2 * (fits + means * np.exp(-fits) - 1) @ sizes
+    gains /= max(_dispersion(squares * np.exp(-fits[np.argmax(gains)]).repeat(sizes)), 2)
     extra = np.array([basis.shape[1] - 1 for basis in bases])
     evidence = float(np.max(gains - price(n) * extra))
     log_sd = fits[np.argmax(gains - 4 * extra)] / 2  # once it is known to vary, a price nearer AIC's fits it better
     if evidence <= 0 or np.ptp(log_sd) < np.log(LEAST_RATIO):
         return None
-    at = starts if len(starts) <= 129 else np.rint((n - 1) * np.sin(np.linspace(0, np.pi / 2, 129)) ** 2).astype(int)
-    at = at[run_starts(covariate[at])]
-    origin = covariate[0]
-    span = covariate[-1] - origin
-    values = np.maximum(log_sd[at], log_sd.max() - np.log(MOST_RATIO))
-    return Spread(Pieces.through(origin, span, (covariate[at] - origin) / span, values), evidence)
+    at = covariate[starts + sizes // 2]
+    log_sd = np.maximum(log_sd, log_sd.max() - np.log(MOST_RATIO))
+    return Spread(Pieces.through(at[0], np.ptp(at), (at - at[0]) / np.ptp(at), log_sd), evidence)
+
+
+def _bases(rank: Array, sizes: Array) -> list[Array]:
+    """A variance that is a power of a skewed covariate is straight along the logit of the rank."""
+    scales = (rank, np.log(rank / (1 - rank)))
+    bases = [broken_lines(u, np.linspace(u[0], u[-1], k)) for u in scales for k in KNOTS if k <= max(len(rank), 2)]
+    return [basis for basis in bases if basis.shape[1] == 2 or np.min(sizes @ basis) >= ROWS_PER_KNOT]
 
 
 def _clipped_squares(residuals: Array) -> tuple[Array, Array]:
@@ -108,9 +112,9 @@ def broken_lines(position: Array, knots: Array) -> Array:
     return np.maximum(1 - np.abs(place[:, None] - np.arange(len(knots))), 0)
 
 
-def _gamma_regression(basis: Array, squares: Array, log_variance: Array) -> Array:
-    """By Fisher scoring, whose weights under the log link are constant."""
-    solver = np.linalg.pinv(basis.T @ basis, hermitian=True) @ basis.T
+def _gamma_regression(basis: Array, squares: Array, sizes: Array, log_variance: Array) -> Array:
+    """By Fisher scoring, whose weights under the log link are constant: one factorisation serves every step."""
+    solver = np.linalg.solve(basis.T * sizes @ basis + 1e-9 * np.eye(basis.shape[1]), basis.T * sizes)
     log_variance = basis @ (solver @ log_variance)
     for _ in range(12):
         step = solver @ (squares * np.exp(-log_variance) - 1)

@@ -30,7 +30,7 @@ def coefficient_fields(estimates: Estimates, regression: Regression[Any]) -> dic
     sample = rows.take(evenly(rows.n, MOST_CELLS // len(contrasts)))
     group_variance = float(np.mean(regression.groups.variances[-1])) if regression.groups else 0.0
     if regression.groups:
-        sample = noise.whitened(regression.groups.taken_from(regression.data))
+        sample = noise.whitened(regression.groups.taken_from(regression.data).without(noise.set_aside))
         group_variance = regression.groups.variance
     variances *= _sandwich(estimates, sample, contrasts, sample.size / rows.size, group_variance)
     errors = np.sqrt(variances * _dependence(estimates, rows, contrasts, noise))

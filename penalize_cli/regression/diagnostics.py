@@ -11,6 +11,7 @@ from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import at_rows, means_at
+from penalize_cli.noise.curves import some_runs
 from penalize_cli.noise.dependence import MOST_ROWS
 from penalize_cli.noise.model import Noise
 from penalize_cli.regression.bands import pearson_residuals
@@ -78,8 +79,7 @@ def fit_doubts(fit: Fit[Any], noise: Noise) -> list[Doubt]:
         return []
     if fit.choice.complexity > rows.size / 2 and not (fit.held_out and fit.held_out.functions):
         return [warning("interpolates", freedom=fit.choice.complexity, rows=rows.size)]
-    if rows.n > MOST_ROWS:  # some runs of rows, which keep their neighbours
-        rows = rows.take((evenly(rows.n - 499, MOST_ROWS // 500)[:, None] + np.arange(500)).ravel())
+    rows = some_runs(rows)
     fitted = means_at(fit.function, rows)
     if not rows.counts and (few := _decisive_rows(rows, fitted)):
         return [warning("leverage.few", rows=few)]

@@ -44,8 +44,8 @@ def regress(
     pilot, own, rows, noise = prepared(INDEPENDENT.set_aside)
     if pilot and len(noise.set_aside):  # they have spoilt the groups' effects
         pilot, own, rows, noise = prepared(noise.set_aside)
-    fit = select(noise.whitened(rows), noise)
-    fit = with_mean_kept(fit, noise, rows.without(noise.set_aside)) if noise.log_sd else fit
+    rows = rows.without(noise.set_aside)
+    fit = with_mean_kept(select(noise.whitened(rows), noise), noise, rows)
     regression = judge(family, own, noise, fit, options)
     regression = with_groups(regression, data, pilot) if pilot else regression
     return replace(regression, stability=stability_of(fit, noise, select, options) if options.stability else None)
@@ -58,9 +58,9 @@ def estimate_noise(data: Data, form: Form) -> tuple[Data, Noise]:
     if data.counts:
         data = replace(data.take(np.repeat(np.arange(data.n), data.counts.values.astype(int))), counts=None)
     first = originals(data)
-    counts = np.bincount(first, minlength=data.n)
-    if counts.all():
+    if np.all(first[1:] > first[:-1]):
         return data, noise_of(data, form)
+    counts = np.bincount(first, minlength=data.n)
     rows = replace(data, counts=Column("count", 1.0 * counts)).take(np.flatnonzero(counts))
     noise = noise_of(rows, form)
     # A row goes with its copies. One with far more of them than the others have is no accident.
@@ -96,7 +96,7 @@ def with_mean_kept(fit: Fit[Evidence], noise: Noise, rows: Data) -> Fit[Evidence
         mass = np.ones(some.n) if some.mass is None else some.mass
         residuals = mass * (y - at_rows(fit.function, some))
         error = np.linalg.norm(residuals) or 1
-        is_skewed = np.sqrt(some.n) * abs(np.sum((residuals / error) ** 3)) > 2
+        is_skewed = np.sqrt(some.n) * abs((residuals / error) ** 2 @ (residuals / error)) > 2
         if abs(residuals.sum()) < error * (0.2 if is_skewed else 2):
             return fit
     shift = float(residuals.sum() / mass.sum())

@@ -72,6 +72,17 @@ def test_a_curve(both, folder, curve, family):
     assert "2 rows with a missing or infinite value, starting with 6, 25001" in str(ours["notes"])
 
 
+@pytest.mark.parametrize("kind", ["smooth", "step", "dependent", "binary"])
+def test_the_default_on_a_curve(streamed, folder, random, ar1, kind):
+    x = np.linspace(0, 1, N)
+    truth = 0.5 + 0.4 * (np.sign(x - 0.3) if kind == "step" else np.sin(6 * x))
+    y = random.random(N) < truth if kind == "binary" else truth + 0.3 * ar1(N, 0.6 * (kind == "dependent"))
+    record = streamed(f"slope {folder(x=x, y=y)} --y y --format json --output out.parquet").record
+    errors = pq.read_table("out.parquet")["fitted"].to_numpy() - truth
+    assert (record["verdict"], np.mean(errors**2) < 3e-4) == ("ok", True)
+    assert record["held_out"]["loss"] == pytest.approx(0.51 if kind == "binary" else 0.09, rel=0.06)
+
+
 def test_a_column_that_is_empty_in_the_first_part_is_still_a_variable(both, folder, curve):
     curve["y"][: N // 3] = np.nan
     assert both(f"slope {folder(**curve)} --shape D")[0]["family"] == "polynomial"
@@ -192,10 +203,11 @@ def test_blanks_are_filled_in_every_row(both, folder, random):
     assert ours["selected"]["coefficients"] == pytest.approx(whole["selected"]["coefficients"], abs=0.03)
 
 
-def test_a_table_without_statistics_is_sampled(streamed, folder, random):
+@pytest.mark.parametrize("options", ["--family ridge", "--family ridge --group site"])
+def test_a_table_without_statistics_is_sampled(streamed, folder, random, options):
     a, b = random.standard_normal((2, N))
-    name = folder(a=a, b=b, y=random.random(N) < 1 / (1 + np.exp(-a)))
-    ours = streamed(f"slope {name} --y y --family ridge --format json --output out.parquet").record
+    name = folder(a=a, b=b, site=random.integers(50, size=N), y=random.random(N) < 1 / (1 + np.exp(-a)))
+    ours = streamed(f"slope {name} --x a,b --y y {options} --format json --output out.parquet").record
     assert "of its 30,000 rows" in str(ours["notes"])
     assert (ours["n"], pq.read_table("out.parquet").num_rows) == (N, N)
     assert ours["selected"]["coefficients"]["a"] == pytest.approx(1, abs=0.07)

@@ -69,3 +69,51 @@ def test_a_fit_that_only_echoes_each_rows_noise_does_not_steer_the_variance():
     random = np.random.default_rng([0, 40, 20, 4])
     x, y = random.standard_normal((2040, 20)) + random.standard_normal((2040, 1)), random.standard_normal(2040)
     assert slope(x[:40], y[:40], family="gaussian-process")["noise"]["sd_ratio"] == 1
+
+
+def inside(band, y):
+    return (band["new_lower"] <= y) & (y <= band["new_upper"])
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--y rate --likelihood poisson", "--y share --likelihood binomial", "--y wins --trials m", "--y y --weights m"],
+)
+def test_a_new_rows_interval_follows_its_size(run, save, random, options):
+    x, m = random.random(1200), np.tile([20, 400], 600)
+    columns = {
+        "rate": random.poisson(20 + 20 * x) / 1000,
+        "share": random.binomial(200, 0.2 + 0.5 * x) / 200,
+        "wins": random.binomial(m, 0.2 + 0.5 * x),
+        "y": x + random.standard_normal(1200) / np.sqrt(m),
+    }
+    run(f"slope {save(x=x, m=m, **columns)} --x x {options} --shape D --max-dim 12 --save m.json")
+    run("predict m.json data.csv --interval 0.9 --output out.csv")
+    band, name = np.genfromtxt("out.csv", delimiter=",", names=True), options.split()[1]
+    cover = inside(band, columns[name] / (m if name == "wins" else 1)).reshape(-1, 2).mean(axis=0)
+    assert cover == pytest.approx(0.915, abs=0.05)
+
+
+def test_a_curve_has_no_interval_past_its_end(random, curve):
+    x, f = curve
+    band = slope(x, f + 0.3 * random.standard_normal(500), shape="D").model.predict_columns([-1, x[0], x[-1], 2], 0.9)
+    assert np.isnan(band["lower"]).tolist() == np.isnan(band["new_upper"]).tolist() == [True, False, False, True]
+
+
+def test_a_band_pays_for_the_search(random):
+    covered = []
+    for x in random.standard_normal((25, 120, 20)):
+        f = x[:, :5] @ [1, 0.6, 0.4, 0.25, 0.2]
+        band = slope(x, f + random.standard_normal(120), family="stepwise").model.predict_columns(x, 0.95)
+        covered.append((band["lower"] <= f) & (f <= band["upper"]))
+    assert 0.92 < np.mean(covered) < 0.99
+
+
+def test_held_out_rows_set_the_interval_in_narrow_and_wide_rows(random):
+    x = random.random((5000, 3))
+    mean, spread = np.exp(3 * x[:, 0]), 0.1 + 0.5 * x[:, 1]
+    y = mean * random.gamma(spread**-2, spread**2)
+    band = slope(x[:1500], y[:1500], family="boosting").model.predict_columns(x[1500:], 0.9)
+    order = np.argsort((mean * spread)[1500:])
+    assert inside(band, y[1500:])[order].reshape(4, -1).mean(axis=1) == pytest.approx(0.9, abs=0.06)
+    assert band["new_lower"].min() >= 0

@@ -57,13 +57,14 @@ class Candidate:
     function: Function
     predictor: Array
     residuals: Array
+    within: float  # the deviance within entries that pool rows
 
     @classmethod
     def of(cls, path: ModelPath, index: int, rows: Data, response: Response, rho: float) -> Self:
         assert path.model
         function = path.model(index)
         predictor = at_rows(function, rows)
-        return cls(path, index, function, predictor, _root_deviances(response, predictor, rho))
+        return cls(path, index, function, predictor, _root_deviances(response, predictor, rho), response.within)
 
     @property
     def df(self) -> float:
@@ -71,7 +72,7 @@ class Candidate:
 
     @property
     def deviance(self) -> float:
-        return float(self.residuals @ self.residuals)
+        return float(self.residuals @ self.residuals) + self.within
 
     def dispersion(self, response: Response) -> float:
         if response.loss.is_quadratic:
@@ -135,17 +136,16 @@ def fit_curve(options: SlopeOptions, rows: Data, noise: Noise) -> Fit[Ensemble]:
     if dispersion <= EXACT * response.null_deviance / n and 2 * first.df <= n:
         notes.append(note("exact-fit", model=first.path.labels[first.index]))
     elif options.average:
-        average = exponential_weights(criteria, np.array([model.residuals for model in best]))
+        shared = np.sqrt(response.within)
+        average = exponential_weights(criteria, np.array([np.r_[model.residuals, shared] for model in best]))
     weights = average.weights
     used = np.flatnonzero(weights)
     predictor = weights[used] @ [best[k].predictor for k in used]
-    residuals = _root_deviances(response, predictor, rho)
+    deviance = np.sum(_root_deviances(response, predictor, rho) ** 2) + response.within
     parts = [_part(contenders[k].name, best[k], criteria[k] * dispersion / n, weights[k]) for k in order]
     criterion = average.criterion * dispersion / n
     temperature = {"temperature": average.temperature}
-    ensemble = Ensemble(
-        parts, residuals @ residuals / n, criterion, dispersion, "residual", temperature, notes, options.factor
-    )
+    ensemble = Ensemble(parts, deviance / n, criterion, dispersion, "residual", temperature, notes, options.factor)
 
     # An average A of nested projections takes 2 Tr A − Tr A² from its residuals.
     df = np.array([model.df for model in best])

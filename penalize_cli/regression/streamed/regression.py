@@ -44,7 +44,7 @@ def regress_stream(
         copies = round(n * (1 - distinct.n / near.n))
         noise = with_dependence(noise, distinct, found.gathered(found.first))
     pooled = found.pool.pooled(sample.without(noise.set_aside), n - copies)
-    fit = select(replace(noise, outliers=outliers[:0], far=outliers[:0]).whitened(pooled), noise)
+    fit = select(noise.whitened(pooled), replace(noise, along_x=False))  # cells cannot be whitened as rows are
     if fit.held_out:  # among so many rows, none has a pull on its own fitted value
         rows = sample.without(noise.set_aside)
         held = HeldOut(fit.held_out.by, rows, at_rows(fit.function, rows), np.zeros(rows.n, int))

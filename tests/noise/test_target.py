@@ -1,0 +1,95 @@
+"""Allowing for noise never changes what is estimated, which is the mean of y."""
+
+import numpy as np
+import pytest
+
+from penalize_cli import slope
+from penalize_cli.data.dataset import Data
+from penalize_cli.methods import slope as method
+from penalize_cli.noise.estimate import noise_of
+from penalize_cli.noise.outliers import accidents
+from penalize_cli.noise.pilot import Pilot
+
+
+@pytest.mark.parametrize(
+    ("residuals", "aside"),
+    [
+        ([40.0], [40]),
+        ([9.0, -8, 12, -30, 7, -9, 15, -11], [9, -8, 12, -30, 7, -9, 15, -11]),
+        (list(np.geomspace(8, 300, 20)), []),
+        ([*np.geomspace(8, 300, 20), 1e9], [1e9]),
+        ([*[9.0, -9] * 20, *[70.0] * 15], []),
+    ],
+    ids=["a slip", "both sides", "a tail", "a slip beyond a tail", "a tail beyond errors"],
+)
+def test_which_wild_rows_are_accidents(residuals, aside):
+    assert np.array(residuals)[accidents(np.array(residuals))].tolist() == aside
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_large_claims_stay_and_a_slip_goes(random, codes, columns):
+    x = random.random((1500, columns))
+    y = 100 + 50 * x[:, 0] + 10 * random.standard_normal(1500)
+    y += (random.random(1500) < 0.04) * random.lognormal(8, 0.5, 1500)
+    record = slope(x, np.where(np.arange(1500) == 5, 1e9, y), shape="D")
+    assert (record["noise"]["outliers"], "tail" in codes(record)) == ([6], True)
+    assert record.model.predict(x).mean() == pytest.approx(y.mean(), rel=0.005)
+
+
+def test_a_few_large_claims_or_a_code_are_doubted(random, curve):
+    x, f = curve
+    y = f + 0.3 * random.standard_normal(500)
+    few = slope(x, y + np.isin(np.arange(500), [50, 150, 250, 350]) * 100 * x, family="spline")
+    assert "all on one side" in few["warnings"][0]["message"]
+    coded = slope(x, np.where(np.arange(500) % 40 == 7, -999, y), family="spline")
+    assert "y = -999" in str(coded["warnings"])
+
+
+def test_copies_count_as_often_as_they_occur(random, codes):
+    x = random.random(200)
+    y = 1 + x + random.standard_normal(200)
+    rows = np.repeat(np.arange(200), np.where(y > 2, 4, 1))
+    record = slope(x[rows], y[rows], shape="D", max_dim=20)
+    direct = np.polyfit(x[rows], y[rows], record["selected"]["degree"])
+    assert (record.model.predict(x), "repeats" in codes(record)) == (pytest.approx(np.polyval(direct, x)), True)
+
+
+@pytest.mark.parametrize("family", ["regressogram", "knn"])
+def test_weights_leave_the_mean_of_skewed_noise(random, family):
+    x = random.random(1000)
+    y = np.exp(4 * x) * random.lognormal(0, 1, 1000)
+    record = slope(x, y, family=family)
+    assert record["noise"]["sd_ratio"] > 10
+    assert record.model.predict(x).mean() == pytest.approx(y.mean(), rel=0.015)
+
+
+def test_mostly_zero_claims_get_no_bumps(random):
+    x = random.random(1500)
+    y = (random.random(1500) < 0.1 + 0.1 * x) * random.exponential(80, 1500)
+    assert np.abs(slope(x, y, family="free-knot").model.predict(x) - 8 - 8 * x).max() < 6
+
+
+def test_there_is_one_selection_whatever_the_noise(random, ar1, monkeypatch, codes):
+    x = ar1((600, 3), 0.8)
+    y = x[:, 0] + np.exp(x[:, 1] / 2) * ar1(600, 0.7)
+    y[9] = 500
+    x[20, 2] = 9999
+    calls, original = [], method.fit_family
+    monkeypatch.setattr(method, "fit_family", lambda *args: calls.append(1) or original(*args))
+    record = slope(np.tile(x, (2, 1)), np.tile(y, 2), family="stepwise")
+    assert {"repeats", "outliers", "leverage", "varying-noise", "dependent-noise"} <= codes(record)
+    assert (len(calls), record["noise"]["outliers"]) == (1, [10, 610])
+
+
+def test_an_interaction_on_a_sorted_grid_is_no_noise(random):
+    a, b = (axis.ravel() for axis in np.meshgrid(*[np.linspace(-2, 2, 40)] * 2))
+    noise = noise_of(Data.of_arrays(np.c_[a, b], (a * b) ** 3 + 0.1 * random.standard_normal(1600)), "flexible")
+    assert (noise.rho, len(noise.outliers), noise.weighted) == (0, 0, False)
+
+
+def test_the_pilots_errors_are_those_of_leaving_each_row_out(random):
+    x = random.standard_normal((40, 3))
+    y = x @ [30, -20, 10] + random.standard_normal(40)
+    design = np.c_[np.ones(40), x]
+    left_out = [y[i] - design[i] @ np.linalg.lstsq(np.delete(design, i, 0), np.delete(y, i))[0] for i in range(40)]
+    assert Pilot.of(Data.of_arrays(x, y)).errors == pytest.approx(left_out, abs=0.1)
