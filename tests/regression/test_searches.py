@@ -127,7 +127,7 @@ def test_only_lone_rows_are_winsorised_and_the_mean_is_kept(random):
     y[200:205] += [1, 2, 3, 2, 1]
     assert winsorised(y, np.ones(300))[1] == 0
     y[50] = 0.9
-    values, wild = winsorised(y, np.ones(300))
+    values, wild, _ = winsorised(y, np.ones(300))
     assert (wild, values.mean()) == (1, pytest.approx(y.mean()))
     assert values[50] < 0.35
     assert values[200:205] == pytest.approx(y[200:205], abs=0.02)

@@ -30,13 +30,14 @@ class SearchedCurve:
         self.response = response = Response.of(self.data)
         self.rho = rho
         if data.loss.is_quadratic:
-            y, self.lone_rows = winsorised(response.y, response.weights)
+            y, self.lone_rows, removed = winsorised(response.y, response.weights)
         else:
             level = data.loss.mean(data.loss.link(np.asarray(response.mean)) + response.offset)
             y = np.sign(response.y - level) * np.sqrt(data.loss.deviance(response.y, level).clip(0))
             self.lone_rows = 0
+            removed = 0.0
         cells = Cells.of(self.data.x[0].values, y, response.weights, response.n, most, rho)
-        self.cells = replace(cells, within=cells.within + response.within / cells.scale**2)
+        self.cells = replace(cells, within=cells.within + (response.within + removed) / cells.scale**2)
         self.is_pooled = most / 4 < len(cells) < len(run_starts(self.data.x[0].values)) - 1
 
     def through(self, values: Array) -> Pieces:
