@@ -12,6 +12,7 @@ import changes
 import densities
 import explain
 import files
+import groups
 import limits
 import noise
 import speed
@@ -19,7 +20,7 @@ import tables
 import whole
 
 CORE = ("slope", "pco", "lepski", "oracle", "changepoints", "families", "batches")
-MODULES = {"noise": noise, "tables": tables, "auto": auto, "changes": changes}
+MODULES = {"groups": groups, "noise": noise, "tables": tables, "auto": auto, "changes": changes}
 PARTS = {
     "accuracy": {topic: [getattr(accuracy, topic)] for topic in CORE if hasattr(accuracy, topic)}
     | {topic: [module.accuracy] for topic, module in MODULES.items()}

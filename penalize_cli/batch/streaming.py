@@ -8,15 +8,17 @@ from typing import NamedTuple
 from penalize_cli.batch.parts import Parts
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import note
+from penalize_cli.data.doubts import note, warning
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.methods.slope import averaged, judged, scored_regression
 from penalize_cli.methods.streamed_densities import density_of_stream, pco_of_stream
 from penalize_cli.noise.leverage import MOST
 from penalize_cli.noise.survey import NeedsAllRowsError, Survey, landmarks
+from penalize_cli.regression.leak import leaks
 from penalize_cli.regression.streamed.regression import regress_stream
 from penalize_cli.regression.streamed.second import coded_like
+from penalize_cli.regression.untold import with_untold_groups
 from penalize_cli.report.bandwidths import bandwidth_report
 from penalize_cli.report.content import Report
 from penalize_cli.report.regression import row_columns
@@ -70,7 +72,11 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
     def sampled(most: int) -> tuple[Data, int]:
         share = most / rows * min(8 / len(like.columns), 1)
         sample, n = _surveyed(parts, Survey(share, MOST + 1, not like.is_curve and options.missing == "fill"))
-        return usable(sample, family, options), n
+        sample = usable(sample, family, options)
+        found = with_untold_groups(sample) if options.noise == "auto" else sample
+        if found.group:
+            found = sample.noting(warning("groups.streamed", column=found.group.name))
+        return found.noting(*leaks(sample)), n
 
     sample, n = sampled(SAMPLE_ROWS) if _has_statistics(family, like) else (like, 0)
     if n and _has_statistics(family, sample):

@@ -111,6 +111,19 @@ class Response:
         coins = np.minimum(self.counts, 4 / self.event * self.weights * uncertainty.T)
         return float(coins.sum()) * self.loss.rank / self.loss.width
 
+    def without_offset(self) -> "Response":
+        """For a fit that only takes means: each y is moved by its offset, and weighted so as to keep its null score."""
+        if not np.ndim(self.offset):
+            return self
+        loss = self.loss
+        at_end = np.isin(self.y, loss.ends)
+        y = np.where(at_end, self.y, loss.mean(loss.link(np.where(at_end, self.mean, self.y)) - self.offset))
+        null = np.full(len(y), np.average(y, weights=self.weights))
+        before = loss.score(self.y, loss.mean(loss.link(null) + self.offset))
+        after = loss.score(y, null)
+        ratios = np.divide(before, after, out=np.ones(len(y)), where=before * after > 0)
+        return replace(self, y=y, weights=self.weights * ratios, offset=0.0)
+
     def softened(self, leverage: Array) -> "Response":
         """With half an event for each parameter, shared out by leverage: Jeffreys's prior, taken at the null model.
 

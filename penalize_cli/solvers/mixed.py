@@ -2,9 +2,8 @@
 
 The model is y = Xβ + b_g + ε, with b ~ N(0, φ/λ). Given λ, a group of weight W counts as its rows' differences from
 their mean, and as that mean with the weight Wλ/(W + λ). So the block of the groups is eliminated exactly, and costs
-one row for each. The strengths follow Fellner and Schall, and other losses their working response. Its
-score and curvature are means over each effect's posterior: at its mode, they would understate the variance and the
-coefficients where groups are small.
+one row for each. The strengths follow Fellner and Schall, and other losses their working response. Its score
+and curvature are means over each effect's posterior: at the mode, small groups would understate every parameter.
 """
 
 from collections.abc import Iterable, Iterator
@@ -19,7 +18,8 @@ from penalize_cli.losses.response import Response
 from penalize_cli.solvers.matrix import Matrix, solve
 from penalize_cli.terms.coding import ModelMatrix
 
-MOST_UPDATES = 50
+MOST_UPDATES = 80
+PATIENCE = 8  # updates, after which weak blocks are dropped
 MOST_ROUNDS = 25  # of the working response
 SETTLED = 0.01  # degrees of freedom, or units of the link
 LONGEST_STEP = 2.0  # of the link: a working response overshoots where the curvature is small
@@ -89,9 +89,9 @@ class MixedModel:
         strengths = np.minimum(start.strengths, 10 * sizes) if start else np.r_[0, sizes[1:] / n]
         ratio = min(start.dispersion / start.variance, 100 * totals.mean()) if start else totals.mean()  # λ
         least = max(self.response.loss.dispersion_range[0] * self.response.event, 1e-12 * plain[-1, -1] / n, 1e-200)
-        worthwhile = np.minimum(np.bincount(blocks) / 2, 1)  # a lone column has 1 − 1/z² degrees of freedom: as in AIC
+        dropped = np.zeros(len(sizes), bool)
         before = np.zeros(1)
-        for _ in range(MOST_UPDATES):
+        for update in range(MOST_UPDATES):
             shrinkage = totals / (totals + ratio)
             gram = within + ratio * (means.T * shrinkage) @ means
             covariance = solve(gram[:-1, :-1] + np.diag(strengths[blocks]), np.eye(len(blocks)))
@@ -106,15 +106,23 @@ class MixedModel:
             dispersion = dispersion if self.response.has_dispersion else 1.0
             variance = max(effects @ effects / group_freedom, 1e-9 * dispersion / totals.max())
             state = np.append(freedom, 20 * np.log([variance + dispersion / totals.mean(), dispersion]))
-            if np.abs(state - before).max() < SETTLED:
-                break
+            if np.abs(state - before).max() < SETTLED or update % PATIENCE == PATIENCE - 1:
+                margins = _margins(blocks, beta / np.sqrt(dispersion), covariance, strengths)
+                weak = [k for k in np.argsort(margins) if margins[k] < 0 and not dropped[k]]
+                if not weak and np.abs(state - before).max() < SETTLED:
+                    break
+                dropped[weak[: 1 + len(weak) // 2]] = True  # the weakest first, since two may share one effect
+                dropped[freedom < SETTLED] = True
             before = state
             ratio = dispersion / variance
-            charged = np.where(freedom < worthwhile, 2 * freedom, freedom)  # so that a weak block fades
-            strengths = np.r_[0, (charged / (np.bincount(blocks, beta**2) / dispersion + 1e-6 / sizes))[1:]]
+            estimates = freedom / (np.bincount(blocks, beta**2) / dispersion + 1e-6 / sizes)
+            strengths = np.r_[0, np.where(dropped, 1e6 * sizes, estimates)[1:]]
         beta[0] += centre
         moments = plain[:-1, :-1] / totals.sum()
         correlation = variance / (variance + dispersion * n / totals.sum())
+        # A lone column that was shrunken away is not known to be idle. Between them, they might hold all that is left.
+        vague = np.where(np.bincount(blocks) == 1, len(sizes) * sizes / n * (1 - correlation), np.inf)
+        covariance = solve(gram[:-1, :-1] + np.diag(np.minimum(strengths, vague)[blocks]), np.eye(len(blocks)))
         return MixedFit(
             beta, covariance, moments, strengths, effects, shrinkage, leverage, variance, dispersion, correlation
         )
@@ -127,6 +135,20 @@ class MixedModel:
             differences = (np.vstack([block, y[rows]]).T - means[self.groups[rows]]) * np.sqrt(weights[rows, None])
             within += differences.T @ differences
         return means, within
+
+
+def _margins(blocks: Indices, beta: Array, covariance: Array, strengths: Array) -> Array:
+    """What each block adds to twice the log-likelihood, less its price. No later fit can undo one kept by chance.
+
+    A lone column pays as in AIC: z² − 1 − log z² at z² = 2. Chance passes the price of several once in twenty times.
+    """
+    margins = np.zeros(len(strengths))
+    for k in range(1, len(strengths)):
+        own = blocks == k
+        part = covariance[np.ix_(own, own)]
+        gain = beta[own] @ np.linalg.solve(part, beta[own]) + np.linalg.slogdet(strengths[k] * part)[1]
+        margins[k] = gain - (1 - np.log(2) if own.sum() == 1 else 2.7)
+    return margins
 
 
 def _group_means(blocks: Iterable[tuple[slice, Array]], width: int, y: Array, groups: Indices, weights: Array) -> Array:
@@ -143,7 +165,7 @@ def whitened(matrix: ModelMatrix, parts: list[slice]) -> Iterator[tuple[Array, A
     data = matrix.data
     assert data.group
     groups = numbered(data.group.values)
-    y = data.response.values + data.taken
+    y = data.response.values + np.asarray(data.taken)
     weights = np.ones(data.n) if data.mass is None else data.mass
     totals = np.bincount(groups, weights)
     means = _group_means(((rows, matrix.rows(rows).T) for rows in parts), len(matrix), y, groups, weights)

@@ -60,6 +60,23 @@ def test_other_losses_keep_the_mean_of_new_groups_and_tell_known_ones_apart(rand
         assert record["noise"]["group_sd"] == pytest.approx(0.8, rel=0.2)
 
 
+@pytest.mark.parametrize("likelihood", ["binomial", "poisson"])
+def test_a_tree_does_not_split_on_the_effects(random, likelihood):
+    x, site, _, effect = sites(random, 50, 30)
+    rate = np.exp(effect + np.sign(x[:, 4]))
+    y = random.poisson(rate) if likelihood == "poisson" else random.random(1500) < rate / (1 + rate)
+    record = slope(x[:, 3:], y, groups=site, family="tree", likelihood=likelihood)
+    assert record["selected"]["variables"] == ["x2"]
+
+
+def test_small_groups_of_outcomes_do_not_flatten_the_slope(random):
+    x, site, predictor, effect = sites(random, 2000, 3, 1.5)
+    y = random.logistic(size=6000) < 2 * predictor + effect
+    record = slope(x[:, [0, 4]], y, groups=site, family="nested")
+    found = [record["noise"]["group_sd"], *record["selected"]["coefficients"].values()]
+    assert found == pytest.approx([1.5, 1.4, 1], rel=0.12)
+
+
 def test_a_quantile_holds_its_share_of_known_and_of_new_groups(random):
     x, site, mean, effect = sites(random, 150, 10)
     y = mean + effect + 0.5 * random.standard_normal(1500)

@@ -29,7 +29,7 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     loss = data.loss
     matrix = ModelMatrix(data)
     origin = matrix.centre if loss.is_quadratic else 0.0  # sums about it keep the digits of small steps
-    response = Response.of(replace(data, y=(data.response.holding(data.response.values - origin),)))
+    response = Response.of(replace(data, y=(data.response.holding(data.response.values - origin),))).without_offset()
     nodes = Grower(list(np.ascontiguousarray(matrix.rows().T)), response).grow(2 * size)
     if len(nodes) == 1 and np.ptp(response.y):
         raise InputError(f"no split leaves {LEAF_ROWS} rows on each side; a tree needs more rows")
