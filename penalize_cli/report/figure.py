@@ -78,6 +78,7 @@ def _draw(axes: Axes, chart: Chart, name: str) -> None:
     for dashes, (label, at) in zip(("--", ":", "-."), chart.marks.items(), strict=False):
         entries[label] = axes.axvline(at, color="black", linestyle=dashes, linewidth=0.8)
     axes.set(xlabel=_label(chart.x_label), ylabel=_label(chart.y_label))
+    axes.yaxis.get_offset_text().set_horizontalalignment("right")  # clear of the legend
     if chart.log_x:
         axes.set_xscale("log")
         _plain_log_ticks(axes.xaxis)

@@ -1,6 +1,7 @@
 """A bar on the terminal while a run takes long: that of the loop which is tracked, or else the time so far."""
 
 import io
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -35,14 +36,22 @@ def showing_progress(wanted: bool = True) -> Iterator[None]:
     console = Console(file=sys.stderr, soft_wrap=True)
     columns = (BarColumn(), "{task.description}", TimeElapsedColumn())
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=5)
-    task = bar.add_task("working", total=None)
+    whole = bar.add_task("working", total=None)
     delayed = threading.Timer(DELAY_SECONDS, bar.start)
 
     def watch(items: Iterable[Any], total: int, label: str) -> Iterator[Any]:
+        loop = bar.add_task(label, total=total or None)
+        bar.update(whole, visible=False)
         for done, item in enumerate(items):
-            count = f"{done:,}/{total:,}" if total else f"{done:,}"
-            bar.update(task, description=f"{label}: {count}", completed=done, total=total or None)
+            bar.update(loop, description=f"{label}: {done:,}" + (f"/{total:,}" if total else ""), completed=done)
             yield item
+        bar.remove_task(loop)
+        bar.update(whole, visible=True)
+
+    def erase() -> None:
+        """At a signal, when the interrupted thread may hold the bar's locks."""
+        if bar.live.is_started:
+            os.write(2, b"\r\x1b[2K\x1b[?25h")  # the line goes, and the cursor comes back
 
     def clear() -> None:
         delayed.cancel()
@@ -53,7 +62,7 @@ def showing_progress(wanted: bool = True) -> Iterator[None]:
     results.make_way = clear
     delayed.start()
     try:
-        with watched_by(watch), on_stop(clear), redirect_stdout(results):
+        with watched_by(watch), on_stop(erase), redirect_stdout(results):
             yield
     finally:
         clear()

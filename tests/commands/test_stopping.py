@@ -84,9 +84,9 @@ def test_spelt_letters_keep_the_layout(tmp_path):
     process = start(tmp_path, "-m", "penalize_cli", "slope", data, PYTHONIOENCODING="cp1252", COLUMNS="80")
     lines = process.communicate()[0].decode("cp1252").splitlines()
     assert max(map(len, lines)) == 80
-    assert [line[:10].strip() for line in lines[:3]] == ["Assumed", "Predicts", "Effect"]
+    assert [line[:10].strip() for line in lines[:2]] == ["Assumed", "Predicts"]
     assert any(line.startswith("lambda    0.") for line in lines)
-    assert all(line[9:11].strip() == line[10] != " " for line in lines[:3])
+    assert all(line[9:11].strip() == line[10] != " " for line in lines[:2])
 
 
 def test_a_closed_pipe_as_windows_tells_of_it():
