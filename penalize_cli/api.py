@@ -19,7 +19,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options
 from penalize_cli.fitted import Model, Record, load
-from penalize_cli.io.arrays import cells_of, column_of, data_of, require_aligned
+from penalize_cli.io.arrays import column_of, data_of, require_aligned
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.methods.bandwidths import select_lepski, select_pco
 from penalize_cli.methods.slope import select_model
@@ -35,7 +35,6 @@ from penalize_cli.report.slope import slope_report
 from penalize_cli.report.theorems import given_report
 from penalize_cli.selection import given_estimators
 from penalize_cli.selection.bandwidth_options import LepskiOptions, PcoOptions
-from penalize_cli.selection.catalogue import METHODS
 from penalize_cli.selection.distances import Loss
 from penalize_cli.selection.slope_options import SlopeOptions
 
@@ -100,21 +99,14 @@ def slope(
     reading = _reading(options)
     chosen = _options(SlopeOptions, slope, options, map=Workers(jobs).map, map_folds=Workers(jobs).map_folds)
     if contrast is not None or complexity is not None or chosen.family == "table":
-        data, chosen = _fitted_models(contrast, models, complexity=complexity, pen=pen), replace(chosen, family="table")
+        data = _fitted_models(contrast, models, complexity=complexity, pen=pen)
+        chosen = replace(chosen, family="table")
     else:
         data = data_of(
             x, y, groups=groups, reading=reading, weights=weights, counts=counts, trials=trials, exposure=exposure
         )
     if chosen.family == "changepoints":
         data = replace(data, x=(), y=data.y or data.x, labels=data.x[0] if data.x and data.y else None)
-    elif (
-        y is not None
-        and len(data.y) == 1
-        and chosen.likelihood is None
-        and METHODS[chosen.family or "nested"].any_likelihood
-    ):
-        ((name, cells),) = cells_of("y", y).items()
-        data = replace(data, y=(column_of(name, cells, "text"),)) if np.asarray(cells).dtype == bool else data
     return _record(slope_report(select_model(data, chosen)))
 
 

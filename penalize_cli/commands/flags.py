@@ -51,7 +51,8 @@ def as_flags(text: str) -> str:
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer a flag for each option of the command's parameters, which are `Options`, and rebuild them."""
-    classes, declared = dict[str, Any](), list[tuple[Field[Any], str | None]]()
+    classes = dict[str, Any]()
+    declared = list[tuple[Field[Any], str | None]]()
     for name, parameter in inspect.signature(command).parameters.items():
         classes[name], *marks = get_args(parameter.annotation) or [parameter.annotation]
         left_out = [keyword for mark in marks if isinstance(mark, Without) for keyword in mark]
@@ -75,15 +76,23 @@ def _is_options(kind: Any) -> bool:
 
 def _declared(kind: Any) -> Iterator[Field[Any]]:
     for item in fields(kind):
-        yield from _declared(item.type) if _is_options(item.type) else [item] * ("option" in item.metadata)
+        if _is_options(item.type):
+            yield from _declared(item.type)
+        elif "option" in item.metadata:
+            yield item
 
 
 def _parameter(item: Field[Any], text: str | None) -> inspect.Parameter:
     declared: Declaration = item.metadata["option"]
-    kind, default, name = (get_args(item.type) or (item.type,))[0], item.default, flag(item.name)
-    text = (text or declared.help) + f" One of: {', '.join(declared.choices)}." * bool(declared.choices)
+    kind = (get_args(item.type) or (item.type,))[0]
+    default = item.default
+    name = flag(item.name)
+    text = text or declared.help
+    if declared.choices:
+        text += f" One of: {', '.join(declared.choices)}."
     if get_origin(item.type) is Sequence:
-        kind, default = list[str], None
+        kind = list[str]
+        default = None
     elif kind is bool and default is not False:
         name = f"{name}/{flag(item.name, negated=True)}"
     if item.name == "files":
@@ -106,7 +115,8 @@ def _built(kind: Any, given: dict[str, Any]) -> Any:
 
 def _listed(item: Field[Any], texts: list[str]) -> Sequence[Any]:
     """Numbers and choices may also come between commas. Names may hold commas, so they are left whole."""
-    (kind,), declared = get_args(item.type), item.metadata["option"]
+    (kind,) = get_args(item.type)
+    declared = item.metadata["option"]
     parts = [part.strip() for text in texts for part in text.split(",")]
     if kind is str:
         return parts if declared.choices else texts

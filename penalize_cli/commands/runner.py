@@ -49,7 +49,9 @@ class Runner:
         layout: "Layout | None" = None,  # the command's own, for the screen and the page
     ) -> None:
         self.layout = layout
-        self.shared, self.workers, self.printers = shared, shared.workers, printers or {}
+        self.shared = shared
+        self.workers = shared.workers
+        self.printers = printers or {}
         inputs = [*shared.files, *other_inputs]
         self.output: Path | None = None
         self.plot: Path | None = None
@@ -102,7 +104,8 @@ class Runner:
         self, path: str, load: Loader, in_blocks: InBlocks | None, keys: dict[str, str]
     ) -> tuple[Iterator[Task], int]:
         """The runs on one file, and how many they are."""
-        table, roles = self.open(path), self.shared.roles
+        table = self.open(path)
+        roles = self.shared.roles
         if in_blocks and in_blocks.suits(table):
             named = len(table.find_all([*roles.x, *roles.y])) if roles.x else len(table.names)
             if is_long(rows := table.length(), named):
@@ -126,7 +129,8 @@ class Runner:
             raise InputError(f"--plot draws at most {MAX_FIGURE_RUNS} runs, not {runs:,}; plot one group or file")
 
     def deliver(self, outcomes: Iterable[Outcome]) -> None:
-        errors, failed = list[Outcome](), False
+        errors = list[Outcome]()
+        failed = False
 
         def watched() -> Iterator[Outcome]:
             nonlocal failed

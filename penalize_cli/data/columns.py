@@ -134,7 +134,8 @@ class Column:
 
 
 def require_ordinary_size(column: Column) -> None:
-    low, high = column.values.min(), column.values.max()
+    low = column.values.min()
+    high = column.values.max()
     if max(-low, high) > LARGEST or 0 < high - low < 1 / LARGEST:
         raise InputError(
             f'column "{column.name}" runs from {low:g} to {high:g}, too extreme to be squared; '

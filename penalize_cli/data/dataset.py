@@ -1,8 +1,9 @@
 """What a method receives: named columns, sorted into their roles."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -109,22 +110,14 @@ class Data:
 
     def take(self, rows: Array) -> "Data":
         """The given rows, which remember where they stood."""
-        return Data(
-            tuple(column.take(rows) for column in self.x),
-            tuple(column.take(rows) for column in self.y),
-            self.weights and self.weights.take(rows),
-            self.counts and self.counts.take(rows),
-            self.trials and self.trials.take(rows),
-            self.exposure and self.exposure.take(rows),
-            self.labels and self.labels.take(rows),
-            rows if self.kept is None else self.kept[rows],
-            self.doubts,
-            self.loss,
-            self.group and self.group.take(rows),
-            *(None if values is None else values[rows] for values in (self.offset, self.scatter, self.within)),
-            taken=None if self.taken is None else self.taken[rows],
-            group_ratio=self.group_ratio,
-        )
+        own = {item.name: getattr(self, item.name) for item in fields(self)}
+        taken: dict[str, Any] = {
+            name: value.take(rows) if isinstance(value, Column) else value[rows]
+            for name, value in own.items()
+            if isinstance(value, Column | np.ndarray)
+        }
+        x, y = (tuple(column.take(rows) for column in part) for part in (self.x, self.y))
+        return replace(self, x=x, y=y, moments=None, **{"kept": rows} | taken)
 
     def without(self, numbers: Array) -> "Data":
         """All but the rows with these numbers."""
@@ -172,7 +165,8 @@ class Data:
         for name, column in (("counts", self.counts), ("weights", self.weights)):
             if column is not None:
                 require_numeric(column)
-                values, whole = column.values, name == "counts"
+                values = column.values
+                whole = name == "counts"
                 if not (sound := (values >= 0) & ((values % 1 == 0) & (values < 1e15) if whole else True)).all():
                     rule = "whole and not negative; for other numbers use `weights`" if whole else "zero or more"
                     row = sound.argmin()

@@ -39,8 +39,8 @@ def _merged(column: Column, data: Data, is_response: bool) -> Column:
     codes = column.values[known].astype(int)
     rows = np.bincount(codes, minlength=len(column.levels))
     evidence = _evidence(data, known, is_response)
-    means = np.array([np.bincount(codes, values, len(rows)) for values in evidence]).reshape(-1, len(rows))
-    means /= rows.clip(1)
+    sums = np.array([np.bincount(codes, values, len(rows)) for values in evidence]).reshape(-1, len(rows))
+    means = sums / rows.clip(1)
     variances = np.sum((evidence - means[:, codes]) ** 2, axis=1) / max(len(codes) - np.count_nonzero(rows), 1)
     targets = np.arange(len(rows))
     for levels in alike:
@@ -60,7 +60,7 @@ def _evidence(data: Data, rows: Array, is_response: bool) -> Array:
     if is_response:
         return plane
     y = data.response.take(rows)
-    classes = np.unique(y.values)[:MOST_COLUMNS] if y.kind == "text" else []
+    classes = np.unique(y.values)[:MOST_COLUMNS] if y.kind == "text" else np.empty(0)
     responses = np.array([_standard(1.0 * (y.values == k)) for k in classes] or [_standard(y.values)])
     plane = plane[: rows.sum() // 10]
     return responses - np.linalg.lstsq(plane.T, responses.T)[0].T @ plane

@@ -90,7 +90,7 @@ def _arrow(name: str, cells: Any) -> Cells:
     if values.ndim != 1 or values.dtype.kind == "c":
         raise InputError(f"{name} must be a vector of real numbers or text, not {values.dtype} of shape {values.shape}")
     if not is_pandas and values.dtype.kind in "fiub":
-        return from_numpy(values.astype(float).filled(np.nan) if np.ma.isMaskedArray(values) else values)
+        return from_numpy(np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else values)
     if not is_pandas and values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] != "ns":
         values = values.astype(f"{values.dtype.kind}8[us]")
     try:

@@ -23,9 +23,11 @@ def floats(cells: Cells) -> Array:
     """The cells as a new array of floats, NaN where null."""
     if cells.type != pa.float64():
         cells = cells.cast(pa.float64(), safe=False)
-    values, end = np.empty(len(cells)), 0
+    values = np.empty(len(cells))
+    end = 0
     for chunk in filter(len, getattr(cells, "chunks", [cells])):
-        part = values[end : (end := end + len(chunk))]
+        part = values[end : end + len(chunk)]
+        end += len(chunk)
         part[:] = np.frombuffer(chunk.buffers()[1], float, len(chunk), 8 * chunk.offset)
         if chunk.null_count:
             part[flags(chunk.is_null())] = np.nan

@@ -17,7 +17,9 @@ def settle(table: Table, spellings: Spellings, optional: Collection[int] = ()) -
 
     Also returns, of each column, the block that showed it.
     """
-    settled, shown, first_row = dict(spellings), Columns(), 0
+    settled = dict(spellings)
+    shown = Columns()
+    first_row = 0
     waiting: dict[int, InputError | None] = dict.fromkeys(spellings)
     for block in table.tracked(list(spellings), _numeric(table, spellings)):
         for i, cells in zip(spellings, block, strict=True):
@@ -42,7 +44,8 @@ def settle(table: Table, spellings: Spellings, optional: Collection[int] = ()) -
 
 def blocks(table: Table, spellings: Spellings) -> Iterator[Columns]:
     """The columns whose spellings are settled. Each block of text has levels of its own."""
-    spellings, first_row = dict(spellings), table.first_row
+    spellings = dict(spellings)
+    first_row = table.first_row
     for block in table.tracked(list(spellings), _numeric(table, spellings)):
         columns = {}
         for i, cells in zip(list(spellings), block, strict=True):

@@ -88,7 +88,7 @@ def _from_text(name: str, cells: Cells, spelling: Spelling, first_row: int) -> t
         return Column(name, np.full(len(cells), np.nan)), spelling
     if maybe_number and (found := as_numbers(levels, spelling)):
         return numbers(name, *found)
-    with suppress(CellError if is_literal else ()):
+    with suppress(*([CellError] if is_literal else [])):
         if spelling.kind not in ("label", "text") and levels.rows.any() and (dates := as_dates(levels, spelling)):
             return dated(name, *dates)
     # An accent may be stored with its letter or after it: both are one level.

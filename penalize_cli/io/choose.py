@@ -20,7 +20,8 @@ from penalize_cli.io.table import Columns, Table
 
 CONTRASTS = ("contrast", "loss", "rss", "mse", "deviance", "nll", "loglik")
 COMPLEXITIES = ("complexity", "D", "dim", "df", "n_params", "k")
-COLUMNS, TABLES = "Columns", "Tables of fitted models"
+COLUMNS = "Columns"
+TABLES = "Tables of fitted models"
 MODELS = ("model", "name", "label")
 OTHER_ROLES = ("weights", "counts", "trials", "exposure", "group")
 

@@ -128,10 +128,12 @@ def is_identifier(column: Column, is_first: bool = False, any_text: bool = False
 
 def _holds(table: Table, position: int, columns: Columns) -> str:
     """What a column is meant to hold, even if it could not be read."""
-    column, error = columns[position], table.unread.get(position)
+    column = columns[position]
+    error = table.unread.get(position)
     if error is None:
         return "date" if column.is_date else column.kind
-    expected, strays = getattr(error, "expected", "text"), getattr(error, "strays", ())
+    expected = getattr(error, "expected", "text")
+    strays = getattr(error, "strays", ())
     if expected != "number" or not strays:
         return expected
     coded = all(re.fullmatch(r"(?=.*\d)\w[\w./-]*", cell) for cell in strays)

@@ -66,7 +66,8 @@ def bunches_of(stream: Stream) -> list[Bunch]:
         Bunch(table, stream.positions, stream.spellings, stream.like, names[a:b], sum(counts[a:b]), spool, [])
         for a, b in pairwise(edges)
     ]
-    index, dealt = {name: k for k, name in enumerate(names)}, 0
+    index = {name: k for k, name in enumerate(names)}
+    dealt = 0
     for block in blocks(table, stream.spellings | label):
         labels = crossed([block.pop(i) for i in label])
         codes = np.array([index.get(name, -1) for name in labels.levels])[labels.values.astype(int)]
@@ -84,9 +85,11 @@ def bunches_of(stream: Stream) -> list[Bunch]:
 
 def _edges(counts: Sequence[int], most: int) -> list[int]:
     """Where each bunch starts among the groups, and where the last ends."""
-    edges, rows = [0], 0
+    edges = [0]
+    rows = 0
     for k, count in enumerate(counts):
         if rows and rows + count > most:
-            edges, rows = [*edges, k], 0
+            edges.append(k)
+            rows = 0
         rows += count
     return [*edges, len(counts)]

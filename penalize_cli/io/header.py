@@ -149,7 +149,7 @@ def _with_headings(names: Row, above: Row) -> Row:
     """Names that repeat take the heading over their group of columns, as in "2024 sales"; blank ones, their own."""
     if len(above) != len(names) or sum(map(bool, above)) < 2 or above[0].startswith("#"):
         return names
-    headings = accumulate(above, lambda left, cell: cell or left)
+    headings: list[str] = list(accumulate(above, lambda left, cell: str(cell or left)))
     repeated = len(set(filter(None, names))) < sum(map(bool, names))
     return [
         f"{heading} {name}".strip() if repeated and name and heading != name else name or own

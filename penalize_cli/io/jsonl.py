@@ -41,7 +41,8 @@ class JsonTable(LineTable):
     def matches(self, name: str) -> list[int]:
         if not super().matches(name) and fold(name) in self.nested:
             self.keys.append(self.nested[fold(name)])
-            self.headers, self.names = [*self.headers, name], [*self.names, name]
+            self.headers.append(name)
+            self.names.append(name)
             del self._by_folded_name
         return super().matches(name)
 

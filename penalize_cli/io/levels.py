@@ -17,7 +17,9 @@ class CellError(InputError):
 
     def __init__(self, message: str, expected: str = "", strays: Sequence[str] = (), share: float = 0) -> None:
         super().__init__(message)
-        self.expected, self.strays, self.share = expected, strays, share
+        self.expected = expected
+        self.strays = strays
+        self.share = share
 
 
 class AmbiguousError(CellError):
@@ -32,7 +34,8 @@ class Levels:
     def __init__(self, cells: Cells, first_row: int = 0, missing: Sequence[str] = ()) -> None:
         trimmed = pc.utf8_trim_whitespace(pc.coalesce(cells, strings([""])[0]))
         encoded = pa.chunked_array(trimmed).cast(pa.large_string()).combine_chunks().dictionary_encode()
-        self.codes, self.first_row = floats(encoded.indices).astype(int), first_row
+        self.codes = floats(encoded.indices).astype(int)
+        self.first_row = first_row
         self.written = pc.replace_substring_regex(encoded.dictionary, '^"(.*)"$', r"\1")
         self.cells = pc.utf8_normalize(self.written, "NFKC")
         self.missing = flags(pc.is_in(self.cells, strings([*MISSING_NUMBER, *missing])))
@@ -49,7 +52,8 @@ class Levels:
 
     def require_all(self, parsed: Array, what: str) -> None:
         if self.share(parsed) < 1:
-            stray, advice = ~(parsed | self.missing), "mend that cell, or name it in `na`, or the column in `text`"
+            stray = ~(parsed | self.missing)
+            advice = "mend that cell, or name it in `na`, or the column in `text`"
             if not self.first_row and stray[self.codes[:3]].any():
                 advice += "; if the table starts further down, pass `skip_rows`"
             strays = [self.cells[int(code)].as_py() for code in self.codes[stray[self.codes]][:100]]

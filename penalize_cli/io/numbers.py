@@ -21,7 +21,8 @@ UNIT_SHARE = 0.9  # an ending that fewer cells bear is part of a code, as in 1a 
 
 def as_numbers(levels: Levels, spelling: Spelling) -> tuple[Array, Spelling] | None:
     """The column as numbers, or None if its kind is open and most of it is something else."""
-    cells, unit = levels.cells, spelling.unit
+    cells = levels.cells
+    unit = spelling.unit
     if spelling.kind is None and levels.share(matching(cells, ANY_NUMBER)) < 0.5:
         return None
     for pattern, replacement in (*NEGATIVES, *TRUTHS) if spelling.kind else NEGATIVES:

@@ -51,7 +51,8 @@ class Stream:
         """Rows know their numbers, and missing values are kept. Text has levels of its own in each block."""
         end = self.table.first_row
         for data in map(self.positions.data, self.columns()):
-            yield replace(data, kept=np.arange(end, end := end + data.n))
+            yield replace(data, kept=np.arange(end, end + data.n))
+            end += data.n
 
     def parts(self) -> list["Stream"]:
         """Streams that pickle small and hold these rows between them, in order. A pipe has none."""

@@ -39,12 +39,14 @@ def open_sheet(source: Source, options: ReadOptions) -> Table:
         book = CalamineWorkbook.from_filelike(content)
         names = [s.name for s in sorted(book.sheets_metadata, key=lambda s: s.visible != SheetVisibleEnum.Visible)]
         wanted = names if options.sheet is None else [_find(options.sheet, book.sheet_names, source.name)]
-        sheet, rows = None, list[list[Any]]()
+        sheet = None
+        rows = list[list[Any]]()
         for other in map(book.get_sheet_by_name, wanted):
             cells = other.to_python(skip_empty_area=False) if other.height else []
             has_numbers = any(is_value(str(cell)) for row in cells for cell in row)  # a cover or a read-me has none
             if has_numbers or not rows:
-                sheet, rows = other, cells
+                sheet = other
+                rows = cells
             if has_numbers:
                 break
         percentages = _percentages(content, sheet.name) if sheet and zipfile.is_zipfile(content) else set()

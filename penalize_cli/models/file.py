@@ -36,7 +36,8 @@ from penalize_cli.models.groups import Models
 from penalize_cli.models.model import Model
 from penalize_cli.terms.term import Term
 
-FORMAT, VERSION = "penalize-model", 2
+FORMAT = "penalize-model"
+VERSION = 2
 MAX_BYTES = 2 << 30
 MODULES = (additive, curves, periodic, predictors, process, sums, densities, kernel_density, mixture, trees)
 KINDS: dict[str, type] = {kind.kind: kind for module in MODULES for kind in module.KINDS}
@@ -114,7 +115,8 @@ def _encoded(value: Any) -> Any:
 
 def _decoded(kind: Any, value: Any, name: str) -> Any:
     """The value as the type `kind`, which it must fit."""
-    origin, inner = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    inner = get_args(kind)
     if kind in (Array, Indices):
         array = np.array(value)
         numeric = array.dtype.kind in ("i" if kind is Indices else "if") or not array.size

@@ -62,7 +62,8 @@ class Variable:
         """Bare numbers are in the fitted unit, unless they may be fractions where the model had percentages."""
         if self.notation is None or column.notation is None:
             return 1
-        unit, fitted = column.notation.unit, self.notation.unit
+        unit = column.notation.unit
+        fitted = self.notation.unit
         if (unit, fitted) in CONVERSIONS:
             return CONVERSIONS[unit, fitted]
         if unit not in ("", FRACTION, fitted) and (fitted or unit == "%"):
@@ -81,7 +82,8 @@ class Variable:
 
 def model_rows(variables: Sequence[Variable], values: Sequence[Array]) -> Array:
     """The matrix that a model's function reads, from each variable's `values_of`: filled and marked as its own was."""
-    columns, marks = [], []
+    columns = []
+    marks = []
     for variable, column in zip(variables, values, strict=True):
         fill = variable.fill
         if fill is not None and variable.kind == "text":

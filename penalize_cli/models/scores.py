@@ -13,8 +13,8 @@ class Tally:
     """The distinct values met, in order, and the weight of each."""
 
     def __init__(self) -> None:
-        self.values = np.empty(0)
-        self.weights = np.empty(0)
+        self.values: Array = np.empty(0)
+        self.weights: Array = np.empty(0)
 
     def add(self, values: Array, weights: Array) -> None:
         values = np.concatenate([self.values, values])
