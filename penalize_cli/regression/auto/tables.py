@@ -1,6 +1,6 @@
 """`auto` on a table: each family selects its own model on every fold, and the weights fit the out-of-fold loss."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from penalize_cli.models.sums import Clipped, Exponential, Sum, constants
 from penalize_cli.noise.model import Noise
 from penalize_cli.regression.auto.failures import FAILURES, failure, none_fitted
 from penalize_cli.regression.auto.process import quick_process
-from penalize_cli.regression.held_out import folds_of, splits_of
+from penalize_cli.regression.held_out import BY_CHANCE, folds_of, splits_of
 from penalize_cli.selection.catalogue import FAMILIES
 from penalize_cli.selection.ensemble import Ensemble, Part, average_of
 from penalize_cli.selection.family import Select
@@ -28,6 +28,8 @@ from penalize_cli.selection.weights import STEPS, greedy_weights
 from penalize_cli.terms.coding import MAX_LEVELS
 
 MEMBERS = ("ridge", "lasso", "additive", "gaussian-process", "boosting")
+CONSTANT = "constant"
+BEATEN = 1.1  # times the least typical error: a model past it seldom gets any weight
 LOG_SHIFT = 0.05  # of the mean, added to a response that has zeros before its logarithm is taken
 SAMPLE_ROWS = 5000  # on which a fit's own contrast is measured
 MOST_CELLS = 2e6  # past which a path of many fits takes longer than the booster
@@ -41,6 +43,10 @@ class Member(NamedTuple):
     def name(self) -> str:
         return f"{self.family} on logs" if self.on_logs else self.family
 
+    @property
+    def takes_folds(self) -> bool:
+        return self.family in FAMILIES and FAMILIES[self.family].takes_folds
+
 
 class Trial(NamedTuple):
     """A member's model of some rows, in a form that a worker can send back."""
@@ -48,9 +54,23 @@ class Trial(NamedTuple):
     function: Function
     label: str
     complexity: float
-    parameters: Mapping[str, Any] = {}
+    parameters: dict[str, Any]
     doubts: Sequence[Doubt] = ()
     held_out: HeldOut | None = None  # where the family holds rows out itself
+
+    def as_part(self, family: str, rows: Data, criterion: float, weight: float) -> Part:
+        contrast = _contrast(self.function, rows)
+        return Part(
+            family,
+            self.label,
+            self.complexity,
+            contrast,
+            criterion,
+            weight,
+            self.function,
+            self.parameters.copy,
+            self.doubts,
+        )
 
 
 class Task(NamedTuple):
@@ -59,60 +79,86 @@ class Task(NamedTuple):
     earlier: Sequence[Trial]  # on the folds, where this is the fit to all the rows
 
 
+class Race:
+    """The families' models of each fold. One that is far behind after the first fold is not fitted to the others."""
+
+    def __init__(self, select: Select, options: SlopeOptions, rows: Data, noise: Noise) -> None:
+        self.rows = rows
+        self.members = _members(rows)
+        self.folds = folds_of(rows, noise, options.seed, options.cv)
+        self.splits = splits_of(self.folds)
+        self.map = options.map_folds
+        self.attempt = partial(_attempt, select, replace(options, map_folds=map), noise)
+        self.failures = dict[str, Doubt]()
+        self.trials = {name: list[Trial]() for name in self.members}
+
+        # A family that holds rows out itself does so on these same folds, and its model is the mean of theirs.
+        self.whole = [name for name, member in self.members.items() if member.takes_folds]
+        for name in self.whole:
+            self._record(name, _attempt(select, options, noise, Task(self.members[name], rows, [])))
+        first, *others = (rows.take(seen) for seen, _ in self.splits)
+        self._run([first])
+        if not self.trials.keys() - {CONSTANT}:
+            raise none_fitted(list(self.failures.values()))
+        self._drop_the_beaten()
+        self._run(others)
+
+    def _run(self, samples: list[Data]) -> None:
+        tasks = [
+            Task(self.members[name], rows, []) for name in self.trials if name not in self.whole for rows in samples
+        ]
+        for task, result in zip(tasks, track(self.map(self.attempt, tasks), len(tasks), "folds"), strict=True):
+            self._record(task.member.name, result)
+
+    def _record(self, name: str, result: Trial | Doubt) -> None:
+        if isinstance(result, Doubt):
+            self.failures[name] = result
+            self.trials.pop(name, None)
+        elif name in self.trials:
+            self.trials[name].append(result)
+
+    def _drop_the_beaten(self) -> None:
+        """By the roots of the errors, which no few rows decide."""
+        roots = {}
+        for name in self.trials:
+            held = self.held_out(name)
+            roots[name] = np.sqrt(held.take(np.flatnonzero(held.fold == 0)).errors()[0].clip(0))
+        best = min(roots.values(), key=np.sum)
+        for name in roots.keys() - {CONSTANT, *self.whole}:
+            excess = roots[name] - BEATEN * best
+            if excess.sum() > BY_CHANCE * np.linalg.norm(excess - excess.mean()):
+                del self.trials[name]
+
+    def held_out(self, name: str) -> HeldOut:
+        trials = self.trials[name]
+        held = [positions for _, positions in self.splits[: len(trials)]]
+        return trials[0].held_out or HeldOut.of(self.folds.by, self.rows, held, [trial.function for trial in trials])
+
+    def final(self, wanted: list[str]) -> dict[str, Trial]:
+        """The wanted models of all the rows. Any other family is shown by its first fold's."""
+        tasks = [Task(self.members[name], self.rows, self.trials[name]) for name in wanted if name not in self.whole]
+        results = zip(tasks, self.map(self.attempt, tasks), strict=True)
+        refits = {task.member.name: result for task, result in results if isinstance(result, Trial)}
+        return {name: refits.get(name, trials[0]) for name, trials in self.trials.items()}
+
+
 def fit_table(select: Select, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[Ensemble]:
-    folds = folds_of(rows, noise, options.seed, options.cv)
-    splits = splits_of(folds)
-    fitted = [rows.take(seen) for seen, _ in splits]
-    members = _members(rows)
-    tried = dict[str, list[Any]]()
-    attempt = partial(_attempt, select, replace(options, map_folds=map), noise)
-
-    def attempts(names: list[str], samples: list[Data]) -> dict[str, list[Any]]:
-        tasks = [Task(members[name], sample, tried.get(name, [])) for name in names for sample in samples]
-        results = list(track(options.map_folds(attempt, tasks), len(tasks), "families"))
-        return {name: results[k * len(samples) : (k + 1) * len(samples)] for k, name in enumerate(names)}
-
-    # A family that holds rows out itself does so on these same folds, and its model is the mean of theirs.
-    own_folds = [name for name, member in members.items() if FAMILIES[member.family].takes_folds]
-    tried |= attempts([name for name in members if name not in own_folds], fitted)
-    tried |= {name: [_attempt(select, options, noise, Task(members[name], rows, []))] for name in own_folds}
-    failures = {name: result for name, results in tried.items() for result in results if isinstance(result, Doubt)}
-    if len(failures) == len(tried):
-        raise none_fitted(list(failures.values()))
-    trials = {"constant": [_constant(sample) for sample in fitted]}
-    trials |= {name: results for name, results in tried.items() if name not in failures}
-    held = [positions for _, positions in splits]
-    unseen = [t[0].held_out or HeldOut.of(folds.by, rows, held, [one.function for one in t]) for t in trials.values()]
+    race = Race(select, options, rows, noise)
+    unseen = [race.held_out(name) for name in race.trials]
     steps = STEPS if options.average else 1
-    weights = dict(zip(trials, _weights(unseen, np.arange(unseen[0].rows.n), steps), strict=True))
-
-    # The models that have weight are fitted again to all the rows. Any other is shown by its first fold's.
-    refits = attempts([name for name in tried if weights.get(name) and name not in own_folds], [rows])
-    refits["constant"] = [_constant(rows)]
-    parts = []
-    for (name, weight), held_out in zip(weights.items(), unseen, strict=True):
-        trial = next(t for t in (*refits.get(name, ()), *trials[name]) if isinstance(t, Trial))
-        contrast = _contrast(trial.function, rows if weight else fitted[0])
-        criterion = held_out.contrast
-        parts.append(
-            Part(
-                name,
-                trial.label,
-                trial.complexity,
-                contrast,
-                criterion,
-                weight,
-                trial.function,
-                partial(dict[str, Any], trial.parameters),
-                trial.doubts,
-            )
-        )
+    weights = _weights(unseen, np.arange(unseen[0].rows.n), steps)
+    trials = race.final([name for name, weight in zip(race.trials, weights, strict=True) if weight])
+    first_fold = rows.take(race.splits[0][0])
+    parts = [
+        trial.as_part(name, rows if weight else first_fold, held_out.contrast, weight)
+        for (name, trial), held_out, weight in zip(trials.items(), unseen, weights, strict=True)
+    ]
     parts.sort(key=lambda part: part.criterion)
-    held_out = _cross_weighted(unseen, np.array([*weights.values()]), steps)
-    dispersion = Response.of(held_out.rows).dispersion(held_out.mean, 0)
     function = average_of(parts)
     contrast = _contrast(function, rows)
-    ensemble = Ensemble(parts, contrast, held_out.contrast, dispersion, "v-fold", notes=[*failures.values()])
+    held_out = _cross_weighted(unseen, weights, steps)
+    dispersion = Response.of(held_out.rows).dispersion(held_out.mean, 0)
+    ensemble = Ensemble(parts, contrast, held_out.contrast, dispersion, "v-fold", notes=[*race.failures.values()])
     choice = Choice(ensemble.complexity, None)
     freedom = held_out.freedom(contrast, rows.size)
     return Fit(
@@ -146,7 +192,7 @@ def _members(data: Data) -> dict[str, Member]:
         "gaussian-process": 16 <= rows < 20_000 and columns < 2000,
         "boosting": True,
     }
-    members = [Member(family) for family in MEMBERS if suits[family]]
+    members = [Member(CONSTANT), *(Member(family) for family in MEMBERS if suits[family])]
     y = data.response.values
     if data.loss.is_quadratic and y.min() >= 0:
         on_logs = ["additive" if additive else "ridge"]
@@ -160,12 +206,14 @@ def _attempt(select: Select, options: SlopeOptions, noise: Noise, task: Task) ->
     member, rows, earlier = task
 
     def fit(rows: Data) -> Trial:
+        if member.family == CONSTANT:
+            return Trial(constants(rows.loss.link(np.asarray(Response.of(rows).mean))), "intercept only", 1.0, {})
         if member.family == "gaussian-process":
             return Trial(*quick_process(rows, [trial.parameters for trial in earlier]))
         found = select(member.family, replace(options, refit=False), rows, noise)
         path, calibration = found.evidence
         notes = [doubt for doubt in path.doubts if not doubt.is_warning]  # the folds judge it better than warnings do
-        parameters = path.parameters(calibration.index) if not options.average else {}
+        parameters = dict(path.parameters(calibration.index)) if not options.average else {}
         return Trial(found.function, found.label, found.freedom, parameters, notes, found.held_out)
 
     try:
@@ -182,11 +230,6 @@ def _on_logs(fit: Callable[[Data], Trial], rows: Data) -> Trial:
     exponential = Exponential(Clipped(trial.function, high=float(np.log(2 * y.max() + shift))))
     factor = np.average(y + shift, weights=rows.mass) / np.average(at_rows(exponential, rows), weights=rows.mass)
     return trial._replace(function=Sum((exponential,), np.array([factor]), -shift))
-
-
-def _constant(rows: Data) -> Trial:
-    level = rows.loss.link(np.asarray(Response.of(rows).mean))
-    return Trial(constants(level), "intercept only", 1.0)
 
 
 def _contrast(function: Function, rows: Data) -> float:

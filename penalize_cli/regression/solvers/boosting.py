@@ -19,6 +19,7 @@ from penalize_cli.terms.tree_columns import tree_columns
 
 STRIDE = 5  # rounds between two candidates
 PATIENCE = 20  # rounds with no gain on the held-out rows, beside a quarter of those so far, after which a fold stops
+NEGLIGIBLE = 0.002  # a gain, as a share of the loss
 MANY_ROWS = 20_000
 # A noisy table stops within a hundred rounds, and needs short steps. One that goes on can afford longer ones.
 SLOWEST, FASTEST, DOUBLING = 0.05, 0.25, 100
@@ -78,7 +79,8 @@ def boost(rows: Data, held: Data, rounds: int, seed: int, threads: int = 1) -> B
         mean = means(0)
         if done % STRIDE == 0:
             deviances.append((response.deviance(mean) / rows.size, responses[1].deviance(means(1)) / held.size))
-            best = STRIDE * np.argmin(deviances, axis=0)[1]
+            held_out = np.array(deviances)[:, 1]
+            best = STRIDE * np.argmax(held_out <= (1 + NEGLIGIBLE) * held_out.min())
             if done + STRIDE > rounds or done >= 1.25 * best + PATIENCE:
                 break
         pace = min(1 + done / DOUBLING, FASTEST / SLOWEST)
