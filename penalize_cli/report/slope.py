@@ -1,19 +1,20 @@
 """A selection by the slope heuristics ▶ what is said of it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from penalize_cli.changes.changepoints import SegmentPath
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import listing, plural
 from penalize_cli.report.calibration import calibration_charts
 from penalize_cli.report.content import Estimate, Report
 from penalize_cli.report.recipes import recipes
 from penalize_cli.report.regression import fitted_estimate, with_regression
-from penalize_cli.report.segments import SegmentTable, segments_estimate
 from penalize_cli.selection.result import Averaged, Selection
 from penalize_cli.selection.table import is_log_likelihood
+
+if TYPE_CHECKING:
+    from penalize_cli.changes.changepoints import SegmentPath
 
 
 def slope_report(selection: Selection | Averaged) -> Report:
@@ -75,8 +76,11 @@ def _selected(selection: Selection) -> dict[str, Any]:
         from penalize_cli.regression.coefficients import coefficient_fields
 
         fields |= coefficient_fields(estimates, selection.regression)
-    if isinstance(path, SegmentPath):
-        fields["segment_table"] = SegmentTable.of(selection.data, path.segments(selection.index)).records()
+    if selection.kind == "series":
+        from penalize_cli.report.segments import SegmentTable
+
+        segments = cast("SegmentPath", path).segments(selection.index)
+        fields["segment_table"] = SegmentTable.of(selection.data, segments).records()
     return fields | recipes(selection, fields)
 
 
@@ -85,8 +89,10 @@ def _estimate(selection: Selection) -> Estimate:
     index = selection.index
     if selection.kind == "table":
         return row_estimate(selection.label, path.complexity[index], path.contrast[index])
-    if isinstance(path, SegmentPath):
-        return segments_estimate(selection.data, path.segments(index))
+    if selection.kind == "series":
+        from penalize_cli.report.segments import segments_estimate
+
+        return segments_estimate(selection.data, cast("SegmentPath", path).segments(index))
     assert selection.model
     if selection.data.y:  # in an audit, which selects without the recipe for noise
         return fitted_estimate(selection.data, selection.model().mean(selection.data.matrix), selection.label)
