@@ -75,8 +75,8 @@ def speed():
     random = np.random.default_rng(0)
     x = random.random(10**6)
     for name, noise, target in (
-        ("Gaussian", 0.3 * random.standard_normal(10**6), ""),
-        ("unequal, heavy-tailed", 0.1 * np.exp(2 * x) * random.standard_t(3, 10**6), "4×, 500 MB"),
+        ("Gaussian", 0.3 * random.standard_normal(10**6), "2.3×, 500 MB"),
+        ("unequal, heavy-tailed", 0.1 * np.exp(2 * x) * random.standard_t(3, 10**6), "3.5×, 500 MB"),
     ):
         path = saved("noise.csv", x=x, y=np.sin(6 * x) + noise)
         run, plain = ours(f"slope --shape D {path}"), ours(f"slope --shape D {path} --noise constant")

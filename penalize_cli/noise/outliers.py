@@ -13,7 +13,6 @@ TAIL = 2.5  # standard errors by which residuals move the mean: seven on one sid
 SLIP = 10  # a slip of the keyboard is an order of magnitude beyond the tail
 MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
 AROUND = 3  # neighbours on each side
-SHOULDER = 0.35  # of the fence, or about 1.7σ: noise lifts two rows so far beside one outlier in a hundred
 NARROWEST_PEAK = 3  # rows
 MISFIT = 3  # an outlier is this many times further from its neighbours' line than they are
 
@@ -114,12 +113,9 @@ def stand_alone(x: Array, y: Array, suspects: Array, reach: Array, known: int) -
     misfit = np.sqrt(np.sum((dy - slope[:, None] * dx) ** 2, axis=1) / (2 * AROUND - 2))
     soars = ((after == 0) | (after == len(sound))) & (sign * slope * offset > 0)  # as a curve may, at its end
     misfit = np.where(soars, np.maximum(misfit, np.abs(slope) * np.ptp(dx, axis=1)), misfit)
-    # A row beside a jump is level with one side, and the top of a narrow peak has shoulders or some width.
-    sides = sign[:, None] * y[nearest(1)]
-    height = sign * y[suspects] - sides.max(axis=1)
-    shoulders = sides.mean(axis=1) - sign * np.median(y[nearest(2 * AROUND)], axis=1)
-    has_shoulders = shoulders > np.maximum(SHOULDER * reach, height / 10)
-    wild = (away > 0.8 * reach) & (away > MISFIT * misfit) & (height > reach / 2) & ~has_shoulders
+    # A row beside a jump is level with one side, and the top of a narrow peak has some width.
+    height = sign * y[suspects] - (sign[:, None] * y[nearest(1)]).max(axis=1)
+    wild = (away > MISFIT * misfit) & (height > reach / 2)
     width = _widths(y, suspects, sign, reach)
     # Where lone outliers are common, some fall side by side: a peak must be wider than chance gives in one file of ten.
     rate = max(known + np.sum(wild & (width == 1)), 1) / (known + len(y))
