@@ -16,6 +16,7 @@ from penalize_cli.methods.streamed_densities import density_of_stream, pco_of_st
 from penalize_cli.noise.leverage import MOST
 from penalize_cli.noise.survey import NeedsAllRowsError, Survey, landmarks
 from penalize_cli.regression.leak import leaks
+from penalize_cli.regression.streamed.pools import CurvePool, LinearPool
 from penalize_cli.regression.streamed.regression import regress_stream
 from penalize_cli.regression.streamed.second import coded_like
 from penalize_cli.regression.untold import with_untold_groups
@@ -78,9 +79,9 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
             found = sample.noting(warning("groups.streamed", column=found.group.name))
         return found.noting(*leaks(sample)), n
 
-    sample, n = sampled(SAMPLE_ROWS) if _has_statistics(family, like) else (like, 0)
-    if n and _has_statistics(family, sample):
-        regression = scored_regression(name, _noted(sample), options, partial(regress_stream, n, parts.scan))
+    sample, n = sampled(SAMPLE_ROWS) if _pool_for(family, like) else (like, 0)
+    if n and (pool := _pool_for(family, sample)):
+        regression = scored_regression(name, _noted(sample), options, partial(regress_stream, pool, n, parts.scan))
     else:
         sample, n = sampled(FITTED_ROWS)
         sample = sample.noting(note("streamed.sampled", sample=sample.n, rows=n))
@@ -99,14 +100,14 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
     return Streamed(replace(report, n=n), estimates)
 
 
-def _has_statistics(family: Method, data: Data) -> bool:
+def _pool_for(family: Method, data: Data) -> type[CurvePool | LinearPool] | None:
     """Cells serve any curve of means. Moments serve least squares on a fixed basis of numbers and levels."""
     if data.group:
-        return False
-    if data.is_curve:
-        return isinstance(data.loss, ExponentialFamily) and not family.takes_folds
+        return None
+    if data.is_curve and (family.kind == "curve" or isinstance(family, Averaging)):
+        return CurvePool if isinstance(data.loss, ExponentialFamily) else None
     is_plain = sum(len(column.levels) or 1 for column in data.x) <= MAX_LEVELS and not any(c.is_date for c in data.x)
-    return family.form == "rigid" and data.loss.is_quadratic and is_plain
+    return LinearPool if family.form == "rigid" and data.loss.is_quadratic and is_plain else None
 
 
 def _noted(sample: Data) -> Data:

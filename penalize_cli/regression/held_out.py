@@ -54,7 +54,7 @@ def scored(regression: Regression[Any], held: HeldOut) -> Regression[Any]:
     if held is not regression.fit.held_out:
         regression = replace(regression, fit=replace(regression.fit, held_out=held))
     aside = np.flatnonzero(np.isin(data.rows, np.r_[regression.noise.outliers, regression.noise.far]))
-    aside = aside[:: round(regression.fit.rows.n / held.rows.n)]
+    aside = aside[:: round(regression.fit.rows.n / held.rows.n) or 1]
     known, places = held.places_of(data, bool(regression.noise.copies))
     held = held.take(places)
     predictor = held.predictor

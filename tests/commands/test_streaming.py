@@ -63,7 +63,7 @@ def curve(random):
     return {"x": x, "y": np.sin(6 * x) + 0.3 * random.standard_normal(N)}
 
 
-@pytest.mark.parametrize("family", ["polynomial", "spline", "regressogram", "piecewise-polynomial"])
+@pytest.mark.parametrize("family", ["polynomial", "regressogram", "piecewise-polynomial", "nested"])
 def test_a_curve(both, folder, curve, family):
     curve["y"][[5, 25_000]] = np.nan
     ours, whole = both(f"slope {folder(**curve)} --family {family}")
@@ -79,6 +79,7 @@ def test_the_default_on_a_curve(streamed, folder, random, ar1, kind):
     y = random.random(N) < truth if kind == "binary" else truth + 0.3 * ar1(N, 0.6 * (kind == "dependent"))
     record = streamed(f"slope {folder(x=x, y=y)} --y y --format json --output out.parquet").record
     errors = pq.read_table("out.parquet")["fitted"].to_numpy() - truth
+    assert "The fit is to every row" in str(record["notes"])
     assert (record["verdict"], np.mean(errors**2) < 3e-4) == ("ok", True)
     assert record["held_out"]["loss"] == pytest.approx(0.51 if kind == "binary" else 0.09, rel=0.06)
 

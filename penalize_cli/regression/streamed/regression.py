@@ -12,14 +12,22 @@ from penalize_cli.noise.estimate import with_dependence
 from penalize_cli.noise.model import INDEPENDENT, Form
 from penalize_cli.noise.options import NoiseOptions
 from penalize_cli.noise.outliers import accidents
-from penalize_cli.noise.survey import Scan, landmarks
+from penalize_cli.noise.survey import Scan
 from penalize_cli.regression.recipe import Selector, estimate_noise, judge, with_mean_kept
+from penalize_cli.regression.streamed.pools import CurvePool, LinearPool
 from penalize_cli.regression.streamed.second import Pass
 from penalize_cli.selection.regression import Evidence, Regression
 
 
 def regress_stream(
-    n: int, scan: Scan, family: str, data: Data, select: Selector[Evidence], options: NoiseOptions, form: Form
+    pool: type[CurvePool | LinearPool],
+    n: int,
+    scan: Scan,
+    family: str,
+    data: Data,
+    select: Selector[Evidence],
+    options: NoiseOptions,
+    form: Form,
 ) -> Regression[Evidence]:
     """`data` are a sample of the n rows, with those that lie furthest out in x."""
     searches = options.noise == "auto"
@@ -27,7 +35,7 @@ def regress_stream(
     noise = estimate_noise(sample, form)[1] if searches else INDEPENDENT
     # Thinning hides dependence and copies, which show among the neighbours that the pass holds.
     noise = replace(noise, rho=0.0, along_x=False, inflation=1.0, copies=0)
-    found: Pass = scan(Pass.planned(landmarks(data), sample, noise, n, searches))
+    found: Pass = scan(Pass.planned(pool(sample.without(noise.set_aside), noise, n), sample, noise, n, searches))
 
     wild = found.gathered(found.wild)
     outliers = wild.rows[:0]

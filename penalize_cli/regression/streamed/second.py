@@ -14,7 +14,7 @@ from penalize_cli.models.schema import Variable, model_rows
 from penalize_cli.noise.dependence import MOST_ROWS
 from penalize_cli.noise.model import Noise
 from penalize_cli.noise.outliers import SLIP, Fences
-from penalize_cli.noise.survey import NeedsAllRowsError, stacked, usable_rows
+from penalize_cli.noise.survey import NeedsAllRowsError, landmarks, stacked, usable_rows
 from penalize_cli.regression.streamed.pools import CurvePool, LinearPool
 
 STRETCHES = 8  # of neighbours in x, which have MOST_ROWS between them
@@ -50,8 +50,7 @@ class Pass:
     wild: list[Data] = field(default_factory=list)
 
     @classmethod
-    def planned(cls, like: Data, sample: Data, noise: Noise, n: int, searches: bool) -> Self:
-        pool = (CurvePool if sample.is_curve else LinearPool)(sample.without(noise.set_aside), noise, n)
+    def planned(cls, pool: CurvePool | LinearPool, sample: Data, noise: Noise, n: int, searches: bool) -> Self:
         fences = pool.fences if searches and sample.loss.is_quadratic else Fences()
         if len(noise.tail):  # it stays, so only slips need be held
             tail = sample.take(np.flatnonzero(np.isin(sample.rows, noise.tail)))
@@ -63,7 +62,7 @@ class Pass:
         length = max(MOST_ROWS // STRETCHES * sample.n // n, 1)
         starts = evenly(sample.n - length, STRETCHES + 2)[1:-1]
         edges = np.maximum.accumulate(np.c_[places[starts], np.nextafter(places[starts + length], np.inf)].ravel())
-        return cls(like, noise, pool, fences, direction, edges if searches else edges[:0])
+        return cls(landmarks(sample), noise, pool, fences, direction, edges if searches else edges[:0])
 
     def update(self, block: Data) -> None:
         rows = coded_like(self.like, block).without(self.noise.far)
