@@ -13,8 +13,8 @@ RARE = 0.25  # twins that a row may expect by chance; on a full grid of coarse c
 def originals(data: Data) -> Indices:
     """For each row, the position of the first row of which it is a copy, or else its own."""
     own = np.arange(data.n)
-    y = data.y[0].values
-    x = [column.values for column in (*data.columns, data.group) if column and column is not data.y[0]]
+    y = data.response.values
+    x = [column.values for column in (*data.columns, data.group) if column and column is not data.response]
     row_key = fingerprint([*x, y])
     if len(run_starts(np.sort(row_key))) > (1 - LEAST_SHARE) * data.n:
         return own

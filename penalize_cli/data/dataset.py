@@ -62,10 +62,6 @@ class Data:
         """The y of a regression. For classes, its values number them in the order of the loss."""
         return self.y[0]
 
-    @property
-    def likelihood(self) -> str:
-        return self.loss.name
-
     def with_offset(self, offset: Array) -> "Data":
         """Rows whose fit leaves out this part of the predictor. If it is in the units of y, it is just taken from y."""
         if not self.loss.scale:

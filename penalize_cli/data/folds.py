@@ -41,7 +41,7 @@ class Folds:
             return cls("groups", units, np.bincount(units)[units], count, seed)
         first = originals(data)
         if not rho:
-            return cls("rows", numbered(first), data.y[0].values, count, seed)
+            return cls("rows", numbered(first), data.response.values, count, seed)
         memory = (1 + abs(rho)) / (1 - abs(rho))
         length = np.ceil(min(MEMORIES * memory, data.n / max(FEWEST_BLOCKS, count)))
         places = np.argsort(np.argsort(data.x[0].values if along_x else data.rows, kind="stable"))

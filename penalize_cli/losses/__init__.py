@@ -19,6 +19,3 @@ LOSSES: dict[str, type[Loss]] = {
 GAUSSIAN = Gaussian()
 BINOMIAL = Binomial()
 POISSON = Poisson()
-
-Likelihood = ExponentialFamily
-LIKELIHOODS = {name: kind() for name, kind in LOSSES.items()}

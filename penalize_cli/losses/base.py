@@ -74,9 +74,6 @@ class Loss(ABC):
     def curvature(self, y: Array, predictor: Array) -> Array:
         return self.information(y, self.mean(predictor))
 
-    def pearson(self, y: Array, predictor: Array) -> Array:
-        return self.squared_residuals(y, self.mean(predictor))
-
     def hessians(self, y: Array, mean: Array) -> Array:
         """Each row's whole matrix of second derivatives."""
         return self.information(y, mean)[:, None, None]
@@ -178,10 +175,6 @@ class ExponentialFamily(Loss):
     def segment_cost(self, total: Array, weight: Array) -> Array:
         """The deviance of rows about their own mean, less 2 Σ w conjugate(y), from Σ w y and Σ w."""
         return -2 * weight * self.conjugate(total / weight)
-
-    @property
-    def is_bounded(self) -> bool:
-        return not self.is_quadratic
 
 
 @dataclass(frozen=True)

@@ -46,12 +46,6 @@ class Response:
         within = 0.0 if data.within is None else float(weights @ data.within)
         return cls(loss, y, weights, counts, scatter, within, event, offset, has_dispersion)
 
-    @property
-    def likelihood(self) -> ExponentialFamily:
-        """The loss, for a method that works on the means of rows."""
-        assert isinstance(self.loss, ExponentialFamily)
-        return self.loss
-
     @cached_property
     def n(self) -> int:
         return round(self.counts.sum())
@@ -84,7 +78,8 @@ class Response:
         """Pearson's statistic. One event where a fit expects next to none would swamp it, so a few terms are capped."""
         terms = self.weights * self.loss.squared_residuals(self.y, mean)
         if self.scatter is not None:
-            terms += self.scatter / self.likelihood.variance(mean)
+            assert isinstance(self.loss, ExponentialFamily)  # no other loss is pooled
+            terms += self.scatter / self.loss.variance(mean)
         if self.loss.ends and len(terms) >= MANY and terms.max() > LARGEST_SHARE * terms.sum():
             terms = np.minimum(terms, LARGEST_SHARE * np.sort(terms)[:-3].sum() * self.counts)
         return float(terms.sum())

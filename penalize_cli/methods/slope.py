@@ -105,7 +105,7 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
     if isinstance(method, Averaging):
         return method.fit(fit_family, options, rows, noise)
     path, calibration = calibrated(FAMILIES[name], rows, options, noise)
-    if options.noise == "auto" and rows.is_curve and rows.likelihood == "gaussian":
+    if options.noise == "auto" and rows.is_curve and rows.loss.is_quadratic:
         calibration = priced_for_leverage(path, calibration, rows)
     i, model = calibration.index, path.model
     variance: Callable[[int], Function | None] = path.variance or (lambda i: None)
@@ -135,7 +135,7 @@ def calibrated(
     """The list and its calibration. Unless `max_dim` fixes it, a list that is too short grows."""
     largest = min(options.max_dim, data.size) if options.max_dim else min(family.cap, data.size // family.rows_each)
     size = largest if options.max_dim else min(family.start, largest)
-    whitens = family.whitens and noise.along_x and noise.rho and data.likelihood == "gaussian"
+    whitens = family.whitens and noise.along_x and noise.rho and data.loss.is_quadratic
     build = partial(family.build, rho=noise.rho) if whitens else family.build  # type: ignore[call-arg]
     if family.takes_folds:
         build = partial(build, folds=folds_of(data, noise, options.seed, options.cv))  # type: ignore[call-arg]

@@ -56,7 +56,7 @@ class Balls(Classes):
 
     def _diagonalised(self, sample: Data) -> tuple[Array, Array, Array, float]:
         """For each class, the eigenvalues and eigenvectors of S, and z along the latter; then mean y²."""
-        y = sample.y[0].values - self.centre
+        y = sample.response.values - self.centre
         size = self.dimension[-1]
         gram = np.zeros((size, size))
         moments = np.zeros(size)

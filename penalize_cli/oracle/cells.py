@@ -57,7 +57,7 @@ class Cells(Classes):
 
     def _empirical(self, sample: Data) -> tuple[Array, float]:
         """The moments, and mean y² where the loss has that term."""
-        y = sample.y[0].values - self.centre
+        y = sample.response.values - self.centre
         square = 0.0 if isinstance(self.loss, MarginLoss) else float(np.mean(y**2))
         return self._moments(sample, np.full(sample.n, 1 / sample.n), y), square
 

@@ -9,7 +9,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.losses import BINOMIAL, LIKELIHOODS
+from penalize_cli.losses import BINOMIAL, GAUSSIAN, Loss
+from penalize_cli.losses.poisson import Poisson
 
 LARGEST_LOG_ODDS = 4.0  # of a bounded function: chances from 1.8% to 98.2%
 
@@ -19,14 +20,14 @@ class Scoring:
 
     labels = (-1.0, 1.0)  # how two classes are written
 
-    def __init__(self, name: str, likelihood: str) -> None:
+    def __init__(self, name: str, law: Loss) -> None:
         self.name = name
-        self.likelihood = likelihood  # by which the candidates of a family are fitted
+        self.law = law  # by which the candidates of a family are fitted
+        self.likelihood = law.name
 
     def excess(self, truth: Array, fits: Array) -> Array:
         """At each point where y has the mean `truth`: the risk of a family's fit, less the least of any value."""
-        law = LIKELIHOODS[self.likelihood]
-        return law.deviance(truth, law.mean(fits)) / 2
+        return self.law.value(truth, fits)
 
 
 class Squared(Scoring):
@@ -100,8 +101,8 @@ class Logistic(MarginLoss):
         return p * chance - m, p * BINOMIAL.variance(chance)
 
 
-SQUARED = Squared("squared", "gaussian")
-EXPONENTIAL = Exponential("exponential", "gaussian")
-LOGISTIC = Logistic("logistic", "binomial")
-POISSON = Scoring("poisson", "poisson")
+SQUARED = Squared("squared", GAUSSIAN)
+EXPONENTIAL = Exponential("exponential", GAUSSIAN)
+LOGISTIC = Logistic("logistic", BINOMIAL)
+POISSON = Scoring("poisson", Poisson())
 LOSSES = {loss.name: loss for loss in (SQUARED, EXPONENTIAL, LOGISTIC, POISSON)}

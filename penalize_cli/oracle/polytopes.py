@@ -87,7 +87,7 @@ class Polytopes(Classes):
 
     def minimisers(self, sample: Data) -> Minimisers:
         basis = self.spaces.at(sample)
-        moments = np.array([np.ones(sample.n), sample.y[0].values]) / sample.n
+        moments = np.array([np.ones(sample.n), sample.response.values]) / sample.n
         # A row that is not in the population can lie so far out that only the constant is a safe start.
         with np.errstate(over="ignore", invalid="ignore"):
             betas = [self._minimiser(basis, moments, np.zeros(d)) for d in self.dimension]
@@ -96,7 +96,7 @@ class Polytopes(Classes):
     def risks(self, draw: Data) -> Risks:
         nodes = [self.node_of[row.tobytes()] for row in draw.matrix]
         count = self.basis.shape[1]
-        empirical = np.array([np.bincount(nodes, y, count) for y in (None, draw.y[0].values)]) / draw.n
+        empirical = np.array([np.bincount(nodes, y, count) for y in (None, draw.response.values)]) / draw.n
         basis = self.basis[:, empirical[0] > 0]
         moments = empirical[:, empirical[0] > 0]
         betas = [self._minimiser(basis, moments, target) for target in self.targets]

@@ -81,7 +81,7 @@ def of_rows(sample: Data, loss: Scoring, most: int, seed: int) -> Population:
     if sample.n > most:
         sample = sample.take(np.sort(np.random.default_rng(seed).choice(sample.n, most, replace=False)))
         doubts.append(note("subsampled.population", rows=most))
-    y = sample.y[0].values
+    y = sample.response.values
     _, first, index, counts = np.unique(sample.matrix, True, True, True, axis=0)
     truth = np.bincount(index, y) / counts
 

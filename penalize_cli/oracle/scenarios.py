@@ -147,7 +147,7 @@ def _regression(name: str, edges: Array, loss: Scoring) -> Population:
         return replace(Data.of_arrays(x[rows, None], y), group=Column.of_text("group", rows.astype(str).tolist()))
 
     independent = law.copies == law.group_size == 1 and law.noise is not _autoregressive
-    dispersion = 1.0 if loss.likelihood != "gaussian" else None if np.ptp(variance) else float(variance[0])
+    dispersion = 1.0 if not loss.law.is_quadratic else None if np.ptp(variance) else float(variance[0])
     return Population(
         f"scenario {name}",
         "regression",

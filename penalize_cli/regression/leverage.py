@@ -27,7 +27,7 @@ def priced_for_leverage(path: ModelPath, calibration: Calibrated, rows: Data) ->
     if is_even or rows.counts or not (model and variance and calibration.constant):
         return calibration
     ends = np.unique(np.r_[:ENDS, -ENDS:0] % rows.n)
-    at, y, weight = x[ends, None], rows.y[0].values[ends], 1 if rows.mass is None else rows.mass[ends]
+    at, y, weight = x[ends, None], rows.response.values[ends], 1 if rows.mass is None else rows.mass[ends]
     noise = path.contrast[calibration.index] * rows.n / max(rows.n - path.complexity[calibration.index], 1)
 
     @cache

@@ -239,7 +239,7 @@ def _checked(data: Data, options: PcoOptions | LepskiOptions) -> Data:
         raise InputError(
             f"a regression takes one `x` and one `y`, not {names}; for more, see slope `family=local-linear`"
         )
-    if (y := data.y[0]).kind == "text" and len(y.levels) == 2:  # the mean of an outcome is its chance
+    if (y := data.response).kind == "text" and len(y.levels) == 2:  # the mean of an outcome is its chance
         ones = np.where(np.isnan(y.values), np.nan, y.values == list(y.levels).index(later := max(y.levels)))
         data = replace(data, y=(Column(y.name, ones),)).noting(note("binary-response.mean", column=y.name, level=later))
     require_numeric(*data.columns)

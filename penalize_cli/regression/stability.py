@@ -35,7 +35,7 @@ def _on_a_resample(
     rows: Data, folds: Folds, noise: Noise, select: Callable[[Data, Noise], Fit[Any]], run: int
 ) -> Choice | None:
     resample = rows.take(folds.resample(run))
-    if not (np.ptp(resample.y[0].values) and any(np.ptp(column.values) for column in resample.x)):
+    if not (np.ptp(resample.response.values) and any(np.ptp(column.values) for column in resample.x)):
         return None
     try:
         return select(resample, noise).choice

@@ -84,7 +84,7 @@ def bandwidth_report(selection: BandwidthSelection) -> Report:
         report = _of_density(report, fit, options)
     elif isinstance(fit, RegressionFit):
         report.selected["noise_variance"] = fit.noise_variance
-        subject = f"local-linear regression of {data.y[0].name} on {data.x[0].name_and_unit}"
+        subject = f"local-linear regression of {data.response.name} on {data.x[0].name_and_unit}"
         report = replace(report, assumed=[subject, *report.assumed])
     if pointwise := selection.pointwise:
         names = ("at", "bandwidth", "fitted" if data.y else "density")

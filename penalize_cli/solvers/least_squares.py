@@ -26,18 +26,20 @@ class Triangle:
 
     @classmethod
     def of(cls, matrix: ModelMatrix) -> "Triangle":
-        data, p = matrix.data, len(matrix)
+        data = matrix.data
+        p = len(matrix)
         if data.moments:
             places = np.r_[data.moments.places(matrix.coding.owners, matrix.coding.levels), -1]
             rows_of_all = data.moments.root[:, places] * np.sqrt(data.size) / np.r_[matrix.coding.scales, 1]
             return cls(np.asarray(np.linalg.qr(rows_of_all, mode="r")))
         if min(p, data.n) > MAX_TRIANGLE:
             raise InputError(f"{p:,} predictors with as many rows are over the limit of {MAX_TRIANGLE:,}; name fewer")
-        triangle, y, mass = cls(np.empty((0, p + 1))), data.y[0].values - matrix.centre, data.mass
+        triangle = cls(np.empty((0, p + 1)))
+        y = data.response.values - matrix.centre
         parts = list(blocks(data.n, p, max(1 << 17, 4 * p * p)))
         pairs = whitened(matrix, parts) if data.group_ratio else ((matrix.rows(rows), y[rows]) for rows in parts)
         for rows, pair in zip(parts, pairs, strict=True):
-            triangle = triangle.update(*pair, None if mass is None else mass[rows])
+            triangle = triangle.update(*pair, None if data.mass is None else data.mass[rows])
         return triangle
 
     def update(self, x: Array, y: Array, weight: Array | None = None) -> "Triangle":
@@ -61,7 +63,8 @@ class GrowingFit:
     """Least squares on a set of columns that grows one at a time, by Gram-Schmidt."""
 
     def __init__(self, triangle: Triangle, most: int) -> None:
-        self.x, self.residual = triangle.x, triangle.y.copy()
+        self.x = triangle.x
+        self.residual = triangle.y.copy()
         self.basis = np.empty((most, len(triangle.y)))
         self.columns = list[int]()
         self.rss = [float(self.residual @ self.residual)]
@@ -76,7 +79,8 @@ class GrowingFit:
     def adding(self, columns: Array) -> Iterator[bool]:
         """`add` for each column in turn. The basis is read once for a panel of them, and not for each."""
         for panel in blocks(len(columns), cells=PANEL):
-            k, vectors = len(self), self.x[:, columns[panel]].T
+            k = len(self)
+            vectors = self.x[:, columns[panel]].T
             for _ in range(2):
                 vectors = vectors - (vectors @ self.basis[:k].T) @ self.basis[:k]
             for column, vector in zip(columns[panel].tolist(), vectors, strict=True):
