@@ -53,11 +53,10 @@ def _comes_back(values: Array) -> bool:
 
 
 def is_habit(levels: Levels) -> bool:
-    """Whether short segments keep coming, all along the series."""
+    """Whether excursions keep coming, all along the series."""
     segments = levels.segments
     n = int(segments.ends[-1])
-    inner = [start for old, new in excursions(levels) for start in segments.starts[old + 1 : new].tolist()]
-    return len(inner) >= BLOCKS and len({start * BLOCKS // n for start in inner}) >= HABIT * BLOCKS
+    return len({segments.ends[old] * BLOCKS // n for old, _ in excursions(levels)}) >= HABIT * BLOCKS
 
 
 def over_blocks(choice: Choice, columns: int) -> Choice:
@@ -98,10 +97,20 @@ def incidents_of(levels: Levels) -> list[Incident]:
     expected = scale.restored(mean, slice(None)) if len(rows) else mean
     found = []
     for run in np.split(rows, np.flatnonzero(np.diff(rows) > max(lasting(n) // 2, 1)) + 1) if len(rows) else ():
-        peak = int(run[np.abs(y - mean)[run].argmax()])
-        if run[-1] < n - 1:
-            found.append(Incident(int(run[0]), int(run[-1]), peak, expected[peak], abs(y - mean)[peak]))
+        peak = int(run[np.abs(residuals[run]).argmax()])
+        first, last = _core(residuals, run[0], peak, run[-1])
+        if last < n - 1:
+            found.append(Incident(first, last, peak, expected[peak], abs(residuals[peak])))
     return sorted(found, key=lambda incident: -incident.severity)
+
+
+def _core(residuals: Array, first: int, peak: int, last: int) -> tuple[int, int]:
+    """A running mean blurs the ends. These are the likeliest, for a departure of the stretch's mean size."""
+    departures = np.sign(residuals[peak]) * residuals[first : last + 1]
+    gains = departures - departures.mean() / 2
+    return peak - int(np.cumsum(gains[peak - first :: -1]).argmax()), peak + int(
+        np.cumsum(gains[peak - first :]).argmax()
+    )
 
 
 def _unusual(residuals: Array, width: int) -> Array:

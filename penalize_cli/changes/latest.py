@@ -49,7 +49,7 @@ class Latest:
         moves = np.minimum(np.abs(np.diff(self.residuals[:-1])), 6 * self.sd) * np.sqrt(np.pi) / 2
         local = np.convolve(np.append(np.full(BASELINE + 1, self.sd), moves), np.ones(BASELINE) / BASELINE, "valid")
         least = self.sd / 10 if self.fit.scale.loss.is_quadratic else self.sd  # counts have no quiet spells
-        return np.maximum(np.clip(self.sd, local / 1.5, local * 1.5), max(least, np.sqrt(self.fit.scale.blur)))
+        return np.maximum(np.clip(self.sd, local / 1.5, local * 1.5), max(least, np.sqrt(self.fit.scale.blur), 1e-100))
 
     def error(self, k: int) -> float:
         return float(np.sqrt((1 if k < 3 else 1.2) / k + 1.5 / self.baseline))

@@ -1,7 +1,6 @@
-"""One run of a benchmark tool, as that tool writes it. A benchmark that failed in it has the value NaN."""
+"""One run of a benchmark tool, as that tool writes it. A benchmark that failed in it is left out."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -54,9 +53,9 @@ def _google(rows: Any, statistic: str) -> Iterator[Result]:
     repeated = {row.get("run_name", row["name"]) for row in rows if row.get("run_type") != "aggregate"}
     for row in rows:
         name = row.get("run_name", row["name"])
-        if row.get("run_type") != "aggregate" or (name not in repeated and row["aggregate_name"] == statistic):
-            failed = row.get("error_occurred") or row.get("skipped")
-            yield Result(name, row["time_unit"], [math.nan if failed else row["real_time"]])
+        is_kept = row.get("run_type") != "aggregate" or (name not in repeated and row["aggregate_name"] == statistic)
+        if is_kept and not (row.get("error_occurred") or row.get("skipped")):
+            yield Result(name, row["time_unit"], [row["real_time"]])
 
 
 def _hyperfine(results: Any) -> Iterator[Result]:
