@@ -72,7 +72,7 @@ def outlines(scale: Scale, kind: str) -> list[tuple[float, Segmentation]]:
     total = n * float(scale.clean.var()) + 1e-12
     abrupt = jumps(scale)
     fits = []
-    for model in {"auto": [STEPS, LINES], "linear": [LINES]}.get(kind, [STEPS]):
+    for model in (STEPS, LINES) if kind == "auto" else (LINES if kind == "linear" else STEPS,):
         proposals = [np.array([n]), *segmentations(costs_of(scale, model), total * np.geomspace(0.004, 0.5, 8))]
         for ends in {ends.tobytes(): ends for ends in proposals}.values():
             apart = np.abs(ends[:-1, None] - abrupt).min(axis=1, initial=n) >= model.min_size

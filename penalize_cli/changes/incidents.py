@@ -42,8 +42,10 @@ def excursions(levels: Levels) -> list[tuple[int, int]]:
     spreads = np.log(levels.variances) if segments.model.own_variance else np.zeros(len(sizes))
     pairs = []
     for old, new in pairwise(anchors.tolist()):
-        is_brief = new < len(sizes) - 1 or sizes[new] >= min(2 * sizes[old + 1 : new].sum(), LASTING)
-        if new > old + 1 and is_brief and any(_comes_back(each[old : new + 1]) for each in (segments.levels, spreads)):
+        length = sizes[old + 1 : new].sum()
+        has_ended = new < len(sizes) - 1 or sizes[new] >= min(2 * length, LASTING)
+        comes_back = any(_comes_back(each[old : new + 1]) for each in (segments.levels, spreads))
+        if 0 < length < sizes.sum() / 4 and has_ended and comes_back:
             pairs.append((old, new))
     return pairs
 
@@ -53,10 +55,12 @@ def _comes_back(values: Array) -> bool:
 
 
 def is_habit(levels: Levels) -> bool:
-    """Whether excursions keep coming, all along the series."""
-    segments = levels.segments
-    n = int(segments.ends[-1])
-    return len({segments.ends[old] * BLOCKS // n for old, _ in excursions(levels)}) >= HABIT * BLOCKS
+    """Whether there are many brief segments, of irregular lengths, whose levels keep coming back."""
+    sizes = levels.segments.sizes
+    if len(sizes) <= BLOCKS or np.median(sizes) > 1.5 * lasting(sizes.sum()) or sizes.std() < sizes.mean() / 2:
+        return False
+    ranks = np.argsort(np.argsort(levels.segments.levels))
+    return bool(np.abs(np.diff(ranks)).mean() > len(sizes) / 6)  # half of what independent levels give
 
 
 def over_blocks(choice: Choice, columns: int) -> Choice:
@@ -83,9 +87,9 @@ def incidents_of(levels: Levels) -> list[Incident]:
     mean = levels.mean.copy()
     marked = np.zeros(n, bool)
     for old, new in excursions(levels):
-        rows = slice(segments.ends[old], segments.starts[new])
-        mean[rows] = mean[rows.start - 1]
-        marked[rows] = True
+        away = slice(segments.ends[old], segments.starts[new])
+        mean[away] = mean[away.start - 1]
+        marked[away] = True
     y = scale.signal.values / scale.factors if scale.coarse else scale.y
     rounding = scale.blur if scale.loss.is_quadratic else 0.0 if scale.coarse else 1 / 12
     variances = segments.by_row(levels.variances) / scale.weights + rounding / scale.weights**2

@@ -123,7 +123,7 @@ def _track(result: Changes, column: Rows, statistic: str | None) -> Track:
     positions = result.axis.of_rows[column.rows]
     positions = positions[run_starts(positions)]
     if result.gate and options.within:
-        signal = replace(signal, on_trial=min(np.count_nonzero(positions >= result.gate.start), len(positions) // 4))
+        signal = replace(signal, on_trial=min(int(np.sum(positions >= result.gate.start)), len(positions) // 4))
     _require_kind(column.name, signal, options.model)
     periods = _periods(column.name, signal, options.season)
     return Track.of(column.name, positions, signal, options.model, periods, len(result.data.y))
