@@ -113,7 +113,8 @@ class Data:
             if isinstance(value, Column | np.ndarray)
         }
         x, y = (tuple(column.take(rows) for column in part) for part in (self.x, self.y))
-        return replace(self, x=x, y=y, moments=None, **{"kept": rows} | taken)
+        taken.setdefault("kept", rows)
+        return replace(self, x=x, y=y, moments=None, **taken)
 
     def without(self, numbers: Array) -> "Data":
         """All but the rows with these numbers."""

@@ -133,9 +133,14 @@ def csv_blocks(tables: Iterable[pa.Table], delimiter: str = ",") -> Iterator[pa.
 
 
 def _lines(columns: Sequence[Cells], delimiter: str) -> pa.Buffer:
-    columns = [cells if pa.types.is_primitive(cells.type) else _defused(cells) for cells in columns]
-    text = b"".join(_content(cells) for cells in columns if cells.type == pa.string())
-    quoting = "needed" if any(mark in text for mark in f'"\r\n{delimiter}'.encode()) else "none"
+    columns = list(columns)
+    quoting = "none"
+    for j, cells in enumerate(columns):
+        if not pa.types.is_primitive(cells.type):
+            columns[j] = pa.chunked_array(_decoded(cells).cast(pa.string())).combine_chunks()
+            if letters := _content(columns[j]).translate(None, DIGITS):
+                columns[j] = _defused(columns[j])
+                quoting = "needed" if any(mark in letters for mark in f'"\r\n{delimiter}'.encode()) else quoting
     lines = pa.BufferOutputStream()
     options = pcsv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
     pcsv.write_csv(pa.table(columns, [""] * len(columns)), lines, options)
@@ -145,9 +150,6 @@ def _lines(columns: Sequence[Cells], delimiter: str) -> pa.Buffer:
 def _defused(cells: Cells) -> pa.Array:
     import pyarrow.compute as pc
 
-    cells = pa.chunked_array(_decoded(cells).cast(pa.string())).combine_chunks()
-    if not _content(cells).translate(None, DIGITS):
-        return cells
     risky = from_numpy(flags(pc.match_substring_regex(cells, RISKY)) & ~flags(pc.match_substring_regex(cells, SIGNED)))
     return pc.replace_with_mask(cells, risky, strings(list(map(defused, cells.filter(risky).to_pylist()))))
 

@@ -91,7 +91,7 @@ class Model:
         if interval is not None and self.uncertainty is None:
             raise InputError("this model has no band: `interval` is for regressions, but for pointwise ones")
         x = self.rows(columns)
-        missing = ~np.isfinite(x).all(axis=1)
+        missing = np.asarray(~np.isfinite(x).all(axis=1))
         outside = np.any([v.is_outside(x[:, j], self.margin) for j, v in enumerate(self.variables)], axis=0) & ~missing
         complete = np.flatnonzero(~missing) if missing.any() else slice(None)
         sizes = self._sizes(columns) if interval else None

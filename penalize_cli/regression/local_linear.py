@@ -12,6 +12,7 @@ from penalize_cli.data.columns import Column, require_numeric, require_varying
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.meanings import sentinels
 from penalize_cli.data.missing import lost_rows
 from penalize_cli.data.support import Support
 from penalize_cli.data.text import listing
@@ -243,6 +244,8 @@ def _checked(data: Data, options: PcoOptions | LepskiOptions) -> Data:
         ones = np.where(np.isnan(y.values), np.nan, y.values == list(y.levels).index(later := max(y.levels)))
         data = replace(data, y=(Column(y.name, ones),)).noting(note("binary-response.mean", column=y.name, level=later))
     require_numeric(*data.columns)
-    data = data.complete(2 if data.counts else LEAST_ROWS).weighed(LEAST_ROWS).noting(*lost_rows(data))
+    data = (
+        data.complete(2 if data.counts else LEAST_ROWS).weighed(LEAST_ROWS).noting(*lost_rows(data), *sentinels(data))
+    )
     require_varying(*data.x, *data.y)
     return data
