@@ -66,9 +66,9 @@ class Response:
     def _deviances(self) -> Any:
         return self.loss.deviance_of(self.y)
 
-    def scores(self, mean: Array) -> Array:
+    def scores(self, mean: Array, rows: slice = slice(None)) -> Array:
         """The gradient of −deviance/2 in each entry's predictor."""
-        return (self.weights * self.loss.score(self.y, mean).T).T
+        return (self.weights[rows] * self.loss.score(self.y[rows], mean).T).T
 
     def information(self, mean: Array) -> Array:
         """The curvature of deviance/2 in each entry's predictor."""

@@ -50,6 +50,8 @@ def coefficient_fields(estimates: Estimates, regression: Regression[Any]) -> dic
     if rows.group:
         allowed.append(f"the groups of {rows.group.name}")
     about = f"The 95% intervals allow for {' and '.join(allowed)}. {estimates.caveat}".strip()
+    if rows.loss.width > 1:
+        about += f' Each class is compared with "{rows.response.levels[0]}".'
     return {"terms": terms, "terms_note": about, "terms_ratio": rows.loss.ratio or None}
 
 

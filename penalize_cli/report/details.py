@@ -43,7 +43,9 @@ def _lines(record: Record) -> Iterator[tuple[str, str]]:
         yield "Fit", f"{number(selected['complexity'])} degrees of freedom"
     if "parts" in selected:
         yield "Families", listing(f"{part['family']} {part['weight']:.0%}" for part in selected["parts"])
-    if "dispersion" in selected:
+    if "quantile" in record:
+        yield "Response", f"its {record['quantile']:g} quantile"
+    elif "dispersion" in selected:
         yield "Response", f"{record['likelihood']}, with dispersion {number(selected['dispersion'], 3)}"
     elif (noise := record.get("noise")) and noise["sd"]:
         yield "Noise", f"sd {number(noise['sd'])}" + (" on average" if noise["sd_ratio"] > 1 else "")

@@ -30,6 +30,7 @@ def with_regression(report: Report, regression: Regression[Any]) -> Report:
         found = {"sd": regression.scale * np.sqrt(np.mean(sd**2)), "sd_ratio": sd.max() / sd.min()}
     found |= {"rho": noise.rho, "outliers": noise.outliers, "far": noise.far, "copies": noise.copies}
     fields = {"likelihood": data.loss.name, "noise": found}
+    fields |= {name: value for name, value in data.loss.parameters.items() if name != "smoothing"}
     found["group_sd"] = regression.groups and np.sqrt(regression.groups.variance)
     if regression.groups:
         fields["groups"] = {"column": regression.groups.variable.name, "count": len(regression.groups.variable.levels)}

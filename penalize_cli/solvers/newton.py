@@ -77,9 +77,14 @@ class Newton:
         return self.matrix.times(self.by_column(coefficients)) + self.offset
 
     def at(self, coefficients: Array) -> Solution:
-        mean = self.loss.mean(self.predictor(coefficients))
-        score = self.matrix.sums(self.response.scores(mean)).ravel()
-        return Solution(coefficients, mean, self.response.deviance(mean), score)
+        """In one pass over the matrix, which may have to be built again for each."""
+        beta = self.by_column(coefficients)
+        mean = np.zeros((self.matrix.rows, *beta.shape[1:])) + self.offset
+        score = np.zeros(beta.shape)
+        for rows, block in self.matrix:
+            mean[rows] = self.loss.mean(mean[rows] + (beta.T @ block).T)
+            score += block @ self.response.scores(mean[rows], rows)
+        return Solution(coefficients, mean, self.response.deviance(mean), score.ravel())
 
     @cached_property
     def null(self) -> Solution:
