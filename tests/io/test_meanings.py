@@ -263,3 +263,10 @@ def test_a_stream_uses_the_columns_that_a_held_file_does(tmp_path):
     streamed.block_bytes = 20_000
     for data in (choose_variables(held, roles)[0], Stream.of(streamed, roles).like):
         assert [column.name for column in data.x] == ["name", "user_id"]
+
+
+def test_merged_levels_and_filled_rows_are_noted(run, save, random, codes):
+    city = np.tile(["Ely", "Ely", "ely.", "Rye"], 25)
+    name = save(city=city, x=random.random(100), y=(city == "Rye") + random.standard_normal(100))
+    assert "levels-merged" in codes(run(f"slope {name} --y y --family ridge --save m.json --format json").record)
+    assert "predicted without it: 1 of 1" in run("predict m.json -", "city,x\nEly,\n").err
