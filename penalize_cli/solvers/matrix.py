@@ -71,7 +71,8 @@ class Information:
     def rows(self, columns: Array) -> Array:
         new = columns[self._place[columns] < 0]
         if len(new):
-            new = np.flatnonzero(self._place < 0) if self.matrix.columns <= FEW_COLUMNS else new
+            if self.matrix.columns <= FEW_COLUMNS or 2 * len(new) > self.size:
+                new = np.flatnonzero(self._place < 0)
             self._place[new] = len(self._known) + np.arange(len(new))
             self._known = np.vstack([self._known, self._gram(new)])
         return self._known[self._place[columns]]

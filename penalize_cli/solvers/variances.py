@@ -95,16 +95,19 @@ class Expansion:
             gains[block] = wald + np.linalg.slogdet(strengths[block] * covariance)[1]
         return gains
 
-    def pruned(self, strengths: Array, prices: Array) -> Array:
-        """Without the blocks that gain less than their price. The weakest go first, since two may share one effect."""
+    def pruned(self, strengths: Array, prices: Array) -> tuple[Array, Array]:
+        """Without the blocks that gain less than their price; and the degrees of freedom of the others.
+
+        The weakest go first, since two may share one effect.
+        """
         while True:
+            steps, freedom = self.updated(strengths)
+            strengths = strengths * np.exp(steps)
             excess = self.gains(strengths) - prices
-            weak = np.flatnonzero((excess < 0) & np.isfinite(strengths) & (strengths > 0))
+            weak = np.flatnonzero((excess < 0) & np.isfinite(strengths))
             if not len(weak):
-                return strengths
-            strengths = strengths.copy()
+                return strengths, freedom
             strengths[weak[np.argsort(excess[weak])[: 1 + len(weak) // 3]]] = np.inf
-            strengths *= np.exp(self.updated(strengths)[0])
 
 
 def _lower_inverse(lower: Array) -> Array:

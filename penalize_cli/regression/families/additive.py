@@ -23,15 +23,15 @@ from penalize_cli.regression.families.deviances import deviance_path, resmoothed
 from penalize_cli.regression.families.linear import with_headroom
 from penalize_cli.regression.solvers.additive.search import Search
 from penalize_cli.regression.solvers.additive.smooths import Smooths
-from penalize_cli.regression.solvers.paths import Step, ridge_path
+from penalize_cli.regression.solvers.paths import ridge_path
 from penalize_cli.selection.family import WHOLE_LIST, Family
 from penalize_cli.selection.family_options import AdditiveOptions
-from penalize_cli.solvers.matrix import inverse_root
+from penalize_cli.solvers.matrix import Information, inverse_root
+from penalize_cli.solvers.newton import DRIFT
 from penalize_cli.solvers.penalties import Ridge
 from penalize_cli.terms.coding import left_out
 from penalize_cli.terms.factor import Factor
 from penalize_cli.terms.line import Line
-from penalize_cli.terms.splines import Spline
 from penalize_cli.terms.term import Effect, blocks_of
 
 MULTIPLES = 2.0 ** np.array([5, 4, 3, 2, 1.5, 1, 0.5, 0, -0.5, -1, -2, -3])  # of REML's strengths
@@ -74,32 +74,34 @@ class _Fits:
         self.ridge = smooths.ridge
         self.terms = smooths.kept
         multiples = MULTIPLES
-        if not self.terms:  # show what the terms would have gained
+        if not self.terms and not smooths.levels:  # show what the terms would have gained
             self.terms = list(smooths.terms)
             self.ridge = Ridge(np.arange(len(smooths.blocks)), 1.0 * (smooths.blocks > 0))
             multiples = np.ones(1)
         shrinkage = np.concatenate([[], *(levels.shrinkage.ravel() for levels in smooths.levels)])
         steps = [
             step._replace(freedom=step.freedom + shrinkage.sum(), square=step.square + shrinkage @ shrinkage)
-            for step in ridge_path(self.newton, self.ridge, multiples, smooths.fit)
+            for step in ridge_path(self.newton, self.ridge, multiples, smooths.fit, DRIFT)
         ]
-        steps = while_rougher([Step.of(self.newton, self.newton.null, smooths.data.loss.rank), *steps])
+        intercept = np.zeros(len(smooths.blocks))
+        intercept[smooths.blocks == 0] = smooths.null.coefficients[: self.newton.loss.width]
+        steps = while_rougher([smooths.null._replace(coefficients=intercept), *steps])
         self.steps = [step for i, step in enumerate(steps) if step.freedom <= size or i < 2]
         terms = plural(len({term.variables for term in self.terms}) + len(smooths.levels), "term")
         self.labels = ["intercept only", *(f"{terms}, shrinkage × {step.strength:.2g}" for step in self.steps[1:])]
 
-    def _penalty(self, i: int) -> Ridge:
-        return Ridge(self.ridge.columns, self.steps[i].strength * self.ridge.strengths)
-
-    def _mean(self, i: int) -> Array:
-        return self.newton.at(self.steps[i].coefficients).mean
+    def _expansion(self, i: int) -> tuple[Ridge, Information]:
+        penalty = Ridge(self.ridge.columns, self.steps[i].strength * self.ridge.strengths)
+        return penalty, self.newton.information(self.newton.at(self.steps[i].coefficients).mean)
 
     def parameters(self, i: int) -> dict[str, Any]:
         smooths = self.smooths
         names = [column.marks or column.name for column in smooths.data.x]
         freedom = Counter[tuple[str, ...]]()
         if i:
-            for term, share in zip(smooths.terms, smooths.shares(self._penalty(i), self._mean(i))[1:], strict=True):
+            penalty, information = self._expansion(i)
+            shares = np.bincount(smooths.blocks[penalty.columns], penalty.shrinkage(information).diagonal())
+            for term, share in zip(smooths.terms, shares[1:], strict=False):
                 freedom[tuple(names[j] for j in sorted(term.variables))] += share
             for levels in smooths.levels:
                 freedom[(names[levels.factor.variable],)] += levels.shrinkage.sum()
@@ -130,27 +132,28 @@ class _Fits:
 
         A large factor's is added as if it were alone. An unseen level has its prior variance.
         """
-        information = self.newton.information(self._mean(i), 0.1).among(self.ridge.columns)
+        penalty, information = self._expansion(i)
         if not i:
-            return constant(1 / information[0, 0])
-        root = inverse_root(information, self._penalty(i).strengths)
+            return constant(1 / information.diagonal()[0])
+        root = inverse_root(information.among(penalty.columns), penalty.strengths)
         large = self.smooths.levels
         learnt = [Effect(levels.factor, -levels.shrinkage / levels.strength) for levels in large]
         parts = TermsVariance(tuple(self.terms), root), Effects(tuple(learnt))
         return Sum(parts, np.ones(2), sum(1 / levels.strength for levels in large))
 
     def doubts_of(self, i: int) -> list[Doubt]:
-        blocks = [0, *(b for b, term in enumerate(self.smooths.terms, 1) if isinstance(term, Line | Factor))]
-        places = np.intersect1d(np.flatnonzero(np.isin(self.smooths.blocks, blocks)), self.ridge.columns)
-        columns = np.unique(places // self.newton.loss.width)
-        return [note("separation.shrunken")] if i and self.newton.separates(columns, self.steps[i].coefficients) else []
+        """Lines and levels that separate the rows, where that is most of the fit. A rare level is just shrunken."""
+        if self.steps[i].deviance > self.steps[0].deviance / 2:
+            return []
+        is_straight = np.array([True, *(isinstance(term, Line | Factor) for term in self.smooths.terms)])
+        columns = np.flatnonzero(is_straight[blocks_of(self.smooths.terms)])
+        return [note("separation.shrunken")] if self.newton.separates(columns, self.steps[i].coefficients) else []
 
 
 def _doubts(search: Search) -> list[Doubt]:
     data, smooths = search.data, search.smooths
     doubts = left_out([column for column in data.x if column.values.min() == column.values.max()])
-    splines = [term for term in search.terms if isinstance(term, Spline)]
-    misfits = [spline.line.variable for spline in splines if search.misfit(spline) > MATERIAL]
+    misfits = [j for j, share in search.misfits.items() if share > MATERIAL]
     if misfits:
         doubts.append(warning("no-linear-tail.knots", columns=[data.x[j].name for j in misfits]))
     tuned = len(smooths.terms)  # each shrinkage was fitted to these rows, and counts in no trace

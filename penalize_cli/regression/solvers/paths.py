@@ -112,13 +112,15 @@ def first_best(gains: Array) -> int:
     return int(np.argmax(gains >= gains.max() - 1e-9 * abs(gains.max())))
 
 
-def ridge_path(newton: Newton, penalty: Ridge, multiples: Array, start: Solution) -> Iterator[Step]:
+def ridge_path(
+    newton: Newton, penalty: Ridge, multiples: Array, start: Solution, drift: float = TRACE_DRIFT
+) -> Iterator[Step]:
     """The fits under multiples of a penalty."""
     fit = start
     for multiple in track(multiples, len(multiples), "fits"):
         scaled = Ridge(penalty.columns, multiple * penalty.strengths)
         fit = newton.fit(scaled, fit)
-        hat = scaled.shrinkage(newton.information(fit.mean, TRACE_DRIFT))
+        hat = scaled.shrinkage(newton.information(fit.mean, drift))
         yield Step.of(newton, fit, np.trace(hat), float(np.sum(hat * hat.T)), multiple)
 
 

@@ -98,8 +98,10 @@ class Search:
         return min(MOST_KNOTS, max(3 * KNOTS, self.data.size // KNOT_ROWS), distinct)
 
     def _grow(self) -> None:
-        for _ in range(3):  # triplings, which reach the most knots
+        """Until no term is held back by its count of functions, or each has the most that it may."""
+        while True:
             size = self.size
+            self.misfits = {term.line.variable: self._misfit(term) for term in self.terms if isinstance(term, Spline)}
             for i, term in enumerate(self.terms):
                 larger = self._larger(term, self.smooths.freedom[i + 1] / self.data.loss.rank / len(term))
                 if 0 < len(larger) - len(term) <= self.room - self.size:
@@ -110,7 +112,7 @@ class Search:
 
     def _larger(self, term: Term, used: float) -> Term:
         """A surface is full sooner than a curve: its functions fade more slowly, and it has two directions to fill."""
-        if isinstance(term, Spline) and (used > FULL or self.misfit(term)):
+        if isinstance(term, Spline) and (used > FULL or self.misfits[term.line.variable]):
             knots = min(3 * len(term.curvature.knots), self._most_knots(term.line))
             return Spline.of(term.line, self.ordered[term.line.variable], knots)
         if isinstance(term, Harmonics) and used > FULL:
@@ -119,7 +121,7 @@ class Search:
             return surface(term.first, term.second, self.sample, min(3 * len(term), MOST_PRODUCTS))
         return term
 
-    def misfit(self, spline: Spline) -> float:
+    def _misfit(self, spline: Spline) -> float:
         """The share of the residuals that is a pattern in cells finer than the knots; 0 if chance explains it."""
         smooths, j = self.smooths, spline.line.variable
         if smooths.fit.deviance <= 1e-12 * smooths.response.null_deviance:

@@ -10,6 +10,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.losses.response import Response
 from penalize_cli.regression.solvers.additive.levels import Levels
+from penalize_cli.regression.solvers.paths import Step
 from penalize_cli.solvers.matrix import Matrix
 from penalize_cli.solvers.newton import Newton
 from penalize_cli.solvers.penalties import Ridge
@@ -43,26 +44,28 @@ class Smooths:
         matrix = Matrix(lambda rows: model_matrix(terms, data.block(rows)), data.n, len(blocks))
         self.on_rows = Newton(matrix, self.response)
         self.newton = self.on_rows if large or data.n < 10 * len(blocks) else self.on_rows.reduced()
+        self.block_of = {id(term): block for block, term in enumerate(terms, 1)}
+        self.null: Step = start.null if start else Step.of(self.newton, self.newton.null, data.loss.rank)
         self._start(start)
         self._settle(np.r_[0, prices])
 
     def _start(self, start: "Smooths | None") -> None:
         """From too smooth a start, a wiggle is never found; from too rough a one, few rows are interpolated."""
-        self.fit = self.newton.null
-        n = self.response.n
-        sizes = np.bincount(self.blocks, self.newton.information(self.fit.mean).diagonal()) / self.data.loss.width
-        self.strengths = np.r_[0, np.maximum(sizes[1:], 1e-12 * sizes[0]) / n * 10 * len(self.blocks) / n]
-        if start is None:
-            return
+        width, n = self.data.loss.width, self.response.n
         coefficients = np.zeros(len(self.blocks))
-        coefficients[self.blocks == 0] = start.fit.coefficients[start.blocks == 0]
-        known = {id(term): block for block, term in enumerate(start.terms, 1)}
+        coefficients[:width] = self.data.loss.link(np.asarray(self.response.mean))
+        known = dict[int, float]()
         for block, term in enumerate(self.terms, 1):
-            if id(term) in known:
-                coefficients[self.blocks == block] = start.fit.coefficients[start.blocks == known[id(term)]]
-                was = start.strengths[known[id(term)]]
-                self.strengths[block] = was if np.isfinite(was) else max(self.strengths[block], sizes[block] / 3)
+            was = start and start.block_of.get(id(term))
+            if start and was:
+                coefficients[self.blocks == block] = start.fit.coefficients[start.blocks == was]
+                coefficients[:width] = start.fit.coefficients[:width]
+                known[block] = start.strengths[was]
         self.fit = self.newton.at(coefficients)
+        sizes = np.bincount(self.blocks, self.newton.information(self.fit.mean).diagonal()) / width
+        self.strengths = np.r_[0, np.maximum(sizes[1:], 1e-12 * sizes[0]) / n * 10 * len(self.blocks) / n]
+        for block, strength in known.items():  # one that was dropped tries again, with a few degrees of freedom
+            self.strengths[block] = strength if np.isfinite(strength) else max(self.strengths[block], sizes[block] / 3)
 
     def _settle(self, prices: Array) -> None:
         self.freedom = np.zeros(len(self.strengths))
@@ -72,12 +75,12 @@ class Smooths:
             self.strengths, self.freedom, was_settled = self._expansion().settled(self.strengths)
             if taken and was_settled and np.allclose([levels.strength for levels in self.levels], before, rtol=0.05):
                 break
-        self.levels = [levels for levels in self.levels if levels.gain(self.dispersion) > np.log(self.response.n)]
-        self._offset_by_levels()
+        if self.levels:
+            self.levels = [levels for levels in self.levels if levels.gain(self.dispersion) > np.log(self.response.n)]
+            self._offset_by_levels()
+            self._refit()
+        self.strengths, self.freedom = self._expansion().pruned(self.strengths, prices)
         self._refit()
-        self.strengths = self._expansion().pruned(self.strengths, prices)
-        self._refit()
-        self.freedom = self.shares(self.ridge, self.fit.mean)
 
     def _expansion(self) -> Expansion:
         return Expansion.at(self.newton, self.fit, self.blocks, self.strengths, self.dispersion)
@@ -107,11 +110,6 @@ class Smooths:
     def dispersion(self) -> float:
         spent = self.freedom.sum() + sum(levels.shrinkage.sum() for levels in self.levels)
         return self.newton.response.dispersion(self.fit.mean, spent)
-
-    def shares(self, ridge: Ridge, mean: Array) -> Array:
-        """The degrees of freedom of the intercept, and of each term."""
-        hat = ridge.shrinkage(self.newton.information(mean, 0.1))
-        return np.bincount(self.blocks[ridge.columns], np.diag(hat), len(self.strengths))
 
     def freedom_of(self, variable: int) -> float:
         """Of the terms in this variable alone."""
