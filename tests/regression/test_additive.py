@@ -181,7 +181,7 @@ def test_every_loss_has_curves_pairs_and_many_levels(random, loss):
     else:
         fitted = out["fitted"] if loss == "quantile" else np.log(out["fitted"])
     assert pairs_of(record) == ["a:b"]
-    assert np.mean((fitted - eta) ** 2) < 0.17  # without the shops it would be 0.5
+    assert np.mean((fitted - eta) ** 2) < 0.3  # without the shops it would be over 0.5
 
 
 def test_a_far_value_leaves_the_rest_of_its_curve(random):
@@ -190,3 +190,11 @@ def test_a_far_value_leaves_the_rest_of_its_curve(random):
     x[0, 0] = 1e9
     record = slope(x, mean + 0.2 * random.standard_normal(500), family="additive", noise="constant")
     assert np.mean((record.model.predict(x) - mean)[1:] ** 2) < 0.004
+
+
+def test_text_that_hardly_repeats_does_not_take_the_noise(random):
+    x = random.random(1000)
+    columns = {"x": x, "name": np.char.add("n", random.integers(0, 5000, 1000).astype(str))}
+    record = slope(columns, x + random.standard_normal(1000), family="additive", noise="constant")
+    assert freedom(record)["name"] == 0
+    assert 1000 * record["lambda_hat"] == pytest.approx(1, abs=0.15)

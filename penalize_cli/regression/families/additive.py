@@ -21,7 +21,7 @@ from penalize_cli.models.path import ModelPath
 from penalize_cli.models.sums import Sum, constant, stacked
 from penalize_cli.regression.families.deviances import deviance_path, resmoothed, while_rougher
 from penalize_cli.regression.families.linear import with_headroom
-from penalize_cli.regression.solvers.additive.search import Search
+from penalize_cli.regression.solvers.additive.search import Search, is_idle
 from penalize_cli.regression.solvers.additive.smooths import Smooths
 from penalize_cli.regression.solvers.paths import ridge_path
 from penalize_cli.selection.family import WHOLE_LIST, Family
@@ -152,7 +152,7 @@ class _Fits:
 
 def _doubts(search: Search) -> list[Doubt]:
     data, smooths = search.data, search.smooths
-    doubts = left_out([column for column in data.x if column.values.min() == column.values.max()])
+    doubts = left_out([column for column in data.x if is_idle(column)])
     misfits = [j for j, share in search.misfits.items() if share > MATERIAL]
     if misfits:
         doubts.append(warning("no-linear-tail.knots", columns=[data.x[j].name for j in misfits]))

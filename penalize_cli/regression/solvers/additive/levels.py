@@ -36,9 +36,11 @@ class Levels:
         return self.share * self.information / (self.information + self.strength)
 
     def gain(self, dispersion: float) -> float:
-        """What it adds to twice the log of the restricted likelihood."""
-        wald = self.effects**2 * (self.information + self.strength) / dispersion
-        return float(np.sum(wald - self.share * np.log1p(self.information / self.strength)))
+        """What it adds to twice the log of the restricted likelihood. Without it, the dispersion would be larger."""
+        wald = np.sum(self.effects**2 * (self.information + self.strength)) / dispersion
+        if self.response.has_dispersion:
+            wald = self.response.n * np.log1p(wald / self.response.n)
+        return float(wald - self.share * np.sum(np.log1p(self.information / self.strength)))
 
     def refit(self, predictor: Array, dispersion: float) -> Array:
         """Move the strength and the effects, and return the predictor with them. A step is halved until it descends."""

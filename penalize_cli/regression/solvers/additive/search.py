@@ -6,6 +6,7 @@ from itertools import islice, product
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly, run_starts
+from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.regression.solvers.additive.pairs import promising, surface
@@ -29,7 +30,13 @@ SKEWED = 0.95  # a variable that is less correlated with its ranks also gets a t
 BY_CHANCE = 4.5  # standard deviations of a χ² on 20 or more cells, which chance passes about once in 2,000
 ROUNDS, PAIRS = 3, 8  # of the search for pairs, and how many each tries
 MOST_MARGINS = 100
+PILOT = 8000
 ROWS = 20_000  # on which pairs are sought; one that they miss is too slight to matter
+
+
+def is_idle(column: Column) -> bool:
+    """Whether it is constant, or a text of its own in each row."""
+    return np.ptp(column.values) == 0 or (column.kind == "text" and np.bincount(column.values.astype(int)).max() == 1)
 
 
 class Search:
@@ -48,7 +55,10 @@ class Search:
         self.tried = set[frozenset[int]]()  # pairs of margins, by their identities
         for pair in named:
             self._add_named(pair)
-        self._refit(None)
+        if data.n > 5 * PILOT:  # what a sample shows to need more functions spares all the rows a fit
+            self._refit(data.take(evenly(data.n, PILOT)))
+            self._grow()
+        self._refit(data)
         self._grow()
         if finds_pairs:
             self._find_pairs()
@@ -58,14 +68,14 @@ class Search:
     def size(self) -> int:
         return sum(map(len, self.terms))
 
-    def _refit(self, start: Smooths | None) -> None:
+    def _refit(self, rows: Data, start: Smooths | None = None) -> None:
         prices = [self.prices.get(term.variables, 0) for term in self.terms]
-        self.smooths = Smooths(self.data, list(self.terms), self.large, prices, start)
+        self.smooths = Smooths(rows, list(self.terms), self.large, prices, start)
 
     def _add_main_effects(self) -> None:
         data, factors = self.data, []
         for j, column in enumerate(data.x):
-            if column.values.min() == column.values.max():
+            if is_idle(column):
                 continue
             if column.kind == "text":
                 factors.append(Factor(j, len(column.levels)))
@@ -74,7 +84,7 @@ class Search:
             self.terms.append(Line.of(j, self.ordered[j], reaches=not data.is_curve))
             self.terms += [seasonal(j, cycle, HARMONICS) for cycle in Cycle.each_of(column)]
         if not self.terms and not factors:
-            raise InputError("every predictor is constant; choose others with `x`")
+            raise InputError("every predictor is constant, or an identifier; choose others with `x`")
         curved = [term for term in self.terms if isinstance(term, Line) and self._most_knots(term) > 2]
         if (self.size + len(curved)) * data.loss.width > MOST_COEFFICIENTS:
             raise InputError(
@@ -108,7 +118,7 @@ class Search:
                     self.terms[i] = larger
             if self.size == size:
                 return
-            self._refit(self.smooths)
+            self._refit(self.smooths.data, self.smooths)
 
     def _larger(self, term: Term, used: float) -> Term:
         """A surface is full sooner than a curve: its functions fade more slowly, and it has two directions to fill."""
@@ -129,13 +139,13 @@ class Search:
         # A cell needs the information of about 10 coin flips for its score to be near Gaussian.
         count = int(min(10 * len(spline.curvature.knots), smooths.newton.response.informative(smooths.fit.mean) / 10))
         edges = np.unique(self.ordered[j][evenly(self.data.n, count + 1)])[1:-1]
-        cell = np.searchsorted(edges, self.data.x[j].values)
+        cell = np.searchsorted(edges, smooths.data.x[j].values)
         statistic = 0.0
         for score, weight in zip(smooths.scores.T, smooths.weights.T, strict=True):
             variances = np.maximum(np.bincount(cell, score**2), np.bincount(cell, weight))  # larger where the noise is
             statistic += np.sum(np.bincount(cell, score) ** 2 / variances.clip(1e-300))
         spare = max((len(edges) + 1) * self.data.loss.width - smooths.freedom_of(j), 1)
-        return (statistic - spare) / self.data.size if statistic - spare > BY_CHANCE * np.sqrt(2 * spare) else 0.0
+        return (statistic - spare) / smooths.data.size if statistic - spare > BY_CHANCE * np.sqrt(2 * spare) else 0.0
 
     def _margins(self) -> list[Term]:
         """The terms that a surface may multiply: each number's ranks, each factor, and each cycle of a date."""
@@ -165,15 +175,15 @@ class Search:
         self.tried.add(frozenset([id(term.first), id(term.second)]))
 
     def _find_pairs(self) -> None:
-        """A pair pays the log of the count of pairs, for the search. One that promises half of that is tried."""
+        """A pair pays twice the log of their count. A test that shows a third of that earns a trial."""
         margins = sorted(self.margins, key=lambda margin: -self.smooths.freedom_of(*margin.variables))[:MOST_MARGINS]
         if len(margins) < 2:
             return
-        price = 2 + np.log(len(margins) * (len(margins) - 1) / 2)
+        price = 2 + 2 * np.log(len(margins) * (len(margins) - 1) / 2)
         rows = evenly(self.data.n, ROWS)
         for _ in range(ROUNDS):
             smooths = self.smooths
-            found = promising(margins, self.tried, self.sample, smooths.scores[rows], smooths.weights[rows], price / 2)
+            found = promising(margins, self.tried, self.sample, smooths.scores[rows], smooths.weights[rows], price / 3)
             kept = set(map(id, smooths.kept))
             self.terms = [term for term in self.terms if id(term) in kept or not isinstance(term, Surface)]
             tried = len(self.tried)
@@ -183,4 +193,4 @@ class Search:
             if len(self.tried) == tried:
                 self.terms = list(smooths.terms)
                 return
-            self._refit(smooths)
+            self._refit(self.data, smooths)
