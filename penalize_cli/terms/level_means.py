@@ -14,10 +14,13 @@ FOLDS = 10
 SAMPLE, MOST_LINES = 20_000, 100  # the lines only quieten y, so they need not be exact
 
 
-def level_means(data: Data, variable: int) -> Iterator[tuple[str, Effect, Array]]:
+def level_means(
+    data: Data, variable: int, plain: bool = False, folds: Folds | None = None
+) -> Iterator[tuple[str, Effect, Array]]:
     """For the response, or for each class but the first: its name, the means, and each row's from the other folds.
 
     A mean that held a row's own response would give it away. Levels that differ no more than by chance give nothing.
+    Unless `plain`, the means are of what the numeric predictors leave.
     """
     response, column = data.response, data.x[variable]
     codes, count = column.values.astype(np.intp), len(column.levels)
@@ -26,11 +29,11 @@ def level_means(data: Data, variable: int) -> Iterator[tuple[str, Effect, Array]
     if data.loss.width > 1:
         targets = {response.levels[k]: 1.0 * (response.values == k) for k in range(1, data.loss.width)}
     for name, y in targets.items():
-        y = _beyond_lines(data, y, weights)
+        y = y - np.average(y, weights=weights) if plain else _beyond_lines(data, y, weights)
         strength = _variance_ratio(codes, y, weights)
         totals, sizes = np.bincount(codes, weights * y, count), np.bincount(codes, weights, count)
         held_out = np.zeros(data.n)
-        for _, held in Folds.of(data, FOLDS):
+        for _, held in folds or Folds.of(data, FOLDS):
             other_totals = totals - np.bincount(codes[held], (weights * y)[held], count)
             other_sizes = sizes - np.bincount(codes[held], weights[held], count)
             held_out[held] = (other_totals / (other_sizes + strength))[codes[held]]

@@ -4,10 +4,11 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.folds import Folds
 from penalize_cli.terms.calendar import Cycle
 from penalize_cli.terms.coding import DERIVED, NUMERIC, Coding
 from penalize_cli.terms.factor import Factor
-from penalize_cli.terms.level_means import level_means
+from penalize_cli.terms.level_means import FOLDS, level_means
 from penalize_cli.terms.term import Effect
 
 COMMON = 0.02  # of the rows: a level with so many gets an indicator
@@ -15,9 +16,10 @@ FEW_LEVELS = 5  # which two splits on indicators can order as well as their mean
 
 
 def tree_columns(data: Data) -> tuple[Coding, Array]:
-    """Numbers as they are; a date with its calendar; text as its common levels, and the mean of y at each level.
+    """Numbers as they are; a date with its calendar; text as its common levels, and two means at each level.
 
-    Returns the coding of new rows, and the columns of these, in which no mean holds the row's own response.
+    One is of y, and one of what lines in the numbers leave of it. Returns the coding of new rows, and the
+    columns of these, in which no mean holds the row's own response.
     """
     owners, levels, columns, effects = list[int](), list[int](), list[Array](), list[Effect]()
 
@@ -30,6 +32,7 @@ def tree_columns(data: Data) -> tuple[Coding, Array]:
         add(owner, DERIVED - len(effects), values)
         effects.append(effect)
 
+    folds = Folds.of(data, FOLDS)
     for j, column in enumerate(data.x):
         if column.kind != "text":
             add(j, NUMERIC, column.values)
@@ -42,8 +45,9 @@ def tree_columns(data: Data) -> tuple[Coding, Array]:
         common = np.flatnonzero(counts >= min(COMMON * data.n if present > FEW_LEVELS else 1, counts.max()))
         for level in common[: 1 if present == 2 else int(1 / COMMON)].tolist():
             add(j, level, column.values == level)
-        for _, effect, held_out in level_means(data, j) if present > FEW_LEVELS else ():
-            add_effect(j, effect, held_out)
+        if present > FEW_LEVELS:
+            for _, effect, held_out in (*level_means(data, j, False, folds), *level_means(data, j, True, folds)):
+                add_effect(j, effect, held_out)
     count = len(owners)
     coding = Coding(np.array(owners), np.array(levels), np.zeros(count), np.ones(count), tuple(effects))
     return coding, np.array(columns, float).T
