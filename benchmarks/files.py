@@ -42,7 +42,7 @@ def streaming():
         folder.mkdir()
         for k in range(parts):
             saved(f"{folder.name}/part-{k}.parquet", **_curve(10**6, seed=k), g=np.arange(10**6) % parts)
-    for line in ("slope --family polynomial", "slope --family spline", "pco --x y", "slope --by g"):
+    for line in ("slope", "pco --x y", "slope --shape D --by g"):
         columns = " --x x --y y" * line.startswith("slope")
         few, many = (ours(f"{line} {folder}{columns}", 1) for folder in folders.values())
         sizes = f"{many.megabytes / few.megabytes:.2f}× ({many.megabytes:.0f} MB against {few.megabytes:.0f} MB)"

@@ -79,6 +79,6 @@ def speed():
         ("unequal, heavy-tailed", 0.1 * np.exp(2 * x) * random.standard_t(3, 10**6), "3.5×, 500 MB"),
     ):
         path = saved("noise.csv", x=x, y=np.sin(6 * x) + noise)
-        run, plain = ours(f"slope --shape D {path}"), ours(f"slope --shape D {path} --noise constant")
+        run, plain = (ours(f"slope {path} --shape D --max-dim 100 --noise {kind}") for kind in ("auto", "constant"))
         measured = f"{beside(run, floor(path))}, {run.megabytes:.0f} MB; {plain.seconds:.2f} s with `--noise constant`"
-        yield f"`slope`, a million rows with {name} noise, over the floor", target, measured
+        yield f"`slope --shape D --max-dim 100`, a million rows with {name} noise, over the floor", target, measured

@@ -91,7 +91,7 @@ def fit_doubts(fit: Fit[Any], noise: Noise) -> list[Doubt]:
 def _absurd_row(rows: Data) -> list[int]:
     """One whose y dwarfs all others and is still fitted, as where they are too few for fences."""
     y = rows.response.values
-    i = int(np.argmax(np.abs(y - y.mean())))
+    i = int(y.argmax() if y.max() + y.min() > 2 * y.mean() else y.argmin())
     others = np.delete(y, i)
     if len(others) < FEW or not (np.ptp(others) or rows.loss.is_quadratic):  # a lone event has a note of its own
         return []

@@ -57,7 +57,8 @@ def estimate_noise(data: Data, form: Form) -> tuple[Data, Noise]:
         return data, INDEPENDENT
     if data.counts:
         data = replace(data.take(np.repeat(np.arange(data.n), data.counts.values.astype(int))), counts=None)
-    first = originals(data)
+    has_ties = not (data.is_curve and np.diff(data.x[0].values).all())
+    first = originals(data) if has_ties else np.empty(0, int)
     if np.all(first[1:] > first[:-1]):
         return data, noise_of(data, form)
     counts = np.bincount(first, minlength=data.n)
