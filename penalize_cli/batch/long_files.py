@@ -42,7 +42,8 @@ class LongFile:
         return tasks, sum(len(bunch.names) for bunch in bunches)
 
     def _of_bunch(self, bunch: Bunch, keys: dict[str, str]) -> Iterator[Task]:
-        own, doubts = keys | {"group": bunch.names[0]}, []
+        own = keys | {"group": bunch.names[0]}
+        doubts = []
         try:
             if len(bunch.names) == 1 and is_long(bunch.rows, len(bunch.like.columns)):
                 try:

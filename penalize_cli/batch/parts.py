@@ -21,7 +21,8 @@ class Parts:
 
     def scan(self, empty: Gathered) -> Gathered:
         """Parts are merged in their order, so the result is the same wherever each was read."""
-        parts, total = self.stream.parts(), copy.deepcopy(empty)
+        parts = self.stream.parts()
+        total = copy.deepcopy(empty)
         if len(parts) < (1 if self.workers.scheduler else 2):
             for block in self.stream.blocks():
                 total.update(block)

@@ -48,7 +48,9 @@ class Uncertainty:
         sd = self.sd(x, fitted) * np.sqrt(self.usual_size / size)
         if loss.is_quadratic:
             noise = np.interp(tails, self.levels, self.quantiles)[:, None] if len(self.levels) else multiples
-            new = fitted + np.sign(noise) * np.hypot(noise * sd, 0 if self.is_held_out else multiples * error)
+            margin = multiples * error * (not self.is_held_out)
+            is_outward = noise * multiples > 0  # under extreme skew, both quantiles may lie on one side
+            new = fitted + np.where(is_outward, np.sign(noise) * np.hypot(noise * sd, margin), noise * sd + margin)
         else:
             dispersion = sd**2 + error**2 * loss.information(fitted, fitted)
             new = loss.quantiles(tails, fitted, dispersion, size / self.event)

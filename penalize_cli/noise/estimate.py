@@ -52,7 +52,7 @@ def _noise_of_table(data: Data, form: Form) -> Noise:
     pilot = Pilot.of(data.take(evenly(data.n, SAMPLE)))
     if _is_exact(pilot):
         return INDEPENDENT
-    noise = _spread_of(pilot)
+    noise = spread_of(pilot, pilot.residuals)
     residuals = pilot.residuals if data.n <= SAMPLE else data.response.values - at_rows(pilot.function, data)
     wild = np.flatnonzero(table_fences(pilot, noise, data.n).exclude(residuals, noise.relative_sd(data)))
     if 0 < len(wild) < MOST_WILD * data.n:
@@ -80,9 +80,8 @@ def _is_exact(pilot: Pilot) -> bool:
     return bool(np.abs(pilot.residuals).max() <= 1e-12 * np.abs(pilot.fitted).max())
 
 
-def _spread_of(pilot: Pilot) -> Noise:
-    """The variance follows the fitted value or one predictor, which pays for being picked from many."""
-    residuals = pilot.residuals
+def spread_of(pilot: Pilot, residuals: Array) -> Noise:
+    """Of residuals at the pilot's rows. It follows the pilot, or one predictor that pays for being picked."""
     low, middle, high = deciles(residuals)
     usual = np.flatnonzero(np.abs(residuals - middle) <= (1000 * (high - low) or np.inf))  # others would set the scale
     rows = pilot.rows.take(usual)
@@ -106,8 +105,8 @@ def _spread_of(pilot: Pilot) -> Noise:
 
 def _weights_pay(rows: Data, noise: Noise, form: Form) -> bool:
     """Weights lower a fit's variance, but move its misfit to the noisy rows. The pilot tries them, by leave-one-out."""
-    plain = Pilot.of(rows, form != "rigid").errors
-    weighted = Pilot.of(noise.whitened(rows), form != "rigid").errors
+    plain = Pilot.of(rows, form != "rigid", is_robust=False).errors
+    weighted = Pilot.of(noise.whitened(rows), form != "rigid", is_robust=False).errors
     losses = (weighted**2 - plain**2) * INDEPENDENT.precision(rows)
     return bool(losses.sum() <= np.linalg.norm(losses))
 

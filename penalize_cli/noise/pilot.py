@@ -32,18 +32,18 @@ class Pilot:
     is_straight: bool
 
     @classmethod
-    def of(cls, rows: Data, may_bend: bool = True) -> Self:
+    def of(cls, rows: Data, may_bend: bool = True, is_robust: bool = True) -> Self:
         """By least squares, whatever the loss. It is meant for up to SAMPLE rows."""
         x = rows.matrix
         y = rows.response.values
         weights = np.ones(rows.n) if rows.mass is None else rows.mass / rows.mass.mean()
         coding = _coding(rows, x)
         lines = coding(x)
-        beta, fitted, leverage = _robust_ridge(lines, y, weights)
+        beta, fitted, leverage = _ridge(lines, y, weights, is_robust)
         knots = _bends(x, lines, coding, y - fitted) if may_bend else {}
         if knots:
             columns = np.hstack([lines, *(broken_lines(x[:, j], at) for j, at in knots.items())])
-            beta, fitted, leverage = _robust_ridge(columns, y, weights)
+            beta, fitted, leverage = _ridge(columns, y, weights, is_robust)
         slopes, *heights = np.split(beta[1:], np.cumsum([len(coding), *map(len, knots.values())])[:-1])
         parts: list[Function] = [Linear(coding, slopes, float(beta[0]))]
         for (j, at), values in zip(knots.items(), heights, strict=True):
@@ -98,7 +98,7 @@ def _coding(rows: Data, x: Array) -> Coding:
     return coding.only(varying[best[scores[best] > ranks.std() * np.sqrt(2 * rows.n * np.log(len(varying)))]])
 
 
-def _robust_ridge(columns: Array, y: Array, weights: Array) -> tuple[Array, Array, Array]:
+def _ridge(columns: Array, y: Array, weights: Array, is_robust: bool) -> tuple[Array, Array, Array]:
     """The intercept and coefficients, the fitted values and the leverages. The strength is chosen by GCV."""
     n = len(y)
     root = np.sqrt(weights)
@@ -111,7 +111,7 @@ def _robust_ridge(columns: Array, y: Array, weights: Array) -> tuple[Array, Arra
     shrinkages = squares[full] / (squares[full] + n * STRENGTHS[:, None])
     shrinkages = shrinkages[shrinkages.sum(axis=1) < n / 2]
     clipped = y
-    for _ in range(60):
+    for _ in range(60 if is_robust else 1):
         mean = weights @ clipped / n
         target = (clipped - mean) * root
         projection = target @ basis

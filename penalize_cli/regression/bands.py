@@ -15,8 +15,9 @@ from penalize_cli.models.function import Function, means_at
 from penalize_cli.models.intervals import Uncertainty, row_sizes
 from penalize_cli.models.sums import Composed, Sum, constant
 from penalize_cli.noise.dependence import MOST_ROWS
+from penalize_cli.noise.estimate import spread_of
 from penalize_cli.noise.model import Noise
-from penalize_cli.noise.pilot import Pilot
+from penalize_cli.noise.pilot import SAMPLE, Pilot
 from penalize_cli.noise.spread import spread_along, with_rounding
 from penalize_cli.selection.regression import Fit
 
@@ -29,11 +30,13 @@ def pearson_residuals(rows: Data, fitted: Array) -> Array:
     return np.sign(y - fitted) * np.sqrt(rows.loss.squared_residuals(y, fitted) * row_sizes(rows))
 
 
-def _predictions(fit: Fit[Any], noise: Noise, sample: Data) -> tuple[Data, Array, float]:
+def _predictions(fit: Fit[Any], noise: Noise, data: Data, most: int = MOST_ROWS) -> tuple[Data, Array, float]:
     """Some rows, their fitted values, and the share of the noise's variance that their residuals keep."""
     if fit.held_out and fit.held_out.functions:
-        known, places = fit.held_out.places_of(sample, bool(noise.copies))
-        return sample.take(known), fit.held_out.mean[places], 1.0
+        known, places = fit.held_out.places_of(data, bool(noise.copies))
+        some = evenly(len(known), most)
+        return data.take(known[some]), fit.held_out.mean[places[some]], 1.0
+    sample = data.take(evenly(data.n, most)).without(noise.set_aside)
     return sample, means_at(fit.function, sample), _share_left(fit, noise)
 
 
@@ -42,17 +45,29 @@ def _share_left(fit: Fit[Any], noise: Noise) -> float:
     return max(n - float(noise.effective(np.array(fit.freedom), n)), 1) / n
 
 
-def dispersion_of(fit: Fit[Any], noise: Noise, sample: Data) -> float:
+def with_held_out_spread(noise: Noise, fit: Fit[Any], data: Data) -> Noise:
+    """What the pilot misses of a table passes for unequal noise. Held-out rows tell what is left of that."""
+    if data.is_curve or noise.weighted or not (noise.log_sd and fit.held_out and fit.held_out.functions):
+        return noise
+    rows, fitted, _ = _predictions(fit, noise, data, SAMPLE)
+    found = spread_of(Pilot.of(rows), rows.response.values - fitted)
+    return replace(noise, log_sd=found.log_sd, varies_with=found.varies_with)
+
+
+def dispersion_of(fit: Fit[Any], noise: Noise, data: Data) -> float:
     """The variance of a row whose `noise.relative_sd` is 1, over that which the loss gives it."""
-    if sample.loss.is_quadratic and not (
-        fit.held_out and fit.held_out.functions
-    ):  # the contrast is that variance under the fit's weights
-        unit = np.average(noise.relative_sd(sample) ** 2, weights=noise.precision(sample))
-        return max(fit.contrast, 0) / _share_left(fit, noise) / float(unit)
-    rows, fitted, share = _predictions(fit, noise, sample)
+    if data.loss.is_quadratic and not (fit.held_out and fit.held_out.functions):
+        return max(fit.contrast, 0) / _share_left(fit, noise) / _mean_variance(noise, data)
+    rows, fitted, share = _predictions(fit, noise, data)
     response = Response.of(replace(rows, weights=None))
     response = replace(response, weights=response.weights / noise.relative_sd(rows) ** 2)
     return response.dispersion(fitted, (1 - share) * response.n)
+
+
+def _mean_variance(noise: Noise, data: Data) -> float:
+    """Of `noise.relative_sd`, under the weights of the fit, as its contrast is."""
+    sample = data.take(evenly(data.n, MOST_ROWS))
+    return float(np.average(noise.relative_sd(sample) ** 2, weights=noise.precision(sample)))
 
 
 def size_columns(data: Data) -> list[Column]:
@@ -69,7 +84,7 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, data: Data, search
     usual = float(1 / np.mean(1 / row_sizes(sample))) if size_columns(sample) else 1.0
     level = np.log(max(scale, 1e-300) / np.sqrt(usual))
     uncertainty = Uncertainty(
-        _error(fit, noise, scale, sample.without(noise.set_aside)),
+        _error(fit, noise, scale, sample.without(noise.far)),
         Sum((noise.log_sd,), np.ones(1), level) if noise.log_sd else constant(level),
         max((fit.rows.size - fit.freedom) / max(noise.inflation, 1), 1),
         np.empty(0),
@@ -83,12 +98,17 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, data: Data, search
     if not data.loss.is_quadratic:
         is_whole = Response.of(sample).event == 1  # else y is a rate or a share of units that were not named
         return uncertainty if is_whole else replace(uncertainty, event=min(max(scale**2, 1e-300), 1.0))
-    rows, fitted, share = _predictions(fit, noise, sample.without(noise.far))
+    rows, fitted, share = _predictions(fit, noise, data)
     residuals = pearson_residuals(rows, fitted) / np.sqrt(share * usual)
     if searches and not data.is_curve:
-        uncertainty = _with_scale_of(uncertainty, rows, fitted, residuals, ~np.isin(rows.rows, noise.outliers))
-    residuals /= uncertainty.sd(rows.matrix, fitted)
+        uncertainty = _with_scale_of(uncertainty, rows, fitted, residuals)
     uncertainty = replace(uncertainty, is_held_out=share == 1)
+    residuals /= uncertainty.sd(rows.matrix, fitted)
+    if len(wild := np.flatnonzero(np.isin(data.rows, noise.outliers))):  # new rows will have their share of those
+        rows = data.take(wild[:: round(data.n / rows.n)])
+        fitted = means_at(fit.function, rows)
+        errors = pearson_residuals(rows, fitted) / np.sqrt(usual)
+        residuals = np.r_[residuals, errors / uncertainty.sd(rows.matrix, fitted)]
     if _is_gaussian(residuals):
         return uncertainty
     return replace(uncertainty, levels=LEVELS, quantiles=np.quantile(residuals, LEVELS, method="weibull"))
@@ -97,7 +117,7 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, data: Data, search
 def _error(fit: Fit[Any], noise: Noise, scale: float, sample: Data) -> Function:
     """The mean of the variances of the fit and of a rougher one, and the squared bias that the rougher one shows."""
     n = fit.rows.size
-    unit = scale**2 * noise.inflation * np.average(noise.relative_sd(sample) ** 2, weights=noise.precision(sample))
+    unit = scale**2 * noise.inflation * _mean_variance(noise, sample)
     rougher, wider = fit.rougher()
     own = fit.variance() or constant(max(fit.freedom, 1) / n)
     wider = wider or constant(ROUGHER * max(fit.freedom, 1) / n)
@@ -116,11 +136,10 @@ def _error(fit: Fit[Any], noise: Noise, scale: float, sample: Data) -> Function:
     return Pieces.through(x[0], span, (at[:, 0] - x[0]) / span, variance(at) + np.maximum(bias(at), 0))
 
 
-def _with_scale_of(uncertainty: Uncertainty, rows: Data, fitted: Array, residuals: Array, usual: Array) -> Uncertainty:
+def _with_scale_of(uncertainty: Uncertainty, rows: Data, fitted: Array, residuals: Array) -> Uncertainty:
     """The sd as a function of the fitted value, times one of the predictors, which a pilot reads from what is left."""
-    rows = replace(rows.take(np.flatnonzero(usual)), weights=None, counts=None)
-    fitted = fitted[usual]
-    sizes = with_rounding(residuals[usual], rows)
+    rows = replace(rows, weights=None, counts=None)
+    sizes = with_rounding(residuals, rows)
     by_fit = _log_sd_along(fitted, sizes)
     sizes = sizes / np.exp(by_fit(fitted[:, None])) if by_fit else sizes
     pilot = Pilot.of(replace(rows, y=(rows.response.holding(np.sqrt(np.abs(sizes))),)))

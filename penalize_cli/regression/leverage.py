@@ -17,17 +17,22 @@ from penalize_cli.selection.calibrate import Calibrated
 
 SKEWED = 4  # standard deviations of x: an evenly spread or Gaussian x has no row so far out
 ENDS = 50  # rows at each end of x, which is where leverage gathers
-FEW, MOST = 5, 16  # so many rows are charged, at most so many σ² each: or they would decide the model the other way
+FEW = 5  # so many rows are charged,
+MOST = 16  # at most so many σ² each: or they would decide the model the other way
 
 
 def priced_for_leverage(path: ModelPath, calibration: Calibrated, rows: Data) -> Calibrated:
     """The rows are sorted by their one x, and fitted by least squares."""
-    model, variance, x = path.model, path.variance, rows.x[0].values
+    model = path.model
+    variance = path.variance
+    x = rows.x[0].values
     is_even = rows.mass is None and max(x[-1] - x.mean(), x.mean() - x[0]) < SKEWED * x.std()
     if is_even or rows.counts or not (model and variance and calibration.constant):
         return calibration
     ends = np.unique(np.r_[:ENDS, -ENDS:0] % rows.n)
-    at, y, weight = x[ends, None], rows.response.values[ends], 1 if rows.mass is None else rows.mass[ends]
+    at = x[ends, None]
+    y = rows.response.values[ends]
+    weight = 1 if rows.mass is None else rows.mass[ends]
     noise = path.contrast[calibration.index] * rows.n / max(rows.n - path.complexity[calibration.index], 1)
 
     @cache
@@ -41,15 +46,19 @@ def priced_for_leverage(path: ModelPath, calibration: Calibrated, rows: Data) ->
 
     def charged(index: int, penalty: Array) -> tuple[int, Array]:
         """The choice and the penalty, from those without the surcharge."""
-        larger, eligible = path.complexity > path.complexity[index], calibration.frontier.eligible
+        larger = path.complexity > path.complexity[index]
+        eligible = calibration.frontier.eligible
         penalty = penalty + larger * surcharge(index)  # leverage only grows with the complexity
-        criterion, least, eligible = path.contrast + penalty, np.inf, eligible[~larger[eligible]]
+        criterion = path.contrast + penalty
+        least = np.inf
+        eligible = eligible[~larger[eligible]]
         for i in eligible[np.argsort(criterion[eligible], kind="stable")].tolist():
             if criterion[i] >= least:  # a surcharge is never negative, so no later candidate can win
                 break
             penalty[i] += surcharge(i)
             if path.contrast[i] + penalty[i] < least:
-                index, least = i, path.contrast[i] + penalty[i]
+                index = i
+                least = path.contrast[i] + penalty[i]
         return index, penalty
 
     best, penalty = charged(calibration.index, calibration.penalty)

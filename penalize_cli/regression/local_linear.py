@@ -101,22 +101,28 @@ class Smoothers:
 
     @cached_property
     def noise(self) -> float:
-        fit, nodes = self.roughest, self.smoother.nodes
+        fit = self.roughest
+        nodes = self.smoother.nodes
         least = 1e-20 * nodes.rss(np.zeros(1))  # without noise, rounding error must not decide
         freedom = float(self.noise_in(np.array([fit.trace, fit.square])) @ [2, -1])
         return residual_variance(max(fit.rss, least), self.data.size, freedom, least_spare=1e-3) or least
 
     def at(self, points: Array) -> tuple[Array, Array]:
         """The fits at points of the unit interval, and their standard deviations."""
-        nodes, values, spreads = self.smoother.nodes, [], []
+        nodes = self.smoother.nodes
+        values = []
+        spreads = []
         for h, fit, square in zip(self.widths, self.fits, self.squares, strict=True):
-            rows, noise = self.smoother.weights(h, points[:, None]), self.noise * square / fit.square
+            rows = self.smoother.weights(h, points[:, None])
+            noise = self.noise * square / fit.square
             values.append(rows @ nodes.y + nodes.centre)
             spreads.append(variance_term("pointwise", noise * (rows**2 @ (1 / nodes.weight)), 1 / h))
         return np.array(values), np.maximum.accumulate(spreads)
 
     def rule(self, options: LepskiOptions) -> LepskiRule:
-        nodes, n, values = self.smoother.nodes, self.data.size, np.array([fit.fitted for fit in self.fits])
+        nodes = self.smoother.nodes
+        n = self.data.size
+        values = np.array([fit.fitted for fit in self.fits])
         if options.loss == "pointwise":
             return LepskiRule.at_points(*self.at(np.quantile(nodes.x[:, 0], CALIBRATION_POINTS)), self.squares)
         if isinstance(options.loss, str):
@@ -133,7 +139,8 @@ class Smoothers:
 
     def curve(self, choice: float | Pointwise) -> Function:
         """The fit with one bandwidth, or the broken line through the values at the points asked."""
-        nodes, smoother = self.smoother.nodes, self.smoother
+        nodes = self.smoother.nodes
+        smoother = self.smoother
         if isinstance(choice, Pointwise):
             u, first = np.unique(nodes.place(choice.at)[:, 0], return_index=True)
             values = choice.values[first]
@@ -142,7 +149,8 @@ class Smoothers:
             values = smoother.at(choice, u[:, None]) + nodes.centre
         else:
             return local_curve(smoother, choice)
-        origin, span = nodes.coding.means[0], nodes.scales[0]
+        origin = nodes.coding.means[0]
+        span = nodes.scales[0]
         if isinstance(smoother, CircularSmoother):
             closed = np.union1d(u, [0, 1])
             return Periodic(origin, span, Pieces.through(origin, span, closed, np.interp(closed, u, values, period=1)))
@@ -151,13 +159,20 @@ class Smoothers:
     def fit(
         self, criterion: Criterion, doubts: list[Doubt], pointwise: Pointwise | None = None
     ) -> Fit[BandwidthSelection]:
-        nodes, count, i, n = self.smoother.nodes, len(criterion.values), criterion.index, self.data.size
-        bandwidths, (x,), h = self.widths[:count, None] * nodes.scales, self.data.x, self.widths[i]
+        nodes = self.smoother.nodes
+        count = len(criterion.values)
+        i = criterion.index
+        n = self.data.size
+        bandwidths = self.widths[:count, None] * nodes.scales
+        (x,) = self.data.x
+        h = self.widths[i]
         by_gcv = np.argmin(gcv(np.array([fit.rss for fit in self.fits[:count]]), self.traces[:count], n))
         curve = RegressionFit(lambda: self.curve(h if pointwise is None else pointwise), self.noise)
         periodic = [] if any(self.options.period) else period_notes(x.name, x.values, np.ones(self.data.n))
-        doubts, baselines = [*nodes.doubts, *periodic, *doubts], {"gcv": bandwidths[by_gcv]}
-        trace, rougher = float(self.traces[i]), h / ROUGHER
+        doubts = [*nodes.doubts, *periodic, *doubts]
+        baselines = {"gcv": bandwidths[by_gcv]}
+        trace = float(self.traces[i])
+        rougher = h / ROUGHER
         return Fit(
             BandwidthSelection(self.data, self.options, bandwidths, criterion, curve, baselines, doubts, pointwise),
             self.data,
@@ -192,10 +207,14 @@ def _under_noise(
 
 def _pco(options: PcoOptions, data: Data, noise: Noise) -> Fit[BandwidthSelection]:
     """Minimise ‖(A − A₀) y‖² − σ̂² ‖A − A₀‖² + λ σ̂² ‖A‖², over n."""
-    smoothers, own, n = Smoothers.of(data, noise, options), bool(options.grid), data.size
+    smoothers = Smoothers.of(data, noise, options)
+    own = bool(options.grid)
+    n = data.size
     count = len(set(options.grid)) or len(smoothers.widths)
     smoothers = smoothers.on_grid(np.array(options.grid)) if own else smoothers
-    rough, fits, squares = smoothers.fits[-1], smoothers.fits[:count], smoothers.squares
+    rough = smoothers.fits[-1]
+    fits = smoothers.fits[:count]
+    squares = smoothers.squares
     apart = np.array([smoothers.smoother.nodes.weight @ (fit.fitted - rough.fitted) ** 2 for fit in fits])
     by_chance = squares[:count] - 2 * smoothers.noise_in(np.array([fit.overlap for fit in fits])) + squares[-1]
     terms = smoothers.traces[:count], (apart - smoothers.noise * by_chance) / n, smoothers.noise * squares[:count] / n
@@ -208,18 +227,23 @@ def _lepski(options: LepskiOptions, data: Data, noise: Noise) -> Fit[BandwidthSe
     # As for a density, the rough end keeps in proportion to the best bandwidth, unless that shows no explosion.
     ours = every.down_to(ROUGHEST * data.size**0.25)
     ours = every if ours.rule(LepskiOptions()).calibrated(1, None).doubts else ours
-    rule, nodes, (x,) = ours.rule(options), ours.smoother.nodes, ours.data.x
+    rule = ours.rule(options)
+    nodes = ours.smoother.nodes
+    (x,) = ours.data.x
     constant = rule.calibrated(options.multiple(ADJUSTMENTS.get(options.loss_name, 1.0)), options.constant)
     own, trimmed = usable_grid(options.grid, ours.widths[-1] * nodes.scales[0])
     smoothers = ours.on_grid(own) if len(own) else ours
     # A gradual fall is no cause for doubt where λ̂ is no more than the noise is known to give.
     is_noise = (constant.explosion.critical or 0) < rule.ceiling < np.inf
-    traces, doubts = smoothers.traces[: len(own) or None], [*([] if is_noise else constant.doubts), *trimmed]
+    traces = smoothers.traces[: len(own) or None]
+    doubts = [*([] if is_noise else constant.doubts), *trimmed]
     if options.loss != "pointwise":
         criterion = constant.criterion(smoothers.rule(options) if len(own) else rule, traces)
         edges = edge_warnings(criterion.index == len(traces) - 1, len(own) > 0 and criterion.index == 0, len(own) > 0)
         return smoothers.fit(criterion, doubts + edges)
-    at, low, high = points_asked(x.values, options), x.values.min(), x.values.max()
+    at = points_asked(x.values, options)
+    low = x.values.min()
+    high = x.values.max()
     if not any(options.period) and (at.min() < low or at.max() > high):
         raise InputError(f"`at` must lie within {x.name}, which runs from {low:g} to {high:g}")
     values, spreads = smoothers.at(nodes.place(at)[:, 0])

@@ -20,7 +20,7 @@ from penalize_cli.noise.estimate import noise_of
 from penalize_cli.noise.groups import GroupPilot
 from penalize_cli.noise.model import INDEPENDENT, Form, Noise
 from penalize_cli.noise.options import NoiseOptions
-from penalize_cli.regression.bands import dispersion_of, size_columns, uncertainty_of
+from penalize_cli.regression.bands import dispersion_of, size_columns, uncertainty_of, with_held_out_spread
 from penalize_cli.regression.diagnostics import fit_doubts, noise_doubts
 from penalize_cli.regression.groups import pilot_of, with_groups
 from penalize_cli.regression.stability import stability_of
@@ -74,7 +74,8 @@ def estimate_noise(data: Data, form: Form) -> tuple[Data, Noise]:
 def judge(family: str, data: Data, noise: Noise, fit: Fit[Evidence], options: NoiseOptions) -> Regression[Evidence]:
     """`data` are the rows as they were given, or a sample of them."""
     searches = options.noise == "auto"
-    scale = float(np.sqrt(dispersion_of(fit, noise, data.take(evenly(data.n, MOST_ROWS)).without(noise.set_aside))))
+    noise = with_held_out_spread(noise, fit, data)
+    scale = float(np.sqrt(dispersion_of(fit, noise, data)))
     doubts = noise_doubts(noise, fit, data) + fit_doubts(fit, noise) if searches else []
 
     def model() -> Model:

@@ -83,6 +83,7 @@ class Regression(Generic[Evidence]):
     def weights(self) -> Array:
         """Of each row of `data` in the fit: 0 if it was set aside."""
         rows = self.fit.rows
-        usual = np.average(rows.weights.values, weights=rows.counts and rows.counts.values) if rows.weights else 1
+        times = rows.counts.values if rows.counts else None
+        usual = np.average(rows.weights.values, weights=times) if rows.weights else 1
         counts = self.data.counts.values if self.data.counts else 1
         return ~np.isin(self.data.rows, self.noise.set_aside) * counts * self.noise.precision(self.data) / usual

@@ -117,3 +117,9 @@ def test_held_out_rows_set_the_interval_in_narrow_and_wide_rows(random):
     order = np.argsort((mean * spread)[1500:])
     assert inside(band, y[1500:])[order].reshape(4, -1).mean(axis=1) == pytest.approx(0.9, abs=0.06)
     assert band["new_lower"].min() >= 0
+
+
+def test_an_interaction_that_the_fit_finds_is_no_unequal_noise(random):
+    x = random.standard_normal((3000, 3)).clip(-2, 2)
+    found = slope(x, x[:, 0] * x[:, 1] + random.standard_normal(3000), family="boosting")["noise"]
+    assert (found["sd"], found["sd_ratio"]) == (pytest.approx(1.02, abs=0.05), 1)
