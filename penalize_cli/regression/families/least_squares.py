@@ -1,6 +1,5 @@
 """The fast path of linear models: least squares, whose every fit follows from one triangle of the rows."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,8 +10,6 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import FROM_RESIDUALS, ModelPath
-from penalize_cli.models.predictors import Quadratic
-from penalize_cli.models.sums import constant
 from penalize_cli.regression.families.deviances import SPARE_ROWS
 from penalize_cli.regression.families.linear import LinearFits
 from penalize_cli.regression.solvers.paths import Step, first_best
@@ -92,19 +89,6 @@ class LeastSquaresFits(LinearFits):
                 unexplained -= (fit.basis[len(fit) - 1] @ x) ** 2
                 yield self._step(fit, len(fit))
 
-    def lasso_supports(self, most: int) -> Iterator[Array]:
-        """Least angle regression finds every one exactly."""
-        from sklearn.linear_model import lars_path
-
-        columns = _first_of_equals(self.triangle.x)
-        # LARS has absolute tolerances, so it is given a problem of a fixed size.
-        x = self.triangle.x[:, columns] / np.sqrt(self.data.size)
-        y = 1e4 * self.triangle.y / np.linalg.norm(self.triangle.y)
-        with warnings.catch_warnings(action="ignore"):
-            path = lars_path(x, y, method="lasso", max_iter=2 * most + 10)[2]
-        yield columns[:0]
-        yield from (columns[active] for active in (path[:, :-1] + path[:, 1:] != 0).T)
-
     def ridge(self) -> Iterator[Step]:
         """In the singular vectors of the columns, each coefficient is shrunk by itself."""
         n = self.data.size
@@ -140,17 +124,3 @@ class LeastSquaresFits(LinearFits):
 
     def _limited(self, function: Function, step: Step) -> Function:
         return function
-
-    def _variance(self, step: Step) -> Function:
-        if step.strength:
-            return super()._variance(step)
-        if step.freedom == 1:
-            return constant(1 / self.data.size)
-        root = np.linalg.inv(np.linalg.qr(self.triangle.x[:, step.coefficients], mode="r"))
-        return Quadratic(self.matrix.coding.only(step.coefficients), root, 1 / self.data.size)
-
-
-def _first_of_equals(x: Array) -> Array:
-    """The columns that do not repeat an earlier one, in other units or with the other sign."""
-    probes = np.random.default_rng(0).standard_normal((3, len(x))) / np.linalg.norm(x[:, 0])
-    return np.sort(np.unique(np.round(np.abs(probes @ x), 7), axis=1, return_index=True)[1])

@@ -83,7 +83,7 @@ class LinearFits:
     def forward(self) -> Iterator[Step]:
         return paths.forward_path(self.newton)
 
-    def lasso_supports(self, most: int) -> Iterator[Array]:
+    def lasso_supports(self) -> Iterator[Array]:
         own = Newton(self.newton.matrix, self.newton.response)  # a solver keeps the information of its latest fit
         return (support[1:] - 1 for support in paths.lasso_supports(own))
 
@@ -141,8 +141,7 @@ class LinearFits:
         if beta.size > MOST_TERMS or len(beta) >= self.data.size:
             return None
         order = np.argsort(columns)
-        is_ridge = step.square != step.freedom
-        strengths = is_ridge * step.strength * (np.arange(beta.size) >= self.data.loss.width)
+        strengths = step.ridge * (np.arange(beta.size) >= self.data.loss.width)
         names = [self.matrix.names[column] for column in columns[order]]
         information = self._information(step, columns[order])
         coding = self.matrix.coding.only(columns[order])
@@ -151,7 +150,7 @@ class LinearFits:
     def _information(self, step: Step, columns: Array) -> Array:
         """Of the intercept and these coded columns."""
         mean = self.newton.at(step.coefficients).mean
-        return self.newton.information(mean, 0.01).among(self.newton.places(np.r_[0, columns + 1]))
+        return self.newton.information(mean, 0.02).among(self.newton.places(np.r_[0, columns + 1]))
 
     def _parameters(self, step: Step) -> dict[str, Any]:
         columns, beta = self._coefficients(step)
@@ -174,19 +173,20 @@ class LinearFits:
 
     def _variance(self, step: Step) -> Function:
         """By the inverse information of the columns that are in; under a ridge, the posterior's."""
-        used = support_of(self.newton, step.coefficients)
-        gram = self.newton.information(self.newton.at(step.coefficients).mean, paths.TRACE_DRIFT).among(used)
-        if len(used) == 1:
+        if self.rotation is None:
+            columns = self._coefficients(step)[0]
+            gram = self._information(step, columns)
+        else:
+            columns = np.arange(len(self.matrix))
+            gram = LinearFits._information(self, step, np.arange(len(self.rotation)))
+        if not len(columns):
             return constant(1 / gram[0, 0])
         centres = gram[0, 1:] / gram[0, 0]
-        ridge = 0 if step.square == step.freedom else step.strength
-        root = inverse_root(gram[1:, 1:] - np.outer(centres, gram[0, 1:]), ridge)
-        if self.rotation is None:
-            coding = self.matrix.coding.only(used[1:] - 1)
-        else:
-            coding = self.matrix.coding
-            centres = centres @ self.rotation[used[1:] - 1]
-            root = self.rotation[used[1:] - 1].T @ root
+        root = inverse_root(gram[1:, 1:] - np.outer(centres, gram[0, 1:]), step.ridge)
+        if self.rotation is not None:
+            centres = centres @ self.rotation
+            root = self.rotation.T @ root
+        coding = self.matrix.coding.only(columns)
         return Quadratic(replace(coding, means=coding.means + centres * coding.scales), root, 1 / gram[0, 0])
 
     def _separation(self, step: Step) -> list[Doubt]:

@@ -102,8 +102,7 @@ def lasso(data: Data, size: int, options: LassoOptions) -> ModelPath:
         return stepwise(data, size, options)
     fits = linear_fits(ModelMatrix(data, "contrasts" if options.refit else "all"))
     if options.refit:
-        most = fits.searched_size(size)
-        return searched_path(fits, fits.refits(fits.lasso_supports(most)), most)
+        return searched_path(fits, fits.refits(fits.lasso_supports()), fits.searched_size(size))
     # Shrinkage exactly pays for the search (Zou, Hastie and Tibshirani, 2007).
     steps, is_full = _best_of_each_size(fits, lasso_path(fits.newton), size)
     sizes = np.array([step.freedom - data.loss.rank for step in steps], int)

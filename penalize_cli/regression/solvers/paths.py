@@ -34,6 +34,11 @@ class Step(NamedTuple):
     separated: bool = False
     optimism: float | None = None  # of the deviance, where leaving rows out has measured it
 
+    @property
+    def ridge(self) -> float:
+        """The strength, unless it is a lasso's, which adds nothing to the information."""
+        return 0.0 if self.square == self.freedom else self.strength
+
     @classmethod
     def of(
         cls, newton: Newton, fit: Solution, freedom: float, square: float | None = None, strength: float = 0.0
@@ -183,4 +188,6 @@ def lasso_supports(newton: Newton) -> Iterator[Array]:
         entered = sorted(np.setdiff1d(support, before), key=lambda column: -sizes[column])
         for count in range(1, len(entered) + 1):
             yield np.union1d(np.intersect1d(before, support), entered[:count])
+        if len(support) == newton.matrix.columns:
+            return
         before = support
