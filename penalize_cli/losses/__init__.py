@@ -9,7 +9,7 @@ from penalize_cli.losses.poisson import Poisson
 from penalize_cli.losses.quantile import Quantile
 from penalize_cli.losses.tweedie import Tweedie
 
-__all__ = ["BINOMIAL", "GAUSSIAN", "LOSSES", "POISSON", "ExponentialFamily", "Loss", "Multinomial"]
+__all__ = ["BINOMIAL", "GAUSSIAN", "LOSSES", "POISSON", "ExponentialFamily", "Loss", "Multinomial", "Quantile"]
 
 # `LOSSES[loss.name](**loss.parameters)` makes a loss again.
 LOSSES: dict[str, type[Loss]] = {

@@ -10,13 +10,14 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing, plural
-from penalize_cli.losses import BINOMIAL, GAUSSIAN, LOSSES, POISSON, Loss, Multinomial
+from penalize_cli.losses import BINOMIAL, GAUSSIAN, LOSSES, POISSON, Loss, Multinomial, Quantile
 from penalize_cli.selection.family import Method
 from penalize_cli.selection.slope_options import ResponseOptions
 
 RARE = 0.05  # events for each row: the usual bound for "rare" (King and Zeng, 2001)
 LARGE = 25  # a mean of Poisson counts, beyond which least squares serves them well
 MOST_CLASSES = 100
+FEWEST_BEYOND = 3  # rows expected past a quantile: with fewer, over one sample in twenty has none
 
 
 def loss_of(data: Data, options: ResponseOptions, family: Method) -> Loss:
@@ -68,12 +69,23 @@ def with_loss(data: Data, loss: Loss) -> Data:
     data = replace(data, y=(y,), loss=loss)
     if not loss.ends:
         require_varying(y)
+        if isinstance(loss, Quantile):
+            _require_rows_beyond(data, loss.quantile)
         return replace(data, loss=loss.smoothed_for(y.values, loss.constant(y.values, data.mass), 0))
     if units:
         data = _per_unit(data, units)
     elif len(loss.ends) == 2 and (y.kind == "text" or is_binary(y)):
         data = data.noting(note("binary-response", column=y.name, level=y.levels[1] if y.levels else 1))
     return data.noting(*_few_events(data))
+
+
+def _require_rows_beyond(data: Data, quantile: float) -> None:
+    needed = round(FEWEST_BEYOND / min(quantile, 1 - quantile))
+    if data.size < needed:
+        raise InputError(
+            f"too few rows: the {quantile:g} quantile needs {needed:,}, so that some lie beyond it, and there are "
+            f"{data.size:,}; choose a `quantile` nearer 0.5"
+        )
 
 
 def _levels(y: Column) -> list[str]:

@@ -153,6 +153,7 @@ def test_an_offset_of_counts_is_their_exposure(random, family):
         ("--y amount --likelihood gamma", 'row 1 has 0 in "amount", but a gamma response is above zero'),
         ("--y lone", "has only one of z"),
         ("--y who", "like an identifier"),
+        ("--y amount --quantile 0.99", "the 0.99 quantile needs 300"),
         ("--y amount --power 1.2", "--power does not go with the gaussian likelihood"),
         ("--y amount --quantile 0.5 --likelihood poisson", "--quantile does not go with"),
         ("--y amount --quantile 0.5 --family tree", "nested, stepwise"),
