@@ -6,6 +6,7 @@ import sys
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import accuracy
+import additive
 import audits
 import auto
 import changes
@@ -29,6 +30,7 @@ PARTS = {
     | {"densities": [densities.adaptive, densities.pointwise, densities.losses, densities.histograms]},
     "speed": {topic: [getattr(speed, topic)] for topic in CORE}
     | {topic: [module.speed] for topic, module in MODULES.items()}
+    | {"additive": [additive.pairs, additive.levels]}
     | {"whole": [whole.tables, whole.flights, whole.predict]}
     | {"tables": [tables.speed, tables.long_files, explain.speed]}
     | {"densities": [densities.speed], "files": [files.predict, files.wide, files.streaming], "limits": [limits.speed]},

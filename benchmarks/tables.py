@@ -111,7 +111,7 @@ def speed():
         model = "reformulate(sprintf(\"s(x%d, bs = 'cr')\", 1:10), 'y')"
         peer = r_peer("mgcv", f"invisible(bam({model}, {likelihood}, d, discrete = TRUE))", large)
         what = f"`additive`, {likelihood}, 100,000 × 10, over `bam(discrete = TRUE)`"
-        yield _scaling(what, "1×", f"--family additive --likelihood {likelihood}", small, large, peer)
+        yield _scaling(what, "0.6×", f"--family additive --likelihood {likelihood}", small, large, peer)
 
 
 def long_files():

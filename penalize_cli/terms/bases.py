@@ -63,10 +63,13 @@ def orthonormal_basis(kind: str, u: Array, weight: Array, size: int, period: flo
     root = np.sqrt(weight)
     multiplier, seeds = _recurrence(kind, u, period)
     seeds = [root * seed for seed in seeds]
-    rows, steps = np.empty((size, len(u))), np.zeros((size, size))
-    for j in range(size):
-        vector, step, first = _raw(j, multiplier, seeds, rows), steps[j], max(0, j - 5)
-        before, last, earlier = vector.dot(vector), rows[first:j], rows[:j]
+    rows = np.empty((size, len(u)))
+    steps = np.zeros((size, size))
+    for j, step in enumerate(steps):
+        vector = _raw(j, multiplier, seeds, rows)
+        before = vector.dot(vector)
+        first = max(0, j - 5)
+        last, earlier = rows[first:j], rows[:j]
         overlap = last.dot(vector)  # in exact arithmetic, only the last few overlap with it
         vector = vector - overlap.dot(last)
         vector -= earlier.dot(vector, step[:j]).dot(earlier)

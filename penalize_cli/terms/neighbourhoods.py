@@ -26,11 +26,13 @@ def local_weights(x: Array, weight: Array, degree: int, h: float, points: Array)
     if degree == 0:
         return kernel
     if x.shape[1] == 1:
-        offsets -= (mean := np.vecdot(kernel, offsets)[:, None])
+        mean = np.vecdot(kernel, offsets)[:, None]
+        offsets -= mean
         tilt = kernel * offsets
         tilt *= mean / (np.vecdot(tilt, offsets)[:, None] + RIDGE)
         return np.subtract(kernel, tilt, out=kernel)
-    d, mean = x.shape[1], kernel @ x
+    d = x.shape[1]
+    mean = kernel @ x
     moments = (kernel @ (x[:, :, None] * x[:, None]).reshape(len(x), -1)).reshape(-1, d, d)
     covariance = moments - mean[:, :, None] * mean[:, None] + RIDGE * np.eye(d)
     lever = np.linalg.solve(covariance, (points - mean)[..., None])[..., 0]
@@ -41,7 +43,8 @@ def nearest_means(
     points: Array, nodes: Array, values: Array, weights: Array, counts: Array, ks: Array
 ) -> Iterator[tuple[Array, Array]]:
     """For each point, the weight and the mean value of the nearest nodes that hold k rows, at each k."""
-    pairs, single = weights + 1j * weights * values, np.all(counts == 1)  # one running sum then gives both
+    pairs = weights + 1j * weights * values  # one running sum then gives both
+    single = np.all(counts == 1)
     for order in _nearest(points, nodes, min(int(ks.max()), len(nodes))):
         sums = pairs.take(order).cumsum()[ks - 1 if single else counts.take(order).cumsum().searchsorted(ks)]
         yield sums.real, sums.imag / sums.real

@@ -102,8 +102,11 @@ class Spline(Term):
 
 def natural_spline(knots: Array, values: Array) -> Array:
     """The pieces of the natural cubic spline through the values. scipy has it too, but takes 0.3 s to import."""
-    h, rises = np.diff(knots), np.diff(values)
-    diagonal, right, gaps = (2 * (h[:-1] + h[1:])).tolist(), (6 * np.diff(rises / h)).tolist(), h.tolist()
+    h = np.diff(knots)
+    rises = np.diff(values)
+    gaps = h.tolist()
+    diagonal = (2 * (h[:-1] + h[1:])).tolist()
+    right = (6 * np.diff(rises / h)).tolist()
     for k in range(1, len(right)):
         ratio = gaps[k] / diagonal[k - 1]
         diagonal[k] -= ratio * gaps[k]
@@ -111,7 +114,8 @@ def natural_spline(knots: Array, values: Array) -> Array:
     second = [0.0] * len(knots)
     for k in reversed(range(len(right))):
         second[k + 1] = (right[k] - gaps[k + 1] * second[k + 2]) / diagonal[k]
-    squares, cubes = h**2 * second[:-1] / 2, h**2 * np.diff(second) / 6
+    squares = h**2 * second[:-1] / 2
+    cubes = h**2 * np.diff(second) / 6
     return np.column_stack([values[:-1], rises - squares - cubes, squares, cubes])
 
 

@@ -20,7 +20,9 @@ SIZES = 4.0 ** np.arange(-1, 8)  # the variances that are tried, over the sampli
 
 def surface(first: Term, second: Term, x: Array, most: int = PRODUCTS) -> Surface:
     """With the products that are largest over the rows of x: the smoothest, and those of the commonest levels."""
-    sizes = sum(first(x[rows]) ** 2 @ second(x[rows]).T ** 2 for rows in blocks(len(x), len(first) + len(second)))
+    sizes = np.zeros((len(first), len(second)))
+    for rows in blocks(len(x), len(first) + len(second)):
+        sizes += first(x[rows]) ** 2 @ second(x[rows]).T ** 2
     order = np.argsort(-sizes.astype(np.float32), axis=None, kind="stable")[: min(most, np.count_nonzero(sizes))]
     return Surface(first, second, *np.unravel_index(order, sizes.shape))
 

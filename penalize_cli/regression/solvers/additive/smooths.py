@@ -12,7 +12,7 @@ from penalize_cli.losses.response import Response
 from penalize_cli.regression.solvers.additive.levels import Levels
 from penalize_cli.regression.solvers.paths import Step
 from penalize_cli.solvers.matrix import Matrix
-from penalize_cli.solvers.newton import Newton
+from penalize_cli.solvers.newton import Newton, Solution
 from penalize_cli.solvers.penalties import Ridge
 from penalize_cli.solvers.variances import Expansion, block_ridge
 from penalize_cli.terms.factor import Factor
@@ -24,6 +24,9 @@ SWEEPS = 4  # over the large factors, in a round
 
 class Smooths:
     """`large` factors are backfitted. A term that gains less than its price is dropped: its strength is infinite."""
+
+    fit: Solution
+    strengths: Array  # of the intercept, and of each term
 
     def __init__(
         self,
