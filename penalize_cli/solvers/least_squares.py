@@ -37,7 +37,8 @@ class Triangle:
         triangle = cls(np.empty((0, p + 1)))
         y = data.response.values - matrix.centre
         parts = list(blocks(data.n, p, max(1 << 17, 4 * p * p)))
-        pairs = whitened(matrix, parts) if data.group_ratio else ((matrix.rows(rows), y[rows]) for rows in parts)
+        is_mixed = data.group_ratio and data.loss.is_quadratic
+        pairs = whitened(matrix, parts) if is_mixed else ((matrix.rows(rows), y[rows]) for rows in parts)
         for rows, pair in zip(parts, pairs, strict=True):
             triangle = triangle.update(*pair, None if data.mass is None else data.mass[rows])
         return triangle

@@ -169,3 +169,9 @@ def test_a_response_that_cannot_be_learnt_is_refused(run, save, options, message
 def test_zeros_and_ones_are_binary_where_the_family_allows(random):
     x, y = random.random(100), random.integers(2, size=100)
     assert [slope(x, y, family=name)["likelihood"] for name in ("nested", "knn")] == ["binomial", "gaussian"]
+
+
+def test_classes_in_groups(random):
+    x, y = classes(random, 200)
+    chosen = slope(x, y, family="nested", groups=np.arange(200) // 5)["selected"]
+    assert chosen["coefficients"]["b: x1"] == pytest.approx(1.5, abs=0.6)
