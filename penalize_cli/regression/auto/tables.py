@@ -31,7 +31,7 @@ MEMBERS = ("ridge", "lasso", "additive", "gaussian-process", "boosting")
 CONSTANT = "constant"
 BEATEN = 1.1  # times the least typical error: a model past it seldom gets any weight
 LOG_SHIFT = 0.05  # of the mean, added to a response that has zeros before its logarithm is taken
-SAMPLE_ROWS = 5000  # on which a fit's own contrast is measured
+SAMPLE_ROWS = 20_000  # on which a fit's own contrast is measured
 MOST_CELLS = 2e6  # past which a path of many fits takes longer than the booster
 
 

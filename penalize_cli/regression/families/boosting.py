@@ -21,7 +21,7 @@ from penalize_cli.regression.held_out import splits_of
 from penalize_cli.regression.solvers.boosting import MANY_ROWS, STRIDE, Boosted, boost
 from penalize_cli.selection.family import Family, FamilyOptions
 
-ROUNDS = 400
+ROUNDS = 400  # and half as many again on a long table, which fits fewer folds
 
 
 def boosting(data: Data, size: int, options: FamilyOptions, folds: Folds | None = None) -> ModelPath:
@@ -32,7 +32,8 @@ def boosting(data: Data, size: int, options: FamilyOptions, folds: Folds | None 
     has_cores = data.n > MANY_ROWS and options.map_folds is not map
     threads = max((os.cpu_count() or 1) // len(splits), 1) if has_cores else 1
     tasks = ((data.take(seen), data.take(held), options.seed + k) for k, (seen, held) in enumerate(splits))
-    boost_fold = partial(_boost_fold, options.max_dim or ROUNDS, threads)
+    most = options.max_dim or (ROUNDS if len(splits) > 2 else ROUNDS * 3 // 2)
+    boost_fold = partial(_boost_fold, most, threads)
     boosters = list(track(options.map_folds(boost_fold, tasks), len(splits), "boosted folds"))
     length = max(len(booster.fitted) for booster in boosters)
     curves = [np.pad(booster[1:], ((0, 0), (0, length - len(booster.fitted))), "edge") for booster in boosters]

@@ -24,7 +24,14 @@ MANY_ROWS = 20_000
 # A noisy table stops within a hundred rounds, and needs short steps. One that goes on can afford longer ones.
 SLOWEST, FASTEST, DOUBLING = 0.05, 0.25, 100
 SMALL_TREES = {"max_depth": 5, "colsample_bynode": 0.35, "subsample": 0.8, "min_child_weight": 2}
-LARGE_TREES = {"max_depth": 0, "max_leaves": MOST_LEAVES, "grow_policy": "lossguide", "colsample_bynode": 0.6}
+LARGE_TREES = {
+    "max_depth": 0,
+    "max_leaves": MOST_LEAVES,
+    "grow_policy": "lossguide",
+    "colsample_bynode": 0.9,
+    "min_child_weight": 20,
+    "reg_lambda": 20,
+}
 GRID = 2.0**20  # gradients are multiples of its inverse: their sums are then exact, however threads share them out
 _IMPORTING = Lock()
 
