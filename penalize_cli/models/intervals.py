@@ -23,15 +23,21 @@ class Uncertainty:
     event: float = 1.0  # what one event adds to y × size, where the loss counts events
     span: tuple[float, ...] = ()  # of a curve's x, past which nothing is known
     is_never_negative: bool = False
+    strata: tuple[float, ...] = ()  # rising fitted values; `quantiles` then has a column for each
 
     def is_sound(self, width: int) -> bool:
-        tabled = self.levels.ndim == 1 and self.levels.shape == self.quantiles.shape and len(self.span) in (0, 2)
+        shape = (*self.levels.shape, len(self.strata)) if self.strata else self.levels.shape
+        tabled = self.levels.ndim == 1 and self.quantiles.shape == shape and len(self.span) in (0, 2)
         functions = self.error.is_sound(width) and self.log_sd.is_sound(width)
         by_fit = self.log_sd_by_fit is None or self.log_sd_by_fit.is_sound(1)
         return tabled and functions and by_fit and self.freedom >= 1 and min(self.usual_size, self.event) > 0
 
     def sd(self, x: Array, fitted: Array) -> Array:
         return np.exp(self.log_sd(x) + (self.log_sd_by_fit(fitted[:, None]) if self.log_sd_by_fit else 0))
+
+    def _quantiles_at(self, tails: Array, fitted: Array) -> Array:
+        columns = [np.interp(tails, self.levels, column) for column in np.atleast_2d(self.quantiles.T)]
+        return np.array([np.interp(fitted, self.strata or [0], row) for row in np.transpose(columns)])
 
     def intervals(
         self, x: Array, fitted: Array, loss: Loss, level: float, sizes: Array | None = None
@@ -47,7 +53,7 @@ class Uncertainty:
         size = self.usual_size if sizes is None else np.where(np.isfinite(sizes) & (sizes > 0), sizes, self.usual_size)
         sd = self.sd(x, fitted) * np.sqrt(self.usual_size / size)
         if loss.is_quadratic:
-            noise = np.interp(tails, self.levels, self.quantiles)[:, None] if len(self.levels) else multiples
+            noise = self._quantiles_at(tails, fitted) if len(self.levels) else multiples
             margin = multiples * error * (not self.is_held_out)
             is_outward = noise * multiples > 0  # under extreme skew, both quantiles may lie on one side
             new = fitted + np.where(is_outward, np.sign(noise) * np.hypot(noise * sd, margin), noise * sd + margin)

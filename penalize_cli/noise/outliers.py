@@ -115,7 +115,7 @@ def stand_alone(x: Array, y: Array, suspects: Array, reach: Array, known: int) -
     misfit = np.where(soars, np.maximum(misfit, np.abs(slope) * np.ptp(dx, axis=1)), misfit)
     # A row beside a jump is level with one side, and the top of a narrow peak has some width.
     height = sign * y[suspects] - (sign[:, None] * y[nearest(1)]).max(axis=1)
-    wild = (away > MISFIT * misfit) & (height > reach / 2)
+    wild = (away > np.maximum(0.8 * reach, MISFIT * misfit)) & (height > reach / 2)
     width = _widths(y, suspects, sign, reach)
     # Where lone outliers are common, some fall side by side: a peak must be wider than chance gives in one file of ten.
     rate = max(known + np.sum(wild & (width == 1)), 1) / (known + len(y))

@@ -22,6 +22,7 @@ from penalize_cli.noise.spread import spread_along, with_rounding
 from penalize_cli.selection.regression import Fit
 
 ROUGHER = 1.5  # times the selected complexity: a model with little bias left, and not much more variance
+STRATUM = 350  # rows, whose quantiles give a 90% interval its cover to within about 3%
 LEVELS = np.array([0.0005, 0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995, 0.9995])
 
 
@@ -106,12 +107,17 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, data: Data, search
     residuals /= uncertainty.sd(rows.matrix, fitted)
     if len(wild := np.flatnonzero(np.isin(data.rows, noise.outliers))):  # new rows will have their share of those
         rows = data.take(wild[:: round(data.n / rows.n)])
-        fitted = means_at(fit.function, rows)
-        errors = pearson_residuals(rows, fitted) / np.sqrt(usual)
-        residuals = np.r_[residuals, errors / uncertainty.sd(rows.matrix, fitted)]
+        means = means_at(fit.function, rows)
+        errors = pearson_residuals(rows, means) / np.sqrt(usual)
+        residuals = np.r_[residuals, errors / uncertainty.sd(rows.matrix, means)]
+        fitted = np.r_[fitted, means]
     if _is_gaussian(residuals):
         return uncertainty
-    return replace(uncertainty, levels=LEVELS, quantiles=np.quantile(residuals, LEVELS, method="weibull"))
+    # The noise's shape changes with the mean, as where most of the small amounts are zero.
+    strata = np.array_split(np.argsort(fitted, kind="stable"), np.clip(len(fitted) // STRATUM, 1, 5))
+    quantiles = np.column_stack([np.quantile(residuals[some], LEVELS, method="weibull") for some in strata])
+    centres = tuple(float(np.median(fitted[some])) for some in strata)
+    return replace(uncertainty, levels=LEVELS, quantiles=quantiles, strata=centres)
 
 
 def _error(fit: Fit[Any], noise: Noise, scale: float, sample: Data) -> Function:

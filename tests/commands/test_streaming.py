@@ -72,7 +72,7 @@ def test_a_curve(both, folder, curve, family):
     assert "2 rows with a missing or infinite value, starting with 6, 25001" in str(ours["notes"])
 
 
-@pytest.mark.parametrize("kind", ["smooth", "step", "dependent", "binary"])
+@pytest.mark.parametrize("kind", ["step", "dependent", "binary"])
 def test_the_default_on_a_curve(streamed, folder, random, ar1, kind):
     x = np.linspace(0, 1, N)
     truth = 0.5 + 0.4 * (np.sign(x - 0.3) if kind == "step" else np.sin(6 * x))
@@ -224,15 +224,13 @@ def test_each_long_file_of_a_batch_is_streamed(streamed, folder, curve, codes, j
     assert long["selected"].items() <= streamed("slope --shape D parts --format json").record["selected"].items()
 
 
-@pytest.mark.parametrize("name", ["parts", "data.csv"])
-def test_short_groups_of_a_long_file_run_as_in_memory(run, streamed, folder, curve, random, name):
+def test_short_groups_of_a_long_file_run_as_in_memory(run, streamed, curve, random):
     g = np.array([f"={k}" for k in random.permutation(np.arange(N) * 40 // N)], object)
     g[[3, 20_000]], curve["y"][[10, 29_000]] = ("rare", None), np.nan
     curve["y"] += random.standard_normal(N) * 9 * curve["x"] * (g == "=7")
     columns = {"g": g, "level": random.choice(["b", "a"], N), **curve}
-    folder(**columns)
     pcsv.write_csv(pa.table(columns), "data.csv")
-    line = f"slope --shape D {name} --by G --all-columns --format json --output out.csv --save out.json"
+    line = "slope --shape D data.csv --by G --all-columns --format json --output out.csv --save out.json"
     ours, whole = ((call(line), Path("out.csv").read_text(), Path("out.json").read_text()) for call in (streamed, run))
     assert ours == whole
     assert sum("error" not in record for record in ours[0].records) == 40

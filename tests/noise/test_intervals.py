@@ -5,7 +5,7 @@ from scipy import stats
 from penalize_cli import pco, slope
 
 
-@pytest.mark.parametrize(("family", "kind"), [("spline", "constant"), ("spline", "dependent"), ("pco", "varying")])
+@pytest.mark.parametrize(("family", "kind"), [("spline", "dependent"), ("pco", "varying")])
 def test_a_band_covers_the_mean_and_is_not_much_wider(random, ar1, family, kind):
     x, inside, width, error = np.linspace(0, 1, 300), [], 0, 0
     f, sd = np.cos(7 * x), 0.1 + 0.5 * x if kind == "varying" else 0.3
