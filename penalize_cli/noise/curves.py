@@ -28,7 +28,10 @@ def noise_of_curve(data: Data) -> Noise:
         residuals = np.r_[residuals, from_median(rows.response.values, wild)]
         rows = rows.take(np.delete(np.arange(rows.n), wild))
         noise = _spread(rows)
-    return with_wild_rows(INDEPENDENT if noise.log_sd and _is_smooth(rows) else noise, numbers, residuals)
+    noise = INDEPENDENT if noise.log_sd and _is_smooth(rows) else noise
+    if not len(numbers):
+        return noise
+    return with_wild_rows(noise, numbers, residuals, from_median(rows.response.values, evenly(rows.n, SAMPLE)))
 
 
 def along_x(noise: Noise, data: Data) -> Noise:

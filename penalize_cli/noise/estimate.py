@@ -57,7 +57,7 @@ def _noise_of_table(data: Data, form: Form) -> Noise:
     wild = np.flatnonzero(table_fences(pilot, noise, data.n).exclude(residuals, noise.relative_sd(data)))
     if 0 < len(wild) < MOST_WILD * data.n:
         wild = wild[unshared(pilot, data.take(wild), residuals[wild])]
-        noise = with_wild_rows(noise, data.rows[wild], residuals[wild])
+        noise = with_wild_rows(noise, data.rows[wild], residuals[wild], np.delete(residuals, wild))
     may_weigh = noise.log_sd and noise.weighted and form != "flexible"
     return replace(noise, weighted=bool(may_weigh) and _weights_pay(pilot.rows.without(noise.outliers), noise, form))
 
@@ -108,7 +108,7 @@ def _weights_pay(rows: Data, noise: Noise, form: Form) -> bool:
     plain = Pilot.of(rows, form != "rigid", is_robust=False).errors
     weighted = Pilot.of(noise.whitened(rows), form != "rigid", is_robust=False).errors
     losses = (weighted**2 - plain**2) * INDEPENDENT.precision(rows)
-    return bool(losses.sum() <= np.linalg.norm(losses))
+    return bool(losses.sum() <= np.hypot.reduce(losses))
 
 
 def _along_rows(noise: Noise, data: Data) -> Noise:

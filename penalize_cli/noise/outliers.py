@@ -10,7 +10,7 @@ from penalize_cli.noise.model import Noise
 
 DECILE = 1.2816  # of the Gaussian law
 TAIL = 2.5  # standard errors by which residuals move the mean: seven on one side do, and symmetric ones seldom
-SLIP = 10  # a slip of the keyboard is an order of magnitude beyond the tail
+SLIP = 20  # times the next largest residual: a row so far beyond even the longest tail is a slip
 MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
 AROUND = 3  # neighbours on each side
 NARROWEST_PEAK = 3  # rows
@@ -67,19 +67,31 @@ def is_tail(residuals: Array) -> bool:
 
 
 def accidents(residuals: Array) -> Array:
-    """Which of some wild rows may be set aside: all, unless they are a tail; and then only slips far beyond it."""
+    """Which of some wild rows may be set aside: all, unless they are a tail; and then only slips beyond a gap in it.
+
+    The logarithms of a tail's largest values are about ξ apart, Hill's index, and five times that in one tail of 150.
+    """
     sizes = np.abs(residuals)
     ordered = np.sort(sizes)
-    for least in (0, *ordered[1:][ordered[1:] > SLIP * ordered[:-1]]):
+    index = np.log2(ordered[len(ordered) // 2] / ordered[0]) if len(ordered) else 0
+    gap = np.clip(np.exp(5 * min(index, 1)), 2, SLIP)
+    for least in (0, *ordered[1:][ordered[1:] > gap * ordered[:-1]]):
         if not is_tail(residuals[sizes >= least]):
             return sizes >= least
     return np.zeros(len(sizes), bool)
 
 
-def with_wild_rows(noise: Noise, numbers: Array, residuals: Array) -> Noise:
-    """Where a tail stays it rules the variance, so the precisions of the other rows are no fit weights."""
-    aside = accidents(residuals)
-    return replace(noise, outliers=np.unique(numbers[aside]), tail=np.unique(numbers[~aside]), weighted=all(aside))
+def with_wild_rows(noise: Noise, numbers: Array, residuals: Array, others: Array) -> Noise:
+    """Wild rows that are mostly on one side may be the end of a tail, which the largest of the `others` begin.
+
+    Where many stay they rule the variance, so the precisions of the other rows are no fit weights.
+    """
+    others = others - deciles(others)[1]
+    largest = others[np.argsort(np.abs(others))[-1 - len(others) // 20 :]]
+    is_one_sided = np.sign(largest.sum()) * np.sign(residuals).sum() > len(residuals) / 2
+    aside = accidents(np.r_[residuals, largest[largest != 0]] if is_one_sided else residuals)[: len(residuals)]
+    weighted = not is_tail(residuals[~aside])
+    return replace(noise, outliers=np.unique(numbers[aside]), tail=np.unique(numbers[~aside]), weighted=weighted)
 
 
 def from_median(y: Array, rows: Array) -> Array:

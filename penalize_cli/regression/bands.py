@@ -61,7 +61,9 @@ def dispersion_of(fit: Fit[Any], noise: Noise, data: Data) -> float:
         return max(fit.contrast, 0) / _share_left(fit, noise) / _mean_variance(noise, data)
     rows, fitted, share = _predictions(fit, noise, data)
     response = Response.of(replace(rows, weights=None))
-    response = replace(response, weights=response.weights / noise.relative_sd(rows) ** 2)
+    precision = noise.precision(rows)
+    precision /= np.mean(precision * noise.relative_sd(rows) ** 2)
+    response = replace(response, weights=response.weights * precision)
     return response.dispersion(fitted, (1 - share) * response.n)
 
 

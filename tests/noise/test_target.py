@@ -36,6 +36,12 @@ def test_large_claims_stay_and_a_slip_goes(random, codes, columns):
     assert record.model.predict(x).mean() == pytest.approx(y.mean(), rel=0.005)
 
 
+@pytest.mark.parametrize("columns", [1, 3])
+def test_the_end_of_a_long_tail_is_no_outlier(random, columns):
+    samples = (Data.of_arrays(random.random((200, columns)), random.pareto(1.5, 200)).sorted() for _ in range(15))
+    assert sum(len(noise_of(data).outliers) > 0 for data in samples) <= 1
+
+
 def test_a_few_large_claims_or_a_code_are_doubted(random, curve):
     x, f = curve
     y = f + 0.3 * random.standard_normal(500)
