@@ -31,10 +31,10 @@ def price_of_change(places: float, parameters: int = 1) -> float:
     return NormalDist().inv_cdf(tail / 2) ** 2 if parameters == 1 else -2 * log(tail)
 
 
-def costs_of(scale: Scale, model: SegmentModel) -> Costs:
+def costs_of(scale: Scale, model: SegmentModel, rows: int | None = None) -> Costs:
     if isinstance(model, MeanVariance):
         model = replace(model, floor=max(model.floor, 3 * scale.blur))
-    return Costs(model, scale.clean, scale.weights, scale.times)
+    return Costs(model, scale.clean[:rows], scale.weights[:rows], scale.times[:rows])
 
 
 class Residuals(NamedTuple):
@@ -122,12 +122,9 @@ class Segmentation:
         """Schwarz's log n for each parameter, and 2 log n for the place of each break."""
         n = self.n
         each = self.model.parameters
-        small_sample = n / max(n - 2 * each - 1, 1)  # Bartlett's correction
-        changes = self.breaks * max((2 + each) * log(n), small_sample * price_of_change(n, each))
+        changes = self.breaks * max((2 + each) * log(n), price_of_change(n, each))
         if each == 1 and self.breaks > 2 and memory.rho <= 0 and not memory.order:
             changes = min(changes, self._code_for_many)
-        if self.model.sloped:  # lines can follow any curve, so a new one pays for its precision against the whole range
-            changes += self.breaks * log(1 + self.scale.clean.var() / self.scale.noise)
         # Plain steps are the default: each departure from them pays as one more parameter, and a curve as two.
         departures = (each > 1) + 2 * (self.degree > 0) + 0.5 * self.scale.logarithm
         season = self.scale.season.parameters if self.scale.season else 0

@@ -164,6 +164,7 @@ def _inflation(track: Track, whole: Segments, misfit: str) -> float:
         return float(whole.y.var() * max(share * n / OUTLINE_ROWS * np.log(OUTLINE_ROWS) / np.log(n), 1))
     drifts = misfit in ("wandering", "bursts", "curve", "linear")
     squares = (whole.y - (whole if drifts else replace(whole, ends=track.fit.ends)).fitted()) ** 2
+    squares[track.spikes] = 0
     if whole.model.own_variance:  # a square counts by its ratio to its segment's variance
         return float(squares.mean()) if drifts else track.best.inflation
     lone = squares.max() / (4 * np.log(n))  # a single row pays for no pair of breaks

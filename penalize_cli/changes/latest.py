@@ -21,9 +21,10 @@ LONGEST = 100  # values: a longer departure is left to the segments
 
 
 class Latest:
-    """For departures of up to `reach` values."""
+    """For departures of up to `reach` values. A break in the `slack` rows before one may be its own, misplaced."""
 
-    def __init__(self, levels: Levels, reach: int, price: float) -> None:
+    def __init__(self, levels: Levels, reach: int, price: float, slack: int = 0) -> None:
+        self.slack = slack
         self.levels = levels
         self.fit = fit = levels.best.fit
         self.reach = min(reach, LONGEST, fit.n // 2)
@@ -63,17 +64,17 @@ class Latest:
         return float(self.scales[-k] * max(self.quantile * spread, 1.001 * statistics.max()))
 
     def expected(self, k: int) -> Array:
-        """The last k values, had nothing changed. A break just before them may be theirs, misplaced."""
+        """The last k values, had nothing changed."""
         fit = self.fit
         if fit.degree:
             return self.levels.mean[-k:] + self.centres[-k] / self.root[-k:]
-        segment = int(np.searchsorted(fit.ends, fit.n - k - fit.model.min_size, "right"))
+        segment = int(np.searchsorted(fit.ends, fit.n - k - 1 - self.slack, "right"))
         return self.levels.segments.at(segment, self.rows[-k:]) + self.centres[-k] / self.root[-k:]
 
     def shift(self, ways: Sequence[int]) -> Shift | None:
         """The likeliest departure that passes the test, in one of these directions."""
         gains = {}
-        for k in range(1, self.reach + 1):
+        for k in range(1, 1 + (self.reach if self.slack else min(self.reach, self.fit.segments.sizes[-1]))):
             departures = (self.y[-k:] - self.expected(k)) * self.root[-k:]
             size = float(_middle(departures, (k + 1) // 4))
             way = 1 if size > 0 else -1
@@ -83,7 +84,7 @@ class Latest:
             if is_significant and not has_returned and abs(size) > self.threshold(k, way):
                 # No row counts for more than the step itself, so that a spike does not place it.
                 squares = np.minimum(np.square([departures, departures - size]), size**2).sum(axis=1)
-                gains[k] = (squares[0] - squares[1]) / self.sd**2
+                gains[k] = (squares[0] - squares[1]) / self.scales[-self.reach] ** 2
         if not gains:
             return None
         k = max(gains, key=gains.__getitem__)

@@ -154,26 +154,35 @@ def _seasonal(scale: Scale, periods: Sequence[Period], model: SegmentModel) -> S
 def _search(scale: Scale, model: SegmentModel) -> Search:
     """The best of the segmentations that a ladder of prices proposes."""
     n = len(scale.y)
-    prices = LADDER * (1.0 if model.own_variance else scale.noise) * price_of_change(n, model.parameters)
-    found = [np.array([n]), *segmentations(costs_of(scale, model), prices)[::-1]]
-    # The last segment may be shorter than the others, if a jump begins it.
-    moves = np.diff(scale.y[-min(model.min_size, LINES.min_size) :])
-    for rows in len(moves) - np.flatnonzero(moves**2 > 16 * scale.noise)[-1:] if scale.loss.is_quadratic else ():
-        found += [np.array([*ends[ends <= n - rows - STEPS.min_size], n - rows, n]) for ends in found]
-    distinct = {ends.tobytes(): ends for ends in sorted(found, key=len)}
-    proposals = [Segmentation(scale, model, ends) for ends in distinct.values()]
-    if scale.loss.is_quadratic:
-        # Memory only explains breaks away, so it is not looked for in those finer than the best without it.
-        finest = int(np.argmin([fit.rough_score(WHITE) for fit in proposals]))
-        ranked = sorted(proposals[: finest + 1], key=lambda fit: fit.rough_score(fit.memory))
-        best = Candidate.of(ranked[0])
-        # The rough score misleads where the noise is not Gaussian, or where short segments imitate two modes.
-        is_sure = best.law.parameters == 1 and best.memory is WHITE and n > 30 * best.fit.breaks
-        rivals = [] if is_sure else [fit for i, fit in enumerate(ranked[1:]) if not i or not fit.breaks]
-        best = min([best, *map(Candidate.of, rivals)], key=lambda candidate: candidate.score)
-    else:
-        best = min(map(Candidate.of, proposals), key=lambda candidate: candidate.score)
+    proposals = [Segmentation(scale, model, ends) for ends in _proposed(scale, model, n)]
+    best = min(_shortlisted(proposals), key=lambda candidate: candidate.score)
+    # The last segment may be shorter than the others, or pass for a spike, if a jump begins it.
+    moves = np.diff(scale.y[STEPS.min_size - 1 :][-LINES.min_size :])
+    for cut in n - len(moves) + np.flatnonzero(moves**2 > 16 * scale.noise) if scale.loss.is_quadratic else ():
+        shorter = [Segmentation(scale, model, np.append(ends, n)) for ends in _proposed(scale, model, cut)]
+        best = min([best, *_shortlisted(shorter)], key=lambda candidate: candidate.score)
+        proposals += shorter
     return Search(best, [fit for fit in proposals if fit.breaks <= 2 * best.fit.breaks + 3])
+
+
+def _proposed(scale: Scale, model: SegmentModel, rows: int) -> list[Array]:
+    """For the first rows, from the coarsest."""
+    prices = LADDER * (1.0 if model.own_variance else scale.noise) * price_of_change(rows, model.parameters)
+    found = segmentations(costs_of(scale, model, rows), prices) if rows >= 2 * model.min_size else []
+    return list({ends.tobytes(): ends for ends in [np.array([rows]), *found[::-1]]}.values())
+
+
+def _shortlisted(proposals: list[Segmentation]) -> list[Candidate]:
+    if not proposals[0].scale.loss.is_quadratic:
+        return [*map(Candidate.of, proposals)]
+    # Memory only explains breaks away, so it is not looked for in those finer than the best without it.
+    finest = int(np.argmin([fit.rough_score(WHITE) for fit in proposals]))
+    first, *others = sorted(proposals[: finest + 1], key=lambda fit: fit.rough_score(fit.memory))
+    best = Candidate.of(first)
+    # The rough score misleads where the noise is not white and Gaussian, or where short segments imitate two modes.
+    if best.law.parameters == 1 and best.memory is WHITE and first.n > 30 * first.breaks:
+        return [best]
+    return [best, *(Candidate.of(fit) for i, fit in enumerate(others) if not i or fit is proposals[0])]
 
 
 def _easing(best: Candidate) -> int:

@@ -61,7 +61,6 @@ def find_periods(y: Array, clock: Clock, seen: int) -> list[Period]:
     if len(y) < 2 * LEAST_TURNS + 4:
         return []
     found: list[Period] = []
-    y = _without_leaps(y)
     for rivals in _calendar(clock):
         seasons = [_harmonics(_detrended(y, period), period, seen) for period in rivals]
         best = max(seasons, key=lambda season: season.gain)
@@ -75,8 +74,8 @@ def find_periods(y: Array, clock: Clock, seen: int) -> list[Period]:
 
 
 def season_of(y: Array, periods: Sequence[Period], seen: int, level: Array | None = None) -> Season:
-    """From the first `seen` values, about their level or, as in the classical decomposition, a moving average."""
-    left = _without_leaps(y) if level is None else y - level
+    """From the first `seen` values, about their level if that is known."""
+    left = y if level is None else y - level
     parts = []
     for period in periods:
         parts.append(_harmonics(_detrended(left, period) if level is None else left, period, seen))
@@ -97,7 +96,8 @@ def _calendar(clock: Clock) -> Iterator[list[Period]]:
         yield [hours]
     if clock.step <= 2 * DAY and days >= 7 * FEWEST_TURNS:
         weekday = Cycle("weekday")(local)
-        yield [Period.of_calendar("the weekday", weekday, local, 7 * DAY)]
+        days_of = {"the weekday": weekday, "the weekend": weekday >= 5}
+        yield [Period.of_calendar(name, phases, local, 7 * DAY) for name, phases in days_of.items()]
         if hours:
             by_day = (kind * MOST_SLOTS + hours.phases for kind in (weekday >= 5, weekday))
             yield [Period.of_calendar("the time of week", phases, local, 7 * DAY) for phases in by_day]
@@ -122,7 +122,11 @@ def _without_leaps(y: Array) -> Array:
 
 
 def _detrended(y: Array, period: Period) -> Array:
-    length = min(period.length, len(y))
+    """Less a moving average over one turn, as in the classical decomposition; with two turns or so, less the mean."""
+    length = period.length
+    if len(y) < 2.5 * length:
+        return y - y.mean()
+    y = _without_leaps(y) if len(y) >= LEAST_TURNS * length else y
     total = np.concatenate([[0], np.cumsum(y)])
     averages = (total[length:] - total[:-length]) / length
     return y - averages.take(np.arange(len(y)) - length // 2, mode="clip")
@@ -168,7 +172,7 @@ def _searched(y: Array, ticks: Array) -> int:
         quick = _searched(y[-LONG:], ticks[-LONG:])
         slow = stride * _searched(means, np.arange(len(means)))
         return quick if quick and np.lcm(quick, stride) >= slow else slow
-    periods = [Period.of_ticks(ticks, length) for length in _peaks(filled)]
+    periods = [Period.of_ticks(ticks, length) for length in _peaks(_without_leaps(filled))]
     seasons = [_harmonics(_detrended(y, period), period, len(y)) for period in periods]
     price = np.log(len(y))
     if max((season.gain for season in seasons), default=0) < 2 * price:

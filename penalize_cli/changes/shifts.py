@@ -88,6 +88,9 @@ def located(best: Candidate) -> list[Place]:
     places: list[Place] = []
     for j, (row, end) in enumerate(zip(fit.ends[:-1].tolist(), fit.ends[1:].tolist(), strict=True)):
         start = places[-1].row if places else 0
+        if lines and end - row < size:  # too short for a line: its rows stand apart from the first
+            places.append(Place(row, row, row))
+            continue
         cuts = np.arange(min(start + size, row), max(end - (1 if end == fit.n and not lines else size), row) + 1)
         if lines:  # they are fitted again at each place; levels need not be
             deviances = -lines.gains(np.array([start]), cuts, np.array([end])) / best.dispersion

@@ -48,7 +48,7 @@ class Track:
         size = track.fit.model.min_size
         last = track.fit.residuals.raw[-size:]
         if choice.price and np.max(last * last) > 6 * track.best.dispersion / max(track.best.inflation, 1):
-            shift = Latest(track.levels, size, choice.price).shift((1, -1))
+            shift = Latest(track.levels, size, choice.price, size - 1).shift((1, -1))
             if shift and all(place.row != shift.place.row for place in track.places):
                 return track.ending_with(shift)
         return track
