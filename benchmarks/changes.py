@@ -59,7 +59,7 @@ def otava(series):
 
 
 def kinds(random):
-    """A draw, its breaks, and how near each must be found. No constant was set on these."""
+    """A draw, its breaks, and how near each must be found. These were in view while the rules were chosen."""
     z, steps, t = random.standard_normal, np.repeat, np.arange
     return {
         "No change, Gaussian noise": (lambda: 50 + z(250), [], 0),
@@ -110,22 +110,42 @@ def accuracy():
         yield f"Right changes: {name[0].lower()}{name[1:]}", "", "; ".join(f"{k}{v:.0%}" for k, v in right.items())
 
 
+def gate():
+    """Histories of 90 commits, slowed by a quarter in the last few. No constant was set on these."""
+    random = np.random.default_rng(3)
+    shape = (DRAWS, 90)
+    noises = {
+        "2% noise": 0.02 * random.standard_normal(shape),
+        "6% Laplace noise": random.laplace(0, 0.042, shape),
+        "3% noise, and one run in 20 up to twice as slow": 0.03 * random.standard_normal(shape)
+        + (random.random(shape) < 0.05) * random.uniform(0.1, 0.7, shape),
+    }
+    for name, noise in noises.items():
+        rates = []
+        for slow in (0, 1, 2, 5):
+            histories = np.exp(noise) * np.where(np.arange(90) >= 90 - slow, 1.25, 1)
+            records = [penalize_cli.changes(y, fail_on="rise", min_change="10%", within=5) for y in histories]
+            rates.append(f"{np.mean([bool(record['failures']) for record in records]):.0%}")
+        yield f"The gate fails after 0, 1, 2 and 5 slow commits: {name}", "≤ 3% at 0, ≥ 95% at 5", ", ".join(rates)
+
+
 def speed():
     random = np.random.default_rng(0)
     levels = np.repeat(np.arange(50) % 2 * 2.0 + random.random(50), 20_000)
     path = saved("million.csv", y=100 + levels + random.standard_normal(10**6))
     run = ours(f"changes {path} --format json", 1)
     measured = f"{beside(run, floor(path))}, {run.megabytes:.0f} MB, {run.record['selected']['model']}"
-    yield "`changes`, 49 in a million rows, over the floor", "30×, 1 GB", measured
+    yield "`changes`, 49 in a million rows, over the floor", "8×, 1 GB", measured
 
     groups = 100 * np.exp(
         0.02 * random.standard_normal((1000, 200)) + random.choice([0, 0.2], (1000, 1)) * (np.arange(200) > 150)
     )
     path = saved("groups.csv", g=np.repeat(np.arange(1000), 200), y=groups.ravel())
     run = ours(f"changes {path} --by g --format json", 1)
-    yield "`changes`, 1,000 groups of 200 rows on one core, over the floor", "100×", beside(run, floor(path))
+    yield "`changes`, 1,000 groups of 200 rows, over the floor", "12×", beside(run, floor(path))
     if peer := otava(groups[:100]):
-        yield "The same, over Otava's analysis alone", "", f"{run.seconds / (10 * peer[1]):.3g}×"
+        alone = ours(f"changes {path} --by g --jobs 1 --format json", 1)
+        yield "The same on one core, over Otava's analysis alone", "", f"{alone.seconds / (10 * peer[1]):.3g}×"
 
     for model in ("meanvar", "linear"):
         runs = []

@@ -26,6 +26,7 @@ PARTS = {
     "accuracy": {topic: [getattr(accuracy, topic)] for topic in CORE if hasattr(accuracy, topic)}
     | {topic: [module.accuracy] for topic, module in MODULES.items()}
     | {"tables": [tables.accuracy, tables.responses, tables.coefficients]}
+    | {"changes": [changes.accuracy, changes.gate]}
     | {"oracle": [accuracy.oracle, audits.accuracy]}
     | {"densities": [densities.adaptive, densities.pointwise, densities.losses, densities.histograms]},
     "speed": {topic: [getattr(speed, topic)] for topic in CORE}

@@ -90,7 +90,8 @@ def test_runs_with_no_date_and_no_counter_are_in_doubt(run, history, codes):
 
 
 def test_go_may_print_between_a_name_and_its_result():
-    text = "pkg: a\nBenchmarkLog-2   \thi\nhi\n     100\t   16.38 ns/op\n--- FAIL: BenchmarkBad\npkg: b\nBenchmarkLog-2 5 2 ns/op"
+    text = "pkg: a\nBenchmarkLog-2   \thi\nhi\n     100\t   16.38 ns/op\n"
+    text += "--- FAIL: BenchmarkBad\npkg: b\nBenchmarkLog-2 5 2 ns/op"
     assert read_run(text, None).results == [("a.BenchmarkLog-2", "ns/op", [16.38]), ("b.BenchmarkLog-2", "ns/op", [2])]
 
 
