@@ -54,9 +54,12 @@ def _taking(*kinds: type[Options], without: tuple[str, ...] = (), **defaults: An
 
 
 def _weights(sample_weight: Any) -> Array | None:
-    if sample_weight is not None and not np.any(sample_weight := np.asarray(sample_weight, float)):
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, float)
+    if not weights.any():
         raise ValueError("every sample weight is zero")
-    return sample_weight
+    return weights
 
 
 def _likeliest(probabilities: Array) -> Array:
@@ -83,7 +86,8 @@ class _Selector(BaseEstimator):
 
     def _keep(self, record: Record) -> Self:
         assert record.model
-        self.record_, self.model_ = record, record.model
+        self.record_ = record
+        self.model_ = record.model
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -123,9 +127,10 @@ class SlopeRegressor(RegressorMixin, _Selector):
         weights = _weights(sample_weight)
         return self._keep(api.slope(x, np.asarray(y, float), weights=weights, groups=groups, **self.get_params()))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, groups: Any = None) -> Array:
+        """A group that was fitted adds its own effect."""
         x = self._checked(X)[0]
-        return self.model_.predict(x)
+        return self.model_.predict(x, groups)
 
 
 @_taking(CalibrationOptions, Workers, *OF_REGRESSIONS, without=NOT_FOR_CLASSES, jobs=1)
@@ -248,7 +253,8 @@ class SlopeMixture(_Density):
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        x, options = self._checked(X, fitting=True)[0], self.get_params()
+        x = self._checked(X, fitting=True)[0]
+        options = self.get_params()
         columns = list(cells_of("x", x).values())
         if options["covariance"] is None and len(columns[0]) < free_parameters("full", np.array(3), len(columns)):
             options["covariance"] = "spherical"

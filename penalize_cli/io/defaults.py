@@ -67,7 +67,8 @@ def default_variables(table: Table, columns: Columns, has_response: bool, with_t
                 raise InputError(f"{table.unread[i]}; or leave the column out with `drop`")
             table.remark(warning("read-as-text", reason=str(table.unread[i])))
     _remark(table, columns, chosen, keys, filled)
-    if used := [i for i in chosen if i in suspects or _is_like_a_key(columns[i], i in keys)]:
+    used = [i for i in chosen if i in suspects or _is_like_a_key(columns[i], i in keys)]
+    if used:
         table.remark(note("identifier.used", columns=[table.names[i] for i in used]))
     return chosen
 

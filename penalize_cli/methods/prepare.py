@@ -30,7 +30,8 @@ def arranged(data: Data, name: str | None, one_list: bool = True) -> tuple[str, 
     count = len(data.x) + len(data.y)
     name = name or default_family(data, one_list)
     require_choice("family", name, METHODS)
-    kind, columns = METHODS[name].kind, (*data.x, *data.y)
+    kind = METHODS[name].kind
+    columns = (*data.x, *data.y)
     names = listing(column.name for column in columns)
     if kind in ("table", "series"):
         return name, data

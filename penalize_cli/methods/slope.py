@@ -19,7 +19,7 @@ from penalize_cli.noise.model import INDEPENDENT, Noise
 from penalize_cli.noise.variance import neighbour_variance
 from penalize_cli.regression.bands import ROUGHER
 from penalize_cli.regression.cross_validation import cross_validated
-from penalize_cli.regression.held_out import cross_fitted, folds_of, scored
+from penalize_cli.regression.held_out import cross_fitted, folds_of, scored, within_sign
 from penalize_cli.regression.leak import leaks
 from penalize_cli.regression.leverage import priced_for_leverage
 from penalize_cli.regression.recipe import Recipe, regress
@@ -103,7 +103,7 @@ def judged(
 def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[Any]:
     method = METHODS[name]
     if isinstance(method, Averaging):
-        return method.fit(fit_family, options, rows, noise)
+        return within_sign(method.fit(fit_family, options, rows, noise))
     path, calibration = calibrated(FAMILIES[name], rows, options, noise)
     if options.noise == "auto" and rows.is_curve and rows.loss.is_quadratic:
         calibration = priced_for_leverage(path, calibration, rows)
@@ -114,7 +114,7 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
     variables = path.parameters(i).get("variables", ()) if len(rows.x) > 1 else ()
     is_continuous = path.shapes.is_trace or path.complexity[i] % 1 > 0
     held_out = path.held_out(i) if path.held_out else None
-    return Fit(
+    fit = Fit(
         (path, calibration),
         rows,
         path.labels[i],
@@ -127,6 +127,7 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
         refit=lambda some: fit_family(name, options, some, noise).function,
         held_out=held_out,
     )
+    return within_sign(fit) if held_out else fit
 
 
 def calibrated(

@@ -16,6 +16,7 @@ from penalize_cli.data.folds import FOLDS, Folds, numbered
 from penalize_cli.data.progress import track
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.held_out import HeldOut
+from penalize_cli.models.sums import Clipped
 from penalize_cli.noise.model import Noise
 from penalize_cli.selection.regression import Fit, Regression
 from penalize_cli.selection.slope_options import SlopeOptions
@@ -48,12 +49,19 @@ def _function(select: Callable[[Data], Fit[Any]], rows: Data) -> Function:
     return select(rows).function
 
 
+def within_sign(fit: Fit[Any]) -> Fit[Any]:
+    """With no prediction below zero if y has none. That can only lower the loss, where there is no formula to keep."""
+    if fit.rows.loss.scale or fit.rows.response.values.min() < 0:
+        return fit
+    return replace(fit, make=partial(Clipped, fit.function, 0.0))
+
+
 def scored(regression: Regression[Any], held: HeldOut) -> Regression[Any]:
     """On the rows as they were given. New rows will hold outliers too, which the final fit did not see either."""
     data = regression.data
     if held is not regression.fit.held_out:
         regression = replace(regression, fit=replace(regression.fit, held_out=held))
-    aside = np.flatnonzero(np.isin(data.rows, np.r_[regression.noise.outliers, regression.noise.far]))
+    aside = np.flatnonzero(np.isin(data.rows, regression.noise.set_aside))
     aside = aside[:: round(regression.fit.rows.n / held.rows.n) or 1]
     known, places = held.places_of(data, bool(regression.noise.copies))
     held = held.take(places)

@@ -10,7 +10,7 @@ from penalize_cli.losses import LOSSES
 from penalize_cli.noise.options import NoiseOptions
 from penalize_cli.selection import estimates
 from penalize_cli.selection.catalogue import METHODS
-from penalize_cli.selection.family import FamilyOptions, Method
+from penalize_cli.selection.family import Averaging, FamilyOptions, Method
 from penalize_cli.selection.family_options import OwnOptions
 from penalize_cli.terms.shapes import Shape
 
@@ -56,4 +56,5 @@ class SlopeOptions(OwnOptions, CalibrationOptions):
         kinds = (family.options, CalibrationOptions)
         used = {item.name for kind in kinds for item in fields(kind)}
         used -= set() if family.is_regression else {"noise", "interval", "stability", "cv"}
+        used -= {"shape", "calibration"} if isinstance(family, Averaging) else set()
         return [name + "=False" * (getattr(self, name) is False) for name in self.changed() if name not in used]

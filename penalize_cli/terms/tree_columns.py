@@ -21,21 +21,17 @@ def tree_columns(data: Data) -> tuple[Coding, Array]:
     One is of y, and one of what lines in the numbers leave of it. Returns the coding of new rows, and the
     columns of these, in which no mean holds the row's own response.
     """
-    owners, levels, columns, effects = list[int](), list[int](), list[Array](), list[Effect]()
-
-    def add(owner: int, level: int, values: Array) -> None:
-        owners.append(owner)
-        levels.append(level)
-        columns.append(values)
+    columns: list[tuple[int, int, Array]] = []  # the variable, the coding's level, and the values
+    effects: list[Effect] = []
 
     def add_effect(owner: int, effect: Effect, values: Array) -> None:
-        add(owner, DERIVED - len(effects), values)
+        columns.append((owner, DERIVED - len(effects), values))
         effects.append(effect)
 
     folds = Folds.of(data, FOLDS)
     for j, column in enumerate(data.x):
         if column.kind != "text":
-            add(j, NUMERIC, column.values)
+            columns.append((j, NUMERIC, column.values))
             for cycle in Cycle.each_of(column, ("hour", "weekday", "day", "month")):
                 steps = Effect(Factor(j, cycle.steps, cycle), np.arange(cycle.steps, dtype=float))
                 add_effect(j, steps, np.floor(cycle(column.values)))
@@ -44,10 +40,11 @@ def tree_columns(data: Data) -> tuple[Coding, Array]:
         present = np.count_nonzero(counts)
         common = np.flatnonzero(counts >= min(COMMON * data.n if present > FEW_LEVELS else 1, counts.max()))
         for level in common[: 1 if present == 2 else int(1 / COMMON)].tolist():
-            add(j, level, column.values == level)
+            columns.append((j, level, column.values == level))
         if present > FEW_LEVELS:
             for _, effect, held_out in (*level_means(data, j, False, folds), *level_means(data, j, True, folds)):
                 add_effect(j, effect, held_out)
-    count = len(owners)
+    owners, levels, values = zip(*columns, strict=True)
+    count = len(columns)
     coding = Coding(np.array(owners), np.array(levels), np.zeros(count), np.ones(count), tuple(effects))
-    return coding, np.array(columns, float).T
+    return coding, np.array(values, float).T

@@ -1,16 +1,20 @@
 """`auto` on a table: its weights, its score on held-out rows, and its saved model."""
 
+import pickle
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 import penalize_cli as penalize
 from penalize_cli.data.dataset import Data
+from penalize_cli.methods.slope import select_model
 from penalize_cli.models.held_out import HeldOut
 from penalize_cli.regression.auto import tables
 from penalize_cli.regression.families import shrinkage
 from penalize_cli.regression.solvers import gaussian_process
+from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.selection.weights import greedy_weights
 from penalize_cli.terms.matern import matern
 
@@ -58,6 +62,26 @@ def test_an_interaction_goes_to_the_process_and_neither_threads_nor_saving_chang
     assert penalize.slope(x, y, jobs=2) == record
     record.model.save(tmp_path / "m.json")
     assert penalize.load(tmp_path / "m.json").predict(new) == pytest.approx(record.model.predict(new))
+
+
+def test_the_folds_can_be_sent_to_workers(random):
+    def far_away(function, tasks):
+        return [pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(partial(function, task)))())) for task in tasks]
+
+    data = Data.of_arrays(random.random((60, 2)), random.random(60))
+    here, there = (select_model(data, SlopeOptions(map_folds=shared_out)) for shared_out in (map, far_away))
+    assert there.regression.held_out == here.regression.held_out
+    assert not there.ensemble.notes
+
+
+def test_a_family_that_is_far_behind_drops_out(random):
+    x = random.uniform(-1, 1, (300, 2))
+    record = penalize.slope(x, x[:, 0] * x[:, 1] + 0.05 * random.standard_normal(300))
+    assert {row["model"].partition(":")[0] for row in record["table"][1:]} <= {
+        "gaussian-process",
+        "boosting",
+        "constant",
+    }
 
 
 def test_a_sparse_truth_among_more_columns_than_rows_is_not_overfitted(random):

@@ -1,10 +1,7 @@
 """`auto`: a method over families. It takes the best model of each, and averages them."""
 
-from dataclasses import replace
-
 from penalize_cli.data.dataset import Data
 from penalize_cli.losses import ExponentialFamily
-from penalize_cli.models.sums import Clipped
 from penalize_cli.noise.model import Noise
 from penalize_cli.selection.ensemble import Ensemble
 from penalize_cli.selection.family import Averaging, Select
@@ -18,15 +15,10 @@ def fit_ensemble(select: Select, options: SlopeOptions, rows: Data, noise: Noise
     if rows.is_curve and isinstance(rows.loss, ExponentialFamily):
         from penalize_cli.regression.auto.curves import fit_curve
 
-        fit = fit_curve(options, rows, noise)
-    else:
-        from penalize_cli.regression.auto.tables import fit_table
+        return fit_curve(options, rows, noise)
+    from penalize_cli.regression.auto.tables import fit_table
 
-        fit = fit_table(select, options, rows, noise)
-    if not rows.loss.scale and rows.response.values.min() >= 0:
-        function = Clipped(fit.function, low=0.0)
-        fit = replace(fit, make=lambda: function)
-    return fit
+    return fit_table(select, options, rows, noise)
 
 
 FAMILIES = {

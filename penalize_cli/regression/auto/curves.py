@@ -172,7 +172,8 @@ def _contenders(
     options: SlopeOptions, rows: Data, response: Response, noise: Noise, rho: float
 ) -> tuple[list[Contender], list[Doubt]]:
     names = [name for name in MEMBERS if FAMILIES[name].takes(rows.loss) and rows.size >= FAMILIES[name].least_rows]
-    contenders, failures = list[Contender](), list[Doubt]()
+    contenders = []
+    failures = []
     for name in track(names, len(names), "families"):
         try:
             contenders.append(Contender(name, options, rows, response, noise, rho))

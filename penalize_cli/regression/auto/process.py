@@ -39,7 +39,8 @@ def quick_process(data: Data, earlier: Sequence[Mapping[str, Any]]) -> tuple[Fun
         scales = relevances(coordinates.x, coordinates.groups, z, weights, 0.0, SCALE_ROWS)
     coordinates = coordinates.times(scales.relevance)
     fit = one_fit(coordinates.x, z - centre, weights, scales.ridge)
-    slopes, intercept = np.ones((1, 1)), centre[0]
+    slopes = np.ones((1, 1))
+    intercept = centre
     if not data.loss.is_quadratic:
         slopes, intercept = _to_link(fit.left_out, (z - centre).std() or 1.0, response)
     shape = np.shape(response.mean)

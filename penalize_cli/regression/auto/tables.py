@@ -28,6 +28,7 @@ from penalize_cli.selection.weights import STEPS, greedy_weights
 from penalize_cli.terms.coding import MAX_LEVELS
 
 MEMBERS = ("ridge", "lasso", "additive", "gaussian-process", "boosting")
+PASSED_ON = ("seed", "max_dim", "factor", "noise", "cv", "average", "map_folds")
 CONSTANT = "constant"
 BEATEN = 1.1  # times the least typical error: a model past it seldom gets any weight
 LOG_SHIFT = 0.05  # of the mean, added to a response that has zeros before its logarithm is taken
@@ -88,6 +89,7 @@ class Race:
         self.folds = folds_of(rows, noise, options.seed, options.cv)
         self.splits = splits_of(self.folds)
         self.map = options.map_folds
+        options = SlopeOptions(**{name: getattr(options, name) for name in PASSED_ON}, refit=False)
         self.attempt = partial(_attempt, select, replace(options, map_folds=map), noise)
         self.failures = dict[str, Doubt]()
         self.trials = {name: list[Trial]() for name in self.members}
@@ -210,7 +212,7 @@ def _attempt(select: Select, options: SlopeOptions, noise: Noise, task: Task) ->
             return Trial(constants(rows.loss.link(np.asarray(Response.of(rows).mean))), "intercept only", 1.0, {})
         if member.family == "gaussian-process":
             return Trial(*quick_process(rows, [trial.parameters for trial in earlier]))
-        found = select(member.family, replace(options, refit=False), rows, noise)
+        found = select(member.family, options, rows, noise)
         path, calibration = found.evidence
         notes = [doubt for doubt in path.doubts if not doubt.is_warning]  # the folds judge it better than warnings do
         parameters = dict(path.parameters(calibration.index)) if not options.average else {}

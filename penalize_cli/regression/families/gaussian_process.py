@@ -26,7 +26,9 @@ from penalize_cli.regression.solvers.gaussian_process import (
 from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.terms.coding import DERIVED, NUMERIC, Coding, ModelMatrix
 
-MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 100_000, 2000, 2e7  # the last bounds rows × landmarks, and rows × columns
+MOST_ROWS = 100_000
+MOST_COLUMNS = 2000
+MOST_CELLS = 2e7  # bounds rows × landmarks, and rows × columns
 LANDMARKS = 800  # for least squares, which decomposes them once
 REWEIGHTED_LANDMARKS = 300  # otherwise: a yes or no, or a count, tells too little to support more
 PILOT_LANDMARKS = 100
@@ -54,8 +56,11 @@ class Coordinates:
                 f"gaussian-process takes up to {MOST_ROWS:,} rows, {MOST_COLUMNS:,} columns and {MOST_CELLS:,.0f} "
                 f"cells, not {data.n:,} × {len(matrix):,}; try `family=additive`"
             )
-        owners, levels = matrix.coding.owners, matrix.coding.levels
-        means, scales, x = matrix.coding.means.copy(), matrix.coding.scales.copy(), matrix.rows()
+        owners = matrix.coding.owners
+        levels = matrix.coding.levels
+        means = matrix.coding.means.copy()
+        scales = matrix.coding.scales.copy()
+        x = matrix.rows()
         warps = []
         for k in np.flatnonzero(levels == NUMERIC):
             warps.append(_warp(data.x[owners[k]].values, int(owners[k])))
@@ -89,7 +94,8 @@ def gaussian_process(data: Data, size: int, options: FamilyOptions) -> ModelPath
     response = Response.of(data)
     loss = data.loss
     n = data.size
-    z, w = response.y, response.weights
+    z = response.y
+    w = response.weights
     if not loss.is_quadratic:
         even = coordinates.x * common_scale(len(coordinates.names))
         z, w = working_response(response, _best(sweep(even, response, landmarks_of(even, PILOT_LANDMARKS))).predictor)
@@ -133,7 +139,8 @@ def _warp(values: Array, variable: int) -> Pieces:
     ordered = np.sort(values)
     knots = np.unique(np.quantile(ordered, np.linspace(0, 1, WARP_PIECES + 1), method="nearest"))
     ranks = (np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, side="right")) / (2 * len(values))
-    origin, span = knots[0], knots[-1] - knots[0]
+    origin = knots[0]
+    span = knots[-1] - origin
     heights = np.sqrt(12) * ranks + (knots - origin) / values.std()
     return replace(Pieces.through(origin, span, (knots - origin) / span, heights), variable=variable)
 

@@ -19,10 +19,12 @@ from penalize_cli.terms.tree_columns import tree_columns
 
 STRIDE = 5  # rounds between two candidates
 PATIENCE = 20  # rounds with no gain on the held-out rows, beside a quarter of those so far, after which a fold stops
-NEGLIGIBLE = 0.002  # a gain, as a share of the loss
+NEGLIGIBLE = 0.002  # a gain, as a share of the loss and of the gain so far
 MANY_ROWS = 20_000
 # A noisy table stops within a hundred rounds, and needs short steps. One that goes on can afford longer ones.
-SLOWEST, FASTEST, DOUBLING = 0.05, 0.25, 100
+SLOWEST = 0.05
+FASTEST = 0.25
+DOUBLING = 100  # rounds
 SMALL_TREES = {"max_depth": 5, "colsample_bynode": 0.35, "subsample": 0.8, "min_child_weight": 2}
 LARGE_TREES = {
     "max_depth": 0,
@@ -87,7 +89,8 @@ def boost(rows: Data, held: Data, rounds: int, seed: int, threads: int = 1) -> B
         if done % STRIDE == 0:
             deviances.append((response.deviance(mean) / rows.size, responses[1].deviance(means(1)) / held.size))
             held_out = np.array(deviances)[:, 1]
-            best = STRIDE * np.argmax(held_out <= (1 + NEGLIGIBLE) * held_out.min())
+            least = held_out.min()
+            best = STRIDE * np.argmax(held_out <= least + NEGLIGIBLE * min(least, held_out[0] - least))
             if done + STRIDE > rounds or done >= 1.25 * best + PATIENCE:
                 break
         pace = min(1 + done / DOUBLING, FASTEST / SLOWEST)
@@ -115,7 +118,10 @@ def _binned(cuts: list[Array], columns: Array) -> Array:
 
 def _as_arrays(booster: Any, coding: Coding, cuts: list[Array]) -> BoostedTrees:
     """In XGBoost's JSON, a row goes left if its bin is under the node's condition; a leaf's condition is its value."""
-    values, columns, thresholds, spans = list[float](), list[int](), list[float](), list[int]()
+    values: list[float] = []
+    columns: list[int] = []
+    thresholds: list[float] = []
+    spans: list[int] = []
 
     def add(tree: dict[str, Any], node: int) -> int:
         """The leaves and splits under a node, from left to right. Returns the count of the leaves."""

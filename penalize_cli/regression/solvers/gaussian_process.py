@@ -53,7 +53,8 @@ class Spectrum:
     """Weighted ridge regression with a free intercept, for any ridge."""
 
     def __init__(self, features: Array, w: Array) -> None:
-        self.w, self.means = w, w @ features / w.sum()
+        self.w = w
+        self.means = w @ features / w.sum()
         scaled = (features - self.means) * np.sqrt(w)[:, None]
         self.values, self.vectors = np.linalg.eigh(scaled.T @ scaled)
         self.scores = scaled @ self.vectors
