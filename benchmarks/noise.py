@@ -69,6 +69,25 @@ def accuracy():
             f"{goal}; 88%",
             "{:.0%}; {:.0%}, {:.0%}".format(np.mean(named), *halves),
         )
+    yield from _target()
+
+
+def _target():
+    random = np.random.default_rng(78)
+    for name, law in (
+        ("rare large amounts", lambda n: 5 + random.random(n) + (random.random(n) < 0.03) * random.gamma(2, 90, n)),
+        ("mostly zero amounts", lambda n: (random.random(n) < 0.2) * random.gamma(0.8, 40, n)),
+        ("Weibull noise of shape 0.4", lambda n: random.weibull(0.4, n)),
+    ):
+        ratios = []
+        inside = []
+        for x in random.random((DRAWS, 800)):
+            seen, new = (1 + 2 * x**2) * law((2, 800))
+            band = penalize_cli.slope(x, seen).model.predict_columns(x, 0.9)
+            ratios.append(band["fitted"].mean() / seen.mean())
+            inside.append((band["new_lower"] <= new) & (new <= band["new_upper"]))
+        measured = f"{min(ratios):.2f} to {max(ratios):.2f}; {np.mean(inside):.0%}"
+        yield f"`auto`, {name}: the fit's mean over y's; the 90% interval's cover", "0.93 to 1.07; 85%", measured
 
 
 def speed():

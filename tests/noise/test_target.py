@@ -99,3 +99,11 @@ def test_the_pilots_errors_are_those_of_leaving_each_row_out(random):
     design = np.c_[np.ones(40), x]
     left_out = [y[i] - design[i] @ np.linalg.lstsq(np.delete(design, i, 0), np.delete(y, i))[0] for i in range(40)]
     assert Pilot.of(Data.of_arrays(x, y)).errors == pytest.approx(left_out, abs=0.1)
+
+
+@pytest.mark.parametrize("unit", [1e90, 1e-90])
+def test_extreme_units_change_no_noise(random, unit):
+    x = random.random((300, 2))
+    y = x[:, 0] + np.exp(2 * x[:, 1]) * random.standard_normal(300)
+    plain, scaled = (noise_of(Data.of_arrays(x, values)) for values in (y, unit * y))
+    assert (scaled.weighted, scaled.log_sd(x)) == (plain.weighted, pytest.approx(plain.log_sd(x)))

@@ -26,14 +26,6 @@ def test_a_polynomial_that_swings_between_sparse_rows(random):
     assert "swings" in warned(slope(x, np.sin(14 * x) + 0.1 * random.standard_normal(305), shape="D"), "leverage")
 
 
-@pytest.mark.parametrize("unit", [1e90, 1e-90])
-def test_extreme_units_change_no_noise(random, unit):
-    x = random.random((300, 2))
-    y = x[:, 0] + np.exp(2 * x[:, 1]) * random.standard_normal(300)
-    plain, scaled = (slope(x, values, shape="D").model.predict_columns(x, 0.9) for values in (y, unit * y))
-    assert scaled["new_upper"] / unit == pytest.approx(plain["new_upper"])
-
-
 def test_a_random_walk(random):
     assert warned(slope(np.arange(300), random.standard_normal(300).cumsum(), family="spline"), "unexplained-noise")
 
