@@ -11,7 +11,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note, warning
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
-from penalize_cli.methods.slope import averaged, judged, scored_regression
+from penalize_cli.methods.slope import select_regression
 from penalize_cli.methods.streamed_densities import density_of_stream, pco_of_stream
 from penalize_cli.noise.leverage import MOST
 from penalize_cli.noise.survey import NeedsAllRowsError, Survey, landmarks
@@ -50,10 +50,10 @@ def streamed_pco(parts: Parts, rows: int, options: PcoOptions) -> Streamed:
 def streamed_slope(parts: Parts, rows: int, options: SlopeOptions) -> Streamed:
     name, like = arranged(parts.stream.like, options.family, options.asks_for_one_list)
     family = METHODS[name]
+    options.require_suited_to(name)
     obstacles = {
         name: family.form == "smooth" and family.kind not in ("curve", "density"),
         "a column of counts": like.counts,
-        "so long a list": (options.max_dim or 0) > family.limit,
         "cross-validation": options.cv,
         "resampling": options.stability,
     }
@@ -81,23 +81,20 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
 
     sample, n = sampled(SAMPLE_ROWS) if _pool_for(family, like) else (like, 0)
     if n and (pool := _pool_for(family, sample)):
-        regression = scored_regression(name, _noted(sample), options, partial(regress_stream, pool, n, parts.scan))
+        selection = select_regression(name, _noted(sample), options, partial(regress_stream, pool, n, parts.scan))
     else:
         sample, n = sampled(FITTED_ROWS)
         sample = sample.noting(note("streamed.sampled", sample=sample.n, rows=n))
-        regression = scored_regression(name, sample, options)
-    if isinstance(family, Averaging):
-        report = slope_report(averaged(name, regression, options))
-    else:
-        path, calibration = regression.fit.evidence
-        report = slope_report(judged(name, regression.data, path, calibration, options, regression.model, regression))
+        selection = select_regression(name, sample, options)
+    regression = selection.regression
+    assert regression
 
     def estimates() -> Iterator[Sequence[Column]]:
         for block in map(partial(coded_like, landmarks(sample)), parts.stream.blocks()):
             if block.n:
                 yield row_columns(replace(regression, data=block))
 
-    return Streamed(replace(report, n=n), estimates)
+    return Streamed(replace(slope_report(selection), n=n), estimates)
 
 
 def _pool_for(family: Method, data: Data) -> type[CurvePool | LinearPool] | None:

@@ -53,6 +53,12 @@ class Options:
         declared = [item for item in fields(self) if "option" in item.metadata and item.default is not MISSING]
         return [item.name for item in declared if getattr(self, item.name) != item.default]
 
+    def require_only(self, suited: Collection[str], subject: str) -> None:
+        for name in self.changed():
+            if name not in suited:
+                keyword = f"{name}=False" if getattr(self, name) is False else name
+                raise InputError(f"`{keyword}` does not apply to {subject}")
+
 
 def _checked(name: str, value: Any, kind: Any, declared: Declaration) -> Any:
     if get_origin(kind) is Sequence:

@@ -7,7 +7,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.density.kde.observations import Observations
 from penalize_cli.models.densities import GridDensity
@@ -45,8 +45,7 @@ def observe(data: Data, options: BandwidthOptions, may_bin: bool = True) -> Obse
         raise InputError(f"`kernel={options.kernel}` takes one column; several need the Gaussian kernel")
     if len(data.x) > 1 and options.grid:
         raise InputError("`grid` takes one column; choose it with `x`")
-    ignored = (keyword for keyword in options.changed() if keyword in ("noise", "interval", "stability"))
-    data = data.noting(*(note("option-ignored", family="a density", keyword=keyword) for keyword in ignored))
+    options.require_only({*options.changed()} - {"noise", "interval", "stability"}, "a density; drop it, or name a `y`")
     return Observations.of(data, options.lower, options.upper, options.period, may_bin)
 
 

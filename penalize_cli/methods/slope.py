@@ -1,6 +1,6 @@
 """`slope`: build a family's list until its tail is linear, calibrate it, and judge the answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.models.calibrations import Slope
@@ -27,7 +27,6 @@ from penalize_cli.regression.untold import with_untold_groups
 from penalize_cli.selection import verdict
 from penalize_cli.selection.calibrate import Calibrated, calibrate
 from penalize_cli.selection.catalogue import FAMILIES, METHODS
-from penalize_cli.selection.ensemble import Ensemble
 from penalize_cli.selection.family import Averaging, Family
 from penalize_cli.selection.family_options import TableOptions
 from penalize_cli.selection.regression import Choice, Fit, Regression
@@ -41,28 +40,41 @@ from penalize_cli.solvers.design import Design
 def select_model(data: Data, options: SlopeOptions) -> Selection | Averaged:
     name, data = arranged(data, options.family, options.asks_for_one_list)
     family = METHODS[name]
-    if options.max_dim and options.max_dim > family.limit:
-        raise InputError(f"`max_dim` {options.max_dim:,} is over the limit of {family.limit:,} for {name}")
-    data, regression, model = usable(data, family, options), None, None
-    if family.is_regression:
-        data = with_untold_groups(data) if options.noise == "auto" else data
-        data = data.noting(*leaks(data))
+    options.require_suited_to(name)
+    data = usable(data, family, options)
+    if not family.is_regression:
+        return select_without_response(name, data, data, options)
+    if options.noise == "auto":
+        data = with_untold_groups(data)
+    return select_regression(name, data.noting(*leaks(data)), options)
+
+
+def select_without_response(name: str, data: Data, rows: Data, options: SlopeOptions) -> Selection:
+    """A density, a segmentation, or one of a table of fits. `rows` are fitted; `data` may be a sample of them."""
+    family = FAMILIES[name]
+    path, calibration = calibrated(family, rows, options)
+    index = calibration.index
+    doubts = _doubts(data, path, calibration, _of_a_table(calibration, options) if family.kind == "table" else [])
+    function = path.model if family.kind != "series" else None
+    model = cache(lambda: Model.of(name, path.labels[index], data, function(index))) if function else None
+    return Selection(name, family.kind, data, path, calibration, doubts, model)
+
+
+def select_regression(name: str, data: Data, options: SlopeOptions, recipe: Recipe = regress) -> Selection | Averaged:
+    family = METHODS[name]
+    regression = scored_regression(name, data, options, recipe)
+    fit = regression.fit
     if isinstance(family, Averaging):
-        return averaged(name, scored_regression(name, data, options), options)
-    if family.is_regression:
-        regression = scored_regression(name, data, options)
-        (path, calibration), model = regression.fit.evidence, regression.model
-        if options.cv:
-            folds = folds_of(regression.fit.rows, regression.noise, options.seed, options.cv)
-            path = cross_validated(path, family, regression.fit.rows, folds, options)
-    else:
-        path, calibration = calibrated(family, data, options)
-        if (function := path.model) and family.kind != "series":
-            model = cache(lambda: Model.of(name, path.labels[calibration.index], data, function(calibration.index)))
-    return judged(name, data, path, calibration, options, model, regression)
+        return Averaged(name, regression, [*regression.data.doubts, *fit.evidence.doubts, *regression.doubts])
+    path, calibration = fit.evidence
+    if options.cv:
+        folds = folds_of(fit.rows, regression.noise, options.seed, options.cv)
+        path = cross_validated(path, family, fit.rows, folds, options)
+    doubts = _doubts(data, path, calibration, regression.doubts)
+    return Selection(name, family.kind, data, path, calibration, doubts, regression.model, regression)
 
 
-def scored_regression(name: str, data: Data, options: SlopeOptions, recipe: Recipe = regress) -> Regression[Any]:
+def scored_regression(name: str, data: Data, options: SlopeOptions, recipe: Recipe) -> Regression[Any]:
     """With its score on held-out rows, if the method holds some out or `cv` asks for it."""
     here = replace(options, map=map, map_folds=map if options.stability else options.map_folds)
     regression = recipe(name, data, partial(fit_family, name, here), options, METHODS[name].form)
@@ -74,30 +86,11 @@ def scored_regression(name: str, data: Data, options: SlopeOptions, recipe: Reci
     return scored(regression, held) if held else regression
 
 
-def averaged(name: str, regression: Regression[Ensemble], options: SlopeOptions) -> Averaged:
-    doubts = [*regression.data.doubts, *regression.fit.evidence.doubts, *regression.doubts]
-    doubts += [note("option-ignored", family=name, keyword=keyword) for keyword in options.ignored_by(METHODS[name])]
-    return Averaged(name, regression, doubts)
-
-
-def judged(
-    name: str,
-    data: Data,
-    path: ModelPath,
-    calibration: Calibrated,
-    options: SlopeOptions,
-    model: Callable[[], Model] | None,
-    regression: Regression[Any] | None = None,
-) -> Selection:
-    family = FAMILIES[name]
-    doubts = [*data.doubts, *path.doubts, *path.doubts_of(calibration.index), *calibration.doubts]
-    doubts += regression.doubts if regression else []
-    doubts += _of_a_table(calibration, options) if family.kind == "table" else []
-    doubts += [note("option-ignored", family=name, keyword=keyword) for keyword in options.ignored_by(family)]
-    # Larger models would help only where the rows allow some, and the list has not already reached them.
-    reach = 2 * path.complexity[-1] < (path.n or np.inf) and path.can_grow
-    doubts = [doubt._replace(values={**doubt.values, "grow": reach}) if doubt.is_warning else doubt for doubt in doubts]
-    return Selection(name, family.kind, data, path, calibration, doubts, model, regression)
+def _doubts(data: Data, path: ModelPath, calibration: Calibrated, further: Sequence[Doubt]) -> list[Doubt]:
+    doubts = [*data.doubts, *path.doubts, *path.doubts_of(calibration.index), *calibration.doubts, *further]
+    # Larger models are advised only where the rows allow some, and the list has not already reached them.
+    grow = 2 * path.complexity[-1] < (path.n or np.inf) and path.can_grow
+    return [doubt._replace(values={**doubt.values, "grow": grow}) if doubt.is_warning else doubt for doubt in doubts]
 
 
 def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[Any]:

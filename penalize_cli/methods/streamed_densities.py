@@ -1,7 +1,6 @@
 """Densities on a stream: the sample lays out a lattice, and the second pass counts every row on it."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
@@ -11,12 +10,10 @@ from penalize_cli.data.support import Support
 from penalize_cli.density.bandwidths import observe
 from penalize_cli.density.histograms import Tabulated
 from penalize_cli.density.pco import density_pco
-from penalize_cli.methods.slope import calibrated, judged
-from penalize_cli.models.model import Model
+from penalize_cli.methods.slope import select_without_response
 from penalize_cli.noise.survey import NeedsAllRowsError, Scan, usable_rows
 from penalize_cli.selection.bandwidth_options import PcoOptions
 from penalize_cli.selection.bandwidths import BandwidthSelection
-from penalize_cli.selection.catalogue import FAMILIES
 from penalize_cli.selection.result import Selection
 from penalize_cli.selection.slope_options import SlopeOptions
 
@@ -48,11 +45,7 @@ def pco_of_stream(sample: Data, scan: Scan, options: PcoOptions) -> BandwidthSel
 
 
 def density_of_stream(name: str, sample: Data, scan: Scan, options: SlopeOptions) -> Selection:
-    (x,), family = sample.x, FAMILIES[name]
+    (x,) = sample.x
     table = scan(Counting(BinnedSample(sample), Support.unbounded(1))).binned.table()
     rows = Tabulated((x.holding(table.x[0]),), counts=x.holding(table.counts), table=table)
-    path, calibration = calibrated(family, rows, options)
-    function, i = path.model, calibration.index
-    assert function
-    model = cache(lambda: Model.of(name, path.labels[i], sample, function(i)))
-    return judged(name, sample, path, calibration, options, model)
+    return select_without_response(name, sample, rows, options)

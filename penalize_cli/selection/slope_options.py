@@ -10,7 +10,7 @@ from penalize_cli.losses import LOSSES
 from penalize_cli.noise.options import NoiseOptions
 from penalize_cli.selection import estimates
 from penalize_cli.selection.catalogue import METHODS
-from penalize_cli.selection.family import Averaging, FamilyOptions, Method
+from penalize_cli.selection.family import Averaging, FamilyOptions
 from penalize_cli.selection.family_options import OwnOptions
 from penalize_cli.terms.shapes import Shape
 
@@ -52,9 +52,14 @@ class CalibrationOptions(FamilyOptions, ResponseOptions, NoiseOptions):
 
 @dataclass(frozen=True)
 class SlopeOptions(OwnOptions, CalibrationOptions):
-    def ignored_by(self, family: Method) -> list[str]:
-        kinds = (family.options, CalibrationOptions)
-        used = {item.name for kind in kinds for item in fields(kind)}
-        used -= set() if family.is_regression else {"noise", "interval", "stability", "cv"}
-        used -= {"shape", "calibration"} if isinstance(family, Averaging) else set()
-        return [name + "=False" * (getattr(self, name) is False) for name in self.changed() if name not in used]
+    def require_suited_to(self, name: str) -> None:
+        """Refuse an option that could not act on this family."""
+        family = METHODS[name]
+        suited = {item.name for kind in (family.options, CalibrationOptions) for item in fields(kind)}
+        if not family.is_regression:
+            suited -= {"noise", "interval", "stability", "cv"}
+        if isinstance(family, Averaging):
+            suited -= {"shape", "calibration"}
+        self.require_only(suited, f"{name}; drop it, or choose another `family`")
+        if self.max_dim and self.max_dim > family.limit:
+            raise InputError(f"`max_dim` {self.max_dim:,} is over the limit of {family.limit:,} for {name}")

@@ -12,7 +12,6 @@ SENTENCES = {
     "than others.",
     "columns-ignored.constant": "Left out constant columns: {columns:list}.",
     "collinear.predictors": "Left out columns that the earlier ones determine: {columns:list}.",
-    "option-ignored": "{keyword:option} is ignored, since {family} has no such option.",
     "binned": "Neighbouring rows were pooled into {nodes:,} nodes, which changes a smooth fit very little.",
     "exact-fit": "There is no noise to calibrate: {model} fits exactly.",
     "least-constant": "Every estimate fell below the least λ that theory allows, so that was used.",
