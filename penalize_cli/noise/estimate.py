@@ -30,6 +30,8 @@ def noise_of(data: Data, form: Form = "smooth") -> Noise:
         return INDEPENDENT
     far = misleading_rows(data, form == "rigid")
     data = replace(data, counts=None).without(far)
+    if data.offset is not None:  # the pilots know nothing of it, and would take groups' effects for dependence
+        return replace(INDEPENDENT, far=far)
     if not data.loss.is_quadratic:  # the loss has its own idea of the variance, and of what is unlikely
         noise = INDEPENDENT
     elif data.is_curve:

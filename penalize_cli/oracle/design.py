@@ -67,7 +67,7 @@ def prepared(sample: Data, options: OracleOptions) -> tuple[Data, OracleOptions]
             raise InputError(f"the {loss.name} loss needs two classes, but {has}; name the response with `y`")
     if not sample.y and loss not in (None, SQUARED):
         raise InputError("a density is scored by its squared error; leave out `loss` and `likelihood`, or name `y`")
-    response = ResponseOptions(likelihood=loss.likelihood if loss else None)
+    response = ResponseOptions(likelihood=(loss or SQUARED).likelihood)
     sample = usable(sample, METHODS.get(family, METHODS["histogram"]), response)
     if sample.n < LEAST_ROWS and not options.n:
         raise InputError(f"too few rows: {sample.n}, and drawing samples from them needs at least {LEAST_ROWS}")
@@ -78,12 +78,12 @@ def prepared(sample: Data, options: OracleOptions) -> tuple[Data, OracleOptions]
 def _two_classes(sample: Data, levels: Array, loss: Scoring | None, family: str) -> Data:
     """With y written as the loss has its labels. The squared loss takes numbers as they are."""
     (y,) = sample.y
+    if loss is None and METHODS[family].any_likelihood and (y.kind == "text" or levels.tolist() == [0, 1]):
+        sample = sample.noting(note("other-likelihood.audit", column=y.name))
     if y.kind != "text" and not isinstance(loss, MarginLoss):
         return sample
     if y.kind == "text":
         levels = np.array(sorted(levels, key=lambda code: y.levels[int(code)]))
-        if loss is None and METHODS[family].any_likelihood:
-            sample = sample.noting(note("other-likelihood.audit", column=y.name))
     values = np.select([y.values == level for level in levels], (loss or SQUARED).labels, np.nan)
     return replace(sample, y=(Column(y.name, values),))
 
@@ -174,11 +174,8 @@ def _with_rules(experiment: Experiment, options: OracleOptions) -> Experiment:
             why = " (its suprema cannot be computed on these classes)" if rule in THEOREMS else ""
             raise InputError(f"`rules={rule}` does not apply to {family} here{why}; choose from {listing(applicable)}")
     rules = list(dict.fromkeys(options.rules)) or applicable
-    sweep = (
-        Sweep.of([p for p in pilots if isinstance(p, Selection)], experiment.population.dispersion)
-        if options.sweep
-        else None
-    )
+    lists = [pilot for pilot in pilots if isinstance(pilot, Selection)]
+    sweep = Sweep.of(lists, experiment.population.dispersion) if options.sweep else None
     constants = {}
     if classes:
         theorems = [rule for rule in rules if rule in theorems] or theorems[:1]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Seeded, option
 from penalize_cli.data.progress import Map
-from penalize_cli.losses import LIKELIHOODS
 from penalize_cli.oracle.kernels import KERNEL, KERNEL_RULES
 from penalize_cli.oracle.losses import LOSSES, Scoring
 from penalize_cli.oracle.rules import ALONE
@@ -16,6 +15,7 @@ from penalize_cli.selection.catalogue import METHODS
 
 RULES = (*THEOREMS, "slope", ALONE, "cp", "aic", "bic", "gcv", "icl", "cv", *KERNEL_RULES)
 AUDITED = (*(name for name in METHODS if name != "table"), KERNEL)
+FITTED_BY = {LOSSES[name].likelihood: LOSSES[name] for name in ("squared", "logistic", "poisson")}
 PANEL = "The theorems"
 MOST_ROWS_DRAWN = 10**10  # hours of work
 
@@ -30,7 +30,7 @@ class OracleOptions(Seeded):
     max_ratio: float | None = option(None, "Exit 3 if a rule's ratio is above this.", "X", between=(1, 1e12))
     max_dim: int | None = option(None, "The largest candidate.", "N", between=(2, 2000))
     noise: str = option("auto", "What the rule slope assumes of the noise.", "N", choices=("auto", "constant"))
-    likelihood: str | None = option(None, "Fit by this, and score by its loss.", "L", choices=LIKELIHOODS)
+    likelihood: str | None = option(None, "Fit by this, and score by its loss.", "L", choices=FITTED_BY)
     loss: str | None = option(None, "exponential and logistic are for two classes.", "L", choices=LOSSES)
     sweep: bool = option(False, "Show the risk along λ, and the excess losses with their concentration.")
     dyadic: bool = option(False, "regressogram: 1, 2, 4, ... bins.", panel=PANEL)
@@ -47,5 +47,4 @@ class OracleOptions(Seeded):
 
     @property
     def asked_loss(self) -> Scoring | None:
-        of_likelihood = (loss for loss in LOSSES.values() if loss.likelihood == self.likelihood)
-        return LOSSES[self.loss] if self.loss else next(of_likelihood, None)
+        return LOSSES[self.loss] if self.loss else FITTED_BY.get(self.likelihood or "")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, Indices, run_starts
+from penalize_cli.data.arrays import MAD_TO_SD, Array, Indices, evenly, run_starts
 from penalize_cli.data.columns import Column
 from penalize_cli.data.copies import fingerprint, originals
 from penalize_cli.data.dataset import Data
@@ -17,13 +17,14 @@ from penalize_cli.data.folds import numbered
 from penalize_cli.noise.groups import GroupPilot, is_constant_within
 
 FEWEST_GROUPS = 10  # fewer levels are an ordinary factor
-SAMPLE = 6000  # rows, in whole groups
+SAMPLE = 6000  # rows
 MOST_SCREENED = 40  # columns
+PAIRS = 2000  # of rows that tie in one column, on which the others are compared
 MOST_TRIED = 3  # groupings, each by a pilot
-MATERIAL = 0.2  # the correlation of two rows of a group, below which learning it by heart costs little
-AGREEMENT = 0.8  # short of 1, since two groups may share a value
+MATERIAL = 0.15  # the correlation of two rows of a group, below which learning it by heart costs little
+AGREEMENT = 0.4  # far short of 1, since several groups may share a value
 ALONE = 0.15  # of the rows, at most, have no other in their group
-BY_CHANCE = 4  # standard deviations
+BY_CHANCE = 3  # standard deviations
 UNITS = r"(^|[^a-z])id$|^id[^a-z]|^(subj(ect)?|patient|participant|person|animal|cluster|school|site)[ _.]?(id|no)?$"
 
 
@@ -56,45 +57,68 @@ def _without(data: Data, identifier: Column | None) -> Data:
 
 
 def _suspects(data: Data) -> Iterator[Suspect]:
-    seen = []
-    for j in islice((j for j, column in enumerate(data.x) if _is_repeated(column)), MOST_SCREENED):
+    seen: list[list[str]] = []
+    samples = ((j, _repeating_rows(column.values)) for j, column in enumerate(data.x))
+    for j, chosen in islice(((j, chosen) for j, chosen in samples if len(chosen)), MOST_SCREENED):
         column = data.x[j]
-        if len(data.x) == 1 and not (column.kind == "number" and _is_measured(column)):
-            continue
-        key = numbered(column.values)
-        chosen = np.flatnonzero(key % -(-data.n // SAMPLE) == 0)
-        rows = data.take(chosen[np.argsort(key[chosen], kind="stable")])
-        rows = rows.take(np.unique(originals(rows)))
-        seed = rows.x[j].values
-        groups = numbered(seed)
-        shared = [other for other in rows.x if not other.marks and _follows(other.values, seed)]
-        names = [other.name for other in shared]
-        if column.name not in names or not _is_repeated(rows.x[j]):
-            continue
-        has_own = sum(is_constant_within(groups, other.values) for other in shared) > 1
+        chosen = chosen[np.argsort(column.values[chosen], kind="stable")]
+        seed = column.values[chosen]
+        tied = np.flatnonzero(np.diff(seed) == 0)
+        tied = tied[evenly(len(tied), PAIRS)]
+        others = (other for other in data.x[:MOST_SCREENED] if other is not column and not other.marks)
+        shared = [column, *(other for other in others if _ties_too(other.values, chosen, tied))]
+        names = sorted(other.name for other in shared)
+        has_own = any(is_constant_within(numbered(seed), other.values[chosen]) for other in shared[1:])
         is_whole = column.kind == "text" or (column.kind == "number" and not np.any(seed % 1))
-        is_label = _is_named_as_unit(column) or _is_code(column)
-        if is_whole and (has_own or is_label) and any(np.ptp(other.values) for other in _without(rows, column).x):
-            yield Suspect(column, names, _without(rows, column), groups)
-        elif column.kind == "number" and names not in seen and (len(shared) > 1 or _is_measured(column)):
-            seen.append(names)
-            groups = numbered(fingerprint([other.values for other in shared]))
-            sizes = np.bincount(groups)
-            if sizes.std() < sizes.mean() and np.sum(sizes == 1) < ALONE * rows.n:  # unlike round values, and chance
-                yield Suspect(None, names, rows, groups)
+        is_identifier = is_whole and len(data.x) > 1 and (has_own or _is_named_as_unit(column) or _is_code(column))
+        is_trait = column.kind == "number" and names not in seen and _are_alike(numbered(seed))
+        if not (is_identifier or (is_trait and (len(shared) > 1 or _is_measured(column.values[: 40 * SAMPLE])))):
+            continue
+        seen.append(names)
+        rows = data.take(chosen)
+        distinct = np.unique(originals(rows))
+        keys = [other.values[chosen[distinct]] for other in shared]
+        groups = numbered(keys[0] if is_identifier or len(keys) == 1 else fingerprint(keys))
+        rows = _without(rows.take(distinct), column if is_identifier else None)
+        if (
+            (is_identifier or _are_alike(groups))
+            and _is_repeated(groups)
+            and any(np.ptp(other.values) for other in rows.x)
+        ):
+            yield Suspect(column if is_identifier else None, names, rows, groups)
 
 
-def _is_repeated(column: Column) -> bool:
+def _repeating_rows(values: Array) -> Indices:
+    """Some rows in which the values repeat, or none: evenly spread ones or, for small groups, all of some values."""
+    rows = evenly(len(values), SAMPLE)
+    if _is_repeated(values[rows]):
+        return rows
+    if len(values) > SAMPLE and len(np.unique(values[rows])) > SAMPLE / 2:
+        rows = np.flatnonzero(fingerprint([values]) < np.uint64(2**64 * SAMPLE // len(values)))
+        if _is_repeated(values[rows]):
+            return rows
+    return rows[:0]
+
+
+def _is_repeated(values: Array) -> bool:
     """Whether many values occur several times each, and none holds much of the rows."""
-    sizes = np.diff(run_starts(np.sort(column.values)), append=len(column.values))
-    return bool(sizes.sum() ** 2 / (sizes @ sizes) >= FEWEST_GROUPS - 1 and sizes[sizes > 1].sum() > sizes.sum() / 2)
+    sizes = np.diff(run_starts(np.sort(values)), append=len(values))
+    return bool(len(values) ** 2 >= (FEWEST_GROUPS - 1) * (sizes @ sizes) and sizes[sizes > 1].sum() > len(values) / 2)
 
 
-def _follows(values: Array, seed: Array) -> bool:
-    """Whether successive rows that tie in the seed tie in the values too, by Cohen's κ."""
-    ties = (np.diff(values) == 0)[np.diff(seed) == 0]
-    chance = np.sum((np.bincount(numbered(values)) / len(values)) ** 2)
-    return bool(len(ties) >= FEWEST_GROUPS and ties.mean() - chance > AGREEMENT * (1 - chance))
+def _are_alike(groups: Indices) -> bool:
+    """In size, as subjects are, and round values or chance ties are not."""
+    sizes = np.bincount(groups)
+    return bool(sizes.std() < sizes.mean() and np.sum(sizes == 1) < ALONE * len(groups))
+
+
+def _ties_too(values: Array, rows: Indices, tied: Indices) -> bool:
+    """Whether the rows at `tied` agree with the next ones far beyond chance, by Cohen's κ."""
+    agreement = np.mean(values[rows[tied]] == values[rows[tied + 1]])
+    if agreement <= AGREEMENT:
+        return False
+    chance = np.sum((np.bincount(numbered(values[rows])) / len(rows)) ** 2)
+    return bool(agreement - chance > AGREEMENT * (1 - chance))
 
 
 def _is_named_as_unit(column: Column) -> bool:
@@ -106,16 +130,20 @@ def _is_code(column: Column) -> bool:
     return column.kind == "text" and all(re.fullmatch(r"[^\W\d]{0,8}[-_ ]?\d+", level) for level in column.levels)
 
 
-def _is_measured(column: Column) -> bool:
+def _is_measured(values: Array) -> bool:
     """Whether its distinct values lie as random ones do, where a discrete column's are evenly or smoothly spaced."""
-    gaps = np.diff(np.unique(column.values))
+    gaps = np.diff(np.unique(values))
     return bool(np.median(np.abs(np.diff(np.log(gaps)))) > np.log(1.5))
 
 
 def _correlation(suspect: Suspect) -> float:
     """Of two rows of a group, given the predictors; 0 unless it is beyond chance."""
-    fit = max(GroupPilot.of(suspect.rows, suspect.groups).fits, key=lambda fit: fit.correlation)
-    # The groups' means vary 1/(1 − shrinkage) times as much as chance would have them: an F statistic.
-    freedom = np.array([len(fit.effects) - fit.leverage.sum(), suspect.rows.n - len(fit.effects)]).clip(1)
-    is_real = -np.log1p(-fit.shrinkage.mean() * (1 - 1e-9)) > BY_CHANCE * np.sqrt(np.sum(2 / freedom))
-    return fit.correlation if is_real else 0.0
+    fit = max(GroupPilot.of(suspect.rows, suspect.groups).fits, key=lambda fit: fit.shrinkage.mean())
+    ratio = 1 / (1 - fit.shrinkage.mean() * (1 - 1e-9))  # of the variance of the groups' means to chance's: an F
+    if not suspect.identifier and len(suspect.columns) == 1:  # what the pilot misses of a rough curve is local, or alike in neighbours
+        typical = MAD_TO_SD * np.median(np.abs(np.diff(fit.effects)))
+        ratio *= min(typical**2 / 2 / (np.mean(fit.effects**2) or 1), 1)
+    count = len(fit.effects)
+    freedom = np.array([count - fit.leverage.sum(), suspect.rows.n - count]).clip(1)
+    is_real = ratio > np.exp(BY_CHANCE * np.sqrt(np.sum(2 / freedom)))
+    return (ratio - 1) / (ratio - 1 + suspect.rows.n / count) if is_real else 0.0

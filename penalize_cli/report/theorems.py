@@ -9,6 +9,7 @@ from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.oracle.ranking import Ranking, select_given
 from penalize_cli.oracle.theorems import THEOREMS
 from penalize_cli.report.content import Chart, Report, Series
+from penalize_cli.report.record import Record
 from penalize_cli.report.regression import fitted_estimate
 from penalize_cli.report.slope import row_estimate
 
@@ -35,7 +36,7 @@ def class_report(rule: str, constant: float, tail: float, classes: Classes, data
 def given_report(table: Data, options: OracleOptions) -> Report:
     ranking = select_given(table, options)
     report = _report(ranking)
-    extra = {"rule": ranking.rule, "rules": {}, "theorem": None, "inequality": None, "failures": []}
+    extra: Record = {"rule": ranking.rule, "rules": {}, "theorem": None, "inequality": None, "failures": []}
     if ranking.risks:
         risk = ranking.risks[0][ranking.index]
         bound = min(report.table["bound"])

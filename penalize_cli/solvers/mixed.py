@@ -36,7 +36,6 @@ class MixedFit:
     leverage: Array  # of each group on its own mean
     variance: float  # of b
     dispersion: float  # φ
-    correlation: float  # of two rows of a group, at the mean weight
 
     @property
     def uncertainty(self) -> Array:
@@ -123,9 +122,7 @@ class MixedModel:
         # A lone column that was shrunken away is not known to be idle. Between them, they might hold all that is left.
         vague = np.where(np.bincount(blocks) == 1, len(sizes) * sizes / n * (1 - correlation), np.inf)
         covariance = solve(gram[:-1, :-1] + np.diag(np.minimum(strengths, vague)[blocks]), np.eye(len(blocks)))
-        return MixedFit(
-            beta, covariance, moments, strengths, effects, shrinkage, leverage, variance, dispersion, correlation
-        )
+        return MixedFit(beta, covariance, moments, strengths, effects, shrinkage, leverage, variance, dispersion)
 
     def _split(self, y: Array, weights: Array) -> tuple[Array, Array]:
         """Of X with y as a last column: each group's means, and the Gram matrix of the differences from them."""

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from penalize_cli import InputError, oracle_check, slope
+from penalize_cli.methods.slope import select_model
 from penalize_cli.oracle.design import experiments
 from penalize_cli.oracle.options import OracleOptions
-from penalize_cli.oracle.rules import textbook
 from penalize_cli.oracle.theorems import THEOREMS
 
 
@@ -113,7 +113,7 @@ def test_an_average_is_held_against_every_model_of_every_list():
     fits = [slope(draw.x[0].values, draw.y[0].values, family="auto", average=average) for average in (True, False)]
     expected = one.population.excess(np.array([fit.model.predict(nodes) for fit in fits]))
     assert [scores[rule] for rule in one.rules] == pytest.approx(expected)
-    lists = textbook(draw, one.slope).path.lists
+    lists = [part.path for part in select_model(draw, one.slope).ensemble.parts if part.path]
     each = [one.population.excess(path.model(i)(nodes)) for path in lists for i in range(len(path.labels))]
     assert scores["oracle"] == pytest.approx(min(each))
 
@@ -152,6 +152,7 @@ def test_other_families_join_the_audit(name, family):
     ("options", "message"),
     [
         ({"scenario": "sine", "likelihood": "poisson"}, "needs counts"),
+        ({"scenario": "sine", "likelihood": "gamma"}, "poisson"),
         ({"scenario": "claw", "loss": "logistic"}, "two classes"),
         ({"scenario": "logistic", "family": "knn"}, "cannot take the binomial"),
         ({"scenario": "logistic", "loss": "exponential", "likelihood": "binomial"}, "goes with"),
@@ -205,6 +206,14 @@ def test_a_file_is_its_own_population(sample_file, codes):
     assert "smoothed-bootstrap" in codes(oracle_check(data["waiting"], reps=2, rules="pco"))
 
 
+def test_an_identifier_in_a_file_is_a_group_for_slope_and_no_predictor(sample_file):
+    data = sample_file("visits.csv")
+    x = {"patient": np.arange(480) // 8, "age": data["age"], "week": data["week"]}
+    assert (
+        oracle_check(x, data["score"], family="ridge", reps=2, rules=["slope", "gcv"])["rules"]["slope"]["ratio"] < 1.5
+    )
+
+
 def test_two_classes_get_the_exponential_loss(random):
     x = random.random(3000)
     record = oracle_check(
@@ -220,7 +229,7 @@ def test_a_table_of_two_classes_under_the_logistic_loss(random, codes):
     options = {"n": 300, "reps": 2, "rules": "bartlett"}
     record = oracle_check(x, y, likelihood="binomial", **options)
     assert (record["loss"], record["selected"]["variables"]) == ("logistic", ["x1"])
-    assert codes(record) == {"subsampled", "suprema-bounded"}
+    assert codes(record) == {"binary-response", "subsampled", "suprema-bounded"}
     assert "other-likelihood" in codes(oracle_check(x[:600], y[:600], **options))
 
 

@@ -144,6 +144,9 @@ def test_factors_discrete_columns_and_copies_are_no_groups(random, codes):
     y = random.standard_normal(24)[hour] + random.standard_normal(24)[level] + random.standard_normal(600)
     assert "groups" not in codes(slope(table, y, family="ridge"))
     assert "groups" not in codes(slope(np.tile(table["z"], 3), np.tile(y, 3), family="spline"))
+    x = np.repeat(table["z"][:100], 6)
+    rough = np.sin(1.5 / (x + 0.05)) + (x > 0.5) + 0.1 * random.standard_normal(600)
+    assert "groups" not in codes(slope(x, rough, family="spline"))
 
 
 @pytest.mark.parametrize("kind", ["unit", "logarithm", "label", "strong"])
