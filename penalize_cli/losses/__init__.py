@@ -19,5 +19,3 @@ LOSSES: dict[str, type[Loss]] = {
 GAUSSIAN = Gaussian()
 BINOMIAL = Binomial()
 POISSON = Poisson()
-
-LIKELIHOODS = (GAUSSIAN.name, BINOMIAL.name, POISSON.name)  # that an audit can draw from

@@ -109,7 +109,7 @@ def _experiment(population: Population | None, n: int, options: OracleOptions) -
     _require_fitting(population, family)
     classes = _classes(population, family, size, partitions)
     max_dim = options.max_dim
-    if not max_dim and population.loss.likelihood != "gaussian" and family in (*RECURRENCES, "spline"):
+    if not max_dim and not population.loss.law.is_quadratic and family in (*RECURRENCES, "spline"):
         max_dim = min(MOST_REFITTED, n // 2)
         population = replace(population, doubts=[*population.doubts, note("list-cut", size=max_dim)])
     slope = SlopeOptions(
@@ -130,7 +130,7 @@ def _require_fitting(population: Population, family: str) -> None:
     suits = {"predictors": "regression", "curve": "regression", "clusters": "density"}.get(kind, kind)
     if suits != population.kind or (kind == "curve" and len(population.nodes.x) > 1):
         raise InputError(f"`family={family}` does not fit the {population.kind} of {population.name}; leave it out")
-    if likelihood != "gaussian" and not METHODS[family].any_likelihood:
+    if not population.loss.law.is_quadratic and not METHODS[family].any_likelihood:
         raise InputError(f"{family} cannot take the {likelihood} likelihood; pass `loss=squared` or another `family`")
 
 
