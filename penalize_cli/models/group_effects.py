@@ -52,12 +52,14 @@ class GroupEffects:
         return mixed_mean(loss, loss.link(mean) + self.effects[groups], self.variances[groups])
 
     def widened(
-        self, bounds: dict[str, Array], x: Array, mean: Array, loss: Loss, groups: Indices, level: float
+        self, bounds: dict[str, Array], x: Array, plain: Array, loss: Loss, groups: Indices, level: float
     ) -> dict[str, Array]:
-        """The band is for a known group's own mean, and else for the mean over groups."""
+        """`plain` is without any effect. The band is for a known group's own mean, or else for that over groups."""
         from scipy.special import stdtrit
 
+        mean = self.mean(loss, plain, groups)
         is_new = groups == UNSEEN
+        median = loss.link(plain) + np.where(is_new, self.effects[:-1].mean(), self.effects[groups])
         error = np.where(is_new, self.error(x), 0)
         multiple = stdtrit(max(len(self.effects) - 2, 1), (1 + level) / 2)
         wider = {}
@@ -65,7 +67,7 @@ class GroupEffects:
             side = -1 if name.endswith("lower") else 1
             over_groups = is_new & (not name.startswith("new"))
             sd = np.sqrt(error + np.where(over_groups, 0, self.variances[groups]))
-            reach = np.abs(loss.mean(loss.link(mean) + side * multiple * sd) - mean)
+            reach = np.abs(loss.mean(np.where(over_groups, loss.link(mean), median) + side * multiple * sd) - mean)
             own = np.abs(bound - mean)
             wider[name] = mean + side * np.where(over_groups, np.maximum(own, reach), np.hypot(own, reach))
         return {name: bound.clip(*loss.support) for name, bound in wider.items()}

@@ -127,15 +127,15 @@ class Model:
         """Also the standard deviation of the fitted value over what each row's unseen levels may be, if it matters."""
         if self.response is None:
             return self.function.columns(x) or {"density": self.function(x)}, np.zeros(len(x))
-        mean, variance = self.over_levels(x)
+        plain, variance = self.over_levels(x)
         sd = np.sqrt(variance if variance.ndim == 1 else variance.max(axis=1))
         sd[sd <= (np.inf if self.negligible is None else self.negligible)] = 0
         groups = np.full(len(x), UNSEEN) if groups is None else groups
-        mean = self.groups.mean(self.loss, mean, groups) if self.groups else mean
+        mean = self.groups.mean(self.loss, plain, groups) if self.groups else plain
         columns = self.loss.columns(mean)
         if interval is not None and self.uncertainty:
             bounds = self.uncertainty.intervals(x, mean, self.loss, interval, sizes)
-            bounds = self.groups.widened(bounds, x, mean, self.loss, groups, interval) if self.groups else bounds
+            bounds = self.groups.widened(bounds, x, plain, self.loss, groups, interval) if self.groups else bounds
             reach = NormalDist().inv_cdf((1 + interval) / 2) * sd
             columns |= self._widened(bounds, mean, reach) if reach.any() else bounds
         return columns, sd

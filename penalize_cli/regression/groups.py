@@ -10,6 +10,7 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.folds import numbered
+from penalize_cli.losses.mixing import mixed_mean
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import at_rows
 from penalize_cli.models.group_effects import GroupEffects
@@ -68,7 +69,11 @@ def _effects(data: Data, predictor: Array, pilot: GroupPilot) -> GroupEffects:
     effects = np.transpose([np.append(fit.effects, 0) + fit.coefficients for fit in fits])
     variances = np.transpose([np.append(fit.uncertainty, fit.variance) for fit in fits])
     variances[-1] = np.maximum(variances[-1], [fit.variance for fit in pilot.fits])
-    if not (data.loss.scale or data.loss.is_quadratic):  # a quantile lies further out over all groups than within one
+    if data.loss.scale:  # effects are seldom Gaussian, and under a link their tails decide a new group's mean
+        for _ in range(3):
+            means = mixed_mean(data.loss, predictor + effects[-1], variances[-1])
+            effects[-1] += data.loss.link(response.mean) - data.loss.link(np.average(means, 0, response.weights))
+    elif not data.loss.is_quadratic:  # a quantile lies further out over all groups than within one
         residuals = response.y - predictor
         effects += data.loss.constant(residuals - effects[pilot.groups, 0], response.weights)
         effects[-1] = data.loss.constant(residuals, response.weights)

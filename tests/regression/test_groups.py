@@ -77,6 +77,13 @@ def test_small_groups_of_outcomes_do_not_flatten_the_slope(random):
     assert found == pytest.approx([1.5, 1.4, 1], rel=0.12)
 
 
+def test_groups_with_no_events_do_not_raise_the_mean_of_new_ones(random):
+    x, site, predictor, effect = sites(random)
+    y = random.poisson(np.exp(2 + predictor) * (effect > 0))
+    new = slope(x[:, [0, 4]], y, groups=site, family="ridge", likelihood="poisson").model.predict(x[:, [0, 4]])
+    assert new.mean() == pytest.approx(y.mean())
+
+
 def test_a_quantile_holds_its_share_of_known_and_of_new_groups(random):
     x, site, mean, effect = sites(random, 150, 10)
     y = mean + effect + 0.5 * random.standard_normal(1500)
