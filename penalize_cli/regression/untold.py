@@ -140,7 +140,8 @@ def _correlation(suspect: Suspect) -> float:
     """Of two rows of a group, given the predictors; 0 unless it is beyond chance."""
     fit = max(GroupPilot.of(suspect.rows, suspect.groups).fits, key=lambda fit: fit.shrinkage.mean())
     ratio = 1 / (1 - fit.shrinkage.mean() * (1 - 1e-9))  # of the variance of the groups' means to chance's: an F
-    if not suspect.identifier and len(suspect.columns) == 1:  # what the pilot misses of a rough curve is local, or alike in neighbours
+    if not suspect.identifier and len(suspect.columns) == 1:
+        # What the pilot misses of a rough curve is local, or alike in neighbours.
         typical = MAD_TO_SD * np.median(np.abs(np.diff(fit.effects)))
         ratio *= min(typical**2 / 2 / (np.mean(fit.effects**2) or 1), 1)
     count = len(fit.effects)
