@@ -64,7 +64,7 @@ def column_of(name: str, cells: Any, kind: Kind | None = None, spelling: Spellin
     """Numbers, dates or text. Categories are text and booleans are numbers, unless another `kind` is expected."""
     spelling = replace(spelling, kind=kind) if kind else spelling
     is_plain = type(cells) is np.ndarray and cells.ndim == 1 and cells.dtype.kind in "fiu"
-    if is_plain and spelling.kind in (None, "number"):
+    if is_plain and spelling.kind in (None, "number") and not spelling.may_be_digits:
         return numbers(name, cells.astype(float), spelling)[0]
     try:
         array = _arrow(name, cells)

@@ -26,7 +26,9 @@ def interpret(name: str, cells: Cells, spelling: Spelling, first_row: int = 0) -
     Also returns the spelling, with all that these cells settle.
     """
     kind = cells.type
-    if spelling.kind not in ("label", "text"):
+    if spelling.may_be_digits and pa.types.is_integer(kind):
+        spelling = replace(spelling, literal=False)
+    elif spelling.kind not in ("label", "text"):
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
             return numbers(name, floats(cells), spelling)
         if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
@@ -74,18 +76,20 @@ def with_dates(labels: Column, spelling: Spelling) -> Column:
 
 
 def _from_text(name: str, cells: Cells, spelling: Spelling, first_row: int) -> tuple[Column, Spelling]:
-    from penalize_cli.io.dates import as_dates
+    from penalize_cli.io.dates import as_dates, as_told
     from penalize_cli.io.levels import CellError, Levels
     from penalize_cli.io.numbers import as_numbers, plain_numbers
 
     is_literal = spelling.kind is None and spelling.literal
     maybe_number = spelling.kind in (None, "number") and not is_literal
-    values = plain_numbers(cells) if maybe_number and spelling.decimal == "." else None
+    values = plain_numbers(cells) if maybe_number and spelling.decimal == "." and not spelling.may_be_digits else None
     if values is not None and not np.isnan(values).all():
         return numbers(name, values, spelling)
     levels = Levels(cells, first_row, spelling.missing)
     if spelling.kind is None and not levels.rows.any() and not (is_literal and any(levels.written.to_pylist())):
         return Column(name, np.full(len(cells), np.nan)), spelling
+    if spelling.may_be_digits and as_told(levels, spelling):
+        maybe_number = False
     if maybe_number and (found := as_numbers(levels, spelling)):
         return numbers(name, *found)
     with suppress(*([CellError] if is_literal else [])):

@@ -1,6 +1,7 @@
-"""Dates and times as text. Arrow reads ISO 8601; any other cell is cut into a day, for `strptime`, and a time."""
+"""Dates and times as text. Arrow reads ISO 8601, and `strptime` the day and the time of any other cell."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,23 +11,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.io.arrow import floats, from_numpy
+from penalize_cli.data.columns import SECONDS_PER_DAY
+from penalize_cli.io.arrow import floats, from_numpy, strings
 from penalize_cli.io.levels import AmbiguousError, Levels, matching
 from penalize_cli.io.spelling import DATE, QUARTER, TIME, WEEKDAY, Spelling
 from penalize_cli.io.zones import Times, seconds_ahead
 
 # The orders of a day's fields. They are compared with every separator made a slash.
-DAYS = ("%Y/%m/%d", "%Y/%m", "%m/%Y", "%b/%d/%Y")
+DAYS = ("%Y/%m/%d", "%Y/%m", "%YM%m", "%m/%Y", "%b/%d/%Y")
 DAYS_WITH_YEAR = tuple(f"{fields}/%{year}" for year in "Yy" for fields in ("%d/%m", "%m/%d", "%d/%b", "%b"))
+CLOCKS = ("%H:%M", "%I:%M%p", "%H:%MAM", "")
 RARE = "%y/%m/%d"  # so it rivals the other orders only where it alone puts the rows in order
 FIRST_YEAR = 1950  # of those that two digits stand for, unless the rows show otherwise
 FEWEST_IN_ORDER = 6  # dates, which chance puts in order once in 360 times
-DAY_AND_TIME = re.compile(rf"(?:{WEEKDAY})?(.*?)(?:(?:^|,?[ T]){TIME})?", re.DOTALL)
+DAY_AND_TIME = rf"(?s)^(?:{WEEKDAY})?(?P<day>.*?)(?:(?:^|,?[ T]){TIME})?$"
 
 
 def as_dates(levels: Levels, spelling: Spelling) -> tuple[Times, Spelling] | None:
     """The column as times since 1970 or since midnight, or None if its kind is open and most of it is no date."""
-    found = _as_told(levels, spelling)
+    found = as_told(levels, spelling)
     if not found and (spelling.kind or levels.share(matching(levels.cells, DATE)) >= 0.5):
         found = _as_iso(levels, spelling) or _by_day_and_time(levels, spelling)
     if not found:
@@ -35,7 +38,7 @@ def as_dates(levels: Levels, spelling: Spelling) -> tuple[Times, Spelling] | Non
     return Times(levels.spread(times.local), levels.spread(times.ahead)), spelling
 
 
-def _as_told(levels: Levels, spelling: Spelling) -> tuple[Times, Spelling] | None:
+def as_told(levels: Levels, spelling: Spelling) -> tuple[Times, Spelling] | None:
     form = spelling.date_format
     examples = (levels.cells[i].as_py() for i in (int(levels.rows.argmax()), -1))
     if not form or all(np.isnan(_strptime(example, form)[0]) for example in examples):
@@ -57,17 +60,22 @@ def _as_iso(levels: Levels, spelling: Spelling) -> tuple[Times, Spelling] | None
             seconds = floats(cells.cast(pa.timestamp(unit, zone)).cast(pa.int64())) / per_second
             if zone is None:
                 return Times(seconds, np.full(len(seconds), np.nan)), spelling
-            endings = pc.utf8_slice_codeunits(levels.cells, -6).dictionary_encode()
-            offsets = np.array([seconds_ahead(ending) for ending in endings.dictionary.to_pylist()])
-            ahead = offsets[floats(endings.indices).astype(int)]
+            ahead = _each(pc.utf8_slice_codeunits(levels.cells, -6), seconds_ahead)
             return Times(seconds + ahead, ahead), spelling
     return None
 
 
 def _by_day_and_time(levels: Levels, spelling: Spelling) -> tuple[Times, Spelling] | None:
-    written, *clocks = zip(*map(_cut, levels.cells.to_pylist()), strict=True)
-    times, ahead = np.array(clocks)
-    days, index = np.unique(np.array(written, object), return_inverse=True)
+    day, clock, second, half, year, zone, late = pc.extract_regex(
+        levels.cells.cast(pa.string()), DAY_AND_TIME
+    ).flatten()
+    nothing = strings([""])[0]
+    times = _each(pc.binary_join_element_wise(clock, half, nothing), _since_midnight)
+    times += floats(pc.utf8_lpad(second, 1, "0"))
+    ahead = _each(zone, lambda zone: seconds_ahead(zone) if zone else np.nan)
+    written = pc.binary_join_element_wise(day, year, late, nothing).dictionary_encode()
+    days = np.array(written.dictionary.to_pylist(), object)
+    index = floats(written.indices).astype(int)
     is_clock = (days == "")[index] & np.isfinite(times)
     if spelling.kind == "clock" or levels.share(is_clock) >= 0.5:
         levels.require_all(is_clock, "a time of day")
@@ -127,17 +135,15 @@ def _in_its_century(levels: Levels, local: Array, spelling: Spelling) -> tuple[A
     raise AmbiguousError(f"{levels.cite(np.isfinite(local))}, {advice}", "date")
 
 
-def _cut(cell: str) -> tuple[str, float, float]:
-    """The day as it is written, the seconds since midnight, and those by which its zone is ahead of UTC."""
-    match = DAY_AND_TIME.fullmatch(cell)
-    assert match
-    day, hour, minute, second, half, year, zone = match.groups("")
-    hours, minutes, seconds = (float(field or 0) for field in (hour, minute, second))
-    if hours > (12 if half else 23) or minutes > 59 or seconds >= 62:
-        return day, np.nan, np.nan
-    if half:
-        hours = hours % 12 + 12 * (half in "Pp")
-    return day + year, 3600 * hours + 60 * minutes + seconds, seconds_ahead(zone) if zone else np.nan
+def _each(cells: pa.Array, parse: Callable[[str], float]) -> Array:
+    """Cells that are alike are parsed once."""
+    distinct = cells.dictionary_encode()
+    return np.array(list(map(parse, distinct.dictionary.to_pylist())))[floats(distinct.indices).astype(int)]
+
+
+def _since_midnight(clock: str) -> float:
+    readings = (_strptime(clock, form)[0] for form in CLOCKS)
+    return next(filter(np.isfinite, readings), np.nan) % SECONDS_PER_DAY
 
 
 def _slashed(day: str) -> str:
@@ -151,6 +157,8 @@ def _strptime(cell: str, form: str) -> tuple[float, float]:
     try:
         moment = datetime.strptime(cell, form)
     except (ValueError, re.error):
+        return np.nan, np.nan
+    if cell.isdigit() and len(cell) != len(moment.strftime(form)):  # strptime reads 2024111 as a day too
         return np.nan, np.nan
     ahead = moment.utcoffset()
     return moment.replace(tzinfo=UTC).timestamp(), np.nan if ahead is None else ahead.total_seconds()

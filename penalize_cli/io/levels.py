@@ -37,7 +37,7 @@ class Levels:
         self.codes = floats(encoded.indices).astype(int)
         self.first_row = first_row
         self.written = pc.replace_substring_regex(encoded.dictionary, '^"(.*)"$', r"\1")
-        self.cells = pc.utf8_normalize(self.written, "NFKC")
+        self.cells = pc.replace_substring_regex(self.written, r"\p{Zs}", " ")
         self.missing = flags(pc.is_in(self.cells, strings([*MISSING_NUMBER, *missing])))
         self.rows = np.bincount(self.codes, minlength=len(self.cells)) * ~self.missing
 

@@ -41,7 +41,7 @@ def as_numbers(levels: Levels, spelling: Spelling) -> tuple[Array, Spelling] | N
     overflows = np.isinf(values) & matching(cells, "[0-9]")  # as the name of a commit may
     levels.require_all(parsed[mark] & ~overflows, "a number")
     if spelling.decimal is None and min(map(levels.share, parsed.values())) == 1:
-        _require_unambiguous(cells, levels, spelling.semicolons)
+        _require_unambiguous(cells, levels, spelling.may_group)
     if levels.rows[matching(cells, "[.,]")].any():
         spelling = replace(spelling, decimal=mark, decimal_fixed=True)
     return levels.spread(values), replace(spelling, unit=unit or "") if levels.rows.any() else spelling
@@ -71,10 +71,10 @@ def _without_unit(cells: pa.Array, levels: Levels, unit: str | None) -> tuple[pa
     return pc.if_else(from_numpy(chosen), pc.replace_substring_regex(cells, WITH_UNIT, r"\1\3"), cells), name
 
 
-def _require_unambiguous(cells: pa.Array, levels: Levels, semicolons: bool) -> None:
-    """Every cell reads both ways. A point is taken for decimal unless 987 or a semicolon stands beside 1.234."""
+def _require_unambiguous(cells: pa.Array, levels: Levels, may_group: bool) -> None:
+    """Every cell reads both ways. A point is taken for decimal unless it `may_group`, or 987 stands beside 1.234."""
     doubtful = matching(cells, ",")
-    if not doubtful.any() and (semicolons or levels.rows[matching(cells, "^-?[0-9]{3}$")].any()):
+    if not doubtful.any() and (may_group or levels.rows[matching(cells, "^-?[0-9]{3}$")].any()):
         doubtful = matching(cells, r"\.")
     if levels.rows[doubtful].any():
         advice = 'whose mark may be decimal or group thousands; pass `decimal` "." or ","'

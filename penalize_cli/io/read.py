@@ -7,7 +7,6 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.source import ZIP, Source, reading
 from penalize_cli.io.table import Table
-from penalize_cli.io.text import TextTable, decoded
 
 OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 UNREAD_FORMATS = {
@@ -31,6 +30,8 @@ def open_table(path: str, options: ReadOptions) -> Table:
             from penalize_cli.io.workbook import open_sheet
 
             return open_sheet(source, options)
+        from penalize_cli.io.text import TextTable, decoded
+
         head = source.head()
         for magic, what in UNREAD_FORMATS.items():
             if re.match(magic, head):

@@ -44,8 +44,7 @@ def reading(name: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        advice = "pass `encoding`, such as cp850, mac_roman or shift_jis; if it is a binary file, save it as CSV"
-        raise InputError(f"{name} is not in the encoding that was tried; {advice}") from None
+        raise InputError(f"{name} is not in the encoding that was tried; pass another in `encoding`") from None
     except MemoryError:
         raise
     except DAMAGE as error:
@@ -133,7 +132,7 @@ class Source:
             end = max(head.rfind(b"\n"), head.rfind(b"\r"))
             self._require_short(len(head) - end)
             if max(head.count(b"\n"), head.count(b"\r")) > 3 or b"\0" in head:
-                return head[: end - end % 4] if b"\0" in head else head[:end]  # whole characters
+                return head[: end - end % 2] if b"\0" in head else head[:end]  # whole characters, of UTF-16 too
         return head + more
 
     def _require_short(self, line: int) -> None:

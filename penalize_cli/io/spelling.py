@@ -31,12 +31,15 @@ _YEAR = r"(?:1[89]|20)\d\d"
 WEEKDAY = "(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 QUARTER = rf"({_YEAR})[-/ ]?[Qq]([1-4])|[Qq]([1-4])[-/ ]({_YEAR})"
 DAY = (
-    rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}[-/]\d\d|\d\d?[-/]{_YEAR}|{QUARTER}"
+    rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}[-/M]\d\d|\d\d?[-/]{_YEAR}|{QUARTER}"
     rf"|(?:\d\d?[- ])?{_MONTH}[- ]+(?:\d\d?,? )?\d{{1,4}}"
 )
 ZONE = r"(?:Z|UTC|GMT)?[+-]\d\d(?::?\d\d)?|Z|UTC|GMT"
-TIME = rf"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?( {_YEAR})?(?: ?({ZONE}))?"  # git's year comes late
-DATE = rf"^(?:(?:{WEEKDAY})?(?:{DAY})(?:,?[ T]{TIME})?|{TIME})$"
+TIME = (  # git puts the year between the clock and the zone, and `date` after both
+    r"(?P<clock>\d\d?:\d\d)(?::(?P<second>[0-6]\d(?:\.\d+)?))?(?: ?(?P<half>[AaPp][Mm]))?"
+    rf"(?P<year> {_YEAR})?(?: ?(?P<zone>{ZONE}))?(?P<late> {_YEAR})?"
+)
+DATE = rf"^(?:{WEEKDAY})?(?:{DAY})$|^(?:(?:{WEEKDAY})?(?:{DAY}),?[ T])?{TIME}$"
 
 _VALUE = re.compile("|".join([_DECORATED, NUMBER["."], DATE]))
 
@@ -55,11 +58,16 @@ class Spelling:
     missing: tuple[str, ...] = ()  # further cells that mean missing
     decimal: str | None = None
     decimal_fixed: bool = False  # otherwise the mark is that of the other columns, and only breaks a tie
-    semicolons: bool = False  # between the file's cells, as in countries where a point groups thousands
+    may_group: bool = False  # whether a point may group thousands, as where semicolons part the cells
     unit: str | None = None
     date_format: str | None = None
     first_year: int | None = None  # of the century in which years of two digits lie
     zone: str | None = None
+
+    @property
+    def may_be_digits(self) -> bool:
+        """Whether a date may look like a number, as in the format %Y%m%d."""
+        return self.kind in (None, "days", "seconds") and bool(re.fullmatch(r"(%\w){2,}", self.date_format or ""))
 
     @property
     def notation(self) -> Notation:
@@ -67,18 +75,23 @@ class Spelling:
         return Notation(self.unit or "", decimal, self.date_format, self.zone or "", self.missing)
 
     def as_fitted(self, variable: Variable) -> "Spelling":
-        """For new rows: what their own file leaves open is as it was in the fitted one."""
+        """For new rows: what their own file leaves open is as it was in the fitted one.
+
+        Where the two files differ in their decimal mark, the new column must show its own.
+        """
         spelling = replace(self, kind=variable.kind, literal=not set(MISSING).isdisjoint(variable.levels))
         if (fitted := variable.notation) is None:
             return replace(spelling, first_year=1969)
         first_year = None
+        marks = {self.decimal, None if self.decimal_fixed else fitted.decimal} - {None}
         if variable.kind in ("days", "seconds"):
             middle = Column("", np.array((variable.low + variable.high) / 2), variable.kind).as_datetime()
             first_year = 1970 + int(middle.astype("datetime64[Y]").astype(int)) - 50
         return replace(
             spelling,
             missing=self.missing + fitted.missing,
-            decimal=self.decimal or fitted.decimal,
+            decimal=next(iter(marks)) if len(marks) == 1 else None,
+            may_group=self.may_group or len(marks) > 1,
             date_format=self.date_format or fitted.date_format,
             first_year=first_year,
             zone=fitted.zone,

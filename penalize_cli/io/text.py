@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv as pcsv
-from charset_normalizer import from_bytes
+from ftfy import guess_bytes
 
 from penalize_cli.data.doubts import note, warning
 from penalize_cli.data.errors import InputError
@@ -22,8 +22,8 @@ from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Source, arrow_read
 from penalize_cli.io.spelling import MISSING_NUMBER
 from penalize_cli.io.table import Table
 
-UNICODE = ["utf_8", "utf_16", "utf_32"]  # left to choose among code pages, the detector garbled 16 of 22 Western tables
 WIDE = 2000  # pyarrow takes 10 kB for each column of each block, which past this is more than the cells do
+CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
 HASHED_LINE = re.compile(HASH.pattern.encode() + rb"(?<![^\n\r]#)")
 BLANK_ROW = re.compile(rb'[\n\r][ \t,;|"`\x1a]+(?:[\n\r]|\Z)')
 
@@ -48,11 +48,10 @@ class LineTable(Table):
 
 def decoded(source: Source, head: bytes, given: str | None) -> tuple[str, str]:
     """The first lines as text, and their encoding."""
-    encoding = given or getattr(from_bytes(head, cp_isolation=UNICODE, threshold=1).best(), "encoding", "cp1252")
-    text = codecs.getincrementaldecoder(encoding)().decode(head)
-    if text.count("\0") > len(text) / 10:  # fixed-width exports leave a few
+    text, encoding = (codecs.getincrementaldecoder(given)().decode(head), given) if given else guess_bytes(head)
+    if len(CONTROL.findall(text[:10_000])) > len(text[:10_000]) / 20:  # fixed-width exports leave a few
         raise InputError(f"{source.name} is a binary file, or needs an `encoding` such as utf-16-le; save it as CSV")
-    return text.removeprefix("\ufeff"), codecs.lookup(encoding).name
+    return text.removeprefix("\ufeff"), encoding
 
 
 class TextTable(LineTable):
@@ -62,7 +61,7 @@ class TextTable(LineTable):
         except InputError as error:
             raise InputError(f"{source.name}: {error}") from None
         super().__init__(source.name, self.layout.headers, options, self.layout.decimal)
-        self.spelling = replace(self.spelling, semicolons=self.layout.delimiter == ";")
+        self.spelling = replace(self.spelling, may_group=self.layout.delimiter == ";")
         self.sources = [source]
         self.encoding = encoding
         self.ending: Ending | None = None
@@ -70,8 +69,8 @@ class TextTable(LineTable):
         self.notes += self.layout.notes
         if note("lines-skipped.headings") in self.notes:
             self.advice = "The names join two rows of header; for the lower one alone, pass `skip_rows`"
-        if encoding == "cp1252" and options.encoding is None:
-            self.notes.append(note("encoding-assumed"))
+        if options.encoding is None and not encoding.startswith("utf"):
+            self.notes.append(note("encoding-assumed", encoding=encoding.removeprefix("sloppy-")))
             self.advice = "If names look garbled, pass `encoding`, such as cp850, mac_roman or shift_jis"
 
     def _blocks(self) -> Iterator[tuple[bytes, bool]]:
@@ -89,7 +88,7 @@ class TextTable(LineTable):
     def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
         rows = Rows(self.name, self.layout, self.remark, self.every_row)
         carried = b""
-        numeric = self.layout.plain.intersection(numeric)
+        numeric = () if self.spelling.may_be_digits else self.layout.plain.intersection(numeric)
         for block, last in self._blocks():
             block = carried + block
             if last:

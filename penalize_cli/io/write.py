@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -119,9 +120,9 @@ def _decoded(cells: Cells) -> Cells:
         return strings([cell.decode(errors="backslashreplace") for cell in cells.to_pylist()])
 
 
-def csv_blocks(tables: Iterable[pa.Table], delimiter: str = ",") -> Iterator[pa.Buffer]:
-    """The header and the rows as UTF-8. Text is in quotes only in a block where some cell needs them."""
-    ready = deque[Future[pa.Buffer]]()
+def csv_blocks(tables: Iterable[pa.Table], delimiter: str = ",") -> Iterator[bytes]:
+    """The header and the rows as UTF-8. A cell is in quotes only if it needs them."""
+    ready = deque[Future[bytes]]()
     with ThreadPoolExecutor(1) as pool:  # spelling numbers takes as long as making the next block
         for i, table in enumerate(tables):
             if not i:
@@ -132,26 +133,36 @@ def csv_blocks(tables: Iterable[pa.Table], delimiter: str = ",") -> Iterator[pa.
         yield from (last.result() for last in ready)
 
 
-def _lines(columns: Sequence[Cells], delimiter: str) -> pa.Buffer:
-    columns = list(columns)
-    quoting = "none"
-    for j, cells in enumerate(columns):
-        if not pa.types.is_primitive(cells.type):
-            columns[j] = pa.chunked_array(_decoded(cells).cast(pa.string())).combine_chunks()
-            if letters := _content(columns[j]).translate(None, DIGITS):
-                columns[j] = _defused(columns[j])
-                quoting = "needed" if any(mark in letters for mark in f'"\r\n{delimiter}'.encode()) else quoting
-    lines = pa.BufferOutputStream()
-    options = pcsv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
-    pcsv.write_csv(pa.table(columns, [""] * len(columns)), lines, options)
-    return lines.getvalue()
-
-
-def _defused(cells: Cells) -> pa.Array:
+def _lines(columns: Sequence[Cells], delimiter: str) -> bytes:
+    """Arrow's writer quotes all the text or none, numbers that pass through included, so it gets no quoted cell."""
+    columns = [cells if pa.types.is_primitive(cells.type) else _spelt(cells, delimiter) for cells in columns]
+    options = pcsv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style="none")
+    with suppress(pa.ArrowInvalid):
+        lines = pa.BufferOutputStream()
+        pcsv.write_csv(pa.table(columns, [""] * len(columns)), lines, options)
+        return lines.getvalue().to_pybytes()
     import pyarrow.compute as pc
 
-    risky = from_numpy(flags(pc.match_substring_regex(cells, RISKY)) & ~flags(pc.match_substring_regex(cells, SIGNED)))
-    return pc.replace_with_mask(cells, risky, strings(list(map(defused, cells.filter(risky).to_pylist()))))
+    between, newline, nothing = strings([delimiter, "\n", ""])
+    rows = pc.binary_join_element_wise(*map(_as_text, columns), between, null_handling="replace")
+    return _content(pc.binary_join_element_wise(rows, nothing, newline))
+
+
+def _as_text(cells: Cells) -> pa.Array:
+    return pa.chunked_array(_decoded(cells).cast(pa.string())).combine_chunks()
+
+
+def _spelt(cells: Cells, delimiter: str) -> pa.Array:
+    import pyarrow.compute as pc
+
+    text = _as_text(cells)
+    if not _content(text).translate(None, DIGITS):
+        return text
+    risky = from_numpy(flags(pc.match_substring_regex(text, RISKY)) & ~flags(pc.match_substring_regex(text, SIGNED)))
+    text = pc.replace_with_mask(text, risky, strings(list(map(defused, text.filter(risky).to_pylist()))))
+    quote, nothing = strings(['"', ""])
+    quoted = pc.binary_join_element_wise(quote, pc.replace_substring(text, '"', '""'), quote, nothing)
+    return pc.if_else(pc.match_substring_regex(text, f'["\r\n{delimiter}]'), quoted, text)
 
 
 def _content(cells: pa.Array) -> bytes:

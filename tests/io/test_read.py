@@ -299,7 +299,7 @@ def test_dates(days):
         ('[{"a": 1}, 2]', "JSON array"),
         ('{"a": {"0": 1, "1": 2}}', "one JSON object"),
         (workbook({"far": [["a"], [1]]}, "XFD1048576"), "over the limit"),
-        ("größe,für\n1,2\n".encode("cp850"), "`encoding`"),
+        (CLEAN.encode("utf-32"), "`encoding`"),
         ('{"a": 1}\n{"a": 2', "line 2"),
         ('a,b,c\n1,2,x\n3,"open\n5,6,y\n7,8,z\n', "row 2 opens a quote"),
         ('a,"b\n1,2\n3,4\n', "line 1 opens a quote"),
@@ -324,6 +324,9 @@ def test_what_cannot_be_read_is_refused_with_the_cause(content, cause):
         ("01.02.2024", "2024-02-01"),
         ("September 2024", "2024-09-01"),
         ("2:05 PM", "14:05:00"),
+        ("0:05:01.25 am", "00:05:01.250"),
+        ("Tue Jan 30 10:00:00 UTC 2024", "2024-01-30T10:00:00"),
+        ("2024M02", "2024-02-01"),
     ],
 )
 def test_forms_of_dates_and_times(cell, meaning):
@@ -333,6 +336,25 @@ def test_forms_of_dates_and_times(cell, meaning):
 def test_a_date_format_settles_the_order_with_any_time_or_separator():
     for form, meaning in (("%d/%m/%Y", "2024-02-01T10:00:00"), ("%m-%d-%Y %H:%M", "2024-01-02T10:00:00")):
         assert read("t\n01-02-2024 10:00\n", date_format=form).x[0].as_text() == [meaning]
+
+
+def test_dates_of_digits_alone_follow_their_format():
+    roles = Roles(x=["t,y"])
+    data = read("t,y\n31012024,1012024\n01022024,5\n", roles, date_format="%d%m%Y")
+    assert [column.as_text() for column in data.x] == [["2024-01-31", "2024-02-01"], ["1012024", "5"]]
+    data = read(parquet(t=[20240131], y=[7]), roles, date_format="%Y%m%d")
+    assert [column.as_text() for column in data.x] == [["2024-01-31"], ["7"]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("cell", ["£1,200.5", "1\xa0200.5\xa0€", "1’200.5", "1200.5°", "1200.5 m²"])
+def test_signs_beside_numbers_in_each_encoding(cell, encoding):
+    assert read(f"a\tb\n{cell}\t2\n".encode(encoding)).matrix.tolist() == [[1200.5, 2]]
+
+
+def test_the_mark_of_a_footnote_is_no_digit():
+    with pytest.raises(InputError, match="row 2"):
+        read("a\n1.5\n12.5¹\n3\n")
 
 
 def test_a_missing_duration_is_missing():

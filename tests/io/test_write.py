@@ -17,6 +17,14 @@ def test_text_is_defused_and_quoted_only_where_needed(tmp_path):
     assert path.read_bytes() == b"'=at\na\n\n'=2\n\"b,\r\nc\"\n"
 
 
+def test_a_cell_in_quotes_leaves_the_others_as_they_are():
+    table = pa.table({"a": ["1.5", "2", None], "b": ['5" pipe', "p", "q,r"], "c": [0.5, None, 2]})
+    lines = b'a,b,c\n1.5,"5"" pipe",0.5\n2,p,\n,"q,r",2\n'
+    assert (
+        b"".join(write.csv_blocks([table])) == b"".join(write.csv_blocks(table.slice(i, 1) for i in range(3))) == lines
+    )
+
+
 @pytest.mark.parametrize("command", ["slope parts --shape D", "pco parts --x x", "predict m.json parts"])
 @pytest.mark.parametrize("output", ["parts/a.parquet", "parts/new.parquet", "link/a.parquet", "elsewhere/b.parquet"])
 def test_no_output_goes_inside_an_input_folder(run, random, command, output):

@@ -16,7 +16,7 @@ SENTENCES = {
     "ragged-rows.short": "Row {row} has fewer cells than the header. In such rows the last columns are read as empty.",
     "ragged-rows.quote": "Row {row} has a quoted cell of {lines} lines, which look like rows. If they are, delete "
     "the quotes.",
-    "encoding-assumed": "The text is not Unicode, and is read as Windows-1252. If names look garbled, pass "
+    "encoding-assumed": "The text is not Unicode, and is read as {encoding}. If names look garbled, pass "
     "`encoding`, such as cp850, mac_roman or shift_jis.",
     "sheet-chosen": 'Read the sheet "{sheet}". For another, pass `sheet`: {others:list}.',
     "columns-ignored.formulas": "The workbook's formulas were never calculated, and are read as empty cells. "
@@ -39,7 +39,8 @@ SENTENCES = {
     "new-rows.unknown-group": "Rows of a group with no model, whose new cells are empty: {count:,} of {rows:,}.",
     "new-rows.unseen": "Rows with an unseen level ({levels:list}), which gets the average of the known ones: {count:,} "
     "of {rows:,}.",
-    "new-rows.unscored": "Rows left out for want of a response or a prediction: {count:,} of {rows:,}.",
+    "new-rows.unscored": "Rows left out for want of a response, a weight or a prediction: {count:,} of {rows:,}.",
+    "new-rows.unweighted": "The rows count alike, since the file lacks what weighed the fitted ones: {columns:list}.",
     "new-rows.filled": "Rows with a missing value, which were predicted without it: {count:,} of {rows:,}.",
     "new-rows.outside": "Rows outside the range that was fitted: {count:,} of {rows:,}.",
     "new-rows.renamed": "The file's own columns named {columns:list} now end in an underscore.",
