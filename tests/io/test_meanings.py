@@ -86,6 +86,8 @@ def line(run, cells, options=""):
         ("{}", "", "5%", "bare numbers"),
         ("{}.000", "--decimal ,", "5.000", 4),
         ("{}.5", "", "5.500", 4),
+        ("{},000.0", "", "5,000", "--decimal"),
+        ("202401{:02}", "--date-format %Y%m%d", "2024-01-05", 4),
         ("{}/01/2024", "--date-format %d/%m/%Y", "05/01/24", 4),
         ("{}/01/50", "", "1950-01-05", 4),
         ("2024-01-{:02} 00:00", "", "2024-01-05T09:00+09:00", "with a zone"),
@@ -263,6 +265,39 @@ def test_a_stream_uses_the_columns_that_a_held_file_does(tmp_path):
     streamed.block_bytes = 20_000
     for data in (choose_variables(held, roles)[0], Stream.of(streamed, roles).like):
         assert [column.name for column in data.x] == ["name", "user_id"]
+
+
+@pytest.mark.parametrize("command", ["slope f.csv --y y --shape D", "slope f.csv --y y --shape D --numeric-columns"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        lambda i: "oops" if i == 2900 else i % 7,
+        lambda i: "oops" if i == 5 else i % 7,
+        lambda i: f"{i % 7}A" if i > 2000 and i % 2 else i % 7,
+        lambda i: "" if i < 2000 else i % 7,
+        lambda i: "pending" if i < 600 else i % 7,
+        lambda i: f"{i % 3}A" if i < 600 and i % 3 else i % 7,
+    ],
+    ids=["late slip", "early slip", "late codes", "late values", "early words", "early codes"],
+)
+def test_stray_cells_have_the_same_effect_at_any_size(run, monkeypatch, random, command, cell):
+    x = random.random(3000)
+    y = x + np.arange(3000) % 7 + random.standard_normal(3000)
+    Path("f.csv").write_text("x,z,y\n" + "".join(f"{x[i]:.3f},{cell(i)},{y[i]:.3f}\n" for i in range(3000)))
+
+    def outcome():
+        ran = run(f"{command} --format json")
+        if ran.code:
+            return ran.code, '"z"' in ran.err
+        doubted = "read-as-text" in [warning["code"] for warning in ran.record["warnings"]]
+        return ran.record["n"], doubted, {name.partition("=")[0] for name in ran.record["selected"]["coefficients"]}
+
+    held = outcome()
+    monkeypatch.setattr("penalize_cli.batch.runs.MOST_HELD_ROWS", 1000)
+    monkeypatch.setattr("penalize_cli.io.text.BLOCK_BYTES", 5000)
+    monkeypatch.setattr("penalize_cli.io.source.HEAD_BYTES", 1000)
+    monkeypatch.setattr("penalize_cli.io.source.TAIL_BYTES", 100)
+    assert outcome() == held
 
 
 def test_merged_levels_and_filled_rows_are_noted(run, save, random, codes):
