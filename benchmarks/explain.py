@@ -17,7 +17,9 @@ def speed():
     start = process_time()
     regression = select_model(Data.of_arrays(x, y), SlopeOptions(family="auto")).regression
     fitted = process_time()
-    Learnt(regression).sketches()
+    learnt = Learnt(regression)
+    learnt.fields()
+    learnt.sketches()
     added = process_time() - fitted
     measured = f"{added / (fitted - start):.2f}× ({added:.2f} s against {fitted - start:.2f} s of CPU)"
     yield "Importance, pairs and sketches over the fit of `auto`, 3,000 × 10", "0.25×", measured

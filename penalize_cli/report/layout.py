@@ -76,7 +76,9 @@ def _importance(outcome: Outcome, all_rows: bool) -> Table:
     caption = "Shares of the loss saved on {rows}; {effects}, in {unit}.".format(**selected["explanation"])
     if more := len(outcome.sketches) - len(names):
         caption += f" {more:,} more with --all."
-    if idle := [name for name, share in shares.items() if not share]:
+    if unexamined := selected["explanation"]["unexamined"]:
+        caption += f" The {unexamined:,} that follow the predictions least were not examined."
+    elif idle := [name for name, share in shares.items() if not share]:
         caption += f" No share: {listing(idle, 6)}."
     if not rows:
         caption = "No predictor saves more of the loss than chance would."

@@ -11,7 +11,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import Group
 from penalize_cli.models.model import Model
 from penalize_cli.report.content import Chart, Estimate, Report
-from penalize_cli.report.record import SCHEMA, Record, plain, record_of
+from penalize_cli.report.record import SCHEMA, Record, record_of
 from penalize_cli.report.wording import Spelling
 
 if TYPE_CHECKING:
@@ -78,20 +78,16 @@ class Outcome:
         return outcome._explained(report.regression, request) if report.regression else outcome
 
     def _explained(self, regression: "Regression[Any]", request: Request) -> "Outcome":
-        """Explaining a batch or a wide table takes as long as a cheap fit, so it is left to those who pay or ask."""
-        from penalize_cli.regression.explain.importance import WIDE, candidates
         from penalize_cli.report.learnt import Learnt
 
-        is_wanted = regression.held_out or request.effects or (request.figure and not self.keys)
-        if not is_wanted and (self.keys or len(candidates(regression.fit)) > WIDE):
-            return self
         learnt = Learnt(regression)
+        selected = self.record["selected"] | learnt.fields()
         drawn = request.figure and not self.keys
-        panels, effects = learnt.files(drawn, request.effects) if drawn or request.effects else ([], [])
+        panels, effects = learnt.files(drawn, request.effects, selected) if drawn or request.effects else ([], [])
         return replace(
             self,
-            record=self.record | {"selected": self.record["selected"] | plain(learnt.fields())},
-            sketches=learnt.sketches() if request.sketch or request.figure else {},
+            record=self.record | {"selected": selected},
+            sketches=learnt.sketches() if (request.sketch or request.figure) and not self.keys else {},
             panels=[*self.panels, *panels],
             effects=keyed(self.keys, effects) if request.effects else (),
         )

@@ -14,8 +14,10 @@ from penalize_cli.data.missing import filled
 from penalize_cli.losses import BINOMIAL, GAUSSIAN, POISSON
 from penalize_cli.losses.multinomial import Multinomial
 from penalize_cli.models.held_out import HeldOut
-from penalize_cli.regression.explain.importance import explain
-from penalize_cli.selection.regression import Choice
+from penalize_cli.regression.explain.importance import Explanation
+from penalize_cli.regression.explain.pairs import sliced_effects
+from penalize_cli.regression.explain.probe import Probe
+from penalize_cli.selection.regression import Choice, Fit
 
 
 def explained(function, x, y, loss=GAUSSIAN):
@@ -23,7 +25,8 @@ def explained(function, x, y, loss=GAUSSIAN):
     columns = Data.of_arrays(x).x if isinstance(x, np.ndarray) else x
     data = filled(Data(tuple(columns), (Column("y", y),), loss=loss))
     held = HeldOut.of("rows", data, [np.arange(data.n)], [function])
-    return explain(SimpleNamespace(rows=data, held_out=held, freedom=1, choice=Choice(1, None)))
+    found = Explanation(SimpleNamespace(rows=data, held_out=held, freedom=1, choice=Choice(1, None)))
+    return found.importance, found.interactions, found.effects
 
 
 def shares_of(record):
@@ -62,13 +65,13 @@ def test_what_a_model_does_where_there_are_no_rows_counts_for_nothing(random):
 
 def test_twins_keep_the_share_that_the_model_gives_them(random):
     a, b = random.standard_normal((2, 3000))
-    importance = explained(lambda x: x.sum(axis=1), np.c_[a, a, b], 2 * a + b).importance
+    importance = explained(lambda x: x.sum(axis=1), np.c_[a, a, b], 2 * a + b)[0]
     assert importance == pytest.approx({"x1": 1 / 3, "x2": 1 / 3, "x3": 1 / 3}, abs=0.03)
 
 
 def test_a_model_of_noise_has_no_share_to_give(random):
     x = random.standard_normal((3000, 4))
-    assert not any(explained(lambda x: 0.2 * x.sum(axis=1), x, random.standard_normal(3000)).importance.values())
+    assert not any(explained(lambda x: 0.2 * x.sum(axis=1), x, random.standard_normal(3000))[0].values())
 
 
 def test_levels_and_blanks_have_their_own_effects(random):
@@ -90,9 +93,7 @@ def test_a_season_does_not_blur_the_trend_of_a_date(random):
         return x[:, 0] / 1000 + (x[:, 0] % 7 >= 5) + x[:, 1]
 
     x = np.c_[np.arange(3000.0), random.random(3000)]
-    knots, values, *_ = explained(model, [Column("day", x[:, 0], "days"), Column("z", x[:, 1])], model(x)).effects[
-        "day"
-    ]
+    knots, values, *_ = explained(model, [Column("day", x[:, 0], "days"), Column("z", x[:, 1])], model(x))[2]["day"]
     assert np.std(values[:, 0] - knots.values / 1000) < 0.15  # at single days it would be 0.45
 
 
@@ -162,3 +163,59 @@ def test_a_density_has_no_effects(run):
     ran = run("pco sample_data/faithful.csv --effects e.csv")
     assert (ran.code, Path("e.csv").exists()) == (2, False)
     assert "--effects are those of a regression" in ran.err
+
+
+def test_a_pair_is_drawn_as_the_effect_of_one_by_the_other(random):
+    def model(x):
+        return np.array([2, -1])[x[:, 0].astype(int)] * x[:, 1]
+
+    columns = (Column("kind", random.integers(2, size=500) * 1.0, "text", [*"ab"]), Column("z", random.random(500)))
+    data = Data(columns, (Column("y", model(Data(columns).matrix)),))
+    held = HeldOut.of("rows", data, [np.arange(500)], [model])
+    probe = Probe(Fit(None, data, "", Choice(1, None), 1, 0, None, None, None, held_out=held))
+    slopes = {
+        ends.as_text()[0]: np.polyfit(effect.knots.values, effect.values[:, 0], 1)[0]
+        for ends, effect in sliced_effects(probe, [1, 0])
+    }
+    assert slopes == pytest.approx({"a": 2, "b": -1})
+
+
+@pytest.mark.parametrize("family", ["knn", "tree"])
+def test_what_a_fit_saves_on_its_own_rows_by_chance_has_no_share(random, family):
+    x = random.uniform(-1, 1, (500, 5))
+    record = slope(x, 2 * x[:, 0] + x[:, 1] + 0.5 * random.standard_normal(500), family=family)
+    assert list(shares_of(record))[:2] == ["x1", "x2"]
+    assert sum(shares_of(record)[name] for name in ("x3", "x4", "x5")) < 0.02
+    assert record["selected"]["interactions"] == []
+
+
+def test_a_huge_response_has_the_same_shares(random):
+    x = random.standard_normal((300, 3))
+    y = x[:, 0] + 0.5 * x[:, 1] + random.standard_normal(300)
+    first, second = (shares_of(slope(x, unit * y, family="ridge", noise="constant")) for unit in (1, 1e90))
+    assert first == pytest.approx(second)
+
+
+def test_each_run_of_a_batch_has_its_shares(run, save, random):
+    a, b = random.standard_normal((2, 400))
+    file = save(g=np.arange(400) // 200, a=a, b=b, y=np.r_[a[:200], b[200:]] + 0.1 * random.standard_normal(400))
+    first, second = map(shares_of, run(f"slope {file} --by g --family stepwise --format json").records)
+    assert (first, second) == ({"a": 1, "b": 0}, {"a": 0, "b": 1})
+    first, second = map(shares_of, run(f"slope {file} --by g --x a --y y --shape D --format json").records)
+    assert (first, second) == ({"a": 1}, {"a": 0})
+
+
+def test_a_wide_dense_model_says_how_many_it_left_unexamined(random):
+    x = random.standard_normal((300, 200))
+    record = slope(x, 3 * x[:, 150] + random.standard_normal(300), family="ridge")
+    assert (len(shares_of(record)), next(iter(shares_of(record)))) == (200, "x151")
+    assert record["selected"]["explanation"]["unexamined"] == 150
+
+
+def test_rows_too_few_for_folds_still_have_bands(run, save, random):
+    a, b = random.standard_normal((2, 9))
+    assert (
+        run(f"slope {save(a=a, b=b, y=3 * a + 0.1 * random.standard_normal(9))} --family ridge --effects e.csv").code
+        == 0
+    )
+    assert all(float(row["lower"]) < float(row["effect"]) < float(row["upper"]) for row in rows_of("e.csv"))

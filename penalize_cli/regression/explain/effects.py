@@ -26,7 +26,18 @@ class Effect(NamedTuple):
     knots: Column  # a last value of NaN stands for a blank
     values: Array
     usual: Array  # the ends of the values, less the far tails
-    margins: Array | None = None  # half the width of a 95% band
+    margins: Array  # half the width of a 95% band
+
+    @property
+    def band(self) -> Array:
+        return np.array([self.values - self.margins, self.values + self.margins])
+
+    @property
+    def has_levels(self) -> bool:
+        return self.knots.kind == "text" or np.isfinite(self.knots.values).sum() <= 2
+
+    def of_class(self, k: int) -> "Effect":
+        return self._replace(values=self.values[:, [k]], margins=self.margins[:, [k]])
 
 
 @dataclass(frozen=True)
@@ -64,10 +75,11 @@ class Predictor:
             position[~blank] = np.interp(values[~blank], values[knots[: len(rows)]], np.arange(len(rows)))
         return cls(column.holding(values), [j, *marks], knots, position, column.is_date and len(data.x) > 1)
 
-    def effect(self, values: Array, margins: Array | None = None) -> Effect:
+    def effect(self, values: Array, margins: Array | float = 0) -> Effect:
         known = self.column.values[self._order[: np.isfinite(self.column.values).sum()]]
         usual = known[[len(known) // 50, -1 - len(known) // 50]]
-        return Effect(self.column.take(self.knots), values, usual if np.ptp(usual) else known[[0, -1]], margins)
+        usual = usual if np.ptp(usual) else known[[0, -1]]
+        return Effect(self.column.take(self.knots), values, usual, np.broadcast_to(margins, values.shape))
 
     def at_rows(self, values: Array) -> Array:
         """From values at the knots."""

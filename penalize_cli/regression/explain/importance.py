@@ -5,80 +5,94 @@ are alike in the other predictors, which keeps the rows as they might occur.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, Indices, evenly
+from penalize_cli.data.arrays import Indices, evenly
 from penalize_cli.regression.explain.effects import Effect, Predictor
 from penalize_cli.regression.explain.probe import Probe
 from penalize_cli.selection.regression import Fit
 
 FITTED_ROWS = 2000  # which tell a share to about 0.02, where none are held out
+SWAPPED_ROWS = 2000  # for a pair
 WIDE = 100  # predictors, past which only the likeliest are examined
 PAIRS = 10  # that are tried
 LEAST_SHARE = 0.001  # less is not worth a reader's time
 LEAST_PAIR = 0.01
 
 
-class Explanation(NamedTuple):
-    importance: dict[str, float]  # shares, the largest first
-    interactions: dict[tuple[str, str], float]  # in the same unit
-    effects: dict[str, Effect]  # of the predictors that have a share, without bands
-
-
 class _Part(NamedTuple):
     saved: float
     effect: Effect
-    swap: tuple[Predictor, Indices]
-    fall: Array  # of the link, at that swap
-    strength: float  # the sd of all its interactions
+    predictor: Predictor
+    partners: Indices
+    jointly: float  # of what it saves, the part that its interactions do
 
 
-def candidates(fit: Fit[Any]) -> list[int]:
-    """The places of the user's columns or, where the model names the ones that it selected, of those."""
-    places = {column.name: j for j, column in enumerate(fit.rows.x) if not column.marks}
-    selected = set(fit.choice.variables)
-    return (
-        [j for name, j in places.items() if name in selected]
-        if selected and selected <= set(places)
-        else [*places.values()]
-    )
+class Explanation:
+    """Each of its parts is worked out when it is asked for, so that a batch of curves pays next to nothing."""
 
+    def __init__(self, fit: Fit[Any]) -> None:
+        self.probe = probe = Probe(fit, FITTED_ROWS)
+        self.places = {column.name: j for j, column in enumerate(fit.rows.x) if not column.marks}
+        selected = set(fit.choice.variables)
+        is_named = selected and selected <= set(self.places)
+        self.used = [j for name, j in self.places.items() if name in selected or not is_named]
+        self.examined = _likeliest(probe, self.used)
+        self.beats_constant = probe.saved(probe.link - fit.rows.loss.link(np.asarray(probe.response.mean))) > 0
 
-def explain(fit: Fit[Any]) -> Explanation:
-    probe = Probe(fit, FITTED_ROWS)
-    is_useful = probe.saved(probe.link - fit.rows.loss.link(np.asarray(probe.response.mean))) > 0
-    predictors, moved = probe.predictors(_likeliest(probe, candidates(fit)) if is_useful else [])
-    rows = evenly(probe.data.n, moved)
-    unswapped = probe(rows)
-    parts = {}
-    for predictor, partners in zip(predictors, _partners(predictors), strict=True):
-        values = predictor.accumulated(probe, moved)[0]
-        main = predictor.at_rows(values)
-        swap = (predictor, partners[rows])
-        fall = unswapped - probe(rows, swap)
-        joint = (fall - main[rows] + main[partners[rows]]) / np.sqrt(2)  # a difference has twice the variance
-        parts[predictor.column.name] = _Part(
-            probe.saved(main, rows, joint), predictor.effect(values), swap, fall, joint.std()
-        )
-    least = LEAST_SHARE * sum(part.saved for part in parts.values())
-    parts = {name: part for name, part in parts.items() if part.saved > least}
-    total = sum(part.saved for part in parts.values())
-    shares = {column.name: 0.0 for column in fit.rows.x if not column.marks}
-    shares |= {name: part.saved / total for name, part in parts.items()}
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        """Shares, the largest first."""
+        if len(self.places) == 1:
+            return dict.fromkeys(self.places, float(self.beats_constant))
+        shares = {name: part.saved / self._total for name, part in self._parts.items()}
+        return _largest_first(dict.fromkeys(self.places, 0.0) | shares)
 
-    rounding = 1e-6 * probe.link.std()
-    pairs = combinations([name for name in parts if parts[name].strength > rounding], 2)
-    interactions = {}
-    for a, b in sorted(pairs, key=lambda pair: -parts[pair[0]].strength * parts[pair[1]].strength)[:PAIRS]:
-        fall = unswapped - probe(rows, parts[a].swap, parts[b].swap)
-        joint = (parts[a].fall + parts[b].fall - fall) / 2  # a second difference has four times the variance
-        if (share := probe.saved(0 * probe.link, rows, joint) / total) >= LEAST_PAIR:
-            interactions[a, b] = share
-    effects = {name: part.effect for name, part in parts.items()}
-    return Explanation(_largest_first(shares), _largest_first(interactions), effects)
+    @property
+    def effects(self) -> dict[str, Effect]:
+        """Of the predictors that have a share, without bands."""
+        return {name: part.effect for name, part in self._parts.items()}
+
+    @cached_property
+    def interactions(self) -> dict[tuple[str, str], float]:
+        """In the unit of the shares."""
+        parts = self._parts if len(self.places) > 1 else {}
+        pairs = combinations([name for name in parts if parts[name].jointly > LEAST_SHARE * self._total], 2)
+        rows = evenly(self.probe.data.n, SWAPPED_ROWS)
+        shares = {}
+        for pair in sorted(pairs, key=lambda pair: -min(parts[name].jointly for name in pair))[:PAIRS]:
+            a, b = ((parts[name].predictor, parts[name].partners[rows]) for name in pair)
+            change = self.probe.link[rows] - self.probe(rows, a) - self.probe(rows, b) + self.probe(rows, a, b)
+            shares[pair] = self.probe.saved(change, rows, swaps=2) / self._total
+        return _largest_first({pair: share for pair, share in shares.items() if share >= LEAST_PAIR})
+
+    @cached_property
+    def _total(self) -> float:
+        return sum(part.saved for part in self._parts.values())
+
+    @cached_property
+    def _parts(self) -> dict[str, _Part]:
+        probe = self.probe
+        predictors = probe.predictors(self.examined if self.beats_constant else [])
+        moved = probe.moves(len(predictors))
+        rows = evenly(probe.data.n, 4 * moved if probe.fit.held_out else moved)  # a slower fit can afford more
+        parts = {}
+        for predictor, partners in zip(predictors, _partners(predictors), strict=True):
+            values, _ = predictor.accumulated(probe, moved)
+            main = predictor.at_rows(values)
+            jointly = 0.0
+            if len(predictors) > 1:
+                change = probe.link[rows] - probe(rows, (predictor, partners[rows]))
+                # An interaction may hold all of the fit's freedom: any swap draws a row's nearest neighbours anew.
+                jointly = probe.saved(change - main[rows] + main[partners[rows]], rows, swaps=1)
+            saved = probe.saved(main, freedom=1 / len(self.used)) + jointly
+            parts[predictor.column.name] = _Part(saved, predictor.effect(values), predictor, partners, jointly)
+        least = LEAST_SHARE * sum(part.saved for part in parts.values())
+        return {name: part for name, part in parts.items() if part.saved > least or len(self.places) == 1}
 
 
 def _largest_first(shares: dict) -> dict:

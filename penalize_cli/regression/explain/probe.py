@@ -28,10 +28,9 @@ class Probe:
         self.response = Response.of(self.data)
         self.link = self.held.predictor.reshape(self.data.n, -1)  # a column for each class
         self.leading = self.link[:, self.link.var(axis=0).argmax()]
-        # On the fitted rows a predictor saves φ/n by chance for each degree of freedom, as in Mallows's Cp.
+        # On its own rows a fit saves φ/n by chance for each degree of freedom, as in Mallows's Cp.
         dispersion = self.response.pearson(self.held.mean) / self.response.weights.sum()
-        freedom = fit.freedom / len(fit.choice.variables or fit.rows.x)
-        self.optimism = 0.0 if fit.held_out else dispersion * freedom / fit.rows.n
+        self.optimism = dispersion * fit.freedom / max(fit.rows.size - fit.freedom, 1)
 
     def __call__(self, rows: Indices, *swaps: tuple[Predictor, Indices], function: Function | None = None) -> Array:
         """The link at some rows, which take the swapped predictors from donor rows."""
@@ -46,30 +45,36 @@ class Probe:
             values[inside] = self.held.functions[k](x[inside]).reshape(inside.sum(), -1)
         return values
 
-    def predictors(self, places: list[int]) -> tuple[list[Predictor], int]:
-        """Those of the columns that vary, and how many rows to move for each."""
+    def predictors(self, places: list[int]) -> list[Predictor]:
+        """Those of the columns that vary."""
         predictors = (Predictor.of(self.data, j, self.leading) for j in places)
-        varying = [predictor for predictor in predictors if len(predictor.knots) > 1]
-        return varying, min(self.data.n, int(np.clip(MOVES // max(len(varying), 1), 50, 500)))
+        return [predictor for predictor in predictors if len(predictor.knots) > 1]
 
-    def saved(self, main: Array, rows: Indices | None = None, joint: Array | None = None) -> float:
-        """The mean rise of the loss without `main`, and at `rows` without `joint` too; 0 if chance could give it."""
-        rise, variance = self._rise(slice(None), self.link, main)
-        if rows is not None and joint is not None:
-            more = self._rise(rows, (self.link - main)[rows], joint)
-            rise += more[0]
-            variance += more[1]
-        return float(rise) if rise > max(np.sqrt(variance), self.optimism) else 0.0
+    def moves(self, predictors: int) -> int:
+        """How many rows to move for each of so many."""
+        return min(self.data.n, int(np.clip(MOVES // max(predictors, 1), 50, 500)))
 
-    def _rise(self, rows: Indices | slice, link: Array, part: Array) -> tuple[float, float]:
+    def saved(self, change: Array, rows: Indices | slice = slice(None), swaps: int = 0, freedom: float = 1) -> float:
+        """The mean rise of the loss at `rows` when the link loses a part, or 0 if chance could give it.
+
+        `change` is the part itself or, after `swaps`, its difference of that order: the row's own part, plus those of
+        other rows. Each swap so doubles the variance. `freedom` is the share of the fit's that the part may hold.
+        """
         loss = self.data.loss
         y = self.response.y[rows]
         weights = self.response.weights[rows] / self.response.weights.mean()
-        shape = (len(y), *self.held.predictor.shape[1:])
-        before = link.reshape(shape) + (0 if self.data.offset is None else self.data.offset[rows])
-        rise = weights @ (loss.value(y, before - part.reshape(shape)) - loss.value(y, before)) / len(y)
-        chance = weights * (loss.gradient(y, before).reshape(part.shape) * part).sum(axis=1)
+        link = self.held.predictor[rows] + (0 if self.data.offset is None else self.data.offset[rows])
+        dilution = np.sqrt(2**swaps)
+        part = change / dilution
+        rise = weights @ (loss.value(y, link - part.reshape(link.shape)) - loss.value(y, link)) / len(y)
+        # The rise is the part's size plus a term of the first order, which is noisy and tells whether y bears it out.
+        linear = -weights * (loss.gradient(y, link).reshape(part.shape) * part).sum(axis=1)
+        size = rise - linear.mean()
+        undiluted = size + dilution * linear.mean()
+        error = np.hypot.reduce(linear - linear.mean()) / len(y)  # squares would overflow
         if self.fit.held_out:
-            return rise, chance.var() / len(y)
-        # Over all the fitted rows the first-order term is about 0, so in a sample of them it is only noise.
-        return rise + chance.mean(), chance.var() / self.fit.rows.n
+            return float(rise) if rise > error and undiluted > 0 else 0.0
+        # On its own rows, a fit's false part can be borne out by half. A sample of them has the benefit of the doubt.
+        sampled = len(y) / self.fit.rows.n
+        is_borne_out = undiluted + 2 * error * np.sqrt(1 - sampled) > size / 2
+        return float(size) if is_borne_out and size > max(freedom * self.optimism, error * np.sqrt(sampled)) else 0.0
