@@ -55,9 +55,10 @@ def test_larger_models_are_advised_only_where_the_rows_allow_them(n, advice):
 
 
 @pytest.mark.parametrize(("flag", "value"), [("--covariance", "diag"), ("--no-refit", "")])
-def test_an_option_that_the_family_ignores_gets_a_note(run, flag, value):
-    (note,) = run(f"slope sample_data/faithful.csv --x waiting {flag} {value} --format json").record["notes"][-1:]
-    assert note == {"code": "option-ignored", "message": f"{flag} is ignored, since histogram has no such option."}
+def test_an_option_that_cannot_act_is_refused(run, flag, value):
+    ran = run(f"slope sample_data/faithful.csv --x waiting {flag} {value}")
+    assert ran.code == 2
+    assert f"{flag} does not apply to histogram" in ran.err
 
 
 @pytest.mark.parametrize("size", [1e6, 1e7, 1e10])
