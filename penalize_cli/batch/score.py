@@ -15,6 +15,7 @@ from penalize_cli.data.levels import UNSEEN
 from penalize_cli.io.table import Table
 from penalize_cli.models.groups import Models
 from penalize_cli.models.model import Model
+from penalize_cli.models.schema import Variable
 from penalize_cli.models.scores import Scores
 
 
@@ -25,48 +26,58 @@ class Trial:
         if model.response is None:
             raise InputError(f"score is for a regression, and this model is of {model.family}; see predict")
         self.model = model
-        rate = model.response.name  # as "claims/years", if the response was fitted per trial or per exposure
-        self.units = next((variable for variable in model.optional if rate.endswith(f"/{variable.name}")), None)
-        self.response = replace(model.response, name=rate.removesuffix(f"/{self.units.name}" if self.units else ""))
+        divisor = f"/{model.units.name}" if model.units else ""  # as in "claims/years"
+        self.response = replace(model.response, name=model.response.name.removesuffix(divisor))
         self.scores = Scores(model.loss)
-        is_outcome = self.scores.are_classes and not self.units
+        is_outcome = self.scores.are_classes and not model.units
         self.interval = interval if model.uncertainty and not is_outcome else None
-        self.bounded = 0
-        self.covered = 0
+        self.bounded = 0.0
+        self.covered = 0.0
 
     def add(self, columns: Mapping[str, Column], rows: NewRows) -> None:
         prediction = self.model.predict(columns, self.interval)
         rows.count(prediction)
-        y, units = self._observed(columns)
-        known = np.isfinite(y) & ~prediction.marks["missing"]
+        weights = self._factor(self.model.weights, columns)
+        counts = self._factor(self.model.counts, columns)
+        units = self._factor(self.model.units, columns)
+        mass = weights * counts * units
+        y = self._observed(columns[self.response.name], units)
+        known = np.isfinite(y) & np.isfinite(mass) & ~prediction.marks["missing"]
         if not known.any():
             return
         y = y[known]
         found = {name: values[known] for name, values in prediction.columns.items()}
         chances = [values for name, values in found.items() if name.startswith("probability_")]
-        self.scores.add(y, np.column_stack(chances) if chances else found["fitted"], units[known])
+        self.scores.add(y, np.column_stack(chances) if chances else found["fitted"], mass[known])
         if "new_lower" in found:
-            self.bounded += int(np.isfinite(found["new_lower"]).sum())
-            self.covered += int(np.sum((found["new_lower"] <= y) & (y <= found["new_upper"])))
+            self.bounded += counts[known] @ np.isfinite(found["new_lower"])
+            self.covered += counts[known] @ ((found["new_lower"] <= y) & (y <= found["new_upper"]))
 
-    def _observed(self, columns: Mapping[str, Column]) -> tuple[Array, Array]:
-        """The response for each unit, and the units."""
-        column = columns[self.response.name]
+    def _factor(self, variable: Variable | None, columns: Mapping[str, Column]) -> Array:
+        """1 if the table lacks it, and NaN in a row that it gives no weight."""
+        if variable is None or variable.name not in columns:
+            return np.ones(len(columns[self.response.name].values))
+        values = variable.values_of(columns[variable.name])
+        if np.any(values < 0):
+            raise InputError(f'column "{variable.name}" weighs the rows, but has {np.nanmin(values):g}; mend that cell')
+        return np.where(values > 0, values, np.nan)
+
+    def _observed(self, column: Column, units: Array) -> Array:
+        """The response for each unit."""
         y = self.response.values_of(column)
-        units = columns[self.units.name].values if self.units else np.ones(len(y))
         is_new = (y == UNSEEN) & (column.kind == "text")
-        y = y / np.where(units > 0, units, np.nan)
+        y = y / units
         if (impossible := is_new | (np.isfinite(y) & ~self.model.loss.allows(y))).any():
             cell = column.take(impossible).as_text()[0]
             raise InputError(f'column "{column.name}" has "{cell}", which this model cannot predict; blank it by `na`')
-        return y, units
+        return y
 
     def fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {"n": self.scores.rows, **self.scores.fields(), "by": "rows"}
         if self.bounded:
             fields |= {"interval": self.interval, "cover": self.covered / self.bounded}
         if self.scores.are_classes:
-            counts = self.scores.confusion.round().astype(int)
+            counts = self.scores.confusion if np.any(self.scores.confusion % 1) else self.scores.confusion.astype(int)
             fields["confusion"] = {"classes": self.response.levels or ["0", "1"], "counts": counts}
         return fields
 
@@ -74,8 +85,10 @@ class Trial:
 def tried(models: Models, table: Table, interval: float) -> tuple[dict[tuple[str, ...], Trial], list[Doubt]]:
     """The trial of each group that the table has, and what was met in it."""
     trials = {key: Trial(model, interval) for key, model in models.members.items()}
-    observed = (variable for trial in trials.values() for variable in (trial.response, trial.units) if variable)
-    rows = NewRows(models, table, {variable.name: variable for variable in observed})
+    observed = [variable for trial in trials.values() for variable in (trial.response, trial.model.units) if variable]
+    weighing = [variable for model in models.members.values() for variable in (model.weights, model.counts) if variable]
+    present = [variable for variable in weighing if table.matches(variable.name)]
+    rows = NewRows(models, table, {variable.name: variable for variable in observed + present})
     for _, columns in rows.blocks(every_column=False):
         for key, chosen in models.split(columns):
             if key is not None:
@@ -85,6 +98,8 @@ def tried(models: Models, table: Table, interval: float) -> tuple[dict[tuple[str
         raise InputError(f"no row of {table.name} has both a response and a prediction; see what predict says of it")
     del rows.counts["missing"]
     doubts = rows.doubts()
+    if absent := {variable.name for variable in weighing} - rows.positions.keys():
+        doubts.append(note("new-rows.unweighted", columns=sorted(absent)))
     if scored < rows.rows:
         doubts.append(note("new-rows.unscored", count=rows.rows - scored, rows=rows.rows))
     return {key: trial for key, trial in trials.items() if trial.scores.rows}, doubts

@@ -46,6 +46,9 @@ class Model:
     negligible: float | None = None  # an unseen level matters if the known ones differ by more; None: it never does
     optional: tuple[Variable, ...] = ()  # further columns, which are read if new rows have them
     groups: GroupEffects | None = None
+    weights: Variable | None = None  # these three say how much a row counts when the model is scored
+    counts: Variable | None = None
+    units: Variable | None = None  # trials or exposure, by which the response was divided
 
     @classmethod
     def of(cls, family: str, label: str, data: Data, function: Function) -> "Model":
@@ -53,6 +56,7 @@ class Model:
         if not data.y:
             return cls(family, label, variables, function)
         sd = np.std(data.response.values)
+        units = data.trials or data.exposure
         numbers = sum(variable.kind != "text" for variable in variables)
         return cls(
             family,
@@ -63,6 +67,9 @@ class Model:
             data.loss,
             margin=TAIL * np.log(max(numbers, 1)),
             negligible=NEGLIGIBLE * sd,
+            weights=Variable.of(data.weights) if data.weights else None,
+            counts=Variable.of(data.counts) if data.counts else None,
+            units=Variable.of(units) if units else None,
         )
 
     def is_sound(self) -> bool:

@@ -62,6 +62,15 @@ def test_counts_over_an_exposure(run, fit, random):
     assert record["explained"] == pytest.approx(metrics.d2_tweedie_score(y / n, mean, sample_weight=n, power=1))
 
 
+@pytest.mark.parametrize("role", ["weights", "counts"])
+def test_rows_are_weighed_as_in_fitting(run, fit, random, role):
+    (record,) = fit(lambda x: x + random.standard_normal(400), f"--shape D --{role} n")
+    y, n, mean = (predicted(run)[name].astype(float) for name in ("y", "n", "fitted"))
+    assert record["explained"] == pytest.approx(metrics.r2_score(y, mean, sample_weight=n))
+    assert "lacks what weighed" in run("score m.json - --format json", "x,y\n0,0\n1,2\n").out
+    assert run("score m.json -", "x,y,n\n0,0,1\n1,2,-1\n").code == 2
+
+
 def test_each_group_has_its_record(run, fit, random):
     records = fit(lambda x: x + np.tile([0.1, 2], 200) * random.standard_normal(400), "--shape D --by g")
     assert [(record["keys"], record["n"]) for record in records] == [({"g": "p"}, 200), ({"g": "q"}, 200)]
