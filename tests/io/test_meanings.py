@@ -269,26 +269,29 @@ def test_a_stream_uses_the_columns_that_a_held_file_does(tmp_path):
 
 @pytest.mark.parametrize("command", ["slope f.csv --y y --shape D", "slope f.csv --y y --shape D --numeric-columns"])
 @pytest.mark.parametrize(
-    "cell",
+    ("cell", "way"),
     [
-        lambda i: "oops" if i == 2900 else i % 7,
-        lambda i: "oops" if i == 5 else i % 7,
-        lambda i: f"{i % 7}A" if i > 2000 and i % 2 else i % 7,
-        lambda i: "" if i < 2000 else i % 7,
-        lambda i: "pending" if i < 600 else i % 7,
-        lambda i: f"{i % 3}A" if i < 600 and i % 3 else i % 7,
+        (lambda i: "oops" if i == 8000 else i % 7, "held"),
+        (lambda i: "oops" if i == 5 else i % 7, "streamed"),
+        (lambda i: f"{i % 7}A" if i > 2000 and i % 2 else i % 7, "held"),
+        (lambda i: "" if i < 2000 else i % 7, "streamed"),
+        (lambda i: "pending" if i < 600 else i % 7, "streamed"),
+        (lambda i: f"{i % 3}A" if i < 600 and i % 3 else i % 7, "streamed"),
     ],
     ids=["late slip", "early slip", "late codes", "late values", "early words", "early codes"],
 )
-def test_stray_cells_have_the_same_effect_at_any_size(run, monkeypatch, random, command, cell):
-    x = random.random(3000)
-    y = x + np.arange(3000) % 7 + random.standard_normal(3000)
-    Path("f.csv").write_text("x,z,y\n" + "".join(f"{x[i]:.3f},{cell(i)},{y[i]:.3f}\n" for i in range(3000)))
+def test_stray_cells_have_the_same_effect_at_any_size(run, monkeypatch, random, command, cell, way):
+    x = random.random(9000)
+    y = x + np.arange(9000) % 7 + random.standard_normal(9000)
+    Path("f.csv").write_text("x,z,y\n" + "".join(f"{x[i]:.3f},{cell(i)},{y[i]:.3f}\n" for i in range(9000)))
+
+    ways = []
 
     def outcome():
         ran = run(f"{command} --format json")
         if ran.code:
             return ran.code, '"z"' in ran.err
+        ways.extend(note["code"] for note in ran.record["notes"] if note["code"] in ("held", "streamed"))
         doubted = "read-as-text" in [warning["code"] for warning in ran.record["warnings"]]
         return ran.record["n"], doubted, {name.partition("=")[0] for name in ran.record["selected"]["coefficients"]}
 
@@ -298,6 +301,7 @@ def test_stray_cells_have_the_same_effect_at_any_size(run, monkeypatch, random, 
     monkeypatch.setattr("penalize_cli.io.source.HEAD_BYTES", 1000)
     monkeypatch.setattr("penalize_cli.io.source.TAIL_BYTES", 100)
     assert outcome() == held
+    assert ways == ([] if held[0] == 2 else [way])
 
 
 def test_merged_levels_and_filled_rows_are_noted(run, save, random, codes):
