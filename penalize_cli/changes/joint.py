@@ -73,7 +73,7 @@ def _centred(group: list[Change]) -> Change:
     """A crowd is placed at its weighted median: the best placed of many is only lucky."""
     shifts: dict[str, Shift] = {}
     for single in group:
-        shifts = shifts | single.shifts | shifts
+        shifts.setdefault(next(iter(single.shifts)), single.lead)
     first = replace(group[0], shifts=shifts)
     if len(group) < CROWD:
         return first

@@ -80,11 +80,18 @@ def _searches(signal: Signal, kind: str, named: Sequence[Period] | None) -> Iter
     periods = find_periods(candidates[0].y, signal.clock, signal.seen) if named is None else named
     if periods and all(np.isfinite(scale.loss.support[1]) for scale in candidates):
         candidates.append(scales.gaussian(signal))  # a season in a probability is taken out on this scale
+    steps = None
     for scale in candidates:
         model = MODELS.get(kind, Mean(STEPS.min_size, scale.loss))
         may_repeat = not np.isfinite(scale.loss.support[1])
         if named and not may_repeat:
             continue
+        if steps and scale.logarithm and not periods and scale.unit * np.ptp(scale.clean) < np.log(2):
+            # Logarithms bend so narrow a range little: they are searched only if they better the steps found.
+            same = Candidate.of(replace(steps.best.fit, scale=scale))
+            if same.score > steps.best.score:
+                yield Search(same, [same.fit])
+                continue
         steps = _seasonal(scale, named, model) if named else _search(scale, model)
         for period in periods if may_repeat and not named else ():
             season = steps.best.fit.scale.season
@@ -100,9 +107,10 @@ def _richer(steps: Candidate) -> Iterator[Search]:
     scale = steps.fit.scale
     n = steps.fit.n
     if steps.memory is not WHITE or _may_slope(steps):
-        curve = drift.smooth(scale)
+        may_bend = steps.memory is not WHITE or steps.fit.breaks > 0
+        curve = drift.smooth(scale) if may_bend else Candidate.of(drift.curve(scale, 2))
         yield Search(curve, [curve.fit])
-        if scale.loss.is_quadratic and n >= 2 * LINES.min_size:
+        if may_bend and scale.loss.is_quadratic and n >= 2 * LINES.min_size:
             yield _search(scale, LINES)
     if scale.loss.is_quadratic and n >= 2 * SPREADS.min_size:
         costs = Costs(SPREADS, steps.fit.residuals.clean / np.sqrt(steps.dispersion), np.ones(n), scale.times)

@@ -43,7 +43,8 @@ class Memory:
         power = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, starts)
         if mild:
             count = sum(rho <= MILD for rho in RHOS)
-            prices, precisions = prices[:count], precisions[:count]
+            prices = prices[:count]
+            precisions = precisions[:count]
         unexplained = precisions @ power / max(power.sum(), 1e-300) + 1e-12
         best = int(np.argmin(n * np.log(unexplained) + prices))
         # The rows that were mirrored to pad a long series may hold more than their share of its variance.

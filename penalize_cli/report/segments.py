@@ -26,7 +26,8 @@ class SegmentTable:
         measures = {"level": segments.levels}
         if segments.model.parameters > 1:
             measures |= {"slope": segments.slopes} if segments.model.sloped else {"sd": np.sqrt(segments.variances)}
-        labels, names = data.labels or Column("row", data.rows), [y.name for y in data.y]
+        labels = data.labels or Column("row", data.rows)
+        names = [y.name for y in data.y]
         return cls(labels, data.rows, segments.ends, names, measures | {"jump": segments.jumps})
 
     @property
@@ -54,9 +55,11 @@ class SegmentTable:
 
 def segments_estimate(data: Data, segments: Segments) -> Estimate:
     axis = data.labels.as_axis() if data.labels else None
-    name, at = "row", data.rows
+    name = "row"
+    at = data.rows
     if data.labels and axis is not None and np.all(axis[1:] >= axis[:-1]):
-        name, at = data.labels.name, axis
+        name = data.labels.name
+        at = axis
     corners = np.column_stack([segments.starts, segments.ends - 1]).ravel()
     series = [
         Series("points", at, data.y[0].values, "data"),

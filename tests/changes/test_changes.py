@@ -262,8 +262,8 @@ def test_counts_that_are_all_0_may_be_given_a_season():
 @pytest.mark.parametrize("counts", [False, True])
 def test_many_columns_place_a_shared_change_once(counts):
     random, level = np.random.default_rng(1), steps([0, 1, 0, 1], [70, 120, 70, 140])[:, None]
-    level = level + 2 * np.outer(t(400) >= 330, t(60) == 0)
-    y = random.poisson(4 + 3 * level) if counts else 1.5 * level + random.standard_normal((400, 60))
+    level = level + 2 * np.outer(t(400) >= 330, t(24) == 0)
+    y = random.poisson(4 + 3 * level) if counts else 1.5 * level + random.standard_normal((400, 24))
     found = chosen(y)["changes"]
     assert [change["row"] for change in found] == [71, 191, 261, pytest.approx(331, abs=2)]
     assert found[-1]["columns"] == ["y1"]

@@ -1,1 +1,1 @@
-"""Exact segmentations of a series, and the study of its noise."""
+"""Segmentations of a series: exact ones, and quick proposals."""

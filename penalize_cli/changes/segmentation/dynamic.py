@@ -13,22 +13,27 @@ def _costs_up_to(model: SegmentModel, y: Array, positions: Array, end: int) -> A
 
     Sums run backwards from the segment's last value, so that a huge level elsewhere costs no precision.
     """
-    back, times = y[:, end - 1 :: -1] - y[:, end - 1 : end], positions[end - 1 :: -1] - positions[end - 1]
+    back = y[:, end - 1 :: -1] - y[:, end - 1 : end]
+    times = positions[end - 1 :: -1] - positions[end - 1]
     sums = (np.cumsum(values, axis=-1) for values in model.statistics(back, np.ones(end), times))
     return (model.cost(*sums) + np.cumsum(model.remainder(back), axis=-1)).sum(axis=0)[::-1]
 
 
 def best_segmentations(model: SegmentModel, y: Array, positions: Array, most: int) -> tuple[Array, list[Array]]:
     """The least deviance with 1, …, `most` segments, and where the segments end. `y` has a row for each column."""
-    n, min_size = y.shape[1], model.min_size
-    least, last_start = np.full((most, n + 1), np.inf), np.zeros((most, n + 1), np.int32)
+    n = y.shape[1]
+    min_size = model.min_size
+    least = np.full((most, n + 1), np.inf)
+    last_start = np.zeros((most, n + 1), np.int32)
     for end in range(min_size, n + 1):
         cost = np.ascontiguousarray(_costs_up_to(model, y, positions, end)[: end - min_size + 1])
         least[0, end] = cost[0]
         for k in blocks(min(most, end // min_size) - 1, end, 1 << 16):
             totals = least[k, : len(cost)] + cost
-            starts, after = totals.argmin(axis=1), slice(k.start + 1, k.stop + 1)
-            last_start[after, end], least[after, end] = starts, totals[np.arange(len(starts)), starts]
+            starts = totals.argmin(axis=1)
+            after = slice(k.start + 1, k.stop + 1)
+            last_start[after, end] = starts
+            least[after, end] = totals[np.arange(len(starts)), starts]
     return least[:, n], traced_back(lambda k, ends: last_start[k, ends], n, most)
 
 

@@ -11,7 +11,8 @@ from penalize_cli.changes.segmentation.costs import Costs
 from penalize_cli.data.arrays import Array
 
 # Ends, and costs, taken at once: enough to hide the overhead of numpy's calls, few enough to stay in the cache.
-BLOCK, CELLS = 96, 8000
+BLOCK = 96
+CELLS = 8000
 STEPS = (2.4, 1.2, 0.6, 0.3, 0.15, 0.07)  # of the search for a multiplier's logit
 
 
@@ -20,13 +21,16 @@ def partitions(costs: Costs, prices: Array, bounds: Array) -> list[Array]:
 
     Time and memory are quadratic in the number of bounds.
     """
-    count, least = len(bounds), np.zeros((len(prices), len(bounds)))
+    count = len(bounds)
+    least = np.zeros((len(prices), len(bounds)))
     # No segment fits between ends that are closer than the least size, so these are solved together.
     following = np.searchsorted(bounds, bounds + costs.model.min_size).tolist()
     table = [np.zeros(0)]  # for each end, the cost from each start
-    while (top := len(table)) < count:
+    while len(table) < count:
+        top = len(table)
         stop = min(top + CELLS // (top + BLOCK), count)
-        block, first = costs.allowed(bounds[:stop], bounds[top:stop]), top
+        block = costs.allowed(bounds[:stop], bounds[top:stop])
+        first = top
         table.extend(block)
         while first < stop:
             last = min(following[first], stop)
@@ -58,21 +62,27 @@ def one_more_segment(costs: Costs, before: Array, budget: float = np.inf) -> tup
 
 def _sweep(costs: Costs, before: Array, least: Array, price: float, budget: float) -> Array | None:
     """Fill least[end] = min over starts of before[start] + cost + price. The two arrays may be the same."""
-    n, size = costs.n, costs.model.min_size
+    n = costs.n
+    size = costs.model.min_size
     if budget < 3 * BLOCK:  # the least that a block needs
         return None
-    last_start, alive, work = np.zeros(n + 1, np.int32), np.array([0]), 0
-    rows, crowd = np.arange(BLOCK), 3.0 * BLOCK
+    last_start = np.zeros(n + 1, np.int32)
+    alive = np.array([0])
+    work = 0
+    rows = np.arange(BLOCK)
+    crowd = 3.0 * BLOCK
     for first in range(1, n + 1, BLOCK):
         ends = np.arange(first, min(first + BLOCK, n + 1))
-        starts, block = np.concatenate([alive, ends]), slice(first, first + BLOCK)
+        starts = np.concatenate([alive, ends])
+        block = slice(first, first + BLOCK)
         table = costs.allowed(starts, ends)
         while True:  # each pass allows one more break inside the block
             totals = table + before[starts]
             best = totals.argmin(axis=1)
             lower = totals[rows[: len(ends)], best] + price
             settled = before is not least or (lower == least[block]).all()
-            least[block], last_start[block] = lower, starts[best]
+            least[block] = lower
+            last_start[block] = starts[best]
             if settled:
                 break
         alive = starts[before[starts] < np.inf]
@@ -97,9 +107,12 @@ def _undominated(costs: Costs, before: Array, starts: Array, now: int) -> Array:
         return starts
     tested = old[None, 1:]
     rivals = old[np.maximum(np.arange(len(old) - 1) - np.array([[0], [1], [4]]), 0)]
-    since, between = costs.sums(tested, np.array([[now]])), costs.sums(rivals, tested)
-    ratios, lead = (since[0] / between[0]).reshape(rivals.shape), before[tested] - before[rivals]
-    least, logits = costs.of_sums(since)[0], np.full(rivals.shape, -3.0)
+    since = costs.sums(tested, np.array([[now]]))
+    between = costs.sums(rivals, tested)
+    ratios = (since[0] / between[0]).reshape(rivals.shape)
+    lead = before[tested] - before[rivals]
+    least = costs.of_sums(since)[0]
+    logits = np.full(rivals.shape, -3.0)
     for step in STEPS:  # the bound is concave in the multiplier, any of which is valid
         bounds = []
         for trial in (logits - step, logits + step):

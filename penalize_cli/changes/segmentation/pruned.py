@@ -22,7 +22,8 @@ def functional_step(y: Array, min_size: int, most_pieces: int) -> Callable[[Arra
     It gives no starts once all its calls together have kept `most_pieces` for each row beyond the usual, as on a
     smooth curve, and have taken more than a few seconds.
     """
-    (means, within), budget = _windows(y, min_size), max(most_pieces * len(y), 2 * 10**9)
+    (means, within) = _windows(y, min_size)
+    budget = max(most_pieces * len(y), 2 * 10**9)
 
     def step(before: Array) -> tuple[Array, Array | None]:
         nonlocal budget
@@ -59,9 +60,15 @@ def _one_more_segment(
     The envelope is a list of pieces in order of μ. It lags `size` rows behind the end: the rows that every
     allowed segment holds add the same to each parabola, so they play no part in the pruning.
     """
-    n, low, high = len(y), y.min() - 1.0, y.max() + 1.0
-    least, starts = np.full(n + 1, np.inf), np.zeros(n + 1, np.int32)
-    pieces, fresh, count, work = np.empty((64, 4)), np.empty((64, 4)), 0, 0
+    n = len(y)
+    low = y.min() - 1.0
+    high = y.max() + 1.0
+    least = np.full(n + 1, np.inf)
+    starts = np.zeros(n + 1, np.int32)
+    pieces = np.empty((64, 4))
+    fresh = np.empty((64, 4))
+    count = 0
+    work = 0
     for t in range(n - size + 1):
         level = before[t]
         if count == 0 and level == np.inf:
@@ -70,18 +77,25 @@ def _one_more_segment(
             fresh = np.empty((4 * count + 1, 4))
 
         # The start t enters as a constant, and takes over wherever it is below the envelope.
-        kept, lower, reached = 0, low, low
+        kept = 0
+        lower = low
+        reached = low
         for i in range(count):
-            upper, start, mean, cost = pieces[i, UPPER], pieces[i, START], pieces[i, MEAN], pieces[i, COST]
+            upper = pieces[i, UPPER]
+            start = pieces[i, START]
+            mean = pieces[i, MEAN]
+            cost = pieces[i, COST]
             if cost < level:
                 radius = np.sqrt((level - cost) / (t - start))
-                left, right = max(lower, mean - radius), min(upper, mean + radius)
+                left = max(lower, mean - radius)
+                right = min(upper, mean + radius)
                 if left <= right:
                     if left > reached:
                         _put(fresh, kept, left, t, 0.0, level)
                         kept += 1
                     _put(fresh, kept, right, start, mean, cost)
-                    kept, reached = kept + 1, right
+                    kept = kept + 1
+                    reached = right
             lower = upper
         if reached < high:
             _put(fresh, kept, high, t, 0.0, level)
@@ -90,19 +104,25 @@ def _one_more_segment(
         if work > budget:
             return least, starts, -1
 
-        best, best_start = np.inf, 0.0
+        best = np.inf
+        best_start = 0.0
         for i in range(count):
             rows = t - pieces[i, START]
             total = pieces[i, COST] + rows * size / (rows + size) * (pieces[i, MEAN] - means[t]) ** 2
             if total < best or (total == best and pieces[i, START] < best_start):
-                best, best_start = total, pieces[i, START]
+                best = total
+                best_start = pieces[i, START]
             step = (y[t] - pieces[i, MEAN]) / (rows + 1)
             pieces[i, MEAN] += step
             pieces[i, COST] += rows * (rows + 1) * step * step
-        least[t + size], starts[t + size] = best + within[t], int(best_start)
+        least[t + size] = best + within[t]
+        starts[t + size] = int(best_start)
     return least, starts, work
 
 
 @numba.njit(inline="always")
 def _put(pieces: Array, i: int, upper: float, start: float, mean: float, cost: float) -> None:
-    pieces[i, UPPER], pieces[i, START], pieces[i, MEAN], pieces[i, COST] = upper, start, mean, cost
+    pieces[i, UPPER] = upper
+    pieces[i, START] = start
+    pieces[i, MEAN] = mean
+    pieces[i, COST] = cost

@@ -13,7 +13,8 @@ from penalize_cli.data.progress import track
 
 QUICK_WORK = 10**9  # n² × segments that the plain recursion does in the time that numba takes to load
 PLAIN_WORK = 10**11  # the same, in about a minute
-COMPILED_WORK, PRUNED_WORK = 10**9, 2 * 10**7  # n × segments, in a few minutes
+COMPILED_WORK = 10**9  # n × segments, in a few minutes
+PRUNED_WORK = 2 * 10**7
 PER_COLUMN = 10  # a column's costs take as long as this many segments
 MOST_STARTS = 4000  # kept for each row, on average: with more, pruning has failed and the time is quadratic
 
@@ -35,8 +36,11 @@ def most_segments(model: SegmentModel, columns: int, n: int) -> int:
 
 
 def require_feasible(model: SegmentModel, columns: int, n: int, segments: int) -> None:
-    if segments > (most := most_segments(model, columns, n)):
-        remedies = ["use penalize changes", "average it in blocks"] + [f"pass `max_dim={most}`"] * (most >= 10)
+    most = most_segments(model, columns, n)
+    if segments > most:
+        remedies = ["use penalize changes", "average it in blocks"]
+        if most >= 10:
+            remedies.append(f"pass `max_dim={most}`")
         if isinstance(model, Mean) and columns == 1 and not is_installed("numba"):
             remedies.insert(0, 'install numba (the "fast" extra: pip install numba)')
         limit = "are past the limit of the exact search"
@@ -51,7 +55,8 @@ def segmentations(
     Where pruning fails, the plain recursion gives as many as it can, if those are at least the `fewest`.
     """
     plain = min(most, _most_plain(*y.shape))
-    if found := _pruned(model, y, positions, most, plain == most):
+    found = _pruned(model, y, positions, most, plain == most)
+    if found:
         return found
     if plain < (fewest or most):
         raise InputError(
@@ -79,7 +84,9 @@ def _pruned(
 
 
 def by_steps(step: Step, n: int, most: int) -> tuple[Array, list[Array]] | None:
-    before, least, runs = np.r_[0.0, np.full(n, np.inf)], [], []
+    before = np.r_[0.0, np.full(n, np.inf)]
+    least = []
+    runs = []
     for _ in track(range(most), most, "segments"):
         before, starts = step(before)
         if starts is None:
