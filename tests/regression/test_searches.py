@@ -118,7 +118,7 @@ def test_leave_one_out_is_that_of_refitting_kernel_ridge(random):
 def test_idle_predictors_get_long_length_scales(random):
     x = random.standard_normal((150, 4))
     y = x[:, 0] * x[:, 1] + 0.1 * random.standard_normal(150)
-    relevance, _ = relevances(x, np.arange(4), y, np.ones(150), 0.0)
+    relevance = relevances(x, np.arange(4), y[:, None], np.ones(150), 0.0, 500).relevance
     assert relevance[:2].min() > 4 * relevance[2:].max()
 
 
