@@ -31,7 +31,9 @@ def test_a_documented_command_gives_a_result(run, line):
         line = re.sub(r"(new_rows|test)\.csv", "sample_data/mcycle.csv", line)
     ran = run(line)
     assert (ran.code, ran.err) == (0, "")
-    assert {"predict": "fitted", "score": "explained"}.get(line.split()[0], "selected") in ran.out.lower()
+    assert {"predict": "fitted", "score": "explained", "changes": "change"}.get(
+        line.split()[0], "selected"
+    ) in ran.out.lower()
 
 
 def test_the_readme_shows_what_its_command_prints(run):

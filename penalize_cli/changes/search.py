@@ -167,7 +167,7 @@ def _search(scale: Scale, model: SegmentModel) -> Search:
     # The last segment may be shorter than the others, or pass for a spike, if a jump begins it.
     moves = np.diff(scale.y[STEPS.min_size - 1 :][-LINES.min_size :])
     for cut in n - len(moves) + np.flatnonzero(moves**2 > 16 * scale.noise) if scale.loss.is_quadratic else ():
-        shorter = [Segmentation(scale, model, np.append(ends, n)) for ends in _proposed(scale, model, cut)]
+        shorter = [Segmentation(scale, model, np.append(ends, n)) for ends in _proposed(scale, model, int(cut))]
         best = min([best, *_shortlisted(shorter)], key=lambda candidate: candidate.score)
         proposals += shorter
     return Search(best, [fit for fit in proposals if fit.breaks <= 2 * best.fit.breaks + 3])
