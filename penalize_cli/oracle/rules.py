@@ -32,7 +32,8 @@ def applicable_rules(selection: Selection | Averaged) -> list[str]:
 
 def textbook(sample: Data, options: SlopeOptions) -> Selection | Averaged:
     """On the rows as they come."""
-    return select_model(replace(sample, group=None), replace(options, noise="constant"))
+    noise = "constant" if sample.x and sample.y else options.noise  # only a regression takes the option
+    return select_model(replace(sample, group=None), replace(options, noise=noise))
 
 
 def select_by(rule: str, sample: Data, options: SlopeOptions) -> Selection | Averaged:
