@@ -145,6 +145,8 @@ class Model:
             bounds = self.groups.widened(bounds, x, plain, self.loss, groups, interval) if self.groups else bounds
             reach = NormalDist().inv_cdf((1 + interval) / 2) * sd
             columns |= self._widened(bounds, mean, reach) if reach.any() else bounds
+        if self.uncertainty and self.uncertainty.is_never_negative:  # even with a group's effect, or an unseen level
+            columns = {name: values.clip(0) for name, values in columns.items()}
         return columns, sd
 
     def _widened(self, bounds: dict[str, Array], mean: Array, reach: Array) -> dict[str, Array]:

@@ -101,6 +101,12 @@ def test_a_family_whose_list_is_built_but_whose_model_fails_is_left_out(random, 
     assert "fourier" not in weights(record)
 
 
+def test_no_effect_of_a_group_takes_an_amount_below_zero(random):
+    groups = np.arange(300) % 30
+    y = np.maximum(3 * X - 1 + random.standard_normal(30)[groups] + 0.1 * random.standard_normal(300), 0)
+    assert fit(X, y, groups=groups).model.predict(X, groups).min() == 0
+
+
 def test_overdispersed_counts_are_averaged_under_their_dispersion(random):
     record = fit(X, 4 * random.poisson(np.exp(1 + X)), likelihood="poisson")
     assert record["selected"]["dispersion"] == pytest.approx(4, rel=0.25)
