@@ -130,12 +130,13 @@ def calibrated(
     largest = min(options.max_dim, data.size) if options.max_dim else min(family.cap, data.size // family.rows_each)
     size = largest if options.max_dim else min(family.start, largest)
     whitens = family.whitens and noise.along_x and noise.rho and data.loss.is_quadratic
-    build = partial(family.build, rho=noise.rho) if whitens else family.build  # type: ignore[call-arg]
+    if whitens:
+        options = replace(options, rho=noise.rho)
     if family.takes_folds:
-        build = partial(build, folds=folds_of(data, noise, options.seed, options.cv))  # type: ignore[call-arg]
+        options = replace(options, folds=folds_of(data, noise, options.seed, options.cv))
         noise = INDEPENDENT
     while True:
-        path = build(data, max(size, 2), options)
+        path = family.build(data, max(size, 2), options)
         path = path if noise.rho else _against_neighbours(family, data, path)
         path = under_dependence(reshaped(path, options.shape), INDEPENDENT if whitens else noise)
         calibration = calibrate(path, options.calibration or "consensus", options.factor)

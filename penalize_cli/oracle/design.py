@@ -10,6 +10,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
+from penalize_cli.losses import BINOMIAL
 from penalize_cli.methods.prepare import ResponseOptions, arranged, usable
 from penalize_cli.oracle.balls import Balls
 from penalize_cli.oracle.cells import Cells
@@ -78,7 +79,7 @@ def prepared(sample: Data, options: OracleOptions) -> tuple[Data, OracleOptions]
 def _two_classes(sample: Data, levels: Array, loss: Scoring | None, family: str) -> Data:
     """With y written as the loss has its labels. The squared loss takes numbers as they are."""
     (y,) = sample.y
-    if loss is None and METHODS[family].any_likelihood and (y.kind == "text" or levels.tolist() == [0, 1]):
+    if loss is None and METHODS[family].takes(BINOMIAL) and (y.kind == "text" or levels.tolist() == [0, 1]):
         sample = sample.noting(note("other-likelihood.audit", column=y.name))
     if y.kind != "text" and not isinstance(loss, MarginLoss):
         return sample
@@ -130,7 +131,7 @@ def _require_fitting(population: Population, family: str) -> None:
     suits = {"predictors": "regression", "curve": "regression", "clusters": "density"}.get(kind, kind)
     if suits != population.kind or (kind == "curve" and len(population.nodes.x) > 1):
         raise InputError(f"`family={family}` does not fit the {population.kind} of {population.name}; leave it out")
-    if not population.loss.law.is_quadratic and not METHODS[family].any_likelihood:
+    if family != KERNEL and not METHODS[family].takes(population.loss.law):
         raise InputError(f"{family} cannot take the {likelihood} likelihood; pass `loss=squared` or another `family`")
 
 

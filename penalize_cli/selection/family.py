@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.folds import Folds
 from penalize_cli.data.options import Seeded, option
 from penalize_cli.data.progress import Map
-from penalize_cli.losses import ExponentialFamily, Loss
+from penalize_cli.losses import Loss
+from penalize_cli.losses.gaussian import Gaussian
 from penalize_cli.models.path import ModelPath
 from penalize_cli.noise.model import Form, Noise
 from penalize_cli.selection.ensemble import Ensemble
@@ -18,10 +20,12 @@ Kind = Literal["table", "curve", "density", "predictors", "series", "clusters"]
 
 @dataclass(frozen=True)
 class FamilyOptions(Seeded):
-    """What every family takes. One with options of its own declares them in a subclass, in options.py."""
+    """What every family takes. One with options of its own declares them in a subclass, in family_options.py."""
 
     max_dim: int | None = option(None, "The largest candidate.", "N", between=(2, 1_000_000))
     map_folds: Map = map  # runs the fits to folds
+    folds: Folds | None = None  # that suit the noise, for a family that takes them
+    rho: float = 0.0  # of the noise along x, for a family that whitens
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,12 +35,15 @@ class Reach:
     form: Form = "smooth"
     limit: int = 2000  # the largest `max_dim`
     least_rows: int = 8
-    any_likelihood: bool = False  # otherwise it is for least squares alone
-    any_loss: bool = False  # it also takes those that fit no single mean: several classes, and a quantile
-    takes_folds: bool = False  # it is given folds that suit the noise, and then needs no other allowance for it
+    losses: type[Loss] = Gaussian  # those of this kind
 
     def takes(self, loss: Loss) -> bool:
-        return self.any_loss or loss.is_quadratic or (self.any_likelihood and isinstance(loss, ExponentialFamily))
+        return isinstance(loss, self.losses)
+
+    @property
+    def takes_folds(self) -> bool:
+        """With no degrees of freedom to price, it is judged on folds, which are its whole allowance for the noise."""
+        return self.form == "flexible"
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,7 @@ class Family(Reach):
     cap: int = 600  # the size up to which the list grows by itself
     rows_each: int = 2  # unless told otherwise, the list stops at this many rows for each unit
     room: float = 3  # the list should reach this many times the selected complexity
-    whitens: bool = False  # its build takes rho, and then allows for dependence along x itself
+    whitens: bool = False  # it allows for dependence along x itself
 
     @property
     def is_regression(self) -> bool:

@@ -1,7 +1,7 @@
 """`auto`: a method over families. It takes the best model of each, and averages them."""
 
 from penalize_cli.data.dataset import Data
-from penalize_cli.losses import ExponentialFamily
+from penalize_cli.losses import ExponentialFamily, Loss
 from penalize_cli.noise.model import Noise
 from penalize_cli.selection.ensemble import Ensemble
 from penalize_cli.selection.family import Averaging, Select
@@ -21,6 +21,4 @@ def fit_ensemble(select: Select, options: SlopeOptions, rows: Data, noise: Noise
     return fit_table(select, options, rows, noise)
 
 
-FAMILIES = {
-    "auto": Averaging(fit_ensemble, AutoOptions, form="flexible", limit=20_000, any_loss=True, takes_folds=True)
-}
+FAMILIES = {"auto": Averaging(fit_ensemble, AutoOptions, form="flexible", limit=20_000, losses=Loss)}

@@ -190,8 +190,7 @@ def _built(name: str, rows: Data, options: FamilyOptions, rho: float) -> ModelPa
     size = min(terms or family.start, rows.size // family.rows_each, options.max_dim or family.limit)
     pinned = _pinned_terms(rows.x[0].values) if terms else size
     shared = {item.name: getattr(options, item.name) for item in fields(FamilyOptions)}
-    build = partial(family.build, rho=rho) if family.whitens else family.build  # type: ignore[call-arg]
-    path = build(rows, max(min(size, pinned), 2), family.options(**shared))
+    path = family.build(rows, max(min(size, pinned), 2), family.options(**shared | {"rho": rho}))
     if not np.isfinite(path.contrast + path.shapes.final).any():
         raise InputError("none of its fits is finite")
     return replace(path, ending="exhausted") if pinned < size and path.can_grow else path

@@ -5,7 +5,6 @@ searching every term's own by Cp would overfit.
 """
 
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,12 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural, suggestion
+from penalize_cli.losses import Loss
 from penalize_cli.models.additive import Effects, TermsVariance, additive_function
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
 from penalize_cli.models.sums import Sum, constant, stacked
-from penalize_cli.regression.families.deviances import deviance_path, resmoothed, while_rougher
+from penalize_cli.regression.families.deviances import Candidates, resmoothed, while_rougher
 from penalize_cli.regression.families.linear import with_headroom
 from penalize_cli.regression.solvers.additive.search import Search, is_idle
 from penalize_cli.regression.solvers.additive.smooths import Smooths
@@ -43,9 +43,9 @@ def additive(data: Data, size: int, options: AdditiveOptions) -> ModelPath:
     search = Search(data, named, finds_pairs="auto" in options.pairs)
     fits = _Fits(search.smooths, size)
     variance = fits.variance if data.loss.width == 1 else None
-    dispersion = search.smooths.dispersion
-    path = deviance_path(data, fits.labels, fits.steps, fits.parameters, fits.model, variance, True, dispersion)
-    return replace(path, doubts=_doubts(search), doubts_of=fits.doubts_of)
+    return Candidates(
+        data, fits.labels, fits.steps, fits.parameters, fits.model, variance, True, _doubts(search), fits.doubts_of
+    ).path(search.smooths.dispersion)
 
 
 def _named_pair(text: str, data: Data) -> tuple[int, int]:
@@ -162,8 +162,4 @@ def _doubts(search: Search) -> list[Doubt]:
     return doubts
 
 
-FAMILIES = {
-    "additive": Family(
-        resmoothed(additive), "predictors", AdditiveOptions, **WHOLE_LIST, any_likelihood=True, any_loss=True
-    )
-}
+FAMILIES = {"additive": Family(resmoothed(additive), "predictors", AdditiveOptions, **WHOLE_LIST, losses=Loss)}

@@ -12,6 +12,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.folds import Folds
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
+from penalize_cli.losses import Loss
 from penalize_cli.models.calibrations import VFold
 from penalize_cli.models.function import Function
 from penalize_cli.models.held_out import HeldOut
@@ -24,9 +25,9 @@ from penalize_cli.selection.family import Family, FamilyOptions
 ROUNDS = 400  # and half as many again on a long table, which fits fewer folds
 
 
-def boosting(data: Data, size: int, options: FamilyOptions, folds: Folds | None = None) -> ModelPath:
+def boosting(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """A fold that stopped early keeps its last trees through the later rounds."""
-    folds = folds or Folds.of(data, seed=options.seed)
+    folds = options.folds or Folds.of(data, seed=options.seed)
     splits = splits_of(folds)
     # Threads within a tree pay only on a long table, which has too few folds to fill the cores.
     has_cores = data.n > MANY_ROWS and options.map_folds is not map
@@ -70,4 +71,4 @@ def _boost_fold(rounds: int, threads: int, task: tuple[Data, Data, int]) -> Boos
     return boost(rows, held, max(rounds, STRIDE), seed, threads)
 
 
-FAMILIES = {"boosting": Family(boosting, "predictors", form="flexible", limit=20_000, any_loss=True, takes_folds=True)}
+FAMILIES = {"boosting": Family(boosting, "predictors", form="flexible", limit=20_000, losses=Loss)}

@@ -1,6 +1,5 @@
 """Regression on one x by smooth functions: `polynomial`, `cosine`, `fourier` and `spline`."""
 
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -10,10 +9,11 @@ from penalize_cli.data.arrays import Array, thinned_range
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.progress import track
+from penalize_cli.losses import ExponentialFamily
 from penalize_cli.models.curves import Pieces, Series
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
-from penalize_cli.regression.families.deviances import nested_path
+from penalize_cli.regression.families.deviances import Candidates
 from penalize_cli.regression.families.pooling import CurveNodes, even_cuts
 from penalize_cli.regression.solvers.paths import orthogonal_path, successive_fits
 from penalize_cli.selection.family import Family, FamilyOptions
@@ -51,8 +51,7 @@ def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPat
         return nodes.through(fitted + design.centre)
 
     def doubts_of(i: int) -> list[Doubt]:
-        isolated = [warning("leverage.isolated")] if isinstance(model(i), Pieces) else []
-        return [*path.doubts_of(i), *isolated]
+        return [warning("leverage.isolated")] if isinstance(model(i), Pieces) else []
 
     def parameters(i: int) -> dict[str, Any]:
         ends = design.origin, design.origin + design.span
@@ -69,8 +68,10 @@ def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPat
             return coefficients @ functions + design.centre
 
     labels = [named_size(kind, i + 1)[0] for i in range(len(fits))]
-    path = nested_path(data, labels, fits, parameters, model, variance, len(fits) == len(rows))
-    return replace(path, sweep=sweep, doubts=design.doubts, doubts_of=doubts_of)
+    is_full = len(fits) == len(rows)
+    return Candidates(
+        data, labels, fits, parameters, model, variance, is_full, design.doubts, doubts_of, sweep=sweep
+    ).nested_path()
 
 
 def spline(data: Data, size: int, options: DegreeOptions) -> ModelPath:
@@ -107,11 +108,11 @@ def spline(data: Data, size: int, options: DegreeOptions) -> ModelPath:
     matrices = track(map(matrix, range(len(dimension))), len(dimension), "fits")
     fits = nodes.estimable(successive_fits(matrices, nodes.response))
     labels = [f"{fit.freedom} B-splines" for fit in fits]
-    path = nested_path(data, labels, fits, parameters, model, variance, fits[-1].freedom == len(rows))
-    return path.noting(*design.doubts)
+    is_full = fits[-1].freedom == len(rows)
+    return Candidates(data, labels, fits, parameters, model, variance, is_full, design.doubts).nested_path()
 
 
 FAMILIES = {
-    **{kind: Family(partial(series, kind), "curve", form="rigid", any_likelihood=True) for kind in RECURRENCES},
-    "spline": Family(spline, "curve", DegreeOptions, form="rigid", start=100, limit=1000, any_likelihood=True),
+    **{kind: Family(partial(series, kind), "curve", form="rigid", losses=ExponentialFamily) for kind in RECURRENCES},
+    "spline": Family(spline, "curve", DegreeOptions, form="rigid", start=100, limit=1000, losses=ExponentialFamily),
 }

@@ -6,18 +6,18 @@ for what Cp and AIC leave out: new rows have new x, and near separation few rows
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import note
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.losses.response import Response
-from penalize_cli.models.calibrations import Mallows, Slope
+from penalize_cli.models.calibrations import Calibration, Mallows, Slope
 from penalize_cli.models.function import Function, at_rows
-from penalize_cli.models.path import EXACT, ModelPath, Shapes
+from penalize_cli.models.path import EXACT, Ending, Estimates, ModelPath, Shapes
 from penalize_cli.regression.solvers.paths import Step
 from penalize_cli.selection.criteria import gcv, least_squares_rules, likelihood_rules
 
@@ -92,75 +92,97 @@ def classical_rules(data: Data, deviance: Array, freedom: Array, dispersion: flo
     return likelihood_rules(deviance / (2 * data.size * (dispersion or 1)), freedom, data.size)
 
 
-def deviance_path(
-    data: Data,
-    labels: Sequence[str],
-    steps: Sequence[Step],
-    parameters: Parameters,
-    model: Functions,
-    variance: Functions | None,
-    is_full: bool,
-    dispersion: float | None = None,
-) -> ModelPath:
-    """Priced by Mallows's rule. `is_full` if no larger model exists."""
-    n = data.size
-    dispersion = dispersion or dispersion_along(data, steps, is_full)
-    freedom = np.array([step.freedom for step in steps])
-    square = np.array([step.square for step in steps])
-    deviance = np.maximum([step.deviance for step in steps], 0)
-    criteria = classical_rules(data, deviance, freedom, dispersion)
-    is_trace = any(step.strength for step in steps)
-    if is_trace and data.loss.is_quadratic:
-        criteria["gcv"] = gcv(deviance / n, freedom, n)
-    final = freedom * small_sample_factor(steps)
-    for i, step in enumerate(steps):
-        if step.optimism:
-            final[i] = step.optimism / (2 * dispersion)
-    name = "D" if np.array_equal(freedom, square) else "2 Tr A − Tr AᵀA"
-    return ModelPath(
-        labels,
-        freedom,
-        deviance / n,
-        Shapes(name, 2.0 * freedom - square, final, is_trace=is_trace),
-        n,
-        parameters,
-        model,
-        variance,
-        criteria=criteria,
-        calibration=Mallows(dispersion / n),
-        ending="complete" if is_full else "exhausted" if freedom[-1] > steps[-1].informative / 2 else "open",
-        resolution=EXACT if data.loss.is_quadratic else None,
-        doubts_of=lambda i: [note("separation.softened")] if steps[i].separated else [],
-    )
+@dataclass(frozen=True)
+class Candidates:
+    """What a family has fitted. Its functions take a candidate's place, and are those of `ModelPath`."""
 
+    data: Data
+    labels: Sequence[str]
+    steps: Sequence[Step]
+    parameters: Parameters
+    model: Functions
+    variance: Functions | None
+    is_full: bool  # no larger model exists
+    doubts: Sequence[Doubt] = ()
+    doubts_of: Callable[[int], Sequence[Doubt]] = field(default=lambda i: ())
+    estimates: Callable[[int], Estimates | None] = field(default=lambda i: None)
+    sweep: Callable[[Array], Array] | None = None
+    variables: Mapping[str, float] = field(default_factory=dict)  # for a user's shape
+    resolution: float = EXACT  # under least squares
 
-def nested_path(
-    data: Data,
-    labels: Sequence[str],
-    steps: Sequence[Step],
-    parameters: Parameters,
-    model: Functions,
-    variance: Functions | None,
-    is_full: bool,
-) -> ModelPath:
-    """Unpenalized fits of rising dimension. φ is read from their slope wherever they fit noise as least squares does.
+    @property
+    def freedom(self) -> Array:
+        return np.array([step.freedom for step in self.steps])
 
-    For least squares itself that is Massart's rule, with the shape D. Under another loss it takes a long list, of fits
-    that leave nearly every row informative.
-    """
-    n = data.size
-    last = steps[-1]
-    if data.loss.is_quadratic:
-        path = deviance_path(data, labels, steps, parameters, model, variance, is_full, last.dispersion)
-        return replace(
-            path,
-            shapes=Shapes.of("D", path.complexity),
-            calibration=Slope(path.residual if last.freedom < n else None),
-            ending="complete" if is_full else "open",
+    def path(
+        self,
+        dispersion: float | None = None,
+        complexity: Array | None = None,
+        shapes: Shapes | None = None,
+        calibration: Calibration | None = None,
+        ending: Ending | None = None,
+    ) -> ModelPath:
+        """Unless told otherwise, by their degrees of freedom and Mallows's rule."""
+        data = self.data
+        steps = self.steps
+        freedom = self.freedom
+        dispersion = dispersion or dispersion_along(data, steps, self.is_full)
+        shapes = shapes or self._shapes(dispersion)
+        deviance = np.maximum([step.deviance for step in steps], 0)
+        criteria = classical_rules(data, deviance, freedom, dispersion)
+        if shapes.is_trace and data.loss.is_quadratic:
+            criteria["gcv"] = gcv(deviance / data.size, freedom, data.size)
+        is_exhausted = freedom[-1] > steps[-1].informative / 2
+
+        def doubts_of(i: int) -> list[Doubt]:
+            softened = [note("separation.softened")] if steps[i].separated else []
+            return [*softened, *self.doubts_of(i)]
+
+        return ModelPath(
+            self.labels,
+            freedom if complexity is None else complexity,
+            deviance / data.size,
+            shapes,
+            data.size,
+            self.parameters,
+            self.model,
+            self.variance,
+            self.sweep,
+            criteria,
+            calibration or Mallows(dispersion / data.size),
+            ending="complete" if self.is_full else ending or ("exhausted" if is_exhausted else "open"),
+            resolution=self.resolution if data.loss.is_quadratic else None,
+            doubts=self.doubts,
+            doubts_of=doubts_of,
+            estimates=self.estimates,
         )
-    path = deviance_path(data, labels, steps, parameters, model, variance, is_full)
-    is_regular = all(step.informative >= 0.9 * n and not step.separated for step in steps)
-    is_known = all(step.dispersion == 1 for step in steps)  # as for single trials
-    if is_regular and last.freedom >= LONG_LIST and not is_known:
-        return replace(path, calibration=Slope(path.residual))
-    return path
+
+    def _shapes(self, dispersion: float) -> Shapes:
+        freedom = self.freedom
+        square = np.array([step.square for step in self.steps])
+        final = freedom * small_sample_factor(self.steps)
+        for i, step in enumerate(self.steps):
+            if step.optimism:
+                final[i] = step.optimism / (2 * dispersion)
+        name = "D" if np.array_equal(freedom, square) else "2 Tr A − Tr AᵀA"
+        is_trace = any(step.strength for step in self.steps)
+        return Shapes(name, 2.0 * freedom - square, final, variables=self.variables, is_trace=is_trace)
+
+    def nested_path(self, leaves_only_noise: bool = False) -> ModelPath:
+        """Of unpenalized fits of rising dimension, whose slope gives φ wherever they fit noise as least squares does.
+
+        For least squares itself that is Massart's rule, with the shape D. Under another loss it takes a long list, of
+        fits that leave nearly every row informative. If the last fit `leaves_only_noise`, no slope can tell φ better.
+        """
+        n = self.data.size
+        last = self.steps[-1]
+        if self.data.loss.is_quadratic:
+            residual = last.dispersion / n if last.freedom < n else None
+            calibration = None if leaves_only_noise else Slope(residual)
+            shapes = Shapes.of("D", self.freedom, **self.variables)
+            return self.path(last.dispersion, shapes=shapes, calibration=calibration, ending="open")
+        is_regular = all(step.informative >= 0.9 * n and not step.separated for step in self.steps)
+        is_known = all(step.dispersion == 1 for step in self.steps)  # as for single trials
+        if is_regular and last.freedom >= LONG_LIST and not is_known and not leaves_only_noise:
+            return self.path(calibration=Slope(dispersion_along(self.data, self.steps, self.is_full) / n))
+        return self.path()

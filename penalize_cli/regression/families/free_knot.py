@@ -8,6 +8,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import warning
 from penalize_cli.data.text import plural
+from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.path import ModelPath, Shapes
@@ -26,8 +27,8 @@ NOUNS = {JUMP: "jump", CORNER: "corner", BUMP: "bump"}
 LINK_SIZE = 5  # the prior size of a feature in logits or log rates, which keeps it finite over a run of zeros
 
 
-def free_knot(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> ModelPath:
-    curve = SearchedCurve(data, CELLS, rho)
+def free_knot(data: Data, size: int, options: FamilyOptions) -> ModelPath:
+    curve = SearchedCurve(data, CELLS, options.rho)
     cells = curve.cells
     pooled = curve.response.pooled(cells.starts)
     fits = undominated(search(cells, size))
@@ -114,6 +115,6 @@ def _parameters(fit: Candidate, cells: Cells) -> dict[str, Any]:
 
 FAMILIES = {
     "free-knot": Family(
-        free_knot, "curve", start=100, cap=100, limit=400, rows_each=1, any_likelihood=True, whitens=True
+        free_knot, "curve", start=100, cap=100, limit=400, rows_each=1, losses=ExponentialFamily, whitens=True
     )
 }

@@ -9,6 +9,7 @@ from penalize_cli.data.arrays import Array, Indices, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
+from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
 from penalize_cli.models.calibrations import Mallows
 from penalize_cli.models.curves import Pieces
@@ -146,5 +147,5 @@ def _warp(values: Array, variable: int) -> Pieces:
 
 
 FAMILIES = {
-    "gaussian-process": Family(gaussian_process, "predictors", **WHOLE_LIST, least_rows=20, any_likelihood=True)
+    "gaussian-process": Family(gaussian_process, "predictors", **WHOLE_LIST, least_rows=20, losses=ExponentialFamily)
 }

@@ -1,15 +1,11 @@
 """The fast path of linear models: least squares, whose every fit follows from one triangle of the rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.models.function import Function
-from penalize_cli.models.path import FROM_RESIDUALS, ModelPath
 from penalize_cli.regression.families.deviances import SPARE_ROWS
 from penalize_cli.regression.families.linear import LinearFits
 from penalize_cli.regression.solvers.paths import Step, first_best
@@ -104,10 +100,6 @@ class LeastSquaresFits(LinearFits):
             beta = np.r_[0, coordinates * singular / (singular**2 + alpha)]
             yield Step.of_least_squares(beta, rss, n, trace, square)._replace(strength=alpha)
 
-    def path(self, labels: Sequence[str], steps: Sequence[Step], *rest: Any, **named: Any) -> ModelPath:
-        path = super().path(labels, steps, *rest, **named)
-        return path if steps[-1].strength else replace(path, resolution=FROM_RESIDUALS)
-
     def _coefficients(self, step: Step) -> tuple[Array, Array]:
         if step.strength:
             columns, beta = super()._coefficients(step)
@@ -121,6 +113,3 @@ class LeastSquaresFits(LinearFits):
         information = np.pad(x.T @ x, (1, 0))
         information[0, 0] = self.data.size
         return information
-
-    def _limited(self, function: Function, step: Step) -> Function:
-        return function

@@ -1,6 +1,6 @@
 """Linear models of many predictors: the lists that a family can ask for, and their fits as functions."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
@@ -13,10 +13,10 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import track
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function
-from penalize_cli.models.path import Estimates, ModelPath
+from penalize_cli.models.path import EXACT, FROM_RESIDUALS, Estimates
 from penalize_cli.models.predictors import Capped, Linear, Quadratic
 from penalize_cli.models.sums import constant, stacked
-from penalize_cli.regression.families.deviances import deviance_path, dispersion_along, until_spent
+from penalize_cli.regression.families.deviances import Candidates, dispersion_along, until_spent
 from penalize_cli.regression.solvers import paths
 from penalize_cli.regression.solvers.paths import Step, support_of
 from penalize_cli.solvers.least_squares import GrowingFit, Triangle
@@ -104,29 +104,24 @@ class LinearFits:
         """Among p idle columns, the best gains about 2 log p in deviance."""
         return dispersion_along(self.data, steps, is_full, 2 + 2 * np.log(len(self.matrix)) / self.data.loss.rank)
 
-    def path(
-        self,
-        labels: Sequence[str],
-        steps: Sequence[Step],
-        is_full: bool,
-        build: Callable[..., ModelPath] = deviance_path,
-        alphas: Sequence[float] = (),
-        caveat: str = "",
-    ) -> ModelPath:
-        def parameters(i: int) -> dict[str, Any]:
-            return ({"alpha": alphas[i]} if alphas else {}) | self._parameters(steps[i])
-
-        def doubts_of(i: int) -> Sequence[Doubt]:
-            return self._separation(steps[i]) if steps[i].strength else path.doubts_of(i)
-
-        def estimates(i: int) -> Estimates | None:
-            return self._with_information(steps[i], caveat)
-
-        model = cache(lambda i: self._model(steps[i]))
-        variance = (lambda i: self._variance(steps[i])) if self.data.loss.width == 1 else None
-        path = build(self.data, labels, steps, parameters, model, variance, is_full)
-        shapes = replace(path.shapes, variables={"p": len(self.matrix)})
-        return replace(path, shapes=shapes, estimates=estimates, doubts=self.matrix.doubts, doubts_of=doubts_of)
+    def candidates(
+        self, labels: Sequence[str], steps: Sequence[Step], is_full: bool, caveat: str, alphas: Sequence[float] = ()
+    ) -> Candidates:
+        """`caveat` says what their coefficients' intervals cannot allow for."""
+        return Candidates(
+            self.data,
+            labels,
+            steps,
+            lambda i: ({"alpha": alphas[i]} if alphas else {}) | self._parameters(steps[i]),
+            cache(lambda i: self._model(steps[i])),
+            (lambda i: self._variance(steps[i])) if self.data.loss.width == 1 else None,
+            is_full,
+            self.matrix.doubts,
+            lambda i: self._separation(steps[i]) if alphas else [],
+            lambda i: self._with_information(steps[i], caveat),
+            variables={"p": len(self.matrix)},
+            resolution=EXACT if alphas else FROM_RESIDUALS,
+        )
 
     def _coefficients(self, step: Step) -> tuple[Array, Array]:
         """The coded columns that are in, and the intercept followed by their coefficients."""
@@ -166,9 +161,7 @@ class LinearFits:
     def _model(self, step: Step) -> Function:
         columns, estimates = self._coefficients(step)
         coding = self.matrix.coding.only(columns)
-        return self._limited(stacked(lambda beta: Linear(coding, beta[1:], float(beta[0])), estimates), step)
-
-    def _limited(self, function: Function, step: Step) -> Function:
+        function = stacked(lambda beta: Linear(coding, beta[1:], float(beta[0])), estimates)
         return with_headroom(function, self.newton, step.coefficients)
 
     def _variance(self, step: Step) -> Function:

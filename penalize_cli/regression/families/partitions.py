@@ -9,10 +9,11 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
+from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.path import ModelPath
-from penalize_cli.regression.families.deviances import Functions, nested_path
+from penalize_cli.regression.families.deviances import Candidates, Functions
 from penalize_cli.regression.families.pooling import CurveNodes
 from penalize_cli.regression.solvers.paths import Step, successive_fits
 from penalize_cli.selection.family import Family, FamilyOptions
@@ -59,7 +60,7 @@ def _in_order(
 ) -> ModelPath:
     """Empty cells do not count, so more bins need not mean more coefficients: sort by the latter."""
     order = np.argsort([fit.freedom for fit in fits], kind="stable").tolist()
-    return nested_path(
+    return Candidates(
         data,
         [labels[i] for i in order],
         [fits[i] for i in order],
@@ -67,7 +68,8 @@ def _in_order(
         lambda i: model(order[i]),
         lambda i: variance(order[i]),
         is_full=fits[order[-1]].freedom == len(design) and not design.pooled,
-    ).noting(*design.doubts)
+        doubts=design.doubts,
+    ).nested_path()
 
 
 def _piecewise_constant(data: Data, partitions: Sequence[Array], noun: str) -> ModelPath:
@@ -200,10 +202,10 @@ def piecewise_polynomial(data: Data, size: int, options: PieceOptions) -> ModelP
 
 FAMILIES = {
     "regressogram": Family(
-        regressogram, "curve", BinOptions, form="rigid", cap=5000, limit=100_000, any_likelihood=True
+        regressogram, "curve", BinOptions, form="rigid", cap=5000, limit=100_000, losses=ExponentialFamily
     ),
-    "haar": Family(haar, "curve", form="rigid", start=256, cap=4096, limit=100_000, any_likelihood=True),
+    "haar": Family(haar, "curve", form="rigid", start=256, cap=4096, limit=100_000, losses=ExponentialFamily),
     "piecewise-polynomial": Family(
-        piecewise_polynomial, "curve", PieceOptions, form="rigid", cap=1200, limit=5000, any_likelihood=True
+        piecewise_polynomial, "curve", PieceOptions, form="rigid", cap=1200, limit=5000, losses=ExponentialFamily
     ),
 }

@@ -10,11 +10,12 @@ from penalize_cli.data.arrays import evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
+from penalize_cli.losses import ExponentialFamily, Loss
 from penalize_cli.models.calibrations import Mallows, Slope
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.path import ModelPath
 from penalize_cli.models.predictors import KernelSum
-from penalize_cli.regression.families.deviances import SPARE_ROWS, deviance_path, resmoothed, until_spent, while_rougher
+from penalize_cli.regression.families.deviances import SPARE_ROWS, Candidates, resmoothed, until_spent, while_rougher
 from penalize_cli.regression.families.least_squares import linear_fits
 from penalize_cli.regression.families.pooling import CurveNodes
 from penalize_cli.regression.families.smoothers import linear_smoothers
@@ -40,7 +41,7 @@ def ridge(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     steps = while_rougher(until_spent(fits.ridge(), size * data.loss.rank))
     alphas = [step.strength for step in steps]
     caveat = "They allow for the shrinkage on average: a large effect may lie beyond its interval."
-    return fits.path([f"alpha = {alpha:.4g}" for alpha in alphas], steps, True, alphas=alphas, caveat=caveat)
+    return fits.candidates([f"alpha = {alpha:.4g}" for alpha in alphas], steps, True, caveat, alphas).path()
 
 
 def kernel_ridge(data: Data, size: int, options: KernelOptions) -> ModelPath:
@@ -148,12 +149,12 @@ def _spline_by_newton(data: Data, nodes: CurveNodes, most: float) -> ModelPath:
 
     labels = [f"lam = {lam:.4g}" for lam in lams]
     is_full = len(design) <= SPLINE_KNOTS
-    splines = deviance_path(data, labels, steps, lambda i: {"lam": lams[i]}, model, variance, is_full)
-    return replace(splines, ending="complete" if is_full else "exhausted").noting(*design.doubts)
+    splines = Candidates(data, labels, steps, lambda i: {"lam": lams[i]}, model, variance, is_full, design.doubts)
+    return splines.path(ending="exhausted")
 
 
 FAMILIES = {
-    "ridge": Family(resmoothed(ridge), "predictors", form="rigid", **WHOLE_LIST, any_likelihood=True, any_loss=True),
+    "ridge": Family(resmoothed(ridge), "predictors", form="rigid", **WHOLE_LIST, losses=Loss),
     "kernel-ridge": Family(kernel_ridge, "predictors", KernelOptions, **WHOLE_LIST),
-    "smoothing-spline": Family(smoothing_spline, "curve", start=1000, cap=2000, rows_each=1, any_likelihood=True),
+    "smoothing-spline": Family(smoothing_spline, "curve", start=1000, cap=2000, rows_each=1, losses=ExponentialFamily),
 }

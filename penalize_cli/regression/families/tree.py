@@ -10,6 +10,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
+from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
 from penalize_cli.models.calibrations import Mallows
 from penalize_cli.models.path import FROM_RESIDUALS, ModelPath, Shapes
@@ -124,4 +125,4 @@ def _condition(matrix: ModelMatrix, k: int, cut: float, side: int) -> str:
     return f"{column.name} {'≤>'[side]} {text}"
 
 
-FAMILIES = {"tree": Family(tree, "predictors", start=100, cap=800, least_rows=20, any_likelihood=True)}
+FAMILIES = {"tree": Family(tree, "predictors", start=100, cap=800, least_rows=20, losses=ExponentialFamily)}

@@ -1,7 +1,6 @@
 """Choosing among predictors: `nested` takes them in order, `stepwise` and `lasso` search."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -12,13 +11,11 @@ from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
-from penalize_cli.models.calibrations import Mallows
+from penalize_cli.losses import Loss
 from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.regression.families.deviances import (
     SPARE_ROWS,
     SPENT,
-    deviance_path,
-    nested_path,
     resmoothed,
     small_sample_factor,
     until_spent,
@@ -58,10 +55,8 @@ def nested(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         raise InputError(f"too few rows: {data.size} cannot fit even the first predictor")
     steps = list(fits.nested(independent, list(counts.values())))
     is_full = len(steps) - 1 + len(redundant) == len(owners)
-    path = fits.path(list(counts)[: len(steps)], steps, is_full, nested_path, caveat=CHOSEN)
-    # With every predictor in, what is left is noise: no slope can tell its variance better.
-    if is_full and path.residual and data.size - len(independent) >= SPARE_ROWS:
-        path = replace(path, calibration=Mallows(path.residual))
+    candidates = fits.candidates(list(counts)[: len(steps)], steps, is_full, CHOSEN)
+    path = candidates.nested_path(leaves_only_noise=is_full and data.size - len(independent) >= SPARE_ROWS)
     return path.noting(note("collinear.predictors", columns=redundant)) if redundant else path
 
 
@@ -81,13 +76,12 @@ def searched_path(fits: LinearFits, path: Iterable[Step], most: int) -> ModelPat
     rank = fits.data.loss.rank
     sizes = np.array([step.freedom // rank - 1 for step in steps], int)
     name = f"D*({1 + rank}+log(p/D))"
-    variables = {"p": len(fits.matrix)}
-    shape = Shape.parse(name).evaluate({"D": sizes, **variables})
-    build = partial(deviance_path, dispersion=fits.searched_dispersion(steps, is_full))
-    models = fits.path([plural(count, "variable") for count in sizes], steps, is_full, build, caveat=SEARCHED)
+    candidates = fits.candidates([plural(count, "variable") for count in sizes], steps, is_full, SEARCHED)
+    shape = Shape.parse(name).evaluate({"D": sizes, **candidates.variables})
     # The price of the search is cautious enough, unless a fit can separate the response.
     final = shape * small_sample_factor(steps) if fits.data.loss.ends else shape
-    return replace(models, complexity=sizes, shapes=Shapes(name, shape, final, variables=variables))
+    shapes = Shapes(name, shape, final, variables=candidates.variables)
+    return candidates.path(fits.searched_dispersion(steps, is_full), sizes, shapes)
 
 
 def stepwise(data: Data, size: int, options: FamilyOptions) -> ModelPath:
@@ -108,11 +102,10 @@ def lasso(data: Data, size: int, options: LassoOptions) -> ModelPath:
     sizes = np.array([step.freedom - data.loss.rank for step in steps], int)
     labels = [plural(count, "variable" if data.loss.width == 1 else "coefficient") for count in sizes]
     alphas = [step.strength / data.size for step in steps]
-    path = fits.path(labels, steps, is_full, alphas=alphas, caveat=SHRUNKEN)
-    return replace(path, complexity=sizes)
+    return fits.candidates(labels, steps, is_full, SHRUNKEN, alphas).path(complexity=sizes)
 
 
-_linear = partial(Family, kind="predictors", form="rigid", any_likelihood=True, any_loss=True)
+_linear = partial(Family, kind="predictors", form="rigid", losses=Loss)
 
 FAMILIES = {
     "nested": _linear(resmoothed(nested), **WHOLE_LIST),

@@ -18,9 +18,9 @@ MOST_WASTE = 4  # on the variance: by then the threshold has doubled
 SHAPE = "Σ Dⱼ (2 + log(nⱼ/Dⱼ))"
 
 
-def wavelet(data: Data, size: int, options: FamilyOptions, rho: float = 0.0) -> ModelPath:
+def wavelet(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """The contrast and the dimension are means over the shifts of a basis, and the curve is the mean of their fits."""
-    curve = SearchedCurve(data, CELLS, rho)
+    curve = SearchedCurve(data, CELLS, options.rho)
     cells = curve.cells
     models = []
     for transform in (Transform(cells, name) for name in WAVELETS):
