@@ -108,7 +108,7 @@ def changepoints(data: Data, size: int, options: SegmentOptions) -> SegmentPath:
         doubts.append(note("outliers.spikes", rows=spikes))
     if not inflations and ending == "open" and most < ROOM * max(track.fit.breaks for track in tracks):
         ending = "short"  # many equal changes also fall along a line
-        doubts.append(warning("no-linear-tail.segments"))
+        doubts.append(warning("no-linear-tail"))
     return SegmentPath(
         [plural(count, "segment") for count in counts.tolist()],
         counts,

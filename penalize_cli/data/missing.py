@@ -66,4 +66,4 @@ def lost_rows(data: Data, can_fill: bool = False) -> list[Doubt]:
     worst_first = sorted(counts, key=lambda name: -counts[name])
     blamed = [name for name in worst_first if 4 * counts[name] >= max(counts.values())]
     in_x = can_fill and any(column.name in blamed for column in data.x)
-    return [warning("rows-lost.predictors" if in_x else "rows-lost", share=share, columns=blamed)]
+    return [warning("rows-lost", share=share, columns=blamed, in_x=bool(in_x))]

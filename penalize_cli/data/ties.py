@@ -101,10 +101,10 @@ def without_heaps(counts: Array, dispersion: float = 1.0) -> Array:
     return np.where(is_heap, level, counts)
 
 
-def rounding_notes(case: str, steps: dict[str, float]) -> list[Doubt]:
+def rounding_notes(steps: dict[str, float]) -> list[Doubt]:
     """One note for all the named variables whose step is not 0."""
     named = [f"{name} to steps of {step:.3g}" for name, step in steps.items() if step]
-    return [note(f"rounded.{case}", steps=named)] if named else []
+    return [note("rounded", steps=named)] if named else []
 
 
 def point_mass_warnings(name: str, values: Array, counts: Array, step: float) -> list[Doubt]:

@@ -54,7 +54,7 @@ class UnitSample:
         rounding = step if step > 1.5 * spacing else 0.0
         step = rounding or spacing
         low, high, n = values[0] - step / 2, values[-1] + step / 2, round(counts.sum())
-        doubts = rounding_notes("bins", {name: rounding}) + point_mass_warnings(name, values, counts, step)
+        doubts = rounding_notes({name: rounding}) + point_mass_warnings(name, values, counts, step)
         steps = round((high - low) / step) if step else 0
         return cls((values - low) / (high - low), np.r_[0, np.cumsum(counts)] / n, n, low, high, steps, doubts)
 

@@ -50,7 +50,7 @@ def mixture(data: Data, size: int, options: MixtureOptions) -> ModelPath:
         return {"components": i + 1, "covariance": form, "variables": [c.name for c in data.x], "clusters": clusters}
 
     coarse = {c.name: step for c, step, sd in zip(data.x, steps, scale, strict=True) if step > NOTED_STEP * sd}
-    doubts = rounding_notes("components", coarse) + [doubt for column in point_masses for doubt in column]
+    doubts = rounding_notes(coarse) + [doubt for column in point_masses for doubt in column]
     if form == "full" and len(components) < min(size, FEWEST_MODELS):
         doubts.append(warning("short-list.covariance", count=len(components)))
     return ModelPath(

@@ -266,7 +266,7 @@ def _checked(data: Data, options: PcoOptions | LepskiOptions) -> Data:
         )
     if (y := data.response).kind == "text" and len(y.levels) == 2:  # the mean of an outcome is its chance
         ones = np.where(np.isnan(y.values), np.nan, y.values == list(y.levels).index(later := max(y.levels)))
-        data = replace(data, y=(Column(y.name, ones),)).noting(note("binary-response.mean", column=y.name, level=later))
+        data = replace(data, y=(Column(y.name, ones),)).noting(note("binary-response", column=y.name, level=later))
     require_numeric(*data.columns)
     data = (
         data.complete(2 if data.counts else LEAST_ROWS).weighed(LEAST_ROWS).noting(*lost_rows(data), *sentinels(data))

@@ -29,7 +29,7 @@ def class_report(rule: str, constant: float, tail: float, classes: Classes, data
         lambda_used=theorem.in_penalty * constant,
         calibration={"method": f"c of Theorem {theorem.number}"},
         estimate=lambda: fitted_estimate(data, fitted(k), labels[k]),
-        doubts=[*data.doubts, warning("at-edge.class")] if k == len(contrast) - 1 else data.doubts,
+        doubts=[*data.doubts, warning("at-edge")] if k == len(contrast) - 1 else data.doubts,
     )
 
 

@@ -49,19 +49,18 @@ def no_linear_tail(path: ModelPath, frontier: Frontier, index: int) -> list[Doub
     """
     if len(frontier) < FEWEST_MODELS:
         return []
-    if path.ending != "exhausted" and bends(frontier):
-        return [warning("no-linear-tail.bend")]
-    return [warning("no-linear-tail.late")] if _is_late(frontier, path.complexity[index]) else []
+    is_bent = path.ending != "exhausted" and bends(frontier)
+    return [warning("no-linear-tail")] if is_bent or _is_late(frontier, path.complexity[index]) else []
 
 
 def near_edge(path: ModelPath, frontier: Frontier, index: int) -> list[Doubt]:
     """With no slope to bend, a list shows that it is too short by having its best model near its end."""
-    return [warning("at-edge.near")] if path.can_grow and _is_late(frontier, path.complexity[index]) else []
+    return [warning("at-edge")] if path.can_grow and _is_late(frontier, path.complexity[index]) else []
 
 
 def at_edge(path: ModelPath, frontier: Frontier, index: int) -> list[Doubt]:
     is_largest = path.complexity[index] >= frontier.complexity.max()
-    return [warning("at-edge.largest")] if is_largest and path.ending != "complete" else []
+    return [warning("at-edge")] if is_largest and path.ending != "complete" else []
 
 
 def _is_late(frontier: Frontier, selected: float) -> bool:

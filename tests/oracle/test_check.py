@@ -174,7 +174,7 @@ def test_what_cannot_be_audited_is_refused(options, message):
         ({"scenario": "sine"}, "outside-theorem", "y is unbounded"),
         ({"scenario": "logistic", "loss": "squared"}, "outside-theorem", "mean square"),
         ({"scenario": "logistic", "loss": "exponential"}, "suprema-bounded", "from above"),
-        ({"scenario": "sine", "constant": 0}, "at-edge", "largest class"),
+        ({"scenario": "sine", "constant": 0}, "at-edge", "end of the list"),
         ({"scenario": "poisson", "max_dim": None, "rules": "bic"}, "list-cut", "stops at 20"),
     ],
 )

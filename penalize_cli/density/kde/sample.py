@@ -61,7 +61,7 @@ class StandardSample:
             gap = 10 * max(max(grid, default=0) / scale, WIDEST if d == 1 else 1)  # where a kernel is as good as 0
             axes.append(Axis.of(values, scale, steps[name] or spacing, gap, low[j], high[j], periodic[j]))
             doubts += _gap_notes(name, axes[-1])
-        doubts += rounding_notes("bandwidth", steps)
+        doubts += rounding_notes(steps)
 
         lattice = np.array([axis.step * axis.scale for axis in axes])
         total, effect = table.mass.sum(), design_effect(table, lattice)

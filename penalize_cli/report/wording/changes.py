@@ -56,7 +56,6 @@ SENTENCES = {
     "close-call": "{column} is told nearly as well with {count:#change}; more rows would settle it.",
     "many-changes": "{column} has {count:#change}, too many to be events. Try a coarser `x`, or its differences.",
     "short-series": "{column} has {count:#position}, too few to tell a change from noise.",
-    "no-linear-tail.segments": "The longest segmentations still gain more than noise would give. Raise `max_dim`.",
     "stopped": "{column} has no finite value at the last {x}, {due}; its latest is at {last}.",
     "too-noisy": "The noise of {column} could hide a change of up to {size}, more than `min_change`; widen `within`.",
     "unknown-unit": 'The unit "{unit}" is no rate, time or size, so a change either way fails.',

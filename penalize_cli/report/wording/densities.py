@@ -41,9 +41,7 @@ SENTENCES = {
         "{name} is heaped ({heaps:list3}). The bandwidth is chosen with each heap cut to its neighbours' level."
     ),
     "repeats.density": "More rows are equal than rounding explains, so they count for {n:,.0f} independent ones.",
-    "rounded.bandwidth": "Values are rounded ({steps:list4}); no finer detail is read.",
-    "rounded.bins": "Values are rounded ({steps:list4}); no model is finer than that.",
-    "rounded.components": "Values are rounded ({steps:list4}); no component is narrower than half a step.",
+    "rounded": "Values are rounded ({steps:list4}); no finer detail is read.",
     "rounded.floor": "The rounding is coarse for so many rows, so the bandwidth is the smallest that hides its steps.",
     "short-list.covariance": "Full covariances leave room for only {count} components; try `covariance=tied` or diag.",
     "short-list.estimators": (

@@ -1,7 +1,6 @@
 """Doubts about audits."""
 
 SENTENCES = {
-    "at-edge.class": "The largest class was selected. Raise `max_dim` or `n` for a longer list.",
     "conditions-failed": (
         "The theorem's conditions failed on most draws, so it guarantees nothing. Raise or drop `constant`."
     ),

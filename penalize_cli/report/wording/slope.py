@@ -23,12 +23,9 @@ SENTENCES = {
         "Some models fit worse than smaller ones, and were not used to find the slope: {models:list}. "
         "Their optimisation probably failed; refit them with more starts."
     ),
-    "at-edge.largest": "The largest model was selected. " + ADD_MODELS,
+    "at-edge": "The selected model is at or near the end of the list. " + ADD_MODELS,
     "short-list.models": "With {count} models no slope can be trusted. " + ADD_MODELS,
-    "no-linear-tail.bend": (
-        "The contrast still bends: the middle third of the list is steeper than the last. " + ADD_MODELS
-    ),
-    "no-linear-tail.late": "The selected model is among those from which the slope was read. " + ADD_MODELS,
+    "no-linear-tail": "The largest models still gain more than noise would, so the slope is uncertain. " + ADD_MODELS,
     "no-linear-tail.neighbours": (
         "The largest model leaves a variance of {left:.3g}, but neighbouring rows differ by only {local:.3g}: "
         "the list misses part of the signal, or the noise is dependent. "

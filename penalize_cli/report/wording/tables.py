@@ -1,8 +1,7 @@
 """Doubts about predictors and responses."""
 
 SENTENCES = {
-    "binary-response": '{column} has two levels, so the likelihood is binomial: the fit is the chance of "{level}".',
-    "binary-response.mean": '{column} has two levels, so the curve is the share of "{level}".',
+    "binary-response": '{column} has two levels, so the fit is the chance of "{level}".',
     "other-likelihood.poisson": "{column} looks like counts. This is least squares; try `likelihood=poisson`.",
     "rare-events": "The rarer outcome occurs {events:#time} in {rows:,} rows, which supports only a small model.",
     "separation.constant": "{column} is {value} in every row. The fit is half an event away from that.",
@@ -19,12 +18,10 @@ SENTENCES = {
     ),
     "filled": "Filled {cells:#missing value} in {columns:list} with a typical value, and marked them.",
     "rows-dropped.empty": "Dropped {rows:#row} with 0 in {column}, where nothing could be counted: {rows:list5}.",
-    "rows-lost": "Missing values cost {share:.0%} of the rows, mostly in {columns:list}. The rest may be untypical.",
-    "rows-lost.predictors": (
-        "Missing values cost {share:.0%} of the rows, mostly in {columns:list}. The rest may be untypical: "
-        "leave those columns out with `drop`, or keep the rows with `missing=fill`."
+    "rows-lost": (
+        "Missing values cost {share:.0%} of the rows, mostly in {columns:list}. The rest may be untypical"
+        "{in_x:?: leave those columns out with `drop`, or keep the rows with `missing=fill`|}."
     ),
-    "at-edge.near": "The best model is among the largest third of the list. Raise `max_dim`.",
     "interpolates.tuned": (
         "{rows:,} rows are few for fitting {tuned:,} shrinkages, so the noise's sd and the intervals are too small. "
         "Name fewer in `x`, or try `family=auto`."
