@@ -25,8 +25,8 @@ class LongFile:
 
     def tasks(self, table: Table, roles: Roles, rows: int, keys: dict[str, str]) -> tuple[Iterator[Task], int] | None:
         """And how many they are. None if the file must be held after all."""
-        stream = Stream.of(table, roles)
         try:
+            stream = Stream.of(table, roles)
             if not stream.positions.by:
                 return iter([self._streamed(stream, rows, keys)]), 1
             bunches = bunches_of(stream)

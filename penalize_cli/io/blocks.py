@@ -1,10 +1,11 @@
 """Columns in blocks of rows, in memory that does not grow with the file, and read alike in every block."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
 from penalize_cli.data.errors import InputError
+from penalize_cli.io.arrow import Cells
 from penalize_cli.io.levels import AmbiguousError
 from penalize_cli.io.spelling import Spelling
 from penalize_cli.io.table import Columns, Table
@@ -21,7 +22,7 @@ def settle(table: Table, spellings: Spellings, optional: Collection[int] = ()) -
     shown = Columns()
     first_row = 0
     waiting: dict[int, InputError | None] = dict.fromkeys(spellings)
-    for block in table.tracked(list(spellings), _numeric(table, spellings)):
+    for block in _cells(table, spellings):
         for i, cells in zip(spellings, block, strict=True):
             if i not in waiting:
                 continue
@@ -46,7 +47,7 @@ def blocks(table: Table, spellings: Spellings) -> Iterator[Columns]:
     """The columns whose spellings are settled. Each block of text has levels of its own."""
     spellings = dict(spellings)
     first_row = table.first_row
-    for block in table.tracked(list(spellings), _numeric(table, spellings)):
+    for block in _cells(table, spellings):
         columns = {}
         for i, cells in zip(list(spellings), block, strict=True):
             columns[i], spellings[i] = table.column(i, cells, spellings[i], first_row)
@@ -54,6 +55,7 @@ def blocks(table: Table, spellings: Spellings) -> Iterator[Columns]:
         yield columns
 
 
-def _numeric(table: Table, spellings: Mapping[int, Spelling]) -> set[int]:
+def _cells(table: Table, spellings: Spellings) -> Iterable[list[Cells]]:
     alike = (None, table.spelling.decimal or ".")
-    return {i for i, spelling in spellings.items() if spelling.kind == "number" and spelling.decimal in alike}
+    numeric = {i for i, spelling in spellings.items() if spelling.kind == "number" and spelling.decimal in alike}
+    return table.tracked(list(spellings), numeric) if spellings else ()

@@ -11,7 +11,7 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.levels import crossed
+from penalize_cli.data.levels import NUMERAL, crossed
 from penalize_cli.data.options import Options, option
 from penalize_cli.data.text import listing
 from penalize_cli.io.cells import blanked, with_dates
@@ -81,26 +81,19 @@ class Positions:
         return Data(x, y, doubts=tuple(doubts), **others)
 
     def chosen(self, table: Table, columns: Columns) -> Chosen:
-        return self.data(columns, table.notes), grouping(columns, self.by)
+        return self.data(columns, table.notes), _grouping(columns, self.by)
 
 
-def grouping(columns: Columns, by: Sequence[int]) -> Column | None:
+def _grouping(columns: Columns, by: Sequence[int]) -> Column | None:
     return crossed([columns[i] for i in by]) if by else None
-
-
-def _read(
-    table: Table, positions: Sequence[int | None], as_text: Sequence[int | None], optional: Sequence[int] = ()
-) -> Columns:
-    text = [i for i in as_text if i is not None]
-    wanted = list(dict.fromkeys(i for i in [*positions, *optional, *text] if i is not None))
-    return table.read(wanted, text, optional) if wanted else {}
 
 
 def choose_variables(table: Table, roles: Roles) -> Chosen:
     """`x` and `y`. Without `x`, it is every numeric column that has no other role."""
     positions = Positions.of(table, roles)
     rest = [] if positions.x else positions.rest(table)
-    columns = _read(table, positions.used, [*positions.by, positions.others.get("group")], rest)
+    labels = [i for role, i in positions.others.items() if role == "group"]
+    columns = table.read(positions.used, [*positions.by, *labels], rest)
     if not positions.x:
         x = default_variables(table, {i: columns[i] for i in rest}, bool(positions.y), bool(roles.all_columns))
         for i in table.unread.keys() & x:  # codes such as 1234A
@@ -115,7 +108,7 @@ def choose_estimators(table: Table, roles: Roles) -> Chosen:
     positions = Positions.of(table, roles)
     if not positions.y:
         positions = replace(positions, y=[i for i in positions.rest(table) if i not in table.row_names + table.index])
-    return positions.chosen(table, _read(table, positions.used, positions.by))
+    return positions.chosen(table, table.read(positions.used, positions.by))
 
 
 def choose_series(table: Table, roles: Roles) -> Chosen:
@@ -127,33 +120,28 @@ def choose_series(table: Table, roles: Roles) -> Chosen:
     if len(positions.x) > 1:
         raise InputError("`x` labels the positions, so it is one column; name the signal with `y`")
     rest = [] if positions.y else positions.rest(table)
-    columns = _read(table, positions.used, [*positions.x, *positions.by], rest)
+    columns = table.read(positions.used, [*positions.x, *positions.by], rest)
     labels = with_dates(columns[positions.x[0]], table.spelling) if positions.x else None
     if not positions.y:
+        last = max((i for i in rest if _is_signal(table, i, columns[i])), default=0)
         notes = len(table.notes)
-        candidates = _from_last_number(table, rest, columns)
-        y = default_variables(table, {i: columns[i] for i in candidates}, has_response=False)
-        positions = replace(positions, y=y[-1:])
+        # A slip in an earlier column must not stop the run.
+        y = default_variables(table, {i: columns[i] for i in rest if i >= last}, has_response=False)[-1:]
         table.notes[notes:] = [doubt for doubt in table.notes[notes:] if doubt.name == "identifier.used"]
-        labels = labels or _labels(table, {i: columns[i] for i in rest if i not in positions.y})
+        labels = labels or next((columns[i] for i in rest if i not in y and _is_axis(table, i, columns[i])), None)
+        positions = replace(positions, y=y)
     data, by = replace(positions, x=[]).chosen(table, columns)
     return replace(data, labels=labels), by
 
 
-def _from_last_number(table: Table, rest: list[int], columns: Columns) -> list[int]:
-    """Leave out what stands before the last sound numeric column, so that a slip there cannot stop the run."""
-    keys = table.row_names + table.index
-    sound = (i for i in reversed(rest) if columns[i].kind == "number" and i not in keys)
-    last = next((i for i in sound if np.isfinite(columns[i].values).any() and not is_identifier(columns[i])), 0)
-    return [i for i in rest if i >= last]
+def _is_signal(table: Table, position: int, column: Column) -> bool:
+    is_key = position in table.row_names + table.index or is_identifier(column)
+    return column.kind == "number" and not is_key and bool(np.isfinite(column.values).any())
 
 
-def _labels(table: Table, columns: Columns) -> Column | None:
-    for i, column in columns.items():
-        rises = column.kind == "number" and i not in table.row_names and np.all(np.diff(column.values) > 0)
-        if column.is_date or rises:
-            return column
-    return None
+def _is_axis(table: Table, position: int, column: Column) -> bool:
+    rises = column.kind == "number" and position not in table.row_names and np.all(np.diff(column.values) > 0)
+    return column.is_date or bool(rises)
 
 
 @dataclass(frozen=True)
@@ -165,8 +153,9 @@ class ModelColumns(Options):
     model_column: str | None = option(None, "The names.", "COL", panel=TABLES)
 
 
-def first_named(table: Table, names: Sequence[str]) -> int | None:
-    return next((found[0] for name in names if (found := table.matches(name))), None)
+def _named(table: Table, usual: Sequence[str], given: str | None = None) -> list[int]:
+    """The column that is given, else the first with a usual name, else none."""
+    return [i for name in usual for i in table.matches(name)][:1] if given is None else [table.find(given)]
 
 
 def means_models(table: Table, family: str | None, roles: Roles, named: ModelColumns) -> bool:
@@ -175,7 +164,7 @@ def means_models(table: Table, family: str | None, roles: Roles, named: ModelCol
         return family in ("table", None)
     if roles.x or roles.y:
         return False
-    return first_named(table, CONTRASTS) is not None and first_named(table, COMPLEXITIES) is not None
+    return bool(_named(table, CONTRASTS) and _named(table, COMPLEXITIES))
 
 
 def choose_models(
@@ -183,27 +172,20 @@ def choose_models(
 ) -> Chosen:
     """A table of fitted models, with the contrast as y, and as x the complexity followed by the `extras`."""
     groups = table.find_all(by)
-    contrast = first_named(table, CONTRASTS) if named.contrast_column is None else table.find(named.contrast_column)
-    complexity = (
-        first_named(table, COMPLEXITIES) if named.complexity_column is None else table.find(named.complexity_column)
-    )
-    model = first_named(table, MODELS) if named.model_column is None else table.find(named.model_column)
-    if contrast is None or (complexity is None and needs_complexity):
-        role = "contrast" if contrast is None else "complexity"
+    contrast = _named(table, CONTRASTS, named.contrast_column)
+    complexity = _named(table, COMPLEXITIES, named.complexity_column)
+    if not contrast or (needs_complexity and not complexity):
+        role = "complexity" if contrast else "contrast"
         raise InputError(f"{table.name} has no {role} column among {listing(table.names)}; pass `{role}_column`")
-    others = [table.find(name) for name in extras]
-    numeric = [contrast, complexity, *others]
-    spare = [i for i in [*table.variables[:1], *table.row_names] if i not in (*numeric, *groups)]
-    guess = spare[0] if spare and model is None else None
-    read = _read(table, numeric, [i for i in (model, guess, *groups) if i not in numeric])
-    columns = dict[int | None, Column](read.items())
-    labels = columns.get(model)
-    if guess is not None and not all(level.lstrip("-").replace(".", "").isdigit() for level in columns[guess].levels):
-        labels = columns[guess]
-    y = columns[contrast]
-    sizes = columns.get(complexity) or Column("position", np.arange(1.0, len(y.values) + 1))
-    x = (sizes, *(columns[i] for i in others))
-    return Data(x, (y,), labels=labels, doubts=tuple(table.notes)), grouping(read, groups)
+    numeric = [*contrast, *complexity, *map(table.find, extras)]
+    model = _named(table, MODELS, named.model_column)
+    names = model or [i for i in [*table.variables[:1], *table.row_names] if i not in (*numeric, *groups)][:1]
+    columns = table.read(numeric, [i for i in (*names, *groups) if i not in numeric])
+    labels = next((columns[i] for i in names if model or not all(map(NUMERAL.fullmatch, columns[i].levels))), None)
+    y, *x = (columns[i] for i in numeric)
+    if not complexity:
+        x.insert(0, Column("position", np.arange(1.0, len(y.values) + 1)))
+    return Data(tuple(x), (y,), labels=labels, doubts=tuple(table.notes)), _grouping(columns, groups)
 
 
 def choose_shaped_models(table: Table, named: ModelColumns, in_shapes: Sequence[str], roles: Roles) -> Chosen:

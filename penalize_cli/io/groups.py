@@ -16,7 +16,7 @@ from penalize_cli.io.spool import Spool
 from penalize_cli.io.stream import Stream
 from penalize_cli.io.table import MAX_VALUES, Columns
 
-BUNCH_VALUES = 1 << 22  # 32 MB
+BUNCH_VALUES = 1 << 22  # 32 MB, which a bunch's last group may double
 BLOCK_VALUES = 1 << 19
 GROUP = -1  # the place of the groups' indices among a block's columns
 
@@ -85,11 +85,6 @@ def bunches_of(stream: Stream) -> list[Bunch]:
 
 def _edges(counts: Sequence[int], most: int) -> list[int]:
     """Where each bunch starts among the groups, and where the last ends."""
-    edges = [0]
-    rows = 0
-    for k, count in enumerate(counts):
-        if rows and rows + count > most:
-            edges.append(k)
-            rows = 0
-        rows += count
-    return [*edges, len(counts)]
+    starts = np.cumsum(counts) - counts
+    is_first = (np.diff(starts // most, prepend=-1) > 0) | (np.array(counts) > most)
+    return [*np.flatnonzero(is_first).tolist(), len(counts)]

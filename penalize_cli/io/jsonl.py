@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 from penalize_cli.data.doubts import note
@@ -23,10 +23,9 @@ class JsonTable(LineTable):
     """The columns are the keys of the first block. A nested or later key becomes one when it is asked for."""
 
     def __init__(self, source: Source, encoding: str, options: ReadOptions, is_array: bool) -> None:
-        self.source = source
         self.sources = [source]
         self.encoding = encoding
-        self.array = self._array() if is_array else None
+        self.array = self._array(source) if is_array else None
         rows = next(self._objects())
         self.keys: list[Keys] = [(key,) for key in dict.fromkeys(chain.from_iterable(rows))]
         if not self.keys:
@@ -56,34 +55,32 @@ class JsonTable(LineTable):
                         break
         return super().find(name)
 
-    def _array(self) -> list[dict[str, Any]]:
+    def _array(self, source: Source) -> list[dict[str, Any]]:
         content = bytearray()
-        for block, _ in self.source.blocks(self.encoding):
+        for block, _ in source.blocks(self.encoding):
             content += block
             if len(content) > LONGEST_LINE:
-                raise InputError(f"{self.source.name} is over {LONGEST_LINE >> 20} MB as one array; use JSON Lines")
+                raise InputError(f"{source.name} is over {LONGEST_LINE >> 20} MB as one array; use JSON Lines")
         try:
             return [{**row} for row in json.loads(content)]
         except (ValueError, TypeError, RecursionError) as error:
-            raise InputError(f"{self.source.name} is not a whole JSON array of objects: {error}") from None
+            raise InputError(f"{source.name} is not a whole JSON array of objects: {error}") from None
 
     def _objects(self) -> Iterator[list[dict[str, Any]]]:
         if self.array is not None:
             yield self.array
             return
-        number = 0
-        for block, _ in self.source.blocks(self.encoding):
-            rows = []
-            for line in block.splitlines():
-                number += 1
-                try:
-                    rows += [{**json.loads(line.decode())}] if line.strip() else []
-                except (ValueError, TypeError, RecursionError):
-                    advice = "mend it, or save the table as JSON Lines, with one object a line"
-                    raise InputError(
-                        f"{self.source.name}: line {number} is not a whole JSON object; {advice}"
-                    ) from None
-            yield rows
+        numbers = count(1)
+        for block, _ in self.sources[0].blocks(self.encoding):
+            lines = zip(block.splitlines(), numbers, strict=False)
+            yield [self._object(line, number) for line, number in lines if line.strip()]
+
+    def _object(self, line: bytes, number: int) -> dict[str, Any]:
+        try:
+            return {**json.loads(line.decode())}
+        except (ValueError, TypeError, RecursionError):
+            advice = "mend it, or save the table as JSON Lines, with one object a line"
+            raise InputError(f"{self.sources[0].name}: line {number} is not a whole JSON object; {advice}") from None
 
     def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
         seen = dict[str, None]()

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.levels import joined
+from penalize_cli.data.levels import joined, renumbered
 from penalize_cli.io.blocks import Spellings, blocks, settle
 from penalize_cli.io.choose import Positions, Roles
 from penalize_cli.io.defaults import default_variables, is_identifier
+from penalize_cli.io.levels import CellError
+from penalize_cli.io.spelling import is_value
 from penalize_cli.io.table import Columns, Table
 
 
@@ -30,6 +33,7 @@ class Stream:
         spellings, shown = settle(table, {i: table.spelling_of(i) for i in [*positions.used, *rest]}, rest)
         if not positions.x:
             with_text = bool(roles.all_columns)
+            _require_text(table, {i: spellings[i] for i in rest if _may_hold_values(table, i, shown[i])})
             keys = [i for i in rest if i not in table.row_names and is_identifier(shown[i], True, with_text)]
             shown |= _with_repeats(table, {i: spellings[i] for i in keys}, shown)
             x = default_variables(table, {i: shown[i] for i in rest}, bool(positions.y), with_text)
@@ -59,12 +63,30 @@ class Stream:
         return [replace(self, table=part) for part in self.table.parts()]
 
 
+def _may_hold_values(table: Table, position: int, first: Column) -> bool:
+    """Whether a first block of text leaves it open: it has some numbers or dates, or one word such as "pending"."""
+    spelling = table.spelling_of(position)
+    is_guessed = first.kind == "text" and not (spelling.kind or spelling.literal or position in table.unread)
+    return is_guessed and (len(first.levels) == 1 or any(map(is_value, first.levels)))
+
+
+def _require_text(table: Table, spellings: Spellings) -> None:
+    """Most cells of these columns, in the whole file, must be no numbers or dates."""
+    excess = dict.fromkeys(spellings, 0.0)
+    for block in blocks(table, spellings):
+        for i, column in block.items():
+            signs = np.where(list(map(is_value, column.levels)), 1, -1)
+            excess[i] += np.nansum(renumbered(column, signs, ()).values)
+    if max(excess.values(), default=-1) >= 0:
+        raise CellError("a column that starts as text holds numbers or dates")
+
+
 def _with_repeats(table: Table, spellings: Spellings, shown: Columns) -> Columns:
     """Those of the seeming identifiers whose first values come again, as in a panel, with the block that shows it."""
     first = {i: set(shown[i].levels or shown[i].values.tolist()) for i in spellings}
     met = dict.fromkeys(spellings, 0)
     found = Columns()
-    for block in blocks(table, spellings) if spellings else ():
+    for block in blocks(table, spellings):
         for i in spellings.keys() - found.keys():
             met[i] += len(first[i].intersection(block[i].levels or block[i].values.tolist()))
             if met[i] > len(first[i]):

@@ -110,7 +110,8 @@ class Table(ABC):
             source.copying = False
 
     def read(self, positions: Sequence[int], as_text: Collection[int] = (), optional: Collection[int] = ()) -> Columns:
-        """Whole columns. Those in `as_text` stay as written, and so does an `optional` one that cannot be read."""
+        """Whole columns, with those in `as_text` as they are written, and the `optional` ones that can be read."""
+        positions = list(dict.fromkeys([*positions, *optional, *as_text]))
         as_text = set(as_text)
         optional = set(optional)
         chunks = self._gathered(positions, {*positions} - as_text - self._declared_text)
@@ -147,7 +148,7 @@ class Table(ABC):
     def _gathered(self, positions: Sequence[int], numeric: Collection[int]) -> dict[int, list[pa.Array]]:
         chunks: dict[int, list[pa.Array]] = {i: [] for i in positions}
         values = 0
-        for block in self.tracked(positions, numeric):
+        for block in self.tracked(positions, numeric) if positions else ():
             values += len(block[0]) * len(block)
             self.require_within_limits(values)
             for i, cells in zip(positions, block, strict=True):

@@ -275,10 +275,11 @@ def test_a_stream_uses_the_columns_that_a_held_file_does(tmp_path):
         (lambda i: "oops" if i == 5 else i % 7, "streamed"),
         (lambda i: f"{i % 7}A" if i > 2000 and i % 2 else i % 7, "held"),
         (lambda i: "" if i < 2000 else i % 7, "streamed"),
-        (lambda i: "pending" if i < 600 else i % 7, "streamed"),
-        (lambda i: f"{i % 3}A" if i < 600 and i % 3 else i % 7, "streamed"),
+        (lambda i: "pending" if i < 600 else i % 7, "held"),
+        (lambda i: f"{i % 3}A" if i < 600 and i % 3 else i % 7, "held"),
+        (lambda i: "ab"[i > 4000], "streamed"),
     ],
-    ids=["late slip", "early slip", "late codes", "late values", "early words", "early codes"],
+    ids=["late slip", "early slip", "late codes", "late values", "early words", "early codes", "sorted text"],
 )
 def test_stray_cells_have_the_same_effect_at_any_size(run, monkeypatch, random, command, cell, way):
     x = random.random(9000)
