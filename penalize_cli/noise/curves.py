@@ -16,22 +16,26 @@ from penalize_cli.noise.spread import spread_along, with_rounding
 
 def noise_of_curve(data: Data) -> Noise:
     """Its variance and its outliers."""
-    rows = ties_shuffled(data)
+    data = ties_shuffled(data)
+    rows = data
     noise = _spread(rows)
-    numbers = np.empty(0, int)
+    kept = np.arange(data.n)
+    found = np.empty(0, int)
     residuals = np.empty(0)
     for _ in range(2):  # outliers can hide others beside them
-        wild = _lone_rows(rows, noise, len(numbers))
+        wild = _lone_rows(rows, noise, len(found))
         if not len(wild):
             break
-        numbers = np.r_[numbers, rows.rows[wild]]
+        found = np.r_[found, kept[wild]]
         residuals = np.r_[residuals, from_median(rows.response.values, wild)]
-        rows = rows.take(np.delete(np.arange(rows.n), wild))
+        kept = np.delete(kept, wild)
+        rows = data.take(kept)
         noise = _spread(rows)
     noise = INDEPENDENT if noise.log_sd and _is_smooth(rows) else noise
-    if not len(numbers):
+    if not len(found):
         return noise
-    return with_wild_rows(noise, numbers, residuals, from_median(rows.response.values, evenly(rows.n, SAMPLE)))
+    others = from_median(rows.response.values, evenly(rows.n, SAMPLE))
+    return with_wild_rows(noise, data.take(found), residuals, others, data.n)
 
 
 def along_x(noise: Noise, data: Data) -> Noise:

@@ -59,7 +59,7 @@ def _noise_of_table(data: Data, form: Form) -> Noise:
     wild = np.flatnonzero(table_fences(pilot, noise, data.n).exclude(residuals, noise.relative_sd(data)))
     if 0 < len(wild) < MOST_WILD * data.n:
         wild = wild[unshared(pilot, data.take(wild), residuals[wild])]
-        noise = with_wild_rows(noise, data.rows[wild], residuals[wild], np.delete(residuals, wild))
+        noise = with_wild_rows(noise, data.take(wild), residuals[wild], np.delete(residuals, wild), data.n)
     may_weigh = noise.log_sd and noise.weighted and form != "flexible"
     return replace(noise, weighted=bool(may_weigh) and _weights_pay(pilot.rows.without(noise.outliers), noise, form))
 

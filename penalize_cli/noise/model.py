@@ -31,6 +31,7 @@ class Noise:
     inflation: float = 1.0  # of the variance of a fitted coefficient, by that correlation
     outliers: Array = field(default_factory=_no_rows)  # in y, which are set aside
     tail: Array = field(default_factory=_no_rows)  # as far out, but many on one side: they stay
+    ambiguous: Array = field(default_factory=_no_rows)  # a few of either kind, which may be of the other
     far: Array = field(default_factory=_no_rows)  # in x, which are set aside
     copies: int = 0  # rows that repeat another
 

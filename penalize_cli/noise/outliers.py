@@ -6,11 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.dataset import Data
 from penalize_cli.noise.model import Noise
 
 DECILE = 1.2816  # of the Gaussian law
 TAIL = 2.5  # standard errors by which residuals move the mean: seven on one side do, and symmetric ones seldom
 SLIP = 20  # times the next largest residual: a row so far beyond even the longest tail is a slip
+SHORTEST_TAIL = 3  # rows. Two errors fall on one side as often as not
 MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
 AROUND = 3  # neighbours on each side
 NARROWEST_PEAK = 3  # rows
@@ -81,8 +83,8 @@ def accidents(residuals: Array) -> Array:
     return np.zeros(len(sizes), bool)
 
 
-def with_wild_rows(noise: Noise, numbers: Array, residuals: Array, others: Array) -> Noise:
-    """Wild rows that are mostly on one side may be the end of a tail, which the largest of the `others` begin.
+def with_wild_rows(noise: Noise, wild: Data, residuals: Array, others: Array, n: int) -> Noise:
+    """Of n rows. Wild ones that are mostly on one side may be the end of a tail, which the largest `others` begin.
 
     Where many stay they rule the variance, so the precisions of the other rows are no fit weights.
     """
@@ -90,8 +92,31 @@ def with_wild_rows(noise: Noise, numbers: Array, residuals: Array, others: Array
     largest = others[np.argsort(np.abs(others))[-1 - len(others) // 20 :]]
     is_one_sided = np.sign(largest.sum()) * np.sign(residuals).sum() > len(residuals) / 2
     aside = accidents(np.r_[residuals, largest[largest != 0]] if is_one_sided else residuals)[: len(residuals)]
-    weighted = not is_tail(residuals[~aside])
-    return replace(noise, outliers=np.unique(numbers[aside]), tail=np.unique(numbers[~aside]), weighted=weighted)
+    ambiguous = _ambiguous(wild.response.values, residuals, aside, np.sqrt(n * np.mean(others**2)))
+    is_short_tail = ambiguous.sum() >= SHORTEST_TAIL
+    if is_short_tail:
+        aside &= np.abs(residuals) > np.abs(residuals[ambiguous]).max()
+    return replace(
+        noise,
+        outliers=np.unique(wild.rows[aside]),
+        tail=np.unique(wild.rows[~aside]),
+        ambiguous=np.unique(wild.rows[ambiguous]),
+        weighted=not (is_short_tail or is_tail(residuals[~aside])),
+    )
+
+
+def _ambiguous(y: Array, residuals: Array, aside: Array, error: float) -> Array:
+    """Rows of like size on one side, which move Σy beyond its standard `error`: too few to tell slips from a tail.
+
+    One value alone, however often it occurs, is a slip or a code.
+    """
+    if not aside.any():
+        return aside
+    sizes = np.abs(residuals)
+    middle = np.quantile(sizes[aside], 0.5, method="lower")
+    alike = aside & (sizes > middle / SLIP) & (sizes < middle * SLIP)
+    is_one_sided = len(np.unique(y[alike])) > 1 and not np.ptp(np.sign(residuals[alike]))
+    return alike & bool(is_one_sided and sizes[alike].sum() > TAIL * error)
 
 
 def from_median(y: Array, rows: Array) -> Array:

@@ -10,7 +10,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
-from penalize_cli.models.function import at_rows, means_at
+from penalize_cli.models.function import means_at
 from penalize_cli.noise.curves import some_runs
 from penalize_cli.noise.dependence import MOST_ROWS
 from penalize_cli.noise.model import Noise
@@ -35,8 +35,12 @@ def noise_doubts(noise: Noise, fit: Fit[Any], data: Data) -> list[Doubt]:
     if len(noise.far):
         doubts.append(note("leverage.far", rows=noise.far))
     if len(noise.outliers):
-        doubts += [note("outliers.response", rows=noise.outliers), *_outlier_doubts(noise, fit, data)]
-    if len(noise.tail):
+        doubts.append(note("outliers.response", rows=noise.outliers))
+    if len(noise.outliers) > MOST_OUTLIERS * (n + noise.copies):
+        doubts.append(warning("unexplained-noise.outliers", share=len(noise.outliers) / (n + noise.copies)))
+    elif len(noise.ambiguous):
+        doubts.append(warning("unexplained-noise.one-sided", rows=noise.ambiguous, stay=noise.ambiguous[0] in noise.tail))
+    if len(noise.tail) and not len(noise.ambiguous):
         values = data.response.values[np.isin(data.rows, noise.tail)]
         is_code = len(values) > FEW and values.min() == values.max() != 0
         doubts.append(warning("tail.code", value=values[0]) if is_code else note("tail"))
@@ -51,20 +55,6 @@ def noise_doubts(noise: Noise, fit: Fit[Any], data: Data) -> list[Doubt]:
     if n < FEWEST_INDEPENDENT * noise.inflation and noise.inflation > 2:
         doubts.append(warning("unexplained-noise.wanders", worth=n / noise.inflation))
     return doubts
-
-
-def _outlier_doubts(noise: Noise, fit: Fit[Any], data: Data) -> list[Doubt]:
-    """Too many to be accidents; or a few on one side that hold much of the mean, as the start of a tail would."""
-    n = fit.rows.size + noise.copies + len(noise.outliers)
-    rows = data.take(np.flatnonzero(np.isin(data.rows, noise.outliers)))
-    if len(noise.outliers) > MOST_OUTLIERS * n:
-        return [warning("unexplained-noise.outliers", share=len(noise.outliers) / n)]
-    if len(np.unique(rows.response.values)) < FEW:
-        return []
-    residuals = rows.response.values - at_rows(fit.function, rows)
-    if abs(np.sign(residuals).sum()) == rows.n and abs(residuals.sum()) > 3 * np.sqrt(n * fit.contrast):
-        return [warning("unexplained-noise.one-sided", shift=residuals.sum() / n)]
-    return []
 
 
 def fit_doubts(fit: Fit[Any], noise: Noise) -> list[Doubt]:

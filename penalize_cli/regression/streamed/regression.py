@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from penalize_cli.data.arrays import evenly
 from penalize_cli.data.copies import originals
 from penalize_cli.data.dataset import Data
 from penalize_cli.models.function import at_rows
@@ -11,7 +12,8 @@ from penalize_cli.models.held_out import HeldOut
 from penalize_cli.noise.estimate import with_dependence
 from penalize_cli.noise.model import INDEPENDENT, Form
 from penalize_cli.noise.options import NoiseOptions
-from penalize_cli.noise.outliers import accidents
+from penalize_cli.noise.outliers import with_wild_rows
+from penalize_cli.noise.pilot import SAMPLE
 from penalize_cli.noise.survey import Scan
 from penalize_cli.regression.recipe import Selector, estimate_noise, judge, with_mean_kept
 from penalize_cli.regression.streamed.pools import CurvePool, LinearPool
@@ -38,16 +40,18 @@ def regress_stream(
     found: Pass = scan(Pass.planned(pool(sample.without(noise.set_aside), noise, n), sample, noise, n, searches))
 
     wild = found.gathered(found.wild)
-    outliers = wild.rows[:0]
+    noise = replace(noise, outliers=INDEPENDENT.outliers)
     if wild.n:
-        lone = found.pool.unexplained(wild)
-        outliers = np.sort(wild.rows[lone][accidents(found.pool.residuals(wild)[lone])])
-        found.pool.add(wild.without(outliers))
-    noise = replace(noise, outliers=outliers)
+        lone = wild.take(np.flatnonzero(found.pool.unexplained(wild)))
+        others = found.pool.residuals(sample.take(evenly(sample.n, SAMPLE)).without(np.r_[wild.rows, noise.far]))
+        judged = with_wild_rows(noise, lone, found.pool.residuals(lone), others, n)
+        tail = np.union1d(noise.tail, judged.tail)
+        noise = replace(noise, outliers=judged.outliers, tail=tail, ambiguous=judged.ambiguous)
+        found.pool.add(wild.without(noise.outliers))
     n -= len(noise.set_aside)
 
     copies = 0
-    if (near := found.gathered(found.near).without(outliers)).n:
+    if (near := found.gathered(found.near).without(noise.outliers)).n:
         distinct = near.take(np.unique(originals(near)))
         copies = round(n * (1 - distinct.n / near.n))
         noise = with_dependence(noise, distinct, found.gathered(found.first))

@@ -28,8 +28,8 @@ SENTENCES = {
         "look at the plot, and part them with `by`."
     ),
     "unexplained-noise.one-sided": (
-        "The outliers are all on one side, and would move the mean by {shift:.3g}. If they are real, and no slips, "
-        "keep them with `noise=constant`."
+        "Rows {rows:list} lie far out on one side, and move the mean of y. {stay:?They stay, as its tail; if they are "
+        "slips, mend them|They are set aside; if they are real, keep them with `noise=constant`}."
     ),
     "unexplained-noise.wanders": (
         "The noise is so persistent that the rows are worth only about {worth:.0f} independent ones, so the curve "
