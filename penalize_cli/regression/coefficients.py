@@ -4,6 +4,8 @@ A variance is the model's own or the sandwich's, whichever is larger: from few r
 a sandwich is far too small. The sandwich divides each squared score by one less its leverage (HC2).
 """
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from penalize_cli.data.folds import numbered
 from penalize_cli.losses.response import Response
 from penalize_cli.models.path import Estimates
 from penalize_cli.noise.model import Noise
-from penalize_cli.selection.regression import Regression
+from penalize_cli.selection.regression import Fit, Regression
 from penalize_cli.solvers.matrix import inverse_root
 
 MOST_CELLS = 1_000_000  # of the rows that tell how far the sandwich exceeds the model
@@ -23,6 +25,7 @@ MOST_CELLS = 1_000_000  # of the rows that tell how far the sandwich exceeds the
 def coefficient_fields(estimates: Estimates, regression: Regression[Any]) -> dict[str, Any]:
     rows = regression.fit.rows
     noise = regression.noise
+    estimates = _moved(estimates, regression.fit)
     contrasts = _contrasts(estimates, rows.loss.width)
     values = estimates.coefficients.ravel() @ contrasts
     root = inverse_root(estimates.information, estimates.strengths)
@@ -53,6 +56,24 @@ def coefficient_fields(estimates: Estimates, regression: Regression[Any]) -> dic
     if rows.loss.width > 1:
         about += f' Each class is compared with "{rows.response.levels[0]}".'
     return {"terms": terms, "terms_note": about, "terms_ratio": rows.loss.ratio or None}
+
+
+def moved_fields(fields: Mapping[str, Any], fit: Fit[Any]) -> dict[str, Any]:
+    """Those of a candidate's parameters that change as the fit is moved to the mean of y."""
+    moved: dict[str, Any] = {}
+    if "intercept" in fields:
+        moved["intercept"] = fit.factor * fields["intercept"] + fit.shift
+    if "coefficients" in fields:
+        moved["coefficients"] = {name: fit.factor * value for name, value in fields["coefficients"].items()}
+    if leaves := fields.get("leaf_table"):
+        moved["leaf_table"] = [leaf | {"fitted": fit.factor * leaf["fitted"] + fit.shift} for leaf in leaves]
+    return moved
+
+
+def _moved(estimates: Estimates, fit: Fit[Any]) -> Estimates:
+    coefficients = fit.factor * estimates.coefficients
+    coefficients[0] += fit.shift
+    return replace(estimates, coefficients=coefficients, dispersion=fit.factor**2 * estimates.dispersion)
 
 
 def _student(freedom: float) -> float:

@@ -39,7 +39,9 @@ def noise_doubts(noise: Noise, fit: Fit[Any], data: Data) -> list[Doubt]:
     if len(noise.outliers) > MOST_OUTLIERS * (n + noise.copies):
         doubts.append(warning("unexplained-noise.outliers", share=len(noise.outliers) / (n + noise.copies)))
     elif len(noise.ambiguous):
-        doubts.append(warning("unexplained-noise.one-sided", rows=noise.ambiguous, stay=noise.ambiguous[0] in noise.tail))
+        doubts.append(
+            warning("unexplained-noise.one-sided", rows=noise.ambiguous, stay=noise.ambiguous[0] in noise.tail)
+        )
     if len(noise.tail) and not len(noise.ambiguous):
         values = data.response.values[np.isin(data.rows, noise.tail)]
         is_code = len(values) > FEW and values.min() == values.max() != 0
@@ -48,8 +50,8 @@ def noise_doubts(noise: Noise, fit: Fit[Any], data: Data) -> list[Doubt]:
         sd = noise.relative_sd(replace(data.take(evenly(data.n, MOST_ROWS)), weights=None))
         along = noise.varies_with or "the fitted value"
         doubts.append(note("varying-noise", along=along, ratio=sd.max() / sd.min(), weighted=noise.weighted))
-    if fit.shift:
-        doubts.append(note("varying-noise.mean", shift=fit.shift))
+    if fit.is_moved:
+        doubts.append(note("varying-noise.mean", by=f"{fit.shift:+.3g}" if fit.shift else f"{fit.factor - 1:+.1%}"))
     if noise.rho:
         doubts.append(note("dependent-noise.allowed", rho=noise.rho, along_x=noise.along_x, times=noise.inflation))
     if n < FEWEST_INDEPENDENT * noise.inflation and noise.inflation > 2:

@@ -80,8 +80,10 @@ def _doubts(held: HeldOut) -> list[Doubt]:
     errors, constants, shares = held.errors()
     gain = shares @ (constants - errors)
     units = numbered(held.rows.group.values) if held.rows.group else np.arange(held.rows.n)
-    chance = BY_CHANCE * np.linalg.norm(np.bincount(units, shares * (constants - errors - gain)))
     baseline = shares @ constants
+    # By the delta method for the ratio of the two losses: a few rows may rule both, and still leave it sure.
+    departures = errors - constants * (1 - gain / (baseline or 1))
+    chance = BY_CHANCE * np.hypot.reduce(np.bincount(units, shares * departures))
     if gain < -min(chance + 0.1 * baseline, baseline):
         return [warning("no-gain.worse", ratio=1 - gain / baseline)]
     return [note("no-gain")] if gain <= chance else []

@@ -1,4 +1,4 @@
-"""PCO and Lepski for local-linear regression: an extension of ours, described in docs/pco.md."""
+"""PCO and Lepski for local-linear regression: an extension of ours, described in docs/methods/selection.md."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -27,6 +27,7 @@ from penalize_cli.regression.recipe import regress
 from penalize_cli.regression.solvers.circular import CircularSmoother
 from penalize_cli.regression.solvers.local import LocalSmoother, Smooth
 from penalize_cli.regression.solvers.nodes import pooled_nodes
+from penalize_cli.regression.untold import with_untold_groups
 from penalize_cli.selection.bandwidth_options import LepskiOptions, PcoOptions
 from penalize_cli.selection.bandwidths import BandwidthSelection, Pointwise, RegressionFit, period_notes, points_asked
 from penalize_cli.selection.comparison import Criterion, edge_warnings, pco_explosion
@@ -198,6 +199,8 @@ def _under_noise(
     method: Callable[..., Fit[BandwidthSelection]], data: Data, options: PcoOptions | LepskiOptions
 ) -> BandwidthSelection:
     data = _checked(data, options)
+    if options.noise == "auto":
+        data = with_untold_groups(data)
     regression = regress("local-linear", data, partial(method, replace(options, map=map)), options)
     selection = regression.fit.evidence
     assert isinstance(selection.fit, RegressionFit)

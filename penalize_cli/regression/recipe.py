@@ -14,7 +14,6 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.models.function import at_rows
 from penalize_cli.models.model import Model
 from penalize_cli.models.schema import Variable
-from penalize_cli.models.sums import Sum
 from penalize_cli.noise.dependence import MOST_ROWS
 from penalize_cli.noise.estimate import noise_of
 from penalize_cli.noise.groups import GroupPilot
@@ -93,18 +92,18 @@ def with_mean_kept(fit: Fit[Evidence], noise: Noise, rows: Data) -> Fit[Evidence
     """
     if not (noise.log_sd and noise.weighted):
         return fit
+    function = fit.function
     for some in (rows.take(evenly(rows.n, MOST_ROWS)), rows):  # the first mostly spares the second
         y = some.response.values
         mass = np.ones(some.n) if some.mass is None else some.mass
-        residuals = mass * (y - at_rows(fit.function, some))
+        residuals = mass * (y - at_rows(function, some))
         error = np.linalg.norm(residuals) or 1
         is_skewed = np.sqrt(some.n) * abs((residuals / error) ** 2 @ (residuals / error)) > 2
         if abs(residuals.sum()) < error * (0.2 if is_skewed else 2):
             return fit
     shift = float(residuals.sum() / mass.sum())
     mean = float(np.average(y, weights=mass))
+    fit = replace(fit, make=lambda: function)
     if y.min() >= 0 and mean > shift:  # amounts are scaled, and so keep their sign
-        moved = Sum((fit.function,), np.array([mean / (mean - shift)]))
-    else:
-        moved = Sum((fit.function,), np.ones(1), shift)
-    return replace(fit, make=lambda: moved, shift=shift)
+        return replace(fit, factor=mean / (mean - shift))
+    return replace(fit, shift=shift)

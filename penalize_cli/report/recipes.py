@@ -14,6 +14,8 @@ def recipes(selection: Selection, parameters: dict[str, Any]) -> dict[str, Any]:
     """Nothing where the library cannot give our fit."""
     if selection.regression is None or not selection.data.loss.is_quadratic or selection.regression.data.group:
         return {}
+    if selection.regression.fit.is_moved:
+        return {}
     data = selection.data
     rows = selection.regression.fit.rows
     weighted = rows.mass is not None or rows.n < data.n

@@ -71,6 +71,10 @@ def _selected(selection: Selection) -> dict[str, Any]:
         name = "noise_variance" if selection.data.loss.is_quadratic else "dispersion"
         fields[name] = (path.n or 0) * selection.calibration.constant
     fields |= path.parameters(selection.index)
+    if selection.regression and selection.regression.fit.is_moved:
+        from penalize_cli.regression.coefficients import moved_fields
+
+        fields |= moved_fields(fields, selection.regression.fit)
     estimates = path.estimates(selection.index)
     if estimates and selection.regression:
         from penalize_cli.regression.coefficients import coefficient_fields

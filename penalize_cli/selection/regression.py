@@ -14,6 +14,7 @@ from penalize_cli.models.function import Function
 from penalize_cli.models.group_effects import GroupEffects
 from penalize_cli.models.held_out import HeldOut
 from penalize_cli.models.model import Model
+from penalize_cli.models.sums import Sum
 from penalize_cli.noise.model import Noise
 
 Evidence = TypeVar("Evidence")
@@ -49,11 +50,17 @@ class Fit(Generic[Evidence]):
     rougher: Callable[[], tuple[Function, Function | None]]  # the same two for a larger candidate, which shows the bias
     refit: Callable[[Data], Function] | None = None  # the whole selection again, on some of the rows
     held_out: HeldOut | None = None  # of `rows`, where the method holds them out itself or `cv` asks
-    shift: float = 0.0  # by which the function was moved to the mean of y, after the selection
+    # After the selection, the function was multiplied by the one and raised by the other, to keep the mean of y.
+    factor: float = 1.0
+    shift: float = 0.0
 
     @cached_property
     def function(self) -> Function:
-        return self.make()
+        return Sum((self.make(),), np.array([self.factor]), self.shift) if self.is_moved else self.make()
+
+    @property
+    def is_moved(self) -> bool:
+        return self.factor != 1 or self.shift != 0
 
 
 @dataclass(frozen=True)

@@ -42,11 +42,22 @@ def test_the_end_of_a_long_tail_is_no_outlier(random, columns):
     assert sum(len(noise_of(data).outliers) > 0 for data in samples) <= 1
 
 
-def test_a_few_large_claims_or_a_code_are_doubted(random, curve):
+@pytest.mark.parametrize("columns", [1, 3])
+@pytest.mark.parametrize("claims", [3, 5])
+def test_a_short_tail_stays_with_a_doubt_and_a_slip_goes(random, columns, claims):
+    x = random.random((200, columns))
+    y = 100 + 50 * x[:, 0] + 10 * random.standard_normal(200)
+    y[10 : 10 + claims] += random.uniform(2000, 6000, claims)
+    record = slope(x, np.where(np.arange(200) == 5, 1e9, y), shape="D")
+    assert (record["noise"]["outliers"], "They stay" in str(record["warnings"])) == ([6], True)
+    assert record.model.predict(x).mean() == pytest.approx(y.mean(), rel=0.02)
+
+
+def test_two_large_claims_or_a_code_are_doubted(random, curve):
     x, f = curve
     y = f + 0.3 * random.standard_normal(500)
-    few = slope(x, y + np.isin(np.arange(500), [50, 150, 250, 350]) * 100 * x, family="spline")
-    assert "all on one side" in few["warnings"][0]["message"]
+    two = slope(x, y + np.isin(np.arange(500), [150, 350]) * 100 * x, family="spline")
+    assert (two["noise"]["outliers"], "on one side" in two["warnings"][0]["message"]) == ([151, 351], True)
     coded = slope(x, np.where(np.arange(500) % 40 == 7, -999, y), family="spline")
     assert "y = -999" in str(coded["warnings"])
 
@@ -67,6 +78,27 @@ def test_weights_leave_the_mean_of_skewed_noise(random, family):
     record = slope(x, y, family=family)
     assert record["noise"]["sd_ratio"] > 10
     assert record.model.predict(x).mean() == pytest.approx(y.mean(), rel=0.015)
+
+
+@pytest.mark.parametrize("origin", [0, -5])
+def test_the_printed_model_is_the_one_that_predicts(random, origin):
+    x = random.random((1000, 1))
+    y = np.exp(4 * x[:, 0]) * random.lognormal(0, 1, 1000) + origin
+    tree = slope(x, y, family="tree")
+    ridge = slope(x, y, family="ridge")
+    assert all("moved back" in str(record["notes"]) for record in (tree, ridge))
+    leaves = [leaf["fitted"] for leaf in tree["selected"]["leaf_table"]]
+    assert np.unique(tree.model.predict(x)) == pytest.approx(sorted(leaves))
+    selected = ridge["selected"]
+    beta = [selected["intercept"], *selected["coefficients"].values()]
+    assert ridge.model.predict(x) == pytest.approx(beta[0] + x @ beta[1:])
+    assert ([term["estimate"] for term in selected["terms"]], "use" in selected) == (pytest.approx(beta), False)
+
+
+def test_a_gain_that_a_few_large_rows_hold_is_no_chance(random, codes):
+    x = random.lognormal(0, 2, 60)
+    record = slope(x, x * random.lognormal(0, 0.1, 60), shape="D", max_dim=3, cv=5)
+    assert (record["held_out"]["explained"] > 0.5, "no-gain" in codes(record)) == (True, False)
 
 
 def test_mostly_zero_claims_get_no_bumps(random):

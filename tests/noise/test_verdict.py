@@ -104,3 +104,10 @@ def test_the_missing_vertex_of_a_parabola_is_no_dip(random):
     x = np.r_[np.linspace(-1, -0.4, 100), np.linspace(0.4, 1, 100)]
     record = slope(x, x**2 + 0.01 * random.standard_normal(200), shape="D")
     assert (record["verdict"], *record.model.predict([0])) == ("ok", pytest.approx(0, abs=0.02))
+
+
+@pytest.mark.parametrize("method", [pco, lepski])
+def test_a_bandwidth_is_doubted_where_subjects_share_their_x(random, method):
+    x = np.repeat(random.uniform(20, 70, 60), 8)
+    y = x / 20 + np.repeat(random.standard_normal(60), 8) + 0.3 * random.standard_normal(480)
+    assert warned(method(x, y), "groups")

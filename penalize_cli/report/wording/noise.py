@@ -9,7 +9,7 @@ SENTENCES = {
     "streamed.sampled": "The file was read in blocks, and the fit is to {sample:,} of its {rows:,} rows, drawn evenly.",
     "tail": "The rows far from the fit are on one side. They are the tail of y and part of its mean, so they stay.",
     "tail.code": "Many rows far from the fit have y = {value:g}, and stay. If that means missing, pass it to `na`.",
-    "varying-noise.mean": "The weights had moved the mean of the fit, so predictions are moved back by {shift:.3g}.",
+    "varying-noise.mean": "The weights had moved the mean of the fit, so it is moved back by {by}.",
     "outliers.response": "Set aside {rows:#outlier} in y, in {rows:?rows|row} {rows:list10}. " + TEXTBOOK,
     "leverage.far": (
         "Set aside {rows:#row} far out in x, which would have decided the model alone: {rows:list10}. " + TEXTBOOK
