@@ -1,7 +1,6 @@
 """The manual's examples run, and its lists match the code."""
 
 import re
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ import typer
 
 from penalize_cli.commands.app import SUBCOMMANDS, app
 from penalize_cli.models.file import KINDS
+from penalize_cli.models.format import BY_KIND
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -51,7 +51,7 @@ def test_the_model_file_is_documented_field_by_field():
         r"^- \*\*`([a-z-]+)`\*\* \((.*?)\):", PAGES[ROOT / "docs/model-file.md"], re.MULTILINE | re.DOTALL
     )
     documented = {kind: set(re.findall(r"\w+", names)) for kind, names in listed}
-    assert documented == {kind: {item.name for item in fields(function)} for kind, function in KINDS.items()}
+    assert documented == {kind: set(BY_KIND[kind].split()) for kind in KINDS}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,8 +1,6 @@
 """The model file, which docs/model-file.md describes.
 
-Reading builds only the classes listed here, from numbers and text. The format is what that page lists, and a test
-holds the classes to it. A class may still change: `version1.py` rewrites the JSON of older files before it is read.
-A field that is added needs a default, and one that a release does not know is refused.
+Reading builds only the classes listed here, from numbers and text, with the fields that `format.py` lists.
 """
 
 import json
@@ -31,6 +29,7 @@ from penalize_cli.models import (
     trees,
     version1,
 )
+from penalize_cli.models.format import field_names
 from penalize_cli.models.function import Function
 from penalize_cli.models.groups import Models
 from penalize_cli.models.model import Model
@@ -49,7 +48,7 @@ DAMAGE = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
 
 def write_models(path: Path, models: Models) -> None:
     """What is written has been read back, so a model that would not open is refused while its data are at hand."""
-    entries = [{"group": list(group)} | _encoded(model) for group, model in models.members.items()]
+    entries = [{"group": list(group)} | _encoded(model, "models") for group, model in models.members.items()]
     content = {"format": FORMAT, "version": VERSION, "by": list(models.by), "models": entries}
     try:
         _models(content)
@@ -100,17 +99,16 @@ def _predicts(model: Model) -> bool:
     return all(np.isfinite(values).all() for values in columns if values.dtype.kind == "f")
 
 
-def _encoded(value: Any) -> Any:
+def _encoded(value: Any, name: str) -> Any:
     if is_dataclass(value):
-        content: dict[str, Any] = {}
-        if isinstance(value, Loss):
-            content["kind"] = value.name
-        elif isinstance(value, Function | Term):
-            content["kind"] = value.kind
-        return content | {item.name: _encoded(getattr(value, item.name)) for item in fields(value)}
+        tag = value.name if isinstance(value, Loss) else value.kind if isinstance(value, Function | Term) else None
+        content = {key: _encoded(getattr(value, key), key) for key in field_names(tag, name)}
+        lost = [item.name for item in fields(value) if item.compare and item.name not in content]
+        assert not lost, f"models/format.py lacks {lost} of {tag or name}"
+        return content if tag is None else {"kind": tag} | content
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    return [_encoded(item) for item in value] if isinstance(value, tuple | list) else value
+    return [_encoded(item, name) for item in value] if isinstance(value, tuple | list) else value
 
 
 def _decoded(kind: Any, value: Any, name: str) -> Any:
@@ -128,10 +126,12 @@ def _decoded(kind: Any, value: Any, name: str) -> Any:
         return tuple(_decoded(inner[0], item, name) for item in _decoded(list, value, name))
     if kind in TAGGED or hasattr(kind, "__dataclass_fields__"):
         given = dict(_decoded(dict, value, name))
+        tag = None
         for base in [base for base in TAGGED if issubclass(kind, base)]:
-            kind = TAGGED[base][given.pop("kind")]
+            tag = given.pop("kind")
+            kind = TAGGED[base][tag]
             _require(issubclass(kind, base), "kind")
-        types = {item.name: item.type for item in fields(kind)}
+        types = {item.name: item.type for item in fields(kind) if item.name in field_names(tag, name)}
         for item in fields(kind):
             _require(item.name in given or item.default is not MISSING, item.name)
         return kind(**{key: _decoded(types[key], item, key) for key, item in given.items()})

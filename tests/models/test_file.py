@@ -3,7 +3,7 @@
 import json
 import pickle
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 import penalize_cli
 from penalize_cli import InputError
-from penalize_cli.losses import BINOMIAL
+from penalize_cli.losses import BINOMIAL, LOSSES
 from penalize_cli.models.curves import Pieces
-from penalize_cli.models.file import read_models, write_models
+from penalize_cli.models.file import KINDS, read_models, write_models
+from penalize_cli.models.format import field_names
 from penalize_cli.models.groups import Models
 from penalize_cli.selection.catalogue import FAMILIES
 
@@ -77,6 +78,11 @@ def test_every_family_under_every_noise_opens_again(tmp_path, family):
         again = penalize_cli.load(tmp_path / "m.json").predict_columns(x, 0.9)
         for column, values in model.predict_columns(x, 0.9).items():
             assert again[column] == pytest.approx(values), (name, column)
+
+
+def test_the_format_lists_what_each_kind_needs():
+    for tag, kind in (KINDS | LOSSES).items():
+        assert set(field_names(tag, "")) == {item.name for item in fields(kind) if item.compare}, tag
 
 
 def test_a_model_that_would_not_open_is_not_written(tmp_path):
