@@ -37,12 +37,13 @@ SPREAD_POINTS = 2000  # at which the band records how far the models disagree
 class Member(NamedTuple):
     price: float = 1.0  # the multiple of the family's own shape
     terms: int | None = None  # of a series whose terms span all of x; what needs more, a spline does better
+    long_size: int | None = None  # of its list on many rows, where a larger one would take a third of the run
 
 
 MEMBERS = {
     "polynomial": Member(DIMENSION_PRICE, terms=25),
     "fourier": Member(DIMENSION_PRICE, terms=41),
-    "smoothing-spline": Member(DIMENSION_PRICE),
+    "smoothing-spline": Member(DIMENSION_PRICE, long_size=500),
     "free-knot": Member(),
     "wavelet": Member(),
 }
@@ -188,6 +189,8 @@ def _built(name: str, rows: Data, options: FamilyOptions, rho: float) -> ModelPa
     family = FAMILIES[name]
     terms = MEMBERS[name].terms
     size = min(terms or family.start, rows.size // family.rows_each, options.max_dim or family.limit)
+    if rows.n > LEVERAGE_ROWS:
+        size = min(size, MEMBERS[name].long_size or size)
     pinned = _pinned_terms(rows.x[0].values) if terms else size
     shared = {item.name: getattr(options, item.name) for item in fields(FamilyOptions)}
     path = family.build(rows, max(min(size, pinned), 2), family.options(**shared | {"rho": rho}))

@@ -91,7 +91,7 @@ def smoothing_spline(data: Data, size: int, options: FamilyOptions) -> ModelPath
     if len(rows) < 5:
         raise InputError(f"a smoothing spline needs 5 distinct values of x, not {len(rows)}; try `family=polynomial`")
     if data.loss.is_quadratic:
-        return _spline_by_kernel(rows.design.pool(max(size, 1000) // 2), options.max_dim)
+        return _spline_by_kernel(rows.design.pool(max(size, 500) // 2), options.max_dim)
     return _spline_by_newton(data, rows.pooled(SPLINE_KNOTS), options.max_dim or np.inf)
 
 
