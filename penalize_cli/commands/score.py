@@ -9,6 +9,7 @@ import typer
 
 from penalize_cli.batch.score import tried
 from penalize_cli.commands.flags import Without, as_flags
+from penalize_cli.data.doubts import warning
 from penalize_cli.data.errors import CHECK_FAILED, InputError
 from penalize_cli.data.levels import Group
 from penalize_cli.data.options import Options, option
@@ -42,7 +43,9 @@ def command(options: ScoreOptions, reading: Annotated[ReadOptions, Without("text
     for values, trial in trials.items():
         keys: dict[str, str] = {"group": Group.of(dict(zip(models.by, values, strict=True)))} if models.by else {}
         record = {"schema": SCHEMA, "command": "score", **key_fields(keys), "family": trial.model.family}
-        record |= {"response": trial.response.name, **plain(trial.fields()), **verdict_fields(doubts, as_flags)}
+        fields = trial.fields()
+        worse = [warning("no-gain.worse", ratio=1 - fields["explained"])] if fields["explained"] < 0 else []
+        record |= {"response": trial.response.name, **plain(fields), **verdict_fields(doubts + worse, as_flags)}
         record["failures"] = _failures(record["explained"], options.min_explained)
         if options.format == "csv":
             record["table"] = [{name: record.get(name) for name in FIGURES}]

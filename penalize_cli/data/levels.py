@@ -13,7 +13,8 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 
 UNSEEN = -1  # the index of a level that is not among the known ones
-NUMERAL = re.compile(r"[+-]?(\d{1,25}\.?\d{0,25}|\.\d{1,25})")
+NUMERAL = re.compile(r"[+-]?(\d{1,25}\.?\d{0,25}|\.\d{1,25})(e[+-]\d\d?)?")  # as Arrow spells a large float
+MIDNIGHT = re.compile(r"(?<=\d)[ t]00:00:00(\.0+)?$")
 TRUTHS = {"true": "1", "false": "0"}
 
 
@@ -22,8 +23,8 @@ def fold(text: str) -> str:
 
 
 def meaning(level: str) -> str | Decimal:
-    """What `London` shares with ` london.`, and `1` with `1.0` and `True`."""
-    folded = fold(level).rstrip(".\0")
+    """What `London` shares with ` london.`, `1` with `1.0` and `True`, and a day with its first moment."""
+    folded = MIDNIGHT.sub("", fold(level).rstrip(".\0"))
     folded = TRUTHS.get(folded, folded)
     return Decimal(folded) if NUMERAL.fullmatch(folded) else folded
 

@@ -22,7 +22,8 @@ def layout(outcomes: Iterable[Outcome], all_rows: bool) -> Iterator[Block]:
         names = [name for name in FIGURES if any(name in record for record in records)]
         yield Table(["group", *names], [[record["group"], *map(record.get, names)] for record in records])
         failures = [f"{record['group']}: {failure}" for record in records for failure in record["failures"]]
-        yield Facts(list(verdict_facts(first | {"failures": failures})))
+        worst = min(records, key=lambda record: record["explained"] or 0)
+        yield Facts(list(verdict_facts(worst | {"failures": failures})))
         return
     facts = [Fact("Scored", f"{first['family']} model of {first['response']}; n = {first['n']:,}")]
     facts.append(Fact("Loss", f"{number(first['loss'])}, against {number(first['baseline'])} for a constant"))

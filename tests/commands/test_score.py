@@ -36,6 +36,7 @@ def test_numbers(run, fit, random):
     assert record["explained"] == pytest.approx(metrics.r2_score(y, mean))
     assert record["cover"] == np.mean((low <= y[inside]) & (y[inside] <= high)) == pytest.approx(0.9, abs=0.05)
     assert [run(f"score m.json test.csv --min-explained {least}").code for least in (0.8, 0.99)] == [0, 3]
+    assert run("score m.json - --strict", "x,y\n-1,3\n1,-3\n").code == 3  # worse than a constant
 
 
 @pytest.mark.parametrize("edges", [[0], [-1, 1]])

@@ -218,6 +218,15 @@ def test_spellings_are_one_level_unless_the_response_tells_them_apart(random, ga
     assert list(record["selected"]["coefficients"]) == [*levels, "x"]
 
 
+@pytest.mark.parametrize(
+    ("levels", "new"), [([10**10, 2 * 10**10], [2e10]), (["2024-01-01", "2024-01-02"], [datetime(2024, 1, 2)])]
+)
+def test_a_level_matches_in_another_type(random, levels, new):
+    y = np.tile([0, 5], 50) + 0.01 * random.standard_normal(100)
+    model = penalize_cli.slope({"g": levels * 50}, y, family="ridge", text="g").model
+    assert model.predict({"g": new}) == pytest.approx([5], abs=0.01)
+
+
 def test_an_unseen_level_is_marked_named_and_as_uncertain_as_the_known_ones_differ(run, save, random):
     city = np.tile(["Ely", "Rye"], 50)
     name = save(city=city, idle=random.choice(["p", "q"], 100), y=100 * (city == "Rye") + random.standard_normal(100))
