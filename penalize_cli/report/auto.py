@@ -4,15 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.data.arrays import evenly
-from penalize_cli.data.dataset import Data
 from penalize_cli.data.text import listing
 from penalize_cli.report.content import Chart, Estimate, Report, Series
 from penalize_cli.report.regression import row_columns, with_regression
 from penalize_cli.selection.ensemble import Ensemble
 from penalize_cli.selection.result import Averaged
-
-CURVE_POINTS = 1000
 
 
 def ensemble_report(result: Averaged) -> Report:
@@ -55,28 +51,15 @@ def ensemble_report(result: Averaged) -> Report:
         0,
         calibration,
         estimate=lambda: Estimate(row_columns(result.regression)),
-        charts=lambda: _charts(ensemble, data),
+        charts=lambda: [_weights_chart(ensemble)],
+        shows_estimate=data.is_curve,
         assumed=[f"{result.family} regression of {data.response.name_and_unit} on {predictors}"],
         doubts=result.doubts,
     )
     return with_regression(report, result.regression)
 
 
-def _charts(ensemble: Ensemble, data: Data) -> list[Chart]:
-    """For a curve, the models that were averaged; then each family's weight and criterion."""
-    families = [part.family for part in ensemble.parts]
-    places = np.arange(len(families))
-    weights, criteria = np.array([(part.weight, part.criterion) for part in ensemble.parts]).T
-    bars = Series("intervals", weights, places, z=np.array([0 * weights, weights]))
-    points = Series("points", criteria, places)
-    charts = [
-        Chart("Weight of each family", "weight", "", [bars], categories=families),
-        Chart("Criterion of each family's best model", "criterion", "", [points], categories=families),
-    ]
-    axis = data.x[0].as_axis() if data.is_curve and data.loss.width == 1 else None
-    if axis is None:
-        return charts
-    rows = np.argsort(axis)[evenly(data.n, CURVE_POINTS)]
-    x = data.x[0].values[rows, None]
-    lines = [Series("line", axis[rows], data.loss.mean(p.function(x)), p.family) for p in ensemble.used]
-    return [Chart("The models in the average", data.x[0].name, data.response.name, lines), *charts]
+def _weights_chart(ensemble: Ensemble) -> Chart:
+    weights = np.array([part.weight for part in ensemble.parts])
+    bars = Series("intervals", weights, np.arange(len(weights)), z=np.array([0 * weights, weights]))
+    return Chart("Weight of each family", "weight", "", [bars], categories=[part.family for part in ensemble.parts])

@@ -84,6 +84,6 @@ class Report:
     doubts: Sequence[Doubt] = ()
     extra: Mapping[str, Any] = field(default_factory=dict)  # further fields of the record
     shows_estimate: bool = False  # the estimate tells more than the first chart does
-    glimpse: Callable[[], Estimate] | None = None  # the estimate at enough of the rows for a sketch
+    glimpse: Callable[[], Estimate] | None = None  # the estimate's chart alone, where its columns are costly
     model: Callable[[], Model] | None = None
     regression: "Regression[Any] | None" = None  # whose effects can be explained

@@ -109,7 +109,9 @@ def _legend(axes: Axes, entries: dict[str, Any], letters: int) -> int:
 
 
 def _layer(axes: Axes, series: Series, colour: str) -> Any:
-    x, y, z = series.x, series.y, series.z
+    x = series.x
+    y = series.y
+    z = series.z
     if series.style == "points":
         shown = evenly(len(x), MOST_POINTS)
         many = len(x) > 2000

@@ -126,12 +126,13 @@ def batch(outcomes: Iterable[Outcome], all_rows: bool) -> Iterator[Block]:
     for outcome in outcomes:
         record = outcome.record
         if "error" in record:
-            rows.append((outcome.keys, None, record["error"], None, "error"))
+            rows.append((outcome.keys, None, record["error"], None, "", "error"))
             continue
         assumed = assumed or "; ".join(record["assumed"])
         codes = dict.fromkeys(warning["code"] for warning in record["warnings"])
         verdict = "failed" if record.get("failures") else f"doubtful: {', '.join(codes)}" if codes else "ok"
-        rows.append((outcome.keys, record["n"], record["selected"]["model"], record["lambda_hat"], verdict))
+        explained = f"{record['held_out']['explained']:.1%}" if "held_out" in record else ""
+        rows.append((outcome.keys, record["n"], record["selected"]["model"], record["lambda_hat"], explained, verdict))
         if outcome.charts:
             facts = Facts([Fact("Selected", record["selected"]["model"]), *verdict_facts(record)])
             title = ", ".join(outcome.keys.values())
@@ -140,5 +141,6 @@ def batch(outcomes: Iterable[Outcome], all_rows: bool) -> Iterator[Block]:
     if assumed and "file" not in keys:
         yield Facts([Fact("Assumed", assumed)])
     cells = [(*(named.get(key, "") for key in keys), *rest) for named, *rest in rows]
-    yield Table([*keys, "n", "selected", "λ̂", "verdict"], cells, left=[*range(len(keys)), len(keys) + 1, len(keys) + 3])
+    header = [*keys, "n", "selected", "λ̂", "explained" if any(row[-2] for row in rows) else "", "verdict"]
+    yield Table(header, cells, left=[*range(len(keys)), len(keys) + 1, len(keys) + 4])
     yield from sections["doubtful"] + sections["ok"]

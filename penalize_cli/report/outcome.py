@@ -59,11 +59,11 @@ class Outcome:
             raise InputError(f"`save` keeps a model for new rows, and {report.family} has none; see `output`")
         if request.effects and report.regression is None:
             raise InputError(f"`effects` are those of a regression's predictors, and {report.family} has none")
-        is_whole = request.columns or request.figure
-        leads = report.shows_estimate or bool(keys)  # the runs of a batch are compared by their estimates
+        # The runs of a batch are compared by their estimates. In a figure, a regression's goes before its other panels.
+        leads = bool(keys) or (report.shows_estimate and not (request.figure and report.regression))
         estimate = Estimate([])
-        if is_whole or (request.sketch and leads):
-            estimate = report.estimate() if is_whole or not report.glimpse else report.glimpse()
+        if request.columns or request.figure or (request.sketch and leads):
+            estimate = report.estimate() if request.columns or not report.glimpse else report.glimpse()
         shown = [estimate.chart] if estimate.chart else []
         evidence = report.charts() if request.sketch or request.figure else []
         record = record_of(replace(report, doubts=[*report.doubts, *estimate.doubts]), request.spell)

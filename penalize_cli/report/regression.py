@@ -144,13 +144,13 @@ def _curves(regression: Regression[Any]) -> Iterator[Series]:
         y = data.response.values
         return np.where(np.abs(values - np.median(y)) < 1.5 * np.ptp(y), values, np.nan)
 
+    if regression.noise.log_sd and data.loss.is_quadratic and not data.weights:
+        sd = regression.scale * np.exp(regression.noise.log_sd(grid[:, None]))
+        ends = shown(np.array([mean - 2 * sd, mean + 2 * sd]))
+        yield Series("band", at, shown(mean), "± 2 sd of the noise", ends, group=1)
     if level := regression.interval:
         band = regression.model().columns(grid[:, None], level)
         label = f"{regression.fit.label}, with its {100 * level:g}% band"
         yield Series("band", at, shown(mean), label, shown(np.array([band["lower"], band["upper"]])))
     else:
         yield Series("line", at, shown(mean), regression.fit.label)
-    if regression.noise.log_sd and data.loss.is_quadratic and not data.weights:
-        sd = regression.scale * np.exp(regression.noise.log_sd(grid[:, None]))
-        sides = np.r_[mean - 2 * sd, np.nan, mean + 2 * sd]
-        yield Series("line", np.r_[at, at[-1], at], shown(sides), "± 2 sd of the noise")

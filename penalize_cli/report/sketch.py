@@ -16,7 +16,8 @@ def _draw(canvas: plotille.Canvas, series: Series, across: Axis, up: Axis) -> No
     x, y = outline(series)
     if series.style == "contour" and series.z is not None:  # three narrow bands of height
         i, j = np.nonzero(np.abs((series.z / series.z.max() * 3 + 0.2) % 1 - 0.5) < 0.05)
-        x, y = x[i], y[j]
+        x = x[i]
+        y = y[j]
     dots = np.array([across.share(x) * (2 * canvas.width - 1), up.share(y) * (4 * HEIGHT - 1)])
     dots = np.rint(dots.compress(np.isfinite(dots).all(axis=0), axis=1)).astype(int)
     if series.style in ("points", "contour", "intervals"):

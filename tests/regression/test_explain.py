@@ -189,6 +189,12 @@ def test_what_a_fit_saves_on_its_own_rows_by_chance_has_no_share(random, family)
     assert record["selected"]["interactions"] == []
 
 
+def test_a_named_pair_has_a_panel(run, save, random):
+    a, b = random.uniform(-1, 1, (2, 300))
+    file = save(a=a, b=b.round(), y=a * b.round() + 0.1 * random.standard_normal(300))
+    assert "<b>a, by b</b>" in run(f"slope {file} --family additive --pairs a:b --format html").out
+
+
 def test_a_huge_response_has_the_same_shares(random):
     x = random.standard_normal((300, 3))
     y = x[:, 0] + 0.5 * x[:, 1] + random.standard_normal(300)

@@ -32,8 +32,10 @@ def test_the_leaves_of_a_tree(random):
     ]
 
 
-def test_cross_validation_of_a_series_is_said_to_be_ignored(run):
-    assert "--cv is ignored" in run("slope sample_data/nile.csv --family changepoints --cv 3").out
+def test_cross_validation_of_a_series_is_refused(run):
+    ran = run("slope sample_data/nile.csv --family changepoints --cv 3")
+    assert ran.code == 2
+    assert "--cv" in ran.err
 
 
 def test_a_cramped_mixture_names_the_leaner_forms(random):
