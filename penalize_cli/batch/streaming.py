@@ -104,7 +104,7 @@ def _pool_for(family: Method, data: Data) -> type[CurvePool | LinearPool] | None
     if data.is_curve and (family.kind == "curve" or isinstance(family, Averaging)):
         return CurvePool if isinstance(data.loss, ExponentialFamily) else None
     is_plain = sum(len(column.levels) or 1 for column in data.x) <= MAX_LEVELS and not any(c.is_date for c in data.x)
-    return LinearPool if family.form == "rigid" and data.loss.is_quadratic and is_plain else None
+    return LinearPool if family.form == "linear" and data.loss.is_quadratic and is_plain else None
 
 
 def _noted(sample: Data) -> Data:

@@ -9,9 +9,12 @@ import numpy as np
 from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.copies import originals
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.folds import Folds
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.scores import Scores
+
+FEW_GROUPS = 100  # with fewer, a constant gains over 2% by seeing each, so it too is judged without them
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,10 @@ class HeldOut:
     def errors(self) -> tuple[Array, Array, Array]:
         """Of each row: its error, that of the best constant, and its share of the weight."""
         response = Response.of(self.rows)
-        constant = np.broadcast_to(response.mean, self.predictor.shape)
+        constant = np.broadcast_to(response.mean, self.predictor.shape).copy()
+        if self.rows.group and 1 < len(folds := Folds.of(self.rows, FEW_GROUPS)) < FEW_GROUPS:
+            for seen, held in folds:
+                constant[held] = Response.of(self.rows.take(seen)).mean
         loss = response.loss
         shares = response.weights / response.weights.sum()
         return loss.error(response.y, self.mean), loss.error(response.y, constant), shares
@@ -73,4 +79,9 @@ class HeldOut:
         response = Response.of(self.rows)
         scores = Scores(response.loss)
         scores.add(response.y, self.mean, response.weights)
-        return {**scores.fields(), "by": self.by}
+        fields = scores.fields()
+        if self.rows.group and fields["baseline"]:
+            _, constants, shares = self.errors()
+            fields["baseline"] = float(shares @ constants)
+            fields["explained"] = 1 - fields["loss"] / fields["baseline"]
+        return {**fields, "by": self.by}

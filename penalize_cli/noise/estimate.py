@@ -28,7 +28,7 @@ def noise_of(data: Data, form: Form = "smooth") -> Noise:
     """A curve's rows are sorted."""
     if data.n < FEWEST_ROWS:
         return INDEPENDENT
-    far = misleading_rows(data, form == "rigid")
+    far = misleading_rows(data, form in ("linear", "rigid"))
     data = replace(data, counts=None).without(far)
     if data.offset is not None:  # the pilots know nothing of it, and would take groups' effects for dependence
         return replace(INDEPENDENT, far=far)
@@ -37,7 +37,10 @@ def noise_of(data: Data, form: Form = "smooth") -> Noise:
     elif data.is_curve:
         noise = noise_of_curve(data)
     else:
-        noise = _noise_of_table(data, form)
+        noise = _noise_of_table(data)
+    if noise.log_sd and noise.weighted and (form == "linear" or not data.is_curve):  # the fit may miss some signal
+        rows = data.take(evenly(data.n, SAMPLE)).without(noise.outliers)
+        noise = replace(noise, weighted=form != "flexible" and _weights_pay(rows, noise, form != "linear"))
     return replace(with_dependence(noise, data, data), far=far)
 
 
@@ -50,7 +53,7 @@ def with_dependence(noise: Noise, neighbours: Data, first: Data) -> Noise:
     return noise if noise.rho or not first.n else _along_rows(noise, first)
 
 
-def _noise_of_table(data: Data, form: Form) -> Noise:
+def _noise_of_table(data: Data) -> Noise:
     pilot = Pilot.of(data.take(evenly(data.n, SAMPLE)))
     if _is_exact(pilot):
         return INDEPENDENT
@@ -60,8 +63,7 @@ def _noise_of_table(data: Data, form: Form) -> Noise:
     if 0 < len(wild) < MOST_WILD * data.n:
         wild = wild[unshared(pilot, data.take(wild), residuals[wild])]
         noise = with_wild_rows(noise, data.take(wild), residuals[wild], np.delete(residuals, wild), data.n)
-    may_weigh = noise.log_sd and noise.weighted and form != "flexible"
-    return replace(noise, weighted=bool(may_weigh) and _weights_pay(pilot.rows.without(noise.outliers), noise, form))
+    return noise
 
 
 def table_fences(pilot: Pilot, noise: Noise, n: int) -> Fences:
@@ -105,10 +107,10 @@ def spread_of(pilot: Pilot, residuals: Array) -> Noise:
     return best
 
 
-def _weights_pay(rows: Data, noise: Noise, form: Form) -> bool:
+def _weights_pay(rows: Data, noise: Noise, may_bend: bool) -> bool:
     """Weights lower a fit's variance, but move its misfit to the noisy rows. The pilot tries them, by leave-one-out."""
-    plain = Pilot.of(rows, form != "rigid", is_robust=False).errors
-    weighted = Pilot.of(noise.whitened(rows), form != "rigid", is_robust=False).errors
+    plain = Pilot.of(rows, may_bend, is_robust=False).errors
+    weighted = Pilot.of(noise.whitened(rows), may_bend, is_robust=False).errors
     losses = (weighted**2 - plain**2) * INDEPENDENT.precision(rows)
     return bool(losses.sum() <= np.hypot.reduce(losses))
 

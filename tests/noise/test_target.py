@@ -83,7 +83,7 @@ def test_weights_leave_the_mean_of_skewed_noise(random, family):
 @pytest.mark.parametrize("origin", [0, -5])
 def test_the_printed_model_is_the_one_that_predicts(random, origin):
     x = random.random((1000, 1))
-    y = np.exp(4 * x[:, 0]) * random.lognormal(0, 1, 1000) + origin
+    y = (1 + 20 * x[:, 0]) * random.lognormal(0, 0.7, 1000) + origin
     tree = slope(x, y, family="tree")
     ridge = slope(x, y, family="ridge")
     assert all("moved back" in str(record["notes"]) for record in (tree, ridge))
@@ -93,6 +93,13 @@ def test_the_printed_model_is_the_one_that_predicts(random, origin):
     beta = [selected["intercept"], *selected["coefficients"].values()]
     assert ridge.model.predict(x) == pytest.approx(beta[0] + x @ beta[1:])
     assert ([term["estimate"] for term in selected["terms"]], "use" in selected) == (pytest.approx(beta), False)
+
+
+def test_weights_do_not_tilt_a_line_through_a_curve(random):
+    x = random.random(1000)
+    y = np.exp(4 * x) * random.lognormal(0, 1, 1000)
+    (fitted,) = slope(x, y, family="nested")["selected"]["coefficients"].values()
+    assert fitted == pytest.approx(np.polyfit(x, y, 1)[0])
 
 
 def test_a_gain_that_a_few_large_rows_hold_is_no_chance(random, codes):

@@ -169,3 +169,13 @@ def test_a_leak_is_named(random, kind):
     record = slope({"x": x, "other": other}, y > 1 if kind == "label" else y, family="ridge")
     named = [doubt["message"].split()[0] for doubt in record["warnings"] if doubt["code"] == "leak"]
     assert named == ([] if kind == "strong" else ["other"])
+
+
+def test_a_curve_and_its_constant_are_judged_without_each_group(random, codes):
+    boy = np.repeat(np.arange(12), 9)
+    age = np.tile(np.arange(9.0), 12)
+    y = age + 5 * random.standard_normal(12)[boy] + random.standard_normal(108)
+    record = slope(age, y, groups=boy)
+    constants = np.array([y[boy != k].mean() for k in range(12)])
+    assert record["held_out"]["baseline"] == pytest.approx(np.mean((y - constants[boy]) ** 2))
+    assert (record["held_out"]["by"], "no-gain" in codes(record)) == ("groups", False)

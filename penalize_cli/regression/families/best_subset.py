@@ -42,4 +42,4 @@ def best_subset(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     return path.noting(note("collinear.predictors", columns=redundant)) if redundant else path
 
 
-FAMILIES = {"best-subset": Family(best_subset, "predictors", form="rigid", **WHOLE_LIST)}
+FAMILIES = {"best-subset": Family(best_subset, "predictors", form="linear", **WHOLE_LIST)}

@@ -154,7 +154,7 @@ def _spline_by_newton(data: Data, nodes: CurveNodes, most: float) -> ModelPath:
 
 
 FAMILIES = {
-    "ridge": Family(resmoothed(ridge), "predictors", form="rigid", **WHOLE_LIST, losses=Loss),
+    "ridge": Family(resmoothed(ridge), "predictors", form="linear", **WHOLE_LIST, losses=Loss),
     "kernel-ridge": Family(kernel_ridge, "predictors", KernelOptions, **WHOLE_LIST),
     "smoothing-spline": Family(smoothing_spline, "curve", start=1000, cap=2000, rows_each=1, losses=ExponentialFamily),
 }

@@ -105,7 +105,7 @@ def lasso(data: Data, size: int, options: LassoOptions) -> ModelPath:
     return fits.candidates(labels, steps, is_full, SHRUNKEN, alphas).path(complexity=sizes)
 
 
-_linear = partial(Family, kind="predictors", form="rigid", losses=Loss)
+_linear = partial(Family, kind="predictors", form="linear", losses=Loss)
 
 FAMILIES = {
     "nested": _linear(resmoothed(nested), **WHOLE_LIST),
