@@ -10,9 +10,6 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.losses import ExponentialFamily, Loss
 
-MANY = 100  # among so many terms of a χ²,
-LARGEST_SHARE = 0.2  # chance seldom gives one this share of the sum
-
 
 @dataclass(frozen=True)
 class Response:
@@ -75,13 +72,11 @@ class Response:
         return (self.weights * self.loss.information(self.y, mean).T).T
 
     def pearson(self, mean: Array) -> float:
-        """Pearson's statistic. One event where a fit expects next to none would swamp it, so a few terms are capped."""
+        """Pearson's statistic."""
         terms = self.weights * self.loss.squared_residuals(self.y, mean)
         if self.scatter is not None:
             assert isinstance(self.loss, ExponentialFamily)  # no other loss is pooled
             terms += self.scatter / self.loss.variance(mean)
-        if self.loss.ends and len(terms) >= MANY and terms.max() > LARGEST_SHARE * terms.sum():
-            terms = np.minimum(terms, LARGEST_SHARE * np.sort(terms)[:-3].sum() * self.counts)
         return float(terms.sum())
 
     def dispersion(self, mean: Array, freedom: float) -> float:
@@ -141,19 +136,16 @@ class Response:
         prior = self.loss.half_event(self.mean)[0] * self.event
         return np.where(pure, (totals + prior * self.mean) / (weights + prior), means), pure
 
-    @cached_property
-    def _moments(self) -> Array:
-        first = self.weights * self.y
-        second = first * self.y if self.scatter is None else first * self.y + self.scatter
-        return np.array([self.counts, self.weights, first, second])
-
     def pooled(self, starts: Array) -> "Response":
         """With each run of entries made one. The runs begin at `starts`.
 
         The offset of a run is the one that gives its mean at the overall level. For counts that loses nothing.
         """
         loss = self.loss
-        counts, weights, first, second = np.add.reduceat(self._moments, starts, axis=1)
+        totals = self.weights * self.y
+        squares = totals * self.y if self.scatter is None else totals * self.y + self.scatter
+        sums = (np.add.reduceat(values, starts) for values in (self.counts, self.weights, totals, squares))
+        counts, weights, first, second = sums
         y = np.clip(first / weights, *loss.support)
         scatter = np.maximum(second - first * y, 0)
         pooled = replace(self, y=y, weights=weights, counts=counts, scatter=scatter, within=0.0)

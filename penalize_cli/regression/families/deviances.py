@@ -22,7 +22,6 @@ from penalize_cli.regression.solvers.paths import Step
 from penalize_cli.selection.criteria import gcv, least_squares_rules, likelihood_rules
 
 SPENT = 0.9  # df/m at which a list ends: a degree of freedom then costs a hundred times its usual price
-LONG_LIST = 100  # coefficients: the slope over the upper half of so many gives φ to about 20%
 SPARE_ROWS = 20  # with this many to spare, and a tenth of all, the full model gives the noise variance
 MOST_REFITS = 3  # each can sharpen the smoothing a hundredfold
 
@@ -169,20 +168,15 @@ class Candidates:
         return Shapes(name, 2.0 * freedom - square, final, variables=self.variables, is_trace=is_trace)
 
     def nested_path(self, leaves_only_noise: bool = False) -> ModelPath:
-        """Of unpenalized fits of rising dimension, whose slope gives φ wherever they fit noise as least squares does.
+        """Of unpenalized fits of rising dimension. Least squares takes Massart's rule, with the shape D.
 
-        For least squares itself that is Massart's rule, with the shape D. Under another loss it takes a long list, of
-        fits that leave nearly every row informative. If the last fit `leaves_only_noise`, no slope can tell φ better.
+        Under another loss the largest fits gain unevenly, and Pearson's statistic tells φ better than their slope. So
+        do the residuals of a last fit that `leaves_only_noise`.
         """
-        n = self.data.size
+        if not self.data.loss.is_quadratic:
+            return self.path()
         last = self.steps[-1]
-        if self.data.loss.is_quadratic:
-            residual = last.dispersion / n if last.freedom < n else None
-            calibration = None if leaves_only_noise else Slope(residual)
-            shapes = Shapes.of("D", self.freedom, **self.variables)
-            return self.path(last.dispersion, shapes=shapes, calibration=calibration, ending="open")
-        is_regular = all(step.informative >= 0.9 * n and not step.separated for step in self.steps)
-        is_known = all(step.dispersion == 1 for step in self.steps)  # as for single trials
-        if is_regular and last.freedom >= LONG_LIST and not is_known and not leaves_only_noise:
-            return self.path(calibration=Slope(dispersion_along(self.data, self.steps, self.is_full) / n))
-        return self.path()
+        residual = last.dispersion / self.data.size if last.freedom < self.data.size else None
+        calibration = None if leaves_only_noise else Slope(residual)
+        shapes = Shapes.of("D", self.freedom, **self.variables)
+        return self.path(last.dispersion, shapes=shapes, calibration=calibration, ending="open")
