@@ -83,7 +83,7 @@ class Column:
         return f"{self.name} (in {'days' if self.kind == 'days' else 'seconds'})" if self.is_date else self.name
 
     def holding(self, values: Array) -> "Column":
-        return replace(self, values=values)
+        return Column(**vars(self) | {"values": values})  # on a wide table, `replace` would take thrice as long
 
     def take(self, rows: Array | slice) -> "Column":
         return self.holding(self.values[rows])

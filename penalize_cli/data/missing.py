@@ -51,7 +51,8 @@ def _filled_numbers(column: Column) -> tuple[Column, Array]:
     median = float(np.median(known))
     sample = known[evenly(len(known), 10_000)]
     distances = np.abs(sample[sample != median] - median)
-    spread = np.quantile(distances, 0.9, method="lower") if len(distances) else 0
+    rank = 9 * (len(distances) - 1) // 10
+    spread = np.partition(distances, rank)[rank] if len(distances) else 0
     values, absent = fill_in(column.values, median, spread)
     return replace(column, values=values, fill=median), absent
 
