@@ -13,6 +13,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.models.calibrations import Slope
 from penalize_cli.models.function import Function
+from penalize_cli.models.intervals import require_intervals
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath
 from penalize_cli.noise.model import INDEPENDENT, Noise
@@ -76,6 +77,8 @@ def select_regression(name: str, data: Data, options: SlopeOptions, recipe: Reci
 
 def scored_regression(name: str, data: Data, options: SlopeOptions, recipe: Recipe) -> Regression[Any]:
     """With its score on held-out rows, if the method holds some out or `cv` asks for it."""
+    if options.interval:
+        require_intervals(data.loss)
     here = replace(options, map=map, map_folds=map if options.stability else options.map_folds)
     regression = recipe(name, data, partial(fit_family, name, here), options, METHODS[name].form)
     fit = regression.fit
@@ -135,9 +138,11 @@ def calibrated(
     if family.takes_folds:
         options = replace(options, folds=folds_of(data, noise, options.seed, options.cv))
         noise = INDEPENDENT
+    local = cache(lambda: neighbour_variance(Design.of(data)))
     while True:
         path = family.build(data, max(size, 2), options)
-        path = path if noise.rho else _against_neighbours(family, data, path)
+        if family.kind == "curve" and path.resolution and path.residual and not noise.rho:
+            path = _against_neighbours(path, path.residual * data.size, local(), data.size)
         path = under_dependence(reshaped(path, options.shape), INDEPENDENT if whitens else noise)
         calibration = calibrate(path, options.calibration or "consensus", options.factor)
         room = family.room if isinstance(path.calibration, Slope) else 0
@@ -149,17 +154,13 @@ def calibrated(
         size = min(max(2 * size, int(wanted * size) + 1), largest)
 
 
-def _against_neighbours(family: Family, data: Data, path: ModelPath) -> ModelPath:
-    """The list is short if even its largest curve leaves more than the noise between neighbouring rows.
+def _against_neighbours(path: ModelPath, left: float, local: float, n: int) -> ModelPath:
+    """The list is short if the variance `left` by its largest curve exceeds the `local` one, between neighbouring rows.
 
     It can be straight and still end before the signal begins, as with a fast oscillation.
     """
-    if family.kind != "curve" or not (path.resolution and path.residual):
-        return path
-    left = path.residual * data.size
-    local = neighbour_variance(Design.of(data))
     # The two differ by about 1/√n by chance; a further 15% would cost the answer little.
-    if left <= local * (1.15 + 5 / np.sqrt(data.size)):
+    if left <= local * (1.15 + 5 / np.sqrt(n)):
         return path
     path = path.noting(warning("no-linear-tail.neighbours", left=left, local=local))
     return replace(path, ending="short") if path.can_grow else path

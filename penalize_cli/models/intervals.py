@@ -6,6 +6,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
 from penalize_cli.losses import ExponentialFamily, Loss
 from penalize_cli.models.function import Function
 
@@ -70,3 +71,11 @@ def row_sizes(rows: Data) -> Array:
     """How much each row tells: its known weight times its trials or exposure."""
     factors = [column.values for column in (rows.weights, rows.trials, rows.exposure) if column]
     return np.prod(factors, axis=0) if factors else np.ones(rows.n)
+
+
+def require_intervals(loss: Loss) -> None:
+    """They come from the law of y about its mean, which only a likelihood of one number gives."""
+    if isinstance(loss, ExponentialFamily):
+        return
+    instead = "each class has its probability" if loss.width > 1 else "for a range, fit a low quantile and a high one"
+    raise InputError(f"a {loss.name} fit has no intervals, so drop `interval`; {instead}")

@@ -15,7 +15,7 @@ from penalize_cli.data.levels import UNSEEN
 from penalize_cli.losses import GAUSSIAN, Loss
 from penalize_cli.models.function import Function
 from penalize_cli.models.group_effects import GroupEffects
-from penalize_cli.models.intervals import Uncertainty
+from penalize_cli.models.intervals import Uncertainty, require_intervals
 from penalize_cli.models.schema import Variable, model_rows, width_of
 
 MOST_COMBINATIONS = 1000  # of levels, over which a row with unseen ones is averaged
@@ -96,7 +96,8 @@ class Model:
     def predict(self, columns: Mapping[str, Column], interval: float | None = None) -> Prediction:
         """From columns by name. `interval` is a level, such as 0.95."""
         if interval is not None and self.uncertainty is None:
-            raise InputError("this model has no band: `interval` is for regressions, but for pointwise ones")
+            require_intervals(self.loss)
+            raise InputError("this model has no band, as no density, mixture or pointwise fit has; drop `interval`")
         x = self.rows(columns)
         missing = np.asarray(~np.isfinite(x).all(axis=1))
         outside = np.any([v.is_outside(x[:, j], self.margin) for j, v in enumerate(self.variables)], axis=0) & ~missing

@@ -10,6 +10,7 @@ from sklearn.preprocessing import scale
 
 from penalize_cli import load, slope
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.errors import InputError
 from penalize_cli.losses import BINOMIAL, GAUSSIAN, POISSON, Multinomial
 from penalize_cli.losses.gamma import Gamma
 from penalize_cli.losses.quantile import Quantile
@@ -175,3 +176,24 @@ def test_classes_in_groups(random):
     x, y = classes(random, 200)
     chosen = slope(x, y, family="nested", groups=np.arange(200) // 5)["selected"]
     assert chosen["coefficients"]["b: x1"] == pytest.approx(1.5, abs=0.6)
+
+
+def test_a_tree_takes_out_the_offset_of_counts(random):
+    x = random.random((2000, 1))
+    offset = 2 * x[:, 0] + random.standard_normal(2000)
+    levels = np.where(x[:, 0] < 0.5, 2.0, 1.0)
+    counts = replace(Data.of_arrays(x, 1.0 * random.poisson(np.exp(levels + offset))), loss=POISSON, offset=offset)
+    stump = FAMILIES["tree"].build(counts, 6, PieceOptions()).model(1)
+    assert stump(np.array([[0.25], [0.75]])) == pytest.approx([2, 1], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("asked", "advice"), [({"quantile": 0.5}, "a low quantile"), ({"likelihood": "multinomial"}, "its probability")]
+)
+def test_an_interval_is_refused_where_the_loss_gives_none(random, asked, advice):
+    x = random.random((90, 2))
+    y = 1.0 * random.integers(3, size=90)
+    with pytest.raises(InputError, match=advice):
+        slope(x, y, family="ridge", interval=0.9, **asked)
+    with pytest.raises(InputError, match=advice):
+        slope(x, y, family="ridge", **asked).model.predict_columns(x, interval=0.9)

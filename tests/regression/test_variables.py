@@ -85,7 +85,8 @@ def test_the_shrunken_lasso_is_sklearns(random):
 def test_shrinkage_is_near_the_best_with_wide_or_collinear_tables(random, family, columns, own):
     x = own * random.standard_normal((1080, columns)) + random.standard_normal((1080, 3)) @ random.random((3, columns))
     y = x[:, :5].sum(axis=1) + random.standard_normal(1080)
-    path = select_model(Data.of_arrays(x[:80], y[:80]), SlopeOptions(family=family, refit=False, noise="constant"))
+    options = SlopeOptions(family=family, refit=family != "lasso", noise="constant")
+    path = select_model(Data.of_arrays(x[:80], y[:80]), options)
     errors = np.mean((path.path.values(x[80:]) - y[80:]) ** 2, axis=1)
     assert errors[path.index] < 1.2 * errors.min()
 
