@@ -1,6 +1,6 @@
 """Warnings and notes, as data. Their sentences are in `report/wording/`, and their codes in the manual."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
@@ -22,7 +22,3 @@ def warning(name: str, /, **values: Any) -> Doubt:
 def note(name: str, /, **values: Any) -> Doubt:
     """Something that was met and dealt with."""
     return Doubt(name, False, values)
-
-
-def warns_of(doubts: Iterable[Doubt], *codes: str) -> bool:
-    return any(doubt.is_warning and doubt.code in codes for doubt in doubts)

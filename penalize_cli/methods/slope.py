@@ -103,7 +103,8 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
     path, calibration = calibrated(FAMILIES[name], rows, options, noise)
     if options.noise == "auto" and rows.is_curve and rows.loss.is_quadratic:
         calibration = priced_for_leverage(path, calibration, rows)
-    i, model = calibration.index, path.model
+    i = calibration.index
+    model = path.model
     variance: Callable[[int], Function | None] = path.variance or (lambda i: None)
     assert model
     rougher = min(int(np.searchsorted(path.complexity, ROUGHER * path.complexity[i] + 1)), len(path.labels) - 1)
@@ -176,9 +177,11 @@ def _validation(calibration: Calibrated, options: SlopeOptions) -> list[Doubt]:
     if options.validation is None:
         return []
     larger = reshaped(fitted_models(options.validation, TableOptions(n=options.n)), options.shape)
-    shape, slope = larger.shapes.minimal, calibration.constant
+    shape = larger.shapes.minimal
+    slope = calibration.constant
     if larger.shapes.second is not None:
-        shape, slope = calibration.constants[0] * shape + calibration.constants[1] * larger.shapes.second, 1.0
+        shape = calibration.constants[0] * shape + calibration.constants[1] * larger.shapes.second
+        slope = 1.0
     beyond = np.flatnonzero(shape > calibration.frontier.shape[-1])
     if not len(beyond):
         raise InputError("`validate` needs models larger than the list's largest, and its file has none")

@@ -13,7 +13,8 @@ from penalize_cli.terms.kernels import KERNELS
 
 MATRICES = ("diagonal", "full", "scalar")
 LOSSES = ("l2", "l1", "sup", "hellinger", "pointwise")
-DENSITIES, OWN = "Densities", "Your own estimators"
+DENSITIES = "Densities"
+OWN = "Your own estimators"
 MAX_GRID = 500
 MAX_POINTS = 5000
 

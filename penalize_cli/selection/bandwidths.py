@@ -54,9 +54,11 @@ class BandwidthSelection:
 
 def period_notes(name: str, values: Array, counts: Array) -> list[Doubt]:
     """A note if the values stay within a common period, and come up to both of its ends."""
-    low, high = values.min(), values.max()
+    low = values.min()
+    high = values.max()
     for period in PERIODS:
-        start, last = -period / 2 if low < 0 else 0, period / 24  # whole hours end a 24th short of the period
+        start = -period / 2 if low < 0 else 0
+        last = period / 24  # whole hours end a 24th short of the period
         if start <= low and high <= start + period * (1 + 1e-4):
             ends = counts[values < start + last].sum(), counts[values >= start + period - last].sum()
             if min(ends) >= max(3, 0.005 * counts.sum()):  # an eighth of their share: not just a tail that ends there

@@ -162,7 +162,8 @@ def _exact_fit(candidates: ModelPath, frontier: Frontier) -> int | None:
     if not exact.any():
         return None
     least = max(candidates.resolution * frontier.contrast.max(), np.finfo(float).tiny)
-    contrast, n = np.maximum(frontier.contrast[exact], least), candidates.n
+    contrast = np.maximum(frontier.contrast[exact], least)
+    n = candidates.n
     best = np.argmin(n * np.log(contrast) + PLAIN_GAIN * np.log(n) * frontier.complexity[exact])
     return int(frontier.models[exact][best]) if best == 0 or contrast[best] == least else None
 

@@ -20,9 +20,11 @@ def distances(loss: str | Loss, values: Array, weights: Array | float) -> Array:
         return _upper(count, lambda m: [_checked(loss(values[m], other)) for other in values[m + 1 :]])
     if loss == "pointwise":
         return np.abs(values.T[:, :, None] - values.T[:, None])
-    weights, total = np.broadcast_to(weights, values.shape[1]), np.zeros((count, count))
+    weights = np.broadcast_to(weights, values.shape[1])
+    total = np.zeros((count, count))
     for points in blocks(values.shape[1], count, 1 << 16):
-        part, weight = values[:, points].astype(float), weights[points]
+        part = values[:, points].astype(float)
+        weight = weights[points]
         if loss in ("l2", "hellinger"):
             part = np.sqrt(part.clip(0)) if loss == "hellinger" else part
             part -= part[count // 2].copy()  # so that no precision is lost to what they all share

@@ -24,7 +24,8 @@ def path_estimates(path: Path, frontier: Frontier) -> dict[str, float]:
 
 
 def regression(frontier: Frontier) -> float:
-    shape, contrast = frontier.shape[frontier.tail], frontier.contrast[frontier.tail]
+    shape = frontier.shape[frontier.tail]
+    contrast = frontier.contrast[frontier.tail]
     return -robust_slope(shape, contrast) if len(shape) > 1 else np.nan
 
 

@@ -27,7 +27,8 @@ class Frontier:
 
     def part(self, start: float, end: float = 1.0) -> slice:
         """The models between two fractions of the range of complexity or, where it is thin, of the count."""
-        low, high = self.complexity.min(), self.complexity.max()
+        low = self.complexity.min()
+        high = self.complexity.max()
         ordered = np.maximum.accumulate(self.complexity)
         first = int(np.searchsorted(ordered, low + start * (high - low)))
         last = int(np.searchsorted(ordered, low + end * (high - low), side="right"))
@@ -41,7 +42,8 @@ class Frontier:
 
 def frontier_of(candidates: ModelPath) -> Frontier:
     eligible, doubts = _while_rising(candidates)
-    shape, contrast = candidates.shapes.minimal, candidates.contrast
+    shape = candidates.shapes.minimal
+    contrast = candidates.contrast
     ordered = eligible[np.lexsort((contrast[eligible], shape[eligible]))]
     models = ordered[run_starts(shape[ordered])]
     if isinstance(candidates.calibration, Slope) and candidates.calibration.local_optima and len(models) > 2:
@@ -60,7 +62,9 @@ def _failed(contrast: Array) -> Array:
 
 def _while_rising(candidates: ModelPath) -> tuple[Array, list[Doubt]]:
     """The candidates up to the peak of the shape, and a note on any beyond it."""
-    shape, labels, count = candidates.shapes.minimal, candidates.labels, len(candidates.labels)
+    shape = candidates.shapes.minimal
+    labels = candidates.labels
+    count = len(candidates.labels)
     starts = run_starts(candidates.complexity)
     least = np.minimum.reduceat(shape, starts)
     with np.errstate(invalid="ignore"):

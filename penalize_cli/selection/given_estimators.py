@@ -17,7 +17,8 @@ from penalize_cli.selection.distances import distances
 from penalize_cli.selection.lepski import LepskiRule
 
 FEWEST = 3
-ENOUGH, RANGE = 6, 8  # estimators, and the ratio of their complexities: λ̂ needs a fall to a quarter, and room past it
+ENOUGH = 6  # estimators
+RANGE = 8  # the ratio of their complexities: λ̂ needs a fall to a quarter, and room past it
 
 
 class EstimatorSelection(NamedTuple):
@@ -31,7 +32,8 @@ class EstimatorSelection(NamedTuple):
 def select_given(data: Data, options: LepskiOptions) -> EstimatorSelection:
     """The estimators are the data's y, from smooth to rough; x, if there is one, holds their points."""
     data = _checked(data, options)
-    names, values = [column.name for column in data.y], np.array([column.values for column in data.y])
+    names = [column.name for column in data.y]
+    values = np.array([column.values for column in data.y])
     complexity = np.array(options.complexity or options.variance)
     _require_order(names, values, complexity, "`complexity`" if options.complexity else "`variance`")
     variance = np.array(options.variance) if options.variance else complexity ** (1 if options.loss == "l2" else 0.5)

@@ -16,7 +16,8 @@ from penalize_cli.selection.comparison import Criterion, Explosion
 from penalize_cli.selection.distances import distances
 
 FALL = 0.25  # λ̂ is where the complexity has fallen to this share of the largest
-PAST, STILL_FALLING = 1.5, 0.7  # from λ̂ to that multiple of it, a true explosion takes the complexity down so far again
+PAST = 1.5  # from λ̂ to this multiple of it,
+STILL_FALLING = 0.7  # a true explosion takes the complexity down by this factor again
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,11 @@ class LepskiConstant(NamedTuple):
 
     def pointwise(self, values: Array, variance: Array, complexity: Array) -> tuple[Array, Criterion]:
         """The estimator selected at each point, and the criterion at the point with the median one."""
-        parts, count = blocks(values.shape[1], len(values) ** 2), len(complexity)
+        parts = blocks(values.shape[1], len(values) ** 2)
+        count = len(complexity)
         rules = (LepskiRule.at_points(values[:, part], variance[:, part], complexity) for part in parts)
-        comparison, variance = np.vstack([rule.comparison(self.value) for rule in rules])[:, :count], variance[:count].T
+        comparison = np.vstack([rule.comparison(self.value) for rule in rules])[:, :count]
+        variance = variance[:count].T
         indices = np.argmin(comparison + self.value * variance, axis=1)
         middle = np.argsort(indices, kind="stable")[len(indices) // 2]
         return indices, Criterion(complexity, comparison[middle], variance[middle], self.value, self.explosion)

@@ -30,7 +30,8 @@ class Path:
 
 def exact_path(shape: Array, contrast: Array) -> Path:
     """The lower convex hull of the points (shape, contrast), in O(M log M)."""
-    s, c = shape.tolist(), contrast.tolist()
+    s = shape.tolist()
+    c = contrast.tolist()
     hull: list[int] = []
     for k in np.lexsort((contrast, shape)).tolist():
         if hull and s[k] == s[hull[-1]]:

@@ -16,8 +16,10 @@ def bisquare_weights(residuals: Array, scale: Array | float) -> Array:
 
 def tail_slopes(x: Array, y: Array, starts: Array) -> Array:
     """For each start p, the robust slope of y[p:] on x[p:]. The regressions advance together."""
-    x_unit, y_unit = np.ptp(x), np.ptp(y) or 1.0
-    x, y = (x - x[-1]) / x_unit, (y - y[-1]) / y_unit
+    x_unit = np.ptp(x)
+    y_unit = np.ptp(y) or 1.0
+    x = (x - x[-1]) / x_unit
+    y = (y - y[-1]) / y_unit
     parts = [starts[part] for part in blocks(len(starts), len(x), 1 << 15)]
     return np.concatenate([_slopes(x[p[0] :], y[p[0] :], p - p[0]) for p in parts]) * y_unit / x_unit
 
@@ -28,27 +30,33 @@ def robust_slope(x: Array, y: Array) -> float:
 
 def _slopes(x: Array, y: Array, starts: Array) -> Array:
     """Every range ends at the origin, so the raw moments of x and y lose no precision."""
-    inside, terms = 1.0 * (np.arange(len(x)) >= starts[:, None]), np.array([x**0, x, y, x * x, x * y])
+    terms = np.array([x**0, x, y, x * x, x * y])
 
-    def fit(weights: Array) -> tuple[Array, Array]:
-        total, sx, sy, sxx, sxy = terms @ weights.T
+    def fit(weights: Array, inside: Array) -> tuple[Array, Array]:
+        total, sx, sy, sxx, sxy = terms @ (weights * inside).T
         spread = total * sxx - sx * sx
         slope = (total * sxy - sx * sy) / np.where(spread > 1e-12 * total * sxx, spread, np.inf)
-        return slope, (y - np.array([(sy - slope * sx) / total, slope]).T @ terms[:2]) * inside
+        intercept = (sy - slope * sx) / total
+        return slope, (y - np.column_stack([intercept, slope]) @ terms[:2]) * inside
 
-    slopes, residuals = fit(inside)
-    active, middle, moving = np.arange(len(starts)), starts + len(x) - 1, True
+    inside = 1.0 * (np.arange(len(x)) >= starts[:, None])
+    slopes, residuals = fit(inside, inside)
+    active = np.arange(len(starts))
+    is_moving = True
     for _ in range(STEPS):
         # Residuals outside a regression's range are zeros, which sort first.
-        ordered, rows = np.sort(np.abs(residuals)), np.arange(len(active))
-        scale = (ordered[rows, middle // 2] + ordered[rows, (middle + 1) // 2]) / (2 * MAD_QUANTILE)
-        if not (going := moving & (scale > 1e-14)).all():
-            active, middle, inside, residuals, scale = (a[going] for a in (active, middle, inside, residuals, scale))
-            if not len(active):
-                break
+        ordered = np.sort(np.abs(residuals))
+        middle = starts[active, None] + len(x) - np.array([1, 0])
+        scale = np.take_along_axis(ordered, middle // 2, axis=1).mean(axis=1) / MAD_QUANTILE
+        going = is_moving & (scale > 1e-14)
+        if not going.any():
+            break
+        if not going.all():
+            active, inside, residuals, scale = (values[going] for values in (active, inside, residuals, scale))
         before = residuals
-        slopes[active], residuals = fit(bisquare_weights(before, scale[:, None]) * inside)
-        moving = np.vecdot(change := residuals - before, change) > TOLERANCE**2 * np.vecdot(before, before)
+        slopes[active], residuals = fit(bisquare_weights(before, scale[:, None]), inside)
+        change = residuals - before
+        is_moving = np.vecdot(change, change) > TOLERANCE**2 * np.vecdot(before, before)
     return slopes
 
 
@@ -56,7 +64,8 @@ def two_constants(first: Array, second: Array, contrast: Array) -> tuple[float, 
     """The robust fit of contrast = a − c₁ × first − c₂ × second, with neither constant negative."""
     units = np.array([np.ptp(first), np.ptp(second)])
     design = np.column_stack([(first - first[0]) / -units[0], (second - second[0]) / -units[1], first * 0 + 1])
-    y, weights = contrast - contrast[0], np.ones(len(contrast))
+    y = contrast - contrast[0]
+    weights = np.ones(len(contrast))
     for _ in range(STEPS):
         root = np.sqrt(weights)
         fit = np.linalg.lstsq(design * root[:, None], y * root)[0]

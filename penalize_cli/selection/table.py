@@ -1,7 +1,6 @@
 """`table`: models that the user has already fitted."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
@@ -41,33 +40,43 @@ def usable_rows(data: Data) -> tuple[Array, list[str], list[Doubt]]:
 
 
 def signed_contrast(data: Data) -> Array:
-    return data.y[0].values * (-1 if is_log_likelihood(data.y[0].name) else 1)
+    return data.response.values * (-1 if is_log_likelihood(data.response.name) else 1)
 
 
 def table(data: Data, size: int, options: TableOptions) -> ModelPath:
     path = fitted_models(data, options)
-    if (count := len(np.unique(path.complexity))) < FEWEST:
+    count = len(np.unique(path.complexity))
+    if count < FEWEST:
         raise InputError(
             f"too few models: {count} of distinct complexity have a finite contrast, "
             f"and at least {FEWEST} are needed (10 for a slope that can be trusted)"
         )
-    name, n, largest = data.y[0].name.casefold(), options.n, path.complexity.max()
-    path = replace(path, criteria=_classical_rules(name, path.contrast, path.complexity, n))
-    if name in ("rss", "mse") and n and path.shapes.name == "D" and path.contrast.min() >= 0:
-        residual = residual_variance(path.contrast[path.complexity == largest].min(), n, largest)
-        return replace(path, calibration=Slope(residual, local_optima=True))
     return path
 
 
 def fitted_models(data: Data, options: TableOptions) -> ModelPath:
     rows, labels, doubts = usable_rows(data)
     rows = rows[data.x[0].values[rows] <= (options.max_dim or np.inf)]
-    complexity, contrast = data.x[0].values[rows], signed_contrast(data)[rows]
+    complexity = data.x[0].values[rows]
+    contrast = signed_contrast(data)[rows]
     pen = next((column for column in data.x[1:] if column.name.casefold() == "pen"), None)
-    name, shape = (pen.name, pen.values[rows]) if pen else ("D", complexity)
-    shapes = Shapes(name, shape, shape, variables={column.name: column.values[rows] for column in (*data.y, *data.x)})
-    path = ModelPath(labels[: len(rows)], complexity, contrast, shapes, options.n, lambda _: {})
-    return replace(path, calibration=Slope(local_optima=True), doubts=doubts)
+    shape = pen.values[rows] if pen else complexity
+    variables = {column.name: column.values[rows] for column in (*data.y, *data.x)}
+    name = data.response.name.casefold()
+    residual = None
+    if name in ("rss", "mse") and options.n and not pen and len(rows) and contrast.min() >= 0:
+        residual = residual_variance(contrast[complexity == complexity[-1]].min(), options.n, complexity[-1])
+    return ModelPath(
+        labels[: len(rows)],
+        complexity,
+        contrast,
+        Shapes(pen.name if pen else "D", shape, shape, variables=variables),
+        options.n,
+        lambda _: {},
+        criteria=_classical_rules(name, contrast, complexity, options.n) if len(rows) else {},
+        calibration=Slope(residual, local_optima=True),
+        doubts=doubts,
+    )
 
 
 def _classical_rules(name: str, contrast: Array, complexity: Array, n: int | None) -> dict[str, Array]:

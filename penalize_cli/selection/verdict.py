@@ -90,7 +90,8 @@ def validation(
     frontier: Frontier, constant: float, labels: Sequence[str], shape: Array, contrast: Array
 ) -> list[Doubt]:
     """Test the fitted line against larger models. Returns a warning if they leave it."""
-    tail_shape, tail_contrast = frontier.shape[frontier.tail], frontier.contrast[frontier.tail]
+    tail_shape = frontier.shape[frontier.tail]
+    tail_contrast = frontier.contrast[frontier.tail]
     reach = shape - tail_shape[-1]
     slopes = (tail_contrast[-1] - contrast) / reach
     scatter = _scatter(tail_shape, tail_contrast) if len(tail_shape) > 2 else 0.0

@@ -19,7 +19,9 @@ class Matrix:
     """`build` gives some rows, transposed: an array, or a sparse one, with a row for each column."""
 
     def __init__(self, build: Callable[[slice], Any], rows: int, columns: int) -> None:
-        self.rows, self.columns, self._build = rows, columns, build
+        self.rows = rows
+        self.columns = columns
+        self._build = build
         self._parts = list(blocks(rows, columns, max(1 << 17, 1024 * columns)))
         self._held = [build(part) for part in self._parts] if rows * columns <= HELD_CELLS else None
 
@@ -28,7 +30,9 @@ class Matrix:
         """From the whole of Xᵀ, as one block."""
         transposed = _dense(transposed) if np.prod(transposed.shape) <= SMALL_CELLS else transposed
         matrix = cls(lambda rows: None, 0, transposed.shape[0])
-        matrix.rows, matrix._parts, matrix._held = transposed.shape[1], [slice(None)], [transposed]
+        matrix.rows = transposed.shape[1]
+        matrix._parts = [slice(None)]
+        matrix._held = [transposed]
         return matrix
 
     def __iter__(self) -> Iterator[tuple[slice, Any]]:
@@ -48,7 +52,8 @@ class Matrix:
 
     def gram(self, weights: Array, columns: Array) -> Array:
         """The given rows of XᵀWX."""
-        total, whole = np.zeros((len(columns), self.columns)), len(columns) == self.columns
+        total = np.zeros((len(columns), self.columns))
+        whole = len(columns) == self.columns
         for rows, block in self:
             if whole:  # a product with its own transpose takes half the work
                 scaled = block * np.sqrt(weights[rows])
@@ -63,7 +68,8 @@ class Information:
     """XᵀWX for one W. A row is computed when it is first asked for, so the columns may far outnumber the rows."""
 
     def __init__(self, matrix: Matrix, weights: Array) -> None:
-        self.matrix, self.weights = matrix, weights
+        self.matrix = matrix
+        self.weights = weights
         self.size = matrix.columns * weights[0].size
         self._place = np.full(self.size, -1)
         self._known = np.empty((0, self.size))

@@ -69,7 +69,8 @@ def orthonormal_basis(kind: str, u: Array, weight: Array, size: int, period: flo
         vector = _raw(j, multiplier, seeds, rows)
         before = vector.dot(vector)
         first = max(0, j - 5)
-        last, earlier = rows[first:j], rows[:j]
+        last = rows[first:j]
+        earlier = rows[:j]
         overlap = last.dot(vector)  # in exact arithmetic, only the last few overlap with it
         vector = vector - overlap.dot(last)
         vector -= earlier.dot(vector, step[:j]).dot(earlier)

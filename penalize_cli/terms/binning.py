@@ -12,7 +12,8 @@ from penalize_cli.data.arrays import Array, blocks
 def _corners(positions: Array, shape: Sequence[int]) -> Iterator[tuple[Array, Array]]:
     """For each corner of the points' cells, its flat index and its share. Points beyond the grid wrap around."""
     cell = np.floor(positions)
-    above, cell = positions - cell, cell.astype(np.intp)
+    above = positions - cell
+    cell = cell.astype(np.intp)
     for corner in product((0, 1), repeat=len(shape)):
         index = np.ravel_multi_index(tuple(cell + np.array(corner)[:, None]), tuple(shape), mode="wrap")
         yield index, reduce(np.multiply, (share if up else 1 - share for share, up in zip(above, corner, strict=True)))

@@ -19,7 +19,8 @@ from penalize_cli.terms.term import Effect
 
 MAX_LEVELS = 500  # that get an indicator each
 MAX_COLUMNS = 50_000
-NUMERIC, DERIVED = -1, -2
+NUMERIC = -1
+DERIVED = -2
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 WAVES = ("cos", "sin", "second cos", "second sin")
 TURNS = {"hour": "day", "month": "year"}
@@ -121,7 +122,8 @@ class ModelMatrix:
         self._effects.append(effect)
 
     def _add_text(self, j: int, levels: str) -> None:
-        column, size = self.data.x[j], self.data.size
+        column = self.data.x[j]
+        size = self.data.size
         shares = np.bincount(column.values.astype(int), self.data.mass) / size
         present = sorted(np.flatnonzero(shares).tolist(), key=column.levels.__getitem__)
         if len(present) > min(MAX_LEVELS, size // 2):

@@ -11,7 +11,8 @@ from penalize_cli.terms.factor import Factor
 from penalize_cli.terms.term import Effect
 
 FOLDS = 10
-SAMPLE, MOST_LINES = 20_000, 100  # the lines only quieten y, so they need not be exact
+SAMPLE = 20_000  # the lines only quieten y, so they need not be exact
+MOST_LINES = 100
 
 
 def level_means(
@@ -22,8 +23,10 @@ def level_means(
     A mean that held a row's own response would give it away. Levels that differ no more than by chance give nothing.
     Unless `plain`, the means are of what the numeric predictors leave.
     """
-    response, column = data.response, data.x[variable]
-    codes, count = column.values.astype(np.intp), len(column.levels)
+    response = data.response
+    column = data.x[variable]
+    codes = column.values.astype(np.intp)
+    count = len(column.levels)
     weights = np.ones(data.n) if data.mass is None else data.mass
     targets = {response.name: response.values}
     if data.loss.width > 1:
@@ -31,7 +34,8 @@ def level_means(
     for name, y in targets.items():
         y = y - np.average(y, weights=weights) if plain else _beyond_lines(data, y, weights)
         strength = _variance_ratio(codes, y, weights)
-        totals, sizes = np.bincount(codes, weights * y, count), np.bincount(codes, weights, count)
+        totals = np.bincount(codes, weights * y, count)
+        sizes = np.bincount(codes, weights, count)
         held_out = np.zeros(data.n)
         for _, held in folds or Folds.of(data, FOLDS):
             other_totals = totals - np.bincount(codes[held], (weights * y)[held], count)

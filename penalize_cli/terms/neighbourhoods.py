@@ -12,7 +12,8 @@ RIDGE_KERNELS = {"laplacian": "cityblock", "rbf": "sqeuclidean"}  # each is exp(
 
 def local_weights(x: Array, weight: Array, degree: int, h: float, points: Array) -> Array:
     """For each point, the weights of the nodes `x` in a Gaussian kernel's local mean or local plane."""
-    x, points = x / h, points / h
+    x = x / h
+    points = points / h
     if x.shape[1] == 1:
         offsets = x.T - points
         kernel = offsets**2

@@ -15,7 +15,8 @@ def coefficients_of(
     polynomial: Callable[[Array], Array], degree: int, ends: tuple[float, float], name: str
 ) -> dict[str, Any]:
     """Of the powers of x or, where those cancel too much, of Chebyshev's polynomials on the range of x."""
-    middle, half = (ends[0] + ends[1]) / 2, (ends[1] - ends[0]) / 2
+    middle = (ends[0] + ends[1]) / 2
+    half = (ends[1] - ends[0]) / 2
     angles = np.pi * (np.arange(degree + 1) + 0.5) / (degree + 1)
     with np.errstate(all="ignore"):
         values = polynomial((middle + half * np.cos(angles))[:, None])
@@ -24,10 +25,12 @@ def coefficients_of(
         powers = chebyshev @ _as_powers(degree, middle, half) if degree <= MOST_POWERS else np.full(degree + 1, np.nan)
         terms = np.abs(powers[1:]) * np.abs(ends).max() ** np.arange(1, degree + 1)
     if terms.sum() <= CANCELLATION * np.ptp(values) and terms.all():
-        basis, coefficients = {"name": "powers"}, powers
+        basis: dict[str, Any] = {"name": "powers"}
+        coefficients = powers
         names = [name if k == 1 else f"{name}^{k}" for k in range(1, degree + 1)]
     else:
-        basis, coefficients = {"name": "chebyshev", "domain": list(ends)}, chebyshev  # type: ignore[dict-item]
+        basis = {"name": "chebyshev", "domain": list(ends)}
+        coefficients = chebyshev
         names = [f"T{k}" for k in range(1, degree + 1)]
     return {
         "basis": basis,

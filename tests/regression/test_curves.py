@@ -37,7 +37,7 @@ def test_pieces_against_a_refit_of_each(tied, family, degree):
     x, y = tied
     cells = [np.eye(k)[np.minimum((x * k + 1e-9).astype(int), k - 1)] for k in range(1, 9)]
     expected = [refitted(np.hstack([c * x[:, None] ** p for p in range(degree + 1)]), y) for c in cells]
-    assert contrasts(slope(x, y, family=family, degree=degree), 8) == pytest.approx(expected)
+    assert contrasts(slope(x, y, family=family, degree=degree or None), 8) == pytest.approx(expected)
 
 
 def test_the_list_stops_at_the_number_of_distinct_values(random):

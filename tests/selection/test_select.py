@@ -28,8 +28,8 @@ def test_units_and_origin_change_nothing(family, random):
     assert after["selected"]["complexity"] == pytest.approx(before["selected"]["complexity"], rel=1e-4)
 
 
-# auto has no list of its own, and a wavelet contrast is a mean over the shifts whose fits are averaged.
-@pytest.mark.parametrize("family", sorted(set(REGRESSIONS) - {"auto", "wavelet"}))
+# auto has no list of its own, and the contrasts of wavelet and boosting are means over the fits that they average.
+@pytest.mark.parametrize("family", sorted(set(REGRESSIONS) - {"auto", "wavelet", "boosting"}))
 def test_each_contrast_is_the_error_of_the_fit_that_is_written(family, random):
     x, y = data(family, random)
     candidates = FAMILIES[family].build(Data.of_arrays(x, y), 30, SlopeOptions(family=family))

@@ -114,7 +114,8 @@ class _Fits:
         }
 
     def model(self, i: int) -> Function:
-        smooths, coefficients = self.smooths, self.steps[i].coefficients
+        smooths = self.smooths
+        coefficients = self.steps[i].coefficients
         large = smooths.levels if i else []
         terms = [*self.terms, *(levels.factor for levels in large)]
         blocks = blocks_of(terms)
@@ -151,7 +152,8 @@ class _Fits:
 
 
 def _doubts(search: Search) -> list[Doubt]:
-    data, smooths = search.data, search.smooths
+    data = search.data
+    smooths = search.smooths
     doubts = left_out([column for column in data.x if is_idle(column)])
     misfits = [j for j, share in search.misfits.items() if share > MATERIAL]
     if misfits:

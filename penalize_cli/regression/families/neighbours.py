@@ -52,8 +52,9 @@ def knn(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         lambda i: Neighbours(nodes.coding, nodes.x, nodes.y + nodes.centre, nodes.weight, nodes.counts, ks[i]),
         None,
         options.max_dim,
+        nodes.doubts,
         lambda x: np.array([means for _, means in around(nodes.coding(x))]).T + nodes.centre,
-    ).noting(*nodes.doubts)
+    )
 
 
 def local_curve(smoother: LocalSmoother, h: float) -> Pieces:
@@ -101,8 +102,9 @@ def local(degree: int, data: Data, size: int, options: FamilyOptions) -> ModelPa
         model,
         (lambda i: local_variance(smoother, widths[i])) if data.is_curve else None,
         options.max_dim,
+        nodes.doubts,
         sweep,
-    ).noting(*nodes.doubts)
+    )
 
 
 FAMILIES = {

@@ -54,7 +54,9 @@ class SearchedCurve:
         variance: Callable[[int], Array],
     ) -> ModelPath:
         """`variance` is at the cells. Each step of a search gains less than the last, so no slope can be read."""
-        data, response, n = self.data, self.response, self.data.size
+        data = self.data
+        response = self.response
+        n = self.data.size
         best = settled(deviance, freedom, shapes.final, n)
         if data.loss.is_quadratic:
             dispersion = deviance[best] / (n - freedom[best])

@@ -64,7 +64,11 @@ def kernel_ridge(data: Data, size: int, options: KernelOptions) -> ModelPath:
     centres, eigenvalues, coordinates, constant, rest, duals = spectrum(kernel, x, y - matrix.centre, root)
     sweep = Sweep.of(eigenvalues)
     duals = (coordinates / (eigenvalues + sweep.alphas[:, None])) @ duals.T
-    fields = {"kernel": options.kernel, "gamma": gamma} | ({"centres": len(centres)} if len(centres) < data.n else {})
+    fields = {"kernel": options.kernel, "gamma": gamma}
+    doubts = list(matrix.doubts)
+    if len(centres) < data.n:
+        fields["centres"] = len(centres)
+        doubts.append(note("subsampled.centres", centres=len(centres), rows=data.n))
     path = linear_smoothers(
         n,
         [f"alpha = {alpha:.4g}" for alpha in sweep.alphas],
@@ -73,16 +77,15 @@ def kernel_ridge(data: Data, size: int, options: KernelOptions) -> ModelPath:
         lambda i: KernelSum(matrix.coding, centres, duals[i], options.kernel, gamma, matrix.centre),
         None,
         options.max_dim,
+        doubts,
         lambda points: duals @ kernel(centres, matrix.coding(points)) + matrix.centre,
     )
-    if "centres" in fields:
-        path = path.noting(note("subsampled.centres", centres=len(centres), rows=data.n))
     # Where even the roughest smoother leaves many rows free, they give σ² better than a slope does.
     used = path.shapes.minimal[-1]
     has_tail = n - used < max(SPARE_ROWS, n / 10) and used > 10
     calibration = Mallows(path.residual) if path.residual and not has_tail else Slope(path.residual)
     # A smooth kernel runs out of precision before it can follow every x, so a short list is not a complete one.
-    return replace(path, calibration=calibration, ending="exhausted").noting(*matrix.doubts)
+    return replace(path, calibration=calibration, ending="exhausted")
 
 
 def smoothing_spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
@@ -120,8 +123,7 @@ def _spline_by_kernel(design: Design, max_dim: int | None) -> ModelPath:
 
     labels = [f"lam = {lam:.4g}" for lam in lams]
     sums = sweep.sums(coordinates, design.within, fixed=2)
-    path = linear_smoothers(design.n, labels, sums, lambda i: {"lam": lams[i]}, model, variance, max_dim)
-    return path.noting(*design.doubts)
+    return linear_smoothers(design.n, labels, sums, lambda i: {"lam": lams[i]}, model, variance, max_dim, design.doubts)
 
 
 def _spline_by_newton(data: Data, nodes: CurveNodes, most: float) -> ModelPath:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
 from penalize_cli.models.calibrations import Mallows, Slope
 from penalize_cli.models.path import ModelPath, Shapes
@@ -23,6 +24,7 @@ def linear_smoothers(
     model: Functions,
     variance: Functions | None,
     max_dim: int | None,
+    doubts: Sequence[Doubt],
     sweep: Callable[[Array], Array] | None = None,
 ) -> ModelPath:
     """Candidates from Tr A, Tr AᵀA and the residual sum of squares of each smoother A, the smoothest first.
@@ -56,4 +58,5 @@ def linear_smoothers(
         {"gcv": gcv(mse, trace, n)},
         Mallows(noise / n) if noise and is_saturated else Slope(noise and noise / n),
         ending="complete" if is_saturated else "open",
+        doubts=doubts,
     )

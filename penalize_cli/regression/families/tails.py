@@ -22,7 +22,8 @@ def winsorised(y: Array, weight: Array) -> tuple[Array, int, float]:
     Last, the sum of squares that was taken from a one-sided tail, which is noise all the same.
     Nothing is changed unless some row stands further out than Gaussian noise would.
     """
-    n, root = len(y), np.sqrt(weight)
+    n = len(y)
+    root = np.sqrt(weight)
     if n < 20:
         return y, 0, 0.0
     some = evenly(n - 2, SAMPLE)

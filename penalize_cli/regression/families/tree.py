@@ -12,7 +12,7 @@ from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
-from penalize_cli.models.calibrations import Mallows
+from penalize_cli.models.calibrations import Mallows, Slope
 from penalize_cli.models.path import FROM_RESIDUALS, ModelPath, Shapes
 from penalize_cli.models.predictors import Tree
 from penalize_cli.regression.families.deviances import classical_rules
@@ -75,7 +75,8 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
 
     leaves = np.arange(1, len(deviance) + 1)
     residual = max(deviance[-1] / (n - leaves[-1]), loss.dispersion_range[0] * response.event)
-    path = ModelPath(
+    is_short = loss.ends and len(leaves) < FEWEST_LEAVES  # pure leaves have ended the list before it has a slope
+    return ModelPath(
         [f"{count} leaves" if count > 1 else "1 leaf" for count in leaves],
         leaves,
         deviance / n,
@@ -85,14 +86,12 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         model,
         lambda i: pruned(i, 1 / (weights * loss.information(means, means))),
         criteria=classical_rules(data, deviance, leaves, residual if response.has_dispersion else 1),
-        ending="exhausted" if grown < 2 * size else "open",
+        calibration=Mallows(dispersion(len(leaves) - 1) / n) if is_short else Slope(),
+        ending="complete" if is_short else "exhausted" if grown < 2 * size else "open",
         resolution=FROM_RESIDUALS if loss.is_quadratic else None,
         doubts=matrix.doubts,
         doubts_of=doubts_of,
     )
-    if loss.ends and len(leaves) < FEWEST_LEAVES:  # pure leaves have ended the list before it has a slope
-        return replace(path, calibration=Mallows(dispersion(len(leaves) - 1) / n), ending="complete")
-    return path
 
 
 def _leaves(nodes: list[Node], kept: dict[int, bool], matrix: ModelMatrix) -> dict[int, str]:

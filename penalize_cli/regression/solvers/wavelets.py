@@ -90,7 +90,8 @@ def _filters(wavelet: str, size: int) -> tuple[Array, Array]:
 
 def _variances(cells: Cells, filters: Array) -> Array:
     """Of each coefficient over σ², under the weights (Kovac and Silverman) and AR(1) noise."""
-    size, rho = 2 * len(cells), cells.rho
+    size = 2 * len(cells)
+    rho = cells.rho
     power = np.abs(filters) ** 2
     wavelets = irfft(filters)
     variances = irfft(rfft(wavelets**2) * rfft(1 / np.r_[cells.weight, cells.weight[::-1]]))

@@ -44,7 +44,8 @@ class Levels:
 
     def refit(self, predictor: Array, dispersion: float) -> Array:
         """Move the strength and the effects, and return the predictor with them. A step is halved until it descends."""
-        response, mean = self.response, self.response.loss.mean(predictor)
+        response = self.response
+        mean = self.response.loss.mean(predictor)
         self.information = self._by_level(response.information(mean)) / self.share
         sums = self.information * self.effects + self._by_level(response.scores(mean))
         for _ in range(UPDATES):

@@ -22,13 +22,17 @@ from penalize_cli.terms.term import Term
 
 MOST_COEFFICIENTS = 2000  # each of about fifty updates inverts a matrix of this size
 DENSE_LEVELS = 250  # a factor with more is backfitted
-KNOTS, HARMONICS, COSINES = 10, 6, 12  # that a term starts with; they are tripled while they hold it back
-MOST_KNOTS, MOST_PRODUCTS = 160, 270
+KNOTS = 10  # that a curve starts with; a term's functions are tripled while they hold it back
+HARMONICS = 6
+COSINES = 12
+MOST_KNOTS = 160
+MOST_PRODUCTS = 270
 KNOT_ROWS = 20  # past the first tripling, each knot needs this many rows
 FULL = 0.7  # of its functions: a curve that uses more is limited by their count, and not by its shrinkage
 SKEWED = 0.95  # a variable that is less correlated with its ranks also gets a term in those
 BY_CHANCE = 4.5  # standard deviations of a χ² on 20 or more cells, which chance passes about once in 2,000
-ROUNDS, PAIRS = 3, 8  # of the search for pairs, and how many each tries
+ROUNDS = 3  # of the search for pairs
+PAIRS = 8  # that a round tries
 MOST_MARGINS = 100
 PILOT = 8000
 ROWS = 20_000  # on which pairs are sought; one that they miss is too slight to matter
@@ -73,7 +77,8 @@ class Search:
         self.smooths = Smooths(rows, list(self.terms), self.large, prices, start)
 
     def _add_main_effects(self) -> None:
-        data, factors = self.data, []
+        data = self.data
+        factors = []
         for j, column in enumerate(data.x):
             if is_idle(column):
                 continue
@@ -133,7 +138,8 @@ class Search:
 
     def _misfit(self, spline: Spline) -> float:
         """The share of the residuals that is a pattern in cells finer than the knots; 0 if chance explains it."""
-        smooths, j = self.smooths, spline.line.variable
+        smooths = self.smooths
+        j = spline.line.variable
         if smooths.fit.deviance <= 1e-12 * smooths.response.null_deviance:
             return 0.0
         # A cell needs the information of about 10 coin flips for its score to be near Gaussian.

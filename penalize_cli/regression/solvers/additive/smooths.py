@@ -54,7 +54,8 @@ class Smooths:
 
     def _start(self, start: "Smooths | None") -> None:
         """From too smooth a start, a wiggle is never found; from too rough a one, few rows are interpolated."""
-        width, n = self.data.loss.width, self.response.n
+        width = self.data.loss.width
+        n = self.response.n
         coefficients = np.zeros(len(self.blocks))
         coefficients[:width] = self.data.loss.link(np.asarray(self.response.mean))
         known = dict[int, float]()

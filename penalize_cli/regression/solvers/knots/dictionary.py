@@ -9,7 +9,9 @@ from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.regression.solvers.cells import Cells
 from penalize_cli.regression.solvers.knots.features import BUMP, CORNER, JUMP, bell, features_of, trend_values
 
-WIDEST, NARROWEST, WIDTH_RATIO = 0.3, 1e-6, 1.8  # the grid of bumps is coarse, since Gauss-Newton steps refine it
+WIDEST = 0.3
+NARROWEST = 1e-6
+WIDTH_RATIO = 1.8  # the grid of bumps is coarse, since Gauss-Newton steps refine it
 BUMP_CELLS = 2  # a bump starts out over at least this many cells, counted by its height: one alone is an outlier
 BUMP_HEIGHT = 10  # a bump's prior size, in sd of y: it only keeps one from rising far over a gap in x
 CORNER_CELLS = 4  # corners this many cells apart are as good as one, so they count as one place
@@ -63,7 +65,8 @@ class Dictionary:
 
     def log_counts(self, features: Array) -> Array:
         """Each feature's share of the log of the number of such sets: k of p places can be had in (e p/k)ᵏ ways."""
-        kind, count = features["kind"], len(self.cells)
+        kind = features["kind"]
+        count = len(self.cells)
         bumps = np.clip(4 / features["width"], 8, count)  # two centres to a width, and as many wider bumps again
         places = np.where(kind == JUMP, self.cells.n, np.where(kind == CORNER, count / CORNER_CELLS, bumps))
         return np.log(np.maximum(places / (1 + len(features) / np.e), 2))

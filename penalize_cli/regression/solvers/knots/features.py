@@ -15,7 +15,9 @@ TREND_DECAY = 3  # the j-th mode of the trend has a prior size of 1/j³, as in a
 
 def features_of(kind: int, at: Array, width: Array | float = 1.0) -> Array:
     features = np.empty(len(at), FEATURE)
-    features["kind"], features["at"], features["width"] = kind, at, width
+    features["kind"] = kind
+    features["at"] = at
+    features["width"] = width
     return features
 
 
@@ -44,7 +46,8 @@ def feature_values(features: Array, u: Array) -> Array:
 
 def feature_slopes(features: Array, sizes: Array, u: Array) -> Array:
     """The derivatives of a sum of features: in each corner's place, then each bump's place in widths, and log width."""
-    corners, bumps = features["kind"] == CORNER, features["kind"] == BUMP
+    corners = features["kind"] == CORNER
+    bumps = features["kind"] == BUMP
     t = (u - features["at"][bumps, None]) / features["width"][bumps, None]
     slope = -sizes[bumps, None] * bell_slope(t)
     return np.concatenate([-sizes[corners, None] * (u > features["at"][corners, None]), slope, slope * t])

@@ -58,7 +58,10 @@ class KnotFit:
     """The trend's coefficients have a ridge of `stiffness`. Columns from `first` on are the features."""
 
     def __init__(self, dictionary: Dictionary, style: Style, features: Array, stiffness: float) -> None:
-        self.dictionary, self.style, self.features, self.stiffness = dictionary, style, features, stiffness
+        self.dictionary = dictionary
+        self.style = style
+        self.features = features
+        self.stiffness = stiffness
         cells = dictionary.cells
         trend = dictionary.trend if style.has_trend else dictionary.trend[:0]
         values = cells.whiten(feature_values(features, cells.u))

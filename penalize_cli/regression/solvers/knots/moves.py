@@ -18,7 +18,8 @@ STIFFNESS = np.geomspace(1e-13, 1e3, 49)  # over the line's squared length: from
 
 def grown(fit: KnotFit) -> KnotFit:
     """With the feature that gains the most over its price."""
-    dictionary, kinds = fit.dictionary, fit.style.kinds
+    dictionary = fit.dictionary
+    kinds = fit.style.kinds
     gains = dictionary.gains(*fit.scan)
     offers = [(gains[k].max(), features_of(k, dictionary.places[k, [gains[k].argmax()]])) for k in kinds if k != BUMP]
     if BUMP in kinds and dictionary.scales:
@@ -66,9 +67,11 @@ def relocated(fit: KnotFit, moves: int = 4) -> KnotFit:
 def polished(fit: KnotFit, steps: int = 3) -> KnotFit:
     """After Levenberg-Marquardt steps in the places of all corners and bumps, and the bumps' widths."""
     corners, bumps = (np.flatnonzero(fit.features["kind"] == kind) for kind in (CORNER, BUMP))
-    u, damping = fit.dictionary.cells.u, 1e-3
+    u = fit.dictionary.cells.u
+    damping = 1e-3
     for _ in range(steps if len(corners) + len(bumps) else 0):
-        at, width = fit.features["at"], fit.features["width"]
+        at = fit.features["at"]
+        width = fit.features["width"]
         jacobian = fit.dictionary.cells.whiten(feature_slopes(fit.features, fit.beta[fit.first :], u))
         inside = fit.root @ (fit.x @ jacobian.T)
         gram = jacobian @ jacobian.T
@@ -98,7 +101,8 @@ def retuned(fit: KnotFit) -> KnotFit:
     """With the stiffness that maximises the restricted likelihood, given the features."""
     if not fit.style.has_trend:
         return fit
-    dictionary, cells = fit.dictionary, fit.dictionary.cells
+    dictionary = fit.dictionary
+    cells = fit.dictionary.cells
     trend = np.arange(fit.style.powers, fit.first)
     rest = np.r_[: fit.style.powers, fit.first : len(fit.x)]
     products = fit.x @ dictionary.y

@@ -56,7 +56,8 @@ def _search(dictionary: Dictionary, style: Style, most: int, rival: Candidate | 
             if len(fit) not in best or fit.score < best[len(fit)].score:
                 best[len(fit)] = _candidate(fit)
             if fit.score < record - PROGRESS:
-                record, idle = fit.score, 0
+                record = fit.score
+                idle = 0
             if len(fit) < 2:
                 break
             smaller = polished(relocated(without_weakest(fit)), steps=2)
