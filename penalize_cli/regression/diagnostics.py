@@ -24,6 +24,7 @@ FEW = 3  # rows,
 THEIR_SHARE = 0.75  # on which a fit rests when they hold this share of all that it explains
 ABSURD = 100  # ranges of the other rows' y. Even among ten Cauchy values, one is so far off in under 1% of samples
 SWING = 0.5  # of the range of y, by which no curve should leave its course within a gap in x
+CALENDAR = 24  # dates on each side of a gap, which show how far the hours or the weekdays move a fit
 DIP = 0.05  # of that range: a smaller one hardly shows in a plot
 
 
@@ -133,7 +134,9 @@ def _gap_doubts(fit: Fit[Any]) -> list[Doubt]:
     for i in wide[np.argsort(-snap(gaps[wide] / (x[-1] - x[0])), kind="stable")[:5]]:
         at = np.linspace(places[i], places[i + 1], 21)
         values = rows.loss.mean(fit.function(at[:, None]))
-        beyond = np.abs(values - np.clip(values, *np.sort(values[[0, -1]])))
+        around = CALENDAR * rows.x[0].is_date
+        shown = rows.loss.mean(fit.function(places[max(i - around, 0) : i + 2 + around, None]))
+        beyond = np.abs(values - np.clip(values, shown.min(), shown.max()))
         worst = int(beyond.argmax())
         if beyond[worst] <= DIP * np.ptp(y):
             continue
@@ -146,5 +149,7 @@ def _gap_doubts(fit: Fit[Any]) -> list[Doubt]:
         smoothest = CubicSpline(near, fit.function(near[:, None]), bc_type="natural")
         unforced = abs(values[worst] - rows.loss.mean(smoothest(at))[worst])
         if min(beyond[worst], unforced) > least or beyond[worst] > max(SWING * np.ptp(y), least):
-            return [warning("leverage.gap", value=values[worst], name=rows.x[0].name, low=at[0], high=at[-1])]
+            ends = places[i : i + 2]
+            low, high = rows.x[0].holding(ends).as_text() if rows.x[0].is_date else map("{:.4g}".format, ends)
+            return [warning("leverage.gap", value=values[worst], name=rows.x[0].name, low=low, high=high)]
     return []

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from penalize_cli.data.arrays import evenly
+from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.folds import numbered
@@ -13,21 +14,29 @@ UNEXPLAINED = 5e-4  # of the variance of y's ranks: what a correlation of 0.9998
 
 
 def leaks(data: Data) -> list[Doubt]:
-    """Along such a predictor, y's ranks step about as little as they do along y itself."""
+    """A predictor with blanks is judged on the rows that have it, if those are most."""
     if sum(not column.marks for column in data.x) < 2:
         return []
     rows = data.take(np.random.default_rng(0).permutation(evenly(data.n, SAMPLE)))
-    ranks = numbered(rows.response.values)
-    if rows.n - np.bincount(ranks).max() < FEWEST_ROWS:
-        return []
+    known = {column.marks: np.flatnonzero(column.values == 0) for column in rows.x if column.marks}
     names = []
     for column in rows.x:
-        values = column.values
-        if column.kind == "text":  # its levels go in the order of their means, unless each is a row or two
-            levels = numbered(values)
-            means = np.bincount(levels, ranks) / np.bincount(levels)
-            values = means[levels] if 4 * len(means) <= rows.n else np.zeros(rows.n)
-        steps = np.diff(ranks[np.argsort(values, kind="stable")])
-        if steps @ steps - ranks.max() < 2 * rows.n * ranks.var() * UNEXPLAINED:
+        some = np.arange(rows.n) if column.marks else known.get(column.name, np.arange(rows.n))
+        if 2 * len(some) > rows.n and _reproduces(column.take(some), rows.response.values[some]):
             names.append(column.marks or column.name)
     return [warning("leak", columns=names, response=data.response.name)] if names else []
+
+
+def _reproduces(column: Column, y: Array) -> bool:
+    """Along such a predictor, y's ranks step about as little as they do along y itself. The rows are shuffled."""
+    ranks = numbered(y)
+    n = len(y)
+    if n - np.bincount(ranks).max() < FEWEST_ROWS:
+        return False
+    values = column.values
+    if column.kind == "text":  # its levels go in the order of their means, unless each is a row or two
+        levels = numbered(values)
+        means = np.bincount(levels, ranks) / np.bincount(levels)
+        values = means[levels] if 4 * len(means) <= n else np.zeros(n)
+    steps = np.diff(ranks[np.argsort(values, kind="stable")])
+    return bool(steps @ steps - ranks.max() < 2 * n * ranks.var() * UNEXPLAINED)

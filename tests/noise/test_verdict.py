@@ -111,3 +111,10 @@ def test_a_bandwidth_is_doubted_where_subjects_share_their_x(random, method):
     x = np.repeat(random.uniform(20, 70, 60), 8)
     y = x / 20 + np.repeat(random.standard_normal(60), 8) + 0.3 * random.standard_normal(480)
     assert warned(method(x, y), "groups")
+
+
+def test_a_weekend_within_a_gap_is_no_swing(random):
+    days = np.sort(random.choice(3000, 900, replace=False))
+    y = 100 - 25 * (days % 7 < 2) + 2 * random.standard_normal(900)
+    record = slope({"date": days.astype("datetime64[D]")}, y, family="additive")
+    assert (record["noise"]["sd"], record["warnings"]) == (pytest.approx(2, rel=0.1), [])

@@ -156,13 +156,14 @@ def test_factors_discrete_columns_and_copies_are_no_groups(random, codes):
     assert "groups" not in codes(slope(x, rough, family="spline"))
 
 
-@pytest.mark.parametrize("kind", ["unit", "logarithm", "label", "strong"])
+@pytest.mark.parametrize("kind", ["unit", "logarithm", "blanks", "label", "strong"])
 def test_a_leak_is_named(random, kind):
     x = random.standard_normal(300)
     y = np.exp(x + 0.3 * random.standard_normal(300))
     other = {
         "unit": (1.2 * y).round(2),
         "logarithm": -np.log(y),
+        "blanks": np.where(random.random(300) < 0.2, np.nan, 3 * y),
         "label": np.where(y > 1, "b", random.choice(["a", "c"], 300)),
         "strong": np.log(y) + 0.1 * random.standard_normal(300),
     }[kind]

@@ -59,7 +59,7 @@ SENTENCES = {
     ),
     "leverage.few": "The fit rests on {rows:?rows|row} {rows:list}. Check for a slip.",
     "leverage.gap": (
-        "No row has {name} between {low:.4g} and {high:.4g}, and there the curve swings to {value:.4g}. Trust it only "
+        "No row has {name} between {low} and {high}, and there the curve swings to {value:.4g}. Trust it only "
         "near the rows, or try `family=smoothing-spline`, or the logarithm of a skewed x."
     ),
 }
