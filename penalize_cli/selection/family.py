@@ -35,7 +35,7 @@ class Reach:
     form: Form = "smooth"
     limit: int = 2000  # the largest `max_dim`
     least_rows: int = 8
-    losses: type[Loss] = Gaussian  # those of this kind
+    losses: type = Gaussian  # the class of those that it fits
 
     def takes(self, loss: Loss) -> bool:
         return isinstance(loss, self.losses)

@@ -193,7 +193,7 @@ def _built(name: str, rows: Data, options: FamilyOptions, rho: float) -> ModelPa
         size = min(size, MEMBERS[name].long_size or size)
     pinned = _pinned_terms(rows.x[0].values) if terms else size
     shared = {item.name: getattr(options, item.name) for item in fields(FamilyOptions)}
-    path = family.build(rows, max(min(size, pinned), 2), family.options(**shared | {"rho": rho}))
+    path = family.build(rows, max(min(size, pinned), 2), replace(family.options(**shared), rho=rho))
     if not np.isfinite(path.contrast + path.shapes.final).any():
         raise InputError("none of its fits is finite")
     return replace(path, ending="exhausted") if pinned < size and path.can_grow else path
