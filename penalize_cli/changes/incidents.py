@@ -79,7 +79,7 @@ def over_blocks(choice: Choice, columns: int) -> Choice:
     return Choice(best, choice.rivals, coarse.path, price_of_change(n * columns), coarse.wanders)
 
 
-def incidents_of(levels: Levels) -> list[Incident]:
+def incidents_of(levels: Levels, price: float) -> list[Incident]:
     """The excursions, and the stretches in which a running mean leaves its usual range; the worst first."""
     scale = levels.best.fit.scale
     segments = levels.segments
@@ -96,7 +96,7 @@ def incidents_of(levels: Levels) -> list[Incident]:
     residuals = (y - mean) / np.sqrt(variances + 1e-300)
     for width in WIDTHS:
         if width <= n // BLOCKS:
-            marked |= _unusual(residuals, width)
+            marked |= _unusual(residuals, width, max(price, price_of_change(n)))
     rows = np.flatnonzero(marked)
     expected = scale.restored(mean, slice(None)) if len(rows) else mean
     found = []
@@ -117,13 +117,13 @@ def _core(residuals: Array, first: int, peak: int, last: int) -> tuple[int, int]
     )
 
 
-def _unusual(residuals: Array, width: int) -> Array:
+def _unusual(residuals: Array, width: int, price: float) -> Array:
     """The rows at the centre of a running mean that passes the extremes of most blocks, and Gaussian noise too."""
     n = len(residuals)
     sums = np.concatenate([[0], np.cumsum(residuals)])
     means = (sums[width:] - sums[:-width]) / width
     marked = np.zeros(n, bool)
-    chance = np.sqrt(price_of_change(n) / width)
+    chance = np.sqrt(price / width)
     if np.abs(means).max() > chance:
         starts = np.arange(BLOCKS) * len(means) // BLOCKS
         low = np.quantile(np.minimum.reduceat(means, starts), HABIT)

@@ -1,7 +1,7 @@
 """Whether the last values have left those before them: a test that asks nothing of the law of the noise.
 
 The mean of the middle half of the last k values is set against the median of the values before them, in standard
-errors. That must pass Student's test, and also beat the same statistic wherever else in the recent past it is taken.
+errors. That must pass Student's test, and their median must beat that of any k values in the recent past.
 A spike or a burst such as the series has had before thus proves nothing, and each further row adds to the evidence.
 """
 
@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from penalize_cli.changes.shifts import SIEGMUND, Levels, Place, Shift, student
 from penalize_cli.data.arrays import MAD_TO_SD, Array
-from penalize_cli.noise.neighbours import median
+from penalize_cli.noise.neighbours import SPIKE, median
 
 BASELINE = 20  # values: their median adds a tenth to the error of a mean of three
 PAST = 100  # values at least, so that noise beats its record one time in a hundred
@@ -34,6 +34,11 @@ class Latest:
         self.root = np.sqrt(fit.scale.weights[self.first :])
         self.residuals = (self.y - levels.mean[self.first :]) * self.root
         self.sd = float(np.sqrt(levels.variances[-1] + fit.scale.blur))
+        if fit.scale.loss.is_quadratic:  # spikes, and the departure itself, may have swollen that
+            past = self.residuals[: -self.reach]
+            distances = np.abs(past - median(past))
+            usual = distances.clip(max=SPIKE * MAD_TO_SD * median(distances))
+            self.sd = min(self.sd, float(np.sqrt(np.mean(usual**2))) or self.sd)
         self.quantile = student(np.sqrt(price), levels.freedom)
         # Where the noise drifts, only the nearest values tell the level.
         self.baseline = 3 if levels.best.inflation_over(BASELINE) > 3 else min(BASELINE, fit.n // 2)
@@ -55,13 +60,13 @@ class Latest:
     def error(self, k: int) -> float:
         return float(np.sqrt((1 if k < 3 else 1.2) / k + 1.5 / self.baseline))
 
-    def threshold(self, k: int, way: int) -> float:
-        """What the last k values must move by, in residuals."""
+    def thresholds(self, k: int, way: int) -> tuple[float, float]:
+        """In residuals: what the size of a departure of k values must pass, and the record that its median must."""
         past = len(self.rows) - 2 * k + 1
-        windows = sliding_window_view(self.residuals, k)[:past]
-        statistics = way * (_middle(windows, (k + 1) // 4) - self.centres[:past]) / self.scales[:past]
+        medians = _middle(sliding_window_view(self.residuals, k)[:past], (k - 1) // 2)
+        statistics = way * (medians - self.centres[:past]) / self.scales[:past]
         spread = max(self.error(k), MAD_TO_SD * median(np.abs(statistics)))
-        return float(self.scales[-k] * max(self.quantile * spread, 1.001 * statistics.max()))
+        return self.scales[-k] * self.quantile * spread, self.scales[-k] * 1.001 * statistics.max()
 
     def expected(self, k: int) -> Array:
         """The last k values, had nothing changed."""
@@ -80,8 +85,10 @@ class Latest:
             way = 1 if size > 0 else -1
             noise = self.scales[-k]
             has_returned = way * departures[-1] < min(abs(size) / 2, abs(size) - 3 * noise)
-            is_significant = way in ways and abs(size) > self.quantile * self.error(k) * noise
-            if is_significant and not has_returned and abs(size) > self.threshold(k, way):
+            if way not in ways or has_returned or abs(size) <= self.quantile * self.error(k) * noise:
+                continue
+            least, record = self.thresholds(k, way)
+            if abs(size) > least and way * median(departures) > record:
                 # No row counts for more than the step itself, so that a spike does not place it.
                 squares = np.minimum(np.square([departures, departures - size]), size**2).sum(axis=1)
                 gains[k] = (squares[0] - squares[1]) / self.scales[-self.reach] ** 2
@@ -96,7 +103,7 @@ class Latest:
         """The least departure of k values that would pass."""
         k = min(k, self.reach)
         row = self.fit.n - k
-        return self._moved(way * self.threshold(k, way) / self.root[-k:].mean(), Place(row, row, row))
+        return self._moved(way * max(self.thresholds(k, way)) / self.root[-k:].mean(), Place(row, row, row))
 
     def _moved(self, size: float, place: Place) -> Shift:
         k = self.fit.n - place.row

@@ -171,7 +171,9 @@ def _searched(y: Array, ticks: Array) -> int:
         means = filled[: span - span % stride].reshape(-1, stride).mean(axis=1)
         quick = _searched(y[-LONG:], ticks[-LONG:])
         slow = stride * _searched(means, np.arange(len(means)))
-        return quick if quick and np.lcm(quick, stride) >= slow else slow
+        rivals = [Period.of_ticks(ticks, each) for each in sorted({quick - 1, quick, quick + 1, slow}) if each > 1]
+        best = max(rivals, key=lambda period: _harmonics(_detrended(y, period), period, len(y)).gain, default=None)
+        return best.length if best else 0
     periods = [Period.of_ticks(ticks, length) for length in _peaks(_without_leaps(filled))]
     seasons = [_harmonics(_detrended(y, period), period, len(y)) for period in periods]
     price = np.log(len(y))

@@ -92,7 +92,7 @@ class Track:
 
     @cached_property
     def incidents(self) -> list[Incident]:
-        return [] if self.left_out else incidents_of(self.levels)
+        return [] if self.left_out else incidents_of(self.levels, self.choice.price)
 
     def ending_with(self, shift: Shift) -> "Track":
         """With the last values as a segment, whose break takes the place of any just before or among them."""
