@@ -1,7 +1,7 @@
 """Whether the last values have left those before them: a test that asks nothing of the law of the noise.
 
 The mean of the middle half of the last k values is set against the median of the values before them, in standard
-errors. That must pass Student's test, and their median must beat that of any k values in the recent past.
+errors. That must pass Student's test, and their lower quartile must beat that of any k values in the recent past.
 A spike or a burst such as the series has had before thus proves nothing, and each further row adds to the evidence.
 """
 
@@ -46,7 +46,7 @@ class Latest:
     @cached_property
     def centres(self) -> Array:
         """For each row, the median of the residuals before it."""
-        before = np.concatenate([np.zeros(self.baseline), self.residuals[:-1]])
+        before = np.concatenate([np.full(self.baseline, median(self.residuals[: self.baseline])), self.residuals[:-1]])
         return _middle(sliding_window_view(before, self.baseline), (self.baseline - 1) // 2)
 
     @cached_property
@@ -61,12 +61,12 @@ class Latest:
         return float(np.sqrt((1 if k < 3 else 1.2) / k + 1.5 / self.baseline))
 
     def thresholds(self, k: int, way: int) -> tuple[float, float]:
-        """In residuals: what the size of a departure of k values must pass, and the record that its median must."""
+        """In residuals: what the size of a departure of k values must pass, and the record that its quartile must."""
         past = len(self.rows) - 2 * k + 1
-        medians = _middle(sliding_window_view(self.residuals, k)[:past], (k - 1) // 2)
-        statistics = way * (medians - self.centres[:past]) / self.scales[:past]
-        spread = max(self.error(k), MAD_TO_SD * median(np.abs(statistics)))
-        return self.scales[-k] * self.quantile * spread, self.scales[-k] * 1.001 * statistics.max()
+        windows = sliding_window_view(self.residuals, k)[:past]
+        departures = way * (windows - self.centres[:past, None]) / self.scales[:past, None]
+        spread = max(self.error(k), MAD_TO_SD * median(np.abs(_middle(departures, (k + 1) // 4))))
+        return self.scales[-k] * self.quantile * spread, self.scales[-k] * 1.001 * _quartile(departures).max()
 
     def expected(self, k: int) -> Array:
         """The last k values, had nothing changed."""
@@ -88,7 +88,7 @@ class Latest:
             if way not in ways or has_returned or abs(size) <= self.quantile * self.error(k) * noise:
                 continue
             least, record = self.thresholds(k, way)
-            if abs(size) > least and way * median(departures) > record:
+            if abs(size) > least and _quartile(way * departures) > record:
                 # No row counts for more than the step itself, so that a spike does not place it.
                 squares = np.minimum(np.square([departures, departures - size]), size**2).sum(axis=1)
                 gains[k] = (squares[0] - squares[1]) / self.scales[-self.reach] ** 2
@@ -111,6 +111,10 @@ class Latest:
         variance = (self.scales[-k] / self.root[-k:].mean()) ** 2
         before = self.levels.level(level, variance / self.baseline, slice(-k, None))
         return Shift(place, before, self.levels.level(level + size, variance / k, slice(-k, None)), provisional=k < 3)
+
+
+def _quartile(windows: Array) -> Array:
+    return np.sort(windows)[..., windows.shape[-1] // 4]
 
 
 def _middle(windows: Array, cut: int) -> Array:
