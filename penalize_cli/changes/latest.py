@@ -66,7 +66,11 @@ class Latest:
         windows = sliding_window_view(self.residuals, k)[:past]
         departures = way * (windows - self.centres[:past, None]) / self.scales[:past, None]
         spread = max(self.error(k), MAD_TO_SD * median(np.abs(_middle(departures, (k + 1) // 4))))
-        return self.scales[-k] * self.quantile * spread, self.scales[-k] * 1.001 * _quartile(departures).max()
+        # A season fits the turns that it was learnt from better than it foretells the next.
+        season = self.fit.scale.season
+        turns = max(self.fit.n / season.length, 1.5) if season else np.inf
+        noise = self.scales[-k] * np.sqrt(1 + 2 / (turns - 1))
+        return noise * self.quantile * spread, noise * 1.001 * _quartile(departures).max()
 
     def expected(self, k: int) -> Array:
         """The last k values, had nothing changed."""
@@ -88,7 +92,7 @@ class Latest:
             if way not in ways or has_returned or abs(size) <= self.quantile * self.error(k) * noise:
                 continue
             least, record = self.thresholds(k, way)
-            if abs(size) > least and _quartile(way * departures) > record:
+            if abs(size) > least and _quartile(way * departures) > max(record, abs(size) / 4):
                 # No row counts for more than the step itself, so that a spike does not place it.
                 squares = np.minimum(np.square([departures, departures - size]), size**2).sum(axis=1)
                 gains[k] = (squares[0] - squares[1]) / self.scales[-self.reach] ** 2
