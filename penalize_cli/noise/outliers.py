@@ -149,7 +149,9 @@ def stand_alone(x: Array, y: Array, suspects: Array, reach: Array, known: int) -
     away = sign * (y[suspects] - y[near].mean(axis=1) - slope * offset) / np.sqrt(1 + offset**2 / spread)
     misfit = np.sqrt(np.sum((dy - slope[:, None] * dx) ** 2, axis=1) / (2 * AROUND - 2))
     soars = ((after == 0) | (after == len(sound))) & (sign * slope * offset > 0)  # as a curve may, at its end
-    misfit = np.where(soars, np.maximum(misfit, np.abs(slope) * np.ptp(dx, axis=1)), misfit)
+    rise = np.abs(slope) * np.ptp(dx, axis=1)
+    rise = np.where(rise > reach / 2, rise * SLIP / MISFIT, rise)  # where it is beyond the noise, a pole may be near
+    misfit = np.where(soars, np.maximum(misfit, rise), misfit)
     # A row beside a jump is level with one side, and the top of a narrow peak has some width.
     height = sign * y[suspects] - (sign[:, None] * y[nearest(1)]).max(axis=1)
     wild = (away > np.maximum(0.8 * reach, MISFIT * misfit)) & (height > reach / 2)

@@ -41,7 +41,7 @@ def noise_doubts(noise: Noise, fit: Fit[Any], data: Data) -> list[Doubt]:
         doubts.append(warning("unexplained-noise.outliers", share=len(noise.outliers) / (n + noise.copies)))
     elif len(noise.ambiguous):
         doubts.append(
-            warning("unexplained-noise.one-sided", rows=noise.ambiguous, stay=noise.ambiguous[0] in noise.tail)
+            warning("unexplained-noise.one-sided", rows=noise.ambiguous, stay=noise.ambiguous[0] not in noise.outliers)
         )
     if len(noise.tail) and not len(noise.ambiguous):
         values = data.response.values[np.isin(data.rows, noise.tail)]

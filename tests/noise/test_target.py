@@ -53,6 +53,14 @@ def test_a_short_tail_stays_with_a_doubt_and_a_slip_goes(random, columns, claims
     assert record.model.predict(x).mean() == pytest.approx(y.mean(), rel=0.02)
 
 
+def test_the_rows_nearest_a_pole_are_no_outliers(random):
+    xs = np.sort(random.random((15, 200)))
+    samples = [Data.of_arrays(x[:, None], x**-0.5 + 0.2 * random.standard_normal(200)) for x in xs]
+    assert sum(len(noise_of(data).outliers) > 0 for data in samples) <= 1
+    slip = Data.of_arrays(xs[0, :, None], np.r_[1e5, samples[0].response.values[1:]])
+    assert noise_of(slip).outliers.tolist() == [1]
+
+
 def test_two_large_claims_or_a_code_are_doubted(random, curve):
     x, f = curve
     y = f + 0.3 * random.standard_normal(500)
