@@ -37,7 +37,8 @@ class Levels:
         self.codes = floats(encoded.indices).astype(int)
         self.first_row = first_row
         self.written = pc.replace_substring_regex(encoded.dictionary, '^"(.*)"$', r"\1")
-        self.cells = pc.replace_substring_regex(self.written, r"\p{Zs}", " ")
+        has_superscript = pc.match_substring_regex(self.written, r"\p{No}")  # which NFKC would make a digit
+        self.cells = pc.if_else(has_superscript, self.written, pc.utf8_normalize(self.written, "NFKC"))
         self.missing = flags(pc.is_in(self.cells, strings([*MISSING_NUMBER, *missing])))
         self.rows = np.bincount(self.codes, minlength=len(self.cells)) * ~self.missing
 

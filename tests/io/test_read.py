@@ -353,6 +353,7 @@ def test_signs_beside_numbers_in_each_encoding(cell, encoding):
 
 
 def test_the_mark_of_a_footnote_is_no_digit():
+    assert read("a\n1.5\n１２．５\n3\n").matrix[1] == 12.5
     with pytest.raises(InputError, match="row 2"):
         read("a\n1.5\n12.5¹\n3\n")
 
