@@ -143,12 +143,12 @@ def families():
 
 
 def batches():
-    few, many = (saved(f"{g}.csv", g=np.repeat(np.arange(g), 200), **_curve(200 * g)) for g in (1000, 10_000))
+    few, many = (saved(f"{g}.csv", g=np.repeat(np.arange(g), 200), **_curve(200 * g)) for g in (200, 2000))
     small, one = (ours(f"slope --shape D {path} --by g --format json", 1) for path in (few, many))
-    yield "`--by`, 10,000 groups of 200 rows over 1,000", "10×", beside(one, small)
+    yield "`--by`, 2,000 groups of 200 rows over 200", "10×", beside(one, small)
     two = ours(f"slope --shape D {many} --by g --format json --jobs 2", 1)
     measured = f"{beside(one, two)}, same output: {one.output == two.output}"
-    yield "One job over two, on 10,000 groups", "at least 1.5×", measured
+    yield "One job over two, on 2,000 groups", "at least 1.5×", measured
     with ThreadPoolExecutor() as pool:
         pair = max(run.seconds for run in pool.map(ours, [f"slope --shape D {few} --by g --format json"] * 2))
     yield "The machine's own gain from two cores, on unrelated processes", "", f"{2 * small.seconds / pair:.2f}×"
