@@ -48,8 +48,3 @@ def streaming():
         sizes = f"{many.megabytes / few.megabytes:.2f}× ({many.megabytes:.0f} MB against {few.megabytes:.0f} MB)"
         what = f"`{line}`, a Parquet folder of 50 million rows over one of 5"
         yield what, "12× the time, 1.3× the memory, 600 MB", f"{beside(many, few)}, {sizes}"
-
-
-if __name__ == "__main__":
-    for row in (*predict(), *wide(), *streaming()):
-        print("|", " | ".join(row), "|", flush=True)

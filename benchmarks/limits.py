@@ -1,4 +1,4 @@
-"""Each method at the size that the manual gives as its limit. Yields rows of (what, target, measured)."""
+"""Run each method once at the size that the manual gives as its limit, which takes about half an hour."""
 
 import numpy as np
 from measure import named, ours, saved
@@ -51,9 +51,9 @@ LIMITS = [
 ]
 
 
-def speed():
+if __name__ == "__main__":
     for line, draw, n, p in LIMITS:
         path = saved("limit.parquet", **draw(np.random.default_rng(0), n, p))
         run = ours(f"{line} {path} --format json" + " --y y" * (draw is _binary), 1)
         what = f"`{line}` at its limit, {n:,} × {p:,}" + ", binomial" * (draw is _binary)
-        yield what, "", f"{run.seconds:.0f} s, {run.megabytes:.0f} MB"
+        print(f"{what}: {run.seconds:.0f} s, {run.megabytes:.0f} MB", flush=True)

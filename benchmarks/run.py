@@ -1,4 +1,4 @@
-"""Print the tables of docs/benchmarks.md. Arguments choose parts, as in `run.py speed pco lepski`."""
+"""Print the tables of docs/benchmarks.md. Arguments choose parts by their names, as in `run.py speed pco`."""
 
 import os
 import sys
@@ -14,36 +14,66 @@ import densities
 import explain
 import files
 import groups
-import limits
 import noise
 import speed
 import tables
 import whole
+from joblib import Parallel, delayed
 
-CORE = ("slope", "pco", "lepski", "oracle", "changepoints", "families", "batches")
-MODULES = {"groups": groups, "noise": noise, "tables": tables, "auto": auto, "changes": changes}
-PARTS = {
-    "accuracy": {topic: [getattr(accuracy, topic)] for topic in CORE if hasattr(accuracy, topic)}
-    | {topic: [module.accuracy] for topic, module in MODULES.items()}
-    | {"tables": [tables.accuracy, tables.responses, tables.coefficients]}
-    | {"changes": [changes.accuracy, changes.gate]}
-    | {"oracle": [accuracy.oracle, audits.accuracy]}
-    | {"densities": [densities.adaptive, densities.pointwise, densities.losses, densities.histograms]},
-    "speed": {topic: [getattr(speed, topic)] for topic in CORE}
-    | {topic: [module.speed] for topic, module in MODULES.items()}
-    | {"additive": [additive.pairs, additive.levels]}
-    | {"whole": [whole.tables, whole.flights, whole.predict]}
-    | {"tables": [tables.speed, tables.long_files, explain.speed]}
-    | {"densities": [densities.speed], "files": [files.predict, files.wide, files.streaming], "limits": [limits.speed]},
+# Each part yields rows of (what, target, measured).
+SIMULATED = {
+    "Accuracy: curves": [accuracy.slope, accuracy.families, noise.accuracy, auto.accuracy],
+    "Accuracy: tables": [tables.accuracy, tables.responses, tables.coefficients, groups.accuracy],
+    "Accuracy: series": [changes.accuracy, changes.gate, accuracy.changepoints],
+    "Accuracy: densities": [accuracy.pco, accuracy.lepski, densities.adaptive, densities.pointwise],
+    "Accuracy: other densities": [densities.losses, densities.histograms],
+    "Accuracy: audits": [accuracy.oracle, audits.accuracy],
+}
+TIMED = {
+    "Whole tables: accuracy and speed": [whole.tables, whole.flights, additive.pairs],
+    "Speed: curves": [speed.slope, noise.speed, auto.speed],
+    "Speed: tables": [tables.speed, tables.long_files, additive.levels, groups.speed, speed.families, explain.speed],
+    "Speed: series": [changes.speed, speed.changepoints],
+    "Speed: densities": [speed.pco, speed.lepski, densities.speed],
+    "Speed: files, batches and audits": [
+        files.predict,
+        whole.predict,
+        files.wide,
+        files.streaming,
+        speed.batches,
+        speed.oracle,
+    ],
 }
 
+
+def rows_of(part):
+    """A part that fails says so in its table, and the others still run."""
+    try:
+        return list(part())
+    except Exception as error:
+        return [(f"{part.__module__}.{part.__name__}", "", f"FAILED: {error!r}")]
+
+
+def main(words):
+    failed = False
+    for sections, jobs in ((SIMULATED, -1), (TIMED, 1)):  # what is timed runs alone
+        chosen = [
+            (title, part)
+            for title, parts in sections.items()
+            for part in parts
+            if all(word in f"{title.lower()} {part.__module__}.{part.__name__}" for word in words)
+        ]
+        results = Parallel(jobs, return_as="generator", batch_size=1)(delayed(rows_of)(part) for _, part in chosen)
+        heading = None
+        for (title, _), rows in zip(chosen, results, strict=True):
+            if title != heading:
+                print(f"\n## {title}\n\n| What | Target | Measured |\n|---|---|---|")
+                heading = title
+            for row in rows:
+                print("|", " | ".join(row), "|", flush=True)
+                failed |= row[-1].startswith("FAILED")
+    return int(failed)
+
+
 if __name__ == "__main__":
-    if not set(sys.argv[1:]) <= {*PARTS, *PARTS["speed"]}:
-        sys.exit(f"choose from {', '.join([*PARTS, *PARTS['speed']])}")
-    kinds, topics = ([name for name in names if name in sys.argv] or names for names in (PARTS, PARTS["speed"]))
-    for kind in kinds:
-        print(f"\n## {kind.title()}\n\n| What | Target | Measured |\n|---|---|---|")
-        for topic in topics:
-            for part in PARTS[kind].get(topic, ()):
-                for row in part():
-                    print("|", " | ".join(row), "|", flush=True)
+    sys.exit(main(sys.argv[1:]))

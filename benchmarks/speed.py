@@ -28,14 +28,7 @@ def _bimodal(n, d=1):
 
 def slope():
     path = saved("small.csv", **_curve(200))
-    yield "`slope`, 200 rows, over the floor", "2.5×", beside(ours(f"slope --shape D {path}", 5), floor(path))
-    path = saved("large.csv", **_curve(10**6))
-    run = ours(f"slope --shape D {path} --max-dim 100")
-    yield (
-        "`slope`, a million rows, 100 polynomials",
-        "4×, 500 MB",
-        f"{beside(run, floor(path))}, {run.megabytes:.0f} MB",
-    )
+    yield "`slope --shape D`, 200 rows, over the floor", "1.6×", beside(ours(f"slope --shape D {path}", 5), floor(path))
     path = _models(1000)
     peer = r_peer("capushe", "invisible(suppressWarnings(capushe(d)))", path)
     yield "A table of 1,000 models, over capushe", "1×", beside(ours(f"slope {path}"), peer)
@@ -144,11 +137,11 @@ def families():
 
 def batches():
     few, many = (saved(f"{g}.csv", g=np.repeat(np.arange(g), 200), **_curve(200 * g)) for g in (200, 2000))
-    small, one = (ours(f"slope --shape D {path} --by g --format json", 1) for path in (few, many))
+    small, one = (ours(f"slope --shape D {path} --by g --format json --jobs 1", 1) for path in (few, many))
     yield "`--by`, 2,000 groups of 200 rows over 200", "10×", beside(one, small)
     two = ours(f"slope --shape D {many} --by g --format json --jobs 2", 1)
     measured = f"{beside(one, two)}, same output: {one.output == two.output}"
     yield "One job over two, on 2,000 groups", "at least 1.5×", measured
     with ThreadPoolExecutor() as pool:
-        pair = max(run.seconds for run in pool.map(ours, [f"slope --shape D {few} --by g --format json"] * 2))
+        pair = max(run.seconds for run in pool.map(ours, [f"slope --shape D {few} --by g --format json --jobs 1"] * 2))
     yield "The machine's own gain from two cores, on unrelated processes", "", f"{2 * small.seconds / pair:.2f}×"

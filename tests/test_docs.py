@@ -1,6 +1,8 @@
 """The manual's examples run, and its lists match the code."""
 
 import re
+import runpy
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,7 @@ from penalize_cli.models.file import KINDS
 from penalize_cli.models.format import BY_KIND
 
 ROOT = Path(__file__).parent.parent
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 MANUAL = "\n".join(PAGES.values())
 COMMANDS = {name: typer.main.get_command(app).get_command(None, name) for name in SUBCOMMANDS}
 
@@ -27,8 +29,8 @@ EXAMPLES += [command.epilog.removeprefix("Example: penalize ") for command in CO
 @pytest.mark.parametrize("line", dict.fromkeys(EXAMPLES))
 def test_a_documented_command_gives_a_result(run, line):
     if line.startswith(("predict", "score")):
-        run("slope sample_data/mcycle.csv --family spline --save model.json")
         line = re.sub(r"(new_rows|test)\.csv", "sample_data/mcycle.csv", line)
+        run(f"slope {line.split()[2]} --shape D --save model.json")
     ran = run(line)
     assert (ran.code, ran.err) == (0, "")
     assert {"predict": "fitted", "score": "explained", "changes": "change"}.get(
@@ -44,6 +46,35 @@ def test_the_readme_shows_what_its_command_prints(run):
 def test_the_python_examples_run(capsys):
     exec(fenced("python"), {})
     assert len(capsys.readouterr().out.splitlines()) == fenced("python").count("print(")
+
+
+def test_the_reference_is_that_of_the_code():
+    """If not, run `python docs/reference.py`."""
+    assert runpy.run_path(ROOT / "docs/reference.py")["reference"]() == PAGES[ROOT / "docs/reference.md"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "slope sample_data/iris.csv --y Species --cv 3",
+        "slope sample_data/mcycle.csv",
+        "slope sample_data/visits.csv --family lasso --stability 3",
+        "slope sample_data/iris.csv --family additive --pairs auto",
+        "slope sample_data/iris.csv --family tree",
+        "slope sample_data/mcycle.csv --family free-knot",
+        "slope sample_data/faithful.csv --family mixture --max-dim 4",
+        "pco sample_data/faithful.csv",
+        "lepski sample_data/faithful.csv --x waiting --at 60",
+        "changes sample_data/nile.csv --fail-on fall",
+        "oracle-check --scenario sine --n 100 --reps 3",
+    ],
+)
+def test_every_field_is_described(run, line):
+    sections = tomllib.loads((ROOT / "docs/fields.toml").read_text("utf-8")).values()
+    described = {path.replace("[]", "") for section in sections for path in section}
+    record = run(f"{line} --format json").record
+    paths = [*record, *(f"selected.{name}" for name in record["selected"])]
+    assert [path for path in paths if not any(f"{known}.".startswith(f"{path}.") for known in described)] == []
 
 
 def test_the_model_file_is_documented_field_by_field():
