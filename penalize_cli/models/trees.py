@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -41,18 +41,18 @@ class BoostedTrees(Function):
 
     def __call__(self, x: Array) -> Array:
         width = len(self.start)
-        first_leaves = np.cumsum(self.sizes) - self.sizes
+        before = np.cumsum(self.sizes) - self.sizes - 1
+        entries = np.eye(width)[np.arange(len(self.sizes)) % width]
         sums = np.empty((len(x), width))
         for many in blocks(len(x), len(self.coding)):
             coded = self.coding(x[many])
             places = [_places(masks, coded) for masks in self._masks]
-            for some in blocks(len(coded), len(self.sizes), 1 << 16):  # that stay in the processor's cache
-                leaves = self._masks[0].leaves[places[0][some]]
+            for some in blocks(len(coded), len(self.sizes), 1 << 15):  # that stay in the processor's cache
+                leaves = self._masks[0].leaves.take(places[0][some], axis=0)
                 for masks, place in zip(self._masks[1:], places[1:], strict=True):
-                    leaves &= masks.leaves[place[some]]
-                first = np.bitwise_count(~leaves & (leaves - 1))
-                values = self.values.take(first_leaves + first)
-                sums[many][some] = np.einsum("ijk->ik", values.reshape(len(values), -1, width))
+                    leaves &= masks.leaves.take(place[some], axis=0)
+                leaves ^= leaves - 1  # the first leaf's bit, and those before it
+                sums[many][some] = self.values.take(before + np.bitwise_count(leaves), mode="clip") @ entries
         return sums + self.start if width > 1 else sums[:, 0] + self.start
 
     def first(self, rounds: int) -> Self:
@@ -68,7 +68,7 @@ class BoostedTrees(Function):
 
     @cached_property
     def _masks(self) -> list[Masks]:
-        bits = np.uint32 if self.sizes.max(initial=0) <= 32 else np.uint64
+        bits: Any = np.uint32 if self.sizes.max(initial=0) <= 32 else np.uint64
         trees = np.repeat(np.arange(len(self.sizes)), self.sizes - 1)
         ruled_out = ((bits(1) << self.spans.astype(bits)) - bits(1)) << (self._ends - self.spans).astype(bits)
         tables = [Masks({}, np.full((1, len(self.sizes)), ~bits(0)))]
@@ -80,7 +80,9 @@ class BoostedTrees(Function):
             masks = Masks({column: thresholds}, np.bitwise_and.accumulate(leaves))
             if len(tables[-1].leaves) * len(leaves) <= max(TABLE_ROWS, len(leaves)):
                 last = tables.pop()
-                masks = Masks(last.thresholds | masks.thresholds, np.vstack(last.leaves[:, None] & masks.leaves))
+                masks = Masks(
+                    last.thresholds | masks.thresholds, np.vstack([row & masks.leaves for row in last.leaves])
+                )
             tables.append(masks)
         return tables
 
