@@ -91,9 +91,11 @@ class LinearFits:
         self._require_few(min(len(self.matrix), self.data.n))
         if len(self.matrix) > self.data.n:  # the coefficients lie in the span of the rows
             self.rotation = np.linalg.qr(self.matrix.rows().T).Q.T
+        loss = self.data.loss
+        can_separate = np.isin(loss.as_fitted(self.data.response.values), loss.ends).any()
         for step in paths.shrinkage_path(self.newton, free=1):
             # Near separation a count of informative rows is a poor guide, and leaving rows out a good one.
-            if self.data.loss.ends and step.informative < 20 * step.freedom and self.newton.size <= MOST_LEFT_OUT:
+            if can_separate and step.informative < 20 * step.freedom and self.newton.size <= MOST_LEFT_OUT:
                 step = step._replace(optimism=paths.left_out_deviance(self.newton, step) - step.deviance)
             yield step
 
