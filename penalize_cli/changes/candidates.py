@@ -125,6 +125,8 @@ class Segmentation:
         changes = self.breaks * max((2 + each) * log(n), price_of_change(n, each))
         if each == 1 and self.breaks > 2 and memory.rho <= 0 and not memory.order:
             changes = min(changes, self._code_for_many)
+        if self.model.sloped:  # lines can follow any curve, so a new one pays for its precision against the whole range
+            changes += self.breaks * log(1 + self.scale.clean.var() / self.scale.noise)
         # Plain steps are the default: each departure from them pays as one more parameter, and a curve as two.
         departures = (each > 1) + 2 * (self.degree > 0) + 0.5 * self.scale.logarithm
         season = self.scale.season.parameters if self.scale.season else 0
