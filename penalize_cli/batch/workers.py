@@ -124,12 +124,14 @@ def _quiet_children() -> Iterator[None]:
 
 
 def _chunks(items: Iterable[Any], share: Share) -> Iterator[list[Any]]:
-    chunk, filled = list[Any](), 0.0
+    chunk = list[Any]()
+    filled = 0.0
     for item in items:
         chunk.append(item)
         if (filled := filled + max(share(item), 1 / CHUNK)) >= 1:
             yield chunk
-            chunk, filled = [], 0
+            chunk = []
+            filled = 0
     if chunk:
         yield chunk
 
@@ -145,7 +147,8 @@ def _on_cluster(address: str, function: Callable[[Any], Any], chunks: Iterator[l
         try:
             client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
             _require_same_version(client, address)
-            ahead, pending = 4 * max(sum(client.nthreads().values()), 1), deque[Any]()
+            ahead = 4 * max(sum(client.nthreads().values()), 1)
+            pending = deque[Any]()
             while True:
                 while len(pending) < ahead and (chunk := next(chunks, None)):
                     pending.append(client.submit(_each, function, chunk, pure=False))

@@ -25,7 +25,8 @@ class Subcommands(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         for name in [cmd_name] if cmd_name in SUBCOMMANDS else SUBCOMMANDS:  # a slip is compared with them all
-            module, alone = import_module(f"{__package__}.{name.replace('-', '_')}"), typer.Typer(add_completion=False)
+            module = import_module(f"{__package__}.{name.replace('-', '_')}")
+            alone = typer.Typer(add_completion=False)
             alone.command(name, epilog=f"Example: {module.EXAMPLE}")(_reporting_errors(with_flags(module.command)))
             self.commands[name] = typer.main.get_command(alone)
         return self.commands.get(cmd_name)

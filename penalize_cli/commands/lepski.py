@@ -38,11 +38,14 @@ def run_given(data: Data, options: LepskiOptions) -> Report:
 def command(options: LepskiOptions, given: Given, shared: Annotated[Shared, Without("trials", "exposure")]) -> None:
     """Select a bandwidth or an estimator under any loss, by Goldenshluger and Lepski's method."""
     options = options if shared.is_batch else replace(options, map=shared.workers.map)
-    select, choose = run, choose_variables
+    select = run
+    choose = choose_variables
     if given.estimates is not None:
         if shared.files:
             raise InputError("`estimates` takes the place of FILE; give one of the two")
-        select, choose, shared = run_given, choose_estimators, replace(shared, files=[given.estimates])
+        select = run_given
+        choose = choose_estimators
+        shared = replace(shared, files=[given.estimates])
     elif options.complexity or options.variance:
         raise InputError("`complexity` and `variance` describe the columns of `estimates` FILE")
     Runner("lepski", shared).run(lambda table: (partial(select, options=options), *choose(table, shared.roles)))

@@ -41,7 +41,8 @@ def command(
     shared: Annotated[Shared, Without("weights", "counts", "trials", "exposure", "group", "save", "effects")],
 ) -> None:
     """Select by Bartlett's rule, check his oracle inequalities, and audit any rule against the oracle."""
-    runner, roles = Runner("oracle-check", shared), shared.roles
+    runner = Runner("oracle-check", shared)
+    roles = shared.roles
     if not shared.is_batch:  # in a batch, the runs are what is shared out
         options = replace(options, map=shared.workers.map)
 

@@ -54,7 +54,9 @@ def _tie_by_chance(x_key: Array, y: Array, counts: Array) -> bool:
     """
     level = np.unique(y, return_inverse=True)[1]
     order = np.lexsort((level, x_key))
-    x_key, level, counts = x_key[order], level[order], counts[order]
+    x_key = x_key[order]
+    level = level[order]
+    counts = counts[order]
     sizes = np.add.reduceat(counts, run_starts(x_key))
     tied = counts @ (counts - 1) / 2
     untied = sizes @ (sizes - 1) / 2 - tied

@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from penalize_cli.data.text import suggestion
 
-BAD_INPUT, CHECK_FAILED = 2, 3  # exit statuses
+BAD_INPUT = 2  # exit statuses
+CHECK_FAILED = 3
 
 
 class InputError(ValueError):

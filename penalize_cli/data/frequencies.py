@@ -76,24 +76,30 @@ class BinnedSample:
 
     def __init__(self, sample: Data, ranges: Array | None = None) -> None:
         """An empty lattice for rows like `sample`. `ranges` has each variable's least and greatest value."""
-        d, x = len(sample.x), sample.matrix.T
+        d = len(sample.x)
+        x = sample.matrix.T
         x = x if ranges is None else np.hstack([x, ranges])
         self.origin, self.spacing = np.array([_lattice(values, d) for values in x]).T[:, :, None]
         self.first = np.rint((np.median(x, axis=1, keepdims=True) - self.origin) / self.spacing) - DENSE_CELLS[d] // 2
         self.dense = np.zeros((3 if sample.weights else 1, *[DENSE_CELLS[d]] * d))
-        self.far_cells, self.far_sums = np.empty((d, 0)), np.empty((len(self.dense), 0))
-        self.low, self.high = np.full(d, np.inf), np.full(d, -np.inf)
+        self.far_cells = np.empty((d, 0))
+        self.far_sums = np.empty((len(self.dense), 0))
+        self.low = np.full(d, np.inf)
+        self.high = np.full(d, -np.inf)
 
     def update(self, block: Data) -> None:
-        side, far_rows = self.dense.shape[1], []
+        side = self.dense.shape[1]
+        far_rows = []
         for rows in blocks(block.n, cells=1 << 15):  # small enough to stay in cache
-            x, sums = block.block(rows).T, row_sums(block, rows)
+            x = block.block(rows).T
+            sums = row_sums(block, rows)
             self._widen(x.min(axis=1), x.max(axis=1))
             cells = np.rint((x - self.origin) * (1 / self.spacing)) - self.first
             if cells.min() < 0 or cells.max() >= side:
                 far = ((cells < 0) | (cells >= side)).any(axis=0)
                 far_rows.append((cells[:, far], sums[:, far]))
-                cells, sums = cells.clip(0, side - 1), sums * ~far
+                cells = cells.clip(0, side - 1)
+                sums = sums * ~far
             index = (cells[0] if len(x) == 1 else cells[0] * side + cells[1]).astype(np.intp)
             for total, line in zip(self.dense, sums, strict=True):
                 np.add.at(total.reshape(-1), index, line)
@@ -107,16 +113,19 @@ class BinnedSample:
 
     def table(self) -> FrequencyTable:
         held = np.nonzero(self.dense[0])
-        cells, sums = np.hstack([held, self.far_cells]), np.hstack([self.dense[:, self.dense[0] != 0], self.far_sums])
+        cells = np.hstack([held, self.far_cells])
+        sums = np.hstack([self.dense[:, self.dense[0] != 0], self.far_sums])
         x = (self.origin + self.spacing * (cells + self.first)).clip(self.low[:, None], self.high[:, None])
         return replace(FrequencyTable.summing(x, sums), spacing=self.spacing[:, 0])
 
     def _add_far(self, cells: Array, sums: Array) -> None:
-        cells, sums = np.hstack([self.far_cells, cells]), np.hstack([self.far_sums, sums])
+        cells = np.hstack([self.far_cells, cells])
+        sums = np.hstack([self.far_sums, sums])
         self.far_cells, self.far_sums = summed_by_point(cells, sums)
 
     def _widen(self, low: Array, high: Array) -> None:
-        self.low, self.high = np.minimum(self.low, low), np.maximum(self.high, high)
+        self.low = np.minimum(self.low, low)
+        self.high = np.maximum(self.high, high)
 
 
 def _lattice(sample: Array, d: int) -> tuple[float, float]:

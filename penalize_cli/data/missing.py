@@ -22,7 +22,9 @@ def fill_in(values: Array, fill: float, spread: float = 0.0) -> tuple[Array, Arr
 
 def filled(data: Data) -> Data:
     """Missing text becomes a level of its own; a missing number, the median, with a further column that marks it."""
-    columns, marks, cells = [], [], {}
+    columns = []
+    marks = []
+    cells = {}
     for column in data.x:
         if column.marks or column.fill is not None:
             columns.append(column)

@@ -32,10 +32,13 @@ class Support:
     @classmethod
     def of(cls, data: Data, lower: Sequence[float], upper: Sequence[float], period: Sequence[float]) -> Self:
         """From the options, checked against the rows. A circle starts at 0, or is centred there if the rows are."""
-        low, high = _bounds("lower", lower, data, -1), _bounds("upper", upper, data, 1)
+        low = _bounds("lower", lower, data, -1)
+        high = _bounds("upper", upper, data, 1)
         periods = _for_each("period", period, data, 0.0)
         for j in np.flatnonzero(periods):
-            name, values, half = data.x[j].name, data.x[j].values, periods[j] / 2
+            name = data.x[j].name
+            values = data.x[j].values
+            half = periods[j] / 2
             if np.isfinite([low[j], high[j]]).any():
                 raise InputError(f"`period` puts {name} on a circle, which has no `lower` or `upper`; drop one of them")
             if not np.abs(values).max() < 1e12 * half:
@@ -66,7 +69,8 @@ class Support:
         return x
 
     def wrap_along(self, j: int, values: Array) -> Array:
-        low, period = self.low[j], self.high[j] - self.low[j]
+        low = self.low[j]
+        period = self.high[j] - self.low[j]
         if not self.periodic[j]:
             return values
         turns = np.floor((values - low) / period)

@@ -49,7 +49,9 @@ def rounding_step(values: Array, counts: Array) -> float:
     if len(values) < 3 or counts.sum() < 1.05 * len(counts):
         return 0.0
     at = evenly(len(values) - 2, 20_000)
-    left, right, weight = values[at + 1] - values[at], values[at + 2] - values[at + 1], counts[at + 1]
+    left = values[at + 1] - values[at]
+    right = values[at + 2] - values[at + 1]
+    weight = counts[at + 1]
     gaps = np.r_[left, right[-1]]
     step = np.quantile(gaps, 0.25, method="lower")
     multiples = gaps[gaps < 4.5 * step] / step

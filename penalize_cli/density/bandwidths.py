@@ -51,7 +51,8 @@ def observe(data: Data, options: BandwidthOptions, may_bin: bool = True) -> Obse
 
 def density_doubts(observations: Observations, collinear: list[str], others: list[Doubt]) -> list[Doubt]:
     """The doubts of the data, and `others`. Collinear columns explain any other warning, so they replace them."""
-    table, doubts = observations.table, list(observations.data.doubts)
+    table = observations.table
+    doubts = list(observations.data.doubts)
     for j in np.flatnonzero(~observations.support.bounded) if len(table.x) <= 2 else ():
         doubts += period_notes(observations.names[j], table.x[j], table.counts)
     if collinear:

@@ -38,9 +38,11 @@ class EM:
         self.form = form
         self.d, self.n = z.shape
         self.ridge = np.full(self.d, floors.max() ** 2) if form == "spherical" else floors**2
-        self.pairs, self.second_moment = product_pairs(form, self.d), z @ z.T / self.n
+        self.pairs = product_pairs(form, self.d)
+        self.second_moment = z @ z.T / self.n
         self.features = np.empty((1 + self.d + len(self.pairs[0]), self.n))
-        self.features[0], self.features[1 : self.d + 1] = 1, z
+        self.features[0] = 1
+        self.features[1 : self.d + 1] = z
         for line, i, j in zip(self.features[self.d + 1 :], *self.pairs, strict=True):
             np.multiply(z[i], z[j], out=line)
 
@@ -49,7 +51,8 @@ class EM:
 
     def parameters(self, moments: Array) -> tuple[Array, Array, Array]:
         """The M step: weights, means, and covariances as `models.mixture.Mixture` holds them."""
-        weights, d = moments[:, 0].clip(1e-15), self.d
+        weights = moments[:, 0].clip(1e-15)
+        d = self.d
         means, products = np.split(moments[:, 1:] / weights[:, None], [d], axis=1)
         if self.form == "tied":
             return weights, means, (self.second_moment - (weights * means.T) @ means + np.diag(self.ridge))[None]
@@ -57,7 +60,8 @@ class EM:
         if self.form != "full":
             variances = centred if self.form == "diag" else centred.mean(axis=1, keepdims=True)
             return weights, means, variances.clip(0) + self.ridge
-        covariances, (i, j) = np.empty((len(weights), d, d)), self.pairs
+        covariances = np.empty((len(weights), d, d))
+        (i, j) = self.pairs
         covariances[:, i, j] = covariances[:, j, i] = centred
         return weights, means, covariances + np.diag(self.ridge)
 
@@ -67,17 +71,21 @@ class EM:
 
     def run(self, moments: Array, steps: int) -> Maximum:
         """Until a step gains under 0.05 in the log-likelihood, or 10⁻⁵ a row: far less than a component costs."""
-        before, tolerance = np.inf, max(0.05 / self.n, 1e-5)
+        before = np.inf
+        tolerance = max(0.05 / self.n, 1e-5)
         for _ in range(steps - 1):
             following, nll = self._step(moments)
             if abs(before - nll) < tolerance:
                 return Maximum(moments, nll, True)
-            moments, before = following, nll
+            moments = following
+            before = nll
         return Maximum(moments, self._step(moments)[1], False)
 
     def _step(self, moments: Array) -> tuple[Array, float]:
         """The next moments, and the contrast of these."""
-        (coefficients, common), following, total = self._natural(moments), np.zeros_like(moments), 0.0
+        (coefficients, common) = self._natural(moments)
+        following = np.zeros_like(moments)
+        total = 0.0
         for rows in blocks(self.n, len(moments) + len(self.features), max(1 << 16, 256 * len(self.features))):
             shares, log_likelihood = _softmax(coefficients @ self.features[:, rows])
             following += shares @ self.features[:, rows].T
@@ -89,13 +97,17 @@ class EM:
         weights, means, covariances = self.parameters(moments)
         common = -self.d / 2 * np.log(2 * np.pi)
         if covariances.ndim == 2:
-            linear, quadratic, log_determinants = means / covariances, -0.5 / covariances, np.log(covariances).sum(1)
+            linear = means / covariances
+            quadratic = -0.5 / covariances
+            log_determinants = np.log(covariances).sum(1)
         else:
-            precisions, log_determinants = np.linalg.inv(covariances), np.linalg.slogdet(covariances)[1]
+            precisions = np.linalg.inv(covariances)
+            log_determinants = np.linalg.slogdet(covariances)[1]
             linear = (precisions @ means[:, :, None])[:, :, 0]
             quadratic = precisions[:, self.pairs[0], self.pairs[1]] * np.where(np.equal(*self.pairs), -0.5, -1)
             if self.form == "tied":
-                quadratic, common = np.empty((len(means), 0)), common - 0.5 * np.sum(precisions * self.second_moment)
+                quadratic = np.empty((len(means), 0))
+                common = common - 0.5 * np.sum(precisions * self.second_moment)
         constants = np.log(weights) - 0.5 * (log_determinants + np.sum(linear * means, axis=1))
         return np.column_stack([constants, linear, quadratic]), common
 

@@ -49,11 +49,15 @@ class UnitSample:
     def of(cls, data: Data) -> Self:
         name = data.x[0].name
         table = data.table if isinstance(data, Tabulated) else FrequencyTable.of(data)
-        values, counts, spacing = table.x[0], table.counts, float(np.max(table.spacing))
+        values = table.x[0]
+        counts = table.counts
+        spacing = float(np.max(table.spacing))
         step = rounding_step(values, counts) or step_of_few(values, counts)
         rounding = step if step > 1.5 * spacing else 0.0
         step = rounding or spacing
-        low, high, n = values[0] - step / 2, values[-1] + step / 2, round(counts.sum())
+        low = values[0] - step / 2
+        high = values[-1] + step / 2
+        n = round(counts.sum())
         doubts = rounding_notes({name: rounding}) + point_mass_warnings(name, values, counts, step)
         steps = round((high - low) / step) if step else 0
         return cls((values - low) / (high - low), np.r_[0, np.cumsum(counts)] / n, n, low, high, steps, doubts)
@@ -87,7 +91,9 @@ class UnitSample:
 
 def histogram(data: Data, size: int, options: HistogramOptions) -> ModelPath:
     sample = UnitSample.of(data)
-    n, bins, contrasts = sample.n, thinned_range(1, min(size, sample.steps or size)), []
+    n = sample.n
+    bins = thinned_range(1, min(size, sample.steps or size))
+    contrasts = []
     partitions = [sample.on_steps(np.linspace(0, 1, count + 1)) for count in bins]
     for edges in partitions:
         shares = np.diff(sample.before(edges))
@@ -114,19 +120,22 @@ def histogram(data: Data, size: int, options: HistogramOptions) -> ModelPath:
 def irregular_histogram(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """For each number of bins, the partition of greatest likelihood. Its shape counts the partitions."""
     sample = UnitSample.of(data)
-    edges, n = _candidate_edges(sample), sample.n
+    edges = _candidate_edges(sample)
+    n = sample.n
     cells = len(edges) - 1
     # Every step of a rounding may matter. Else the partitions past a fifth of the cells gain little, and bend the tail.
     bins = np.arange(1, min(size, cells if sample.steps or cells < FEW_CELLS else cells // 5) + 1)
     log_likelihood, partition = best_partitions(edges, sample.before(edges), len(bins))
-    nll, complete = np.log(sample.span) - log_likelihood, len(bins) == cells
+    nll = np.log(sample.span) - log_likelihood
+    complete = len(bins) == cells
     # The best of N partitions gains at most about log N by chance, which the factor 2 on this constant pays.
     # Repeated rows raise every such gain in proportion; a heap does not.
     counts = without_heaps(np.rint(np.diff(sample.running) * n))
     effect = design_effect(
         FrequencyTable(sample.u[None], counts, counts, counts), np.array([1 / (sample.steps or np.inf)])
     )
-    theory, has_tail = effect / (2 * n), cells >= FEW_CELLS and not complete
+    theory = effect / (2 * n)
+    has_tail = cells >= FEW_CELLS and not complete
     return ModelPath(
         [plural(count, "bin") for count in bins.tolist()],
         bins,
@@ -144,7 +153,8 @@ def irregular_histogram(data: Data, size: int, options: FamilyOptions) -> ModelP
 
 def _candidate_edges(sample: UnitSample) -> Array:
     """Midway between values. If those are too many: at quantiles, and evenly."""
-    u, gaps = sample.u, np.arange(len(sample.u) - 1)
+    u = sample.u
+    gaps = np.arange(len(sample.u) - 1)
     if len(u) > MOST_CUTS:
         levels = np.linspace(0, 1, MOST_CUTS // 2 + 1)[1:-1]
         after = np.r_[np.searchsorted(sample.running[1:], levels + EDGE), np.searchsorted(u, levels + EDGE) - 1]
@@ -155,7 +165,8 @@ def _candidate_edges(sample: UnitSample) -> Array:
 def cosine_density(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     sample = UnitSample.of(data)
     terms = np.arange(1, min(size, sample.steps or size) + 1)
-    coefficients, theory = _cosine_means(sample.u, np.diff(sample.running), len(terms)), 1 / (sample.n * sample.span)
+    coefficients = _cosine_means(sample.u, np.diff(sample.running), len(terms))
+    theory = 1 / (sample.n * sample.span)
     contrast = -np.cumsum(coefficients**2) / sample.span
     heights = coefficients * np.where(terms > 1, np.sqrt(2), 1) / sample.span  # of plain cosines
 
@@ -192,7 +203,8 @@ def _cosine_means(u: Array, weights: Array, count: int) -> Array:
     sums = np.zeros(count)
     for rows in blocks(len(u), cells=1 << 14):
         cosine = np.cos(np.pi * u[rows])
-        previous, current = weights[rows] * cosine, weights[rows]
+        previous = weights[rows] * cosine
+        current = weights[rows]
         for j in range(count):
             sums[j] += current.sum()
             previous, current = current, 2 * cosine * current - previous

@@ -24,15 +24,18 @@ PLANE = 1.07  # in two dimensions the complexity falls to a quarter sooner, so Î
 
 
 def density_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:
-    observations, d = observe(data, options), len(data.x)
+    observations = observe(data, options)
+    d = len(data.x)
     if d > (1 if options.loss == "pointwise" else 2):
         most = "one column under `loss=pointwise`" if options.loss == "pointwise" else "one or two columns"
         raise InputError(f"lepski takes {most}, not {d}; choose with `x`, or use pco")
-    sample, kernel = StandardSample.of(observations, options.grid), KERNELS[options.kernel]
+    sample = StandardSample.of(observations, options.grid)
+    kernel = KERNELS[options.kernel]
     if options.loss == "pointwise":
         return pointwise_density(observations, sample, options)
 
-    roughest, scale = _rough_end(sample, options), sample.scales[0]
+    roughest = _rough_end(sample, options)
+    scale = sample.scales[0]
     # The rough estimates must show noise, not the comb of the rounding.
     spread = sample.jittered(options.seed) if sample.rounded and sample.steps.max() > roughest / 10 else sample
     for _ in range(3 if d == 1 else 2):  # fine detail calls for a rougher end
@@ -49,7 +52,8 @@ def density_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:
     widths = own / scale if len(own) else ours[: max(int(np.sum(ours >= ROUNDED * sample.steps.max())), 2)]
     if len(own):  # they are also compared with our rougher ones, so the end of the user's grid matters little
         rule = _rule(estimates, np.r_[widths, ours[ours < widths[-1]]], options)
-    criterion, bandwidths = constant.criterion(rule, estimates.complexity(widths)), widths[:, None] * sample.scales
+    criterion = constant.criterion(rule, estimates.complexity(widths))
+    bandwidths = widths[:, None] * sample.scales
     edges = edge_warnings(criterion.index == (len(own) or len(ours)) - 1, criterion.index == 0, len(own) > 0)
     return BandwidthSelection(
         observations.data,
@@ -74,7 +78,9 @@ def _rough_end(sample: StandardSample, options: LepskiOptions) -> float:
 
 
 def _rule(estimates: KernelEstimates, widths: Array, options: LepskiOptions) -> LepskiRule:
-    values, complexity, n = estimates.values(widths), estimates.complexity(widths), estimates.sample.n
+    values = estimates.values(widths)
+    complexity = estimates.complexity(widths)
+    n = estimates.sample.n
     if isinstance(options.loss, str):
         spans = np.prod(np.ptp(estimates.sample.z, axis=1)[:, None] / widths, axis=0)
         variance = variance_term(options.loss, complexity / n, spans)

@@ -20,18 +20,22 @@ from penalize_cli.selection.criteria import likelihood_rules
 from penalize_cli.selection.family import Family
 from penalize_cli.selection.family_options import MixtureOptions
 
-MAX_ROWS, MAX_COLUMNS = 200_000, 200
+MAX_ROWS = 200_000
+MAX_COLUMNS = 200
 MAX_FEATURES = 30_000_000  # rows × features, which EM holds in memory and passes over a thousand times
 MAX_WORK = 1.6e9  # rows × (features + 25 for the exponential) × components²: a minute or two
 NOTED_STEP = 0.05  # of a column's standard deviation: finer rounding leaves any likely component free
 
 
 def mixture(data: Data, size: int, options: MixtureOptions) -> ModelPath:
-    x, n, form = data.matrix, data.n, options.covariance
+    x = data.matrix
+    n = data.n
+    form = options.covariance
     components = _affordable(n, x.shape[1], size, form)
     dimension = free_parameters(form, components, x.shape[1])
     floors, steps, point_masses = zip(*map(_narrowest, data.x), strict=True)
-    centre, scale = x.mean(axis=0), x.std(axis=0)
+    centre = x.mean(axis=0)
+    scale = x.std(axis=0)
     em = EM(np.ascontiguousarray(snap((x - centre) / scale).T), snap(np.array(floors) / scale) + 1e-9, form)
     fits = best_fits(em, len(components), options.restarts, options.seed)
     contrast = np.array([fit.nll for fit in fits]) + np.log(scale).sum()

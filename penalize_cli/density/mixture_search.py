@@ -8,13 +8,15 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.progress import track
 from penalize_cli.density.em import EM, Maximum
 
-SHORT_RUN, LONG_RUN = 8, 200  # steps: every start gets the first, the best of them the second
+SHORT_RUN = 8  # steps, for every start
+LONG_RUN = 200  # for the best of them
 SPLITS = 2  # components that are tried, of those that look most like two
 
 
 def best_fits(em: EM, most: int, restarts: int, seed: int) -> list[Maximum]:
     """Go up by splitting and restarting; come down by dropping a component, and keep what is better."""
-    random, fits = np.random.default_rng(seed), [em.run(em.moments(np.ones((1, em.n))), 2)]
+    random = np.random.default_rng(seed)
+    fits = [em.run(em.moments(np.ones((1, em.n))), 2)]
     for k in track([*range(2, most + 1), *range(most - 1, 1, -1)], max(2 * most - 3, 1), "mixtures"):
         if k > len(fits):
             fits.append(_best(em, [*_split(em, fits[-1]), *(_seeded(em, k, random) for _ in range(restarts))]))
@@ -31,14 +33,17 @@ def _best(em: EM, starts: Iterable[Array], to_beat: float = np.inf) -> Maximum:
 
 def _seeded(em: EM, count: int, random: np.random.Generator) -> Array:
     """Each row given to the nearest of the seeds of greedy k-means++."""
-    z, squares = em.z, np.sum(em.z**2, axis=0)
-    nearest, labels = np.full(em.n, 4 * squares.max()), np.zeros(em.n, int)
+    z = em.z
+    squares = np.sum(em.z**2, axis=0)
+    nearest = np.full(em.n, 4 * squares.max())
+    labels = np.zeros(em.n, int)
     for k in range(count):
         running = np.cumsum(nearest + 1e-12)
         trials = np.searchsorted(running, random.random(2 + int(np.log(count))) * running[-1])
         distances = np.minimum(nearest, (squares[trials, None] - 2 * z[:, trials].T @ z + squares).clip(0))
         chosen = distances[distances.sum(axis=1).argmin()]
-        labels[chosen < nearest], nearest = k, chosen
+        labels[chosen < nearest] = k
+        nearest = chosen
     return em.moments(labels == np.arange(count)[:, None])
 
 
@@ -48,7 +53,8 @@ def _split(em: EM, fit: Maximum) -> list[Array]:
     Those are cut whose rows fall most clearly into two halves.
     """
     shares = em.shares(fit.moments)
-    moments, sizes = em.moments(shares), shares.sum(axis=1) + 1e-10
+    moments = em.moments(shares)
+    sizes = shares.sum(axis=1) + 1e-10
     means = shares @ em.z.T / sizes[:, None]
     scatter = np.array([(share * em.z) @ em.z.T for share in shares]) / sizes[:, None, None]
     covariances = scatter - means[:, :, None] * means[:, None] + np.diag(em.ridge)

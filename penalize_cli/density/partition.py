@@ -12,9 +12,11 @@ def best_partitions(edges: Array, before: Array, most: int) -> tuple[Array, Call
 
     `before` is the share of the rows before each of the m candidate edges. It takes O(most × m²).
     """
-    shares, widths = before[:, None] - before, edges[:, None] - edges  # of the bin that ends at i and starts at j
+    shares = before[:, None] - before
+    widths = edges[:, None] - edges  # of the bin that ends at i and starts at j
     gain = np.where(widths > 0, shares * np.log(shares.clip(1e-300) / widths.clip(1e-300)), -np.inf)
-    best, starts = np.full((most, len(edges)), -np.inf), np.zeros((most, len(edges)), int)
+    best = np.full((most, len(edges)), -np.inf)
+    starts = np.zeros((most, len(edges)), int)
     best[0] = gain[:, 0]
     for k in range(1, most):
         for ends in blocks(len(edges), len(edges), 1 << 16):

@@ -31,7 +31,8 @@ FAR_ABOVE = 2.5  # times too small a bandwidth about doubles the risk
 def density_pco(observations: Observations, options: PcoOptions) -> BandwidthSelection:
     collinear = observations.collinear()
     _require_possible(observations, collinear, options)
-    sample, stabilize = StandardSample.of(observations, options.grid), options.stabilize or options.adaptive
+    sample = StandardSample.of(observations, options.grid)
+    stabilize = options.stabilize or options.adaptive
     if sample.d == 1:
         own = np.unique(options.grid)[::-1] / sample.scales
         candidates = search_bandwidths(sample, KERNELS[options.kernel], options.used_constant, stabilize, own)
@@ -40,7 +41,8 @@ def density_pco(observations: Observations, options: PcoOptions) -> BandwidthSel
     criterion = _criterion(sample, candidates, options)
     covariances = candidates.covariances[: len(criterion.values)]
     rules = classical_bandwidths(sample, candidates.plain)
-    best, doubts = covariances[criterion.index], sample.doubts + _edges(sample, candidates, criterion, rules, options)
+    best = covariances[criterion.index]
+    doubts = sample.doubts + _edges(sample, candidates, criterion, rules, options)
 
     fit = DensityFit.of(observations, options.kernel, best * np.outer(sample.scales, sample.scales), sample.n)
     if sample.d > 2:
@@ -65,7 +67,8 @@ def density_pco(observations: Observations, options: PcoOptions) -> BandwidthSel
 
 
 def _require_possible(observations: Observations, collinear: list[str], options: PcoOptions) -> None:
-    d, support = len(observations.names), observations.support
+    d = len(observations.names)
+    support = observations.support
     if options.matrix == "full" and collinear:
         raise InputError(f"{listing(collinear)} are collinear, so they have no joint density; leave one out of `x`")
     if options.matrix == "full" and d > 1 and support.bounded.any():
@@ -76,7 +79,9 @@ def _require_possible(observations: Observations, collinear: list[str], options:
 
 def _criterion(sample: StandardSample, candidates: Candidates, options: PcoOptions) -> Criterion:
     """Squared norms are in the data's units. λ̂ always comes from the plain criterion under L2."""
-    covariances, kernel, volume = candidates.covariances, KERNELS[options.kernel], sample.scales.prod()
+    covariances = candidates.covariances
+    kernel = KERNELS[options.kernel]
+    volume = sample.scales.prod()
     norms = kernel.squared_norm(covariances)
     comparison = plain = np.array([candidates.comparison.value(h) for h in covariances]) / volume
     if candidates.plain is not candidates.comparison:
@@ -94,7 +99,8 @@ def _edges(
     sample: StandardSample, candidates: Candidates, criterion: Criterion, rules: dict[str, Array], options: PcoOptions
 ) -> list[Doubt]:
     """Doubts about a bandwidth at the end of what was tried."""
-    index, plain = criterion.index, candidates.plain
+    index = criterion.index
+    plain = candidates.plain
     if options.grid:
         return edge_warnings(index == len(criterion.values) - 1, index == 0, own_grid=True)
     best: Array = candidates.covariances[index]

@@ -37,7 +37,8 @@ VARIANCE_SHARE = 0.4  # B sees only part of the bias, so only part of the varian
 
 
 def pointwise_density(observations: Observations, sample: StandardSample, options: LepskiOptions) -> BandwidthSelection:
-    kernel, (axis,) = KERNELS[options.kernel], sample.axes
+    kernel = KERNELS[options.kernel]
+    (axis,) = sample.axes
     single = stabilized_width(sample, kernel)
     least = max(single / ROUGHEST, ROUNDED * axis.step)
     # The smallest candidates only serve in comparisons over a window, for which half as many cells will do.
@@ -48,7 +49,8 @@ def pointwise_density(observations: Observations, sample: StandardSample, option
     ours = least * STEP ** np.arange(max(int(np.log(sample.widest / least) / np.log(STEP)), 2), -1, -1)
     own, trimmed = usable_grid(options.grid, least * axis.scale)
     widths = own / axis.scale if len(own) else ours
-    compared, count = np.r_[widths, ours[ours < widths[-1]]], len(widths)
+    compared = np.r_[widths, ours[ours < widths[-1]]]
+    count = len(widths)
 
     levels = quantiles(sample.z[0], sample.mass, np.linspace(0, 1, ANCHORS))
     anchors = np.union1d(levels, np.linspace(levels[0], levels[-1], ANCHORS))
@@ -59,7 +61,8 @@ def pointwise_density(observations: Observations, sample: StandardSample, option
     # The noise of each distance is known, so theory gives λ = 1.
     given = 1.0 if options.constant is None and options.factor is None else options.constant
     constant = replace(rule, distances=apart[::4]).calibrated(options.multiple(), given)
-    comparison, variance = rule.comparison(constant.value)[:, :count], rule.variance[:count]
+    comparison = rule.comparison(constant.value)[:, :count]
+    variance = rule.variance[:count]
     indices = np.argmin(comparison + constant.value * variance, axis=1)
 
     def bandwidths(x: Array) -> Array:
@@ -99,13 +102,16 @@ def _balloon(
         return wide.summed(x[:, None], bandwidths(x) / used.max())
 
     # Knots as far out as the widest kernel reaches, then more wherever they are not yet close beside the bandwidth.
-    low, high, (centres,) = wide.support.low[0], wide.support.high[0], wide.centres
+    low = wide.support.low[0]
+    high = wide.support.high[0]
+    (centres,) = wide.centres
     cells = np.unique(np.rint((centres - centres[0]) / used.max()))[:, None] + np.arange(-6, 7)
     knots = wide.support.wrap_along(0, centres[0] + used.max() * np.unique(cells)).clip(low, high)
     knots = np.union1d(knots, [low, high] if wide.support.periodic[0] else [])
     for _ in range(12):
         coarse = np.flatnonzero((np.diff(knots) > bandwidths(knots[1:]) / 12) & (np.diff(knots) < 1.5 * used.max()))
         knots = np.union1d(knots, (knots[coarse] + knots[coarse + 1]) / 2)
-    values, skips = estimate(knots), np.pad(np.diff(knots) >= 1.5 * used.max(), 1)
+    values = estimate(knots)
+    skips = np.pad(np.diff(knots) >= 1.5 * used.max(), 1)
     curve = GridDensity((knots,), values * ~(skips[1:] | skips[:-1]), wide.support)
     return curve.normalised(), estimate(at) / curve.margin()

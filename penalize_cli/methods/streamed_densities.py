@@ -37,7 +37,8 @@ class Counting:
 
 
 def pco_of_stream(sample: Data, scan: Scan, options: PcoOptions) -> BandwidthSelection:
-    observations, heaviest = observe(sample, options), np.max(sample.weights.values if sample.weights else 1)
+    observations = observe(sample, options)
+    heaviest = np.max(sample.weights.values if sample.weights else 1)
     if options.matrix == "full" and len(sample.x) > 1 and abs(np.corrcoef(sample.matrix.T)[0, 1]) > THIN:
         raise NeedsAllRowsError("a full matrix on columns so correlated needs every row")
     counted = scan(Counting(BinnedSample(observations.data), observations.support, heaviest))

@@ -99,7 +99,8 @@ def additive_function(intercept: float, effects: Sequence[Effect], is_curve: boo
     parts: list[Function] = [Effects(tuple(others))]
     for effect in effects:
         if isinstance(effect.term, Spline):
-            line, curvature = effect.term.line, effect.term.curvature
+            line = effect.term.line
+            curvature = effect.term.curvature
             pieces = curvature.pieces(0, slopes[line.variables], effect.coefficients)
             breaks, pieces = (curvature.knots, pieces) if is_curve else _with_trend(curvature.knots, pieces)
             parts.append(Pieces(line.mean, line.scale, breaks, pieces, line.variable))

@@ -17,11 +17,13 @@ def convolved(
     x: Array, weights: Array, kernel: Kernel, covariance: Array, support: Support, fineness: int
 ) -> GridDensity | None:
     """With `fineness` cells in a bandwidth; None if that makes too many. `x` includes any images of the centres."""
-    narrow, reach = 1 / np.sqrt(np.linalg.inv(covariance).diagonal()), kernel.reach * np.sqrt(covariance.diagonal())
+    narrow = 1 / np.sqrt(np.linalg.inv(covariance).diagonal())
+    reach = kernel.reach * np.sqrt(covariance.diagonal())
     lines = list(filter(None, map(_Line.of, x, narrow / fineness, reach, support.low, support.high)))
     if len(lines) < len(x) or np.prod([float(len(line.cells)) for line in lines]) > MOST_CELLS:
         return None
-    shape, spacings = [len(line.cells) for line in lines], np.array([line.spacing for line in lines])
+    shape = [len(line.cells) for line in lines]
+    spacings = np.array([line.spacing for line in lines])
     counts = linear_bins(np.array([*map(_Line.positions, lines, x)]), weights, shape)
     # Binning spreads each row by a variance of spacing²/6, which is taken off the kernel.
     narrower = covariance - np.diag(spacings**2 / 6)
@@ -29,15 +31,18 @@ def convolved(
     offsets = mesh([np.fft.fftfreq(size) * size * dx for size, dx in zip(sizes, spacings, strict=True)])
     bump = kernel.profile(np.sum(offsets * (np.linalg.inv(narrower) @ offsets), axis=0)).reshape(sizes)
     product = np.fft.rfftn(counts, sizes, range(len(x))) * np.fft.rfftn(bump / (bump.sum() * spacings.prod()))
-    values, axes = np.fft.irfftn(product, sizes, range(len(x)))[tuple(map(slice, shape))], list[Array]()
+    values = np.fft.irfftn(product, sizes, range(len(x)))[tuple(map(slice, shape))]
+    axes = list[Array]()
     values[values < 1e-13 * values.max()] = 0  # the transform's rounding error
     for j, (line, low, high) in enumerate(zip(lines, support.low, support.high, strict=True)):
-        skips, axis = np.flatnonzero(np.diff(line.cells) > 1), line.origin + line.spacing * line.cells
+        skips = np.flatnonzero(np.diff(line.cells) > 1)
+        axis = line.origin + line.spacing * line.cells
         np.moveaxis(values, j, 0)[np.r_[skips, skips + 1]] = 0  # so that a skipped stretch integrates to 0
         axis[np.abs(axis - high) < line.spacing / 2] = high  # exactly, or a row on the bound would be outside
         inside = np.flatnonzero((axis >= low) & (axis <= high))
         axis, first = np.unique(axis[inside], return_index=True)
-        axes, values = [*axes, axis], values.take(inside[first], axis=j)
+        axes = [*axes, axis]
+        values = values.take(inside[first], axis=j)
     return GridDensity(tuple(axes), values, support)
 
 
@@ -54,9 +59,11 @@ class _Line(NamedTuple):
         if np.isfinite(high - low):
             spacing = (high - low) / np.ceil((high - low) / spacing)
         origin = low if np.isfinite(low) else high if np.isfinite(high) else values[len(values) // 2]
-        margin, occupied = int(reach / spacing) + 2, np.unique(np.floor((values - origin) / spacing))
+        margin = int(reach / spacing) + 2
+        occupied = np.unique(np.floor((values - origin) / spacing))
         apart = np.flatnonzero(np.diff(occupied) > 2 * margin)
-        firsts, lasts = occupied[np.r_[0, apart + 1]] - margin, occupied[np.r_[apart, -1]] + margin
+        firsts = occupied[np.r_[0, apart + 1]] - margin
+        lasts = occupied[np.r_[apart, -1]] + margin
         if np.sum(lasts - firsts) > MOST_CELLS or np.abs(occupied).max() > 1e15:
             return None
         return cls(origin, spacing, np.concatenate([*map(np.arange, firsts, lasts + 1)]))

@@ -25,7 +25,8 @@ class Pieces(Function):
     def through(cls, origin: float, span: float, u: Array, values: Array) -> "Pieces":
         """The broken line through values at rising points."""
         if len(u) == 1:
-            u, values = np.repeat(u, 2), np.repeat(values, 2)
+            u = np.repeat(u, 2)
+            values = np.repeat(values, 2)
         return cls(origin, span, u, np.column_stack([values[:-1], np.diff(values)]))
 
     @classmethod
@@ -36,11 +37,13 @@ class Pieces(Function):
         return cls(origin, span, np.unique(spline.x), coefficients[widths > 0])
 
     def __call__(self, x: Array) -> Array:
-        values, widths = np.empty(len(x)), np.maximum(np.diff(self.breaks), 1e-300)
+        values = np.empty(len(x))
+        widths = np.maximum(np.diff(self.breaks), 1e-300)
         for rows in blocks(len(x), cells=1 << 15):
             u = np.clip((x[rows, self.variable] - self.origin) / self.span, self.breaks[0], self.breaks[-1])
             piece = np.searchsorted(self.breaks[1:-1], u, side="right")
-            local, total = (u - self.breaks[piece]) / widths[piece], 0.0
+            local = (u - self.breaks[piece]) / widths[piece]
+            total = 0.0
             for power in self.coefficients.T[::-1]:
                 total = total * local + power[piece]
             values[rows] = total

@@ -54,7 +54,8 @@ class KernelDensity(Density):
         if self.kernel == "gaussian":
             from scipy.special import logsumexp
 
-            (centres, weights), points = self._images, self.support.wrap(x.T)
+            (centres, weights) = self._images
+            points = self.support.wrap(x.T)
             faint = np.flatnonzero((logs < np.log(self._height) - 20) & self.support.contains(points))
             for part in blocks(len(faint), len(weights)):
                 squared = _squared_distances(self._whitened(points[:, faint[part]]), self._whitened(centres))
@@ -63,9 +64,13 @@ class KernelDensity(Density):
 
     def summed(self, x: Array, multiples: Array | None = None) -> Array:
         """The sum over the centres within reach. `multiples`, up to 1, narrow the kernel at each point."""
-        (centres, weights), points = self._images, self.support.wrap(x.T)
-        centres, at, values = self._whitened(centres), self._whitened(points), np.zeros(len(x))
-        multiples, order = np.ones(len(x)) if multiples is None else multiples, np.argsort(points[0])
+        (centres, weights) = self._images
+        points = self.support.wrap(x.T)
+        centres = self._whitened(centres)
+        at = self._whitened(points)
+        values = np.zeros(len(x))
+        multiples = np.ones(len(x)) if multiples is None else multiples
+        order = np.argsort(points[0])
         for part in blocks(len(x), cells=max(32, (1 << 17) // len(weights))):
             rows = order[part]
             reach = 1.6 * self._kernel.reach * multiples[rows].max()  # a Gaussian is then below 10⁻¹³ of its peak
@@ -88,7 +93,8 @@ class KernelDensity(Density):
         """With at most `most` centres. Those that share a cell merge, and their scatter widens the kernel."""
         if len(self.weights) <= most:
             return self
-        z, d = self._whitened(self.centres), len(self.centres)
+        z = self._whitened(self.centres)
+        d = len(self.centres)
         width = min(4.0 ** (d - 3), 1)  # of a cell, in bandwidths; fewer than this would hardly merge any
         while True:
             cells = np.floor(z / width)
@@ -97,7 +103,8 @@ class KernelDensity(Density):
             if cells.shape[1] <= most:
                 break
             width *= np.clip((cells.shape[1] / most) ** (1 / d), 1.15, 4)
-        root, means = np.linalg.cholesky(self.covariance), sums[:d] / sums[d].clip(1e-300)
+        root = np.linalg.cholesky(self.covariance)
+        means = sums[:d] / sums[d].clip(1e-300)
         within = np.diag(offsets**2 @ self.weights - means**2 @ sums[d])
         centres = (self._origin + root @ (width * cells + means)).T.clip(self.support.low, self.support.high).T
         return replace(self, centres=centres, weights=sums[d], covariance=self.covariance + root @ within @ root.T)
@@ -124,19 +131,25 @@ class KernelDensity(Density):
     @cached_property
     def _images(self) -> tuple[Array, Array]:
         """The centres and their images within reach of the support, in order of the first variable; their weights."""
-        x, weights = self.centres, self.weights
+        x = self.centres
+        weights = self.weights
         for j in np.flatnonzero(self.support.bounded):
-            low, high, reach = self.support.low[j], self.support.high[j], self._reach[j]
+            low = self.support.low[j]
+            high = self.support.high[j]
+            reach = self._reach[j]
             if self.support.periodic[j]:
-                places, period = [x[j]], high - low
+                places = [x[j]]
+                period = high - low
             else:
-                places, period = [x[j], 2 * (low if np.isfinite(low) else high) - x[j]], 2 * (high - low)
+                places = [x[j], 2 * (low if np.isfinite(low) else high) - x[j]]
+                period = 2 * (high - low)
             turns = int(reach / period) + 1
             shifts = period * np.arange(-turns, turns + 1) if np.isfinite(period) else [0]
             moved = (place + shift for place in places for shift in shifts)
             near = [(np.flatnonzero(np.abs(m - m.clip(low, high)) < reach), m) for m in moved]
             source = np.concatenate([rows for rows, _ in near])
-            x, weights = x[:, source], weights[source]
+            x = x[:, source]
+            weights = weights[source]
             x[j] = np.concatenate([m[rows] for rows, m in near])
         order = np.argsort(x[0], kind="stable")
         return x[:, order], weights[order]

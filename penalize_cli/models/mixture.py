@@ -37,7 +37,8 @@ class Mixture(Density):
         return np.broadcast_to(np.sqrt(variances), self.means.shape)
 
     def is_sound(self, width: int) -> bool:
-        count, shape = self.weights.size, self.covariances.shape
+        count = self.weights.size
+        shape = self.covariances.shape
         if not are_shares(self.weights) or self.means.shape != (count, width):
             return False
         if shape == (count, width):
@@ -46,12 +47,14 @@ class Mixture(Density):
 
     def _posterior(self, x: Array) -> tuple[Array, Array]:
         """Each component's probability given each row, and the logarithm of each row's density."""
-        logs, is_diagonal = np.empty((len(self.weights), len(x))), self.covariances.ndim == 2
+        logs = np.empty((len(self.weights), len(x)))
+        is_diagonal = self.covariances.ndim == 2
         roots = np.sqrt(self.covariances) if is_diagonal else np.linalg.cholesky(self.covariances)
         whitening = 1 / roots if is_diagonal else np.linalg.inv(roots)
         for rows in blocks(len(x), x.shape[1], 1 << 16):
             for k, mean in enumerate(self.means):
-                offsets, scaling = (x[rows] - mean).T, whitening[k % len(whitening)]
+                offsets = (x[rows] - mean).T
+                scaling = whitening[k % len(whitening)]
                 z = scaling[:, None] * offsets if is_diagonal else scaling @ offsets
                 logs[k, rows] = -0.5 * np.einsum("ij,ij->j", z, z).clip(max=1e300)
         volumes = np.log(np.sqrt(2 * np.pi) * (roots if is_diagonal else roots.diagonal(0, 1, 2))).sum(axis=1)

@@ -177,7 +177,8 @@ class Model:
                     average = average + step * (share / total)
                     squares = squares + share * (within + step * (value - average))
                 mean, variance = np.empty((2, len(x), *average.shape[1:]))
-                mean[new], variance[new] = average, np.maximum(squares / total, 0)
+                mean[new] = average
+                variance[new] = np.maximum(squares / total, 0)
                 mean[~new], variance[~new] = self.over_levels(x[~new], budget)
                 return mean, variance
         mean = self.mean(x)

@@ -71,7 +71,8 @@ class Tree(Function):
         return self.coding.apply(self._descend, x)
 
     def _descend(self, z: Array) -> Array:
-        node, rows = np.zeros(len(z), int), np.arange(len(z))
+        node = np.zeros(len(z), int)
+        rows = np.arange(len(z))
         while len(rows := rows[self.left[node[rows]] >= 0]):
             at = node[rows]
             node[rows] = np.where(z[rows, self.feature[at]] <= self.threshold[at], self.left[at], self.right[at])
@@ -82,7 +83,8 @@ class Tree(Function):
         if not (self.coding.is_sound(width) and self.values.size and shapes == {(self.values.size,)}):
             return False
         inner = np.flatnonzero(self.left >= 0)
-        children, features = np.array([self.left[inner], self.right[inner]]), self.feature[inner]
+        children = np.array([self.left[inner], self.right[inner]])
+        features = self.feature[inner]
         descends = np.all((inner < children) & (children < len(self.values)))
         return bool(descends and np.all((features >= 0) & (features < len(self.coding))))
 

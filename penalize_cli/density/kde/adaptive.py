@@ -23,7 +23,8 @@ from penalize_cli.terms.kernels import GAUSSIAN
 STEP = 2 ** (1 / 3)  # between bandwidths
 WINDOW = 3  # bandwidths, over which the evidence is averaged
 EVIDENCE = (0.2, 2.8)  # the share of a correction that is applied rises from 0 to 1 between these; noise gives under 1
-FINE, FINE_EVIDENCE = 0.45, (2.5, 6.5)  # below that multiple of the single bandwidth, only a clear spike or edge counts
+FINE = 0.45  # below this multiple of the single bandwidth, only a clear spike or edge counts
+FINE_EVIDENCE = (2.5, 6.5)
 PSEUDO_ROWS = 0.1  # added under each kernel, so that the ratio is 1 where there is nothing
 
 FINEST = {1: 0.2, 2: 0.5}  # times the single bandwidth: as far as the cells below resolve
@@ -46,16 +47,20 @@ def adaptive_density(sample: StandardSample, support: Support, best: Array) -> t
 
     `best` is the best single bandwidth matrix, in standard units.
     """
-    d, warps = sample.d, [Warp()] * sample.d
+    d = sample.d
+    warps = [Warp()] * sample.d
     if unskewed := unskewing(sample):
-        warps, best = [unskewed[0]], best * unskewed[1] ** 2
-    narrow, wide = 1 / np.sqrt(np.linalg.inv(best).diagonal()), np.sqrt(best.diagonal().max())
+        warps = [unskewed[0]]
+        best = best * unskewed[1] ** 2
+    narrow = 1 / np.sqrt(np.linalg.inv(best).diagonal())
+    wide = np.sqrt(best.diagonal().max())
     # The first estimate bridges the gaps between rows, as far as a closed gap has room for it.
     gap = np.diff(np.sort(warped(sample, warps).z)).max()
     coarsest = max(np.clip(gap / 2, 0.8, sample.axes[0].gap / 8) / wide, 2.5)
     finest = min(max(FINEST[d], *ROUNDED * sample.steps / narrow), 1)
     multiples = STEP ** np.arange(np.ceil(np.log(coarsest) / np.log(STEP)), np.log(finest) / np.log(STEP) - 0.1, -1)
-    spacings, margin = narrow / CELLS_PER_BANDWIDTH[d], 7 * multiples[0] * wide
+    spacings = narrow / CELLS_PER_BANDWIDTH[d]
+    margin = 7 * multiples[0] * wide
 
     def overflows(j: int) -> bool:
         moved = warped(sample, warps)
@@ -76,11 +81,15 @@ def adaptive_density(sample: StandardSample, support: Support, best: Array) -> t
 def _in_data_units(
     density: Array, grid: FourierGrid, margin: float, sample: StandardSample, warps: list[Warp], support: Support
 ) -> tuple[tuple[Array, ...], Array]:
-    knots, positions, factors = [], [], []
+    knots = []
+    positions = []
+    factors = []
     for j, (axis, warp, spacing) in enumerate(zip(sample.axes, warps, grid.spacings, strict=True)):
         ends = warp(np.array([sample.z[j].min(), sample.z[j].max()])) + np.array([-margin, margin]) / 2
         cells = np.arange(*(ends - grid.origins[j]) // spacing)[: grid.shape[j] if np.isfinite(axis.period) else None]
-        low, high, z = support.low[j], support.high[j], warp.inverse(grid.origins[j] + spacing * cells)
+        low = support.low[j]
+        high = support.high[j]
+        z = warp.inverse(grid.origins[j] + spacing * cells)
         x = axis.original(z[(z > -axis.gap) & (z < sample.z[j].max() + axis.gap)])
         x = np.union1d(support.wrap_along(j, x).clip(low, high), [low, high] * support.periodic[j])
         slope = warp.slope(axis.standard(x))
@@ -93,7 +102,8 @@ def _in_data_units(
 
 
 def _corrected(sample: StandardSample, grid: FourierGrid, best: Array, multiples: Array) -> Array:
-    empirical, radius = grid.transform(grid.binned(sample.z, sample.mass)), grid.quadratic(best)
+    empirical = grid.transform(grid.binned(sample.z, sample.mass))
+    radius = grid.quadratic(best)
 
     def kernel(multiple: float) -> Array:
         return GAUSSIAN.transform(multiple**2 * radius)
@@ -106,8 +116,10 @@ def _corrected(sample: StandardSample, grid: FourierGrid, best: Array, multiples
     weight = (estimate(sample.variance, WINDOW) + prior / sample.n) / (estimate(sample.mass, WINDOW) + prior)
     density = estimate(sample.mass, multiples[0])
     for multiple in multiples:
-        smooth, one_row = kernel(multiple), weight * GAUSSIAN.squared_norm(multiple**2 * best)
-        observed, expected = grid.inverse(empirical * smooth).clip(0), grid.smoothed(density, smooth).clip(0)
+        smooth = kernel(multiple)
+        one_row = weight * GAUSSIAN.squared_norm(multiple**2 * best)
+        observed = grid.inverse(empirical * smooth).clip(0)
+        expected = grid.smoothed(density, smooth).clip(0)
         rows = (observed + expected) / (2 * one_row) + PSEUDO_ROWS
         chi_square = grid.smoothed(((observed - expected) / one_row) ** 2 / rows, kernel(WINDOW * multiple))
         if multiple > FINE:

@@ -28,9 +28,12 @@ class Axis:
         """From the sorted distinct values. `gap` is the widest one left open, in standard units."""
         gap = np.ceil(gap * scale / step) * step / scale if step else gap
         before = np.flatnonzero(np.diff(values) > gap * scale * (1 + 1e-9))
-        firsts, lasts = values[np.r_[0, before + 1]], values[np.r_[before, -1]]
+        firsts = values[np.r_[0, before + 1]]
+        lasts = values[np.r_[before, -1]]
         origins = np.r_[0, np.cumsum((lasts - firsts) / scale + gap)]
-        below, above, end = (values[0] - low) / scale, (high - values[-1]) / scale, origins[-1] - gap
+        below = (values[0] - low) / scale
+        above = (high - values[-1]) / scale
+        end = origins[-1] - gap
         if periodic:
             ends = -np.inf, np.inf, end + below + above if below + above < gap else np.inf, high - low
         else:

@@ -51,12 +51,16 @@ class KernelEstimates:
 
         A row is added to the denominator, so that empty ground does not pass for precision.
         """
-        values, (cells,), (spacing,) = self.values(widths), self.grid.shape, self.grid.spacings
-        centres, apart = np.rint((z - self.grid.origins) / spacing).astype(int), np.zeros((len(z), *[len(widths)] * 2))
+        values = self.values(widths)
+        (cells,) = self.grid.shape
+        (spacing,) = self.grid.spacings
+        centres = np.rint((z - self.grid.origins) / spacing).astype(int)
+        apart = np.zeros((len(z), *[len(widths)] * 2))
         for m, h in enumerate(widths):
             reach = min(int(window * h / spacing) + 1, cells // 2)
             turns, ends = np.divmod([centres - reach, centres + reach], cells)
-            terms, cuts = np.square(values[m:] - values[m]), np.union1d(0, ends)
+            terms = np.square(values[m:] - values[m])
+            cuts = np.union1d(0, ends)
             terms[0] = values[m]
             running = np.pad(np.add.reduceat(terms, cuts, axis=1).cumsum(axis=1), [(0, 0), (1, 0)])
             sums = np.diff(running[:, np.searchsorted(cuts, ends)] + turns * running[:, -1:, None], axis=1)[:, 0]

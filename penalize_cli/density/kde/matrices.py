@@ -47,11 +47,13 @@ class MatrixSearch:
         """H is the floor plus R Rᵀ, where R is the frame times a triangle with a positive diagonal."""
         from scipy.optimize import minimize
 
-        d, floor = len(self.frame), floor_of(self.comparison)
+        d = len(self.frame)
+        floor = floor_of(self.comparison)
         floor = np.eye(d) * floor.max() if form == "scalar" else floor
         below = np.tril_indices(d, -1) if form == "full" else (np.empty(0, int),) * 2
         ties = np.ones((d, 1)) if form == "scalar" else np.eye(d)  # parameters ▶ the diagonal's logarithms
-        count, limits = ties.shape[1], (np.log(0.1 * np.sqrt(floor.diagonal().min())), np.log(self.widest))
+        count = ties.shape[1]
+        limits = (np.log(0.1 * np.sqrt(floor.diagonal().min())), np.log(self.widest))
 
         def parts(theta: Array) -> tuple[Array, Array]:
             triangle = np.eye(d)
@@ -73,7 +75,8 @@ class MatrixSearch:
         diagonals = [[a, b] for a in logs for b in logs] if crossed else [[a] * count for a in logs]
         starts = [np.r_[diagonal, np.zeros(len(below[0]))] for diagonal in diagonals]
         values = [self.criterion(parts(start)[1]) for start in starts]
-        start, lowest = starts[np.argmin(values)], min(values)
+        start = starts[np.argmin(values)]
+        lowest = min(values)
         unit = max(abs(self.weight), 1e-12) * float(GAUSSIAN.squared_norm(parts(start)[1]))
         bounds = [limits] * count + [(-30, 30)] * len(below[0])
         settings = {"maxiter": 60, "gtol": 1e-4, "ftol": 1e-9}

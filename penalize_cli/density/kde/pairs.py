@@ -29,11 +29,15 @@ class Pairs:
     @classmethod
     def of(cls, sample: StandardSample, frame: Array, seed: int) -> "Pairs":
         """Past MOST_ROWS points, a sample of them estimates the term; the penalty keeps the full n."""
-        z, mass, own = sample.z.T, sample.mass, 1 / sample.n
+        z = sample.z.T
+        mass = sample.mass
+        own = 1 / sample.n
         if len(z) > MOST_ROWS:
             rows = np.sort(np.random.default_rng(seed).choice(len(z), MOST_ROWS, replace=False))
             share = mass[rows].sum()
-            z, mass, own = z[rows], mass[rows] / share, sample.variance[rows].sum() / share**2
+            z = z[rows]
+            mass = mass[rows] / share
+            own = sample.variance[rows].sum() / share**2
         overfit = frame @ frame.T * overfitting(GAUSSIAN, sample) ** 2
         pairs = cls(z - mass @ z, mass, own, overfit, np.diag((ROUNDED * sample.steps) ** 2))
         return replace(pairs, constant=-pairs.value(pairs.finest + pairs.rounding))
@@ -50,8 +54,11 @@ class Pairs:
         """Σ over i ≠ j of wᵢ wⱼ N(xᵢ − xⱼ), and its derivative in the covariance."""
         whitening = np.linalg.inv(np.linalg.cholesky(covariance))
         u = self.z @ whitening.T
-        (count, d), half, one = u.shape, -0.5 * np.sum(u * u, axis=1), np.ones(len(u))
-        left, right = np.column_stack([u, half, one]), np.vstack([u.T, one, half])
+        (count, d) = u.shape
+        half = -0.5 * np.sum(u * u, axis=1)
+        one = np.ones(len(u))
+        left = np.column_stack([u, half, one])
+        right = np.vstack([u.T, one, half])
         weighted = np.column_stack([one, u] if gradient else [one]) * self.mass[:, None]
         near = np.zeros_like(weighted)  # Σⱼ kernel × wⱼ × (1, uⱼ), for each i
         for rows in blocks(count, count, 1 << 17):  # the upper triangle, which also serves the lower

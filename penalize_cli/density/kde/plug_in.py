@@ -29,7 +29,8 @@ def silverman(sample: StandardSample) -> Array:
 
 def sheather_jones(sample: StandardSample, spectrum: Spectrum) -> Array:
     """The solve-the-equation plug-in, as R's `bw.SJ`, with its double sums read from the spectrum."""
-    squared, n = spectrum.t[0] ** 2, sample.n
+    squared = spectrum.t[0] ** 2
+    n = sample.n
     has_gaps = len(sample.axes[0].firsts) > 1
     scale = classic_scale(sample.z[0], sample.mass) if has_gaps else sample.classic[0] / sample.scales[0]
 

@@ -15,7 +15,8 @@ def design_effect(table: FrequencyTable, steps: Array) -> float:
     as they lie one step apart; the pairs two steps apart correct that for the density's curvature. Ratings, small
     counts and thin ridges crowd a few steps, and there only a file that is repeated whole can be told from chance.
     """
-    tied, square = table.mass @ table.mass, table.square.sum()
+    tied = table.mass @ table.mass
+    square = table.square.sum()
     if not steps.all():
         return float(tied / square)
     n = table.mass.sum() ** 2 / square
@@ -39,9 +40,11 @@ def _neighbours(table: FrequencyTable, j: int, step: float) -> tuple[float, floa
     """The weight of the pairs of rows that differ only in variable j: by one step, by two, and by any number."""
     others = np.delete(table.x, j, axis=0)
     order = np.lexsort([table.x[j], *others[::-1]])
-    mass, apart = table.mass[order], np.rint(np.diff(table.x[j, order]) / step).clip(1)
+    mass = table.mass[order]
+    apart = np.rint(np.diff(table.x[j, order]) / step).clip(1)
     apart[np.diff(others[:, order]).any(axis=0)] = np.inf
-    adjacent, next_but_one = mass[1:] * mass[:-1], mass[2:] * mass[:-2]
+    adjacent = mass[1:] * mass[:-1]
+    next_but_one = mass[2:] * mass[:-2]
     lines = np.add.reduceat(mass, np.flatnonzero(np.r_[True, np.isinf(apart)]))
     two_apart = adjacent @ (apart == 2) + next_but_one @ (apart[1:] + apart[:-1] == 2)
     return adjacent @ (apart == 1), two_apart, float(lines @ lines)

@@ -41,17 +41,23 @@ class StandardSample:
     @classmethod
     def of(cls, observations: Observations, grid: Sequence[float] = ()) -> Self:
         """`grid` holds the user's own bandwidths, in the data's units."""
-        (table, low, high), periodic = _unrolled(observations), observations.support.periodic
-        whole, d = table.mass, len(table.x)
+        (table, low, high) = _unrolled(observations)
+        periodic = observations.support.periodic
+        whole = table.mass
+        d = len(table.x)
         doubled = table.counts.clip(max=2)  # rows logged twice make a margin's counts vary more; a heap must not count
-        doubts, axes, classic, steps = list[Doubt](), [], [], {}
+        doubts = list[Doubt]()
+        axes = []
+        classic = []
+        steps = {}
         for j, (name, spacing) in enumerate(zip(observations.names, np.broadcast_to(table.spacing, d), strict=True)):
             values, counts, mass, index = table.margin(j)
             classic.append(classic_scale(values, mass))
             cut = without_heaps(counts, doubled @ doubled / doubled.sum() if d > 1 else 1.0)
             if (cut < counts).any():
                 doubts.append(_heap_note(name, observations.support.wrap_along(j, values), counts, cut))
-                table, mass = table.thinned((cut / counts)[index]), mass * cut / counts
+                table = table.thinned((cut / counts)[index])
+                mass = mass * cut / counts
             step = rounding_step(values, cut) or step_of_few(values, counts)
             steps[name] = step if step > 1.5 * spacing else 0.0
             scale = robust_scale(values, mass, step)
@@ -64,14 +70,16 @@ class StandardSample:
         doubts += rounding_notes(steps)
 
         lattice = np.array([axis.step * axis.scale for axis in axes])
-        total, effect = table.mass.sum(), design_effect(table, lattice)
+        total = table.mass.sum()
+        effect = design_effect(table, lattice)
         variance = (effect * table.square if lattice.all() else table.mass**2) / total**2
         n = 1 / variance.sum()
         if effect > NOTED_REPEATS:
             doubts.append(note("repeats.density", n=n))
         if n < 2.5:
             raise InputError(f"too few rows: their ties or weights leave the worth of only {n:.1f} independent ones")
-        z, heaps = np.array([*map(Axis.standard, axes, table.x)]), (whole - table.mass) / total
+        z = np.array([*map(Axis.standard, axes, table.x)])
+        heaps = (whole - table.mass) / total
         return cls(z, table.mass / total, variance, heaps, n, axes, np.array(classic), any(steps.values()), doubts)
 
     @property
@@ -94,21 +102,27 @@ class StandardSample:
         """Each rounded row moved to a random place within its step, as it stood before rounding."""
         rows = self.mass**2 / self.variance.clip(1e-300)
         pieces = np.maximum(np.rint(rows * min(1.0, MOST_JITTERED / rows.sum())), 1).astype(int)
-        z, mass = np.repeat(self.z, pieces, axis=1), np.repeat(self.mass / pieces, pieces)
+        z = np.repeat(self.z, pieces, axis=1)
+        mass = np.repeat(self.mass / pieces, pieces)
         z += np.random.default_rng(seed).uniform(-0.5, 0.5, z.shape) * self.steps[:, None]
-        axes, n = [replace(axis, step=0.0) for axis in self.axes], min(self.n, 1 / (mass @ mass))
+        axes = [replace(axis, step=0.0) for axis in self.axes]
+        n = min(self.n, 1 / (mass @ mass))
         return replace(self, z=z, mass=mass, variance=mass**2, heaps=np.zeros(len(mass)), n=n, axes=axes)
 
 
 def _unrolled(observations: Observations) -> tuple[FrequencyTable, Array, Array]:
     """The table and its bounds, with each circle cut open opposite its mean direction, whatever its origin."""
-    table, low, high = observations.table, observations.support.low, observations.support.high
+    table = observations.table
+    low = observations.support.low
+    high = observations.support.high
     for j in np.flatnonzero(observations.support.periodic):
-        period, x = high[j] - low[j], table.x.copy()
+        period = high[j] - low[j]
+        x = table.x.copy()
         mean = np.angle(table.mass @ np.exp(2j * np.pi * x[j] / period)) / (2 * np.pi) * period
         low[j] = mean - period * 0.500_000_1  # symmetric data have a row just opposite
         x[j] -= period * np.floor((x[j] - low[j]) / period)
-        table, high[j] = table.moved(x), low[j] + period
+        table = table.moved(x)
+        high[j] = low[j] + period
     return table, low, high
 
 

@@ -41,7 +41,8 @@ def search_bandwidths(
     for _ in range(3):
         bias = np.array([spectrum.value(one * h * h) for h in near])
         i = int(np.argmin(bias + constant * kernel.roughness / (sample.n * near)))
-        best, near = near[i], np.geomspace(near[max(i - 1, 0)], near[min(i + 1, len(near) - 1)], 21)
+        best = near[i]
+        near = np.geomspace(near[max(i - 1, 0)], near[min(i + 1, len(near) - 1)], 21)
     widths[np.argmin(np.abs(np.log(widths / best)))] = best
     return Candidates(widths[:, None, None] ** 2, spectrum, plain)
 
@@ -72,9 +73,11 @@ def search_matrices(sample: StandardSample, form: str, constant: float, stabiliz
         for _ in range(4):  # until the answer is well above the grid's own spacing
             plain = Spectrum.of(sample, GAUSSIAN, spacing, 4 * sample.widest, slant)
             comparison = plain.stabilized(frame) if stabilize else plain
-            best, spacing = search(comparison), spacing / 2.5
+            best = search(comparison)
+            spacing = spacing / 2.5
             if least_multiple(best, plain.finest) < 0.65:
                 break
-    least, step = min(least_multiple(best, floor_of(plain)), 1.0), np.log(STEP) * (1 if d == 2 else 2)
+    least = min(least_multiple(best, floor_of(plain)), 1.0)
+    step = np.log(STEP) * (1 if d == 2 else 2)
     multiples = np.exp(step * np.arange(int(np.log(3) / step), np.log(least) / step - 1e-9, -1))
     return Candidates(multiples[:, None, None] ** 2 * best, comparison, plain)

@@ -35,12 +35,14 @@ class Spectrum:
     @classmethod
     def of(cls, sample: StandardSample, kernel: Kernel, spacing: float, margin: float, frame: Array) -> "Spectrum":
         """The grid's axes are the columns of `frame`, so that it can follow a thin, slanting scatter."""
-        d, inverse = sample.d, np.linalg.inv(frame)
+        d = sample.d
+        inverse = np.linalg.inv(frame)
         framed = sample
         if not np.array_equal(frame, np.eye(d)):
             framed = replace(sample, z=inverse @ sample.z, axes=[replace(a, step=0.0) for a in sample.axes])
         grid = FourierGrid.of(framed, spacing, margin, MOST_CELLS[d])
-        frequencies, transform = list(grid.frequencies), np.fft.rfftn(grid.binned(framed.z, framed.mass))
+        frequencies = list(grid.frequencies)
+        transform = np.fft.rfftn(grid.binned(framed.z, framed.mass))
         power = (transform.real**2 + transform.imag**2) / grid.copies
         # Each row's pair with itself, as binning spreads it.
         power -= outer([(2 + np.cos(t * dx)) / 3 for t, dx in zip(frequencies, grid.spacings, strict=True)]) / sample.n
@@ -57,7 +59,9 @@ class Spectrum:
         t = inverse.T @ mesh(frequencies)
         volume = np.prod(grid.shape) * grid.cell * np.linalg.det(frame)
         real = np.all(np.abs(t) * sample.steps[:, None] <= np.pi * (1 + 1e-9), axis=0)  # the rest only echoes these
-        t, signal, noise = (t[:, real], power.ravel()[real] / volume, outer(sizes).ravel()[real] / (volume * sample.n))
+        t = t[:, real]
+        signal = power.ravel()[real] / volume
+        noise = outer(sizes).ravel()[real] / (volume * sample.n)
         overfit = kernel.transform(_quadratic(t, frame @ frame.T * overfitting(kernel, sample) ** 2))
         finest = frame @ np.diag((RESOLVED * grid.spacings) ** 2) @ frame.T
         return cls(kernel, t, signal, noise, overfit, finest, np.diag((ROUNDED * sample.steps) ** 2))

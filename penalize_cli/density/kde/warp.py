@@ -51,7 +51,8 @@ def unskewing(sample: StandardSample) -> tuple[Warp, float] | None:
     warp = Warp(bounds[0], bounds[0], UNIT * abs(float(quantiles(sample.z[0], sample.mass, 0.5)) - bounds[0]))
     if warp.unit <= sample.steps[0]:
         return None
-    plain, width = stabilized_width(sample), stabilized_width(warped(sample, [warp]))
+    plain = stabilized_width(sample)
+    width = stabilized_width(warped(sample, [warp]))
     risk = sample.mass @ warp.slope(sample.z[0]) * plain / width
     return (warp, width / plain) if risk < TOLERANCE and width > sample.steps[0] else None  # else rounding has set it
 

@@ -27,7 +27,8 @@ def weighted_terms(
     pilot = covariances[best]
     narrow = 1 / np.sqrt(np.linalg.inv(pilot).diagonal())
     grid = FourierGrid.of(sample, narrow / (1.5 * OVERFIT), 4 * sample.widest, MOST_CELLS[sample.d])
-    empirical, radius = grid.transform(grid.binned(sample.z, sample.mass)), grid.quadratic(pilot)
+    empirical = grid.transform(grid.binned(sample.z, sample.mass))
+    radius = grid.quadratic(pilot)
     one_row = kernel.squared_norm(pilot) / sample.n  # keeps the weight finite where there are none
     weight = (grid.inverse(empirical * kernel.transform(radius)).clip(0) + one_row) ** -POWERS[loss]
     if passband is None:
