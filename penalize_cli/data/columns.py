@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -83,7 +83,8 @@ class Column:
         return f"{self.name} (in {'days' if self.kind == 'days' else 'seconds'})" if self.is_date else self.name
 
     def holding(self, values: Array) -> "Column":
-        return Column(**vars(self) | {"values": values})  # on a wide table, `replace` would take thrice as long
+        fields: dict[str, Any] = vars(self) | {"values": values}
+        return Column(**fields)  # on a wide table, `replace` would take thrice as long
 
     def take(self, rows: Array | slice) -> "Column":
         return self.holding(self.values[rows])

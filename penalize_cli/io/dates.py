@@ -21,7 +21,7 @@ from penalize_cli.io.zones import Times, seconds_ahead
 DAYS = ("%Y/%m/%d", "%Y/%m", "%YM%m", "%m/%Y", "%b/%d/%Y")
 DAYS_WITH_YEAR = tuple(f"{fields}/%{year}" for year in "Yy" for fields in ("%d/%m", "%m/%d", "%d/%b", "%b"))
 CLOCKS = ("%H:%M", "%I:%M%p", "%H:%MAM", "")
-RARE = "%y/%m/%d"  # so it rivals the other orders only where it alone puts the rows in order
+RARE = "%y/%m/%d"  # so it rivals the other orders only where it alone puts the rows in order, or closer together
 FIRST_YEAR = 1950  # of those that two digits stand for, unless the rows show otherwise
 FEWEST_IN_ORDER = 6  # dates, which chance puts in order once in 360 times
 DAY_AND_TIME = rf"(?s)^(?:{WEEKDAY})?(?P<day>.*?)(?:(?:^|,?[ T]){TIME})?$"
@@ -96,7 +96,10 @@ def _by_day_and_time(levels: Levels, spelling: Spelling) -> tuple[Times, Spellin
     levels.require_all(np.isfinite(readings[fitting[0]]), "a date")
     ordered = [form for form in fitting if _is_in_order(readings[form])]
     form, *rivals = ordered or fitting
-    rivals = [rival for rival in (fitting if form == RARE else rivals) if rival != RARE]
+    if form == RARE:
+        rivals = fitting[:-1]
+    elif RARE in rivals and not _span(readings[RARE]) < _span(readings[form]):
+        rivals.remove(RARE)
     for rival in rivals:
         if (differs := (readings[rival] != readings[form]) & ~levels.missing).any():
             advice = f'whose fields may be in another order; pass `date_format` "{form}" or "{rival}"'
@@ -105,6 +108,10 @@ def _by_day_and_time(levels: Levels, spelling: Spelling) -> tuple[Times, Spellin
     if "%y" in form:
         local, spelling = _in_its_century(levels, local, spelling)
     return Times(local, ahead), spelling if rivals else replace(spelling, date_format=form)
+
+
+def _span(seconds: Array) -> float:
+    return np.fmax.reduce(seconds) - np.fmin.reduce(seconds)
 
 
 def _is_in_order(seconds: Array) -> bool:

@@ -156,6 +156,8 @@ def test_what_cells_mean(read, cells, first, last):
     [
         ([f"31/01/{year}" for year in (45, 62, 38, 71, 55, 49, 80)], "century"),
         ([f"{year}/{month:02}/01" for year in (23, 24) for month in range(1, 13)], "date_format"),
+        (["24-01-10", "24-03-28", "24-02-15", "24-01-21"], "date_format"),
+        ([f"24-01-{day}" for day in range(13, 25)], "date_format"),
         (["12.345", "7.250"], "`decimal`"),
         (["1", "2", "3", "4+"], "`text`"),
         (["1234567", "7654321", "1234567e8901"], "not a number"),
