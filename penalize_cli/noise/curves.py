@@ -35,7 +35,7 @@ def noise_of_curve(data: Data) -> Noise:
     if not len(found):
         return noise
     others = from_median(rows.response.values, evenly(rows.n, SAMPLE))
-    return with_wild_rows(noise, data.take(found), residuals, others, data.n)
+    return with_wild_rows(noise, data.take(found), residuals, others, data, data.n)
 
 
 def along_x(noise: Noise, data: Data) -> Noise:

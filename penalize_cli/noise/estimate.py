@@ -62,7 +62,7 @@ def _noise_of_table(data: Data) -> Noise:
     wild = np.flatnonzero(table_fences(pilot, noise, data.n).exclude(residuals, noise.relative_sd(data)))
     if 0 < len(wild) < MOST_WILD * data.n:
         wild = wild[unshared(pilot, data.take(wild), residuals[wild])]
-        noise = with_wild_rows(noise, data.take(wild), residuals[wild], np.delete(residuals, wild), data.n)
+        noise = with_wild_rows(noise, data.take(wild), residuals[wild], np.delete(residuals, wild), data, data.n)
     return noise
 
 

@@ -13,6 +13,7 @@ DECILE = 1.2816  # of the Gaussian law
 TAIL = 2.5  # standard errors by which residuals move the mean: seven on one side do, and symmetric ones seldom
 SLIP = 20  # times the next largest residual: a row so far beyond even the longest tail is a slip
 SHORTEST_TAIL = 3  # rows. Two errors fall on one side as often as not
+MATERIAL = 0.5  # sds of y. A mean that is off by less costs under a quarter of a constant's error
 MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
 AROUND = 3  # neighbours on each side
 NARROWEST_PEAK = 3  # rows
@@ -83,9 +84,10 @@ def accidents(residuals: Array) -> Array:
     return np.zeros(len(sizes), bool)
 
 
-def with_wild_rows(noise: Noise, wild: Data, residuals: Array, others: Array, n: int) -> Noise:
-    """Of n rows. Wild ones that are mostly on one side may be the end of a tail, which the largest `others` begin.
+def with_wild_rows(noise: Noise, wild: Data, residuals: Array, others: Array, sample: Data, n: int) -> Noise:
+    """Wild rows that are mostly on one side may be the end of a tail, which the largest of the `others` begin.
 
+    Too few to tell stay if they make up much of y over all n rows, beside its spread in the `sample` of those.
     Where many stay they rule the variance, so the precisions of the other rows are no fit weights.
     """
     others = others - deciles(others)[1]
@@ -93,7 +95,8 @@ def with_wild_rows(noise: Noise, wild: Data, residuals: Array, others: Array, n:
     is_one_sided = np.sign(largest.sum()) * np.sign(residuals).sum() > len(residuals) / 2
     aside = accidents(np.r_[residuals, largest[largest != 0]] if is_one_sided else residuals)[: len(residuals)]
     ambiguous = _ambiguous(wild.response.values, residuals, aside, np.sqrt(n * np.mean(others**2)))
-    is_short_tail = ambiguous.sum() >= SHORTEST_TAIL
+    spread = np.ptp(deciles(sample.response.values)) / (2 * DECILE)
+    is_short_tail = ambiguous.sum() >= SHORTEST_TAIL and abs(residuals[ambiguous].sum()) / n > MATERIAL * spread
     if is_short_tail:
         aside &= np.abs(residuals) > np.abs(residuals[ambiguous]).max()
     return replace(

@@ -61,11 +61,12 @@ def test_the_rows_nearest_a_pole_are_no_outliers(random):
     assert noise_of(slip).outliers.tolist() == [1]
 
 
-def test_two_large_claims_or_a_code_are_doubted(random, curve):
+def test_a_few_large_claims_or_a_code_are_doubted(random, curve):
     x, f = curve
     y = f + 0.3 * random.standard_normal(500)
-    two = slope(x, y + np.isin(np.arange(500), [150, 350]) * 100 * x, family="spline")
-    assert (two["noise"]["outliers"], "on one side" in two["warnings"][0]["message"]) == ([151, 351], True)
+    for rows, size in ([151, 351], 1000), ([51, 151, 251, 351], 10):  # too few to stay, and too small
+        few = slope(x, y + np.isin(np.arange(1, 501), rows) * size, family="spline")
+        assert (few["noise"]["outliers"], "They are set aside" in str(few["warnings"])) == (rows, True)
     coded = slope(x, np.where(np.arange(500) % 40 == 7, -999, y), family="spline")
     assert "y = -999" in str(coded["warnings"])
 

@@ -44,7 +44,7 @@ def regress_stream(
     if wild.n:
         lone = wild.take(np.flatnonzero(found.pool.unexplained(wild)))
         others = found.pool.residuals(sample.take(evenly(sample.n, SAMPLE)).without(np.r_[wild.rows, noise.far]))
-        judged = with_wild_rows(noise, lone, found.pool.residuals(lone), others, n)
+        judged = with_wild_rows(noise, lone, found.pool.residuals(lone), others, sample, n)
         tail = np.union1d(noise.tail, judged.tail)
         noise = replace(noise, outliers=judged.outliers, tail=tail, ambiguous=judged.ambiguous)
         found.pool.add(wild.without(noise.outliers))
