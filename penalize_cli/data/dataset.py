@@ -1,6 +1,6 @@
 """What a method receives: named columns, sorted into their roles."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -134,11 +134,12 @@ class Data:
         """One sample for each value of a text column, in order of first appearance."""
         return ((level, replace(self.take(rows), kept=None)) for level, rows in rows_by_level(by))
 
-    def complete(self, least: int) -> "Data":
-        """The rows that have no missing or infinite value; there must be `least` of them."""
+    def complete(self, least: int, needed: Sequence[Column] = ()) -> "Data":
+        """The rows with no missing or infinite value in the `needed` columns, or in any; there must be `least`."""
+        needed = needed or self.columns
         usable = np.ones(self.n, bool)
         spoilt = []
-        for column in self.columns:
+        for column in needed:
             finite = np.isfinite(column.values)
             if not finite.any():
                 raise InputError(f'column "{column.name}" has no values; choose another with `x` or `y`')
@@ -152,8 +153,8 @@ class Data:
         if data.n < least:
             cause = f" once those with missing values in {listing(spoilt)} are dropped" if spoilt else ""
             raise InputError(f"too few rows: {data.n}{cause}, and this method needs at least {least}")
-        for column in data.columns:
-            require_ordinary_size(column)
+        for column in needed:
+            require_ordinary_size(column.take(usable) if spoilt else column)
         return data
 
     def weighed(self, least: int) -> "Data":

@@ -62,12 +62,14 @@ def usable(data: Data, family: Method, options: ResponseOptions | None = None) -
     if family.is_regression and data.loss.is_quadratic:
         data = with_one_spelling(data).noting(*sentinels(data))
     can_fill = family.kind == "predictors" and not data.is_curve  # a curve has no place for a row without its x
-    if can_fill and options.missing == "fill":
+    fills = can_fill and options.missing == "fill"
+    needed = replace(data, x=()) if fills else data
+    data = data.complete(2 if data.counts else family.least_rows, needed.columns).weighed(family.least_rows)
+    data = data.noting(*lost_rows(needed, can_fill))
+    if fills:
         data = filled(data)
-    lost = lost_rows(data, can_fill and options.missing == "drop")
-    data = data.complete(2 if data.counts else family.least_rows).weighed(family.least_rows).noting(*lost)
     data = replace(data, x=tuple(map(Column.with_sorted_levels, data.x)))
-    if family.kind not in ("series", "predictors"):  # a constant series has an answer: no change
+    if family.kind != "series" and not can_fill:  # a constant series has an answer, and a table other columns
         require_varying(*data.x)
     if not family.is_regression or not data.loss.is_quadratic:
         return data

@@ -56,3 +56,11 @@ def test_a_leaf_says_whether_a_value_is_missing(random):
     x = np.c_[np.where(absent, np.nan, random.random(200)), random.random(200)]
     record = slope(x, 9 * absent + random.standard_normal(200), family="tree", missing="fill")
     assert [leaf["where"] for leaf in record["selected"]["leaf_table"]] == ["x1 is known", "x1 is missing"]
+
+
+def test_blanks_in_rows_without_a_response_are_not_filled(run, codes):
+    record = run("slope sample_data/penguins.csv --family ridge --format json").record
+    (filled,) = (note["message"] for note in record["notes"] if note["code"] == "filled")
+    assert "sex" in filled
+    assert "bill_length_mm" not in filled
+    assert "columns-ignored" not in codes(record)
