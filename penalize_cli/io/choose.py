@@ -94,6 +94,12 @@ def choose_variables(table: Table, roles: Roles) -> Chosen:
     rest = [] if positions.x else positions.rest(table)
     labels = [i for role, i in positions.others.items() if role == "group"]
     columns = table.read(positions.used, [*positions.by, *labels], rest)
+    for i in positions.y:
+        if roles.all_columns and is_identifier(columns[i]):
+            raise InputError(
+                f'column "{table.names[i]}" has the name and the distinct whole numbers of an identifier, so there '
+                "is nothing to learn; choose another with `y`, or rename it if it is a measurement"
+            )
     if not positions.x:
         x = default_variables(table, {i: columns[i] for i in rest}, bool(positions.y), bool(roles.all_columns))
         for i in table.unread.keys() & x:  # codes such as 1234A

@@ -141,3 +141,15 @@ def test_cv_scores_any_family_and_doubts_one_that_loses_to_a_constant(random):
     record = penalize.slope(x, y, family="nested", cv=3, factor=0.001, noise="constant")
     assert record["held_out"]["explained"] < -0.5
     assert "no-gain" in [doubt["code"] for doubt in record["warnings"]]
+
+
+@pytest.mark.parametrize("family", ["auto", "boosting"])
+def test_one_constant_predictor_is_refused(random, family):
+    with pytest.raises(penalize.InputError, match="is constant"):
+        penalize.slope(np.full(50, 3.0), random.standard_normal(50), family=family)
+
+
+def test_a_response_that_numbers_the_customers_is_refused(run, save, random):
+    ran = run(f"slope {save(x=random.random(50), customer_id=1000 + random.permutation(50))} --y customer_id")
+    assert ran.code == 2
+    assert "identifier" in ran.err
