@@ -36,9 +36,10 @@ def tree_columns(data: Data) -> tuple[Coding, Array]:
                 steps = Effect(Factor(j, cycle.steps, cycle), np.arange(cycle.steps, dtype=float))
                 add_effect(j, steps, np.floor(cycle(column.values)))
             continue
-        counts = np.bincount(column.values.astype(int))
-        present = np.count_nonzero(counts)
-        common = np.flatnonzero(counts >= min(COMMON * data.n if present > FEW_LEVELS else 1, counts.max()))
+        codes, firsts, counts = np.unique(column.values.astype(int), return_index=True, return_counts=True)
+        present = len(codes)
+        is_common = counts >= min(COMMON * data.n if present > FEW_LEVELS else 1, counts.max())
+        common = codes[is_common][np.argsort(firsts[is_common])]  # as they occur, so that their names change no tree
         for level in common[: 1 if present == 2 else int(1 / COMMON)].tolist():
             columns.append((j, level, column.values == level))
         if present > FEW_LEVELS:

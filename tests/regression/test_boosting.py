@@ -70,3 +70,14 @@ def test_text_that_only_names_the_rows_gives_no_response_away(random, codes):
     record = penalize.slope({"name": names, "x": random.random(400)}, random.standard_normal(400), family="boosting")
     assert record["held_out"]["explained"] < 0.02
     assert "no-gain" in codes(record)
+
+
+def test_the_names_of_levels_change_no_tree(random):
+    x = random.standard_normal(150)
+    level = random.integers(0, 8, 150)
+    y = x * (level % 2) + np.sin(level) + 0.3 * random.standard_normal(150)
+    first, second = (
+        penalize.slope({"x": x, "level": np.array(list(names))[level]}, y, family="boosting")["held_out"]
+        for names in ("abcdefgh", "hcgaebfd")
+    )
+    assert first["loss"] == pytest.approx(second["loss"])
