@@ -1,4 +1,4 @@
-"""Groups that the user did not name: a repeated identifier, or predictors that are constant within them."""
+"""Groups that the user did not name: a repeated identifier, predictors that are constant within them, near copies."""
 
 import re
 from collections.abc import Iterator
@@ -24,6 +24,7 @@ MOST_TRIED = 3  # groupings, each by a pilot
 MATERIAL = 0.15  # the correlation of two rows of a group, below which learning it by heart costs little
 AGREEMENT = 0.4  # far short of 1, since several groups may share a value
 ALONE = 0.15  # of the rows, at most, have no other in their group
+NEAR = 0.1  # of the distance between rows that are merely alike in y
 BY_CHANCE = 3  # standard deviations
 UNITS = r"(^|[^a-z])id$|^id[^a-z]|^(subj(ect)?|patient|participant|person|animal|cluster|school|site)[ _.]?(id|no)?$"
 
@@ -46,7 +47,28 @@ def with_untold_groups(data: Data) -> Data:
             return replace(_without(data, identifier), group=identifier).noting(found)
         if correlation > MATERIAL:
             return data.noting(warning("groups.hidden", columns=columns, correlation=correlation))
+    if not data.group and _has_near_copies(data):
+        return data.noting(warning("groups.near-copies", column=data.response.name))
     return data
+
+
+def _has_near_copies(data: Data) -> bool:
+    """Whether rows with the same y are, in most numeric predictors, far nearer than rows whose y is the next.
+
+    Rounding leaves the two kinds of pair alike. Jittered copies do not, and one in each fold gives the other away.
+    """
+    numbers = [j for j, column in enumerate(data.x) if column.kind != "text" and not column.marks][:MOST_SCREENED]
+    if len(numbers) < 2 or not len(chosen := _repeating_rows(data.response.values)):
+        return False
+    rows = data.take(chosen)
+    distinct = np.random.default_rng(0).permutation(np.unique(originals(rows)))  # the file's order may follow an x
+    rows = rows.take(distinct[np.argsort(rows.response.values[distinct], kind="stable")])
+    if not _is_repeated(rows.response.values):
+        return False
+    tied = np.diff(rows.response.values) == 0
+    distances = np.abs(np.diff([rows.x[j].values for j in numbers]))
+    is_near = distances[:, tied].mean(axis=1) < NEAR * distances[:, ~tied].mean(axis=1)
+    return bool(is_near.mean() > 0.5)
 
 
 def _without(data: Data, identifier: Column | None) -> Data:

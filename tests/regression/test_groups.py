@@ -180,3 +180,16 @@ def test_a_curve_and_its_constant_are_judged_without_each_group(random, codes):
     constants = np.array([y[boy != k].mean() for k in range(12)])
     assert record["held_out"]["baseline"] == pytest.approx(np.mean((y - constants[boy]) ** 2))
     assert (record["held_out"]["by"], "no-gain" in codes(record)) == ("groups", False)
+
+
+@pytest.mark.parametrize("kind", ["jittered", "copied", "rounded", "drifting"])
+def test_near_copies_are_doubted_and_other_ties_in_the_response_are_not(random, codes, kind):
+    source = random.permutation(np.repeat(np.arange(100), 3)) if kind in ("jittered", "copied") else np.arange(300)
+    x = random.standard_normal((300, 3))
+    y = x[:, 0] + random.standard_normal(300)
+    if kind == "drifting":
+        x = x.cumsum(axis=0)
+        y = x[:, 0] / 5
+    x = x[source] + (0.02 * random.standard_normal((300, 3)) if kind == "jittered" else 0)
+    y = y[source].round(1 if kind in ("rounded", "drifting") else 6)
+    assert ("groups" in codes(slope(x, y, family="ridge"))) == (kind == "jittered")

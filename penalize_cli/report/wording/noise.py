@@ -48,6 +48,11 @@ SENTENCES = {
         "Rows with the same {columns:list5} err alike (correlation {correlation:.2f}), as one subject's do. The fit "
         "may have learnt them by heart, and be far worse on new ones. Name the column of their groups with `group`."
     ),
+    "groups.near-copies": (
+        "Rows with the same {column} are nearly copies of each other, as in augmented data. The fit may have learnt "
+        "them by heart, and be far worse on new ones. Keep one of each, or name the column of their sources with "
+        "`group`."
+    ),
     "groups.streamed": "Rows with the same {column} seem related. Pass it as `group`, which holds the file in memory.",
     "leak": (
         "{columns:list} alone {columns:?each reproduce|reproduces} {response}, and may have been computed from it. "
