@@ -47,10 +47,10 @@ def _filled_text(column: Column) -> tuple[Column, Array]:
 
 def _filled_numbers(column: Column) -> tuple[Column, Array]:
     """A column with nothing that can be squared becomes the one level of a blank, which any new cell can be read as."""
-    known = column.values[np.abs(column.values) <= LARGEST / 2]
-    if not len(known) or 0 < np.ptp(known) < 1 / LARGEST:
+    known = np.sort(column.values[np.abs(column.values) <= LARGEST / 2])
+    if not len(known) or 0 < known[-1] - known[0] < 1 / LARGEST:
         return _filled_text(Column(column.name, np.full(len(column.values), np.nan), "text"))
-    median = float(np.median(known))
+    median = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
     sample = known[evenly(len(known), 10_000)]
     distances = np.abs(sample[sample != median] - median)
     rank = 9 * (len(distances) - 1) // 10

@@ -19,24 +19,34 @@ def leaks(data: Data) -> list[Doubt]:
         return []
     rows = data.take(np.random.default_rng(0).permutation(evenly(data.n, SAMPLE)))
     known = {column.marks: np.flatnonzero(column.values == 0) for column in rows.x if column.marks}
+    ranks = numbered(rows.response.values)
+    bound = _longest_walk(ranks)
     names = []
     for column in rows.x:
-        some = np.arange(rows.n) if column.marks else known.get(column.name, np.arange(rows.n))
-        if 2 * len(some) > rows.n and _reproduces(column.take(some), rows.response.values[some]):
+        some = known.get(column.name)
+        if some is None:
+            reproduces = _walk(column, ranks) < bound
+        else:
+            own = numbered(ranks[some])
+            reproduces = 2 * len(some) > rows.n and _walk(column.take(some), own) < _longest_walk(own)
+        if reproduces:
             names.append(column.marks or column.name)
     return [warning("leak", columns=names, response=data.response.name)] if names else []
 
 
-def _reproduces(column: Column, y: Array) -> bool:
-    """Along such a predictor, y's ranks step about as little as they do along y itself. The rows are shuffled."""
-    ranks = numbered(y)
-    n = len(y)
-    if n - np.bincount(ranks).max() < FEWEST_ROWS:
-        return False
+def _walk(column: Column, ranks: Array) -> float:
+    """The sum of the squared steps of y's ranks along a predictor. The rows are shuffled."""
     values = column.values
     if column.kind == "text":  # its levels go in the order of their means, unless each is a row or two
         levels = numbered(values)
         means = np.bincount(levels, ranks) / np.bincount(levels)
-        values = means[levels] if 4 * len(means) <= n else np.zeros(n)
+        values = means[levels] if 4 * len(means) <= len(ranks) else np.zeros(len(ranks))
     steps = np.diff(ranks[np.argsort(values, kind="stable")])
-    return bool(steps @ steps - ranks.max() < 2 * n * ranks.var() * UNEXPLAINED)
+    return float(steps @ steps)
+
+
+def _longest_walk(ranks: Array) -> float:
+    """Along a predictor that reproduces y, the ranks step about as little as they do along y itself."""
+    if len(ranks) - np.bincount(ranks).max() < FEWEST_ROWS:
+        return 0.0
+    return float(ranks.max() + 2 * len(ranks) * ranks.var() * UNEXPLAINED)
