@@ -16,7 +16,9 @@ from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 
 VERSION = re.compile(r"[a-z _-]*\d+(\.\d+)+([-.]?(a|b|rc|alpha|beta|dev|pre)[-.]?\d*)?", re.IGNORECASE)
-NUMBERED = re.compile(r"([^\d]*)(\d+)")
+NUMBERED = re.compile(r"(\D*)\d.*", re.DOTALL)
+HASH = re.compile(r"[0-9a-f]+")
+FEWEST_FALLING = 6  # values, which chance puts in falling order once in 720 times
 
 
 def as_versions(names: Sequence[str]) -> Array | None:
@@ -60,8 +62,8 @@ class Axis:
             versions = None if x.dates else as_versions(names)
             if versions is not None:
                 order = order[versions]
-            elif _counts_down(names):
-                doubts.append(warning("unordered.backwards", column=x.name))
+            elif not x.dates and (back := _steps_back(names)):
+                doubts.append(warning("unordered.labels", column=x.name, count=back))
             values = values[order]
             first = first[order]
             inverse = np.argsort(order)[inverse]
@@ -82,10 +84,24 @@ class Axis:
         return [warning("unordered.dates", column=dates.name, x=self.labels.name, count=back)] if back else []
 
 
-def _counts_down(names: Sequence[str]) -> bool:
-    """As build-9, build-8, build-7 do."""
-    found = [NUMBERED.fullmatch(name) for name in names[:10]]
-    return len(found) > 3 and all(a and b and a[1] == b[1] and int(a[2]) > int(b[2]) for a, b in pairwise(found))
+def _steps_back(names: Sequence[str]) -> int:
+    """How often the numbers fall from one label to the next, if all begin alike, as build-9 and 2024-W05 do."""
+    found = [NUMBERED.fullmatch(name) for name in names]
+    if len({each and each[1] for each in found}) > 1 or all(map(HASH.fullmatch, names)):
+        return 0
+    numbers = ([*map(float, re.findall(r"\d+", name))] for name in names)
+    return sum(later < earlier for earlier, later in pairwise(numbers))
+
+
+def counts_down(column: Column) -> bool:
+    """Whether each new value is below the last, as are builds or versions when the newest come first."""
+    values = column.values[np.isfinite(column.values)]
+    values = values[np.sort(np.unique(values, return_index=True)[1])]
+    if len(values) < FEWEST_FALLING:
+        return False
+    if column.kind != "text":
+        return bool((np.diff(values) < 0).all() and not (values % 1).any())
+    return _steps_back(column.holding(values[:1000]).as_text()) == len(values[:1000]) - 1
 
 
 @dataclass(frozen=True)
@@ -93,6 +109,7 @@ class Window:
     """The values of x at the positions that can fail, in order."""
 
     recent: Column
+    is_shared: bool = True  # else it is the file's last date alone, and each group counts positions of its own
 
     @classmethod
     def of(cls, labels: Column, within: str | None) -> "Window":
@@ -108,14 +125,14 @@ class Window:
 
     @classmethod
     def of_file(cls, x: Column | None, by: Column | None, within: str | None) -> "Window | None":
-        """None if the groups do not share their positions, as when each row has its own time stamp."""
+        """None if nothing tells how the positions of one group lie among those of another."""
         if x is None or by is None or x.kind == "clock":
             return None
         axis = Axis.of(x, len(x.values))
         cells = (by.values.astype(np.int64) * len(axis) + axis.of_rows)[axis.of_rows >= 0]
         cells, first = np.unique(cells, return_index=True)
-        if len(cells) < 1.1 * len(axis):
-            return None
+        if len(cells) < 1.1 * len(axis):  # as when each row has its own time stamp
+            return cls(axis.labels.take(slice(-1, None)), is_shared=False) if x.is_date else None
         if x.kind != "text" or as_versions(axis.labels.as_text()) is not None:
             return cls.of(axis.labels, within)
         # A file that lists one group after another first meets the commits of a new one out of turn.
@@ -130,6 +147,18 @@ class Window:
             return cls.of(axis.labels.take(np.array([*sorter.static_order()])), within)
         except CycleError:
             return None
+
+    def for_group(self, labels: Column, within: str | None) -> "Window":
+        """A group that has been silent for twice its longest gap has missed a position in each such gap."""
+        if self.is_shared:
+            return self
+        end = self.recent.values[-1]
+        gap = np.diff(labels.values).max(initial=0)
+        missed = int((end - labels.values[-1]) // gap) if gap else 0
+        if missed < 2:
+            return Window.of(labels, within)
+        due = end - gap * np.arange(min(missed, count(within) or 1))[::-1]
+        return Window.of(labels.holding(np.append(labels.values, due)), within)
 
     def start(self, axis: Axis) -> int:
         """The first of these positions that is in it, or their count if none is."""

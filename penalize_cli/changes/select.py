@@ -25,7 +25,7 @@ from penalize_cli.data.text import listing
 MOST_POSITIONS = 5_000_000  # at these limits, ten minutes or so
 MOST_COLUMNS = 2000
 MOST_VALUES = 10_000_000
-TAILS = {400: 1, 80: 5, 40: 10}  # from so many repeats, the percentage in the tail that a gate also watches
+TAILS = (10, 5, 2.5, 1)  # percentages of the repeats that a gate also watches, where they hold two values
 
 
 class Rows(NamedTuple):
@@ -65,7 +65,7 @@ def find_changes(data: Data, options: ChangesOptions, window: Window | None = No
     if not axis.labels.is_date:
         result.doubts += [doubt for column in data.x if column.is_date for doubt in axis.against(column)]
     if options.fail_on:
-        window = window or Window.of(axis.labels, options.within)
+        window = window.for_group(axis.labels, options.within) if window else Window.of(axis.labels, options.within)
         result.gate = Gate(options, _direction(result), window.start(axis), _accepted(axis, options))
 
     columns = [each for each in (_rows_of(result, y) for y in data.y) if len(each.rows)]
@@ -97,6 +97,8 @@ def _rows_of(result: Changes, column: Column) -> Rows:
     rows = usable_rows(data, y, result.axis)
     if len(rows) < data.n:
         result.doubts.append(note("rows-dropped", rows=np.delete(np.arange(data.n), rows) + 1, columns=[y.name]))
+    if result.gate:
+        result.doubts += _unmeasured(y, rows, result.axis, result.gate.start)
     values = y.values[rows].astype(float)
     if not len(rows) or data.trials or data.exposure or (is_binary(values) and not result.options.adjust):
         return Rows(y.name, rows, values)
@@ -115,6 +117,15 @@ def _rows_of(result: Changes, column: Column) -> Rows:
                 warning("other-column." + ("pool" if is_pool else "mixed"), column=other.name, y=y.name)
             )
     return Rows(y.name, rows, values)
+
+
+def _unmeasured(y: Column, usable: Array, axis: Axis, start: int) -> list[Doubt]:
+    """What a gate cannot pass in silence: a column with no value, or a timeout written as inf in the window."""
+    if not len(usable):
+        return [warning("stopped.never", column=y.name)]
+    infinite = np.count_nonzero(np.isinf(y.values) & (axis.of_rows >= start))
+    is_stopped = axis.of_rows[usable[-1]] < len(axis) - 1  # which has a warning of its own
+    return [warning("stopped.infinite", column=y.name, count=infinite)] if infinite and not is_stopped else []
 
 
 def _track(result: Changes, column: Rows, statistic: str | None) -> Track:
@@ -140,13 +151,23 @@ def _judge(result: Changes, gate: Gate, columns: list[Rows], window: Window) -> 
         if not failures and resolution and gate.options.least_change and gate.is_large(resolution):
             size = f"{abs(resolution.percent):.3g}%" if gate.options.is_relative else f"{abs(resolution.size):.3g}"
             result.doubts.append(warning("too-noisy", column=each.name, size=size))
-        repeats = len(column.rows) / len(each.positions)
-        tail = next((percent for least, percent in TAILS.items() if repeats >= least), 0)
-        if tail and not (failures or gate.options.statistic or each.fit.scale.signal.loss):
-            statistic = f"p{100 - tail if gate.ways[0] > 0 else tail}"
-            tails = _track(result, column._replace(name=f"the {statistic} of {column.name}"), statistic)
-            result.judgements.append(gate.judged(tails)._replace(resolution=None))
+        if not (failures or gate.options.statistic or each.fit.scale.signal.loss):
+            result.judgements += _tails(result, gate, column, len(column.rows) / len(each.positions))
     result.judgements[:0] = judgements
+
+
+def _tails(result: Changes, gate: Gate, column: Rows, repeats: float) -> list[Judgement]:
+    """The first quantile that fails, since each is blind to a tail thinner than its own.
+
+    A few pauses can move a far quantile, so those fail only once the change is no longer provisional.
+    """
+    for tail in (percent for percent in TAILS if repeats * percent / 100 >= 2):
+        statistic = f"p{100 - tail if gate.ways[0] > 0 else tail:g}"
+        named = column._replace(name=f"the {statistic} of {column.name}")
+        judgement = gate.judged(_track(result, named, statistic))
+        if any(tail == TAILS[0] or not shift.provisional for shift in judgement.failures):
+            return [judgement._replace(resolution=None)]
+    return []
 
 
 def _direction(result: Changes) -> str:

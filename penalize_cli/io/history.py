@@ -18,7 +18,7 @@ from penalize_cli.data.levels import Group
 from penalize_cli.io.benchmark_tools import START, Result, Run, read_run
 from penalize_cli.io.source import contents, reading
 
-SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0}
+SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "hr": 3600.0, "day": 86400.0}
 MOST_REPEATS = 301  # evenly spaced order statistics stand for more
 TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx")
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.changes.order import as_versions
+from penalize_cli.changes.order import as_versions, counts_down
 from penalize_cli.data.columns import Column
 from penalize_cli.data.doubts import note, warning
 from penalize_cli.data.errors import InputError
@@ -83,14 +83,16 @@ def _is_monotone(values: np.ndarray) -> bool:
 def _guess_x(table: Table, columns: Columns, has_y: bool) -> int | None:
     """Dates, else numbers that rise evenly, as years and builds do: a straight line has no change to find.
 
-    Numbers that fall evenly may be a countdown, or the newest rows first. Only the user knows, so they sort nothing.
+    Numbers that keep falling may be a countdown, or the newest rows first. Only the user knows, so they sort nothing.
     """
     dates = [i for i, column in columns.items() if column.kind in ("days", "seconds")]
     if dates:
         return dates[0]
     numbers = [i for i, column in columns.items() if column.kind == "number" and i not in table.row_names]
     steps = {i: _even_step(columns[i]) for i in numbers if has_y or len(numbers) > 1}
-    for i in [i for i, step in steps.items() if step < 0][:1]:
+    falling = [i for i, step in steps.items() if step < 0]
+    falling += [i for i, column in columns.items() if (has_y or column.kind == "text") and counts_down(column)]
+    for i in falling[:1]:
         table.remark(warning("unordered.backwards", column=table.names[i]))
     x = next((i for i, step in steps.items() if step > 0), None)
     if x is not None and not has_y:

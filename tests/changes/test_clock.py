@@ -97,3 +97,21 @@ def test_ordinary_noise_has_no_incident(random, draw):
 def test_hundreds_of_changes_are_never_ok(random, codes):
     record = changes(np.cumsum(steps(random.uniform(1, 2, 150), 8) * (t(1200) % 8 == 0)))
     assert (len(record["selected"]["changes"]), record["verdict"], codes(record)) == (149, "doubtful", {"many-changes"})
+
+
+@pytest.mark.parametrize("form", ["nightly-2024-01-{:02}", "202401{:02}-0900", "v1.2.0-{}-gab12cd3", "2024-W{:02}"])
+def test_numbered_labels_that_go_back_are_a_warning(run, save, random, codes, form):
+    labels = np.array([form.format(i + 1) for i in range(14)])
+    for rows, options, warned in (
+        (t(14), "--x x", False),
+        (t(14), "", False),
+        (t(14)[::-1], "--x x", True),
+        (t(14)[::-1], "", True),
+        (random.permutation(14), "--x x", True),
+    ):
+        record = run(f"changes {save(x=labels[rows], ms=np.array(RISE)[rows])} --y ms {options} --format json").record
+        assert ("unordered" in codes(record)) == warned
+
+
+def test_hashes_have_no_order_of_their_own(codes):
+    assert "unordered" not in codes(changes(RISE, [f"{i * 7 % 10}a{i:x}f00d" for i in range(14)]))

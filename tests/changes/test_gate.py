@@ -135,3 +135,29 @@ def test_groups_with_times_of_their_own_have_windows_of_their_own(run, save):
     )
     records = run(f"changes {path} --y ms --by bench {FLAGS}").records
     assert [(record["group"], record["verdict"]) for record in records if record["failures"]] == [("b1", "ok")]
+
+
+def test_a_tail_of_three_repeats_in_a_hundred_fails(random):
+    ms = 200 + random.standard_normal((30, 200))
+    ms[-4:, :7] *= 5
+    (finding,) = findings(ms.ravel(), steps(t(30), 200))
+    assert (finding["column"], finding["row"], round(finding["percent"], -1)) == ("the p97.5 of y", 27, 390)
+
+
+@pytest.mark.parametrize(("rows", "warned"), [(slice(35, 39), True), (slice(20, 24), False), (slice(None), True)])
+def test_timeouts_in_the_window_are_a_warning(run, save, random, codes, rows, warned):
+    ms = 100 + random.standard_normal((2, 40))
+    ms[1, rows] = np.inf
+    record = run(f"changes {save(load=ms[0], parse=ms[1])} --y load,parse {FLAGS}").record
+    assert ("stopped" in codes(record), record["failures"]) == (warned, [])
+
+
+@pytest.mark.parametrize("within", ["5", "7d"])
+def test_a_group_with_times_of_its_own_may_stop_too(run, save, codes, within):
+    levels = {"steady": [1] * 40, "retired": [1] * 17 + [2] * 3, "slow": [1] * 37 + [2] * 3}
+    start = np.datetime64("2024-01-01T00:00")
+    rows = [(name, start + 1440 * day + len(name), y) for name, ys in levels.items() for day, y in enumerate(ys)]
+    name, at, ms = zip(*rows, strict=True)
+    line = f"changes {save(bench=name, at=at, ms=ms)} --by bench --fail-on rise --within {within} --format json"
+    found = {record["group"]: ("stopped" in codes(record), len(record["failures"])) for record in run(line).records}
+    assert found == {"steady": (False, 0), "retired": (True, 0), "slow": (False, 1)}

@@ -8,6 +8,10 @@ SENTENCES = {
         "{column} counts down. If the newest rows come first, every change has the wrong sign: name a column of "
         "numbers or dates in `x`, which sorts them."
     ),
+    "unordered.labels": (
+        "The numbers in {column} go back {count:#time}, and text keeps the order of the rows. If that is not the "
+        "order in time, sort the rows, or name a column of numbers or dates in `x`."
+    ),
     "unordered.dates": (
         "In the order of {x}, {column} goes back {count:#time}. Name it in `x` to sort by it, or in `drop`."
     ),
@@ -57,6 +61,8 @@ SENTENCES = {
     "many-changes": "{column} has {count:#change}, too many to be events. Try a coarser `x`, or its differences.",
     "short-series": "{column} has {count:#position}, too few to tell a change from noise.",
     "stopped": "{column} has no finite value at the last {x}, {due}; its latest is at {last}.",
+    "stopped.never": "{column} has no finite value, so the gate did not judge it.",
+    "stopped.infinite": "{column} has {count:#infinite value} in the window, which the gate did not judge.",
     "too-noisy": "The noise of {column} could hide a change of up to {size}, more than `min_change`; widen `within`.",
     "unknown-unit": 'The unit "{unit}" is no rate, time or size, so a change either way fails.',
 }
