@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from penalize_cli.io.source import contents, reading
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "hr": 3600.0, "day": 86400.0}
 MOST_REPEATS = 301  # evenly spaced order statistics stand for more
+YEAR_LAST = re.compile(r"(?<!\d)\d\d?([-._])\d\d?\1(19|20)\d\d(?!\d)")  # such dates do not sort as numbers
 TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx")
 
 
@@ -58,10 +60,16 @@ def read_history(files: Sequence[str], statistic: str | None) -> tuple[Data, Col
             doubts.append(warning("damaged-run", file=file, reason=reason))
     is_dated = all(run.date for run in runs.values())
     order = sorted(runs, key=lambda file: _seconds(runs[file].date)) if is_dated else list(runs)
-    if not is_dated and len({re.split(r"\d", file)[0] for file in order}) > 1:
+    starts = {re.split(r"\d", file)[0] for file in order}
+    if not is_dated and (len(starts) > 1 or YEAR_LAST.search(Path(order[0]).name)):
         doubts.append(warning("unordered.files"))
+    runs = _by_platform({file: runs[file] for file in order})
+    positions = _positions(runs)
+    order = [position[0] for position in positions]
 
-    results = [(k, result) for k, file in enumerate(order) for result in runs[file].results]
+    results = [
+        (k, result) for k, position in enumerate(positions) for file in position for result in runs[file].results
+    ]
     units = {result.name: result.unit for _, result in results}  # each benchmark's latest
     values = [np.array(result.values) * (_size(result.unit) / _size(units[result.name])) for _, result in results]
     rows = np.repeat(np.arange(len(results)), list(map(len, values)))
@@ -74,8 +82,36 @@ def read_history(files: Sequence[str], statistic: str | None) -> tuple[Data, Col
     return Data((unit,), (y,), labels=labels, doubts=tuple(doubts)), replace(benchmarks, levels=groups)
 
 
+def _by_platform(runs: dict[str, Run]) -> dict[str, Run]:
+    """Folders whose runs keep taking turns hold different platforms, as pytest-benchmark's do, so they join the names."""
+    turns = [folder for folder, _ in groupby(runs, os.path.dirname)]
+    if len(turns) <= 2 * len(set(turns)):
+        return runs
+    root = os.path.commonpath([*map(os.path.abspath, turns)])
+    named = {}
+    for file, run in runs.items():
+        platform = os.path.relpath(Path(file).parent, root)
+        results = [result._replace(name=f"{result.name} {platform}") for result in run.results]
+        named[file] = run._replace(results=results)
+    return named
+
+
+def _positions(runs: dict[str, Run]) -> list[list[str]]:
+    """Successive files with no benchmark in common are the parts of one run, unless their commits differ."""
+    positions: list[list[str]] = []
+    seen: set[str] = set()
+    for file, run in reversed(runs.items()):  # a part that is missing then leaves the later runs whole
+        names = {result.name for result in run.results}
+        if not positions or names & seen or run.commit != runs[positions[-1][0]].commit:
+            positions.append([])
+            seen = set()
+        positions[-1].insert(0, file)
+        seen |= names
+    return positions[::-1]
+
+
 def _checked(run: Run) -> Run:
-    if not run.results:
+    if not any(result.values for result in run.results):
         raise ValueError("it holds no benchmark")
     _seconds(run.date)
     results = []

@@ -120,3 +120,27 @@ def test_the_page_of_a_suite_has_a_chart_for_each_series_and_the_failures_first(
     page = run("changes runs --fail-on fall --format html").out
     assert page.count("<figure") == 2
     assert page.rindex("X/write") < page.rindex("X/parse")
+
+
+def test_platforms_whose_runs_take_turns_are_series_of_their_own(run, tmp_path):
+    for platform, times in {"3.11": [14] * 12, "3.12": [10] * 10 + [13] * 2}.items():
+        (tmp_path / "runs" / platform).mkdir(parents=True)
+        for day, time in enumerate(times, 1):
+            (tmp_path / f"runs/{platform}/{day:04}.json").write_text(as_pytest(day, {"a": time}))
+    records = run(f"changes runs {GATE} --format json").records
+    found = [(each["group"], each["positions"], each["verdict"], len(each["failures"])) for each in records]
+    assert found == [("b.py::test[a] 3.11", 12, "ok", 0), ("b.py::test[a] 3.12", 12, "ok", 1)]
+
+
+def test_files_with_no_benchmark_in_common_are_one_run(run, tmp_path):
+    for day in range(1, 13):
+        (tmp_path / f"{day}-a.txt").write_text(as_go(day, {"parse": 3 if day > 9 else 2}))
+        (tmp_path / f"{day}-b.txt").write_text(as_go(day, {"write": 2}))
+    records = run(f"changes . {GATE} --format json").records
+    assert [(each["verdict"], len(each["failures"])) for each in records] == [("ok", 1), ("ok", 0)]
+
+
+def test_files_named_by_day_month_and_year_are_in_doubt(run, tmp_path, codes):
+    for day in range(1, 13):
+        (tmp_path / f"{day:02}-03-2025.txt").write_text(as_go(day, {"parse": 2}))
+    assert "unordered" in codes(run("changes . --format json").records[0])
