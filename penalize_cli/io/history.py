@@ -83,7 +83,7 @@ def read_history(files: Sequence[str], statistic: str | None) -> tuple[Data, Col
 
 
 def _by_platform(runs: dict[str, Run]) -> dict[str, Run]:
-    """Folders whose runs keep taking turns hold different platforms, as pytest-benchmark's do, so they join the names."""
+    """Folders whose runs keep taking turns hold different platforms, so they join the names."""
     turns = [folder for folder, _ in groupby(runs, os.path.dirname)]
     if len(turns) <= 2 * len(set(turns)):
         return runs
