@@ -1,7 +1,10 @@
 """When each value of a series was taken."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -10,6 +13,8 @@ from penalize_cli.data.columns import Column
 from penalize_cli.noise.neighbours import median
 
 REGULAR = 0.82  # of the gaps in x are equal on a grid with holes; business days, at 0.8, are their own grid
+SUMMER_TIMES = ("Europe/London", "America/New_York", "Australia/Sydney")  # most zones that have one switch with these
+HOUR = 3600
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,25 @@ class Clock:
     def take(self, rows: Array | slice) -> "Clock":
         return Clock(self.times[rows], self.ticks[rows], None if self.local is None else self.local[rows])
 
+    def in_summer_times(self) -> Iterator["Clock"]:
+        """A log in UTC of what follows a wall clock: this clock, moved an hour at each switch that falls within it."""
+        if self.local is None or self.step > 1.5 * HOUR or self.local.min() < 0 or self.local.max() > 1e10:
+            return
+        hours, inverse = np.unique(self.local // HOUR * HOUR, return_inverse=True)
+        for zone in map(ZoneInfo, SUMMER_TIMES):
+            if np.ptp(_ahead(np.append(hours[::200], hours[-1]), zone)):
+                yield replace(self, local=self.local + _ahead(hours, zone)[inverse])
+
     @cached_property
     def step(self) -> float:
         """The usual seconds from one date to the next."""
         assert self.local is not None
         return max(median(np.diff(self.local)), 1e-3)
+
+
+def _ahead(times: Array, zone: ZoneInfo) -> Array:
+    """The seconds that summer time adds."""
+    return np.array([HOUR * bool(datetime.fromtimestamp(time, zone).dst()) for time in times.tolist()])
 
 
 def _ticks(x: Array) -> Array:

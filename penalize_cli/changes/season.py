@@ -61,7 +61,7 @@ def find_periods(y: Array, clock: Clock, seen: int) -> list[Period]:
     if len(y) < 2 * LEAST_TURNS + 4:
         return []
     found: list[Period] = []
-    for rivals in _calendar(clock):
+    for rivals in _calendar(_wall_clock(y, clock, seen)):
         seasons = [_harmonics(_detrended(y, period), period, seen) for period in rivals]
         best = max(seasons, key=lambda season: season.gain)
         if best.gain > np.log(len(y)):
@@ -83,6 +83,17 @@ def season_of(y: Array, periods: Sequence[Period], seen: int, level: Array | Non
     periods = [part.periods[0] for part in parts]
     effect = np.sum([part.effect for part in parts], axis=0)
     return Season(periods, effect, sum(part.parameters + 2 for part in parts), sum(part.gain for part in parts))
+
+
+def _wall_clock(y: Array, clock: Clock, seen: int) -> Clock:
+    """The clock as written, unless the time of day explains plainly more under some summer time."""
+
+    def gain(each: Clock) -> float:
+        period = Period.of_duration("", each, DAY)
+        return _harmonics(_detrended(y, period), period, seen).gain - (each is not clock) * 2 * np.log(len(y))
+
+    others = [*clock.in_summer_times()]
+    return max([clock, *others], key=gain) if others and len(y) * clock.step >= 7 * DAY else clock
 
 
 def _calendar(clock: Clock) -> Iterator[list[Period]]:

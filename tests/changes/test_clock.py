@@ -68,6 +68,15 @@ def test_the_day_follows_the_wall_clock(run, save, random, options):
     assert (selected["season"], selected["breaks"]) == (24, [])
 
 
+@pytest.mark.parametrize(("switch", "way"), [("2024-03-31T01", 1), ("2023-11-05T06", -1)])
+def test_a_log_in_utc_may_follow_a_summer_time(random, switch, way):
+    utc = np.datetime64(switch) + t(-300, 400)
+    hours = (utc.astype(int) + way * (t(700) >= 300)) % 24
+    load = 30 * np.isin(hours, range(9, 17)) + 2 * random.standard_normal(700)
+    selected = changes(load, utc.astype("M8[s]"))["selected"]
+    assert (selected["season"], selected["breaks"]) == (24, [])
+
+
 def test_spikes_are_given_as_times(random):
     y = random.standard_normal(60) + 9 * (t(60) == 31)
     assert "2024-02-01" in changes(y, np.datetime64("2024-01-01") + t(60))["notes"][0]["message"]
