@@ -49,7 +49,7 @@ def explains(values: Array, levels: Column) -> bool:
         return False
     count = len(np.unique(levels.values))
     switches = run_starts(levels.values)[1:]
-    if not 1 < count <= MOST_LEVELS or len(switches) < 4 * count:
+    if not 1 < count <= MOST_LEVELS or len(switches) < 2 * count:
         return False
     before, after = (np.abs(y[switches] - y[switches - 1]).mean() for y in (values, adjusted(values, levels)))
     return bool(after < before * min(0.8, len(switches) ** (-count / len(switches))))

@@ -161,3 +161,10 @@ def test_a_group_with_times_of_its_own_may_stop_too(run, save, codes, within):
     line = f"changes {save(bench=name, at=at, ms=ms)} --by bench --fail-on rise --within {within} --format json"
     found = {record["group"]: ("stopped" in codes(record), len(record["failures"])) for record in run(line).records}
     assert found == {"steady": (False, 0), "retired": (True, 0), "slow": (False, 1)}
+
+
+def test_a_machine_that_serves_in_long_stretches_hides_nothing(run, save, random):
+    cpu = steps([0, 1, 0, 1, 0, 1, 0], [10, 8, 12, 8, 10, 8, 4])
+    ms = np.array([100, 130])[cpu] * steps([1, 1.25], [56, 4]) + random.standard_normal(60)
+    (finding,) = run(f"changes {save(cpu=[f'm{each}' for each in cpu], ms=ms)} {FLAGS}").record["gate"]["findings"]
+    assert (finding["row"], finding["percent"]) == (57, pytest.approx(25, abs=3))
