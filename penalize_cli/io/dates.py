@@ -96,6 +96,11 @@ def _by_day_and_time(levels: Levels, spelling: Spelling) -> tuple[Times, Spellin
     levels.require_all(np.isfinite(readings[fitting[0]]), "a date")
     ordered = [form for form in fitting if _is_in_order(readings[form])]
     form, *rivals = ordered or fitting
+    if form == "%b/%y" and not (ordered or told):
+        as_days = np.array([_strptime(f"{day}/2000", "%b/%d/%Y")[0] for day in slashed])[index] + times
+        if _is_in_order(np.unwrap(as_days[~levels.missing], period=366 * SECONDS_PER_DAY)):
+            advice = 'which may be a day with no year; add the years, or pass `date_format` "%b/%y"'
+            raise AmbiguousError(f"{levels.cite(np.isfinite(as_days))}, {advice}", "date")
     if form == RARE:
         rivals = fitting[:-1]
     elif RARE in rivals and not _span(readings[RARE]) < _span(readings[form]):

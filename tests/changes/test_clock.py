@@ -124,3 +124,12 @@ def test_numbered_labels_that_go_back_are_a_warning(run, save, random, codes, fo
 
 def test_hashes_have_no_order_of_their_own(codes):
     assert "unordered" not in codes(changes(RISE, [f"{i * 7 % 10}a{i:x}f00d" for i in range(14)]))
+
+
+def test_days_with_no_year_are_not_sorted_as_months_of_years(run, save, random):
+    days = [day.strftime("%b %d") for day in (np.datetime64("2023-12-23") + t(14)).tolist()]
+    ran = run(f"changes {save(x=days, ms=RISE)} --x x --fail-on rise")
+    assert (ran.code, "no year" in ran.err) == (2, True)
+    months = np.array([month.strftime("%b %y") for month in (np.datetime64("2023-05") + t(14)).tolist()])
+    rows = random.permutation(14)
+    assert run(f"changes {save(x=months[rows], ms=RISE[rows])} --x x --fail-on rise").code == 3
