@@ -56,6 +56,8 @@ def row_columns(regression: Regression[Any]) -> list[Column]:
     if regression.groups and data.group:
         groups = regression.groups.of_rows({data.group.name: data.group}, data.n)
         mean = regression.groups.mean(data.loss, mean, groups)
+        if (uncertainty := regression.model().uncertainty) and uncertainty.is_never_negative:
+            mean = mean.clip(0)
     columns = _fitted_columns(data, mean)
     if regression.interval and data.loss.width == 1:
         parts = [

@@ -153,3 +153,11 @@ def test_a_response_that_numbers_the_customers_is_refused(run, save, random):
     ran = run(f"slope {save(x=random.random(50), customer_id=1000 + random.permutation(50))} --y customer_id")
     assert ran.code == 2
     assert "identifier" in ran.err
+
+
+def test_a_groups_effect_takes_no_fitted_amount_below_zero(run, save, random):
+    x, other = random.standard_normal((2, 150))
+    site = np.arange(150) % 15
+    y = np.maximum(x + 0.2 * random.standard_normal(150), 0) * np.exp(random.standard_normal(15))[site]
+    run(f"slope {save(x=x, other=other, site=site, y=y)} --group site --family boosting --output fitted.csv")
+    assert np.genfromtxt("fitted.csv", delimiter=",", names=True)["fitted"].min() == 0
