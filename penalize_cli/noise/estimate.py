@@ -38,6 +38,8 @@ def noise_of(data: Data, form: Form = "smooth") -> Noise:
         noise = noise_of_curve(data)
     else:
         noise = _noise_of_table(data)
+    if noise.log_sd and form == "trees":
+        noise = replace(noise, weighted=False)
     if noise.log_sd and noise.weighted and (form == "linear" or not data.is_curve):  # the fit may miss some signal
         rows = data.take(evenly(data.n, SAMPLE)).without(noise.outliers)
         noise = replace(noise, weighted=form != "flexible" and _weights_pay(rows, noise, form != "linear"))

@@ -14,7 +14,8 @@ from penalize_cli.models.function import Function, at_rows
 
 # What a fit makes of odd rows. A rigid one is linear on a fixed basis, so that one far row has a say everywhere.
 # A linear one is so too, and cannot bend. A flexible one finds interactions, which the pilot would take for noise.
-Form = Literal["linear", "rigid", "smooth", "flexible"]
+# Trees do so too, and give no leaf to rows of little weight.
+Form = Literal["linear", "rigid", "smooth", "flexible", "trees"]
 
 _no_rows = partial(np.empty, 0, int)
 

@@ -43,7 +43,7 @@ class Reach:
     @property
     def takes_folds(self) -> bool:
         """With no degrees of freedom to price, it is judged on folds, which are its whole allowance for the noise."""
-        return self.form == "flexible"
+        return self.form == "trees"
 
 
 @dataclass(frozen=True)

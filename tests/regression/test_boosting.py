@@ -81,3 +81,11 @@ def test_the_names_of_levels_change_no_tree(random):
         for names in ("abcdefgh", "hcgaebfd")
     )
     assert first["loss"] == pytest.approx(second["loss"])
+
+
+@pytest.mark.parametrize("options", [{}, {"quantile": 0.5}])
+def test_many_exact_zeros_do_not_stall_the_trees(random, options):
+    x = random.standard_normal(300)
+    y = np.maximum(x + 0.2 * random.standard_normal(300), 0)
+    model = penalize.slope(x, y, family="boosting", **options).model
+    assert model.predict(np.array([-1, 0.7, 1.3])) == pytest.approx([0, 0.7, 1.3], abs=0.2)

@@ -71,4 +71,4 @@ def _boost_fold(rounds: int, threads: int, task: tuple[Data, Data, int]) -> Boos
     return boost(rows, held, max(rounds, STRIDE), seed, threads)
 
 
-FAMILIES = {"boosting": Family(boosting, "predictors", form="flexible", limit=20_000, losses=Loss)}
+FAMILIES = {"boosting": Family(boosting, "predictors", form="trees", limit=20_000, losses=Loss)}

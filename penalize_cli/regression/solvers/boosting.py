@@ -73,8 +73,9 @@ def boost(rows: Data, held: Data, rounds: int, seed: int, threads: int = 1) -> B
     # The booster works in single precision, and in units of one row's noise, which on a log scale is capped.
     start = np.asarray(loss.link(np.asarray(response.mean)))
     mean = loss.mean(np.broadcast_to(start, (rows.n, *start.shape)) + response.offset)
-    dispersion = np.mean(response.scores(mean) ** 2) / np.mean(response.information(mean)) or 1.0
-    unit = min(np.sqrt(dispersion / np.mean(response.information(mean))), 3 if loss.scale else np.inf)
+    information = np.mean(_information(response, mean))
+    dispersion = np.mean(response.scores(mean) ** 2) / information or 1.0
+    unit = min(np.sqrt(dispersion / information), 3 if loss.scale else np.inf)
     settings = {"eta": SLOWEST, "base_score": 0, "max_delta_step": 1 / (unit * SLOWEST) if loss.scale else 0}
     settings |= LARGE_TREES if rows.n > MANY_ROWS else SMALL_TREES
     booster = xgboost.Booster(settings | {"seed": seed, "seed_per_iteration": True, "nthread": threads}, matrices)
@@ -95,10 +96,22 @@ def boost(rows: Data, held: Data, rounds: int, seed: int, threads: int = 1) -> B
                 break
         pace = min(1 + done / DOUBLING, FASTEST / SLOWEST)
         gradient = response.scores(mean) * (-pace * unit / dispersion)
-        curvature = response.information(mean) * (unit**2 / dispersion)
+        curvature = _information(response, mean) * (unit**2 / dispersion)
         booster.boost(seen, done, grad=np.rint(gradient * GRID) / GRID, hess=np.rint(curvature * GRID) / GRID)
     trees = _as_arrays(booster, coding, cuts)
     return Boosted(replace(trees, start=start.ravel(), values=unit * trees.values), *np.transpose(deviances))
+
+
+def _information(response: Response, mean: Array) -> Array:
+    """A quantile's is the density of the residuals at zero, which ties in y make so great that no step would move.
+
+    So it is kept to the inverse of their mean size.
+    """
+    information = response.information(mean)
+    if not response.loss.is_smoothed:
+        return information
+    size = np.average(np.abs(response.y - mean), weights=response.weights)
+    return information / max(size * information.sum() / response.weights.sum(), 1)
 
 
 def _cuts(values: Array) -> Array:
