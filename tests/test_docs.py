@@ -32,10 +32,11 @@ def test_a_documented_command_gives_a_result(run, line):
         line = re.sub(r"(new_rows|test)\.csv", "sample_data/mcycle.csv", line)
         run(f"slope {line.split()[2]} --shape D --save model.json")
     ran = run(line)
-    assert (ran.code, ran.err) == (0, "")
-    assert {"predict": "fitted", "score": "explained", "changes": "change"}.get(
-        line.split()[0], "selected"
-    ) in ran.out.lower()
+    assert ran.code == 0
+    assert all(said.startswith("Note: ") for said in ran.err.splitlines())
+    assert {"predict": "fitted", "score": "explained", "changes": "change"}.get(line.split()[0], "selected") in (
+        ran.out or Path(line.split()[-1]).read_text()
+    ).lower()
 
 
 def test_the_readme_shows_what_its_command_prints(run):

@@ -76,10 +76,18 @@ def table_fences(pilot: Pilot, noise: Noise, n: int) -> Fences:
 
 
 def unshared(pilot: Pilot, wild: Data, residuals: Array) -> Array:
-    """Which wild rows are alone. What two rows of like x share is an interaction, which the pilot lacks."""
+    """Which wild rows the others contradict.
+
+    What two rows of like x share is an interaction, which the pilot lacks. And a row beyond all others in some
+    predictor is the only witness of what happens there, so it stays unless its square outweighs all of theirs.
+    """
     if wild.n > MOST_ASKED:
         return np.ones(wild.n, bool)
-    return np.sort(pilot.residuals[pilot.nearest(wild, NEIGHBOURS)] / residuals[:, None])[:, -2] < 0.25
+    is_alone = np.sort(pilot.residuals[pilot.nearest(wild, NEIGHBOURS)] / residuals[:, None])[:, -2] < 0.25
+    sound = ~np.isin(pilot.rows.rows, wild.rows)
+    known = pilot.rows.matrix[sound]
+    is_beyond = np.any((wild.matrix < known.min(axis=0)) | (wild.matrix > known.max(axis=0)), axis=1)
+    return is_alone & ~(is_beyond & (np.abs(residuals) < np.linalg.norm(pilot.residuals[sound])))
 
 
 def _is_exact(pilot: Pilot) -> bool:

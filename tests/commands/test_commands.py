@@ -27,6 +27,8 @@ class TestEveryCommand:
         assert (record["schema"], record["command"], record["n"]) == (1, command.split()[0], 272)
         assert {"family", "lambda_hat", "lambda_used", "calibration", "baselines", "verdict", "notes"} <= set(record)
         best = min(record["table"], key=lambda row: row["criterion"])
+        if record["family"] == "auto":  # the least of several criteria flatters one part, so the average is kept
+            (best,) = (row for row in record["table"] if row["selected"])
         assert (best["model"], best["complexity"]) == (record["selected"]["model"], record["selected"]["complexity"])
         assert best["criterion"] == pytest.approx(best["contrast"] + best["penalty"])
 
@@ -57,7 +59,7 @@ class TestEveryCommand:
             (f"{FILE} --x wating", 'did you mean "waiting"'),
             (f"{FILE} --format yaml", "table, json, csv"),
             (f"{FILE} --output no/folder.csv", "cannot write"),
-            (f"{FILE} --output {FILE}", "is the input"),
+            (f"{FILE} --output {FILE}", "would overwrite or add to the input"),
             (f"{FILE} --plot figure.bmp", ".png"),
             (f"{FILE} --seed -1", "--seed"),
             ("sample_data/iris.csv --x species", '"setosa"'),

@@ -220,3 +220,12 @@ def test_the_output_and_the_figure_show_the_noise(run, save, random, curve):
     assert out["sd"] == pytest.approx(0.1 + 0.5 * x, rel=0.4)
     figure = Path("out.svg").read_text()
     assert [words in figure for words in ("set aside", "90% band", "2 sd of the noise")] == [True] * 3
+
+
+@pytest.mark.parametrize(("beyond", "error", "set_aside"), [(False, 10, [1]), (True, 10, []), (True, 1000, [1])])
+def test_the_only_row_at_an_end_of_a_predictor_stays_unless_it_is_absurd(random, beyond, error, set_aside):
+    x = random.random((300, 3))
+    x[0] = [1.05 if beyond else 0.5, 0.5, 0.5]
+    y = x.sum(axis=1) + random.standard_normal(300)
+    y[0] = x[0].sum() + error
+    assert slope(x, y, family="additive")["noise"]["outliers"] == set_aside
