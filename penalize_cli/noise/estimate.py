@@ -38,6 +38,8 @@ def noise_of(data: Data, form: Form = "smooth") -> Noise:
         noise = noise_of_curve(data)
     else:
         noise = _noise_of_table(data)
+        if len(noise.outliers) and form in ("flexible", "trees"):
+            noise = _keeping_usual_values(noise, data)
     if noise.log_sd and form == "trees":
         noise = replace(noise, weighted=False)
     if noise.log_sd and noise.weighted and (form == "linear" or not data.is_curve):  # the fit may miss some signal
@@ -73,6 +75,14 @@ def table_fences(pilot: Pilot, noise: Noise, n: int) -> Fences:
     if _is_exact(pilot):
         return Fences()
     return Fences.of(pilot.residuals, noise.relative_sd(pilot.rows), n, least_gap(pilot.rows.response.values), SLACK)
+
+
+def _keeping_usual_values(noise: Noise, data: Data) -> Noise:
+    """A y within the range of the others can do little harm, and an interaction that the pilot lacks may explain it."""
+    others = data.without(noise.outliers).response.values
+    y = data.response.values
+    usual = np.intersect1d(noise.outliers, data.rows[(others.min() <= y) & (y <= others.max())])
+    return replace(noise, outliers=np.setdiff1d(noise.outliers, usual), ambiguous=np.setdiff1d(noise.ambiguous, usual))
 
 
 def unshared(pilot: Pilot, wild: Data, residuals: Array) -> Array:

@@ -89,3 +89,12 @@ def test_many_exact_zeros_do_not_stall_the_trees(random, options):
     y = np.maximum(x + 0.2 * random.standard_normal(300), 0)
     model = penalize.slope(x, y, family="boosting", **options).model
     assert model.predict(np.array([-1, 0.7, 1.3])) == pytest.approx([0, 0.7, 1.3], abs=0.2)
+
+
+@pytest.mark.parametrize(("family", "expected"), [("boosting", [1]), ("additive", [1, 2])])
+def test_trees_keep_a_surprising_y_of_a_usual_size(random, family, expected):
+    x = random.uniform(-1, 1, (200, 2))
+    x[1] = [-0.8, -0.8]
+    y = x.sum(axis=1) + 0.1 * random.standard_normal(200)
+    y[:2] = [-50, 1]
+    assert penalize.slope(x, y, family=family)["noise"]["outliers"] == expected
