@@ -139,7 +139,8 @@ def _lines(columns: Sequence[Cells], delimiter: str) -> bytes:
     options = pcsv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style="none")
     with suppress(pa.ArrowInvalid):
         lines = pa.BufferOutputStream()
-        pcsv.write_csv(pa.table(columns, [""] * len(columns)), lines, options)
+        for batch in filter(len, pa.table(columns, [""] * len(columns)).to_batches()):  # an empty one writes garbage
+            pcsv.write_csv(batch, lines, options)
         return lines.getvalue().to_pybytes()
     import pyarrow.compute as pc
 

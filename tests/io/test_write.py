@@ -44,3 +44,12 @@ def test_no_thread_of_arrow_holds_a_python_object():
     references = sys.getrefcount(content)
     reader = arrow_reader(content)
     assert (sys.getrefcount(content), reader.read()) == (references, content)
+
+
+def test_estimates_that_waited_on_disk_are_written_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(write, "BLOCK_BYTES", 40)
+    stack = write.Stack(tmp_path / "out.csv")
+    for group in "abcde":
+        stack.add([Column.of_text("group", [group] * 2), Column("x", np.array([1.0, 2.0]))])
+    stack.write(tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "group,x\n" + "".join(f"{g},1\n{g},2\n" for g in "abcde")
