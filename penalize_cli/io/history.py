@@ -9,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from ftfy import guess_bytes
 
 from penalize_cli.data.arrays import evenly
 from penalize_cli.data.columns import Column
@@ -40,7 +41,7 @@ def runs_among(paths: Sequence[str]) -> list[str]:
 def _text(path: str, size: int = -1) -> str:
     with reading(path), open(path, "rb") as file:
         content = file.read(size)
-    return content.decode("utf-16" if content.startswith(b"\xff\xfe") else "utf-8-sig", "replace")  # PowerShell's
+    return guess_bytes(content)[0].removeprefix("\ufeff")
 
 
 def read_history(files: Sequence[str], statistic: str | None) -> tuple[Data, Column]:
