@@ -23,9 +23,16 @@ def snap(values: Array) -> Array:
     return np.round(values, 9)
 
 
+def stable_order(values: Array) -> Indices:
+    """A stable argsort of values without NaN. With the sort of integers that ties need, twice as fast as numpy's."""
+    order = np.argsort(values)
+    rises = np.diff(values[order]) > 0
+    return order if rises.all() else np.sort(np.r_[0, rises].cumsum() * len(values) + order) % len(values)
+
+
 def run_starts(ordered: Array) -> Array:
     """The index at which each run of equal values begins."""
-    return np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+    return np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
 
 
 def thinned_range(first: int, last: int, dense: int = 150) -> Array:

@@ -82,9 +82,10 @@ class Column:
         """The name and, for dates and times, what they are counted in."""
         return f"{self.name} (in {'days' if self.kind == 'days' else 'seconds'})" if self.is_date else self.name
 
-    def holding(self, values: Array) -> "Column":
-        fields: dict[str, Any] = vars(self) | {"values": values}
-        return Column(**fields)  # on a wide table, `replace` would take thrice as long
+    def holding(self, values: Array, **changes: Any) -> "Column":
+        column = object.__new__(Column)  # on a wide table, `replace` would take five times as long
+        vars(column).update(vars(self), values=values, **changes)
+        return column
 
     def take(self, rows: Array | slice) -> "Column":
         return self.holding(self.values[rows])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, stable_order
 from penalize_cli.data.columns import Column, require_numeric, require_ordinary_size
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
@@ -106,6 +106,8 @@ class Data:
 
     def take(self, rows: Array) -> "Data":
         """The given rows, which remember where they stood."""
+        if len(rows) == self.n and np.array_equal(rows, np.arange(self.n)):  # as any sample of a short table is
+            return replace(self, kept=self.rows - 1, moments=None)
         own = {item.name: getattr(self, item.name) for item in fields(self)}
         taken: dict[str, Any] = {
             name: value.take(rows) if isinstance(value, Column) else value[rows]
@@ -123,12 +125,7 @@ class Data:
     def sorted(self) -> "Data":
         """In order of the first x. Ties keep their order."""
         x = self.x[0].values
-        if np.all(x[1:] >= x[:-1]):
-            return self
-        order = np.argsort(x)  # with the sort of integers that ties need, twice as fast as a stable sort
-        if not (rises := np.diff(x[order]) > 0).all():
-            order = np.sort(np.r_[0, rises].cumsum() * len(x) + order) % len(x)
-        return self.take(order)
+        return self if np.all(x[1:] >= x[:-1]) else self.take(stable_order(x))
 
     def groups(self, by: Column) -> Iterator[tuple[str, "Data"]]:
         """One sample for each value of a text column, in order of first appearance."""

@@ -31,9 +31,10 @@ def filled(data: Data) -> Data:
             continue
         complete, absent = _filled_text(column) if column.kind == "text" else _filled_numbers(column)
         columns.append(complete)
-        if absent.any():
-            cells[column.name] = int(absent.sum())
-        if absent.any() and complete.kind != "text":
+        if not np.count_nonzero(absent):
+            continue
+        cells[column.name] = int(absent.sum())
+        if complete.kind != "text":
             marks.append(Column(f"{column.name} is missing", 1.0 * absent, marks=column.name))
     data = replace(data, x=(*columns, *marks))
     return data.noting(note("filled", cells=sum(cells.values()), columns=list(cells))) if cells else data
@@ -56,7 +57,7 @@ def _filled_numbers(column: Column) -> tuple[Column, Array]:
     rank = 9 * (len(distances) - 1) // 10
     spread = np.partition(distances, rank)[rank] if len(distances) else 0
     values, absent = fill_in(column.values, median, spread)
-    return replace(column, values=values, fill=median), absent
+    return column.holding(values, fill=median), absent
 
 
 def lost_rows(data: Data, can_fill: bool = False) -> list[Doubt]:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -49,10 +50,13 @@ def numbers(name: str, values: Array, spelling: Spelling) -> tuple[Column, Spell
     if codes := [float(cell) for cell in spelling.missing if re.match(PLAIN["."], cell)]:
         values = np.where(np.isin(values, codes), np.nan, values)
     first = values[:100]
-    if spelling.decimal and not spelling.decimal_fixed and np.any(first > np.floor(first)):
-        spelling = replace(spelling, decimal_fixed=True)
-    spelling = spelling if spelling.kind == "number" else replace(spelling, kind="number")
+    spelling = _of_numbers(spelling, bool(spelling.decimal and np.count_nonzero(first > np.floor(first))))
     return Column(name, values, notation=spelling.notation), spelling
+
+
+@lru_cache  # the columns of a wide table are spelt alike
+def _of_numbers(spelling: Spelling, shows_decimal: bool) -> Spelling:
+    return replace(spelling, kind="number", decimal_fixed=spelling.decimal_fixed or shows_decimal)
 
 
 def blanked(labels: Column, spelling: Spelling | None = None) -> Column:

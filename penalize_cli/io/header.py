@@ -27,7 +27,8 @@ class Top:
         self.width = width
         self.full = [row for row in rows if len(row) == width]
         middle = zip(*self.full[len(self.full) // 2 :][:20], strict=True)
-        filled = ([cell for cell in cells if cell not in MISSING_NUMBER] for cells in middle)
+        missing = set(MISSING_NUMBER)
+        filled = ([cell for cell in cells if cell not in missing] for cells in middle)
         self.valued = [j for j, cells in enumerate(filled) if 2 * sum(map(is_value, cells)) > len(cells)]
 
     def names(self, options: ReadOptions) -> tuple[Row, int, list[Doubt]]:

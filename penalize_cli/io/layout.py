@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
@@ -64,7 +65,7 @@ def split(lines: list[str], delimiter: str) -> dict[int, Row]:
     if delimiter == SPACES:
         lines = [line.replace("\t", " ").strip() for line in lines]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    return {reader.line_num: [cell.strip() for cell in row] for row in reader}  # noqa: B035
+    return {reader.line_num: list(map(str.strip, row)) for row in reader}  # noqa: B035
 
 
 def recognise(text: str, options: ReadOptions) -> Layout:
@@ -88,7 +89,8 @@ def recognise(text: str, options: ReadOptions) -> Layout:
     data = [row for row in rows[first:] if len(row) == top.width and any(row)]
     decimal = options.decimal or _decimal(data, delimiter)
     is_plain = re.compile(PLAIN[decimal] if decimal else r"[+-]?\d+$").match  # 1.234 may be a thousand
-    plain = {j for j in range(top.width) if all(is_plain(row[j]) or row[j] in MISSING_NUMBER for row in data[:50])}
+    columns = list(zip(*data[:50], strict=True)) or [()] * top.width
+    plain = {j for j, cells in enumerate(columns) if all(c in MISSING_NUMBER for c in filterfalse(is_plain, cells))}
     texts = {0} | set(range(top.width)).difference(top.valued)
     labels = [j for j in texts if all(row[j] not in MISSING for row in data[:-2][:50])]
     return Layout(delimiter, headers, skipped + starts[first], decimal, top.valued, plain, labels, notes)
@@ -130,9 +132,11 @@ def _is_one_column(header: str, *cells: str) -> bool:
 def _decimal(rows: list[Row], delimiter: str) -> str | None:
     """The decimal mark that the cells betray: 3,5 and 0.125 can each be read one way only."""
     cells = {cell for row in rows for cell in row[:100]}
-    point, comma = (set(filter(re.compile(NUMBER[mark]).match, cells)) for mark in ".,")
-    if len(point - comma) != len(comma - point):
-        return "." if len(point - comma) > len(comma - point) else ","
+    # Cells that differ only in which nonzero digits they have are matched once.
+    forms = Counter(ONE_COLUMN.join(cells).translate(str.maketrans("23456789", "1" * 8)).split(ONE_COLUMN))
+    point, comma = (Counter({form: n for form, n in forms.items() if re.match(NUMBER[mark], form)}) for mark in ".,")
+    if point.total() != comma.total():
+        return "." if point.total() > comma.total() else ","
     if delimiter == ";" and any("," in cell for cell in comma):
         return ","
     return "." if delimiter == "," else None

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -69,7 +70,7 @@ class Spelling:
         """Whether a date may look like a number, as in the format %Y%m%d."""
         return self.kind in (None, "days", "seconds") and bool(re.fullmatch(r"(%\w){2,}", self.date_format or ""))
 
-    @property
+    @cached_property
     def notation(self) -> Notation:
         decimal = self.decimal if self.decimal_fixed else None
         return Notation(self.unit or "", decimal, self.date_format, self.zone or "", self.missing)

@@ -124,9 +124,10 @@ class TextTable(LineTable):
         n = len(rows)
         if numeric and self.spelling.decimal != ",":
             with suppress(pa.ArrowInvalid):
-                missing = set(MISSING_NUMBER)
-                text = "\n".join(["nan" if cell in missing else cell for i in numeric for cell in columns[i]])
-                values = pc.utf8_trim(pc.split_pattern(strings([text]), "\n").flatten(), " \t").cast(pa.float64())
+                text = "\n".join(["\n".join(columns[i]) for i in numeric])
+                cells = pc.split_pattern(strings([text]), "\n").flatten()
+                cells = pc.if_else(pc.is_in(cells, strings(MISSING_NUMBER)), strings(["nan"])[0], cells)
+                values = pc.utf8_trim(cells, " \t").cast(pa.float64())
                 if len(values) == n * len(numeric) and not np.isinf(floats(values)).any():
                     parsed = {i: values[k * n : (k + 1) * n] for k, i in enumerate(numeric)}
         return [parsed[i] if i in parsed else binary(columns[i]) for i in positions]

@@ -50,8 +50,11 @@ def _bulk(values: Array, few: int, gap: float) -> tuple[float, float] | None:
     sample = np.sort(values[:: 1 + len(values) // 5000])
     if sample[len(sample) // 4] == sample[-1 - len(sample) // 4]:  # an indicator, or mostly zero
         return None
-    lows = np.sort(values[values <= sample[few]])[: few + 1]
-    highs = np.sort(values[values >= sample[-1 - few]])[-1 - few :]
+    low, high = sample[[few, -1 - few]]
+    if max(low - values.min(), values.max() - high) <= gap * (high - low):  # neither tail has room for one
+        return None
+    lows = np.sort(values[values <= low])[: few + 1]
+    highs = np.sort(values[values >= high])[-1 - few :]
     below = np.flatnonzero(np.diff(lows) > gap * (highs[0] - lows[1:]))
     above = np.flatnonzero(np.diff(highs) > gap * (highs[:-1] - lows[-1]))
     if not (len(below) or len(above)):

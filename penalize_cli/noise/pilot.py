@@ -86,14 +86,16 @@ def _coding(rows: Data, x: Array) -> Coding:
         else:
             pairs.append((j, NUMERIC))
     owners, levels = np.array(pairs).T
-    raw = np.where(levels == NUMERIC, x[:, owners], x[:, owners] == levels)
-    coding = Coding(owners, levels, raw.mean(axis=0), np.where(levels == NUMERIC, raw.std(axis=0), 0.5))
+    raw = x[:, owners]
+    raw = np.where(levels == NUMERIC, raw, raw == levels)
+    sd = raw.std(axis=0)
+    coding = Coding(owners, levels, raw.mean(axis=0), np.where(levels == NUMERIC, sd, 0.5))
     varying = np.flatnonzero(np.ptp(raw, axis=0))
     if len(varying) <= MOST_COLUMNS:
         return coding.only(varying)
     y = rows.response.values
     ranks = np.searchsorted(np.sort(y), y).astype(float)
-    scores = np.abs((ranks - ranks.mean()) @ raw)[varying] / raw.std(axis=0)[varying]
+    scores = np.abs((ranks - ranks.mean()) @ raw)[varying] / sd[varying]
     best = np.argsort(-scores)[:MOST_COLUMNS]
     return coding.only(varying[best[scores[best] > ranks.std() * np.sqrt(2 * rows.n * np.log(len(varying)))]])
 

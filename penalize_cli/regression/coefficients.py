@@ -146,8 +146,8 @@ def _sandwich(estimates: Estimates, rows: Data, contrasts: Array, share: float, 
         left = np.eye(rows.loss.width) / response.counts[:, None, None]
     root = inverse_root(information, strengths)
     spread = np.einsum("gak,ar->grk", cross, root, optimize=True)
-    leverage = np.sum((spread @ (left @ _inverses(hessians))) * spread, axis=(1, 2)) / rows.loss.rank
-    influence = scores @ root @ (root.T @ contrasts)
+    leverage = np.einsum("grk,gkl,grl->g", spread, left @ _inverses(hessians), spread) / rows.loss.rank
+    influence = scores @ (root @ (root.T @ contrasts))
     robust = 1 / (1 - leverage.clip(0, 0.99)) @ influence**2
     modelled = dispersion * np.sum((root.T @ contrasts) ** 2, axis=0)
     own = modelled if rows.loss.is_quadratic else plain  # least squares has allowed for the groups by itself

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.arrays import Array, evenly, stable_order
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, warning
@@ -41,7 +41,7 @@ def _walk(column: Column, ranks: Array) -> float:
         levels = numbered(values)
         means = np.bincount(levels, ranks) / np.bincount(levels)
         values = means[levels] if 4 * len(means) <= len(ranks) else np.zeros(len(ranks))
-    steps = np.diff(ranks[np.argsort(values, kind="stable")])
+    steps = np.diff(ranks[stable_order(values)])
     return float(steps @ steps)
 
 

@@ -124,7 +124,10 @@ def _repeating_rows(values: Array) -> Indices:
 
 def _is_repeated(values: Array) -> bool:
     """Whether many values occur several times each, and none holds much of the rows."""
-    sizes = np.diff(run_starts(np.sort(values)), append=len(values))
+    ordered = np.sort(values)
+    if 4 * np.count_nonzero(ordered[1:] == ordered[:-1]) <= len(values):  # too few ties, even if all are pairs
+        return False
+    sizes = np.diff(run_starts(ordered), append=len(values))
     return bool(len(values) ** 2 >= (FEWEST_GROUPS - 1) * (sizes @ sizes) and sizes[sizes > 1].sum() > len(values) / 2)
 
 

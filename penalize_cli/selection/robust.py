@@ -37,7 +37,7 @@ def _slopes(x: Array, y: Array, starts: Array) -> Array:
         spread = total * sxx - sx * sx
         slope = (total * sxy - sx * sy) / np.where(spread > 1e-12 * total * sxx, spread, np.inf)
         intercept = (sy - slope * sx) / total
-        return slope, (y - np.column_stack([intercept, slope]) @ terms[:2]) * inside
+        return slope, (y - np.array([intercept, slope]).T @ terms[:2]) * inside
 
     inside = 1.0 * (np.arange(len(x)) >= starts[:, None])
     slopes, residuals = fit(inside, inside)
@@ -47,7 +47,7 @@ def _slopes(x: Array, y: Array, starts: Array) -> Array:
         # Residuals outside a regression's range are zeros, which sort first.
         ordered = np.sort(np.abs(residuals))
         middle = starts[active, None] + len(x) - np.array([1, 0])
-        scale = np.take_along_axis(ordered, middle // 2, axis=1).mean(axis=1) / MAD_QUANTILE
+        scale = ordered[np.arange(len(active))[:, None], middle // 2].sum(axis=1) / 2 / MAD_QUANTILE
         going = is_moving & (scale > 1e-14)
         if not going.any():
             break

@@ -113,9 +113,13 @@ class ModelMatrix:
         self.doubts = left_out(idle)
 
     def _add(self, name: str, owner: int, level: int, values: Array) -> None:
-        mean = np.average(values, weights=self.data.mass)
+        mean = self._mean(values)
         self.names.append(name)
-        self._columns.append((owner, level, mean, np.sqrt(np.average((values - mean) ** 2, weights=self.data.mass))))
+        self._columns.append((owner, level, mean, np.sqrt(self._mean((values - mean) ** 2))))
+
+    def _mean(self, values: Array) -> float:
+        """Called twice for each column, where `np.average` would take longer over its checks than over the sum."""
+        return values.sum() / len(values) if self.data.mass is None else np.average(values, weights=self.data.mass)
 
     def _add_effect(self, name: str, effect: Effect, values: Array) -> None:
         self._add(name, effect.term.variables[0], DERIVED - len(self._effects), values)

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, Indices
+from penalize_cli.data.arrays import Array, Indices, stable_order
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 
@@ -87,7 +87,7 @@ class Predictor:
 
     @cached_property
     def _order(self) -> Indices:
-        return np.argsort(self.position, kind="stable")
+        return stable_order(np.fmin(self.position, len(self.knots)))  # rare levels come last
 
     def _rows_between(self, low: Array, high: Array, each: int) -> Indices:
         """`each` rows from every range of positions."""

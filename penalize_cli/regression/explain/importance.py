@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Indices, evenly
+from penalize_cli.data.arrays import Indices, evenly, stable_order
 from penalize_cli.regression.explain.effects import Effect, Predictor
 from penalize_cli.regression.explain.probe import Probe
 from penalize_cli.selection.regression import Fit
@@ -119,5 +119,5 @@ def _partners(predictors: Sequence[Predictor]) -> list[Indices]:
     shuffled = np.random.default_rng(0).permutation(n)  # so that ties are not left in the order of the file
     precision = np.linalg.inv(z @ z.T + count * np.eye(count))
     slopes = np.eye(count) - precision / precision.diagonal()[:, None]
-    orders = shuffled[np.argsort((slopes @ z)[:, shuffled], kind="stable")]
+    orders = shuffled[np.array([stable_order(expected[shuffled]) for expected in slopes @ z])]
     return list(np.take_along_axis(np.c_[orders[:, 1], orders[:, :-1]], np.argsort(orders), axis=1))
