@@ -595,3 +595,12 @@ def test_labels_with_a_hash_in_a_table_of_text():
 def test_an_unknown_error_of_a_spreadsheet_is_no_comment(error):
     with pytest.raises(InputError, match=f'row 3 is "{error[:-1]}'):
         read(f"y\n1.5\n2\n{error}\n4\n7\n")
+
+
+@pytest.mark.parametrize(("label", "kind"), [("Subtotal", "warnings"), ("Total", "notes")])
+def test_a_total_within_the_table_stays_and_is_named(run, save, random, label, kind):
+    shops = [f"shop {k}" for k in range(40)]
+    shops[20] = label
+    record = run(f"pco {save(shop=shops, sales=random.normal(50, 5, 40).round(2))} --format json").record
+    assert record["n"] == 40
+    assert [label in said["message"] for said in record[kind] if said["code"] == "inner-totals"] == [True]
