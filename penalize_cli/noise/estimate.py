@@ -21,6 +21,7 @@ FEWEST_ROWS = 20  # with fewer, no test has any power
 SLACK = 1.4  # on the fences around a table's pilot, whose residuals also hold what it misses of the signal
 SCREENED = 3  # predictors that are tried as the one along which the variance varies
 NEIGHBOURS = 5  # in x, whose residuals tell what the pilot misses there
+BY_CHANCE = 3  # standard errors
 MOST_ASKED = 500  # rows, whose neighbours are sought
 
 
@@ -62,12 +63,29 @@ def _noise_of_table(data: Data) -> Noise:
     if _is_exact(pilot):
         return INDEPENDENT
     noise = spread_of(pilot, pilot.residuals)
+    if noise.log_sd and _spread_is_misfit(pilot):
+        noise = INDEPENDENT
     residuals = pilot.residuals if data.n <= SAMPLE else data.response.values - at_rows(pilot.function, data)
     wild = np.flatnonzero(table_fences(pilot, noise, data.n).exclude(residuals, noise.relative_sd(data)))
     if 0 < len(wild) < MOST_WILD * data.n:
         wild = wild[unshared(pilot, data.take(wild), residuals[wild])]
         noise = with_wild_rows(noise, data.take(wild), residuals[wild], np.delete(residuals, wild), data, data.n)
     return noise
+
+
+def _spread_is_misfit(pilot: Pilot) -> bool:
+    """An interaction that the pilot lacks also makes residuals larger in places. Unlike noise, neighbours share it."""
+
+    def shared(rows: Data) -> Array:
+        return pilot.residuals[pilot.nearest(rows, NEIGHBOURS)].mean(axis=1)
+
+    asked = evenly(pilot.rows.n, MOST_ASKED)
+    products = pilot.residuals[asked] * shared(pilot.rows.take(asked))
+    if products.sum() <= BY_CHANCE * np.hypot.reduce(products):
+        return False
+    local = shared(pilot.rows)
+    own = pilot.residuals - local * (local @ pilot.residuals) / (local @ local)
+    return spread_of(pilot, own).log_sd is None
 
 
 def table_fences(pilot: Pilot, noise: Noise, n: int) -> Fences:

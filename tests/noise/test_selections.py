@@ -229,3 +229,11 @@ def test_the_only_row_at_an_end_of_a_predictor_stays_unless_it_is_absurd(random,
     y = x.sum(axis=1) + random.standard_normal(300)
     y[0] = x[0].sum() + error
     assert slope(x, y, family="additive")["noise"]["outliers"] == set_aside
+
+
+@pytest.mark.parametrize("varies", [False, True])
+def test_an_interaction_is_not_taken_for_unequal_noise(random, codes, varies):
+    x = random.random((500, 2))
+    sd = 0.1 + 0.8 * x[:, 0] if varies else 0.3
+    y = np.sin(2 * np.pi * x[:, 0]) * np.cos(np.pi * x[:, 1]) + sd * random.standard_normal(500)
+    assert ("varying-noise" in codes(slope(x, y, family="knn"))) == varies
