@@ -23,6 +23,7 @@ from penalize_cli.selection.family_options import HistogramOptions
 
 EDGE = 1e-9  # of the range: a value this near to an edge lies on it, whatever the units
 FEW_CELLS = 300  # with fewer, the slope is less reliable than theory's constant
+LEAST_SHARE = 0.9  # of theory's constant: the first cuts gain that much by chance, though later ones gain less
 MOST_CUTS = 1000  # among which an irregular histogram chooses; its search takes their square for each bin
 
 
@@ -145,7 +146,7 @@ def irregular_histogram(data: Data, size: int, options: FamilyOptions) -> ModelP
         lambda i: {"bins": i + 1, "edges": sample.original(partition(i + 1))},
         lambda i: sample.histogram(partition(i + 1)),
         criteria=likelihood_rules(nll, 2 * bins - 1, n),
-        calibration=Slope() if has_tail else Mallows(theory),
+        calibration=Slope(least=LEAST_SHARE * theory) if has_tail else Mallows(theory),
         ending="complete" if complete else "exhausted" if len(bins) < size else "open",
         doubts=sample.doubts,
     )

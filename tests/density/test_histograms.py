@@ -54,3 +54,9 @@ def test_the_irregular_histogram_finds_the_steps_of_a_density(random, decimals):
 def test_sparse_rounded_or_repeated_values_get_no_bins_of_their_own(random, copies):
     record = slope(np.tile(random.exponential(300, 150).round(), copies), family="irregular-histogram")
     assert (record["selected"]["bins"] <= 7, record["verdict"]) == (True, "ok")
+
+
+def test_an_irregular_histogram_never_pays_less_than_chance_gains(random):
+    """Its largest partitions gain little, so their slope alone would cut a Gaussian into spikes."""
+    records = [slope(random.standard_normal(1000), family="irregular-histogram") for _ in range(2)]
+    assert min(record["lambda_hat"] for record in records) >= 0.899 / 2000
