@@ -6,7 +6,7 @@ import numpy as np
 from measure import FOLDER, beside, floor, named, ours, saved
 
 
-def _curve(n, seed=0):
+def sine_curve(n, seed=0):
     random = np.random.default_rng(seed)
     x = random.random(n)
     return {"x": x, "y": np.sin(6 * x) + 0.3 * random.standard_normal(n)}
@@ -14,12 +14,12 @@ def _curve(n, seed=0):
 
 def predict():
     model, output = Path(FOLDER.name, "model.json"), Path(FOLDER.name, "predicted.csv")
-    ours(f"slope {saved('fitted.csv', **_curve(10**4))} --family spline --save {model}", 1)
-    path = saved("new.csv", **_curve(10**6))
+    ours(f"slope {saved('fitted.csv', **sine_curve(10**4))} --family spline --save {model}", 1)
+    path = saved("new.csv", **sine_curve(10**6))
     one = ours(f"predict {model} {path} --output {output}")
     yield "`predict`, a million rows, over the floor", "2.5×", beside(one, floor(path))
     yield "`score`, a million rows, over the floor", "", beside(ours(f"score {model} {path}"), floor(path))
-    ten = ours(f"predict {model} {saved('new.csv', **_curve(10**7))} --output {output}", 1)
+    ten = ours(f"predict {model} {saved('new.csv', **sine_curve(10**7))} --output {output}", 1)
     sizes = f"{ten.megabytes / one.megabytes:.2f}× ({ten.megabytes:.0f} MB against {one.megabytes:.0f} MB)"
     yield "`predict`, the memory of ten million rows over that of one", "1×", sizes
 
@@ -41,7 +41,7 @@ def streaming():
     for parts, folder in folders.items():
         folder.mkdir()
         for k in range(parts):
-            saved(f"{folder.name}/part-{k}.parquet", **_curve(10**6, seed=k), g=np.arange(10**6) % parts)
+            saved(f"{folder.name}/part-{k}.parquet", **sine_curve(10**6, seed=k), g=np.arange(10**6) % parts)
     for line in ("slope", "pco --x y", "slope --shape D --by g"):
         columns = " --x x --y y" * line.startswith("slope")
         few, many = (ours(f"{line} {folder}{columns}", 1) for folder in folders.values())

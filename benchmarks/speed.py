@@ -4,15 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from files import sine_curve
 from measure import beside, floor, named, ours, python_peer, r_peer, saved
 
 LOAD = "x = np.loadtxt(path, delimiter=',', skiprows=1)\n"
-
-
-def _curve(n):
-    random = np.random.default_rng(0)
-    x = random.random(n)
-    return {"x": x, "y": np.sin(6 * x) + 0.3 * random.standard_normal(n)}
 
 
 def _models(count):
@@ -27,7 +22,7 @@ def _bimodal(n, d=1):
 
 
 def slope():
-    path = saved("small.csv", **_curve(200))
+    path = saved("small.csv", **sine_curve(200))
     yield "`slope --shape D`, 200 rows, over the floor", "1.6×", beside(ours(f"slope --shape D {path}", 5), floor(path))
     path = _models(1000)
     peer = r_peer("capushe", "invisible(suppressWarnings(capushe(d)))", path)
@@ -69,7 +64,7 @@ def pco():
 
 
 def lepski():
-    path = saved("1m.csv", **_curve(10**6))
+    path = saved("1m.csv", **sine_curve(10**6))
     for what, columns in (("a density", "--x y"), ("a regression", "--x x --y y")):
         run, peer = (ours(f"{command} {path} {columns}", 2) for command in ("lepski", "pco"))
         measured = f"{beside(run, peer)}, {run.megabytes:.0f} MB"
@@ -136,7 +131,7 @@ def families():
 
 
 def batches():
-    few, many = (saved(f"{g}.csv", g=np.repeat(np.arange(g), 200), **_curve(200 * g)) for g in (200, 2000))
+    few, many = (saved(f"{g}.csv", g=np.repeat(np.arange(g), 200), **sine_curve(200 * g)) for g in (200, 2000))
     small, one = (ours(f"slope --shape D {path} --by g --format json --jobs 1", 1) for path in (few, many))
     yield "`--by`, 2,000 groups of 200 rows over 200", "10×", beside(one, small)
     two = ours(f"slope --shape D {many} --by g --format json --jobs 2", 1)

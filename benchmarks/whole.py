@@ -54,14 +54,14 @@ else:
 MODEL = Path(FOLDER.name, "whole.json")
 
 
-def compared(source, y, *dropped, rows=2400, kept=None):
+def compared(source, y, *dropped, rows=2400, kept=None, package="catboost", code=CATBOOST, options=""):
     """Our run and the peer's on two thirds of the rows, and our loss on the rest. None without the peer."""
     train, test = (str(Path(FOLDER.name, f"{name}.csv")) for name in ("train", "test"))
     split = SPLIT.format(source=source, dropped=dropped, y=y, kept=kept, rows=rows, train=train, test=test)
     if subprocess.run([PEER_PYTHON, "-c", split], capture_output=True).returncode:
         return None
-    peer = python_peer("catboost", CATBOOST.format(y=y, test=test), train)
-    run = ours(f"slope {train} --y {y} --save {MODEL} --format json", 1)
+    peer = python_peer(package, code.format(y=y, test=test), train)
+    run = ours(f"slope {train} --y {y} {options} --save {MODEL} --format json", 1)
     return peer and (run, peer, ours(f"score {MODEL} {test} --format json", 1).record["loss"])
 
 
