@@ -26,6 +26,7 @@ class Loss(ABC):
     unit: ClassVar[str] = ""  # the column of `Data` that holds each row's units, if a row can have several
     scale: ClassVar[str] = ""  # what η is, in words, unless it is in the units of y
     ratio: ClassVar[str] = ""  # what the exponential of a coefficient is, if anything
+    dispersion_name: ClassVar[str] = "dispersion"  # in a record
     is_quadratic: ClassVar[bool] = False  # least squares: one Newton step is exact, and y − η is the noise
     is_smoothed: ClassVar[bool] = False  # it rounds off a corner, by an amount that should suit the residuals
 
@@ -85,6 +86,22 @@ class Loss(ABC):
     def error(self, y: Array, mean: Array) -> Array:
         """The figure that users know: the squared error, the log loss, the pinball loss, or else the deviance."""
         return self.deviance(y, mean)
+
+    def figures(self, error: float) -> dict[str, float]:
+        """What else users know a mean `error` by."""
+        return {}
+
+    def residuals(self, y: Array, mean: Array) -> Array:
+        """Signed roots of the deviance, whose variance is about even."""
+        return np.sign(y - mean) * np.sqrt(np.maximum(self.deviance(y, mean), 0))
+
+    def criteria(self, deviance: Array, freedom: Array, n: int, dispersion: float | None) -> dict[str, Array]:
+        """The classical rules: AIC and BIC, of the quasi-likelihood where there is a dispersion."""
+        return likelihood_rules(deviance / (2 * n * (dispersion or 1)), freedom, n)
+
+    def origin(self, y: Array, weights: Array | None = None) -> float:
+        """What to take from y before it is summed, and give back to the predictor, so that no digits are lost."""
+        return 0.0
 
     def constant(self, y: Array, weights: Array | None = None) -> Array:
         """The one fitted value that has the least loss."""
@@ -172,6 +189,10 @@ class ExponentialFamily(Loss):
 
         return mean + ndtri(tails)[:, None] * np.sqrt(dispersion * self.variance(mean))
 
+    def deviance_about(self, mean: Array, scatter: Array, conjugates: Array) -> Array:
+        """The mean deviance of rows about their own mean, from their variance and their mean `conjugate`."""
+        return np.maximum(2 * (conjugates - self.conjugate(mean)), 0)
+
     def segment_cost(self, total: Array, weight: Array) -> Array:
         """The deviance of rows about their own mean, less 2 Σ w conjugate(y), from Σ w y and Σ w."""
         return -2 * weight * self.conjugate(total / weight)
@@ -193,6 +214,10 @@ class LogLinear(ExponentialFamily):
 
     def uncertainty(self, mean: Array) -> Array | None:
         return mean if self.ends else None
+
+
+def likelihood_rules(mean_nll: Array, dimension: Array, n: int) -> dict[str, Array]:
+    return {"aic": mean_nll + dimension / n, "bic": mean_nll + dimension * np.log(n) / (2 * n)}
 
 
 def x_log_x(x: Array) -> Array:
