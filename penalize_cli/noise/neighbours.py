@@ -1,7 +1,6 @@
 """What neighbouring values tell of the noise, whatever the signal: its size, and the spikes that stand out from it."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from penalize_cli.data.arrays import MAD_TO_SD, Array, blocks
 
@@ -37,12 +36,15 @@ def median(values: Array) -> float:
     return float(parted[middle] if len(values) % 2 else (parted[:middle].max() + parted[middle]) / 2)
 
 
-def running_median(y: Array, width: int) -> Array:
-    """The rows near an end take the median of the first or last full window."""
+def running_median(y: Array, width: int, rows: Array | None = None) -> Array:
+    """At each row, or at those named. The rows near an end take the median of the first or last full window."""
     half = min(width, len(y) - 1) // 2
-    windows = sliding_window_view(y, 2 * half + 1)
-    inner = np.concatenate([np.sort(windows[rows], axis=1)[:, half] for rows in blocks(len(windows), width)])
-    return np.concatenate([np.full(half, inner[0]), inner, np.full(half, inner[-1])])
+    rows = np.arange(len(y)) if rows is None else rows
+    starts = np.maximum(np.minimum(rows + half, len(y) - 1) - 2 * half, 0)
+    medians = np.empty(len(rows), y.dtype)
+    for block in blocks(len(rows), width):
+        medians[block] = np.sort(y[starts[block, None] + np.arange(2 * half + 1)])[:, half]
+    return medians
 
 
 def without_spikes(y: Array, step: float = 0.0) -> Array:
@@ -67,8 +69,8 @@ def without_spikes(y: Array, step: float = 0.0) -> Array:
     rows = np.flatnonzero(before & after)
     if not len(rows):
         return y
-    centres = _medians_at(y, rows, WINDOW)
-    limits = np.maximum(least, 1.1 * per_move * _medians_at(moves, rows, LOCAL_WINDOW))
+    centres = running_median(y, WINDOW, rows)
+    limits = np.maximum(least, 1.1 * per_move * running_median(moves, LOCAL_WINDOW, rows))
     is_spike = np.abs(y[rows] - centres) > limits
     for i in np.flatnonzero(is_spike & ((rows < half) | (rows >= len(y) - half))):
         # Near an end the median lags, and a slope would pass for spikes.
@@ -84,10 +86,3 @@ def without_spikes(y: Array, step: float = 0.0) -> Array:
     levels = (rows[1:-1][joined[:-1] & joined[1:], None] + [-1, 0, 1]).ravel()
     clean[levels] = y[levels]
     return clean
-
-
-def _medians_at(y: Array, rows: Array, width: int) -> Array:
-    """`running_median` at some rows."""
-    half = min(width, len(y) - 1) // 2
-    starts = np.maximum(np.minimum(rows + half, len(y) - 1) - 2 * half, 0)
-    return np.sort(y[starts[:, None] + np.arange(2 * half + 1)])[:, half]
