@@ -9,7 +9,6 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from ftfy import guess_bytes
 
 from penalize_cli.data.arrays import evenly
 from penalize_cli.data.columns import Column
@@ -18,7 +17,7 @@ from penalize_cli.data.doubts import warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import Group
 from penalize_cli.io.benchmark_tools import START, Result, Run, read_run
-from penalize_cli.io.source import contents, reading
+from penalize_cli.io.source import as_text, contents, reading
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "hr": 3600.0, "day": 86400.0}
 MOST_REPEATS = 301  # evenly spaced order statistics stand for more
@@ -41,7 +40,7 @@ def runs_among(paths: Sequence[str]) -> list[str]:
 def _text(path: str, size: int = -1) -> str:
     with reading(path), open(path, "rb") as file:
         content = file.read(size)
-    return guess_bytes(content)[0].removeprefix("\ufeff")
+    return as_text(content)[0]
 
 
 def read_history(files: Sequence[str], statistic: str | None) -> tuple[Data, Column]:

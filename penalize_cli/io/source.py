@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
+from charset_normalizer import from_bytes
 
 from penalize_cli.data.errors import InputError
 
@@ -29,6 +30,7 @@ HEAD_BYTES = 1 << 20  # enough to recognise a file by
 BLOCK_BYTES = 1 << 22  # a few of pyarrow's own blocks, so that its threads have work
 TAIL_BYTES = 1 << 14  # the last block has at least these, and so the whole of a footer
 LONGEST_LINE = 1 << 26
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
@@ -36,6 +38,14 @@ COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18": lambda raw: pa.input_stream(raw, "zstd"),
 }
 DAMAGE = (pa.ArrowException, OSError, EOFError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error, RuntimeError)
+
+
+def as_text(content: bytes) -> tuple[str, str]:
+    """And its encoding. A table has too few words to tell code pages apart by, so the library judges none of them."""
+    found = from_bytes(
+        content, steps=1, chunk_size=1, threshold=1e9, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    )
+    return str(found[0]), found[0].encoding
 
 
 @contextmanager

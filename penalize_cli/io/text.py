@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv as pcsv
-from ftfy import guess_bytes
 
 from penalize_cli.data.doubts import note, warning
 from penalize_cli.data.errors import InputError
@@ -18,7 +17,7 @@ from penalize_cli.io.footer import Ending, ending_of, inner_total
 from penalize_cli.io.layout import HASH, SPACES, Row, legible, recognise
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.rows import Rows
-from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Source, arrow_reader, reading
+from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Source, arrow_reader, as_text, reading
 from penalize_cli.io.spelling import MISSING_NUMBER
 from penalize_cli.io.table import Table
 
@@ -48,7 +47,7 @@ class LineTable(Table):
 
 def decoded(source: Source, head: bytes, given: str | None) -> tuple[str, str]:
     """The first lines as text, and their encoding."""
-    text, encoding = (codecs.getincrementaldecoder(given)().decode(head), given) if given else guess_bytes(head)
+    text, encoding = (codecs.getincrementaldecoder(given)().decode(head), given) if given else as_text(head)
     if len(CONTROL.findall(text[:10_000])) > len(text[:10_000]) / 20:  # fixed-width exports leave a few
         raise InputError(f"{source.name} is a binary file, or needs an `encoding` such as utf-16-le; save it as CSV")
     return text.removeprefix("\ufeff"), encoding
@@ -70,7 +69,7 @@ class TextTable(LineTable):
         if note("lines-skipped.headings") in self.notes:
             self.advice = "The names join two rows of header; for the lower one alone, pass `skip_rows`"
         if options.encoding is None and not encoding.startswith("utf"):
-            self.notes.append(note("encoding-assumed", encoding=encoding.removeprefix("sloppy-")))
+            self.notes.append(note("encoding-assumed", encoding=encoding))
             self.advice = "If names look garbled, pass `encoding`, such as cp850, mac_roman or shift_jis"
 
     def _blocks(self) -> Iterator[tuple[bytes, bool]]:

@@ -138,9 +138,10 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(form):
     assert ([column.name for column in sample.x], sample.matrix.tolist()) == (["a", "b"], VALUES)
 
 
-@pytest.mark.parametrize("names", [["µg", "°C"], ["año", "größe"], ["durée", "poids"]])
-def test_a_header_in_the_windows_code_page(names):
-    assert [column.name for column in read(CLEAN.replace("a,b", ",".join(names)).encode("cp1252")).x] == names
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("names", [["µg", "°C"], ["año", "größe"], ["durée", "poids"], ["É", "À"], ["ÄÖÜ", "€"]])
+def test_a_header_with_too_few_words_for_a_detector(names, encoding):
+    assert [column.name for column in read(CLEAN.replace("a,b", ",".join(names)).encode(encoding)).x] == names
 
 
 @pytest.mark.parametrize("header", ["name,y", ",y"])
@@ -299,7 +300,7 @@ def test_dates(days):
         ('[{"a": 1}, 2]', "JSON array"),
         ('{"a": {"0": 1, "1": 2}}', "one JSON object"),
         (workbook({"far": [["a"], [1]]}, "XFD1048576"), "over the limit"),
-        (CLEAN.encode("utf-32"), "`encoding`"),
+        (CLEAN.encode("utf-16-le"), "`encoding`"),
         ('{"a": 1}\n{"a": 2', "line 2"),
         ('a,b,c\n1,2,x\n3,"open\n5,6,y\n7,8,z\n', "row 2 opens a quote"),
         ('a,"b\n1,2\n3,4\n', "line 1 opens a quote"),
