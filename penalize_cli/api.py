@@ -34,8 +34,7 @@ from penalize_cli.report.outcome import Outcome, Request
 from penalize_cli.report.slope import slope_report
 from penalize_cli.report.theorems import given_report
 from penalize_cli.selection import given_estimators
-from penalize_cli.selection.bandwidth_options import LepskiOptions, PcoOptions
-from penalize_cli.selection.distances import Loss
+from penalize_cli.selection.bandwidth_options import LepskiOptions, Loss, PcoOptions
 from penalize_cli.selection.slope_options import SlopeOptions
 
 __all__ = ["Model", "Record", "changes", "lepski", "load", "oracle_check", "pco", "slope"]

@@ -17,13 +17,14 @@ from penalize_cli.density.em import free_parameters
 from penalize_cli.fitted import Record
 from penalize_cli.io.arrays import cells_of, named_cells
 from penalize_cli.selection.catalogue import METHODS
-from penalize_cli.selection.slope_options import CalibrationOptions
+from penalize_cli.selection.family import foreign_options
+from penalize_cli.selection.slope_options import SlopeOptions
 
 __all__ = ["PCODensity", "SlopeClassifier", "SlopeMixture", "SlopeRegressor"]
 
 Estimator = TypeVar("Estimator", bound=type)
 
-OF_REGRESSIONS = [family.options for family in METHODS.values() if family.is_regression]
+NOT_IN_REGRESSION = foreign_options(*(name for name, family in METHODS.items() if family.is_regression))
 ONLY_IN_REGRESSION = ("noise", "interval", "stability", "likelihood", "missing", "cv", "quantile", "power")
 NOT_FOR_CLASSES = ("interval", "scheduler", "likelihood", "quantile", "power")
 
@@ -96,7 +97,7 @@ class _Selector(BaseEstimator):
         return tags
 
 
-@_taking(CalibrationOptions, Workers, *OF_REGRESSIONS, without=("interval", "scheduler"), jobs=1)
+@_taking(SlopeOptions, Workers, without=("interval", "scheduler", *NOT_IN_REGRESSION), jobs=1)
 class SlopeRegressor(RegressorMixin, _Selector):
     """Regression with no constant to tune.
 
@@ -133,7 +134,7 @@ class SlopeRegressor(RegressorMixin, _Selector):
         return self.model_.predict(x, groups)
 
 
-@_taking(CalibrationOptions, Workers, *OF_REGRESSIONS, without=NOT_FOR_CLASSES, jobs=1)
+@_taking(SlopeOptions, Workers, without=(*NOT_FOR_CLASSES, *NOT_IN_REGRESSION), jobs=1)
 class SlopeClassifier(ClassifierMixin, _Selector):
     """The probabilities of any number of classes, with no constant to tune.
 
@@ -226,7 +227,7 @@ class PCODensity(_Density):
         return float(self.score_samples(X).sum())
 
 
-@_taking(CalibrationOptions, METHODS["mixture"].options, without=("family", *ONLY_IN_REGRESSION), covariance=None)
+@_taking(SlopeOptions, without=("family", *ONLY_IN_REGRESSION, *foreign_options("mixture")), covariance=None)
 class SlopeMixture(_Density):
     """A Gaussian mixture whose number of components the slope heuristics select.
 

@@ -19,13 +19,11 @@ from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
 from penalize_cli.data.ties import as_rounded
-from penalize_cli.models.calibrations import Mallows, Slope
-from penalize_cli.models.path import EXACT, Ending, ModelPath, Shapes
+from penalize_cli.models.path import EXACT, Ending, Mallows, ModelPath, Shapes, Slope
 from penalize_cli.noise.memory import WHITE
 from penalize_cli.noise.neighbours import difference_variance, resolution
 from penalize_cli.selection.criteria import least_squares_rules, likelihood_rules
-from penalize_cli.selection.family import Family
-from penalize_cli.selection.family_options import SegmentOptions
+from penalize_cli.selection.family import Family, FamilyOptions
 from penalize_cli.terms.shapes import Shape
 
 MODELS = {"mean": Mean(1), "linear": Line(3), "meanvar": MeanVariance(5)}
@@ -53,7 +51,7 @@ class SegmentPath(ModelPath):
         return replace(self.whole, ends=self.ends[i])
 
 
-def changepoints(data: Data, size: int, options: SegmentOptions) -> SegmentPath:
+def changepoints(data: Data, size: int, options: FamilyOptions) -> SegmentPath:
     n = data.n
     d = len(data.y)
     model = MODELS[options.segment_model]
@@ -209,7 +207,5 @@ def _list_lengths(size: int, n: int, d: int, model: SegmentModel, max_dim: int |
 
 
 FAMILIES = {
-    "changepoints": Family(
-        changepoints, "series", SegmentOptions, start=FIRST_LIST, cap=3000, limit=5000, rows_each=3, room=ROOM
-    )
+    "changepoints": Family(changepoints, "series", start=FIRST_LIST, cap=3000, limit=5000, rows_each=3, room=ROOM)
 }

@@ -14,12 +14,10 @@ from penalize_cli.data.text import plural
 from penalize_cli.data.ties import point_mass_warnings, rounding_notes, rounding_step, step_of_few, without_heaps
 from penalize_cli.density.kde.repeats import design_effect
 from penalize_cli.density.partition import best_partitions
-from penalize_cli.models.calibrations import Calibration, Mallows, Slope
+from penalize_cli.losses.base import likelihood_rules
 from penalize_cli.models.densities import GridDensity, Histogram
-from penalize_cli.models.path import Ending, ModelPath, Shapes
-from penalize_cli.selection.criteria import likelihood_rules
+from penalize_cli.models.path import Calibration, Ending, Mallows, ModelPath, Shapes, Slope
 from penalize_cli.selection.family import Family, FamilyOptions
-from penalize_cli.selection.family_options import HistogramOptions
 
 EDGE = 1e-9  # of the range: a value this near to an edge lies on it, whatever the units
 FEW_CELLS = 300  # with fewer, the slope is less reliable than theory's constant
@@ -90,7 +88,7 @@ class UnitSample:
         return "complete" if largest == self.steps else "open"
 
 
-def histogram(data: Data, size: int, options: HistogramOptions) -> ModelPath:
+def histogram(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     sample = UnitSample.of(data)
     n = sample.n
     bins = thinned_range(1, min(size, sample.steps or size))
@@ -213,7 +211,7 @@ def _cosine_means(u: Array, weights: Array, count: int) -> Array:
 
 
 FAMILIES = {
-    "histogram": Family(histogram, "density", HistogramOptions, cap=5000, limit=100_000, rows_each=3),
+    "histogram": Family(histogram, "density", cap=5000, limit=100_000, rows_each=3),
     "irregular-histogram": Family(irregular_histogram, "density", cap=500, limit=1000, rows_each=3),
     "cosine-density": Family(cosine_density, "density", cap=2400, limit=5000),
 }

@@ -13,10 +13,8 @@ from penalize_cli.density.kde.search import STEP
 from penalize_cli.density.kde.spectrum import ROUNDED
 from penalize_cli.density.pointwise import pointwise_density
 from penalize_cli.selection.bandwidth_options import LepskiOptions
-from penalize_cli.selection.bandwidths import BandwidthSelection
-from penalize_cli.selection.comparison import edge_warnings
-from penalize_cli.selection.distances import distances, simulated_variance, variance_term
-from penalize_cli.selection.lepski import LepskiRule, usable_grid
+from penalize_cli.selection.bandwidths import BandwidthSelection, edge_warnings
+from penalize_cli.selection.lepski import LepskiRule, distances, simulated_variance, usable_grid, variance_term
 from penalize_cli.terms.kernels import KERNELS
 
 RESAMPLES = 5  # for a loss with no formula; a line is fitted across the bandwidths, so few will do

@@ -13,12 +13,10 @@ from penalize_cli.data.text import plural
 from penalize_cli.data.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
 from penalize_cli.density.em import EM, free_parameters, product_pairs
 from penalize_cli.density.mixture_search import best_fits
-from penalize_cli.models.calibrations import Slope
+from penalize_cli.losses.base import likelihood_rules
 from penalize_cli.models.mixture import Mixture
-from penalize_cli.models.path import FEWEST_MODELS, ModelPath, Shapes
-from penalize_cli.selection.criteria import likelihood_rules
-from penalize_cli.selection.family import Family
-from penalize_cli.selection.family_options import MixtureOptions
+from penalize_cli.models.path import FEWEST_MODELS, ModelPath, Shapes, Slope
+from penalize_cli.selection.family import Family, FamilyOptions
 
 MAX_ROWS = 200_000
 MAX_COLUMNS = 200
@@ -27,7 +25,7 @@ MAX_WORK = 1.6e9  # rows × (features + 25 for the exponential) × components²:
 NOTED_STEP = 0.05  # of a column's standard deviation: finer rounding leaves any likely component free
 
 
-def mixture(data: Data, size: int, options: MixtureOptions) -> ModelPath:
+def mixture(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     x = data.matrix
     n = data.n
     form = options.covariance
@@ -121,4 +119,4 @@ def _least_constant(parameters: int, n: int) -> float:
     return float(parameters / 2 + np.log(np.log(n))) / (parameters * n)
 
 
-FAMILIES = {"mixture": Family(mixture, "clusters", MixtureOptions, start=15, cap=60, limit=200)}
+FAMILIES = {"mixture": Family(mixture, "clusters", start=15, cap=60, limit=200)}

@@ -20,8 +20,7 @@ from penalize_cli.density.kde.spectrum import Spectrum
 from penalize_cli.density.kde.weighted import weighted_terms
 from penalize_cli.models.densities import GridDensity
 from penalize_cli.selection.bandwidth_options import PcoOptions
-from penalize_cli.selection.bandwidths import BandwidthSelection
-from penalize_cli.selection.comparison import Criterion, edge_warnings, pco_explosion
+from penalize_cli.selection.bandwidths import BandwidthSelection, Criterion, edge_warnings, pco_explosion
 from penalize_cli.terms.kernels import KERNELS
 
 AT_FLOOR = 0.9  # within one step of the search

@@ -21,8 +21,7 @@ from penalize_cli.density.kde.spectrum import ROUNDED
 from penalize_cli.models.densities import GridDensity
 from penalize_cli.models.kernel_density import KernelDensity
 from penalize_cli.selection.bandwidth_options import LepskiOptions
-from penalize_cli.selection.bandwidths import BandwidthSelection, Pointwise, points_asked
-from penalize_cli.selection.comparison import Criterion, edge_warnings
+from penalize_cli.selection.bandwidths import BandwidthSelection, Criterion, Pointwise, edge_warnings, points_asked
 from penalize_cli.selection.lepski import LepskiRule, usable_grid
 from penalize_cli.terms.kernels import KERNELS
 

@@ -11,11 +11,10 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.methods.prepare import arranged, usable
-from penalize_cli.models.calibrations import Slope
 from penalize_cli.models.function import Function
 from penalize_cli.models.intervals import require_intervals
 from penalize_cli.models.model import Model
-from penalize_cli.models.path import ModelPath
+from penalize_cli.models.path import ModelPath, Slope
 from penalize_cli.noise.model import INDEPENDENT, Noise
 from penalize_cli.noise.variance import neighbour_variance
 from penalize_cli.regression.bands import ROUGHER
@@ -28,8 +27,7 @@ from penalize_cli.regression.untold import with_untold_groups
 from penalize_cli.selection import verdict
 from penalize_cli.selection.calibrate import Calibrated, calibrate
 from penalize_cli.selection.catalogue import FAMILIES, METHODS
-from penalize_cli.selection.family import Averaging, Family
-from penalize_cli.selection.family_options import TableOptions
+from penalize_cli.selection.family import Averaging, Family, FamilyOptions
 from penalize_cli.selection.regression import Choice, Fit, Regression
 from penalize_cli.selection.reshape import reshaped, under_dependence
 from penalize_cli.selection.result import Averaged, Selection
@@ -176,7 +174,7 @@ def _of_a_table(calibration: Calibrated, options: SlopeOptions) -> list[Doubt]:
 def _validation(calibration: Calibrated, options: SlopeOptions) -> list[Doubt]:
     if options.validation is None:
         return []
-    larger = reshaped(fitted_models(options.validation, TableOptions(n=options.n)), options.shape)
+    larger = reshaped(fitted_models(options.validation, FamilyOptions(n=options.n)), options.shape)
     shape = larger.shapes.minimal
     slope = calibration.constant
     if larger.shapes.second is not None:

@@ -1,4 +1,4 @@
-"""Functions of one variable. Each is given on u = (x − origin) / span, and keeps its end values past 0 and 1."""
+"""Functions of one variable. A curve is given on u = (x − origin) / span, and keeps its end values past 0 and 1."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -90,4 +90,20 @@ class Series(Function):
         )
 
 
-KINDS = (Pieces, Series)
+@dataclass(frozen=True)
+class Periodic(Function):
+    """`cycle` from `start` over one period, repeated."""
+
+    kind = "periodic"
+    start: float
+    period: float
+    cycle: Function
+
+    def __call__(self, x: Array) -> Array:
+        return self.cycle(self.start + (x - self.start) % self.period)
+
+    def is_sound(self, width: int) -> bool:
+        return width == 1 and self.period > 0 and self.cycle.is_sound(width)
+
+
+KINDS = (Pieces, Series, Periodic)

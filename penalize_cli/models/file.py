@@ -22,7 +22,6 @@ from penalize_cli.models import (
     densities,
     kernel_density,
     mixture,
-    periodic,
     predictors,
     process,
     sums,
@@ -38,7 +37,7 @@ from penalize_cli.terms.term import Term
 FORMAT = "penalize-model"
 VERSION = 2
 MAX_BYTES = 2 << 30
-MODULES = (additive, curves, periodic, predictors, process, sums, densities, kernel_density, mixture, trees)
+MODULES = (additive, curves, predictors, process, sums, densities, kernel_density, mixture, trees)
 KINDS: dict[str, type] = {kind.kind: kind for module in MODULES for kind in module.KINDS}
 KINDS |= {kind.kind: kind for kind in additive.TERM_KINDS}
 

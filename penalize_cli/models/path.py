@@ -1,4 +1,4 @@
-"""The one thing that a family hands to selection: its list of fitted models."""
+"""The one thing that a family hands to selection: its list of fitted models, and the calibration that suits it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +8,6 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt
-from penalize_cli.models.calibrations import Calibration, Slope, VFold
 from penalize_cli.models.function import Function
 from penalize_cli.models.held_out import HeldOut
 from penalize_cli.terms.coding import Coding
@@ -20,6 +19,36 @@ FROM_RESIDUALS = 1e-24  # the same in a sum of squared residuals, each good to a
 # Why a list stops. Larger models could follow an open one, and must follow a short one. Those that would follow an
 # exhausted one are ruled out by the rows or by a limit. A complete one has none.
 Ending = Literal["open", "short", "exhausted", "complete"]
+
+
+@dataclass(frozen=True)
+class Slope:
+    """Massart's: λ is the slope at which the contrast falls among the largest candidates, which fit only noise."""
+
+    residual: float | None = None  # λ as the residuals of the largest candidate give it: one more estimate
+    least: float = 0.0  # theory rules out a smaller λ
+    local_optima: bool = False  # a fit may have stopped short of its optimum, and is then left out of the slope
+
+
+@dataclass(frozen=True)
+class Mallows:
+    """Mallows's: the dispersion φ is known, or the residuals tell it better than a slope could, and λ is φ/n."""
+
+    residual: float
+
+
+@dataclass(frozen=True)
+class VFold:
+    """Arlot's (2008): a candidate pays what its loss on held-out rows exceeds that on the rows which it fitted.
+
+    It needs no degrees of freedom. Both losses are means over the folds, with an entry for each candidate.
+    """
+
+    fitted: Array
+    held_out: Array
+
+
+Calibration = Slope | Mallows | VFold
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.folds import Folds
 from penalize_cli.data.progress import track
 from penalize_cli.losses.response import Response
-from penalize_cli.models.calibrations import VFold
-from penalize_cli.models.path import ModelPath
+from penalize_cli.models.path import ModelPath, VFold
 from penalize_cli.selection.family import Family, FamilyOptions
 
 

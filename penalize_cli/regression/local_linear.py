@@ -16,9 +16,8 @@ from penalize_cli.data.meanings import sentinels
 from penalize_cli.data.missing import lost_rows
 from penalize_cli.data.support import Support
 from penalize_cli.data.text import listing
-from penalize_cli.models.curves import Pieces
+from penalize_cli.models.curves import Periodic, Pieces
 from penalize_cli.models.function import Function
-from penalize_cli.models.periodic import Periodic
 from penalize_cli.noise.model import Noise
 from penalize_cli.noise.variance import residual_variance
 from penalize_cli.regression.bands import ROUGHER
@@ -29,11 +28,18 @@ from penalize_cli.regression.solvers.local import LocalSmoother, Smooth
 from penalize_cli.regression.solvers.nodes import pooled_nodes
 from penalize_cli.regression.untold import with_untold_groups
 from penalize_cli.selection.bandwidth_options import LepskiOptions, PcoOptions
-from penalize_cli.selection.bandwidths import BandwidthSelection, Pointwise, RegressionFit, period_notes, points_asked
-from penalize_cli.selection.comparison import Criterion, edge_warnings, pco_explosion
+from penalize_cli.selection.bandwidths import (
+    BandwidthSelection,
+    Criterion,
+    Pointwise,
+    RegressionFit,
+    edge_warnings,
+    pco_explosion,
+    period_notes,
+    points_asked,
+)
 from penalize_cli.selection.criteria import gcv
-from penalize_cli.selection.distances import distances, simulated_variance, variance_term
-from penalize_cli.selection.lepski import LepskiRule, usable_grid
+from penalize_cli.selection.lepski import LepskiRule, distances, simulated_variance, usable_grid, variance_term
 from penalize_cli.selection.regression import Choice, Fit
 
 STEP = 1.1  # between bandwidths: half a step from the best costs under 1%

@@ -18,8 +18,7 @@ from penalize_cli.report.densities import density_estimate
 from penalize_cli.report.density_recipes import density_recipes
 from penalize_cli.report.regression import with_regression
 from penalize_cli.selection.bandwidth_options import LepskiOptions, PcoOptions
-from penalize_cli.selection.bandwidths import BandwidthSelection, RegressionFit
-from penalize_cli.selection.comparison import Criterion
+from penalize_cli.selection.bandwidths import BandwidthSelection, Criterion, RegressionFit
 from penalize_cli.selection.given_estimators import EstimatorSelection
 
 

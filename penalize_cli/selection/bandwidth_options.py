@@ -1,16 +1,20 @@
 """What a user can ask of `pco` and `lepski`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.errors import InputError, require_range
 from penalize_cli.data.options import option
 from penalize_cli.noise.options import NoiseOptions
-from penalize_cli.selection.distances import FACTORS, Loss
 from penalize_cli.terms.kernels import KERNELS
 
+Loss = Callable[[Array, Array], float]
+
+# The final constant over λ̂, from simulations on Marron and Wand's densities.
+FACTORS = {"l2": 1.6, "l1": 1.25, "sup": 1.35, "hellinger": 1.25, "pointwise": 2.5, "custom": 1.4}
 MATRICES = ("diagonal", "full", "scalar")
 LOSSES = ("l2", "l1", "sup", "hellinger", "pointwise")
 DENSITIES = "Densities"

@@ -7,8 +7,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.models.calibrations import Mallows, Slope, VFold
-from penalize_cli.models.path import EXACT, ModelPath
+from penalize_cli.models.path import EXACT, Mallows, ModelPath, Slope, VFold
 from penalize_cli.selection import estimates, verdict
 from penalize_cli.selection.frontier import Frontier, frontier_of
 from penalize_cli.selection.path import Path, exact_path, largest_jumps

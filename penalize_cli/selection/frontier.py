@@ -7,8 +7,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.models.calibrations import Slope
-from penalize_cli.models.path import ModelPath
+from penalize_cli.models.path import ModelPath, Slope
 
 FAILED_STEPS = 3  # a fit has failed when a smaller model beats it by this many ordinary steps
 

@@ -12,9 +12,8 @@ from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
 from penalize_cli.selection.bandwidth_options import MAX_GRID, LepskiOptions
-from penalize_cli.selection.comparison import Criterion
-from penalize_cli.selection.distances import distances
-from penalize_cli.selection.lepski import LepskiRule
+from penalize_cli.selection.bandwidths import Criterion
+from penalize_cli.selection.lepski import LepskiRule, distances
 
 FEWEST = 3
 ENOUGH = 6  # estimators

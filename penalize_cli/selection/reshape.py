@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.models.calibrations import Calibration, Mallows, Slope, VFold
-from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.models.path import Calibration, Mallows, ModelPath, Shapes, Slope, VFold
 from penalize_cli.noise.model import Noise
 from penalize_cli.terms.shapes import Shape
 

@@ -1,7 +1,7 @@
 """What a user can ask of `slope`: its own options, and those of every family."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
@@ -10,8 +10,7 @@ from penalize_cli.losses import LOSSES
 from penalize_cli.noise.options import NoiseOptions
 from penalize_cli.selection import estimates
 from penalize_cli.selection.catalogue import METHODS
-from penalize_cli.selection.family import Averaging, FamilyOptions
-from penalize_cli.selection.family_options import OwnOptions
+from penalize_cli.selection.family import Averaging, FamilyOptions, foreign_options
 from penalize_cli.terms.shapes import Shape
 
 PANEL = "Responses and predictors"  # a heading of the help
@@ -31,7 +30,7 @@ class ResponseOptions(Options):
 
 
 @dataclass(frozen=True)
-class CalibrationOptions(FamilyOptions, ResponseOptions, NoiseOptions):
+class SlopeOptions(FamilyOptions, ResponseOptions, NoiseOptions):
     family: str | None = option(None, "With a response, auto unless a shape is given.", "F", choices=METHODS)
     shape: Sequence[str] = option((), "The penalty's shape, in D and n; twice for two.", "EXPR")
     calibration: str | None = option(None, "How λ is read; by default, consensus.", "M", choices=estimates.METHODS)
@@ -49,13 +48,10 @@ class CalibrationOptions(FamilyOptions, ResponseOptions, NoiseOptions):
     def asks_for_one_list(self) -> bool:
         return bool(self.shape or self.calibration)
 
-
-@dataclass(frozen=True)
-class SlopeOptions(OwnOptions, CalibrationOptions):
     def require_suited_to(self, name: str) -> None:
         """Refuse an option that could not act on this family."""
         family = METHODS[name]
-        suited = {item.name for kind in (family.options, CalibrationOptions) for item in fields(kind)}
+        suited = {*self.changed()} - {*foreign_options(name)}
         if not family.is_regression:
             suited -= {"noise", "interval", "stability", "cv"}
         if isinstance(family, Averaging):

@@ -9,12 +9,11 @@ from penalize_cli.data.columns import require_numeric
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.models.calibrations import Slope
-from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.losses import GAUSSIAN
+from penalize_cli.losses.base import likelihood_rules
+from penalize_cli.models.path import ModelPath, Shapes, Slope
 from penalize_cli.noise.variance import residual_variance
-from penalize_cli.selection.criteria import least_squares_rules, likelihood_rules
-from penalize_cli.selection.family import Family
-from penalize_cli.selection.family_options import TableOptions
+from penalize_cli.selection.family import Family, FamilyOptions
 
 FEWEST = 3
 
@@ -43,7 +42,7 @@ def signed_contrast(data: Data) -> Array:
     return data.response.values * (-1 if is_log_likelihood(data.response.name) else 1)
 
 
-def table(data: Data, size: int, options: TableOptions) -> ModelPath:
+def table(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     path = fitted_models(data, options)
     count = len(np.unique(path.complexity))
     if count < FEWEST:
@@ -54,7 +53,7 @@ def table(data: Data, size: int, options: TableOptions) -> ModelPath:
     return path
 
 
-def fitted_models(data: Data, options: TableOptions) -> ModelPath:
+def fitted_models(data: Data, options: FamilyOptions) -> ModelPath:
     rows, labels, doubts = usable_rows(data)
     rows = rows[data.x[0].values[rows] <= (options.max_dim or np.inf)]
     complexity = data.x[0].values[rows]
@@ -84,12 +83,12 @@ def _classical_rules(name: str, contrast: Array, complexity: Array, n: int | Non
     if name in ("rss", "mse"):
         if n is None or n <= complexity.max():
             return {}
-        mse = contrast / (n if name == "rss" else 1)
-        return least_squares_rules(mse, complexity, n, residual_variance(n * mse[-1], n, complexity[-1]))
+        rss = contrast * (1 if name == "rss" else n)
+        return GAUSSIAN.criteria(rss, complexity, n, residual_variance(rss[-1], n, complexity[-1]))
     if name in ("nll", "deviance") or is_log_likelihood(name):
         total = contrast / (2 if name == "deviance" else 1)
         return likelihood_rules(total / n, complexity, n) if n else {"aic": total + complexity}
     return likelihood_rules(contrast, complexity, n) if n and name == "contrast" else {}
 
 
-FAMILIES = {"table": Family(table, "table", TableOptions, limit=1_000_000)}
+FAMILIES = {"table": Family(table, "table", limit=1_000_000)}

@@ -8,8 +8,9 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.frequencies import BinnedSample
 from penalize_cli.data.ties import distinct, point_mass_warnings, without_heaps
-from penalize_cli.density.histograms import HistogramOptions, Tabulated, histogram
+from penalize_cli.density.histograms import Tabulated, histogram
 from penalize_cli.density.kde import observations
+from penalize_cli.selection.family import FamilyOptions
 
 
 @pytest.mark.parametrize("d", [1, 2])
@@ -56,7 +57,7 @@ def test_a_histogram_from_the_binned_sample_counts_the_rows_between_its_edges(ra
     x = random.standard_normal(20_000)
     binned = BinnedSample(data := Data.of_arrays(x[:, None]))
     binned.update(data)
-    model = histogram(Tabulated(data.x, table=binned.table()), 40, HistogramOptions()).model(29)
+    model = histogram(Tabulated(data.x, table=binned.table()), 40, FamilyOptions()).model(29)
     assert model.heights * np.diff(model.edges) * 20_000 == pytest.approx(np.histogram(x, model.edges)[0], abs=2.1)
 
 

@@ -16,7 +16,7 @@ from penalize_cli.losses.gamma import Gamma
 from penalize_cli.losses.quantile import Quantile
 from penalize_cli.losses.tweedie import Tweedie
 from penalize_cli.selection.catalogue import FAMILIES
-from penalize_cli.selection.family_options import PieceOptions
+from penalize_cli.selection.family import FamilyOptions
 
 LINEAR = ["nested", "stepwise", "lasso", "ridge"]
 CLASSES = Multinomial(("a", "b", "c"))
@@ -143,7 +143,7 @@ def test_an_offset_of_counts_is_their_exposure(random, family):
     counts = replace(Data.of_arrays(x, 1.0 * random.poisson(np.exp(1 + x[:, 0] + offset))), loss=POISSON)
     rates = replace(counts, y=(counts.response.holding(counts.response.values / np.exp(offset)),))
     rates = replace(rates, exposure=counts.response.holding(np.exp(offset)))
-    ours, theirs = (FAMILIES[family].build(d, 6, PieceOptions()) for d in (replace(counts, offset=offset), rates))
+    ours, theirs = (FAMILIES[family].build(d, 6, FamilyOptions()) for d in (replace(counts, offset=offset), rates))
     assert ours.contrast == pytest.approx(theirs.contrast, rel=1e-4)
     assert ours.model(1)(x) == pytest.approx(theirs.model(1)(x), rel=1e-3)
 
@@ -183,7 +183,7 @@ def test_a_tree_takes_out_the_offset_of_counts(random):
     offset = 2 * x[:, 0] + random.standard_normal(2000)
     levels = np.where(x[:, 0] < 0.5, 2.0, 1.0)
     counts = replace(Data.of_arrays(x, 1.0 * random.poisson(np.exp(levels + offset))), loss=POISSON, offset=offset)
-    stump = FAMILIES["tree"].build(counts, 6, PieceOptions()).model(1)
+    stump = FAMILIES["tree"].build(counts, 6, FamilyOptions()).model(1)
     assert stump(np.array([[0.25], [0.75]])) == pytest.approx([2, 1], abs=0.03)
 
 

@@ -17,7 +17,7 @@ from penalize_cli.regression.solvers.knots.fit import LINES, STEPS, KnotFit
 from penalize_cli.regression.solvers.knots.moves import relocated
 from penalize_cli.regression.solvers.subsets import SearchTooLongError, best_subsets
 from penalize_cli.regression.solvers.wavelets import Transform
-from penalize_cli.selection.weights import exponential_weights
+from penalize_cli.selection.ensemble import exponential_weights
 from penalize_cli.terms.matern import matern
 
 

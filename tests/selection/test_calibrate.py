@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from penalize_cli import InputError, slope
-from penalize_cli.models.calibrations import VFold
-from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.models.path import ModelPath, Shapes, VFold
 from penalize_cli.selection.calibrate import calibrate
 
 D = np.arange(1, 61)

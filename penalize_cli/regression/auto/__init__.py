@@ -5,7 +5,6 @@ from penalize_cli.losses import ExponentialFamily, Loss
 from penalize_cli.noise.model import Noise
 from penalize_cli.selection.ensemble import Ensemble
 from penalize_cli.selection.family import Averaging, Select
-from penalize_cli.selection.family_options import AutoOptions
 from penalize_cli.selection.regression import Fit
 from penalize_cli.selection.slope_options import SlopeOptions
 
@@ -21,4 +20,4 @@ def fit_ensemble(select: Select, options: SlopeOptions, rows: Data, noise: Noise
     return fit_table(select, options, rows, noise)
 
 
-FAMILIES = {"auto": Averaging(fit_ensemble, AutoOptions, form="flexible", limit=20_000, losses=Loss)}
+FAMILIES = {"auto": Averaging(fit_ensemble, form="flexible", limit=20_000, losses=Loss)}

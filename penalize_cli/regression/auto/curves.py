@@ -1,6 +1,6 @@
 """`auto` on a curve: every family pays its own penalty at one dispersion, and the weights are exponential."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple, Self
 
@@ -22,11 +22,10 @@ from penalize_cli.regression.auto.failures import FAILURES, failure, none_fitted
 from penalize_cli.regression.families.searched import settled
 from penalize_cli.regression.solvers.knots.fit import DIMENSION_PRICE
 from penalize_cli.selection.catalogue import FAMILIES
-from penalize_cli.selection.ensemble import Ensemble, Part
+from penalize_cli.selection.ensemble import Average, Ensemble, Part, exponential_weights
 from penalize_cli.selection.family import FamilyOptions
 from penalize_cli.selection.regression import Choice, Fit
 from penalize_cli.selection.slope_options import SlopeOptions
-from penalize_cli.selection.weights import Average, exponential_weights
 
 LEVERAGE_ROWS = 50_000  # past this, no few rows hold enough of the criterion to change the weights
 MOST_LEVERAGE = 0.95  # beyond it, rounding error and shrinkage would pass for a huge residual
@@ -192,8 +191,7 @@ def _built(name: str, rows: Data, options: FamilyOptions, rho: float) -> ModelPa
     if rows.n > LEVERAGE_ROWS:
         size = min(size, MEMBERS[name].long_size or size)
     pinned = _pinned_terms(rows.x[0].values) if terms else size
-    shared = {item.name: getattr(options, item.name) for item in fields(FamilyOptions)}
-    path = family.build(rows, max(min(size, pinned), 2), replace(family.options(**shared), rho=rho))
+    path = family.build(rows, max(min(size, pinned), 2), replace(options, rho=rho))
     if not np.isfinite(path.contrast + path.shapes.final).any():
         raise InputError("none of its fits is finite")
     return replace(path, ending="exhausted") if pinned < size and path.can_grow else path

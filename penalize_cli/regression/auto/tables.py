@@ -20,11 +20,10 @@ from penalize_cli.regression.auto.failures import FAILURES, failure, none_fitted
 from penalize_cli.regression.auto.process import quick_process
 from penalize_cli.regression.held_out import BY_CHANCE, folds_of, splits_of
 from penalize_cli.selection.catalogue import FAMILIES
-from penalize_cli.selection.ensemble import Ensemble, Part, average_of
+from penalize_cli.selection.ensemble import STEPS, Ensemble, Part, average_of, greedy_weights
 from penalize_cli.selection.family import Select
 from penalize_cli.selection.regression import Choice, Fit
 from penalize_cli.selection.slope_options import SlopeOptions
-from penalize_cli.selection.weights import STEPS, greedy_weights
 from penalize_cli.terms.coding import MAX_LEVELS
 
 MEMBERS = ("ridge", "lasso", "additive", "gaussian-process", "boosting")

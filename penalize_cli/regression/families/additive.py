@@ -24,8 +24,7 @@ from penalize_cli.regression.families.linear import with_headroom
 from penalize_cli.regression.solvers.additive.search import Search, is_idle
 from penalize_cli.regression.solvers.additive.smooths import Smooths
 from penalize_cli.regression.solvers.paths import ridge_path
-from penalize_cli.selection.family import WHOLE_LIST, Family
-from penalize_cli.selection.family_options import AdditiveOptions
+from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.solvers.matrix import Information, inverse_root
 from penalize_cli.solvers.newton import DRIFT
 from penalize_cli.solvers.penalties import Ridge
@@ -38,7 +37,7 @@ MULTIPLES = 2.0 ** np.array([5, 4, 3, 2, 1.5, 1, 0.5, 0, -0.5, -1, -2, -3])  # o
 MATERIAL = 0.1  # of the residual variance: a pattern that holds less is no reason to doubt the fit
 
 
-def additive(data: Data, size: int, options: AdditiveOptions) -> ModelPath:
+def additive(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     named = [_named_pair(text, data) for text in options.pairs if text != "auto"]
     search = Search(data, named, finds_pairs="auto" in options.pairs)
     fits = _Fits(search.smooths, size)
@@ -164,4 +163,4 @@ def _doubts(search: Search) -> list[Doubt]:
     return doubts
 
 
-FAMILIES = {"additive": Family(resmoothed(additive), "predictors", AdditiveOptions, **WHOLE_LIST, losses=Loss)}
+FAMILIES = {"additive": Family(resmoothed(additive), "predictors", **WHOLE_LIST, losses=Loss)}

@@ -13,10 +13,9 @@ from penalize_cli.data.folds import Folds
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
 from penalize_cli.losses import Loss
-from penalize_cli.models.calibrations import VFold
 from penalize_cli.models.function import Function
 from penalize_cli.models.held_out import HeldOut
-from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.models.path import ModelPath, Shapes, VFold
 from penalize_cli.models.sums import Sum
 from penalize_cli.regression.held_out import splits_of
 from penalize_cli.regression.solvers.boosting import MANY_ROWS, STRIDE, Boosted, boost

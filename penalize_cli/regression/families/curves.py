@@ -17,7 +17,6 @@ from penalize_cli.regression.families.deviances import Candidates
 from penalize_cli.regression.families.pooling import CurveNodes, even_cuts
 from penalize_cli.regression.solvers.paths import orthogonal_path, successive_fits
 from penalize_cli.selection.family import Family, FamilyOptions
-from penalize_cli.selection.family_options import DegreeOptions
 from penalize_cli.solvers.matrix import Matrix
 from penalize_cli.terms.bases import RECURRENCES, named_size, orthonormal_basis
 from penalize_cli.terms.polynomials import coefficients_of
@@ -74,7 +73,7 @@ def series(kind: str, data: Data, size: int, options: FamilyOptions) -> ModelPat
     ).nested_path()
 
 
-def spline(data: Data, size: int, options: DegreeOptions) -> ModelPath:
+def spline(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """Splines with knots at quantiles of x, after the polynomials of lower degree. They are cubic by default."""
     from scipy.interpolate import BSpline, PPoly
 
@@ -114,5 +113,5 @@ def spline(data: Data, size: int, options: DegreeOptions) -> ModelPath:
 
 FAMILIES = {
     **{kind: Family(partial(series, kind), "curve", form="rigid", losses=ExponentialFamily) for kind in RECURRENCES},
-    "spline": Family(spline, "curve", DegreeOptions, form="rigid", start=100, limit=1000, losses=ExponentialFamily),
+    "spline": Family(spline, "curve", form="rigid", start=100, limit=1000, losses=ExponentialFamily),
 }

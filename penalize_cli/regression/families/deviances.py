@@ -15,9 +15,8 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.losses.response import Response
-from penalize_cli.models.calibrations import Calibration, Mallows, Slope
 from penalize_cli.models.function import Function, at_rows
-from penalize_cli.models.path import EXACT, Ending, Estimates, ModelPath, Shapes
+from penalize_cli.models.path import EXACT, Calibration, Ending, Estimates, Mallows, ModelPath, Shapes, Slope
 from penalize_cli.regression.solvers.paths import Step
 from penalize_cli.selection.criteria import gcv, least_squares_rules, likelihood_rules
 

@@ -11,9 +11,8 @@ from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
-from penalize_cli.models.calibrations import Mallows
 from penalize_cli.models.curves import Pieces
-from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.models.path import Mallows, ModelPath, Shapes
 from penalize_cli.models.process import MaternSum
 from penalize_cli.models.sums import constant
 from penalize_cli.regression.solvers.gaussian_process import (

@@ -17,7 +17,6 @@ from penalize_cli.regression.families.deviances import Candidates, Functions
 from penalize_cli.regression.families.pooling import CurveNodes
 from penalize_cli.regression.solvers.paths import Step, successive_fits
 from penalize_cli.selection.family import Family, FamilyOptions
-from penalize_cli.selection.family_options import BinOptions, PieceOptions
 from penalize_cli.solvers.design import Design
 from penalize_cli.solvers.matrix import Matrix
 
@@ -100,7 +99,7 @@ def _cell_means(cells: Response) -> Step:
     return Step(levels, cells.deviance(means), dispersion, cells.informative(means), count, count, 0, bool(pure.any()))
 
 
-def regressogram(data: Data, size: int, options: BinOptions) -> ModelPath:
+def regressogram(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     return _piecewise_constant(data, [regular_edges(b) for b in bin_counts(size, options.dyadic)], "bin")
 
 
@@ -165,7 +164,7 @@ class _Powers:
         return np.einsum("ni,nij,nj->n", self.values, inverses.repeat(self.sizes, axis=0), self.values)
 
 
-def piecewise_polynomial(data: Data, size: int, options: PieceOptions) -> ModelPath:
+def piecewise_polynomial(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """A polynomial of `degree` on each cell of a regular partition; a lower one where rows are few."""
     degree = 1 if options.degree is None else options.degree
     rows = CurveNodes.of(data)
@@ -201,11 +200,9 @@ def piecewise_polynomial(data: Data, size: int, options: PieceOptions) -> ModelP
 
 
 FAMILIES = {
-    "regressogram": Family(
-        regressogram, "curve", BinOptions, form="rigid", cap=5000, limit=100_000, losses=ExponentialFamily
-    ),
+    "regressogram": Family(regressogram, "curve", form="rigid", cap=5000, limit=100_000, losses=ExponentialFamily),
     "haar": Family(haar, "curve", form="rigid", start=256, cap=4096, limit=100_000, losses=ExponentialFamily),
     "piecewise-polynomial": Family(
-        piecewise_polynomial, "curve", PieceOptions, form="rigid", cap=1200, limit=5000, losses=ExponentialFamily
+        piecewise_polynomial, "curve", form="rigid", cap=1200, limit=5000, losses=ExponentialFamily
     ),
 }

@@ -10,9 +10,8 @@ from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note, warning
 from penalize_cli.losses.response import Response
-from penalize_cli.models.calibrations import Mallows
 from penalize_cli.models.curves import Pieces
-from penalize_cli.models.path import EXACT, ModelPath, Shapes
+from penalize_cli.models.path import EXACT, Mallows, ModelPath, Shapes
 from penalize_cli.noise.model import long_run_ratio
 from penalize_cli.regression.families.deviances import Functions, Parameters, classical_rules
 from penalize_cli.regression.families.tails import winsorised

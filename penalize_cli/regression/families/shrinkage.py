@@ -11,9 +11,8 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import ExponentialFamily, Loss
-from penalize_cli.models.calibrations import Mallows, Slope
 from penalize_cli.models.curves import Pieces
-from penalize_cli.models.path import ModelPath
+from penalize_cli.models.path import Mallows, ModelPath, Slope
 from penalize_cli.models.predictors import KernelSum
 from penalize_cli.regression.families.deviances import SPARE_ROWS, Candidates, resmoothed, until_spent, while_rougher
 from penalize_cli.regression.families.least_squares import linear_fits
@@ -23,7 +22,6 @@ from penalize_cli.regression.solvers.kernel_ridge import spectrum
 from penalize_cli.regression.solvers.paths import Step, shrinkage_path
 from penalize_cli.regression.solvers.sweep import Sweep
 from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
-from penalize_cli.selection.family_options import KernelOptions
 from penalize_cli.solvers.design import Design
 from penalize_cli.solvers.matrix import Matrix
 from penalize_cli.solvers.newton import Newton
@@ -44,7 +42,7 @@ def ridge(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     return fits.candidates([f"alpha = {alpha:.4g}" for alpha in alphas], steps, True, caveat, alphas).path()
 
 
-def kernel_ridge(data: Data, size: int, options: KernelOptions) -> ModelPath:
+def kernel_ridge(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """As scikit-learn's `KernelRidge` on standardised predictors and a centred response.
 
     The kernel's scale is the median distance between rows; α is what is selected.
@@ -157,6 +155,6 @@ def _spline_by_newton(data: Data, nodes: CurveNodes, most: float) -> ModelPath:
 
 FAMILIES = {
     "ridge": Family(resmoothed(ridge), "predictors", form="linear", **WHOLE_LIST, losses=Loss),
-    "kernel-ridge": Family(kernel_ridge, "predictors", KernelOptions, **WHOLE_LIST),
+    "kernel-ridge": Family(kernel_ridge, "predictors", **WHOLE_LIST),
     "smoothing-spline": Family(smoothing_spline, "curve", start=1000, cap=2000, rows_each=1, losses=ExponentialFamily),
 }

@@ -7,8 +7,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
-from penalize_cli.models.calibrations import Mallows, Slope
-from penalize_cli.models.path import ModelPath, Shapes
+from penalize_cli.models.path import Mallows, ModelPath, Shapes, Slope
 from penalize_cli.noise.variance import residual_variance
 from penalize_cli.regression.families.deviances import Functions, Parameters
 from penalize_cli.selection.criteria import gcv

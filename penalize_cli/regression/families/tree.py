@@ -12,8 +12,7 @@ from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
-from penalize_cli.models.calibrations import Mallows, Slope
-from penalize_cli.models.path import FROM_RESIDUALS, ModelPath, Shapes
+from penalize_cli.models.path import FROM_RESIDUALS, Mallows, ModelPath, Shapes, Slope
 from penalize_cli.models.predictors import Tree
 from penalize_cli.regression.families.deviances import classical_rules
 from penalize_cli.regression.solvers.trees import LEAF_ROWS, Grower, Node, Prunings

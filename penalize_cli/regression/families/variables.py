@@ -24,7 +24,6 @@ from penalize_cli.regression.families.least_squares import linear_fits
 from penalize_cli.regression.families.linear import LinearFits
 from penalize_cli.regression.solvers.paths import Step, lasso_path
 from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
-from penalize_cli.selection.family_options import LassoOptions
 from penalize_cli.solvers.least_squares import GrowingFit
 from penalize_cli.terms.coding import ModelMatrix
 from penalize_cli.terms.shapes import Shape
@@ -90,7 +89,7 @@ def stepwise(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     return searched_path(fits, fits.forward(), fits.searched_size(size))
 
 
-def lasso(data: Data, size: int, options: LassoOptions) -> ModelPath:
+def lasso(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     """The supports along the lasso's path, each refitted unless told otherwise; the best of each size."""
     if np.ptp(data.response.values) == 0:  # no events at all, so no column ever enters
         return stepwise(data, size, options)
@@ -110,5 +109,5 @@ _linear = partial(Family, kind="predictors", form="linear", losses=Loss)
 FAMILIES = {
     "nested": _linear(resmoothed(nested), **WHOLE_LIST),
     "stepwise": _linear(resmoothed(stepwise), start=200, cap=1000, rows_each=1),
-    "lasso": _linear(resmoothed(lasso), options=LassoOptions, start=200, cap=1000, rows_each=1),
+    "lasso": _linear(resmoothed(lasso), start=200, cap=1000, rows_each=1),
 }
