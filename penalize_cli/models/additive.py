@@ -32,6 +32,10 @@ class Effects(Function):
             values[rows] = sum(effect(x[rows]) for effect in self.effects)
         return values
 
+    @property
+    def is_additive(self) -> bool:
+        return all(len(effect.term.variables) == 1 for effect in self.effects)
+
     def is_sound(self, width: int) -> bool:
         return all(effect.is_sound(width) for effect in self.effects)
 

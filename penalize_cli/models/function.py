@@ -22,6 +22,11 @@ class Function(ABC):
     def is_sound(self, width: int) -> bool:
         """Whether fields that came from a file agree with each other, and with `width` variables."""
 
+    @property
+    def is_additive(self) -> bool:
+        """Whether it is known to be a sum of functions of one variable each."""
+        return False
+
     def columns(self, x: Array) -> dict[str, Array] | None:
         """What is predicted, where that is more than the value: a mixture's labels and probabilities."""
         return None

@@ -13,6 +13,7 @@ from penalize_cli.terms.neighbourhoods import RIDGE_KERNELS, local_weights, near
 @dataclass(frozen=True)
 class Linear(Function):
     kind = "linear"
+    is_additive = True
     coding: Coding
     coefficients: Array
     intercept: float

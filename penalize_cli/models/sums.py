@@ -20,6 +20,10 @@ class Sum(Function):
         terms = (weight * part(x) for weight, part in zip(self.weights, self.parts, strict=True))
         return sum(terms, np.asarray(self.intercept)) if self.parts else np.full(len(x), self.intercept)
 
+    @property
+    def is_additive(self) -> bool:
+        return all(part.is_additive for part in self.parts)
+
     def is_sound(self, width: int) -> bool:
         return self.weights.shape == (len(self.parts),) and all(part.is_sound(width) for part in self.parts)
 
@@ -46,6 +50,10 @@ class Stack(Function):
 
     def __call__(self, x: Array) -> Array:
         return np.column_stack([part(x) for part in self.parts])
+
+    @property
+    def is_additive(self) -> bool:
+        return all(part.is_additive for part in self.parts)
 
     def is_sound(self, width: int) -> bool:
         return len(self.parts) > 1 and all(part.is_sound(width) for part in self.parts)

@@ -44,8 +44,7 @@ class Learnt:
 
     def files(self, panels: bool, columns: bool, selected: Mapping[str, Any]) -> tuple[list[Chart], Sequence[Column]]:
         """The panels of the effects and pairs that matter, then the checks; and the columns of `effects`."""
-        from penalize_cli.regression.explain.bands import banded_effects
-        from penalize_cli.regression.explain.pairs import sliced_effects
+        from penalize_cli.regression.explain.curves import banded_effects, sliced_effects
         from penalize_cli.regression.explain.probe import Probe
         from penalize_cli.report import effects
         from penalize_cli.report.checks import check_charts

@@ -14,17 +14,22 @@ from penalize_cli.data.missing import filled
 from penalize_cli.losses import BINOMIAL, GAUSSIAN, POISSON
 from penalize_cli.losses.multinomial import Multinomial
 from penalize_cli.models.held_out import HeldOut
+from penalize_cli.regression.explain.curves import sliced_effects
 from penalize_cli.regression.explain.importance import Explanation
-from penalize_cli.regression.explain.pairs import sliced_effects
 from penalize_cli.regression.explain.probe import Probe
 from penalize_cli.selection.regression import Choice, Fit
 
 
-def explained(function, x, y, loss=GAUSSIAN):
+def wrapped(function, is_additive=False):
+    function.is_additive = is_additive
+    return function
+
+
+def explained(function, x, y, loss=GAUSSIAN, is_additive=False):
     """`x` is a matrix, or columns."""
     columns = Data.of_arrays(x).x if isinstance(x, np.ndarray) else x
     data = filled(Data(tuple(columns), (Column("y", y),), loss=loss))
-    held = HeldOut.of("rows", data, [np.arange(data.n)], [function])
+    held = HeldOut.of("rows", data, [np.arange(data.n)], [wrapped(function, is_additive)])
     found = Explanation(SimpleNamespace(rows=data, held_out=held, freedom=1, choice=Choice(1, None)))
     return found.importance, found.interactions, found.effects
 
@@ -48,6 +53,17 @@ def test_shares_are_the_variances_of_the_parts(random):
     assert sum(importance.values()) == pytest.approx(1)
     assert interactions == pytest.approx({("x3", "x4"): 0.214}, abs=0.05)
     assert effects["x2"].values[:, 0] == pytest.approx(effects["x2"].knots.values ** 2 - 1, abs=0.06)
+
+
+def test_a_sum_of_terms_has_the_same_answers_by_its_shortcut(random):
+    def model(x):
+        return x[:, 0] + np.abs(x[:, 1]) + 0.5 * x[:, 2]
+
+    x = random.standard_normal((1000, 4))
+    y = model(x) + random.standard_normal(1000)
+    quick, slow = (explained(model, x, y, is_additive=known) for known in (True, False))
+    assert quick[0] == pytest.approx(slow[0], abs=0.01)
+    assert quick[2]["x2"].values == pytest.approx(slow[2]["x2"].values)
 
 
 def test_what_a_model_does_where_there_are_no_rows_counts_for_nothing(random):
@@ -171,7 +187,7 @@ def test_a_pair_is_drawn_as_the_effect_of_one_by_the_other(random):
 
     columns = (Column("kind", random.integers(2, size=500) * 1.0, "text", [*"ab"]), Column("z", random.random(500)))
     data = Data(columns, (Column("y", model(Data(columns).matrix)),))
-    held = HeldOut.of("rows", data, [np.arange(500)], [model])
+    held = HeldOut.of("rows", data, [np.arange(500)], [wrapped(model)])
     probe = Probe(Fit(None, data, "", Choice(1, None), 1, 0, None, None, None, held_out=held))
     slopes = {
         ends.as_text()[0]: np.polyfit(effect.knots.values, effect.values[:, 0], 1)[0]

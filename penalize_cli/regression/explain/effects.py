@@ -5,13 +5,11 @@ correlated predictors that do not occur. The mean differences, summed from knot 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, Indices, stable_order
+from penalize_cli.data.arrays import Array, Indices, evenly, run_starts, stable_order
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 
@@ -40,61 +38,52 @@ class Effect(NamedTuple):
         return self._replace(values=self.values[:, [k]], margins=self.margins[:, [k]])
 
 
-@dataclass(frozen=True)
 class Predictor:
-    """A column of the user's, and the knots along which rows are moved."""
+    """Column j of the user's, and the knots along which rows are moved."""
 
-    column: Column  # with NaN where a number was blank
-    places: list[int]  # in the model's rows: its own, and that of its mark of blanks
-    knots: Indices  # a row at each
-    position: Array  # of each row, counted in knots; NaN for a rare level
-    has_seasons: bool = False  # as a date may, among other predictors. They are averaged out about each knot
-
-    @classmethod
-    def of(cls, data: Data, j: int, fitted: Array) -> Self:
+    def __init__(self, data: Data, j: int, fitted: Array) -> None:
         """Levels are put in order of their mean `fitted` value, so that neighbours are alike."""
         column = data.x[j]
         marks = [k for k, other in enumerate(data.x) if other.marks == column.name]
         values = np.where(data.x[marks[0]].values, np.nan, column.values) if marks else column.values
-        if column.kind == "text":
-            _, rows, codes, sizes = np.unique(values, return_index=True, return_inverse=True, return_counts=True)
-            common = np.argsort(-sizes, kind="stable")[:MOST_LEVELS]
-            common = common[np.argsort((np.bincount(codes, fitted) / sizes)[common], kind="stable")]
-            ranks = np.full(len(rows), np.nan)
-            ranks[common] = np.arange(len(common))
-            return cls(column, [j], rows[common], ranks[codes])
-        blank = np.isnan(values)
-        distinct, rows, sizes = np.unique(values[~blank], return_index=True, return_counts=True)
-        if len(distinct) > KNOTS:  # at quantiles and, for the sake of sparse tails, evenly
-            quantiles = np.searchsorted(sizes.cumsum(), np.linspace(0, sizes.sum(), KNOTS * 3 // 4))
-            spread_out = np.searchsorted(distinct, np.linspace(distinct[0], distinct[-1], KNOTS // 3)[:-1])
-            rows = rows[np.union1d(quantiles, spread_out)]
-        knots = np.r_[np.flatnonzero(~blank)[rows], np.flatnonzero(blank)[:1]]
-        position = np.full(data.n, len(knots) - 1.0)
-        if len(rows):
-            position[~blank] = np.interp(values[~blank], values[knots[: len(rows)]], np.arange(len(rows)))
-        return cls(column.holding(values), [j, *marks], knots, position, column.is_date and len(data.x) > 1)
+        self.column = column.holding(values)  # with NaN where a number was blank
+        self.places = [j, *marks]  # in the model's rows
+        self.has_seasons = column.is_date and len(data.x) > 1  # which are averaged out about each knot
+        is_text = column.kind == "text"
+        values = _ranks(values, fitted) if is_text else values
+        self.order = stable_order(np.fmin(values, np.finfo(float).max))
+        self.known, unknown = np.split(self.order, [np.isfinite(values).sum()])
+        ordered = values[self.known]
+        starts = run_starts(ordered)[: len(ordered)]
+        if len(starts) > KNOTS and not is_text:  # at quantiles and, for the sake of sparse tails, evenly
+            quantiles = ordered[evenly(len(ordered), KNOTS * 3 // 4)]
+            at = np.append(quantiles, np.linspace(ordered[0], ordered[-1], KNOTS // 3))
+            starts = np.flatnonzero(np.bincount(np.searchsorted(ordered, at)))
+        self.knots = np.append(self.known[starts], unknown[: not is_text])  # a row at each; a blank is the last
+        self.position = np.full(data.n, np.nan if is_text else len(starts), float)  # of each row, counted in knots
+        if len(starts):
+            self.position[self.known] = np.interp(ordered, ordered[starts], np.arange(len(starts)))
 
     def effect(self, values: Array, margins: Array | float = 0) -> Effect:
-        known = self.column.values[self._order[: np.isfinite(self.column.values).sum()]]
+        known = self.column.values[self.known]
         usual = known[[len(known) // 50, -1 - len(known) // 50]]
         usual = usual if np.ptp(usual) else known[[0, -1]]
         return Effect(self.column.take(self.knots), values, usual, np.broadcast_to(margins, values.shape))
 
     def at_rows(self, values: Array) -> Array:
-        """From values at the knots."""
-        return np.nan_to_num([np.interp(self.position, np.arange(len(values)), each) for each in values.T]).T
-
-    @cached_property
-    def _order(self) -> Indices:
-        return stable_order(np.fmin(self.position, len(self.knots)))  # rare levels come last
+        """From values at the knots. A rare level has 0."""
+        at_rows = np.zeros((len(self.order), values.shape[1]))
+        ordered = self.order[: np.isfinite(self.position).sum()]
+        for k, curve in enumerate(values.T):
+            at_rows[ordered, k] = np.interp(self.position[ordered], np.arange(len(curve)), curve)
+        return at_rows
 
     def _rows_between(self, low: Array, high: Array, each: int) -> Indices:
         """`each` rows from every range of positions."""
-        starts = np.searchsorted(self.position, low, "left", self._order)
-        sizes = np.searchsorted(self.position, high, "right", self._order) - starts
+        starts = np.searchsorted(self.position, low, "left", self.order)
+        sizes = np.searchsorted(self.position, high, "right", self.order) - starts
         scattered = np.arange(1, each + 1) * GOLDEN % 1
-        return self._order[(starts[:, None] + sizes[:, None] * scattered).astype(int)]
+        return self.order[(starts[:, None] + sizes[:, None] * scattered).astype(int)]
 
     def accumulated(self, probe: Callable[..., Array], moved: int) -> tuple[Array, Array]:
         """The effect at each knot from about `moved` rows, and the variance that is due to the choice of rows."""
@@ -117,3 +106,13 @@ class Predictor:
         local = np.diff(ends.reshape(2, *rows.shape, -1), axis=0)[0]
         paths = np.tensordot(sums, local, 1)
         return paths.mean(axis=1), paths.var(axis=1, ddof=1) / each
+
+
+def _ranks(codes: Array, fitted: Array) -> Array:
+    """Of each row's level, among the commonest levels, by their mean `fitted` value. A rarer level has NaN."""
+    _, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    common = np.argsort(-sizes, kind="stable")[:MOST_LEVELS]
+    common = common[np.argsort((np.bincount(codes, fitted) / sizes)[common], kind="stable")]
+    ranks = np.full(len(sizes), np.nan)
+    ranks[common] = np.arange(len(common))
+    return ranks[codes]

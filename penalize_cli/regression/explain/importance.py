@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Indices, evenly, stable_order
+from penalize_cli.data.arrays import Array, Indices, evenly, stable_order
 from penalize_cli.regression.explain.effects import Effect, Predictor
 from penalize_cli.regression.explain.probe import Probe
 from penalize_cli.selection.regression import Fit
@@ -26,10 +26,10 @@ LEAST_PAIR = 0.01
 
 class _Part(NamedTuple):
     saved: float
-    effect: Effect
+    jointly: float  # of that, what its interactions save
     predictor: Predictor
-    partners: Indices
-    jointly: float  # of what it saves, the part that its interactions do
+    values: Array  # its effect, at its knots
+    partners: Indices  # for each row, the one that it is swapped with
 
 
 class Explanation:
@@ -55,7 +55,7 @@ class Explanation:
     @property
     def effects(self) -> dict[str, Effect]:
         """Of the predictors that have a share, without bands."""
-        return {name: part.effect for name, part in self._parts.items()}
+        return {name: part.predictor.effect(part.values) for name, part in self._parts.items()}
 
     @cached_property
     def interactions(self) -> dict[tuple[str, str], float]:
@@ -78,19 +78,21 @@ class Explanation:
     def _parts(self) -> dict[str, _Part]:
         probe = self.probe
         predictors = probe.predictors(self.examined if self.beats_constant else [])
-        moved = probe.moves(len(predictors))
-        rows = evenly(probe.data.n, 4 * moved if probe.fit.held_out else moved)  # a slower fit can afford more
+        interacts = len(predictors) > 1 and not probe.is_additive
+        partners = _partners(predictors) if interacts else [np.empty(0, int)] * len(predictors)
         parts = {}
-        for predictor, partners in zip(predictors, _partners(predictors), strict=True):
+        for predictor, others in zip(predictors, partners, strict=True):
+            moved = probe.moves(predictor, len(predictors))
             values, _ = predictor.accumulated(probe, moved)
             main = predictor.at_rows(values)
             jointly = 0.0
-            if len(predictors) > 1:
-                change = probe.link[rows] - probe(rows, (predictor, partners[rows]))
+            if interacts:
+                rows = evenly(probe.data.n, 4 * moved if probe.fit.held_out else moved)  # a slower fit can afford more
+                change = probe.link[rows] - probe(rows, (predictor, others[rows]))
                 # An interaction may hold all of the fit's freedom: any swap draws a row's nearest neighbours anew.
-                jointly = probe.saved(change - main[rows] + main[partners[rows]], rows, swaps=1)
+                jointly = probe.saved(change - main[rows] + main[others[rows]], rows, swaps=1)
             saved = probe.saved(main, freedom=1 / len(self.used)) + jointly
-            parts[predictor.column.name] = _Part(saved, predictor.effect(values), predictor, partners, jointly)
+            parts[predictor.column.name] = _Part(saved, jointly, predictor, values, others)
         least = LEAST_SHARE * sum(part.saved for part in parts.values())
         return {name: part for name, part in parts.items() if part.saved > least or len(self.places) == 1}
 
@@ -111,8 +113,6 @@ def _likeliest(probe: Probe, places: list[int]) -> list[int]:
 
 def _partners(predictors: Sequence[Predictor]) -> list[Indices]:
     """For each predictor, each row's neighbour in what a ridge regression on the other predictors expects of it."""
-    if len(predictors) < 2:
-        return [np.arange(len(predictor.position)) for predictor in predictors]
     z = np.array([predictor.position for predictor in predictors])
     z = np.nan_to_num((z - np.nanmean(z, axis=1)[:, None]) / np.nanstd(z, axis=1)[:, None])
     count, n = z.shape

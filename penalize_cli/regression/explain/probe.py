@@ -28,9 +28,14 @@ class Probe:
         self.response = Response.of(self.data)
         self.link = self.held.predictor.reshape(self.data.n, -1)  # a column for each class
         self.leading = self.link[:, self.link.var(axis=0).argmax()]
+        self.is_additive = all(function.is_additive for function in held.functions)
+        self._weights = self.response.weights / self.response.weights.mean()
+        self._predictor = self.held.predictor + (0 if self.data.offset is None else self.data.offset)
+        self._loss = self.data.loss.value(self.response.y, self._predictor)
+        self._gradient = self.data.loss.gradient(self.response.y, self._predictor).reshape(self.link.shape)
         # On its own rows a fit saves φ/n by chance for each degree of freedom, as in Mallows's Cp.
         dispersion = self.response.pearson(self.held.mean) / self.response.weights.sum()
-        self.optimism = dispersion * fit.freedom / max(fit.rows.size - fit.freedom, 1)
+        self._optimism = dispersion * fit.freedom / max(fit.rows.size - fit.freedom, 1)
 
     def __call__(self, rows: Indices, *swaps: tuple[Predictor, Indices], function: Function | None = None) -> Array:
         """The link at some rows, which take the swapped predictors from donor rows."""
@@ -47,12 +52,14 @@ class Probe:
 
     def predictors(self, places: list[int]) -> list[Predictor]:
         """Those of the columns that vary."""
-        predictors = (Predictor.of(self.data, j, self.leading) for j in places)
+        predictors = (Predictor(self.data, j, self.leading) for j in places)
         return [predictor for predictor in predictors if len(predictor.knots) > 1]
 
-    def moves(self, predictors: int) -> int:
-        """How many rows to move for each of so many."""
-        return min(self.data.n, int(np.clip(MOVES // max(predictors, 1), 50, 500)))
+    def moves(self, predictor: Predictor, among: int = 1) -> int:
+        """How many rows to move along one of so many predictors. In a sum of terms, every row moves alike."""
+        if self.is_additive and not predictor.has_seasons:
+            return 0
+        return min(self.data.n, int(np.clip(MOVES // among, 50, 500)))
 
     def saved(self, change: Array, rows: Indices | slice = slice(None), swaps: int = 0, freedom: float = 1) -> float:
         """The mean rise of the loss at `rows` when the link loses a part, or 0 if chance could give it.
@@ -60,21 +67,22 @@ class Probe:
         `change` is the part itself or, after `swaps`, its difference of that order: the row's own part, plus those of
         other rows. Each swap so doubles the variance. `freedom` is the share of the fit's that the part may hold.
         """
-        loss = self.data.loss
         y = self.response.y[rows]
-        weights = self.response.weights[rows] / self.response.weights.mean()
-        link = self.held.predictor[rows] + (0 if self.data.offset is None else self.data.offset[rows])
+        weights = self._weights[rows]
+        predictor = self._predictor[rows]
         dilution = np.sqrt(2**swaps)
         part = change / dilution
-        rise = weights @ (loss.value(y, link - part.reshape(link.shape)) - loss.value(y, link)) / len(y)
+        without = self.data.loss.value(y, predictor - part.reshape(predictor.shape))
+        rise = weights @ (without - self._loss[rows]) / len(y)
         # The rise is the part's size plus a term of the first order, which is noisy and tells whether y bears it out.
-        linear = -weights * (loss.gradient(y, link).reshape(part.shape) * part).sum(axis=1)
+        linear = -weights * (self._gradient[rows] * part).sum(axis=1)
         size = rise - linear.mean()
         undiluted = size + dilution * linear.mean()
-        error = np.hypot.reduce(linear - linear.mean()) / len(y)  # squares would overflow
+        unit = np.ptp(linear) or 1  # or squares could overflow
+        error = unit * np.std(linear / unit) / np.sqrt(len(y))
         if self.fit.held_out:
             return float(rise) if rise > error and undiluted > 0 else 0.0
         # On its own rows, a fit's false part can be borne out by half. A sample of them has the benefit of the doubt.
         sampled = len(y) / self.fit.rows.n
         is_borne_out = undiluted + 2 * error * np.sqrt(1 - sampled) > size / 2
-        return float(size) if is_borne_out and size > max(freedom * self.optimism, error * np.sqrt(sampled)) else 0.0
+        return float(size) if is_borne_out and size > max(freedom * self._optimism, error * np.sqrt(sampled)) else 0.0

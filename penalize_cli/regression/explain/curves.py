@@ -1,18 +1,26 @@
-"""95% bands for effects, by the jackknife over the fits that each leave out a fold. So they allow for the selection."""
+"""Effects as they are drawn and written: with bands, and one predictor's within slices of the rows by another.
 
-from collections.abc import Collection, Sequence
+The 95% bands are by the jackknife over the fits that each leave out a fold, so they allow for the selection.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from penalize_cli.data.arrays import Indices
+from penalize_cli.data.columns import Column
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.models.function import Function
-from penalize_cli.regression.explain.effects import Effect
+from penalize_cli.regression.explain.effects import Effect, Predictor
 from penalize_cli.regression.explain.probe import MOST_ROWS, Probe
 from penalize_cli.regression.held_out import folds_of
 from penalize_cli.selection.regression import Regression
+
+SLICES = 4
 
 
 def banded_effects(regression: Regression[Any], probe: Probe, names: Collection[str]) -> dict[str, Effect]:
@@ -22,9 +30,9 @@ def banded_effects(regression: Regression[Any], probe: Probe, names: Collection[
     folds = [partial(probe, function=function) for function in _folds(regression)] if names else []
     rows = probe.data
     predictors = probe.predictors([j for j, column in enumerate(rows.x) if column.name in names and not column.marks])
-    moved = probe.moves(len(predictors))
     effects = {}
     for predictor in predictors:
+        moved = probe.moves(predictor, len(predictors))
         values, variance = predictor.accumulated(partial(probe, function=regression.fit.function), moved)
         if folds:
             spread = np.std([predictor.accumulated(fold, moved)[0] for fold in folds], axis=0)
@@ -52,3 +60,31 @@ def _folds(regression: Regression[Any]) -> Sequence[Function]:
         return [fit.refit(fit.rows.take(seen)) for seen, _ in folds] if fit.refit else []
     except InputError:  # too few rows to fit without some, which is no reason to refuse a figure
         return []
+
+
+def sliced_effects(probe: Probe, places: list[int]) -> Iterator[tuple[Column, Effect]]:
+    """The effect of one of a pair within each slice by the other, plus the other's there; with the slice's ends.
+
+    The predictor that is sliced is the text, or else the one with fewer values.
+    """
+    pair = probe.predictors(places)
+    if len(pair) < 2:
+        return
+    sliced, moving = sorted(pair, key=lambda predictor: (predictor.column.kind != "text", len(predictor.knots)))
+    own = sliced.at_rows(sliced.accumulated(probe, probe.moves(sliced))[0])
+    for rows in _slices(sliced):
+        within = Probe(replace(probe.fit, held_out=probe.held.take(rows)))
+        for predictor in within.predictors(moving.places[:1]):
+            values, _ = predictor.accumulated(within, within.moves(predictor))
+            yield sliced.column.take(rows[[0, -1]]), predictor.effect(values + own[rows].mean(axis=0))
+
+
+def _slices(predictor: Predictor) -> list[Indices]:
+    """Quarters of a number that has many values, or else the commonest values. The rows of each are in order."""
+    if predictor.column.kind != "text" and len(predictor.knots) > SLICES:
+        values = predictor.column.values
+        order = predictor.known
+        starts = np.searchsorted(values[order], values[order[np.arange(SLICES) * len(order) // SLICES]], "right")
+        return [rows for rows in np.split(order, starts[1:]) if len(rows)]
+    slices = [np.flatnonzero(predictor.position == k) for k in range(len(predictor.knots))]
+    return [slices[k] for k in np.sort(np.argsort([-len(rows) for rows in slices], kind="stable")[:SLICES])]
