@@ -18,10 +18,6 @@ class Factor(Term):
     count: int
     cycle: Cycle | None = None
 
-    @property
-    def variables(self) -> tuple[int, ...]:
-        return (self.variable,)
-
     def __len__(self) -> int:
         return self.count
 

@@ -26,10 +26,6 @@ class Line(Term):
         low, high = reach(values.min(), values.max()) if reaches else (float(values.min()), float(values.max()))
         return cls(variable, float(values.mean()), float(values.std()), low, high)
 
-    @property
-    def variables(self) -> tuple[int, ...]:
-        return (self.variable,)
-
     def __len__(self) -> int:
         return 1
 

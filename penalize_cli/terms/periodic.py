@@ -21,10 +21,6 @@ class Harmonics(Term):
     cycle: Cycle
     count: int
 
-    @property
-    def variables(self) -> tuple[int, ...]:
-        return (self.variable,)
-
     def __len__(self) -> int:
         return 2 * self.count
 

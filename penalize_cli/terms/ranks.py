@@ -34,10 +34,6 @@ class Ranks(Term):
         means = _cosines(np.interp(sample, values, ranks), min(most, len(values) - 1)).mean(axis=1)
         return cls(variable, values, ranks, means)
 
-    @property
-    def variables(self) -> tuple[int, ...]:
-        return (self.variable,)
-
     def __len__(self) -> int:
         return len(self.means)
 

@@ -20,9 +20,9 @@ class Term(ABC):
     kind: ClassVar[str]
 
     @property
-    @abstractmethod
     def variables(self) -> tuple[int, ...]:
-        """The columns of x that it reads."""
+        """The columns of x that it reads: its `variable`, unless it is made of other terms."""
+        return (vars(self)["variable"],)
 
     @abstractmethod
     def __len__(self) -> int: ...

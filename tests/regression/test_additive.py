@@ -198,3 +198,16 @@ def test_text_that_hardly_repeats_does_not_take_the_noise(random):
     record = slope(columns, x + random.standard_normal(1000), family="additive", noise="constant")
     assert freedom(record)["name"] == 0
     assert 1000 * record["lambda_hat"] == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("likelihood", ["gaussian", "poisson"])
+def test_a_start_from_a_sample_finds_what_all_the_rows_find(monkeypatch, likelihood):
+    random = np.random.default_rng(0)
+    x = random.random((6000, 2))
+    mean = np.exp(np.sin(6 * x[:, 0]) + 0.1 * np.sin(20 * x[:, 1]))  # the wiggle is too slight for the sample
+    y = random.poisson(mean) if likelihood == "poisson" else np.log(mean) + random.standard_normal(6000)
+    options = {"family": "additive", "likelihood": likelihood, "noise": "constant"}
+    whole = slope(x, y, **options).model.predict(x)
+    monkeypatch.setattr("penalize_cli.regression.solvers.additive.search.PILOT", 300)
+    started = slope(x, y, **options).model.predict(x)
+    assert np.std(started - whole) < 0.03

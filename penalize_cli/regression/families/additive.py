@@ -158,7 +158,7 @@ def _doubts(search: Search) -> list[Doubt]:
     if misfits:
         doubts.append(warning("no-linear-tail.knots", columns=[data.x[j].name for j in misfits]))
     tuned = len(smooths.terms)  # each shrinkage was fitted to these rows, and counts in no trace
-    if data.loss.is_quadratic and tuned + smooths.freedom.sum() > data.size / 2 > smooths.freedom.sum():
+    if smooths.response.has_dispersion and tuned + smooths.freedom.sum() > data.size / 2 > smooths.freedom.sum():
         doubts.append(warning("interpolates.tuned", tuned=tuned, rows=data.size))
     return doubts
 

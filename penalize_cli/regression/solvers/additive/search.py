@@ -62,7 +62,9 @@ class Search:
         if data.n > 5 * PILOT:  # what a sample shows to need more functions spares all the rows a fit
             self._refit(data.take(evenly(data.n, PILOT)))
             self._grow()
-        self._refit(data)
+            self._refit(data, self.smooths)
+        else:
+            self._refit(data)
         self._grow()
         if finds_pairs:
             self._find_pairs()
@@ -114,11 +116,12 @@ class Search:
 
     def _grow(self) -> None:
         """Until no term is held back by its count of functions, or each has the most that it may."""
+        gain = (self.data.n / self.smooths.data.n) ** 0.25  # in a spline's degrees of freedom, from a sample to all
         while True:
             size = self.size
             self.misfits = {term.line.variable: self._misfit(term) for term in self.terms if isinstance(term, Spline)}
             for i, term in enumerate(self.terms):
-                larger = self._larger(term, self.smooths.freedom[i + 1] / self.data.loss.rank / len(term))
+                larger = self._larger(term, gain * self.smooths.freedom[i + 1] / self.data.loss.rank / len(term))
                 if 0 < len(larger) - len(term) <= self.room - self.size:
                     self.terms[i] = larger
             if self.size == size:

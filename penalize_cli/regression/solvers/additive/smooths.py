@@ -39,7 +39,7 @@ class Smooths:
         self.data = data
         self.terms = terms
         self.response = Response.of(data)
-        self.origin = self.response.mean if data.loss.is_quadratic else 0.0  # taken out, so that no digits are lost
+        self.origin = data.loss.origin(self.response.y, self.response.weights)
         self.response = replace(self.response, y=self.response.y - self.origin)
         self.levels = [Levels(factor, data.x[factor.variable].values, self.response) for factor in large]
         blocks = blocks_of(terms)
@@ -48,7 +48,6 @@ class Smooths:
         self.on_rows = Newton(matrix, self.response)
         self.newton = self.on_rows if large or data.n < 10 * len(blocks) else self.on_rows.reduced()
         self.block_of = {id(term): block for block, term in enumerate(terms, 1)}
-        self.null: Step = start.null if start else Step.of(self.newton, self.newton.null, data.loss.rank)
         self._start(start)
         self._settle(np.r_[0, prices])
 
@@ -64,7 +63,8 @@ class Smooths:
             if start and was:
                 coefficients[self.blocks == block] = start.fit.coefficients[start.blocks == was]
                 coefficients[:width] = start.fit.coefficients[:width]
-                known[block] = start.strengths[was]
+                if start.data is self.data:  # a sample misses what is slight
+                    known[block] = start.strengths[was]
         self.fit = self.newton.at(coefficients)
         sizes = np.bincount(self.blocks, self.newton.information(self.fit.mean).diagonal()) / width
         self.strengths = np.r_[0, np.maximum(sizes[1:], 1e-12 * sizes[0]) / n * 10 * len(self.blocks) / n]
@@ -118,6 +118,12 @@ class Smooths:
     def freedom_of(self, variable: int) -> float:
         """Of the terms in this variable alone."""
         return sum(df for term, df in zip(self.terms, self.freedom[1:], strict=True) if term.variables == (variable,))
+
+    @cached_property
+    def null(self) -> Step:
+        """The fit of the intercept alone."""
+        newton = Newton(Matrix.of(np.ones((1, self.data.n))), self.response)
+        return Step.of(newton, newton.null, self.data.loss.rank)
 
     @cached_property
     def _means(self) -> Array:
