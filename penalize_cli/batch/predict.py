@@ -10,8 +10,8 @@ from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
 from penalize_cli.io.arrow import Cells, from_numpy, from_values
-from penalize_cli.io.blocks import settle
-from penalize_cli.io.table import Table
+from penalize_cli.io.blocks import Spellings, blocks, settle
+from penalize_cli.io.table import Columns, Table
 from penalize_cli.io.write import beside
 from penalize_cli.models.groups import Models
 from penalize_cli.models.model import Prediction, blank
@@ -39,18 +39,28 @@ class NewRows:
         self.counts = Counter[str]()
         self.unseen = dict[str, list[str]]()
 
-    def blocks(self, every_column: bool) -> Iterator[tuple[dict[int, Cells], dict[str, Column]]]:
-        """The cells as they are stored, by position, and the models' columns, by name."""
+    def blocks(self) -> Iterator[dict[str, Column]]:
+        """The models' columns, by name."""
+        for block in blocks(self.table, self._settled()):
+            yield self._named(block)
+
+    def with_cells(self) -> Iterator[tuple[dict[str, Column], list[Cells]]]:
+        """And the cells of every column, as they are stored."""
+        spellings = self._settled()
+        for cells in self.table.tracked(range(len(self.table.names))):
+            block = {}
+            for i in spellings:
+                block[i], spellings[i] = self.table.column(i, cells[i], spellings[i], self.rows)
+            yield self._named(block), cells
+
+    def _settled(self) -> Spellings:
         spellings = settle(self.table, self.spellings)[0]
         self.table.last_pass()
-        positions = range(len(self.table.names)) if every_column else list(spellings)
-        for block in self.table.tracked(positions):
-            cells = dict(zip(positions, block, strict=True))
-            columns = {}
-            for name, i in self.positions.items():
-                columns[name], spellings[i] = self.table.column(i, cells[i], spellings[i], self.rows)
-            self.rows += len(block[0])
-            yield cells, columns
+        return spellings
+
+    def _named(self, block: Columns) -> dict[str, Column]:
+        self.rows += len(next(iter(block.values())).values)
+        return {name: block[i] for name, i in self.positions.items()}
 
     def count(self, prediction: Prediction) -> None:
         self.counts.update({case: int(marked.sum()) for case, marked in prediction.marks.items()})
@@ -76,7 +86,7 @@ def predicted(models: Models, rows: NewRows, interval: float | None, typed: bool
     kinds = {name: values.dtype for example in examples for name, values in example.items()}
     if taken := [name for name in kinds if name in table.headers]:
         table.remark(note("new-rows.renamed", columns=taken))
-    for cells, columns in rows.blocks(every_column=True):
+    for columns, cells in rows.with_cells():
         prediction = models.predict(columns, interval)
         rows.count(prediction)
         for name, i in rows.positions.items():
@@ -85,4 +95,4 @@ def predicted(models: Models, rows: NewRows, interval: float | None, typed: bool
         values = {name: blank(len(cells[0]), kinds[name]) for name in kinds.keys() - prediction.columns.keys()}
         values |= prediction.columns
         added = {name: from_values(values[name], kind) for name, kind in kinds.items()}
-        yield beside(table.headers, list(cells.values()), added)
+        yield beside(table.headers, cells, added)

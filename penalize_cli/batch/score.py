@@ -89,7 +89,7 @@ def tried(models: Models, table: Table, interval: float) -> tuple[dict[tuple[str
     weighing = [variable for model in models.members.values() for variable in (model.weights, model.counts) if variable]
     present = [variable for variable in weighing if table.matches(variable.name)]
     rows = NewRows(models, table, {variable.name: variable for variable in observed + present})
-    for _, columns in rows.blocks(every_column=False):
+    for columns in rows.blocks():
         for key, chosen in models.split(columns):
             if key is not None:
                 trials[key].add({name: column.take(chosen) for name, column in columns.items()}, rows)

@@ -46,7 +46,7 @@ def command(options: PredictOptions, reading: Annotated[ReadOptions, Without("te
     else:
         for lines in csv_blocks(blocks):
             if sys.stdout.isatty():
-                sys.stdout.write(lines.decode(errors="replace"))
+                sys.stdout.write(bytes(lines).decode(errors="replace"))
             else:
                 sys.stdout.buffer.write(lines)
             if is_unread():

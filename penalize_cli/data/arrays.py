@@ -24,10 +24,21 @@ def snap(values: Array) -> Array:
 
 
 def stable_order(values: Array) -> Indices:
-    """A stable argsort of values without NaN. With the sort of integers that ties need, twice as fast as numpy's."""
-    order = np.argsort(values)
-    rises = np.diff(values[order]) > 0
-    return order if rises.all() else np.sort(np.r_[0, rises].cumsum() * len(values) + order) % len(values)
+    """A stable argsort of values without NaN.
+
+    numpy sorts integers five times as fast as it finds an order. So a long array is first sorted by the leading bits
+    of its values, with each one's position in the bits after them, which leaves the stable sort next to nothing to do.
+    """
+    if len(values) < 1 << 10:
+        return values.argsort(kind="stable")
+    mask = (1 << len(values).bit_length()) - 1
+    keys = np.add(values, 0.0, dtype=float).view(np.int64)  # adding 0 turns −0 into 0
+    keys ^= (keys >> 63) & np.iinfo(np.int64).max  # the bits of a negative number rise as it falls
+    keys &= ~mask
+    keys |= np.arange(len(values))
+    keys.sort()
+    keys &= mask
+    return keys[values[keys].argsort(kind="stable")]
 
 
 def run_starts(ordered: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
@@ -78,17 +78,20 @@ def sentinels(data: Data) -> list[Doubt]:
     Zero may be a true value, and so may the ends of a design of few levels, unless they are written in nines.
     """
     doubts = []
-    for column in (*data.x, *data.y):
-        values = column.values[:: len(column.values) // 100_000 + 1]
-        for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)) if column.kind == "number" else ():
-            shared = np.count_nonzero(values == extreme)
-            if shared < 3 or not extreme or not np.isfinite(extreme):
-                continue
+    columns = [column for column in (*data.x, *data.y) if column.kind == "number"]
+    for some in blocks(len(columns), data.n):
+        x = np.array([column.values[:: data.n // 100_000 + 1] for column in columns[some]])
+        extremes = np.column_stack([np.fmin.reduce(x, axis=1), np.fmax.reduce(x, axis=1)])
+        counts = np.sum(x[:, None] == extremes[:, :, None], axis=2)
+        for j, side in np.argwhere((counts >= 3) & np.isfinite(extremes) & (extremes != 0)):
+            values = x[j]
+            extreme = extremes[j, side]
             others = np.unique(values[np.isfinite(values) & (values != extreme)])
             if len(others) < 2:
                 continue
             gap = np.abs(others[[0, -1]] - extreme).min() / np.ptp(others)
             is_code = NINES.fullmatch(f"{extreme:.15g}") and (gap > 0.5 or extreme < -98 < 0 <= others[0])
             if is_code or (gap > 3 and len(others) >= 10):
-                doubts.append(warning("sentinel", column=column.name, value=extreme, share=shared / len(values)))
+                share = counts[j, side] / len(values)
+                doubts.append(warning("sentinel", column=columns[some][j].name, value=extreme, share=share))
     return doubts

@@ -1,10 +1,11 @@
 """Rows with missing values: kept by filling them, or counted when they are lost."""
 
 from dataclasses import replace
+from math import isnan
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.arrays import Array, blocks, evenly
 from penalize_cli.data.columns import LARGEST, MISSING_LEVEL, Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
@@ -16,48 +17,50 @@ ABSURD = 1e12  # spreads from the median: beside such a value, the others would 
 def fill_in(values: Array, fill: float, spread: float = 0.0) -> tuple[Array, Array]:
     """The values with `fill` for each that is blank, infinite or absurd; and which those are."""
     reach = ABSURD * spread if 0 < spread < LARGEST / ABSURD else LARGEST
-    absent = ~((values >= fill - reach) & (values <= fill + reach))
+    absent = ~(np.abs(values - fill) <= reach)
     return np.where(absent, fill, values), absent
 
 
 def filled(data: Data) -> Data:
     """Missing text becomes a level of its own; a missing number, the median, with a further column that marks it."""
-    columns = []
+    columns = list(data.x)
     marks = []
     cells = {}
-    for column in data.x:
-        if column.marks or column.fill is not None:
-            columns.append(column)
-            continue
-        complete, absent = _filled_text(column) if column.kind == "text" else _filled_numbers(column)
-        columns.append(complete)
-        if not np.count_nonzero(absent):
-            continue
-        cells[column.name] = int(absent.sum())
-        if complete.kind != "text":
-            marks.append(Column(f"{column.name} is missing", 1.0 * absent, marks=column.name))
+    for some in blocks(len(columns), data.n):
+        fills = _medians_and_spreads(np.array([column.values for column in columns[some]]))
+        for j, (median, spread) in enumerate(fills, some.start):
+            column = columns[j]
+            if column.marks or column.fill is not None:
+                continue
+            if column.kind != "text" and isnan(median):  # it becomes the one level of a blank, as will any new cell
+                column = Column(column.name, np.full(data.n, np.nan), "text")
+            if column.kind == "text":
+                levels = list(dict.fromkeys([*column.levels, MISSING_LEVEL]))
+                values, absent = fill_in(column.values, levels.index(MISSING_LEVEL))
+                columns[j] = column.holding(values, levels=levels, fill=0.0)
+            else:
+                values, absent = fill_in(column.values, median, spread)
+                columns[j] = column.holding(values, fill=median)
+            if count := np.count_nonzero(absent):
+                cells[column.name] = int(count)
+            if count and column.kind != "text":
+                marks.append(Column(f"{column.name} is missing", 1.0 * absent, marks=column.name))
     data = replace(data, x=(*columns, *marks))
     return data.noting(note("filled", cells=sum(cells.values()), columns=list(cells))) if cells else data
 
 
-def _filled_text(column: Column) -> tuple[Column, Array]:
-    levels = list(dict.fromkeys([*column.levels, MISSING_LEVEL]))
-    values, absent = fill_in(column.values, levels.index(MISSING_LEVEL))
-    return replace(column, values=values, levels=levels, fill=0.0), absent
-
-
-def _filled_numbers(column: Column) -> tuple[Column, Array]:
-    """A column with nothing that can be squared becomes the one level of a blank, which any new cell can be read as."""
-    known = np.sort(column.values[np.abs(column.values) <= LARGEST / 2])
-    if not len(known) or 0 < known[-1] - known[0] < 1 / LARGEST:
-        return _filled_text(Column(column.name, np.full(len(column.values), np.nan), "text"))
-    median = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
-    sample = known[evenly(len(known), 10_000)]
-    distances = np.abs(sample[sample != median] - median)
-    rank = 9 * (len(distances) - 1) // 10
-    spread = np.partition(distances, rank)[rank] if len(distances) else 0
-    values, absent = fill_in(column.values, median, spread)
-    return column.holding(values, fill=median), absent
+def _medians_and_spreads(x: Array) -> list[list[float]]:
+    """Of each line, NaN if nothing in it can be squared. The spread is the ninth decile of the distances, but for 0."""
+    x = np.sort(np.where(np.abs(x) <= LARGEST / 2, x, np.nan))
+    lines = np.arange(len(x))
+    last = np.isfinite(x).sum(axis=1) - 1
+    medians = (x[lines, last // 2] + x[lines, (last + 1) // 2]) / 2
+    ranges = x[lines, last] - x[:, 0]
+    medians[(ranges > 0) & (ranges < 1 / LARGEST)] = np.nan
+    distances = np.abs(x[:, evenly(x.shape[1], 10_000)] - medians[:, None])
+    distances = np.sort(np.where(distances > 0, distances, np.nan))
+    spreads = distances[lines, 9 * (np.isfinite(distances).sum(axis=1) - 1) // 10]
+    return np.column_stack([medians, spreads]).tolist()
 
 
 def lost_rows(data: Data, can_fill: bool = False) -> list[Doubt]:

@@ -13,7 +13,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import fold
 from penalize_cli.data.text import suggestion
 from penalize_cli.io.arrow import Cells, from_numpy, unwrapped
-from penalize_cli.io.cells import interpret, numbers
+from penalize_cli.io.cells import interpret
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.spelling import Spelling
 
@@ -65,7 +65,7 @@ def column_of(name: str, cells: Any, kind: Kind | None = None, spelling: Spellin
     spelling = replace(spelling, kind=kind) if kind else spelling
     is_plain = type(cells) is np.ndarray and cells.ndim == 1 and cells.dtype.kind in "fiu"
     if is_plain and spelling.kind in (None, "number") and not spelling.may_be_digits:
-        return numbers(name, cells.astype(float), spelling)[0]
+        return interpret(name, cells.astype(float), spelling)[0]
     try:
         array = _arrow(name, cells)
         if spelling.kind is None and pa.types.is_dictionary(array.type):

@@ -3,14 +3,15 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from penalize_cli.data.arrays import Array
 
-Cells: TypeAlias = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = Any  # an array of Arrow, chunked or not; or one of numpy, of floats that are parsed already
+TEXT = pa.string()
 
 # Each frequency of pandas, as so many of a unit of numpy; and how far its first period starts after 1970 began.
 PERIODS = {"Y": ("M", 12), "A": ("M", 12), "Q": ("M", 3), "W": ("D", 7), "min": ("m", 1)} | {u: (u, 1) for u in "MDhs"}
@@ -30,7 +31,8 @@ def floats(cells: Cells) -> Array:
         end += len(chunk)
         part[:] = np.frombuffer(chunk.buffers()[1], float, len(chunk), 8 * chunk.offset)
         if chunk.null_count:
-            part[flags(chunk.is_null())] = np.nan
+            valid = np.unpackbits(np.frombuffer(chunk.buffers()[0], np.uint8), bitorder="little")
+            part[valid[chunk.offset :][: len(chunk)] == 0] = np.nan
     return values
 
 
@@ -54,15 +56,11 @@ def from_values(values: Array, kind: np.dtype) -> pa.Array:
     return array if values.dtype == kind else array.cast(pa.from_numpy_dtype(kind))
 
 
-def binary(cells: Sequence[str]) -> pa.Array:
-    """Text as UTF-8. Bytes that were decoded with `surrogateescape` come back as they were."""
-    encoded = [cell.encode(errors="surrogateescape") for cell in cells]
+def strings(cells: Sequence[str], kind: pa.DataType = TEXT) -> pa.Array:
+    """Text as UTF-8. As binary, bytes that were decoded with `surrogateescape` come back as they were."""
+    encoded = [cell.encode(errors="replace" if kind == TEXT else "surrogateescape") for cell in cells]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.Array.from_buffers(pa.binary(), len(cells), [None, *map(pa.py_buffer, (offsets, b"".join(encoded)))])
-
-
-def strings(cells: Sequence[str]) -> pa.Array:
-    return binary(cells).cast(pa.string())
+    return pa.Array.from_buffers(kind, len(cells), [None, *map(pa.py_buffer, (offsets, b"".join(encoded)))])
 
 
 def unwrapped(cells: Cells, field: pa.Field | None = None) -> Cells:

@@ -10,15 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import SECONDS_PER_DAY, Column
+from penalize_cli.data.columns import Column
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import TRUTHS, renumbered
 from penalize_cli.io.arrow import Cells, floats, strings
 from penalize_cli.io.spelling import MISSING, PLAIN, Spelling
-from penalize_cli.io.zones import Times, ahead_in, dated
-
-PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
-NOT_A_TIME = float(np.iinfo(np.int64).min)  # how numpy marks a missing time, and some writers store it
 
 
 def interpret(name: str, cells: Cells, spelling: Spelling, first_row: int = 0) -> tuple[Column, Spelling]:
@@ -26,16 +22,19 @@ def interpret(name: str, cells: Cells, spelling: Spelling, first_row: int = 0) -
 
     Also returns the spelling, with all that these cells settle.
     """
+    if isinstance(cells, np.ndarray):
+        return _numbers(name, cells, spelling)
     kind = cells.type
     if spelling.may_be_digits and pa.types.is_integer(kind):
         spelling = replace(spelling, literal=False)
     elif spelling.kind not in ("label", "text"):
-        if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-            return numbers(name, floats(cells), spelling)
+        is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+        if is_number or (pa.types.is_boolean(kind) and spelling.kind == "number"):
+            return _numbers(name, floats(cells), spelling)
         if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
-            return _temporal(name, cells, spelling)
-        if pa.types.is_boolean(kind) and spelling.kind == "number":
-            return numbers(name, floats(cells), spelling)
+            from penalize_cli.io.dates import from_temporal
+
+            return from_temporal(name, cells, spelling)
     try:
         text = cells.cast(pa.string())
     except pa.ArrowInvalid:
@@ -45,18 +44,45 @@ def interpret(name: str, cells: Cells, spelling: Spelling, first_row: int = 0) -
     return _from_text(name, text, spelling, first_row)
 
 
-def numbers(name: str, values: Array, spelling: Spelling) -> tuple[Column, Spelling]:
+def _numbers(name: str, values: Array, spelling: Spelling) -> tuple[Column, Spelling]:
     """A code for missing is matched by its value, so that -999 finds -999.0."""
     if codes := [float(cell) for cell in spelling.missing if re.match(PLAIN["."], cell)]:
         values = np.where(np.isin(values, codes), np.nan, values)
-    first = values[:100]
-    spelling = _of_numbers(spelling, bool(spelling.decimal and np.count_nonzero(first > np.floor(first))))
+    spelling = _of_numbers(spelling, bool(spelling.decimal) and any(value % 1 > 0 for value in values[:100].tolist()))
     return Column(name, values, notation=spelling.notation), spelling
 
 
 @lru_cache  # the columns of a wide table are spelt alike
 def _of_numbers(spelling: Spelling, shows_decimal: bool) -> Spelling:
     return replace(spelling, kind="number", decimal_fixed=spelling.decimal_fixed or shows_decimal)
+
+
+def _from_text(name: str, cells: Cells, spelling: Spelling, first_row: int) -> tuple[Column, Spelling]:
+    from penalize_cli.io.dates import as_dates, as_told
+    from penalize_cli.io.levels import CellError, Levels
+    from penalize_cli.io.numbers import as_numbers, plain_numbers
+
+    is_literal = spelling.kind is None and spelling.literal
+    may_be_number = spelling.kind in (None, "number") and not is_literal
+    if may_be_number and (values := plain_numbers(cells, spelling)) is not None:
+        return _numbers(name, values, spelling)
+    levels = Levels(cells, first_row, spelling.missing)
+    written = levels.written.to_pylist
+    if spelling.kind is None and not levels.rows.any() and not (is_literal and any(written())):
+        return Column(name, np.full(len(cells), np.nan)), spelling
+    are_digit_dates = spelling.may_be_digits and as_told(levels, spelling)
+    if may_be_number and not are_digit_dates and (found := as_numbers(levels, spelling)):
+        return _numbers(name, *found)
+    with suppress(*([CellError] if is_literal else [])):
+        if spelling.kind not in ("label", "text") and levels.rows.any() and (dates := as_dates(name, levels, spelling)):
+            return dates
+    if spelling.kind not in (None, "text", "label"):
+        return Column(name, np.full(len(cells), np.nan), spelling.kind), spelling
+    # An accent may be stored with its letter or after it: both are one level.
+    text = Column.of_text(name, [unicodedata.normalize("NFC", cell) for cell in written()])
+    if spelling.kind == "label":
+        return text.take(levels.codes), spelling
+    return blanked(text, spelling).take(levels.codes), replace(spelling, kind="text")
 
 
 def blanked(labels: Column, spelling: Spelling | None = None) -> Column:
@@ -77,52 +103,3 @@ def with_dates(labels: Column, spelling: Spelling) -> Column:
         if dates.is_date:
             return replace(labels, dates=dates)
     return labels
-
-
-def _from_text(name: str, cells: Cells, spelling: Spelling, first_row: int) -> tuple[Column, Spelling]:
-    from penalize_cli.io.dates import as_dates, as_told
-    from penalize_cli.io.levels import CellError, Levels
-    from penalize_cli.io.numbers import as_numbers, plain_numbers
-
-    is_literal = spelling.kind is None and spelling.literal
-    maybe_number = spelling.kind in (None, "number") and not is_literal
-    values = plain_numbers(cells) if maybe_number and spelling.decimal == "." and not spelling.may_be_digits else None
-    if values is not None and not np.isnan(values).all():
-        return numbers(name, values, spelling)
-    levels = Levels(cells, first_row, spelling.missing)
-    if spelling.kind is None and not levels.rows.any() and not (is_literal and any(levels.written.to_pylist())):
-        return Column(name, np.full(len(cells), np.nan)), spelling
-    if spelling.may_be_digits and as_told(levels, spelling):
-        maybe_number = False
-    if maybe_number and (found := as_numbers(levels, spelling)):
-        return numbers(name, *found)
-    with suppress(*([CellError] if is_literal else [])):
-        if spelling.kind not in ("label", "text") and levels.rows.any() and (dates := as_dates(levels, spelling)):
-            return dated(name, *dates)
-    # An accent may be stored with its letter or after it: both are one level.
-    text = Column.of_text(name, [unicodedata.normalize("NFC", cell) for cell in levels.written.to_pylist()])
-    if spelling.kind == "label":
-        return text.take(levels.codes), spelling
-    if spelling.kind not in (None, "text"):
-        return Column(name, np.full(len(cells), np.nan), spelling.kind), spelling
-    return blanked(text, spelling).take(levels.codes), replace(spelling, kind="text")
-
-
-def _temporal(name: str, cells: Cells, spelling: Spelling) -> tuple[Column, Spelling]:
-    kind = cells.type
-    if spelling.kind in ("number", "clock"):  # the file's own type prevails
-        spelling = replace(spelling, kind=None)
-    if pa.types.is_date(kind):
-        seconds = floats(cells.cast(pa.date32(), safe=False).cast(pa.int32())) * SECONDS_PER_DAY
-    else:
-        ticks = floats(cells.cast(pa.int32() if pa.types.is_time32(kind) else pa.int64()))
-        seconds = np.where(ticks == NOT_A_TIME, np.nan, ticks / PER_SECOND[kind.unit])
-    if pa.types.is_duration(kind):
-        return numbers(name, seconds, spelling)
-    if pa.types.is_time(kind):
-        spelling = replace(spelling, kind="clock")
-    if not getattr(kind, "tz", None):
-        return dated(name, Times(seconds, np.full(len(seconds), np.nan)), spelling)
-    ahead = ahead_in(kind.tz, seconds, are_local=False)
-    zone = kind.tz if spelling.zone is None else spelling.zone
-    return dated(name, Times(seconds + ahead, ahead), replace(spelling, zone=zone))

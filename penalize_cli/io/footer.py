@@ -1,7 +1,8 @@
 """What stands below a table: totals, sources and remarks. A row is a total by its label, never by its numbers alone."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,25 +14,22 @@ from penalize_cli.io.spelling import MISSING, MISSING_NUMBER, is_value
 
 FOOTER_LINES = 30
 _TOTAL = r"((grand|sub|overall)[ -]?)?tota(l[se]?|al|lt)\b"
-TOTAL = re.compile(
+TOTAL = (
     rf"(?i)[-*=_ ]*({_TOTAL}|summ[ea]|somme|gesamt\w*|insgesamt|razem|celkem|yhteensä|toplam|итого|всего"
     r"|[合总總][計计]|합계)\W*(\(.*)?"
 )
-SUMMARY = re.compile(  # these are names too, as of "Total Recall", of Max, or of a model called "mean"
+SUMMARY = (  # these are names too, as of "Total Recall", of Max, or of a model called "mean"
     rf"(?i){_TOTAL}.*|.* total|(((grand|overall|weighted) )?(sum|mean|median|average|avg)( of .*)?|all|overall"
     r"|st(an)?d(ard)?\.? ?(dev\w*)?|s\.?d|min(imum)?|max(imum)?|n|count|rows|mittelwert|durchschnitt|moyenne)\W*"
 )
-INNER_TOTAL = re.compile(rb'(?i)(?<![^\n\r\t,;|"])(sub-?|grand )?total:?(?![^\n\r\t,;|"])')
-RULE = re.compile(r"[-=_*+]{5,}")
-PROSE = re.compile(
-    r"(?i)(sources?|notes?|quelle|copyright|generated|exported|printed|downloaded)[: ]|[*©†]|[^:]*[^\W\d]: "
-)
+INNER_TOTAL = rb'(?i)(?<![^\n\r\t,;|"])(sub-?|grand )?total:?(?![^\n\r\t,;|"])'
+PROSE = r"(?i)(sources?|notes?|quelle|copyright|generated|exported|printed|downloaded)[: ]|[*©†]|[^:]*[^\W\d]: "
 
 
 def inner_total(block: bytes) -> Doubt | None:
     """Within a table "Total" may be a level like any other, as in official statistics, but "Subtotal" is not."""
     at = max(block.rfind(b"otal"), block.rfind(b"OTAL"))
-    found = INNER_TOTAL.search(block, max(at - 1000, 0)) if at >= 0 else None
+    found = re.compile(INNER_TOTAL).search(block, max(at - 1000, 0)) if at >= 0 else None
     return found and (warning if found[1] else note)("inner-totals", label=found[0].decode())
 
 
@@ -89,8 +87,9 @@ def _last_line(block: bytes, layout: Layout) -> Line | None:
 
 
 def _label(row: Row) -> str | None:
-    first = next(filter(None, row), "")
-    return first if SUMMARY.fullmatch(first) else next(filter(TOTAL.fullmatch, row), None)
+    words = [cell for cell in row if cell and not is_value(cell)]
+    is_summary = words and words[0] == next(filter(None, row)) and re.fullmatch(SUMMARY, words[0])
+    return words[0] if is_summary else next((cell for cell in words if re.fullmatch(TOTAL, cell)), None)
 
 
 def _is_row(row: Row, layout: Layout) -> bool:
@@ -105,13 +104,13 @@ def _is_prose(line: Line, layout: Layout, every_row: bool) -> bool:
     width = len(layout.headers)
     valued = layout.valued
     label = next(filter(None, row))
-    if layout.is_comment(line.text.lstrip(" ")) or RULE.fullmatch("".join(row)):
+    if layout.is_comment(line.text.lstrip(" ")) or re.fullmatch(r"[-=_*+]{5,}", "".join(row)):
         return True
     if not valued or is_value(label) or label in MISSING_NUMBER or not re.search(r"[^\W\d]{2}", label):
         return False
     if every_row and len(row) == width and row.index(label) not in valued and not line.after_gap:
         return False  # a name, whose values are missing
-    if PROSE.match(label) or (layout.delimiter == SPACES and len(row) != width and 0 in valued):
+    if re.match(PROSE, label) or (layout.delimiter == SPACES and len(row) != width and 0 in valued):
         return not _is_row(row, layout)
     alone = sum(map(bool, row)) == 1 and (len(row) < width or " " in label)
     sentence = label.count(" ") > 1 and (len(row) != width or 0 in valued)  # cut at its commas
@@ -133,7 +132,7 @@ def _starts_footer(lines: list[Line], table: bytes, layout: Layout, every_row: b
     following = _label(lines[1].row) if lines[1:] else None
     if first.after_gap or (layout.valued and not _is_row(first.row, layout)):
         return True
-    if TOTAL.fullmatch(label):
+    if re.fullmatch(TOTAL, label):
         return leads
     return bool(following and "total" not in f"{label} {following}".lower())
 
@@ -144,11 +143,20 @@ def _is_cell(label: str, lines: bytes) -> bool:
     return text in lines and bool(re.search(cell, lines, re.MULTILINE))
 
 
-def sums_up(columns: Sequence[Array], or_means: bool) -> bool:
+def last_row_doubt(columns: Iterable[Array], label: str | None) -> Doubt | None:
+    """A note if its numbers show a labelled row to be a summary. Without a label they only raise a warning."""
+    numbers = list(islice((values for values in columns if np.isfinite(values[-1])), 10))
+    if not _sums_up(numbers, or_means=label is not None):
+        return None
+    is_summary = label or (label == "" and _sums_up(numbers, or_means=False))
+    return note("lines-skipped.sums") if is_summary else warning("last-row-sum")
+
+
+def _sums_up(columns: list[Array], or_means: bool) -> bool:
     """Whether in most columns the last number is the sum of those above it, or their mean, but for rounding."""
     agree = []
     with np.errstate(all="ignore"):
-        for values in [values for values in columns if np.isfinite(values[-1])][:10]:
+        for values in columns:
             last = values[-1]
             if not or_means and np.any(abs(last) <= 2 * abs(values[-100:-1])):  # which settles most files at once
                 agree.append(False)

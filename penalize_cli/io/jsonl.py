@@ -11,7 +11,7 @@ from penalize_cli.data.levels import fold
 from penalize_cli.io.arrow import Cells, strings
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.source import LONGEST_LINE, Source, reading
-from penalize_cli.io.text import LineTable
+from penalize_cli.io.table import Table
 
 ROWS_SEARCHED = 100  # for nested keys, before one is asked for
 DEEPEST = 10
@@ -19,12 +19,11 @@ DEEPEST = 10
 Keys = tuple[str, ...]  # the way to a value, through nested objects
 
 
-class JsonTable(LineTable):
+class JsonTable(Table):
     """The columns are the keys of the first block. A nested or later key becomes one when it is asked for."""
 
-    def __init__(self, source: Source, encoding: str, options: ReadOptions, is_array: bool) -> None:
+    def __init__(self, source: Source, options: ReadOptions, is_array: bool) -> None:
         self.sources = [source]
-        self.encoding = encoding
         self.array = self._array(source) if is_array else None
         rows = next(self._objects())
         self.keys: list[Keys] = [(key,) for key in dict.fromkeys(chain.from_iterable(rows))]
@@ -57,7 +56,7 @@ class JsonTable(LineTable):
 
     def _array(self, source: Source) -> list[dict[str, Any]]:
         content = bytearray()
-        for block, _ in source.blocks(self.encoding):
+        for block, _ in source.blocks():
             content += block
             if len(content) > LONGEST_LINE:
                 raise InputError(f"{source.name} is over {LONGEST_LINE >> 20} MB as one array; use JSON Lines")
@@ -71,7 +70,7 @@ class JsonTable(LineTable):
             yield self.array
             return
         numbers = count(1)
-        for block, _ in self.sources[0].blocks(self.encoding):
+        for block, _ in self.sources[0].blocks():
             lines = zip(block.splitlines(), numbers, strict=False)
             yield [self._object(line, number) for line, number in lines if line.strip()]
 

@@ -19,7 +19,7 @@ ONE_COLUMN = "\x1f"  # a delimiter that no file holds
 LINES_EXAMINED = 300
 NO_TABLE = re.compile(r"""\{\s*(["'}]|$)|\[([\[{"]|$)|<\?xml|<!DOCTYPE""")
 ERRORS = [*(re.escape(error[1:]) for error in SPREADSHEET_ERRORS), r'[^\sa-z\d,;|"#]{3,}0?[!?]']  # as #WERT! is too
-HASH = re.compile(f"#(?!{'|'.join(ERRORS)})")
+HASH = f"#(?!{'|'.join(ERRORS)})"
 
 csv.field_size_limit(LONGEST_LINE)
 
@@ -42,7 +42,7 @@ class Layout:
 
     def is_comment(self, line: str) -> bool:
         """A line such as `#1 Crush,3.5` is a row: it has no space after its #, and numbers in their places."""
-        if not HASH.match(line):
+        if not (line.startswith("#") and re.match(HASH, line)):
             return False
         row = split([line], self.delimiter)[1]
         if COMMENT.match(line) or 0 in self.valued or any(row[len(self.headers) :]):

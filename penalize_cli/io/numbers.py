@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from penalize_cli.data.arrays import Array
 from penalize_cli.io.arrow import Cells, flags, floats, from_numpy, strings
 from penalize_cli.io.levels import AmbiguousError, Levels, matching
-from penalize_cli.io.spelling import GROUPING, NUMBER, Spelling
+from penalize_cli.io.spelling import GROUPING, MISSING_NUMBER, NUMBER, Spelling
 
 NEGATIVES = (("[−–]", "-"), (r"^\((.*)\)$", r"-\1"), (r"^(.*[0-9])-$", r"-\1"))
 TRUTHS = (("(?i)^true$", "1"), ("(?i)^false$", "0"))  # where numbers are expected
@@ -47,12 +47,15 @@ def as_numbers(levels: Levels, spelling: Spelling) -> tuple[Array, Spelling] | N
     return levels.spread(values), replace(spelling, unit=unit or "") if levels.rows.any() else spelling
 
 
-def plain_numbers(cells: Cells) -> Array | None:
-    """The quick way, where every cell is a number with a decimal point or none."""
-    with suppress(pa.ArrowInvalid):
-        floats(cells[:100])  # a cast that fails costs as much as one that does not
-        values = floats(cells)
-        return None if np.isinf(values).any() else values
+def plain_numbers(cells: Cells, spelling: Spelling) -> Array | None:
+    """The quick way, where the cells are finite numbers with a decimal point or none, but for missing ones."""
+    if spelling.decimal == "." and not spelling.may_be_digits:
+        for missing in ((), MISSING_NUMBER):
+            known = pc.if_else(pc.is_in(cells, strings(missing)), pa.nulls(1)[0], cells) if missing else cells
+            with suppress(pa.ArrowInvalid):
+                floats(known[:100])  # a cast that fails costs as much as one that does not
+                values = floats(known)
+                return None if np.isinf(values).any() or np.isnan(values).all() else values
     return None
 
 

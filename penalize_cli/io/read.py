@@ -7,6 +7,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.source import ZIP, Source, reading
 from penalize_cli.io.table import Table
+from penalize_cli.io.text import TextTable
 
 OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 UNREAD_FORMATS = {
@@ -30,15 +31,13 @@ def open_table(path: str, options: ReadOptions) -> Table:
             from penalize_cli.io.workbook import open_sheet
 
             return open_sheet(source, options)
-        from penalize_cli.io.text import TextTable, decoded
-
         head = source.head()
         for magic, what in UNREAD_FORMATS.items():
             if re.match(magic, head):
                 raise InputError(f"{source.name} is {what}")
-        text, encoding = decoded(source, head, options.encoding)
+        text = source.decoded(head, options.encoding)
         if (json := re.match(r'\s*(\[\s*)?\{\s*["}]', text)) and options.delimiter is None:
             from penalize_cli.io.jsonl import JsonTable
 
-            return JsonTable(source, encoding, options, is_array=bool(json[1]))
-        return TextTable(source, text, encoding, options)
+            return JsonTable(source, options, is_array=bool(json[1]))
+        return TextTable(source, text, options)

@@ -1,6 +1,7 @@
 """Bytes from a path or a pipe, with any compression undone."""
 
 import bz2
+import codecs
 import csv
 import glob
 import gzip
@@ -91,6 +92,7 @@ class Source:
     path: Path | None = None
     copy: IO[bytes] = NOTHING
     pipe: IO[bytes] = NOTHING
+    encoding: str = "utf-8"
     copying: bool = True  # until the last reading starts
     expanded: int = 0  # how many bytes the present reading has given
     done: float = 0  # and what share of the file they are, where that is known
@@ -145,14 +147,21 @@ class Source:
                 return head[: end - end % 2] if b"\0" in head else head[:end]  # whole characters, of UTF-16 too
         return head + more
 
+    def decoded(self, head: bytes, given: str | None) -> str:
+        """The `head` as text. It settles the encoding."""
+        text, self.encoding = (codecs.getincrementaldecoder(given)().decode(head), given) if given else as_text(head)
+        if len(re.findall(r"[\0-\x08\x0e-\x19]", text[:10_000])) > len(text[:10_000]) / 20:  # fixed widths leave a few
+            raise InputError(f"{self.name} is a binary file, or needs an `encoding` such as utf-16-le; save it as CSV")
+        return text.removeprefix("\ufeff")
+
     def _require_short(self, line: int) -> None:
         if line > LONGEST_LINE:
             raise InputError(f"{self.name} has a line over the limit of {LONGEST_LINE >> 20} MB, so it is no table")
 
-    def blocks(self, encoding: str, size: int = BLOCK_BYTES) -> Iterator[tuple[bytes, bool]]:
+    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[tuple[bytes, bool]]:
         """Whole lines as UTF-8, about `size` bytes at a time, and whether they are the last."""
         raw = self.raw()
-        stream = pa.transcoding_input_stream(pa.input_stream(self._expanding(raw), None), encoding, "utf-8")
+        stream = pa.transcoding_input_stream(pa.input_stream(self._expanding(raw), None), self.encoding, "utf-8")
         rest = b""
         held = stream.read(size).removeprefix(b"\xef\xbb\xbf")
         self.expanded = len(held)

@@ -42,12 +42,13 @@ TIME = (  # git puts the year between the clock and the zone, and `date` after b
 )
 DATE = rf"^(?:{WEEKDAY})?(?:{DAY})$|^(?:(?:{WEEKDAY})?(?:{DAY}),?[ T])?{TIME}$"
 
-_VALUE = re.compile("|".join([_DECORATED, NUMBER["."], DATE]))
+_VALUE = "|".join([_DECORATED, NUMBER["."], DATE])
+_is_plain = re.compile(PLAIN["."]).match
 
 
 def is_value(cell: str) -> bool:
-    """Whether a cell looks like a number or a date, in any locale."""
-    return bool(_VALUE.match(cell))
+    """Whether a cell looks like a number or a date, in any locale. A plain file compiles no long pattern."""
+    return bool(_is_plain(cell) or (any(map(str.isdigit, cell)) and re.match(_VALUE, cell)))
 
 
 @dataclass(frozen=True)

@@ -13,16 +13,16 @@ import numpy as np
 import pyarrow as pa
 
 from penalize_cli.data.columns import Column
-from penalize_cli.data.doubts import Doubt, note, warning
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import fold
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import listing, suggestion
 from penalize_cli.io.arrow import Cells
 from penalize_cli.io.cells import interpret
-from penalize_cli.io.footer import sums_up
+from penalize_cli.io.footer import last_row_doubt
 from penalize_cli.io.options import ReadOptions
-from penalize_cli.io.source import Source, reading
+from penalize_cli.io.source import HEAD_BYTES, Source, reading
 from penalize_cli.io.spelling import Spelling
 
 ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|__null_dask_index__|\.\.\.1")  # the last is readr's
@@ -88,9 +88,18 @@ class Table(ABC):
         """The share of the file that the present reading has passed (0 if unknown), and the bytes that it gave."""
         return (self.sources[0].done, self.sources[0].expanded) if self.sources else (0, 0)
 
-    @abstractmethod
     def length(self) -> int:
         """About how many rows there are, found without parsing them."""
+        lines = size = 0
+        source = self.sources[0]
+        with reading(self.name):
+            for block, last in source.blocks(HEAD_BYTES):
+                lines += block.count(b"\n") or block.count(b"\r")
+                size += len(block)
+                self.require_within_limits(0)
+                if source.done and not last and source.done * source.raw().size() > HEAD_BYTES:
+                    return int(lines / size * source.expanded / source.done)
+        return lines
 
     def holds_text(self, position: int) -> bool:
         """Whether a column's cells are stored as text."""
@@ -115,12 +124,12 @@ class Table(ABC):
         as_text = set(as_text)
         optional = set(optional)
         chunks = self._gathered(positions, {*positions} - as_text - self._declared_text)
-        if mixed := [i for i in positions if len({chunk.type for chunk in chunks[i]}) > 1]:
+        if mixed := [i for i in positions if len(set(map(type, chunks[i]))) > 1]:
             chunks |= self._gathered(mixed, ())  # some cell is no plain number, so the column is judged as text
         columns = {}
         for i in positions:
             spelling = replace(self.spelling, kind="label") if i in as_text else self.spelling_of(i)
-            cells = pa.chunked_array(chunks.pop(i))
+            cells = (np.concatenate if type(chunks[i][0]) is np.ndarray else pa.chunked_array)(chunks.pop(i))
             try:
                 columns[i] = self.column(i, cells, spelling)[0]
             except InputError as error:
@@ -129,21 +138,12 @@ class Table(ABC):
                 del cells
                 pa.default_memory_pool().release_unused()
         if self.has_total is None:
-            self.has_total = self._ends_in_total(columns)
+            keys = {*self.row_names, *self.index}
+            numbers = (column.values for i, column in columns.items() if column.kind == "number" and i not in keys)
+            if doubt := last_row_doubt(numbers, self.last_label):
+                self.notes[:] = [*(other for other in self.notes if other.code != "last-row-sum"), doubt]
+            self.has_total = bool(doubt and not doubt.is_warning)
         return {i: column.take(slice(-1)) for i, column in columns.items()} if self.has_total else columns
-
-    def _ends_in_total(self, columns: Columns) -> bool:
-        """The numbers settle a label that may be a name. Without such a label they only raise a doubt."""
-        keys = {*self.row_names, *self.index}
-        numbers = [column.values for i, column in columns.items() if column.kind == "number" and i not in keys]
-        if not sums_up(numbers, or_means=self.last_label is not None):
-            return False
-        if self.last_label is None or not (self.last_label or sums_up(numbers, or_means=False)):
-            self.remark(warning("last-row-sum"))
-            return False
-        self.notes[:] = [doubt for doubt in self.notes if doubt.code != "last-row-sum"]
-        self.remark(note("lines-skipped.sums"))
-        return True
 
     def _gathered(self, positions: Sequence[int], numeric: Collection[int]) -> dict[int, list[pa.Array]]:
         chunks: dict[int, list[pa.Array]] = {i: [] for i in positions}

@@ -1,60 +1,30 @@
-"""Delimited text. pyarrow parses each block of lines, and `Rows` those that are not regular."""
+"""Delimited text. pyarrow parses each block of lines that is regular, and the standard library any other."""
 
-import codecs
+import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv as pcsv
 
-from penalize_cli.data.doubts import note, warning
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.io.arrow import Cells, binary, floats, strings
+from penalize_cli.data.text import plural
+from penalize_cli.io.arrow import Cells, floats, strings
 from penalize_cli.io.footer import Ending, ending_of, inner_total
-from penalize_cli.io.layout import HASH, SPACES, Row, legible, recognise
+from penalize_cli.io.layout import HASH, SPACES, Row, is_remark, legible, recognise, split
 from penalize_cli.io.options import ReadOptions
-from penalize_cli.io.rows import Rows
-from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Source, arrow_reader, as_text, reading
+from penalize_cli.io.source import BLOCK_BYTES, LONGEST_LINE, Source, arrow_reader
 from penalize_cli.io.spelling import MISSING_NUMBER
 from penalize_cli.io.table import Table
 
 WIDE = 2000  # pyarrow takes 10 kB for each column of each block, which past this is more than the cells do
-CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
-HASHED_LINE = re.compile(HASH.pattern.encode() + rb"(?<![^\n\r]#)")
-BLANK_ROW = re.compile(rb'[\n\r][ \t,;|"`\x1a]+(?:[\n\r]|\Z)')
 
 
-class LineTable(Table):
-    """A file of lines, which is read from its start and so is one part."""
-
-    encoding: str
-
-    def length(self) -> int:
-        lines = size = 0
-        source = self.sources[0]
-        with reading(self.name):
-            for block, last in source.blocks(self.encoding):
-                lines += block.count(b"\n") or block.count(b"\r")
-                size += len(block)
-                self.require_within_limits(0)
-                if source.done and not last and source.done * source.raw().size() > BLOCK_BYTES / 2:
-                    return int(lines / size * source.expanded / source.done)
-        return lines
-
-
-def decoded(source: Source, head: bytes, given: str | None) -> tuple[str, str]:
-    """The first lines as text, and their encoding."""
-    text, encoding = (codecs.getincrementaldecoder(given)().decode(head), given) if given else as_text(head)
-    if len(CONTROL.findall(text[:10_000])) > len(text[:10_000]) / 20:  # fixed-width exports leave a few
-        raise InputError(f"{source.name} is a binary file, or needs an `encoding` such as utf-16-le; save it as CSV")
-    return text.removeprefix("\ufeff"), encoding
-
-
-class TextTable(LineTable):
-    def __init__(self, source: Source, text: str, encoding: str, options: ReadOptions) -> None:
+class TextTable(Table):
+    def __init__(self, source: Source, text: str, options: ReadOptions) -> None:
         try:
             self.layout = recognise(text, options)
         except InputError as error:
@@ -62,20 +32,37 @@ class TextTable(LineTable):
         super().__init__(source.name, self.layout.headers, options, self.layout.decimal)
         self.spelling = replace(self.spelling, may_group=self.layout.delimiter == ";")
         self.sources = [source]
-        self.encoding = encoding
         self.ending: Ending | None = None
         self.block_bytes = max(BLOCK_BYTES, 4 * len(text), len(self.names) << 8)
         self.notes += self.layout.notes
         if note("lines-skipped.headings") in self.notes:
             self.advice = "The names join two rows of header; for the lower one alone, pass `skip_rows`"
-        if options.encoding is None and not encoding.startswith("utf"):
-            self.notes.append(note("encoding-assumed", encoding=encoding))
+        if options.encoding is None and not source.encoding.startswith("utf"):
+            self.notes.append(note("encoding-assumed", encoding=source.encoding))
             self.advice = "If names look garbled, pass `encoding`, such as cp850, mac_roman or shift_jis"
 
-    def _blocks(self) -> Iterator[tuple[bytes, bool]]:
+    def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
+        numeric = () if self.spelling.may_be_digits else self.layout.plain.intersection(numeric)
+        is_labelled = len(self.layout.valued) < len(self.names) and not self.every_row
+        count = self.first_row
+        carried = b""
+        for lines, last in self._body():
+            block = carried + lines
+            block = self._without_footer(block) if last else block
+            if is_labelled and (doubt := inner_total(block)):
+                self.remark(doubt)
+            carried = b""
+            if (cells := self._regular(block, positions, numeric)) is None:
+                rows, carried = self._rows(block, count, last or len(block) - len(lines) > LONGEST_LINE)
+                cells = self._transposed(rows, positions, numeric)
+                del rows
+            count += len(cells[0])
+            yield cells
+
+    def _body(self) -> Iterator[tuple[bytes, bool]]:
         """The lines below the header, and whether they are the last."""
         above = self.layout.first_line
-        for block, last in self.sources[0].blocks(self.encoding, self.block_bytes):
+        for block, last in self.sources[0].blocks(self.block_bytes):
             if above:
                 block = b"".join(re.split(rb"\r\n|\r|\n", block, maxsplit=above)[above:])
                 above = 0
@@ -84,27 +71,7 @@ class TextTable(LineTable):
                 block = block.removeprefix(b" ").replace(b"\n ", b"\n").replace(b"\r ", b"\r")
             yield block, last
 
-    def cells(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[list[Cells]]:
-        rows = Rows(self.name, self.layout, self.remark, self.every_row)
-        carried = b""
-        numeric = () if self.spelling.may_be_digits else self.layout.plain.intersection(numeric)
-        for block, last in self._blocks():
-            block = carried + block
-            if last:
-                block = block[: len(block) - self._ending(block).size]
-            labelled = len(self.layout.valued) < len(self.names) and not self.every_row
-            if labelled and (doubt := inner_total(block)):
-                self.remark(doubt)
-            if (cells := self._regular(block, positions, numeric)) is not None:
-                rows.count += len(cells[0])
-                carried = b""
-            else:
-                cut, carried = rows.cut(block, last or len(carried) > LONGEST_LINE)
-                cells = self._transposed(cut, positions, numeric)
-                del cut
-            yield cells
-
-    def _ending(self, block: bytes) -> Ending:
+    def _without_footer(self, block: bytes) -> bytes:
         if self.ending is None:
             self.ending = ending_of(block, self.layout, self.every_row)
             self.last_label = self.ending.label
@@ -112,30 +79,10 @@ class TextTable(LineTable):
                 self.remark(note("lines-skipped.below", lines=len(skipped), first=skipped[0]))
             if self.last_label and not self.every_row:
                 self.remark(warning("last-row-sum.label", label=legible(self.last_label)))
-        return self.ending
+        return block[: len(block) - self.ending.size]
 
-    def _transposed(self, rows: list[Row], positions: Sequence[int], numeric: Collection[int]) -> list[Cells]:
-        """The numeric columns are cast as one array, since there may be tens of thousands."""
-        import pyarrow.compute as pc
-
-        columns = list(zip(*rows, strict=True)) or [()] * len(self.names)
-        parsed = {}
-        n = len(rows)
-        if numeric and self.spelling.decimal != ",":
-            with suppress(pa.ArrowInvalid):
-                text = "\n".join(["\n".join(columns[i]) for i in numeric])
-                cells = pc.split_pattern(strings([text]), "\n").flatten()
-                cells = pc.if_else(pc.is_in(cells, strings(MISSING_NUMBER)), strings(["nan"])[0], cells)
-                values = pc.utf8_trim(cells, " \t").cast(pa.float64())
-                if len(values) == n * len(numeric) and not np.isinf(floats(values)).any():
-                    parsed = {i: values[k * n : (k + 1) * n] for k, i in enumerate(numeric)}
-        return [parsed[i] if i in parsed else binary(columns[i]) for i in positions]
-
-    def _regular(self, block: bytes, positions: Sequence[int], numeric: Collection[int]) -> list[Cells] | None:
-        """The cells, if every line is one row of the table's width."""
-        width = len(self.names)
-        if width > WIDE or (b"#" in block and HASHED_LINE.search(block)):
-            return None
+    def _parsed(self, block: bytes, width: int, positions: Sequence[int], numeric: Collection[int]) -> list[Cells]:
+        """Nothing if a line has another width, or a `numeric` cell is no finite number: 1234567e8901 may be a name."""
         try:
             table = pcsv.read_csv(
                 arrow_reader(block),
@@ -149,14 +96,96 @@ class TextTable(LineTable):
                 ),
             )
         except pa.ArrowInvalid:
+            return []
+        cells = {i: floats(table[str(i)]) if i in numeric else table[str(i)] for i in positions}
+        return [] if any(np.isinf(cells[i]).any() for i in numeric) else list(cells.values())
+
+    def _regular(self, block: bytes, positions: Sequence[int], numeric: Collection[int]) -> list[Cells] | None:
+        """The cells, if every line is one row of the table's width: no comment, blank row or part of a quoted cell."""
+        width = len(self.names)
+        newline = b"\n" if b"\n" in block else b"\r"
+        if width > WIDE or (b"#" in block and re.search(HASH.encode() + rb"(?<![^\n\r]#)", block)):
+            return None
+        cells = self._parsed(block, width, positions, numeric)
+        if not cells:
             return self._regular(block, positions, ()) if numeric else None
-        numbers = [cells for cells in table.columns if cells.type == pa.float64()]
-        if any(np.isinf(floats(cells)).any() for cells in numbers):  # perhaps a name, such as 1234567e8901
-            return self._regular(block, positions, ())
         if b'"' in block:
             lines = block.rstrip(b"\r\n")
-            final = lines[max(lines.rfind(b"\n"), lines.rfind(b"\r")) :]
-            if len(table) != 1 + (lines.count(b"\n") or lines.count(b"\r")) or final.count(b'"') % 2:
+            if len(cells[0]) != 1 + lines.count(newline) or lines[lines.rfind(newline) + 1 :].count(b'"') % 2:
                 return None
-        keeps_all = width == 1 or self.every_row or any(not cells.null_count for cells in numbers)
-        return table.columns if keeps_all or not BLANK_ROW.search(b"\n" + block) else None
+        if width == 1 or self.every_row or any(type(c) is np.ndarray and not np.isnan(c).any() for c in cells):
+            return cells
+        return None if re.search(newline + rb'[ \t,;|"`\x1a]+(?:[\n\r]|\Z)', newline + block) else cells
+
+    def _transposed(self, rows: list[Row], positions: Sequence[int], numeric: Collection[int]) -> list[Cells]:
+        """The numeric columns are parsed as one, since there may be tens of thousands."""
+        columns = list(zip(*rows, strict=True)) or [()] * len(self.names)
+        stacked = "".join(["\n".join(columns[i]) + "\n" for i in numeric])
+        values = self._parsed(stacked.encode(errors="surrogateescape"), 1, [0], [0]) if rows and numeric else []
+        parsed = {}
+        if values and len(values[0]) == len(rows) * len(numeric):
+            parsed = dict(zip(numeric, values[0].reshape(-1, len(rows)), strict=True))
+        return [parsed[i] if i in parsed else strings(columns[i], pa.binary()) for i in positions]
+
+    def _rows(self, block: bytes, above: int, last: bool) -> tuple[list[Row], bytes]:
+        """Rows of the table's width, which follow so many `above`; and the start of one that the next block ends."""
+        raw = block.splitlines(keepends=True)
+        lines = [*(line.decode(errors="surrogateescape") for line in raw), "\n"]
+        rows = list[Row]()
+        i = 0
+        while i < len(raw):
+            if self.layout.is_comment(lines[i]):
+                self._remark_once(note("lines-skipped.comment", line=legible(lines[i])))
+                i += 1
+                continue
+            number = above + len(rows) + 1
+            row, span = self._quoted(lines, i, number, last) if '"' in lines[i] else (self._literal(lines[i]), 1)
+            if not span:
+                break
+            if len(row) != len(self.names):
+                row = [] if is_remark(lines[i]) and lines[i][0] != "#" else self._padded(row, number, lines[i])
+            if "".join(row).strip(" \t\x1a`") or (row and self.every_row) or len(row) == 1:  # in a lone column, a value
+                rows.append(row)
+            i += span
+        return rows, b"".join(raw[i:])
+
+    def _remark_once(self, doubt: Doubt) -> None:
+        if not any(said[:2] == doubt[:2] for said in self.notes):
+            self.notes.append(doubt)
+
+    def _literal(self, line: str) -> Row:
+        return line.rstrip("\r\n").split(self.layout.delimiter)
+
+    def _quoted(self, lines: list[str], i: int, number: int, last: bool) -> tuple[Row, int]:
+        """By RFC 4180, the row that starts at a line, and how many lines it takes: none if it runs past the block."""
+        rest = map(lines.__getitem__, range(i, len(lines)))
+        reader = csv.reader(rest, delimiter=self.layout.delimiter, skipinitialspace=True, strict=True)
+        try:
+            row = next(reader)
+        except csv.Error:
+            if reader.line_num == 1:  # a quote within a cell, as R's write.table escapes it or as it was typed
+                return split([lines[i].replace('\\"', '""')], self.layout.delimiter)[1], 1
+            if i + reader.line_num == len(lines) and not last:
+                return [], 0
+            advice = "close or delete the quote"
+            raise InputError(f"{self.name}: row {number} opens a quote that is not closed; {advice}") from None
+        like_rows = sum(self.layout.is_row(self._literal(line)) for line in lines[i + 1 : i + reader.line_num])
+        if like_rows:
+            is_ditto = '"' in map(str.strip, self._literal(lines[i]))
+            doubt = warning if like_rows > 1 or is_ditto else note
+            self._remark_once(doubt("ragged-rows.quote", row=number, lines=reader.line_num))
+        return row, reader.line_num
+
+    def _padded(self, row: Row, number: int, line: str) -> Row:
+        """Without empty cells past the table's width, or with those that it lacks at its end."""
+        width = len(self.names)
+        # Between spaces an empty cell leaves no trace, so there is no telling which number is the one that is missing.
+        shifted = self.layout.delimiter == SPACES and len(row) <= max(self.layout.valued, default=0)
+        if shifted or "".join(row[width:]).strip():
+            raise InputError(
+                f'{self.name}: row {number}, "{line.strip()[:60]}", has {plural(len(row), "cell")} '
+                f"where the others have {width}; mend or delete it, or pass `delimiter` or `skip_rows`"
+            )
+        if len(row) < width:
+            self._remark_once(note("ragged-rows.short", row=number))
+        return row[:width] + [""] * (width - len(row))

@@ -52,8 +52,8 @@ def open_sheet(source: Source, options: ReadOptions) -> Table:
     text = io.StringIO()
     csv.writer(text).writerows([_cell(value, options.decimal or ".") for value in row[left:]] for row in rows)
     lines = text.getvalue()
-    options = replace(options, delimiter=",", encoding="utf-8")
-    table = TextTable(Source(source.name, copy=io.BytesIO(lines.encode())), lines[:HEAD_BYTES], "utf-8", options)
+    options = replace(options, delimiter=",")
+    table = TextTable(Source(source.name, copy=io.BytesIO(lines.encode())), lines[:HEAD_BYTES], options)
     table.spelling = replace(table.spelling, decimal=options.decimal or ".")  # whatever the cells of text suggest
     table.units = dict.fromkeys((j - left for j in percentages), FRACTION)
     if options.sheet is None and len(names) > 1:

@@ -2,14 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv as pcsv
 
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import defused
@@ -19,7 +16,6 @@ from penalize_cli.io.spool import Spool
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 OUTPUT_SUFFIXES = (*DELIMITERS, ".parquet", ".pq")
-DIGITS = b"0123456789.eE+-"
 RISKY = r"^\s*[=+@-]|[\x00-\x08\x0b-\x1f\x7f-\x9f]"  # what `defused` may change
 SIGNED = r"^\s*[+-](?:[\d.,' ]*(?:[eE][+-]?\d+)? ?%?|(?i:inf))\s*$"  # but a number is no formula
 
@@ -38,7 +34,7 @@ class Stack:
         self.fresh.append(_table(columns, self.as_text))
         self.bytes += self.fresh[-1].nbytes
         if self.bytes > BLOCK_BYTES:
-            table = _stacked(self.fresh).combine_chunks()
+            table = _stacked(self.fresh)
             self.places.append(self.spool.put(table))
             self.fresh = [pa.Table.from_batches([], table.schema)]
             self.bytes = 0
@@ -107,10 +103,10 @@ def _array(column: Column, as_text: bool) -> pa.Array:
 
 def _stacked(tables: list[pa.Table]) -> pa.Table:
     try:
-        return pa.concat_tables(tables, promote_options="permissive")
+        return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
     except pa.ArrowTypeError:  # files that disagree on a column's type
         as_text = [table.cast(pa.schema(dict.fromkeys(table.column_names, pa.string()))) for table in tables]
-        return pa.concat_tables(as_text, promote_options="default")
+        return pa.concat_tables(as_text, promote_options="default").combine_chunks()
 
 
 def _decoded(cells: Cells) -> Cells:
@@ -120,44 +116,39 @@ def _decoded(cells: Cells) -> Cells:
         return strings([cell.decode(errors="backslashreplace") for cell in cells.to_pylist()])
 
 
-def csv_blocks(tables: Iterable[pa.Table], delimiter: str = ",") -> Iterator[bytes]:
-    """The header and the rows as UTF-8. A cell is in quotes only if it needs them."""
-    ready = deque[Future[bytes]]()
-    with ThreadPoolExecutor(1) as pool:  # spelling numbers takes as long as making the next block
+def csv_blocks(tables: Iterable[pa.Table], delimiter: str = ",") -> Iterator[pa.Buffer]:
+    """The header and the rows as UTF-8. Another thread spells each table while the next is made."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    ready = deque[Future[list[pa.Buffer]]]()
+    with ThreadPoolExecutor(1) as pool:
         for i, table in enumerate(tables):
             if not i:
                 yield _lines([strings([name]) for name in table.column_names], delimiter)
-            ready.append(pool.submit(_lines, table.columns, delimiter))
-            if i:
-                yield ready.popleft().result()
-        yield from (last.result() for last in ready)
+            ready.append(pool.submit(list, (_lines(batch.columns, delimiter) for batch in table.to_batches() if batch)))
+            while ready and (ready[0].done() or len(ready) > 2):
+                yield from ready.popleft().result()
+        for last in ready:
+            yield from last.result()
 
 
-def _lines(columns: Sequence[Cells], delimiter: str) -> bytes:
-    """Arrow's writer quotes all the text or none, numbers that pass through included, so it gets no quoted cell."""
-    columns = [cells if pa.types.is_primitive(cells.type) else _spelt(cells, delimiter) for cells in columns]
-    options = pcsv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style="none")
-    with suppress(pa.ArrowInvalid):
-        lines = pa.BufferOutputStream()
-        for batch in filter(len, pa.table(columns, [""] * len(columns)).to_batches()):  # an empty one writes garbage
-            pcsv.write_csv(batch, lines, options)
-        return lines.getvalue().to_pybytes()
+def _lines(columns: Sequence[pa.Array], delimiter: str) -> pa.Buffer:
+    """Arrow's own writer is no quicker, and quotes all the text or none, numbers that pass through included."""
     import pyarrow.compute as pc
 
     between, newline, nothing = strings([delimiter, "\n", ""])
-    rows = pc.binary_join_element_wise(*map(_as_text, columns), between, null_handling="replace")
-    return _content(pc.binary_join_element_wise(rows, nothing, newline))
+    *firsts, last = (_spelt(cells, delimiter) for cells in columns)
+    last = pc.binary_join_element_wise(last, newline, nothing, null_handling="replace")
+    return _content(pc.binary_join_element_wise(*firsts, last, between, null_handling="replace"))
 
 
-def _as_text(cells: Cells) -> pa.Array:
-    return pa.chunked_array(_decoded(cells).cast(pa.string())).combine_chunks()
-
-
-def _spelt(cells: Cells, delimiter: str) -> pa.Array:
+def _spelt(cells: pa.Array, delimiter: str) -> pa.Array:
+    """Text is defused, and put in quotes where it needs them."""
     import pyarrow.compute as pc
 
-    text = _as_text(cells)
-    if not _content(text).translate(None, DIGITS):
+    text = _decoded(cells).cast(pa.string())
+    codes = np.frombuffer(b"" if pa.types.is_primitive(cells.type) else _content(text), np.uint8)
+    if not codes[(codes < ord("-")) | (codes > ord("9"))].tobytes().strip(b"eE+"):  # digits need neither
         return text
     risky = from_numpy(flags(pc.match_substring_regex(text, RISKY)) & ~flags(pc.match_substring_regex(text, SIGNED)))
     text = pc.replace_with_mask(text, risky, strings(list(map(defused, text.filter(risky).to_pylist()))))
@@ -166,8 +157,8 @@ def _spelt(cells: Cells, delimiter: str) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(text, f'["\r\n{delimiter}]'), quoted, text)
 
 
-def _content(cells: pa.Array) -> bytes:
+def _content(cells: pa.Array) -> pa.Buffer:
     """Of all the cells, end to end."""
     _, offsets, content = cells.buffers()
-    start, end = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)[[0, -1]]
-    return content[int(start) : int(end)].to_pybytes() if content else b""
+    ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return content[int(ends[0]) : int(ends[-1])] if content else pa.py_buffer(b"")
