@@ -13,7 +13,7 @@ from penalize_cli.losses import ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.methods.slope import select_regression
 from penalize_cli.methods.streamed_densities import density_of_stream, pco_of_stream
-from penalize_cli.noise.leverage import MOST
+from penalize_cli.noise.far import MOST
 from penalize_cli.noise.survey import NeedsAllRowsError, Survey, landmarks
 from penalize_cli.regression.leak import leaks
 from penalize_cli.regression.streamed.pools import CurvePool, LinearPool

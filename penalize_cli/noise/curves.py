@@ -13,24 +13,28 @@ from penalize_cli.noise.outliers import AROUND, MOST_WILD, Fences, from_median, 
 from penalize_cli.noise.pilot import SAMPLE
 from penalize_cli.noise.spread import spread_along, with_rounding
 
+HIDING = 0.01  # a share of outliers that widens the fences, and hides others beside them
+MOST_ROUNDS = 3
+
 
 def noise_of_curve(data: Data) -> Noise:
     """Its variance and its outliers."""
-    data = ties_shuffled(data)
-    rows = data
+    rows = data = ties_shuffled(data)
     noise = _spread(rows)
     kept = np.arange(data.n)
     found = np.empty(0, int)
     residuals = np.empty(0)
-    for _ in range(2):  # outliers can hide others beside them
+    for _ in range(MOST_ROUNDS):
         wild = _lone_rows(rows, noise, len(found))
         if not len(wild):
             break
-        found = np.r_[found, kept[wild]]
         residuals = np.r_[residuals, from_median(rows.response.values, wild)]
+        found = np.r_[found, kept[wild]]
         kept = np.delete(kept, wild)
         rows = data.take(kept)
         noise = _spread(rows)
+        if len(wild) < HIDING * data.n:
+            break
     noise = INDEPENDENT if noise.log_sd and _is_smooth(rows) else noise
     if not len(found):
         return noise
@@ -78,8 +82,8 @@ def ties_shuffled(data: Data) -> Data:
     if not (x[1:] == x[:-1]).any():
         return data
     ranks = np.cumsum(np.r_[0, x[1:] != x[:-1]])
-    canonical = np.argsort(ranks + (y - y.min()) / (2 * np.ptp(y) or 1))
-    return data.take(canonical[np.argsort(ranks + np.random.default_rng(0).random(len(x)) / 2)])
+    canonical = np.argsort(ranks + (y - y.min()) / (2 * np.ptp(y) or 1), kind="stable")
+    return data.take(canonical[np.argsort(ranks + np.random.default_rng(0).random(len(x)) / 2, kind="stable")])
 
 
 def _differences(data: Data, order: int) -> tuple[Array, Array]:
@@ -119,13 +123,10 @@ def _lone_rows(data: Data, noise: Noise, known: int) -> Array:
     """The positions of those that are far from their neighbours, and are no edge of a jump or top of a peak."""
     y = data.response.values
     sd = noise.relative_sd(data)
-    rows = np.arange(min(data.n, SAMPLE))
     fences = curve_fences(data, noise, data.n)
-    if data.n > SAMPLE:  # only a row beside a large move, or between two close ones, can be far from the median
-        moves = np.flatnonzero(np.abs(np.diff(y)) > 0.6 * min(-fences.low, fences.high) * sd[1:])
-        runs = moves[:-1][np.isin(np.diff(moves), range(3, 2 * AROUND))]
-        rows = np.sort(np.r_[moves, moves + 1, np.add.outer(runs, (2, 3, 4)).ravel()].clip(max=data.n - 1))
-        rows = rows[np.diff(rows, prepend=-1) > 0]
+    least = 0.6 * min(-fences.low, fences.high) * np.minimum(sd[AROUND:], sd[:-AROUND])
+    moves = np.flatnonzero(np.abs(y[AROUND:] - y[:-AROUND]) > least)  # only their ends can be far from the median
+    rows = np.flatnonzero(np.bincount(np.r_[moves, moves + AROUND]))
     suspects = rows[fences.exclude(from_median(y, rows), sd[rows])]
     if not 0 < len(suspects) < MOST_WILD * data.n:
         return suspects[:0]

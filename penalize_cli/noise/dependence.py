@@ -12,7 +12,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
-from penalize_cli.noise.spread import price
+from penalize_cli.noise.chance import price
 
 BLOCK = 16  # rows, in which dependence must show
 FEWEST_PLACES = 3 * BLOCK  # along x, from which it can be read

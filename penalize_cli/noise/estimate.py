@@ -7,21 +7,22 @@ import numpy as np
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.ties import least_gap
-from penalize_cli.models.function import at_rows
+from penalize_cli.losses import GAUSSIAN
 from penalize_cli.models.sums import Composed
+from penalize_cli.noise.chance import BY_CHANCE, standard_score
 from penalize_cli.noise.curves import along_x, noise_of_curve
-from penalize_cli.noise.dependence import MOST_ROWS, correlation_of, is_sorted_by_y, lag_one
-from penalize_cli.noise.leverage import misleading_rows
+from penalize_cli.noise.dependence import correlation_of, is_sorted_by_y, lag_one
+from penalize_cli.noise.far import misleading_rows
 from penalize_cli.noise.model import INDEPENDENT, Form, Noise, long_run_ratio
-from penalize_cli.noise.outliers import MOST_WILD, Fences, deciles, with_wild_rows
+from penalize_cli.noise.outliers import ABSURD, MOST_WILD, Fences, deciles, with_wild_rows
 from penalize_cli.noise.pilot import SAMPLE, Pilot
 from penalize_cli.noise.spread import spread_along, with_rounding
 
 FEWEST_ROWS = 20  # with fewer, no test has any power
+FIRST_ROWS = 2500  # of the file, which give ρ along it to 0.02
 SLACK = 1.4  # on the fences around a table's pilot, whose residuals also hold what it misses of the signal
 SCREENED = 3  # predictors that are tried as the one along which the variance varies
 NEIGHBOURS = 5  # in x, whose residuals tell what the pilot misses there
-BY_CHANCE = 3  # standard errors
 MOST_ASKED = 500  # rows, whose neighbours are sought
 
 
@@ -29,141 +30,123 @@ def noise_of(data: Data, form: Form = "smooth") -> Noise:
     """A curve's rows are sorted."""
     if data.n < FEWEST_ROWS:
         return INDEPENDENT
-    far = misleading_rows(data, form in ("linear", "rigid"))
+    far = misleading_rows(data, form)
     data = replace(data, counts=None).without(far)
     if data.offset is not None:  # the pilots know nothing of it, and would take groups' effects for dependence
         return replace(INDEPENDENT, far=far)
-    if not data.loss.is_quadratic:  # the loss has its own idea of the variance, and of what is unlikely
+    is_flexible = form in ("flexible", "trees")
+    pilot = None
+    if data.loss != GAUSSIAN:  # any other loss has its own idea of the variance, and of what is unlikely
         noise = INDEPENDENT
     elif data.is_curve:
         noise = noise_of_curve(data)
     else:
-        noise = _noise_of_table(data)
-        if len(noise.outliers) and form in ("flexible", "trees"):
-            noise = _keeping_usual_values(noise, data)
-    if noise.log_sd and form == "trees":
-        noise = replace(noise, weighted=False)
-    if noise.log_sd and noise.weighted and (form == "linear" or not data.is_curve):  # the fit may miss some signal
+        pilot = Pilot.of(data.take(evenly(data.n, SAMPLE)))
+        noise = INDEPENDENT if pilot.is_exact else _noise_of_table(data, pilot, is_flexible)
+    if noise.log_sd and noise.weighted and (pilot or form in ("linear", "trees")):  # the fit may miss some signal
         rows = data.take(evenly(data.n, SAMPLE)).without(noise.outliers)
-        noise = replace(noise, weighted=form != "flexible" and _weights_pay(rows, noise, form != "linear"))
-    return replace(with_dependence(noise, data, data), far=far)
+        noise = replace(noise, weighted=not is_flexible and _weights_pay(rows, noise, form != "linear"))
+    return replace(with_dependence(noise, data, data, pilot), far=far)
 
 
-def with_dependence(noise: Noise, neighbours: Data, first: Data) -> Noise:
-    """Along a curve, from `neighbours` in x; or else along the file, from its `first` rows."""
-    if neighbours.loss.width > 1:
-        return noise
-    if neighbours.is_curve:
-        noise = along_x(noise, neighbours)
-    return noise if noise.rho or not first.n else _along_rows(noise, first)
-
-
-def _noise_of_table(data: Data) -> Noise:
-    pilot = Pilot.of(data.take(evenly(data.n, SAMPLE)))
-    if _is_exact(pilot):
-        return INDEPENDENT
+def _noise_of_table(data: Data, pilot: Pilot, is_flexible: bool) -> Noise:
     noise = spread_of(pilot, pilot.residuals)
-    if noise.log_sd and _spread_is_misfit(pilot):
-        noise = INDEPENDENT
-    residuals = pilot.residuals if data.n <= SAMPLE else data.response.values - at_rows(pilot.function, data)
+    if noise.log_sd:
+        # An interaction that the pilot lacks also makes residuals larger in places. Unlike noise, neighbours share it.
+        asked = evenly(pilot.rows.n, MOST_ASKED)
+        if standard_score(pilot.residuals[asked] * _around(pilot, pilot.rows.take(asked)).mean(axis=1)) > BY_CHANCE:
+            shared = _around(pilot, pilot.rows).mean(axis=1)
+            own = pilot.residuals - shared * (shared @ pilot.residuals) / (shared @ shared)
+            noise = noise if spread_of(pilot, own).log_sd else INDEPENDENT
+    residuals = (pilot if data.n <= SAMPLE else pilot.on(data)).residuals
     wild = np.flatnonzero(table_fences(pilot, noise, data.n).exclude(residuals, noise.relative_sd(data)))
-    if 0 < len(wild) < MOST_WILD * data.n:
-        wild = wild[unshared(pilot, data.take(wild), residuals[wild])]
-        noise = with_wild_rows(noise, data.take(wild), residuals[wild], np.delete(residuals, wild), data, data.n)
-    return noise
+    if not 0 < len(wild) < MOST_WILD * data.n:
+        return noise
+    wild = wild[unshared(pilot, data.take(wild), residuals[wild], is_flexible)]
+    return with_wild_rows(noise, data.take(wild), residuals[wild], np.delete(residuals, wild), data, data.n)
 
 
-def _spread_is_misfit(pilot: Pilot) -> bool:
-    """An interaction that the pilot lacks also makes residuals larger in places. Unlike noise, neighbours share it."""
-
-    def shared(rows: Data) -> Array:
-        return pilot.residuals[pilot.nearest(rows, NEIGHBOURS)].mean(axis=1)
-
-    asked = evenly(pilot.rows.n, MOST_ASKED)
-    products = pilot.residuals[asked] * shared(pilot.rows.take(asked))
-    if products.sum() <= BY_CHANCE * np.hypot.reduce(products):
-        return False
-    local = shared(pilot.rows)
-    own = pilot.residuals - local * (local @ pilot.residuals) / (local @ local)
-    return spread_of(pilot, own).log_sd is None
+def _around(pilot: Pilot, rows: Data) -> Array:
+    """For each row, the residuals of its neighbours in x."""
+    return pilot.residuals[pilot.nearest(rows, NEIGHBOURS)]
 
 
 def table_fences(pilot: Pilot, noise: Noise, n: int) -> Fences:
     """For n rows like the pilot's, about its function."""
-    if _is_exact(pilot):
+    if pilot.is_exact:
         return Fences()
     return Fences.of(pilot.residuals, noise.relative_sd(pilot.rows), n, least_gap(pilot.rows.response.values), SLACK)
 
 
-def _keeping_usual_values(noise: Noise, data: Data) -> Noise:
-    """A y within the range of the others can do little harm, and an interaction that the pilot lacks may explain it."""
-    others = data.without(noise.outliers).response.values
-    y = data.response.values
-    usual = np.intersect1d(noise.outliers, data.rows[(others.min() <= y) & (y <= others.max())])
-    return replace(noise, outliers=np.setdiff1d(noise.outliers, usual), ambiguous=np.setdiff1d(noise.ambiguous, usual))
+def unshared(pilot: Pilot, wild: Data, residuals: Array, is_flexible: bool = False) -> Array:
+    """Which wild rows cannot be a signal that the pilot lacks.
 
-
-def unshared(pilot: Pilot, wild: Data, residuals: Array) -> Array:
-    """Which wild rows the others contradict.
-
-    What two rows of like x share is an interaction, which the pilot lacks. And a row beyond all others in some
-    predictor is the only witness of what happens there, so it stays unless its square outweighs all of theirs.
+    An interaction shows in two rows of like x. A flexible fit may find one that reaches any y within the others' range.
+    A row beyond all others in some predictor is the only witness there, unless its square outweighs all of theirs.
     """
-    if wild.n > MOST_ASKED:
-        return np.ones(wild.n, bool)
-    is_alone = np.sort(pilot.residuals[pilot.nearest(wild, NEIGHBOURS)] / residuals[:, None])[:, -2] < 0.25
     sound = ~np.isin(pilot.rows.rows, wild.rows)
-    known = pilot.rows.matrix[sound]
-    is_beyond = np.any((wild.matrix < known.min(axis=0)) | (wild.matrix > known.max(axis=0)), axis=1)
-    return is_alone & ~(is_beyond & (np.abs(residuals) < np.linalg.norm(pilot.residuals[sound])))
 
+    def is_beyond(values: Array, known: Array) -> Array:
+        return (values < known[sound].min(axis=0)) | (values > known[sound].max(axis=0))
 
-def _is_exact(pilot: Pilot) -> bool:
-    return bool(np.abs(pilot.residuals).max() <= 1e-12 * np.abs(pilot.fitted).max())
+    is_error = is_beyond(wild.response.values, pilot.rows.response.values) | (not is_flexible)
+    if wild.n > MOST_ASKED:
+        return is_error
+    is_alone = np.sort(_around(pilot, wild) / residuals[:, None])[:, -2] < 0.25
+    is_witness = is_beyond(wild.matrix, pilot.rows.matrix).any(axis=1)
+    return is_error & is_alone & ~(is_witness & (np.abs(residuals) < np.linalg.norm(pilot.residuals[sound])))
 
 
 def spread_of(pilot: Pilot, residuals: Array) -> Noise:
     """Of residuals at the pilot's rows. It follows the pilot, or one predictor that pays for being picked."""
     low, middle, high = deciles(residuals)
-    usual = np.flatnonzero(np.abs(residuals - middle) <= (1000 * (high - low) or np.inf))  # others would set the scale
+    usual = np.flatnonzero(np.abs(residuals - middle) <= (ABSURD * (high - low) or np.inf))  # others set the scale
     rows = pilot.rows.take(usual)
     sizes = with_rounding(residuals[usual] / INDEPENDENT.relative_sd(rows), rows)
-    x = rows.matrix
-    z = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-300)
+    z = np.array([(column.values - column.values.mean()) / (column.values.std() or 1) for column in rows.x])
     ranks = np.argsort(np.argsort(sizes)) - (rows.n - 1) / 2
-    hints = np.maximum(np.abs(ranks @ z), np.abs(ranks @ np.abs(z)) / 0.6)  # 0.6 is the sd of |z|
+    hints = np.maximum(np.abs(z @ ranks), np.abs(np.abs(z) @ ranks) / 0.6)  # 0.6 is the sd of |z|
     texts = [j for j, column in enumerate(rows.x) if column.kind == "text"][:20]
-    best = INDEPENDENT
-    most = 0.0
-    for j in (None, *sorted({*np.argsort(-hints)[:SCREENED].tolist(), *texts})):
-        spread = spread_along(pilot.unswayed[usual] if j is None else x[:, j], sizes, j in texts)
-        evidence = spread.evidence - (0 if j is None else 2 * np.log(2 * len(rows.x))) if spread else 0
-        if spread and evidence > most:
-            log_sd = Composed(pilot.function, spread.log_sd) if j is None else replace(spread.log_sd, variable=j)
-            best = Noise(log_sd, None if j is None else rows.x[j].name)
-            most = evidence
-    return best
+    best = spread_along(pilot.unswayed[usual], sizes)
+    noise = Noise(Composed(pilot.function, best.log_sd)) if best else INDEPENDENT
+    for j in sorted({*np.argsort(-hints)[:SCREENED].tolist(), *texts}):
+        spread = spread_along(rows.x[j].values, sizes, j in texts, toll=2 * np.log(2 * len(rows.x)))
+        if spread and (not best or spread.evidence > best.evidence):
+            best = spread
+            noise = Noise(replace(spread.log_sd, variable=j), rows.x[j].name)
+    return noise
 
 
 def _weights_pay(rows: Data, noise: Noise, may_bend: bool) -> bool:
-    """Weights lower a fit's variance, but move its misfit to the noisy rows. The pilot tries them, by leave-one-out."""
+    """Weights lower a fit's variance, but move its misfit to the noisy rows. The pilot tries them, by leave-one-out.
+
+    They are taken unless they lose by half a standard error, which true weights seldom do.
+    """
     plain = Pilot.of(rows, may_bend, is_robust=False).errors
     weighted = Pilot.of(noise.whitened(rows), may_bend, is_robust=False).errors
-    losses = (weighted**2 - plain**2) * INDEPENDENT.precision(rows)
-    return bool(losses.sum() <= np.hypot.reduce(losses))
+    return standard_score((weighted**2 - plain**2) * INDEPENDENT.precision(rows)) <= 0.5
 
 
-def _along_rows(noise: Noise, data: Data) -> Noise:
+def with_dependence(noise: Noise, neighbours: Data, first: Data, pilot: Pilot | None = None) -> Noise:
+    """Along a curve, from `neighbours` in x; or else along the file, from its `first` rows."""
+    if neighbours.loss.width > 1:
+        return noise
+    if neighbours.is_curve:
+        noise = along_x(noise, neighbours)
+    return noise if noise.rho or not first.n else _along_rows(noise, first, pilot)
+
+
+def _along_rows(noise: Noise, data: Data, pilot: Pilot | None) -> Noise:
     """With any dependence in the order of the file. It misleads a fit as far as the predictors follow that too."""
     numbers = data.rows
-    first = np.flatnonzero(numbers < numbers.min() + MOST_ROWS // 2)
+    first = np.flatnonzero(numbers < numbers.min() + FIRST_ROWS)
     rows = data.take(first[np.argsort(numbers[first], kind="stable")]).without(noise.outliers)
     steps = np.diff(rows.x[0].values)
     if rows.n < FEWEST_ROWS or (data.is_curve and (np.all(steps >= 0) or np.all(steps <= 0))) or is_sorted_by_y(rows):
         return noise
-    pilot = Pilot.of(rows)
+    pilot = pilot.on(rows) if pilot else Pilot.of(rows)
     residuals = pilot.residuals / noise.relative_sd(rows)
-    rho = 0.0 if _is_exact(pilot) else correlation_of(residuals)
+    rho = 0.0 if pilot.is_exact else correlation_of(residuals)
     if not rho:
         return noise
     # If rows of like x agree as well from afar, it is signal that the pilot misses, in a file that is sorted by x.

@@ -5,14 +5,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
+from penalize_cli.noise.chance import BY_CHANCE, standard_score
 from penalize_cli.noise.model import Noise
+from penalize_cli.noise.neighbours import median
+from penalize_cli.noise.pilot import SAMPLE
 
 DECILE = 1.2816  # of the Gaussian law
-TAIL = 2.5  # standard errors by which residuals move the mean: seven on one side do, and symmetric ones seldom
-SLIP = 20  # times the next largest residual: a row so far beyond even the longest tail is a slip
-SHORTEST_TAIL = 3  # rows. Two errors fall on one side as often as not
+SLIP = 20  # times the next largest value: one so far beyond even the longest tail is a slip
+ABSURD = 1000  # sds of y. Even among ten Cauchy values, one is so far off in under 1% of samples
 MATERIAL = 0.5  # sds of y. A mean that is off by less costs under a quarter of a constant's error
 MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
 AROUND = 3  # neighbours on each side
@@ -37,12 +39,14 @@ class Fences(NamedTuple):
         low, middle, high = deciles(residuals / sd)
         if low == high:
             return cls()
-        below, above = np.maximum([middle - low, high - middle], max(step / np.median(sd), (high - low) / 8))
+        below, above = np.maximum([middle - low, high - middle], max(step / median(sd), (high - low) / 8))
         # Gaussian noise passes this in about one sample of 300; the last term allows for the error of the deciles.
         z = np.sqrt(2 * np.log(n) + 8) * (1 + 1.5 / np.sqrt(len(residuals)))
         g = abs(np.log(above / below)) / DECILE + 1e-9
         long = slack * max(below, above) * np.expm1(g * z) / np.expm1(g * DECILE)
         short = slack * (below + above) / 2 * z / DECILE
+        if long < 1.25 * short:  # by chance. Uneven fences would let in more of one side, which would pass for a tail
+            short = long
         return cls(middle - short, middle + long, step) if above > below else cls(middle - long, middle + short, step)
 
     def exclude(self, residuals: Array, sd: Array) -> Array:
@@ -66,18 +70,22 @@ def is_tail(residuals: Array) -> bool:
     later = len(ordered) - 1 - np.arange(len(ordered))
     later_signs = np.sign(ordered).sum() - np.cumsum(np.sign(ordered))
     sums = np.cumsum(ordered) + np.abs(ordered) * later_signs
-    return bool(np.any(sums**2 > TAIL**2 * (np.cumsum(ordered**2) + ordered**2 * later)))
+    return bool(np.any(sums**2 > BY_CHANCE**2 * (np.cumsum(ordered**2) + ordered**2 * later)))
+
+
+def widest_gap(index: float) -> float:
+    """The ratio of one of a tail's largest values to the next, beyond which it is no part of that tail.
+
+    Their logarithms are about ξ apart, Hill's `index`, and five times that in one tail of 150.
+    """
+    return float(np.clip(np.exp(5 * min(index, 1)), 2, SLIP))
 
 
 def accidents(residuals: Array) -> Array:
-    """Which of some wild rows may be set aside: all, unless they are a tail; and then only slips beyond a gap in it.
-
-    The logarithms of a tail's largest values are about ξ apart, Hill's index, and five times that in one tail of 150.
-    """
+    """Which of some wild rows may be set aside: all, unless they are a tail; and then only slips beyond a gap in it."""
     sizes = np.abs(residuals)
     ordered = np.sort(sizes)
-    index = np.log2(ordered[len(ordered) // 2] / ordered[0]) if len(ordered) else 0
-    gap = np.clip(np.exp(5 * min(index, 1)), 2, SLIP)
+    gap = widest_gap(np.log2(ordered[len(ordered) // 2] / ordered[0]) if len(ordered) else 0)
     for least in (0, *ordered[1:][ordered[1:] > gap * ordered[:-1]]):
         if not is_tail(residuals[sizes >= least]):
             return sizes >= least
@@ -87,18 +95,20 @@ def accidents(residuals: Array) -> Array:
 def with_wild_rows(noise: Noise, wild: Data, residuals: Array, others: Array, sample: Data, n: int) -> Noise:
     """Wild rows that are mostly on one side may be the end of a tail, which the largest of the `others` begin.
 
-    Too few to tell stay if they make up much of y over all n rows, beside its spread in the `sample` of those.
+    Too few to tell stay if they make up much of y over all n rows, beside its spread in the `sample` of those, and if
+    they predict each other: keeping them lowers the mean's leave-one-out error where (Σr)² > 2 Σr², as for three alike.
     Where many stay they rule the variance, so the precisions of the other rows are no fit weights.
     """
     others = others - deciles(others)[1]
     largest = others[np.argsort(np.abs(others))[-1 - len(others) // 20 :]]
     is_one_sided = np.sign(largest.sum()) * np.sign(residuals).sum() > len(residuals) / 2
     aside = accidents(np.r_[residuals, largest[largest != 0]] if is_one_sided else residuals)[: len(residuals)]
-    ambiguous = _ambiguous(wild.response.values, residuals, aside, np.sqrt(n * np.mean(others**2)))
-    spread = np.ptp(deciles(sample.response.values)) / (2 * DECILE)
-    is_short_tail = ambiguous.sum() >= SHORTEST_TAIL and abs(residuals[ambiguous].sum()) / n > MATERIAL * spread
+    spread = np.ptp(deciles(sample.response.values[evenly(sample.n, SAMPLE)])) / (2 * DECILE)
+    ambiguous = _ambiguous(wild.response.values, residuals * aside, spread, np.sqrt(n * np.mean(others**2)))
+    few = residuals[ambiguous]
+    is_short_tail = abs(few.sum()) / n > MATERIAL * spread and standard_score(few) ** 2 > 2
     if is_short_tail:
-        aside &= np.abs(residuals) > np.abs(residuals[ambiguous]).max()
+        aside &= np.abs(residuals) > np.abs(few).max()
     return replace(
         noise,
         outliers=np.unique(wild.rows[aside]),
@@ -108,18 +118,20 @@ def with_wild_rows(noise: Noise, wild: Data, residuals: Array, others: Array, sa
     )
 
 
-def _ambiguous(y: Array, residuals: Array, aside: Array, error: float) -> Array:
-    """Rows of like size on one side, which move Σy beyond its standard `error`: too few to tell slips from a tail.
+def _ambiguous(y: Array, residuals: Array, spread: float, error: float) -> Array:
+    """Rows of like size, mostly on one side, which move Σy beyond its standard `error`: slips, or a short tail.
 
-    One value alone, however often it occurs, is a slip or a code.
+    One value that recurs is a code, and a lone absurd one is a slip. Rows that stay anyway have the residual 0.
     """
-    if not aside.any():
-        return aside
     sizes = np.abs(residuals)
-    middle = np.quantile(sizes[aside], 0.5, method="lower")
-    alike = aside & (sizes > middle / SLIP) & (sizes < middle * SLIP)
-    is_one_sided = len(np.unique(y[alike])) > 1 and not np.ptp(np.sign(residuals[alike]))
-    return alike & bool(is_one_sided and sizes[alike].sum() > TAIL * error)
+    if not sizes.any():
+        return sizes > 0
+    middle = np.quantile(sizes[sizes > 0], 0.5, method="lower")
+    largest = sizes[sizes < max(SLIP * middle, ABSURD * spread)].max()
+    alike = (largest / SLIP < sizes) & (sizes <= largest)
+    is_error = not np.ptp(y[alike]) and (alike.sum() > 1 or largest > ABSURD * spread)
+    moves_the_mean = abs(residuals[alike].sum()) > max(BY_CHANCE * error, 0.9 * sizes[alike].sum())
+    return alike & bool(moves_the_mean and not is_error)
 
 
 def from_median(y: Array, rows: Array) -> Array:

@@ -1,6 +1,6 @@
 """A cheap first fit, whose residuals show the noise: a robust ridge on lines, levels and a few broken lines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,10 +8,11 @@ import numpy as np
 from penalize_cli.data.arrays import Array, blocks, evenly, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.models.curves import Pieces
-from penalize_cli.models.function import Function
+from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.predictors import Linear
 from penalize_cli.models.sums import Sum
-from penalize_cli.noise.spread import broken_lines, price
+from penalize_cli.noise.chance import price
+from penalize_cli.noise.spread import broken_lines
 from penalize_cli.terms.coding import NUMERIC, Coding
 
 SAMPLE = 8000  # rows, whose residuals give a local sd to a few percent
@@ -24,7 +25,6 @@ HUBER = 3  # times the ninth decile of the residuals' sizes, or 5σ: no row pull
 @dataclass(frozen=True)
 class Pilot:
     rows: Data
-    weights: Array
     coding: Coding
     function: Function
     fitted: Array
@@ -48,7 +48,15 @@ class Pilot:
         parts: list[Function] = [Linear(coding, slopes, float(beta[0]))]
         for (j, at), values in zip(knots.items(), heights, strict=True):
             parts.append(Pieces(0.0, 1.0, at, np.c_[values[:-1], np.diff(values)], j))
-        return cls(rows, weights, coding, Sum(tuple(parts), np.ones(len(parts))), fitted, leverage, not knots)
+        return cls(rows, coding, Sum(tuple(parts), np.ones(len(parts))), fitted, leverage, not knots)
+
+    def on(self, rows: Data) -> Self:
+        """The same fit at other rows, or at so many that none has a pull on it."""
+        return replace(self, rows=rows, fitted=at_rows(self.function, rows), leverage=np.zeros(rows.n))
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(np.abs(self.residuals).max() <= 1e-12 * np.abs(self.fitted).max())
 
     @property
     def residuals(self) -> Array:
@@ -63,7 +71,8 @@ class Pilot:
     @property
     def unswayed(self) -> Array:
         """The fitted values without each row's own pull on the slopes, which would echo its noise."""
-        return self.fitted - (self.leverage - self.weights / self.rows.n) * self.errors
+        shares = 1 / self.rows.n if self.rows.mass is None else self.rows.mass / self.rows.size
+        return self.fitted - (self.leverage - shares) * self.errors
 
     def nearest(self, asked: Data, count: int, apart: int = 0) -> Array:
         """For each row asked, the positions of its nearest rows in x that are over `apart` rows away in the file."""

@@ -8,6 +8,8 @@ from penalize_cli.data.arrays import Array, run_starts, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.ties import least_gap
 from penalize_cli.models.curves import Pieces
+from penalize_cli.noise.chance import price
+from penalize_cli.noise.neighbours import median
 
 BLOCK = 24  # rows behind a rough local scale, which is then within a quarter or so
 CLIP = 3.5  # local scales, at which a residual is clipped: a jump or an outlier must not pass for variance
@@ -24,23 +26,18 @@ class Spread(NamedTuple):
     evidence: float  # twice the log of the quasi-likelihood ratio, less the price of the parameters
 
 
-def price(n: int) -> float:
-    """Of a parameter, in deviance: BIC's, and at least that of a test at the 1% level."""
-    return max(float(np.log(n)), 6.6)
-
-
 def with_rounding(residuals: Array, rows: Data) -> Array:
     """Their sizes, with the variance of any rounding added: a run of equal values is not free of noise."""
     variance = least_gap(rows.response.values) ** 2 / 12 * (rows.weights.values if rows.weights else 1)
     return np.sqrt(residuals**2 + variance)
 
 
-def spread_along(covariate: Array, residuals: Array, is_text: bool = False) -> Spread | None:
-    """Neighbouring residuals may be correlated. Ties of the covariate are shuffled, unless it comes sorted."""
+def spread_along(covariate: Array, residuals: Array, is_text: bool = False, toll: float = 0.0) -> Spread | None:
+    """Neighbouring residuals may be correlated. A covariate that was picked among others pays a `toll` in deviance."""
     n = len(residuals)
     if n < BLOCK or not np.ptp(covariate) or not residuals.any():
         return None
-    if np.any(covariate[1:] < covariate[:-1]):
+    if np.any(covariate[1:] < covariate[:-1]):  # ties are shuffled
         order = np.lexsort((np.random.default_rng(0).random(n), snap(covariate / covariate.std())))
         covariate = np.sort(covariate)
         residuals = residuals[order]
@@ -49,7 +46,7 @@ def spread_along(covariate: Array, residuals: Array, is_text: bool = False) -> S
     counts = np.diff(ties, append=n)
     rank = np.repeat((ties + counts / 2) / n, counts)
     has_levels = is_text and len(ties) <= MOST_LEVELS and counts.min() >= 5
-    if not has_levels and (is_text or not _hints_at_variation(rank, squares)):
+    if not has_levels and (is_text or _score_test(rank, squares) <= toll):
         return None
     # The means of cells are all that the regression needs. Cells are narrowest at the ends.
     wanted = n * np.sin(np.linspace(0, np.pi / 2, CELLS, endpoint=False)) ** 2
@@ -62,7 +59,7 @@ def spread_along(covariate: Array, residuals: Array, is_text: bool = False) -> S
     gains = -2 * (fits + means * np.exp(-fits) - 1) @ sizes
     gains /= max(_dispersion(squares * np.exp(-fits[np.argmax(gains)]).repeat(sizes)), 2)
     extra = np.array([basis.shape[1] - 1 for basis in bases])
-    evidence = float(np.max(gains - price(n) * extra))
+    evidence = float(np.max(gains - price(n) * extra)) - toll
     log_sd = fits[np.argmax(gains - 4 * extra)] / 2  # once it is known to vary, a price nearer AIC's fits it better
     if evidence <= 0 or np.ptp(log_sd) < np.log(LEAST_RATIO):
         return None
@@ -86,9 +83,7 @@ def _clipped_squares(residuals: Array) -> tuple[Array, Array]:
     ordered = np.sort(sizes[firsts[:, None] + np.arange(BLOCK)])
     upper = ordered[:, 2 * BLOCK // 3]  # 1σ, were it Gaussian
     upper = np.where(upper > 1e-4 * ordered[:, -1], upper, ordered[:, -1])  # among mostly equal values it is no scale
-    scale = np.interp(
-        np.arange(n), firsts + BLOCK / 2, np.maximum(upper, np.median(upper) / 1000 or upper.max() / 1000)
-    )
+    scale = np.interp(np.arange(n), firsts + BLOCK / 2, np.maximum(upper, median(upper) / 1000 or upper.max() / 1000))
     squares = np.minimum(sizes, CLIP * scale) ** 2
     return squares / squares.mean(), np.log(scale**2 / squares.mean())
 
@@ -99,11 +94,11 @@ def _dispersion(ratios: Array) -> float:
     return float(centred @ centred + 2 * max(sum(centred[k:] @ centred[:-k] for k in (1, 2)), 0)) / len(ratios)
 
 
-def _hints_at_variation(rank: Array, squares: Array) -> bool:
-    """A score test on the first cosines, which spares most clean data the regressions."""
+def _score_test(rank: Array, squares: Array) -> float:
+    """The evidence of the first cosines, at a low price, which spares most clean data the regressions."""
     roots = np.cbrt(squares)  # nearly Gaussian, and not ruled by the largest
     scores = 2 * (np.cos(np.pi * np.outer(np.arange(1, 7), rank)) @ (roots / roots.mean() - 1)) ** 2 / len(rank)
-    return bool(np.max(np.cumsum(scores) / max(_dispersion(roots), 1e-9) - 4 * np.arange(1, 7)) > 0)
+    return float(np.max(np.cumsum(scores) / max(_dispersion(roots), 1e-9) - 4 * np.arange(1, 7)))
 
 
 def broken_lines(position: Array, knots: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.text import plural
-from penalize_cli.noise.leverage import far_rows
+from penalize_cli.noise.far import far_rows
 from penalize_cli.oracle.design import experiments, prepared
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.oracle.runs import Run

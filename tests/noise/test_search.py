@@ -7,7 +7,7 @@ from scipy.linalg import toeplitz
 from penalize_cli.data.dataset import Data
 from penalize_cli.noise import dependence
 from penalize_cli.noise.estimate import noise_of
-from penalize_cli.noise.leverage import far_rows
+from penalize_cli.noise.far import far_rows
 from penalize_cli.noise.model import Noise, long_run_ratio
 
 
@@ -135,8 +135,8 @@ def test_a_file_sorted_by_y_within_x_is_not_dependent(random):
 
 def test_far_rows_are_few_and_beyond_a_gap(random):
     x, y = random.random((200, 3)), random.random(200)
-    assert not len(far_rows(data_of(x, y), 1))
+    assert not len(far_rows(data_of(x, y), "rigid"))
     x[[4, 9], 1], x[20, 2] = [5, 9], -7
-    assert far_rows(data_of(x, y), 1).tolist() == [5, 10, 21]
+    assert far_rows(data_of(x, y), "rigid").tolist() == [5, 10, 21]
     x[:60, 0] += 50
-    assert far_rows(data_of(x, y), 1).tolist() == [5, 10, 21]
+    assert far_rows(data_of(x, y), "rigid").tolist() == [5, 10, 21]

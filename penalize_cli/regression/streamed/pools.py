@@ -13,7 +13,7 @@ from penalize_cli.models.function import at_rows
 from penalize_cli.models.intervals import row_sizes
 from penalize_cli.noise.curves import curve_fences, ties_shuffled
 from penalize_cli.noise.estimate import table_fences, unshared
-from penalize_cli.noise.leverage import MOST
+from penalize_cli.noise.far import MOST
 from penalize_cli.noise.model import Noise
 from penalize_cli.noise.neighbours import running_median
 from penalize_cli.noise.pilot import SAMPLE, Pilot
