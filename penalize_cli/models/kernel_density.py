@@ -1,5 +1,6 @@
 """A kernel density estimate: one kernel, at weighted centres."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -16,6 +17,8 @@ from penalize_cli.terms.kernels import KERNELS, Kernel
 
 EXACT_WORK = 20_000_000  # cells × centres, which a direct sum gets through in a twentieth of a second
 FINE = {1: (32, 8), 2: (4,)}  # cells in a bandwidth, at which interpolation errs by under 1% of the peak
+LEAF = 512  # points that are summed over the same centres: fewer would not repay finding those
+PAIRS = 1 << 17  # of a point and a centre, that stay in the processor's cache
 MOST_IMAGES = 1000  # of a centre, between bounds or around a period; no bandwidth that we try makes so many
 
 
@@ -54,31 +57,30 @@ class KernelDensity(Density):
         if self.kernel == "gaussian":
             from scipy.special import logsumexp
 
-            (centres, weights) = self._images
+            centres, weights = self._images
             points = self.support.wrap(x.T)
             faint = np.flatnonzero((logs < np.log(self._height) - 20) & self.support.contains(points))
             for part in blocks(len(faint), len(weights)):
-                squared = _squared_distances(self._whitened(points[:, faint[part]]), self._whitened(centres))
-                logs[faint[part]] = logsumexp(-squared / 2, axis=1, b=weights) + np.log(self._height)
+                at = self._whitened(points[:, faint[part]])
+                exponents = _squared_distances(at, self._whitened(centres), np.array([-0.5]))
+                logs[faint[part]] = logsumexp(exponents, axis=1, b=weights) + np.log(self._height)
         return logs
 
     def summed(self, x: Array, multiples: Array | None = None) -> Array:
         """The sum over the centres within reach. `multiples`, up to 1, narrow the kernel at each point."""
-        (centres, weights) = self._images
+        centres, weights = self._images
         points = self.support.wrap(x.T)
-        centres = self._whitened(centres)
         at = self._whitened(points)
-        values = np.zeros(len(x))
         multiples = np.ones(len(x)) if multiples is None else multiples
-        order = np.argsort(points[0])
-        for part in blocks(len(x), cells=max(32, (1 << 17) // len(weights))):
-            rows = order[part]
-            reach = 1.6 * self._kernel.reach * multiples[rows].max()  # a Gaussian is then below 10⁻¹³ of its peak
-            near = slice(*np.searchsorted(centres[0], [at[0, rows[0]] - reach, at[0, rows[-1]] + reach]))
-            squared = _squared_distances(at[:, rows], centres[:, near])
-            if (multiples[rows] < 1).any():
-                squared /= multiples[rows, None] ** 2
-            values[rows] = self._kernel.profile(squared) @ weights[near]
+        values = np.zeros(len(x))
+        reach = 1.6 * self._kernel.reach * multiples  # a Gaussian is then below 10⁻¹³ of its peak
+        for rows, near, near_weights in _neighbourhoods(at, reach, self._whitened(centres), weights):
+            if self.kernel == "gaussian":  # in place, and with no pass but the exponential's: twice as fast
+                exponents = _squared_distances(at[:, rows], near, -0.5 / multiples[rows] ** 2)
+                values[rows] = np.exp(exponents, out=exponents) @ near_weights
+            else:
+                squared = _squared_distances(at[:, rows], near, 1 / multiples[rows] ** 2)
+                values[rows] = self._kernel.profile(squared) @ near_weights
         return values * self._height / multiples ** len(at) * self.support.contains(points)
 
     def on_grid(self) -> GridDensity | None:
@@ -163,12 +165,27 @@ class KernelDensity(Density):
         return next(filter(None, grids), None)
 
 
-def _squared_distances(a: Array, b: Array) -> Array:
-    """Between the columns of a and those of b: by one product, unless cancellation would spoil it."""
+def _neighbourhoods(points: Array, reach: Array, centres: Array, weights: Array) -> Iterator[tuple[Array, ...]]:
+    """The leaves of a k-d tree over the points, each with the centres that lie within reach of its box."""
+    pending = [(np.arange(points.shape[1]), centres, weights)] if points.size else []
+    while pending:
+        rows, centres, weights = pending.pop()
+        box = points[:, rows]
+        low = box.min(axis=1, keepdims=True)
+        high = box.max(axis=1, keepdims=True)
+        is_near = np.sum((centres - centres.clip(low, high)) ** 2, axis=0) <= reach[rows].max() ** 2
+        centres = centres.compress(is_near, axis=1)
+        weights = weights[is_near]
+        if len(rows) <= max(LEAF, PAIRS // max(len(weights), 1)):
+            yield from ((rows[part], centres, weights) for part in blocks(len(rows), len(weights), PAIRS))
+        else:
+            order = np.argpartition(box[np.argmax(high - low)], len(rows) // 2)
+            pending += [(half, centres, weights) for half in np.array_split(rows[order], 2)]
+
+
+def _squared_distances(a: Array, b: Array, factors: Array) -> Array:
+    """From each column of a, times its factor, to each of b: by one product, unless cancellation would spoil it."""
     if len(a) == 1 or np.abs(a).max() > 1e3:
-        return np.sum([(p[:, None] - q) ** 2 for p, q in zip(a, b, strict=True)], axis=0)
-    left = np.vstack([-2 * a, np.sum(a * a, axis=0), np.ones(a.shape[1])])
+        return factors[:, None] * np.sum([(p[:, None] - q) ** 2 for p, q in zip(a, b, strict=True)], axis=0)
+    left = factors * np.vstack([-2 * a, np.sum(a * a, axis=0), np.ones(a.shape[1])])
     return left.T @ np.vstack([b, np.ones(b.shape[1]), np.sum(b * b, axis=0)])
-
-
-KINDS = (KernelDensity,)
