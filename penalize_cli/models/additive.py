@@ -10,12 +10,8 @@ from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.models.sums import Sum
 from penalize_cli.terms.coding import Coding
-from penalize_cli.terms.factor import Factor
 from penalize_cli.terms.line import Line, reach
-from penalize_cli.terms.periodic import Harmonics
-from penalize_cli.terms.ranks import Ranks
 from penalize_cli.terms.splines import Curvature, Spline
-from penalize_cli.terms.surface import Surface
 from penalize_cli.terms.term import Effect, Term, model_matrix
 
 
@@ -36,9 +32,6 @@ class Effects(Function):
     def is_additive(self) -> bool:
         return all(len(effect.term.variables) == 1 for effect in self.effects)
 
-    def is_sound(self, width: int) -> bool:
-        return all(effect.is_sound(width) for effect in self.effects)
-
 
 @dataclass(frozen=True)
 class TermsVariance(Function):
@@ -53,10 +46,6 @@ class TermsVariance(Function):
         for rows in blocks(len(x), len(self.root), 1 << 17):
             values[rows] = np.sum((self.root.T @ model_matrix(self.terms, x[rows])) ** 2, axis=0)
         return values
-
-    def is_sound(self, width: int) -> bool:
-        shaped = self.root.ndim == 2 and len(self.root) == 1 + sum(map(len, self.terms))
-        return shaped and all(term.is_sound(width) for term in self.terms)
 
 
 @dataclass(frozen=True)
@@ -84,10 +73,6 @@ class CodedVariance(Function):
             curves.append(curve.at(z[:, k].clip(*curve.knots[[0, -1]])))
             z[:, k] = z[:, k].clip(*reach(*curve.knots[[0, -1]]))
         return np.sum((self.root.T @ np.vstack([np.ones(len(z)), z.T, *curves])[self.used]) ** 2, axis=0)
-
-    def is_sound(self, width: int) -> bool:
-        parts = self.basis.coding.is_sound(width) and all(curve.is_sound() for curve in self.basis.curves)
-        return parts and self.root.ndim == 2 and self(np.zeros((1, width))).shape == (1,)
 
 
 def additive_function(intercept: float, effects: Sequence[Effect], is_curve: bool) -> Sum:
@@ -125,7 +110,3 @@ def _with_trend(knots: Array, pieces: Array) -> tuple[Array, Array]:
     tangents = np.array([pieces[0, 1] / widths[0], pieces[-1] @ np.arange(4) / widths[-1]])
     before, after = tangents.clip(min(chord, 0), max(chord, 0)) * (high - knots[-1])
     return np.r_[low, knots, high], np.vstack([[first - before, before, 0, 0], pieces, [last, after, 0, 0]])
-
-
-KINDS = (Effects, TermsVariance, CodedVariance)
-TERM_KINDS = (Line, Spline, Ranks, Factor, Harmonics, Surface)

@@ -7,7 +7,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.models.function import Function
-from penalize_cli.terms.bases import RECURRENCES, basis_at
+from penalize_cli.terms.bases import basis_at
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,9 @@ class Pieces(Function):
         return values
 
     def is_sound(self, width: int) -> bool:
-        return (
-            self.coefficients.ndim == 2
-            and self.coefficients.size > 0
-            and self.breaks.shape == (len(self.coefficients) + 1,)
-            and bool(np.all(np.diff(self.breaks) >= -1e-6))  # ties may be out of order by their rounding
-            and self.span > 0
-            and 0 <= self.variable < width
-        )
+        is_rising = np.diff(self.breaks).min() >= -1e-6  # ties may be out of order by their rounding
+        is_aligned = self.coefficients.ndim == 2 and self.breaks.shape == (len(self.coefficients) + 1,)
+        return is_rising and is_aligned and self.span > 0 and 0 <= self.variable < width
 
 
 @dataclass(frozen=True)
@@ -81,13 +76,8 @@ class Series(Function):
         return values + self.intercept
 
     def is_sound(self, width: int) -> bool:
-        return (
-            self.basis in RECURRENCES
-            and self.coefficients.ndim == 1
-            and self.steps.shape == self.coefficients.shape * 2
-            and bool(np.all(self.steps.diagonal() > 0))
-            and min(self.span, self.period) > 0
-        )
+        is_square = self.steps.shape == self.coefficients.shape * 2
+        return is_square and min(self.span, self.period, *self.steps.diagonal()) > 0
 
 
 @dataclass(frozen=True)
@@ -101,9 +91,3 @@ class Periodic(Function):
 
     def __call__(self, x: Array) -> Array:
         return self.cycle(self.start + (x - self.start) % self.period)
-
-    def is_sound(self, width: int) -> bool:
-        return width == 1 and self.period > 0 and self.cycle.is_sound(width)
-
-
-KINDS = (Pieces, Series, Periodic)

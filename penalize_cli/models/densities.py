@@ -81,6 +81,3 @@ class GridDensity(Density):
 
     def normalised(self) -> Self:
         return replace(self, values=self.values / self.margin())
-
-
-KINDS = (Histogram, GridDensity)

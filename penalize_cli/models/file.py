@@ -1,12 +1,13 @@
-"""The model file, which docs/model-file.md describes.
+"""The model file. docs/model-file.md defines it, and a test holds the classes to that page.
 
-Reading builds only the classes listed here, from numbers and text, with the fields that `format.py` lists.
+Reading builds only the classes listed here, from numbers and text. A field that is added needs a default; any other
+change needs a new version, and a step like `_from_version_1`.
 """
 
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
@@ -16,38 +17,27 @@ import numpy as np
 from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import LOSSES, Loss
-from penalize_cli.models import (
-    additive,
-    curves,
-    densities,
-    kernel_density,
-    mixture,
-    predictors,
-    process,
-    sums,
-    trees,
-    version1,
-)
-from penalize_cli.models.format import field_names
+from penalize_cli.models import additive, curves, densities, kernel_density, mixture, predictors, process, sums, trees
 from penalize_cli.models.function import Function
 from penalize_cli.models.groups import Models
 from penalize_cli.models.model import Model
+from penalize_cli.terms import factor, line, periodic, ranks, splines, surface
 from penalize_cli.terms.term import Term
 
 FORMAT = "penalize-model"
 VERSION = 2
 MAX_BYTES = 2 << 30
-MODULES = (additive, curves, predictors, process, sums, densities, kernel_density, mixture, trees)
-KINDS: dict[str, type] = {kind.kind: kind for module in MODULES for kind in module.KINDS}
-KINDS |= {kind.kind: kind for kind in additive.TERM_KINDS}
-
+FUNCTIONS = (additive, curves, densities, kernel_density, mixture, predictors, process, sums, trees)
+TERMS = (factor, line, periodic, ranks, splines, surface)
+CLASSES = [item for module in FUNCTIONS + TERMS for item in vars(module).values() if isinstance(item, type)]
+KINDS: dict[str, type] = {c.kind: c for c in CLASSES if issubclass(c, Function | Term) and "kind" in vars(c)}
 TAGGED: dict[type, Mapping[str, type]] = {Function: KINDS, Term: KINDS, Loss: LOSSES}  # these say their `kind`
 DAMAGE = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
 
 
 def write_models(path: Path, models: Models) -> None:
     """What is written has been read back, so a model that would not open is refused while its data are at hand."""
-    entries = [{"group": list(group)} | _encoded(model, "models") for group, model in models.members.items()]
+    entries = [{"group": list(group)} | _encoded(model) for group, model in models.members.items()]
     content = {"format": FORMAT, "version": VERSION, "by": list(models.by), "models": entries}
     try:
         _models(content)
@@ -69,13 +59,23 @@ def read_models(path: Path) -> Models:
         raise InputError(f"{path} is not a whole model file: it is cut short, or not JSON; `save` writes one") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError(f"{path} is not a model of penalize; `save` writes one")
-    if type(version := content.get("version")) is int and version > VERSION:
+    version = content.get("version")
+    if type(version) is int and version > VERSION:
         raise InputError(f"{path} has version {version} and this release reads up to {VERSION}; upgrade penalize")
     try:
-        return _models(version1.upgraded(content) if version == 1 else content)
+        return _models(_from_version_1(content) if version == 1 else content)
     except DAMAGE as error:
         fault = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)[:200]
         raise InputError(f"{path} is damaged, or from a later release ({fault}); save the model again") from None
+
+
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """It grouped by one column or none, and named its loss."""
+    entries = [dict(entry) for entry in content["models"]]
+    for entry in entries:
+        entry["group"] = [] if entry["group"] is None else [entry["group"]]
+        entry["loss"] = {"kind": entry.pop("likelihood", "gaussian")}
+    return content | {"by": [] if content["by"] is None else [content["by"]], "models": entries}
 
 
 def _models(content: dict[str, Any]) -> Models:
@@ -85,29 +85,32 @@ def _models(content: dict[str, Any]) -> Models:
     for entry in map(dict, _decoded(tuple[dict, ...], content["models"], "models")):
         group = _decoded(tuple[str, ...], entry.pop("group"), "group")
         _require(group not in members and len(group) == len(set(by)) == len(by), "group")
-        members[group] = _decoded(Model, entry, "models")
-        _require(members[group].is_sound() and _predicts(members[group]), "models")
+        model = members[group] = _decoded(Model, entry, "models")
+        with np.errstate(all="ignore"):
+            _require_sound(model, sum(1 + variable.marked for variable in model.variables), "models")
     _require(members, "models")
     return Models(members, by)
 
 
-def _predicts(model: Model) -> bool:
-    """Numbers that are finite one by one may still overflow together."""
-    with np.errstate(all="ignore"):
-        columns = model.predict(model.ends()).columns.values()
-    return all(np.isfinite(values).all() for values in columns if values.dtype.kind == "f")
+def _require_sound(value: Any, width: int, name: str) -> None:
+    """Of every object within this one, from the innermost outwards."""
+    if isinstance(value, tuple):
+        for item in value:
+            _require_sound(item, width, name)
+    elif is_dataclass(value):
+        for item in fields(value):
+            _require_sound(getattr(value, item.name), width, item.name)
+        _require(not hasattr(value, "is_sound") or value.is_sound(width), name)
 
 
-def _encoded(value: Any, name: str) -> Any:
+def _encoded(value: Any) -> Any:
     if is_dataclass(value):
+        content = {item.name: _encoded(getattr(value, item.name)) for item in fields(value) if item.compare}
         tag = value.name if isinstance(value, Loss) else value.kind if isinstance(value, Function | Term) else None
-        content = {key: _encoded(getattr(value, key), key) for key in field_names(tag, name)}
-        lost = [item.name for item in fields(value) if item.compare and item.name not in content]
-        assert not lost, f"models/format.py lacks {lost} of {tag or name}"
         return content if tag is None else {"kind": tag} | content
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    return [_encoded(item, name) for item in value] if isinstance(value, tuple | list) else value
+    return [*map(_encoded, value)] if isinstance(value, tuple | list) else value
 
 
 def _decoded(kind: Any, value: Any, name: str) -> Any:
@@ -125,14 +128,10 @@ def _decoded(kind: Any, value: Any, name: str) -> Any:
         return tuple(_decoded(inner[0], item, name) for item in _decoded(list, value, name))
     if kind in TAGGED or hasattr(kind, "__dataclass_fields__"):
         given = dict(_decoded(dict, value, name))
-        tag = None
         for base in [base for base in TAGGED if issubclass(kind, base)]:
-            tag = given.pop("kind")
-            kind = TAGGED[base][tag]
+            kind = TAGGED[base][given.pop("kind")]
             _require(issubclass(kind, base), "kind")
-        types = {item.name: item.type for item in fields(kind) if item.name in field_names(tag, name)}
-        for item in fields(kind):
-            _require(item.name in given or item.default is not MISSING, item.name)
+        types = {item.name: item.type for item in fields(kind) if item.compare}
         return kind(**{key: _decoded(types[key], item, key) for key, item in given.items()})
     if kind is float:
         _require(type(value) in (int, float) and math.isfinite(value), name)

@@ -18,9 +18,12 @@ class Function(ABC):
     def __call__(self, x: Array) -> Array:
         """The value at each row of `x`, which has a column for each variable. Text is a level's index, or −1."""
 
-    @abstractmethod
     def is_sound(self, width: int) -> bool:
-        """Whether fields that came from a file agree with each other, and with `width` variables."""
+        """Whether its own fields from a file agree with each other and with `width` variables.
+
+        A model is tried on two rows when it is read, so this need only find what a trial could miss.
+        """
+        return True
 
     @property
     def is_additive(self) -> bool:

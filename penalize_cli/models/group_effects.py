@@ -28,10 +28,9 @@ class GroupEffects:
     def variance(self) -> float:
         return float(self.variances[UNSEEN].mean())
 
-    def is_sound(self, width: int, loss: Loss) -> bool:
-        shape = (len(self.variable.levels) + 1, *([loss.width] if loss.width > 1 else []))
-        alike = self.effects.shape == self.variances.shape == shape
-        return alike and self.variances.min() >= 0 and self.variable.is_sound() and self.error.is_sound(width)
+    def is_sound(self, width: int) -> bool:
+        alike = self.effects.shape == self.variances.shape and len(self.effects) == len(self.variable.levels) + 1
+        return alike and self.variances.min() >= 0 and self.error(np.zeros((1, width))).shape == (1,)
 
     def of_rows(self, columns: Mapping[str, Column], n: int) -> Indices:
         """A row with no group is in a new one."""

@@ -29,9 +29,9 @@ class Uncertainty:
     def is_sound(self, width: int) -> bool:
         shape = (*self.levels.shape, len(self.strata)) if self.strata else self.levels.shape
         tabled = self.levels.ndim == 1 and self.quantiles.shape == shape and len(self.span) in (0, 2)
-        functions = self.error.is_sound(width) and self.log_sd.is_sound(width)
-        by_fit = self.log_sd_by_fit is None or self.log_sd_by_fit.is_sound(1)
-        return tabled and functions and by_fit and self.freedom >= 1 and min(self.usual_size, self.event) > 0
+        x = np.zeros((1, width))
+        works = self.error(x).shape == self.sd(x, x[:, 0]).shape == (1,)
+        return tabled and works and self.freedom >= 1 and min(self.usual_size, self.event) > 0
 
     def sd(self, x: Array, fitted: Array) -> Array:
         return np.exp(self.log_sd(x) + (self.log_sd_by_fit(fitted[:, None]) if self.log_sd_by_fit else 0))
@@ -53,7 +53,7 @@ class Uncertainty:
         band = loss.mean(loss.link(fitted) + multiples * error)
         size = self.usual_size if sizes is None else np.where(np.isfinite(sizes) & (sizes > 0), sizes, self.usual_size)
         sd = self.sd(x, fitted) * np.sqrt(self.usual_size / size)
-        if loss.is_quadratic:
+        if not loss.scale:  # the noise adds to the predictor, so its own quantiles serve
             noise = self._quantiles_at(tails, fitted) if len(self.levels) else multiples
             margin = multiples * error * (not self.is_held_out)
             is_outward = noise * multiples > 0  # under extreme skew, both quantiles may lie on one side

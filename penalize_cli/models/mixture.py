@@ -62,6 +62,3 @@ class Mixture(Density):
         largest = logs.max(axis=0)
         shares = np.exp(logs - largest)
         return shares / shares.sum(axis=0), largest + np.log(shares.sum(axis=0))
-
-
-KINDS = (Mixture,)

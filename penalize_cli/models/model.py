@@ -16,7 +16,7 @@ from penalize_cli.losses import GAUSSIAN, Loss
 from penalize_cli.models.function import Function
 from penalize_cli.models.group_effects import GroupEffects
 from penalize_cli.models.intervals import Uncertainty, require_intervals
-from penalize_cli.models.schema import Variable, model_rows, width_of
+from penalize_cli.models.schema import Variable, model_rows
 
 MOST_COMBINATIONS = 1000  # of levels, over which a row with unseen ones is averaged
 NEGLIGIBLE = 0.05  # of the response's standard deviation: levels that differ by less do not matter
@@ -72,15 +72,12 @@ class Model:
             units=Variable.of(units) if units else None,
         )
 
-    def is_sound(self) -> bool:
-        width = width_of(self.variables)
-        described = [*self.variables, *self.optional, *filter(None, [self.response])]
-        return (
-            0 < len(self.variables) == len({variable.name for variable in self.variables})
-            and all(variable.is_sound() for variable in described)
-            and all(part.is_sound(width) for part in (self.function, self.uncertainty) if part)
-            and (self.groups is None or self.groups.is_sound(width, self.loss))
-        )
+    def is_sound(self, width: int) -> bool:
+        """By a trial: arrays may not fit together, and numbers that are finite one by one may overflow."""
+        ends = self.ends()
+        columns = self.predict(ends).columns.values()
+        works = all(v.shape == (2,) and (v.dtype.kind != "f" or np.isfinite(v).all()) for v in columns)
+        return works and len(ends) == len(self.variables)
 
     def ends(self) -> dict[str, Column]:
         """Two rows: the least and the greatest value of each variable."""

@@ -21,9 +21,6 @@ class Linear(Function):
     def __call__(self, x: Array) -> Array:
         return self.coding.apply(lambda z: z @ self.coefficients, x) + self.intercept
 
-    def is_sound(self, width: int) -> bool:
-        return self.coding.is_sound(width) and self.coefficients.shape == (len(self.coding),)
-
 
 @dataclass(frozen=True)
 class Quadratic(Function):
@@ -37,9 +34,6 @@ class Quadratic(Function):
     def __call__(self, x: Array) -> Array:
         return self.coding.apply(lambda z: np.sum((z @ self.root) ** 2, axis=1), x) + self.constant
 
-    def is_sound(self, width: int) -> bool:
-        return self.coding.is_sound(width) and self.root.ndim == 2 and len(self.root) == len(self.coding)
-
 
 @dataclass(frozen=True)
 class Capped(Function):
@@ -51,9 +45,6 @@ class Capped(Function):
 
     def __call__(self, x: Array) -> Array:
         return np.minimum(self.function(x), self.ceiling)
-
-    def is_sound(self, width: int) -> bool:
-        return self.function.is_sound(width)
 
 
 @dataclass(frozen=True)
@@ -81,7 +72,7 @@ class Tree(Function):
 
     def is_sound(self, width: int) -> bool:
         shapes = {array.shape for array in (self.feature, self.threshold, self.left, self.right, self.values)}
-        if not (self.coding.is_sound(width) and self.values.size and shapes == {(self.values.size,)}):
+        if shapes != {(self.values.size,)}:
             return False
         inner = np.flatnonzero(self.left >= 0)
         children = np.array([self.left[inner], self.right[inner]])
@@ -98,13 +89,9 @@ class _AtPoints(Function):
     points: Array
     values: Array
 
-    def _agree(self, width: int, *positive: Array) -> bool:
-        return (
-            self.coding.is_sound(width)
-            and self.points.shape == (*self.values.shape, len(self.coding))
-            and self.values.ndim == 1
-            and all(array.shape == self.values.shape and array.min() > 0 for array in positive)
-        )
+    def _agree(self, *positive: Array) -> bool:
+        is_aligned = self.points.shape == (len(self.values), len(self.coding))
+        return is_aligned and all(array.shape == self.values.shape and array.min() > 0 for array in positive)
 
 
 @dataclass(frozen=True)
@@ -124,7 +111,7 @@ class Neighbours(_AtPoints):
         return self.coding.apply(means, x)
 
     def is_sound(self, width: int) -> bool:
-        return self._agree(width, self.weights, self.counts) and 1 <= self.k <= self.counts.sum()
+        return self._agree(self.weights, self.counts) and 1 <= self.k <= self.counts.sum()
 
 
 @dataclass(frozen=True)
@@ -143,7 +130,7 @@ class Local(_AtPoints):
         return self.coding.apply(fit, x, len(self.points))
 
     def is_sound(self, width: int) -> bool:
-        return self._agree(width, self.weights) and self.bandwidth > 0 and self.degree in (0, 1)
+        return self._agree(self.weights) and self.bandwidth > 0 and self.degree in (0, 1)
 
 
 @dataclass(frozen=True)
@@ -162,7 +149,4 @@ class KernelSum(_AtPoints):
         return sums + self.intercept
 
     def is_sound(self, width: int) -> bool:
-        return self._agree(width) and self.kernel in RIDGE_KERNELS and self.gamma > 0
-
-
-KINDS = (Linear, Quadratic, Capped, Tree, Neighbours, Local, KernelSum)
+        return self._agree() and self.kernel in RIDGE_KERNELS and self.gamma > 0

@@ -39,10 +39,3 @@ class MaternSum(Function):
         derived = np.flatnonzero(self.coding.levels <= DERIVED)
         coded[:, derived] = self.coding.only(derived)(x)
         return coded
-
-    def is_sound(self, width: int) -> bool:
-        agree = self.values.ndim in (1, 2) and self.points.shape == (len(self.values), len(self.coding))
-        return agree and self.coding.is_sound(width) and all(warp.is_sound(width) for warp in self.warps)
-
-
-KINDS = (MaternSum,)

@@ -42,7 +42,7 @@ class Variable:
         shares = np.bincount(values.astype(int), minlength=len(column.levels)) / len(values)
         return replace(variable, levels=tuple(column.levels), shares=tuple(shares.tolist()))
 
-    def is_sound(self) -> bool:
+    def is_sound(self, width: int) -> bool:
         alike = len(set(self.levels)) == len(self.levels) == len(self.shares)
         return alike and self.low <= self.high and (self.kind != "text" or sum(self.shares) > 0 <= min(self.shares))
 
@@ -93,7 +93,3 @@ def model_rows(variables: Sequence[Variable], values: Sequence[Array]) -> Array:
             marks += [absent] if variable.marked else []
         columns.append(column)
     return np.column_stack(columns + marks)
-
-
-def width_of(variables: Sequence[Variable]) -> int:
-    return sum(1 + variable.marked for variable in variables)

@@ -62,8 +62,7 @@ class Scores:
         if len(y) > 1:
             baseline = float(self.y.weights @ self.loss.error(y, np.stack([constant]).repeat(len(y), 0)) / weight)
         fields = {"loss": loss, "baseline": baseline, "explained": 1 - loss / baseline if baseline else 0.0}
-        if self.loss.is_quadratic:
-            fields["rmse"] = loss**0.5
+        fields |= self.loss.figures(loss)
         if self.are_classes:
             fields["accuracy"] = float(self.confusion.trace() / weight)
         if self.are_classes and len(self.events.values) and len(self.others.values):

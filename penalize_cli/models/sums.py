@@ -24,9 +24,6 @@ class Sum(Function):
     def is_additive(self) -> bool:
         return all(part.is_additive for part in self.parts)
 
-    def is_sound(self, width: int) -> bool:
-        return self.weights.shape == (len(self.parts),) and all(part.is_sound(width) for part in self.parts)
-
 
 @dataclass(frozen=True)
 class Composed(Function):
@@ -36,9 +33,6 @@ class Composed(Function):
 
     def __call__(self, x: Array) -> Array:
         return self.outer(self.inner(x)[:, None])
-
-    def is_sound(self, width: int) -> bool:
-        return self.inner.is_sound(width) and self.outer.is_sound(1)
 
 
 @dataclass(frozen=True)
@@ -55,9 +49,6 @@ class Stack(Function):
     def is_additive(self) -> bool:
         return all(part.is_additive for part in self.parts)
 
-    def is_sound(self, width: int) -> bool:
-        return len(self.parts) > 1 and all(part.is_sound(width) for part in self.parts)
-
 
 @dataclass(frozen=True)
 class Clipped(Function):
@@ -69,9 +60,6 @@ class Clipped(Function):
     def __call__(self, x: Array) -> Array:
         return np.clip(self.inner(x), self.low, self.high)
 
-    def is_sound(self, width: int) -> bool:
-        return self.inner.is_sound(width)
-
 
 @dataclass(frozen=True)
 class Exponential(Function):
@@ -80,9 +68,6 @@ class Exponential(Function):
 
     def __call__(self, x: Array) -> Array:
         return np.exp(self.inner(x))
-
-    def is_sound(self, width: int) -> bool:
-        return self.inner.is_sound(width)
 
 
 def stacked(build: Callable[[Array], Function], coefficients: Array) -> Function:
@@ -97,6 +82,3 @@ def constant(value: float) -> Sum:
 def constants(values: Array) -> Function:
     """Of one number, or of one for each entry of the predictor."""
     return Stack(tuple(map(constant, values))) if values.ndim else constant(float(values))
-
-
-KINDS = (Sum, Composed, Stack, Clipped, Exponential)

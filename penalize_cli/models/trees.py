@@ -88,8 +88,7 @@ class BoostedTrees(Function):
 
     def is_sound(self, width: int) -> bool:
         return bool(
-            self.coding.is_sound(width)
-            and self.start.ndim == self.sizes.ndim == 1
+            self.start.ndim == self.sizes.ndim == 1
             and len(self.sizes) % len(self.start) == 0
             and np.all((self.sizes > 0) & (self.sizes <= MOST_LEAVES))
             and self.values.shape == (self.sizes.sum(),)
@@ -104,6 +103,3 @@ def _places(masks: Masks, coded: Array) -> Indices:
     for column, thresholds in masks.thresholds.items():
         places = places * (len(thresholds) + 1) + np.searchsorted(thresholds, coded[:, column])
     return places
-
-
-KINDS = (BoostedTrees,)

@@ -69,7 +69,6 @@ class Coding:
             {array.shape for array in (self.owners, self.levels, self.means, self.scales)} == {(self.owners.size,)}
             and bool(np.all((self.owners >= 0) & (self.owners < width) & (self.scales > 0)))
             and bool(np.all(DERIVED - self.levels < len(self.effects)))
-            and all(effect.is_sound(width) for effect in self.effects)
         )
 
 

@@ -59,7 +59,7 @@ class Curvature:
             values += self.table[:, power].take(piece, axis=1)
         return values
 
-    def is_sound(self) -> bool:
+    def is_sound(self, width: int) -> bool:
         shaped = self.knots.ndim == 1 and self.table.shape[1:] == (4, len(self.knots) - 1) and self.table.size > 0
         return shaped and bool(np.all(np.diff(self.knots) > 0))
 
@@ -95,9 +95,6 @@ class Spline(Term):
         z = self.line.standardised(x[:, self.line.variable])
         knots = self.curvature.knots
         return zero_where_blank(self.curvature.at(z.clip(knots[0], knots[-1])), z)
-
-    def is_sound(self, width: int) -> bool:
-        return self.line.is_sound(width) and self.curvature.is_sound()
 
 
 def natural_spline(knots: Array, values: Array) -> Array:

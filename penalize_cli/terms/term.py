@@ -51,7 +51,7 @@ class Effect:
         return self.term.times(self.coefficients, x)
 
     def is_sound(self, width: int) -> bool:
-        return self.term.is_sound(width) and self.coefficients.shape == (len(self.term),)
+        return self.coefficients.shape == (len(self.term),)
 
 
 def model_matrix(terms: Sequence[Term], x: Array) -> Array:

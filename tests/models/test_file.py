@@ -3,7 +3,7 @@
 import json
 import pickle
 import re
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 
 import penalize_cli
 from penalize_cli import InputError
-from penalize_cli.losses import BINOMIAL, LOSSES
+from penalize_cli.losses import BINOMIAL
 from penalize_cli.models.curves import Pieces
-from penalize_cli.models.file import KINDS, read_models, write_models
-from penalize_cli.models.format import field_names
+from penalize_cli.models.file import read_models, write_models
 from penalize_cli.models.groups import Models
 from penalize_cli.selection.catalogue import FAMILIES
 
@@ -80,11 +79,6 @@ def test_every_family_under_every_noise_opens_again(tmp_path, family):
             assert again[column] == pytest.approx(values), (name, column)
 
 
-def test_the_format_lists_what_each_kind_needs():
-    for tag, kind in (KINDS | LOSSES).items():
-        assert set(field_names(tag, "")) == {item.name for item in fields(kind) if item.compare}, tag
-
-
 def test_a_model_that_would_not_open_is_not_written(tmp_path):
     (model,) = read_models(VERSION_1[0]).members.values()
     with pytest.raises(InputError, match="cannot be saved"):
@@ -138,6 +132,25 @@ def test_a_damaged_file_is_refused_with_the_cause(tmp_path, spoil, cause):
     (tmp_path / "m.json").write_text(spoil((VERSION_1[0].parent / "polynomial.model.json").read_text()))
     with pytest.raises(InputError, match=cause):
         penalize_cli.load(tmp_path / "m.json")
+
+
+def lists_in(value):
+    """The lists of numbers in a file's content; of a list of lists or of objects, those in the first."""
+    if isinstance(value, list) and value:
+        yield from [value] if isinstance(value[0], int | float) else lists_in(value[0])
+    for item in value.values() if isinstance(value, dict) else ():
+        yield from lists_in(item)
+
+
+@every_file
+def test_an_array_that_is_cut_short_is_damage(tmp_path, path):
+    content = json.loads(path.read_text())
+    for items in lists_in(content["models"][0]["function"]):
+        last = items.pop()
+        (tmp_path / "m.json").write_text(json.dumps(content))
+        items.append(last)
+        with pytest.raises(InputError, match="damaged"):
+            penalize_cli.load(tmp_path / "m.json")
 
 
 def test_a_variable_that_stands_twice_is_damage(tmp_path, random):
