@@ -17,8 +17,8 @@ from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.read import open_table
 from penalize_cli.models.file import read_models
 from penalize_cli.report.formats import FORMATS, printer
-from penalize_cli.report.outcome import Outcome, key_fields
-from penalize_cli.report.record import SCHEMA, plain, verdict_fields
+from penalize_cli.report.outcome import Outcome, head
+from penalize_cli.report.record import plain, verdict_fields
 from penalize_cli.report.score import FIGURES, layout
 
 EXAMPLE = "penalize score model.json test.csv --min-explained 0.7"
@@ -42,7 +42,7 @@ def command(options: ScoreOptions, reading: Annotated[ReadOptions, Without("text
     outcomes = []
     for values, trial in trials.items():
         keys: dict[str, str] = {"group": Group.of(dict(zip(models.by, values, strict=True)))} if models.by else {}
-        record = {"schema": SCHEMA, "command": "score", **key_fields(keys), "family": trial.model.family}
+        record = head("score", keys) | {"family": trial.model.family}
         fields = trial.fields()
         worse = [warning("no-gain.worse", ratio=1 - fields["explained"])] if fields["explained"] < 0 else []
         record |= {"response": trial.response.name, **plain(fields), **verdict_fields(doubts + worse, as_flags)}

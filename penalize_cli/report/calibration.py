@@ -55,5 +55,5 @@ def _jump_chart(frontier: Frontier, slope: float) -> Iterator[Chart]:
         visible = (knots <= 30 * slope) & (np.r_[path.knots, np.inf] >= slope / 30)
         steps = np.r_[np.maximum(knots[visible], slope / 30), 30 * slope]
         along = frontier.complexity[path.models][visible]
-        series = [Series("steps", steps, np.r_[along, along[-1]])]
+        series = [Series("line", np.repeat(steps, 2)[1:-1], np.repeat(along, 2))]
         yield Chart("Dimension jump", "λ", "selected complexity", series, {"λ̂": slope}, log_x=True)

@@ -9,6 +9,7 @@ from penalize_cli.data.arrays import Array, evenly, run_starts
 from penalize_cli.losses.response import Response
 from penalize_cli.models.held_out import HeldOut
 from penalize_cli.report.content import Chart, Series
+from penalize_cli.report.regression import binned
 
 BINS = 10
 POINTS = 400
@@ -22,15 +23,12 @@ def check_charts(held: HeldOut, classes: Sequence[str], rows: str) -> list[Chart
     mean = held.mean
     if data.loss.support == (0, 1):
         return _of_classes(response, mean.reshape(data.n, -1), classes, rows)
-    residuals = response.y - mean
-    name = "residual"
-    if data.loss.scale:
-        residuals = np.sign(residuals) * np.sqrt(response.weights * data.loss.deviance(response.y, mean).clip(0))
-        name = "deviance residual"
+    standardised = data.loss.residuals(response.y, mean) * np.sqrt(response.weights)
+    residuals = standardised if data.loss.scale else response.y - mean
+    name = "deviance residual" if data.loss.scale else "residual"
     level = Series("line", np.array([mean.min(), mean.max()]), np.zeros(2))
     against_fit = [Series("points", mean, residuals), level]
 
-    standardised = residuals if data.loss.scale else residuals * np.sqrt(response.weights)
     ranks = evenly(data.n, 5 * POINTS)
     found = np.sort(standardised - standardised.mean())[ranks] / (standardised.std() or 1)
     normal = np.array([NormalDist().inv_cdf((rank + 0.5) / data.n) for rank in ranks.tolist()])
@@ -47,14 +45,11 @@ def _of_classes(response: Response, chances: Array, classes: Sequence[str], rows
     calibration = []
     curves = []
     for k in np.sort(np.argsort(-outcomes.sum(axis=0))[:MOST_CLASSES]):
+        predicted, observed = binned(chances[:, k], outcomes[:, k], response.weights, BINS)
+        calibration.append(Series("line", predicted, observed, classes[k]))
         order = np.argsort(-chances[:, k])
-        chance = chances[order, k]
-        weights = response.weights[order]
-        ties = run_starts(chance)
-        totals = np.add.reduceat([weights, weights * chance, weights * outcomes[order, k]], ties, axis=1)
-        bins = np.add.reduceat(totals, run_starts(ties * BINS // len(chance)), axis=1)
-        calibration.append(Series("line", bins[1] / bins[0], bins[2] / bins[0], classes[k]))
-        counts = np.pad(np.cumsum([totals[0] - totals[2], totals[2]], axis=1), ((0, 0), (1, 0)))
+        mass = response.weights[order] * [1 - outcomes[order, k], outcomes[order, k]]
+        counts = np.pad(mass.cumsum(axis=1), ((0, 0), (1, 0)))[:, [*run_starts(chances[order, k]), -1]]
         false, true = counts / counts[:, -1:].clip(1e-300)
         shown = evenly(len(true), POINTS)
         curves.append(Series("line", false[shown], true[shown], f"{classes[k]}: area {np.trapezoid(true, false):.3f}"))

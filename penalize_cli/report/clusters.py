@@ -29,7 +29,7 @@ def mixture_estimate(data: Data, mixture: Mixture) -> Estimate:
         return Chart("Clusters", axes[0], axes[1], [series(k - 1, *plane[labels == k].T) for k in np.unique(labels)])
 
     if len(names) <= 2:
-        return Estimate(columns, scatter(np.column_stack([x, labels])[:, :2], *names, "label"))
+        return Estimate(columns, [scatter(np.column_stack([x, labels])[:, :2], *names, "label")])
     scale = np.where(np.ptp(x, axis=0), x.std(axis=0), 1)
     z = (x - x.mean(axis=0)) / scale
     means = (mixture.means - x.mean(axis=0)) / scale
@@ -40,4 +40,4 @@ def mixture_estimate(data: Data, mixture: Mixture) -> Estimate:
     profiles = [series(k, mean[telling], np.arange(len(telling))) for k, mean in enumerate(means)]
     told = [names[j] for j in telling]
     centres = Chart("Cluster means", "standard deviations from the mean", "", profiles, categories=told)
-    return Estimate(columns, plane, panels=[centres])
+    return Estimate(columns, [plane, centres])

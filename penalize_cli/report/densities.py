@@ -27,18 +27,20 @@ def density_estimate(data: Data, density: Function, n: int) -> Estimate:
         edges = density.edges
         counts = np.rint(density.heights * np.diff(edges) * n).astype(int)
         ends = [Column("left", edges[:-1], x.kind), Column("right", edges[1:], x.kind)]
-        chart = Chart("Histogram", x.name, "density", [Series("bars", edges, density.heights)])
-        return Estimate([*ends, Column("count", counts), Column("density", density.heights)], chart)
+        tops = np.pad(np.repeat(density.heights, 2), 1)
+        bars = Series("line", np.repeat(edges, 2), tops, ends=np.array([0 * tops, tops]))
+        chart = Chart("Histogram", x.name, "density", [bars])
+        return Estimate([*ends, Column("count", counts), Column("density", density.heights)], [chart])
     data = data.take(evenly(data.n, MOST_ROWS))
     if isinstance(density, KernelDensity):
         if not (grid := density.on_grid()):
             values = Column("density", density.compressed(MOST_ROWS).summed(data.matrix))
             at_rows = note("density-at-rows", cells=MOST_CELLS, rows=data.n)
-            return Estimate([Column("row", data.rows), *data.x, values], None, [at_rows])
+            return Estimate([Column("row", data.rows), *data.x, values], [], [at_rows])
         density = grid
     assert isinstance(density, GridDensity)
     points = [column.holding(at) for column, at in zip(data.x, mesh(density.axes), strict=True)]
-    return Estimate([*points, Column("density", density.values.ravel())], _chart(data, density))
+    return Estimate([*points, Column("density", density.values.ravel())], [_chart(data, density)])
 
 
 def _chart(data: Data, density: GridDensity) -> Chart:
@@ -59,6 +61,10 @@ def _chart(data: Data, density: GridDensity) -> Chart:
     x, *y = shown
     if not y and (at := x.as_axis()) is not None:
         return Chart("Density", x.name, "density", [Series("line", at, values)])
-    rows = Series("points", data.x[0].values[in_view], data.x[1].values[in_view])
-    contour = Series("contour", x.values, y[0].values, z=values)
-    return Chart(f"Density of {y[0].name} and {x.name}", x.name, y[0].name, [rows, contour])
+    from contourpy import contour_generator
+
+    contours = contour_generator(x.values, y[0].values, values.T, line_type="ChunkCombinedNan")
+    lines = (contours.lines(level)[0][0] for level in values.max() * np.linspace(0.1, 0.85, 6))
+    rings = [Series("line", *xy.T, group=0, is_sketched=k in (0, 3)) for k, xy in enumerate(lines) if xy is not None]
+    rows = Series("points", data.x[0].values[in_view], data.x[1].values[in_view], is_sketched=False)
+    return Chart(f"Density of {y[0].name} and {x.name}", x.name, y[0].name, [rows, *rings])

@@ -8,14 +8,14 @@ from typing import Any
 
 import matplotlib.style
 import numpy as np
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
 from penalize_cli.data.arrays import evenly
 from penalize_cli.report.console import shortened, visible
-from penalize_cli.report.content import Chart, Series
+from penalize_cli.report.content import Chart
+from penalize_cli.report.frame import Stroke, axes_of, strokes_of
 
 MOST_POINTS = 20_000
 LONGEST_LABEL = 60
@@ -27,14 +27,13 @@ STYLE: dict[Any, Any] = {
     "axes.formatter.limits": (-4, 6),
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.titlelocation": "left",
-    "axes.titlesize": 10,
     "date.converter": "concise",
     "font.size": 9,
     "legend.borderpad": 0,
     "legend.fontsize": 8,
     "legend.frameon": False,
     "legend.labelspacing": 0.3,
+    "legend.title_fontsize": 10,
     "pdf.fonttype": 42,
     "svg.hashsalt": "penalize",
 }
@@ -64,67 +63,41 @@ def _label(text: str) -> str:
     return shortened(visible(text), LONGEST_LABEL)
 
 
-def _plain_log_ticks(axis: Axis) -> None:
-    low, high = sorted(axis.get_view_interval())
-    labelled = "23456789" if high < 3 * low else "25" if high < 100 * low else ""
-    axis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in labelled else "")
-
-
 def _draw(axes: Axes, chart: Chart, name: str) -> None:
-    layers = zip(chart.series, chart.colours(), strict=True)
-    entries = {series.label: _layer(axes, series, colour) for series, colour in layers}
+    strokes = list(strokes_of(chart))
+    entries = {stroke.label: _paint(axes, stroke) for stroke in strokes}
     for dashes, (label, at) in zip(("--", ":", "-."), chart.marks.items(), strict=False):
         entries[label] = axes.axvline(at, color="black", linestyle=dashes, linewidth=0.8)
     axes.set(xlabel=_label(chart.x_label), ylabel=_label(chart.y_label))
     axes.yaxis.get_offset_text().set_horizontalalignment("right")  # clear of the legend
-    if chart.log_x:
-        axes.set_xscale("log")
-        _plain_log_ticks(axes.xaxis)
-    elif all(series.x.dtype.kind == "i" for series in chart.series):
-        axes.locator_params("x", integer=True)
-    if chart.log_y:
-        axes.set_yscale("log")
-        _plain_log_ticks(axes.yaxis)
+    for side, axis in zip((axes.xaxis, axes.yaxis), axes_of(chart, strokes), strict=True):
+        if axis.log:
+            axes.set(**{f"{side.axis_name}scale": "log"})
+        if axis.log or axis.names:
+            ticks = {axis.low + share * (axis.high - axis.low): _label(label) for share, label in axis.ticks()}
+            side.set_ticks(np.exp([*ticks]) if axis.log else [*ticks], [*ticks.values()])
+            side.minorticks_off()
+        elif axis.dtype.kind == "i":
+            side.get_major_locator().set_params(integer=True)
     if chart.categories:
-        axes.set_yticks(range(len(chart.categories)), [_label(name) for name in chart.categories])
         axes.set_ylim(len(chart.categories) - 0.5, -0.5)
     if chart.ticks:
-        axes.set_xticks([*chart.ticks], [*map(_label, chart.ticks.values())], rotation=30, ha="right")
+        setp(axes.get_xticklabels(), rotation=30, ha="right")
+    # The legend stands above the plot, where it covers nothing, and carries the title.
     entries.pop("", None)
-    lines = _legend(axes, entries, LEGEND_LETTERS * (1 + chart.wide)) if entries else 0
-    axes.set_title(_label(f"{name}: {chart.title}" if name else chart.title), pad=8 + 11 * lines)
-
-
-def _legend(axes: Axes, entries: dict[str, Any], letters: int) -> int:
-    """Above the plot, where it covers nothing. Returns how many lines it takes."""
     labels = [*map(_label, entries)]
-    columns = max(1, letters // (max(map(len, labels)) + 8))  # 8 for the sign
-    legend = axes.legend(entries.values(), labels, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1))
-    for handle in legend.legend_handles:
-        if isinstance(handle, PathCollection):  # the dots of a large scatter are too small to show a colour
-            handle.set_sizes([16])
-    return math.ceil(len(labels) / columns)
+    columns = LEGEND_LETTERS * (1 + chart.wide) // (max(map(len, labels), default=0) + 8)  # 8 for the sign
+    title = _label(f"{name}: {chart.title}" if name else chart.title)
+    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "alignment": "left"}
+    axes.legend(entries.values(), labels, ncols=max(1, columns), title=title, markerscale=1.8, **above)
 
 
-def _layer(axes: Axes, series: Series, colour: str) -> Any:
-    x = series.x
-    y = series.y
-    z = series.z
-    if series.style == "points":
-        shown = evenly(len(x), MOST_POINTS)
-        many = len(x) > 2000
-        return axes.scatter(x[shown], y[shown], s=2 if many else 10, color=colour, linewidths=0, rasterized=many)
-    if series.style == "rug":
-        return axes.plot(x, np.full(len(x), 0.015), "|", color=colour, alpha=0.4, transform=axes.get_xaxis_transform())
-    if series.style == "bars":
-        return axes.stairs(y, x, fill=True, color=colour, alpha=0.7)
-    if series.style == "contour" and z is not None:
-        return axes.contour(x, y, z.T, levels=z.max() * np.linspace(0.05, 0.9, 7), colors=colour, linewidths=0.8)
-    if series.style == "intervals" and z is not None:
-        return axes.errorbar(x, y, xerr=np.abs(z - x), fmt="o", color=colour, capsize=3, markersize=4)
-    if series.style == "band" and z is not None:
-        axes.fill_between(x, *z, color=colour, alpha=0.15, linewidth=0, zorder=0.5)
-    steps = "steps-post" if series.style == "steps" else "default"
-    return axes.plot(x, y, color=colour, linewidth=1.3, drawstyle=steps)[0]
+def _paint(axes: Axes, stroke: Stroke) -> Any:
+    kind, x, y, colour, _ = stroke
+    if kind == "area":
+        return axes.fill(x, y, color=colour, alpha=0.2, linewidth=0, zorder=0.5)
+    if kind == "line":
+        return axes.plot(x, y, color=colour, linewidth=1.2)[0]
+    shown = evenly(len(x), MOST_POINTS)
+    many = len(x) > 2000
+    return axes.plot(x[shown], y[shown], "o", color=colour, markersize=1.6 if many else 3.5, mew=0, rasterized=many)[0]

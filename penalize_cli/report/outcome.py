@@ -1,8 +1,7 @@
 """What a run sends back: plain data, which can come from another process, but for the `blocks` of a stream."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,11 +10,10 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import Group
 from penalize_cli.models.model import Model
 from penalize_cli.report.content import Chart, Estimate, Report
-from penalize_cli.report.record import SCHEMA, Record, record_of
+from penalize_cli.report.record import Record, record_of
 from penalize_cli.report.wording import Spelling
 
-if TYPE_CHECKING:
-    from penalize_cli.selection.regression import Regression
+SCHEMA = 1
 
 
 @dataclass(frozen=True)
@@ -31,14 +29,16 @@ class Request:
     effects: bool = False
 
 
-def key_fields(keys: dict[str, str]) -> Record:
+def head(command: str, keys: dict[str, str]) -> Record:
+    """The fields with which every record opens."""
+    fields = {"schema": SCHEMA, "command": command, **keys}
     group = keys.get("group")
-    return {**keys, "group": str(group), "keys": group.keys} if isinstance(group, Group) else dict(keys)
+    return fields | {"group": str(group), "keys": group.keys} if isinstance(group, Group) else fields
 
 
-def keyed(keys: dict[str, str], columns: Sequence[Column]) -> list[Column]:
-    zeros = np.zeros(len(columns[0].values))
-    return [*(Column(key, zeros, "text", [value]) for key, value in keys.items()), *columns]
+def keyed(keys: dict[str, str], columns: Iterable[Column]) -> list[Column]:
+    first, *others = columns
+    return [*(Column(key, np.zeros(len(first.values)), "text", [value]) for key, value in keys.items()), first, *others]
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class Outcome:
     model: Model | None = None
     blocks: Iterator[Sequence[Column]] | None = None  # in place of `columns`, where they are too long to hold
     panels: Sequence[Chart] = ()  # of the answer, for a figure or a page; `charts` are those of the evidence
+    leads: bool = False  # the first panel tells more than the first chart does
     sketches: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # of each predictor's effect
     effects: Sequence[Column] = ()
 
@@ -59,41 +60,34 @@ class Outcome:
             raise InputError(f"`save` keeps a model for new rows, and {report.family} has none; see `output`")
         if request.effects and report.regression is None:
             raise InputError(f"`effects` are those of a regression's predictors, and {report.family} has none")
-        # The runs of a batch are compared by their estimates. In a figure, a regression's goes before its other panels.
-        leads = bool(keys) or (report.shows_estimate and not (request.figure and report.regression))
-        estimate = Estimate([])
-        if request.columns or request.figure or (request.sketch and leads):
-            estimate = report.estimate() if request.columns or not report.glimpse else report.glimpse()
-        shown = [estimate.chart] if estimate.chart else []
-        evidence = report.charts() if request.sketch or request.figure else []
-        record = record_of(replace(report, doubts=[*report.doubts, *estimate.doubts]), request.spell)
-        outcome = cls(
+        leads = bool(keys) or report.shows_estimate  # the runs of a batch are compared by their estimates
+        wanted = request.columns or request.figure or (request.sketch and leads)
+        estimate = report.estimate() if wanted else Estimate([])
+        leads &= bool(estimate.charts)
+        report.doubts = [*report.doubts, *estimate.doubts]
+        panels = list(estimate.charts)
+        sketches = {}
+        effects: Sequence[Column] = ()
+        if report.regression:
+            from penalize_cli.report.learnt import Learnt
+
+            learnt = Learnt(report.regression)
+            report.selected |= learnt.fields()
+            sketches = learnt.sketches() if (request.sketch or request.figure) and not keys else {}
+            panels += learnt.panels(report.selected) if request.figure and not keys else []
+            effects = keyed(keys, learnt.columns()) if request.effects else ()
+        return cls(
             keys,
-            {"schema": SCHEMA, "command": report.command, **key_fields(keys)} | record,
+            head(report.command, keys) | record_of(report, request.spell),
             keyed(keys, estimate.columns) if request.columns else (),
-            [*shown, *evidence] if leads else evidence,
+            report.charts() if request.figure or (request.sketch and not leads) else (),
             report.model() if request.model and report.model else None,
-            panels=estimate.panels if leads else [*shown, *estimate.panels],
-        )
-        return outcome._explained(report.regression, request) if report.regression else outcome
-
-    def _explained(self, regression: "Regression[Any]", request: Request) -> "Outcome":
-        from penalize_cli.report.learnt import Learnt
-
-        learnt = Learnt(regression)
-        selected = self.record["selected"] | learnt.fields()
-        drawn = request.figure and not self.keys
-        panels, effects = learnt.files(drawn, request.effects, selected) if drawn or request.effects else ([], [])
-        return replace(
-            self,
-            record=self.record | {"selected": selected},
-            sketches=learnt.sketches() if (request.sketch or request.figure) and not self.keys else {},
-            panels=[*self.panels, *panels],
-            effects=keyed(self.keys, effects) if request.effects else (),
+            panels=panels,
+            leads=leads,
+            sketches=sketches,
+            effects=effects,
         )
 
     @classmethod
     def failed(cls, error: str, request: Request, keys: dict[str, str]) -> "Outcome":
-        return cls(
-            keys, {"schema": SCHEMA, "command": request.command, **key_fields(keys), "error": request.spell(error)}
-        )
+        return cls(keys, head(request.command, keys) | {"error": request.spell(error)})

@@ -1,7 +1,7 @@
 """A report's blocks as one HTML page. Its charts are SVG paths: matplotlib takes 0.1 s and 30 kB for each."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -10,9 +10,9 @@ from jinja2 import Environment, PackageLoader
 
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.report.console import number, visible
-from penalize_cli.report.content import Chart, Series
+from penalize_cli.report.content import Chart
 from penalize_cli.report.document import Block, Section
-from penalize_cli.report.frame import Axis, axes_of, outline
+from penalize_cli.report.frame import axes_of, strokes_of
 
 SIDE = 1000  # of the square in which paths are written; the page stretches it
 PAGE_POINTS = 250_000  # shared among the runs of a batch, so that 1,000 of them take under 10 MB
@@ -30,61 +30,15 @@ def print_page(blocks: Iterable[Block], title: str) -> None:
 
 def _drawn(chart: Chart, most: int) -> dict[str, Any]:
     """The paths, and where each label stands, as a share of the width or the height."""
-    across, up = axes_of(chart, margin=0.05)
-    if chart.categories:
-        up = up._replace(low=len(chart.categories) - 0.5, high=-0.5)
-    return {
-        "layers": [
-            (series.label, colour, list(_paths(series, across, up, most)))
-            for series, colour in zip(chart.series, chart.colours(), strict=True)
-        ],
-        "x_ticks": _placed(across, [*chart.ticks], [*chart.ticks.values()]) or _ticks(across),
-        "y_ticks": _placed(up, range(len(chart.categories)), chart.categories) or _ticks(up),
-        "marks": _placed(across, [*chart.marks.values()], [*chart.marks]),
-    }
-
-
-def _placed(axis: Axis, values: Sequence[Any], labels: Sequence[str]) -> list[tuple[float, str]]:
-    return [pair for pair in zip(axis.share(np.array(values)).tolist(), labels, strict=True) if 0 <= pair[0] <= 1]
-
-
-def _ticks(axis: Axis) -> list[tuple[float, str]]:
-    """A few round values."""
-    span = axis.high - axis.low
-    places = axis.low + span * np.array([0.15, 0.5, 0.85])
-    if axis.log and span > np.log(3):
-        places = np.log([float(f"{value:.1g}") for value in np.exp(places)])
-    elif not axis.log and axis.dtype.kind != "M":
-        steps = 10 ** np.floor(np.log10(span / 5)) * np.array([1, 2, 5, 10])
-        step = steps[np.argmax(span / steps < 6)]
-        places = step * np.arange(np.ceil(axis.low / step), np.floor(axis.high / step) + 1) + 0.0  # never −0
-    return list(zip(((places - axis.low) / span).tolist(), axis.labels(places), strict=True))
-
-
-def _paths(series: Series, across: Axis, up: Axis, most: int) -> Iterator[tuple[str, str]]:
-    """Each with the class of CSS that paints it."""
-
-    def square(x: Array, y: Array) -> Array:
-        return SIDE * np.column_stack([across.share(x), 1 - up.share(y)])
-
-    x, y = outline(series)
-    z = series.z
-    if series.style == "band" and z is not None:
-        known = np.isfinite(z).all(axis=0)
-        yield "area", _line(square(np.r_[x[known], x[known][::-1]], np.r_[z[0, known], z[1, known][::-1]]), most)
-    if series.style == "intervals" and z is not None:
-        yield "line", "".join(_line(square(ends, np.full(2, at)), most) for ends, at in zip(z.T, y, strict=True))
-    if series.style == "contour" and z is not None:
-        for level in z.max() * np.linspace(0.05, 0.9, 6):  # the runs of cells above it, in each row of the grid
-            rows, edges = np.nonzero(np.diff(np.pad(level < z.T, ((0, 0), (1, 1)))))
-            ends = square(x[edges.clip(max=len(x) - 1)], y[rows]).reshape(-1, 4)
-            yield "area", "".join(f"M{a:.0f} {b:.1f}H{c:.0f}v{SIDE / len(y):.1f}H{a:.0f}" for a, b, c, _ in ends)
-    elif series.style == "rug":
-        yield "rug", "".join(f"M{at:.0f} {SIDE}v-30" for at in np.unique(np.rint(SIDE * across.share(x))))
-    elif series.style in ("points", "intervals"):
-        yield "dots" if len(x) < 500 else "dots many", _dots(square(x, y), most)
-    else:
-        yield "line area" if series.style == "bars" else "line", _line(square(x, y), most)
+    strokes = list(strokes_of(chart))
+    across, up = axes_of(chart, strokes, margin=0.05)
+    paths = []
+    for stroke in strokes:
+        points = SIDE * np.column_stack([across.share(stroke.x), 1 - up.share(stroke.y)])
+        paths.append((stroke, (_dots if stroke.kind == "points" else _line)(points, most)))
+    marks = zip(across.share([*chart.marks.values()]).tolist(), chart.marks, strict=True)
+    shown = [(at, label) for at, label in marks if 0 <= at <= 1]
+    return {"paths": paths, "x_ticks": across.ticks(), "y_ticks": up.ticks(), "marks": shown}
 
 
 def _dots(points: Array, most: int) -> str:

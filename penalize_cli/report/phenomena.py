@@ -1,13 +1,13 @@
 """What the draws show, as fields of the record and as charts: ratios, rates, the explosion, excess losses."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.oracle.runs import Run, rates
 from penalize_cli.oracle.sweep import MULTIPLES, Sweep
-from penalize_cli.report.content import Chart, Series
+from penalize_cli.report.content import Chart, Series, rows_of
 from penalize_cli.report.record import Record
 
 Section = tuple[Record, Chart]
@@ -29,14 +29,10 @@ def sections(runs: Sequence[Run]) -> Iterator[Section]:
             yield _concentration(run, run.experiment.classes.dimension)
 
 
-def _rows(columns: Mapping[str, Array]) -> list[Record]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
 def _ratios(run: Run) -> Section:
     rules = {rule: run.against_oracle(rule) for rule in run.experiment.rules}
     _, ratio, low, high = np.array([list(audit.values()) for audit in rules.values()]).T
-    series = [Series("intervals", ratio, np.arange(len(ratio)), z=np.array([low, high]))]
+    series = [Series("points", ratio, np.arange(len(ratio)), ends=np.array([low, high]))]
     title = f"Risk over the oracle's, n = {run.experiment.n:,}"
     chart = Chart(title, "ratio, with its 95% interval", "", series, {"oracle": 1.0}, log_x=True, categories=[*rules])
     return {"rules": rules, "oracle_risk": run.mean("oracle")}, chart
@@ -64,7 +60,7 @@ def _explosion(run: Run, sweep: Sweep) -> Iterator[Section]:
         lines.append(Series("line", MULTIPLES[shown], values[shown], label if sweep.two_shapes else ""))
     axis = f"λ / {sweep.name}"
     marks = {sweep.name: 1.0, "median λ̂": sweep.median / sweep.unit}
-    fields = {"lambda_star": sweep.minimal, "lambda_median": sweep.median, "sweep": _rows(columns)}
+    fields = {"lambda_star": sweep.minimal, "lambda_median": sweep.median, "sweep": rows_of(columns)}
     yield fields, Chart("Explosion", axis, "mean selected complexity", [Series("line", MULTIPLES, complexity)], marks)
     yield {}, Chart("Risk along λ", axis, "ratio to the oracle", lines, {f"2 {sweep.name}": 2.0}, log_y=True)
 
@@ -75,10 +71,10 @@ def _excess_losses(run: Run, sweep: Sweep, dimension: Array) -> Section:
     for name, score in {"empirical": "empirical_excess", "true": "estimation_error"}.items():
         mean = columns[name] = run.mean(score)
         sd = columns[f"{name}_sd"] = run.scores[score].std(axis=0, ddof=1)
-        series.append(Series("band", dimension, mean, f"{name} ± sd", np.array([mean - sd, mean + sd])))
+        series.append(Series("line", dimension, mean, f"{name} ± sd", np.array([mean - sd, mean + sd])))
     if run.experiment.population.loss.name == "squared":  # the other losses are not the family's contrast
         series.append(Series("line", dimension, dimension * sweep.unit, f"{sweep.name} × D"))
-    return {"excess_losses": _rows(columns)}, Chart("Excess losses", "D", "excess loss", series)
+    return {"excess_losses": rows_of(columns)}, Chart("Excess losses", "D", "excess loss", series)
 
 
 def _concentration(run: Run, dimension: Array) -> Section:
@@ -90,4 +86,4 @@ def _concentration(run: Run, dimension: Array) -> Section:
         bound = columns[f"bound_{q}"] = np.sqrt(q * dimension) + q
         series.append(Series("line", dimension, norm / bound, f"q = {q}"))
     chart = Chart("Concentration of the empirical excess loss", "D", "q-norm over √(qD) + q", series)
-    return {"concentration": _rows(columns)}, chart
+    return {"concentration": rows_of(columns)}, chart

@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.losses import GAUSSIAN
 from penalize_cli.selection.result import Selection
 
 WEIGHTED = "; w is the column weight of the output"
 
 
-def recipes(selection: Selection, parameters: dict[str, Any]) -> dict[str, Any]:
+def smoother_recipes(selection: Selection, parameters: dict[str, Any]) -> dict[str, Any]:
     """Nothing where the library cannot give our fit."""
-    if selection.regression is None or not selection.data.loss.is_quadratic or selection.regression.data.group:
-        return {}
-    if selection.regression.fit.is_moved:
+    regression = selection.regression
+    if regression is None or regression.data.loss != GAUSSIAN or regression.data.group or regression.fit.is_moved:
         return {}
     data = selection.data
-    rows = selection.regression.fit.rows
+    rows = regression.fit.rows
     weighted = rows.mass is not None or rows.n < data.n
     if selection.family == "smoothing-spline":
         return {"use": {"scipy": _spline(data.x[0].values, f"lam={parameters['lam']:.6g}", weighted)}}

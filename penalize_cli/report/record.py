@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from penalize_cli.data.doubts import Doubt
-from penalize_cli.report.content import Report
+from penalize_cli.report.content import Report, rows_of
 from penalize_cli.report.wording import Spelling, sentence
 
-SCHEMA = 1
-
 Record = dict[str, Any]
+
+FIELDS = ("family", "n", "assumed", "selected", "lambda_hat", "lambda_used", "calibration", "baselines")
 
 
 def plain(value: Any) -> Any:
@@ -42,21 +42,6 @@ def verdict_fields(doubts: Sequence[Doubt], spell: Spelling) -> Record:
 
 
 def record_of(report: Report, spell: Spelling = str) -> Record:
-    columns = plain(report.table)
-    table = [dict(zip(columns, row, strict=True), selected=False) for row in zip(*columns.values(), strict=True)]
-    table[report.index]["selected"] = True
-    fields = {
-        "schema": SCHEMA,
-        "command": report.command,
-        "family": report.family,
-        "n": report.n,
-        "assumed": report.assumed,
-        "selected": report.selected,
-        "lambda_hat": report.lambda_hat,
-        "lambda_used": report.lambda_used,
-        "calibration": report.calibration,
-        "baselines": report.baselines,
-        **verdict_fields(report.doubts, spell),
-        **report.extra,
-    }
+    table = rows_of(plain(report.table) | {"selected": [i == report.index for i in range(len(report.table["model"]))]})
+    fields = {name: getattr(report, name) for name in FIELDS} | verdict_fields(report.doubts, spell) | report.extra
     return plain(fields) | {"table": table}

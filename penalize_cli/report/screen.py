@@ -27,15 +27,11 @@ class Screen(Console):
 def print_blocks(blocks: Iterable[Block]) -> None:
     console = Screen()
     width = min(console.width, WIDEST)
-    shown = 0
-    for block in blocks:
-        for i, part in enumerate(_parts(block, width, console.encoding.startswith("utf"))):
-            if shown and not i:
-                console.print()
-            console.print(
-                part, width=None if isinstance(block, Table) and isinstance(part, rich.table.Table) else width
-            )
-            shown += 1
+    parts = (_parts(block, width, console.encoding.startswith("utf")) for block in blocks)
+    for k, (i, part) in enumerate(numbered for each in parts for numbered in enumerate(each)):
+        if k and not i:
+            console.print()
+        console.print(part, width=None if isinstance(part, rich.table.Table) and part.show_header else width)
 
 
 def _parts(block: Block, width: int, has_braille: bool) -> Iterator[RenderableType]:

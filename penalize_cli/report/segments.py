@@ -66,5 +66,5 @@ def segments_estimate(data: Data, segments: Segments) -> Estimate:
         Series("line", at[corners], segments.fitted()[0, corners], "fit"),
     ]
     return Estimate(
-        SegmentTable.of(data, segments).columns(), Chart("Series and segments", name, data.y[0].name, series)
+        SegmentTable.of(data, segments).columns(), [Chart("Series and segments", name, data.y[0].name, series)]
     )

@@ -1,49 +1,42 @@
 """A chart in a few lines of Braille dots."""
 
+import math
+from itertools import pairwise
+
 import numpy as np
 import plotille
 from rich.text import Text
 
+from penalize_cli.data.arrays import run_starts
 from penalize_cli.report.console import visible
-from penalize_cli.report.content import Chart, Series
-from penalize_cli.report.frame import Axis, axes_of, outline
+from penalize_cli.report.content import Chart
+from penalize_cli.report.frame import axes_of, strokes_of
 
 HEIGHT = 8
 MARGIN = 11  # columns for the y axis
 
 
-def _draw(canvas: plotille.Canvas, series: Series, across: Axis, up: Axis) -> None:
-    x, y = outline(series)
-    if series.style == "contour" and series.z is not None:  # three narrow bands of height
-        i, j = np.nonzero(np.abs((series.z / series.z.max() * 3 + 0.2) % 1 - 0.5) < 0.05)
-        x = x[i]
-        y = y[j]
-    dots = np.array([across.share(x) * (2 * canvas.width - 1), up.share(y) * (4 * HEIGHT - 1)])
-    dots = np.rint(dots.compress(np.isfinite(dots).all(axis=0), axis=1)).astype(int)
-    if series.style in ("points", "contour", "intervals"):
-        for key in np.flatnonzero(np.bincount(dots[0] * (4 * HEIGHT) + dots[1])).tolist():
-            canvas.point(*divmod(key, 4 * HEIGHT))
-    elif dots.size:
-        corners = dots[:, np.r_[True, np.diff(dots).any(axis=0)]].T.tolist()
-        for start, end in zip(corners, corners[1:] or corners, strict=False):
-            canvas.line(*start, *end)
-
-
 def sketch(chart: Chart, width: int) -> Text:
-    across, up = axes_of(chart)
+    drawn = chart._replace(series=[series for series in chart.series if series.is_sketched])
+    strokes = [stroke for stroke in strokes_of(drawn) if stroke.kind != "area"]
+    across, up = axes_of(chart, strokes)
     columns = max(10, width - MARGIN - 1)
     canvas = plotille.Canvas(columns, HEIGHT, 0, 0, 2 * columns, 4 * HEIGHT)
-    contours = [series for series in chart.series if series.style == "contour"]  # dots for the data would hide them
-    for series in contours or chart.series:
-        _draw(canvas, series, across, up)
+    for kind, x, y, *_ in strokes:
+        dots = np.rint(across.share(x) * (2 * columns - 1)) * 4 * HEIGHT + np.rint(up.share(y) * (4 * HEIGHT - 1))
+        if kind == "points":
+            for dot in np.flatnonzero(np.bincount(dots[np.isfinite(dots)].astype(int))).tolist():
+                canvas.point(*divmod(dot, 4 * HEIGHT))
+        else:
+            for start, end in pairwise(dots[run_starts(dots)].tolist()):
+                if math.isfinite(start + end):
+                    canvas.line(*divmod(start, 4 * HEIGHT), *divmod(end, 4 * HEIGHT))
 
     axis = ["─"] * columns
-    for share in across.share(np.array([*chart.marks.values()])):
+    for share in across.share([*chart.marks.values()]):
         if 0 <= share <= 1:
             axis[round(share * (columns - 1))] = "▲"
-    left, right = across.labels(np.array([across.low, across.high]))
-    if chart.ticks:
-        left, right = (visible(chart.ticks.get(at, ""))[:20] for at in (across.low, across.high))
+    left, right = (visible(label)[:20] for label in across.labels(np.array([across.low, across.high])))
     bottom, top = up.labels(np.array([up.low, up.high]), 5)
 
     legend = f"  (▲ {', '.join(chart.marks)})" if "▲" in axis else ""

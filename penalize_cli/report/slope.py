@@ -1,14 +1,16 @@
-"""A selection by the slope heuristics ▶ what is said of it."""
+"""A selection by `slope`, from one list or as an average of families ▶ what is said of it."""
 
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from penalize_cli.data.columns import Column
+from penalize_cli.data.dataset import Data
 from penalize_cli.data.text import listing, plural
+from penalize_cli.losses import GAUSSIAN
 from penalize_cli.report.calibration import calibration_charts
-from penalize_cli.report.content import Estimate, Report
-from penalize_cli.report.recipes import recipes
+from penalize_cli.report.content import Chart, Estimate, Report, Series, candidates
+from penalize_cli.report.recipes import smoother_recipes
 from penalize_cli.report.regression import fitted_estimate, with_regression
 from penalize_cli.selection.result import Averaged, Selection
 from penalize_cli.selection.table import is_log_likelihood
@@ -18,33 +20,27 @@ if TYPE_CHECKING:
 
 
 def slope_report(selection: Selection | Averaged) -> Report:
-    if isinstance(selection, Averaged):
-        from penalize_cli.report.auto import ensemble_report
+    report = _of_ensemble(selection) if isinstance(selection, Averaged) else _of_list(selection)
+    return with_regression(report, selection.regression) if selection.regression else report
 
-        return ensemble_report(selection)
+
+def _of_list(selection: Selection) -> Report:
     path = selection.path
     calibration = selection.calibration
     rows = calibration.frontier.eligible
-    table: dict[str, Any] = {
-        "model": [path.labels[i] for i in rows.tolist()],
-        "complexity": path.complexity[rows],
-        "shape": path.shapes.minimal[rows],
-        "contrast": path.contrast[rows],
-        "penalty": calibration.penalty[rows],
-        "criterion": path.contrast[rows] + calibration.penalty[rows],
-    }
+    columns = (path.complexity, path.shapes.minimal, path.contrast, calibration.penalty)
     estimates = {
         name: {"lambda_hat": reading.constant, "model": path.labels[reading.index], "used": reading.used}
         for name, reading in calibration.readings.items()
     }
-    report = Report(
+    return Report(
         "slope",
         selection.family,
         path.n,
         _selected(selection),
         calibration.constant,
         calibration.factor * calibration.inflation * calibration.constant,
-        table,
+        candidates([path.labels[i] for i in rows.tolist()], *(column[rows] for column in columns)),
         int(np.searchsorted(rows, selection.index)),
         {
             "method": calibration.method,
@@ -55,21 +51,58 @@ def slope_report(selection: Selection | Averaged) -> Report:
         },
         estimate=lambda: _estimate(selection),
         charts=lambda: calibration_charts(path, calibration),
-        assumed=[_assumption(selection), f"shape {path.shapes.name}"],
+        assumed=[_assumption(selection.family, selection.kind, selection.data), f"shape {path.shapes.name}"],
         baselines={rule: {"model": path.labels[i]} for rule, i in selection.baselines.items()},
         doubts=selection.doubts,
         shows_estimate=selection.kind == "series",
         model=selection.model,
     )
-    return with_regression(report, selection.regression) if selection.regression else report
+
+
+def _of_ensemble(result: Averaged) -> Report:
+    """The table holds the ensemble, then each family's model. λ̂ is the dispersion over n."""
+    ensemble = result.ensemble
+    data = result.regression.data
+    constant = ensemble.dispersion / result.regression.fit.rows.size
+    others = [part for part in ensemble.parts if part.weight < 1]
+    labels = [ensemble.label, *(f"{part.family}: {part.label}" for part in others)]
+    figures = [(each.complexity, each.contrast, each.criterion - each.contrast) for each in [ensemble, *others]]
+    complexity, contrast, penalty = np.array(figures).T
+    selected: dict[str, Any] = {"model": ensemble.label, "complexity": ensemble.complexity}
+    if data.loss != GAUSSIAN:
+        selected["dispersion"] = ensemble.dispersion
+    selected |= ensemble.fields if len(ensemble.used) > 1 else ensemble.used[0].parameters()
+    selected["parts"] = [
+        {"family": part.family, "model": part.label, "criterion": part.criterion, "weight": part.weight}
+        for part in ensemble.used
+    ]
+    calibration = {"method": ensemble.method, "shape": "of each family", "inflation": 1.0, "constants": [constant]}
+    calibration["estimates"] = {ensemble.method: {"lambda_hat": constant, "model": ensemble.label, "used": True}}
+    weights = np.array([part.weight for part in ensemble.parts])
+    bars = Series("points", weights, np.arange(len(weights)), ends=np.array([0 * weights, weights]))
+    chart = Chart("Weight of each family", "weight", "", [bars], categories=[part.family for part in ensemble.parts])
+    return Report(
+        "slope",
+        result.family,
+        data.size,
+        selected,
+        constant,
+        ensemble.factor * constant,
+        candidates(labels, complexity, penalty / (2 * constant), contrast, penalty),
+        0,
+        calibration,
+        charts=lambda: [chart],
+        shows_estimate=data.is_curve,
+        assumed=[_assumption(result.family, "regression", data)],
+        doubts=result.doubts,
+    )
 
 
 def _selected(selection: Selection) -> dict[str, Any]:
     path = selection.path
     fields: dict[str, Any] = {"model": selection.label, "complexity": path.complexity[selection.index]}
-    if path.shapes.is_trace or not selection.data.loss.is_quadratic:
-        name = "noise_variance" if selection.data.loss.is_quadratic else "dispersion"
-        fields[name] = (path.n or 0) * selection.calibration.constant
+    if path.shapes.is_trace or selection.data.loss != GAUSSIAN:
+        fields[selection.data.loss.dispersion_name] = (path.n or 0) * selection.calibration.constant
     fields |= path.parameters(selection.index)
     if selection.regression and selection.regression.fit.is_moved:
         from penalize_cli.regression.coefficients import moved_fields
@@ -85,7 +118,7 @@ def _selected(selection: Selection) -> dict[str, Any]:
 
         segments = cast("SegmentPath", path).segments(selection.index)
         fields["segment_table"] = SegmentTable.of(selection.data, segments).records()
-    return fields | recipes(selection, fields)
+    return fields | smoother_recipes(selection, fields)
 
 
 def _estimate(selection: Selection) -> Estimate:
@@ -110,14 +143,12 @@ def row_estimate(label: str, complexity: float, contrast: float) -> Estimate:
     return Estimate([Column.of_text("model", [label]), *(Column(k, np.array([v])) for k, v in numbers.items())])
 
 
-def _assumption(selection: Selection) -> str:
-    data = selection.data
-    name = selection.family
+def _assumption(name: str, kind: str, data: Data) -> str:
     x = listing((column.name_and_unit for column in data.x if not column.marks), 5)
     y = listing((column.name_and_unit for column in data.y), 5)
-    if selection.kind == "table":
+    if kind == "table":
         sign = "−" if is_log_likelihood(y) else ""
         return f"a table of {plural(data.n, 'model')} with contrast {sign}{y} and complexity {data.x[0].name}"
-    if selection.kind == "series":
+    if kind == "series":
         return f"{name} of {y}, in the order of the rows"
     return f"{name} regression of {y} on {x}" if data.y else f"{name} of {x}"

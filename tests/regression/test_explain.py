@@ -14,9 +14,8 @@ from penalize_cli.data.missing import filled
 from penalize_cli.losses import BINOMIAL, GAUSSIAN, POISSON
 from penalize_cli.losses.multinomial import Multinomial
 from penalize_cli.models.held_out import HeldOut
-from penalize_cli.regression.explain.curves import sliced_effects
+from penalize_cli.regression.explain.curves import Curves
 from penalize_cli.regression.explain.importance import Explanation
-from penalize_cli.regression.explain.probe import Probe
 from penalize_cli.selection.regression import Choice, Fit
 
 
@@ -188,10 +187,10 @@ def test_a_pair_is_drawn_as_the_effect_of_one_by_the_other(random):
     columns = (Column("kind", random.integers(2, size=500) * 1.0, "text", [*"ab"]), Column("z", random.random(500)))
     data = Data(columns, (Column("y", model(Data(columns).matrix)),))
     held = HeldOut.of("rows", data, [np.arange(500)], [wrapped(model)])
-    probe = Probe(Fit(None, data, "", Choice(1, None), 1, 0, None, None, None, held_out=held))
+    curves = Curves(SimpleNamespace(fit=Fit(None, data, "", Choice(1, None), 1, 0, None, None, None, held_out=held)))
     slopes = {
         ends.as_text()[0]: np.polyfit(effect.knots.values, effect.values[:, 0], 1)[0]
-        for ends, effect in sliced_effects(probe, [1, 0])
+        for ends, effect in curves.sliced(["z", "kind"])
     }
     assert slopes == pytest.approx({"a": 2, "b": -1})
 

@@ -96,7 +96,7 @@ def test_a_thousand_long_series_fit_in_ten_megabytes_and_keep_their_spikes(capsy
     print_page([Section("run", [Charts([chart])]), *[Section("", [])] * 999], "")
     page = capsys.readouterr().out
     assert len(page[page.index("<section") : page.index("</section")].encode()) < 9000
-    assert min(int(point.split()[1][:-2]) for point in Page(page).paths("dots")[0].split("M")[1:]) == 45
+    assert min(int(point.split()[1][:-2]) for point in Page(page).paths("points")[0].split("M")[1:]) == 45
     assert Page(page).paths("line")[0].count(" ") == 7  # the four corners of a step
 
 
@@ -105,5 +105,6 @@ def test_the_roc_curve_and_calibration_of_true_chances(random):
     y = random.binomial(1, BINOMIAL.mean(link)) * 1.0
     data = Data((Column("x", link),), (Column("y", y),), loss=BINOMIAL)
     calibration, roc = check_charts(HeldOut("rows", data, link, np.zeros(5000, int)), ["yes"], "rows")
+    assert (calibration.title, roc.title) == ("Calibration, rows", "ROC, rows")
     assert calibration.series[-1].y == pytest.approx(calibration.series[-1].x, abs=0.05)
     assert np.trapezoid(roc.series[-1].y, roc.series[-1].x) == pytest.approx(roc_auc_score(y, link))

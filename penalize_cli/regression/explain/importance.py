@@ -37,10 +37,10 @@ class Explanation:
 
     def __init__(self, fit: Fit[Any]) -> None:
         self.probe = probe = Probe(fit, FITTED_ROWS)
-        self.places = {column.name: j for j, column in enumerate(fit.rows.x) if not column.marks}
+        self.places = probe.places
         selected = set(fit.choice.variables)
         is_named = selected and selected <= set(self.places)
-        self.used = [j for name, j in self.places.items() if name in selected or not is_named]
+        self.used = [name for name in self.places if name in selected or not is_named]
         self.examined = _likeliest(probe, self.used)
         self.beats_constant = probe.saved(probe.link - fit.rows.loss.link(np.asarray(probe.response.mean))) > 0
 
@@ -101,14 +101,15 @@ def _largest_first(shares: dict) -> dict:
     return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 
-def _likeliest(probe: Probe, places: list[int]) -> list[int]:
+def _likeliest(probe: Probe, names: list[str]) -> list[str]:
     """Text first, then the numbers that follow the predictions best. The wider a row, the fewer can be afforded."""
-    if len(places) <= WIDE:
-        return places
+    if len(names) <= WIDE:
+        return names
+    places = [probe.places[name] for name in names]
     x = probe.matrix[:, places] - probe.matrix[:, places].mean(axis=0)
     spread = np.linalg.norm(x, axis=0) * np.linalg.norm(probe.leading)
     ranking = np.abs(probe.leading @ x) / np.where(spread, spread, 1) + [probe.data.x[j].kind == "text" for j in places]
-    return sorted(places[k] for k in np.argsort(-ranking, kind="stable")[: max(20, WIDE**2 // len(places))])
+    return [names[k] for k in np.sort(np.argsort(-ranking, kind="stable")[: max(20, WIDE**2 // len(names))])]
 
 
 def _partners(predictors: Sequence[Predictor]) -> list[Indices]:

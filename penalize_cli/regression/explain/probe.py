@@ -1,5 +1,6 @@
 """Rows, each with the function that predicts it: that of the fold which held it out, or else the model's own."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +25,7 @@ class Probe:
         self.fit = fit
         self.held = held.take(evenly(held.rows.n, MOST_ROWS))
         self.data = self.held.rows
+        self.places = {column.name: j for j, column in enumerate(self.data.x) if not column.marks}
         self.matrix = self.data.matrix
         self.response = Response.of(self.data)
         self.link = self.held.predictor.reshape(self.data.n, -1)  # a column for each class
@@ -50,9 +52,9 @@ class Probe:
             values[inside] = self.held.functions[k](x[inside]).reshape(inside.sum(), -1)
         return values
 
-    def predictors(self, places: list[int]) -> list[Predictor]:
+    def predictors(self, names: Iterable[str]) -> list[Predictor]:
         """Those of the columns that vary."""
-        predictors = (Predictor(self.data, j, self.leading) for j in places)
+        predictors = (Predictor(self.data, self.places[name], self.leading) for name in names)
         return [predictor for predictor in predictors if len(predictor.knots) > 1]
 
     def moves(self, predictor: Predictor, among: int = 1) -> int:
