@@ -65,6 +65,7 @@ def _chart(data: Data, density: GridDensity) -> Chart:
 
     contours = contour_generator(x.values, y[0].values, values.T, line_type="ChunkCombinedNan")
     lines = (contours.lines(level)[0][0] for level in values.max() * np.linspace(0.1, 0.85, 6))
-    rings = [Series("line", *xy.T, group=0, is_sketched=k in (0, 3)) for k, xy in enumerate(lines) if xy is not None]
+    drawn = (xy.T for xy in lines if xy is not None)
+    rings = [Series("line", across, up, group=0, is_sketched=k % 3 == 0) for k, (across, up) in enumerate(drawn)]
     rows = Series("points", data.x[0].values[in_view], data.x[1].values[in_view], is_sketched=False)
     return Chart(f"Density of {y[0].name} and {x.name}", x.name, y[0].name, [rows, *rings])

@@ -8,9 +8,9 @@ from typing import Any
 
 import matplotlib.style
 import numpy as np
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from penalize_cli.data.arrays import evenly
 from penalize_cli.report.console import shortened, visible
@@ -33,6 +33,8 @@ STYLE: dict[Any, Any] = {
     "legend.fontsize": 8,
     "legend.frameon": False,
     "legend.labelspacing": 0.3,
+    "legend.loc": "lower left",
+    "legend.markerscale": 1.8,
     "legend.title_fontsize": 10,
     "pdf.fonttype": 42,
     "svg.hashsalt": "penalize",
@@ -70,26 +72,25 @@ def _draw(axes: Axes, chart: Chart, name: str) -> None:
         entries[label] = axes.axvline(at, color="black", linestyle=dashes, linewidth=0.8)
     axes.set(xlabel=_label(chart.x_label), ylabel=_label(chart.y_label))
     axes.yaxis.get_offset_text().set_horizontalalignment("right")  # clear of the legend
-    for side, axis in zip((axes.xaxis, axes.yaxis), axes_of(chart, strokes), strict=True):
+    for letter, side, axis in zip("xy", (axes.xaxis, axes.yaxis), axes_of(chart, strokes), strict=True):
         if axis.log:
-            axes.set(**{f"{side.axis_name}scale": "log"})
+            axes.set(**{f"{letter}scale": "log"})
         if axis.log or axis.names:
             ticks = {axis.low + share * (axis.high - axis.low): _label(label) for share, label in axis.ticks()}
             side.set_ticks(np.exp([*ticks]) if axis.log else [*ticks], [*ticks.values()])
             side.minorticks_off()
         elif axis.dtype.kind == "i":
-            side.get_major_locator().set_params(integer=True)
+            side.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if chart.categories:
         axes.set_ylim(len(chart.categories) - 0.5, -0.5)
     if chart.ticks:
-        setp(axes.get_xticklabels(), rotation=30, ha="right")
+        axes.set_xticklabels(axes.get_xticklabels(), rotation=30, ha="right")
     # The legend stands above the plot, where it covers nothing, and carries the title.
     entries.pop("", None)
     labels = [*map(_label, entries)]
     columns = LEGEND_LETTERS * (1 + chart.wide) // (max(map(len, labels), default=0) + 8)  # 8 for the sign
     title = _label(f"{name}: {chart.title}" if name else chart.title)
-    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "alignment": "left"}
-    axes.legend(entries.values(), labels, ncols=max(1, columns), title=title, markerscale=1.8, **above)
+    axes.legend(entries.values(), labels, ncols=max(1, columns), title=title, alignment="left", bbox_to_anchor=(0, 1))
 
 
 def _paint(axes: Axes, stroke: Stroke) -> Any:

@@ -31,7 +31,7 @@ class Request:
 
 def head(command: str, keys: dict[str, str]) -> Record:
     """The fields with which every record opens."""
-    fields = {"schema": SCHEMA, "command": command, **keys}
+    fields: Record = {"schema": SCHEMA, "command": command, **keys}
     group = keys.get("group")
     return fields | {"group": str(group), "keys": group.keys} if isinstance(group, Group) else fields
 

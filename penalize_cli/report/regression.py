@@ -95,8 +95,10 @@ def _fit_charts(regression: Regression[Any]) -> Iterator[Chart]:
         if data.is_curve:
             rows = data.take(evenly(data.n, DRAWN_ROWS))
             x, *shares = binned(rows.x[0].values, rows.loss.as_fitted(rows.response.values), Response.of(rows).weights)
-            at = np.asarray(rows.x[0].holding(x).as_axis())
-            observed = (Series("points", at, y, "" if k else "observed shares", group=k) for k, y in enumerate(shares))
+            bins = np.asarray(rows.x[0].holding(x).as_axis())
+            observed = (
+                Series("points", bins, y, "" if k else "observed shares", group=k) for k, y in enumerate(shares)
+            )
             yield _data_and_fit(data, *observed, *_curves(regression))
         return
     y = data.response.values

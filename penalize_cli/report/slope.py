@@ -66,8 +66,8 @@ def _of_ensemble(result: Averaged) -> Report:
     constant = ensemble.dispersion / result.regression.fit.rows.size
     others = [part for part in ensemble.parts if part.weight < 1]
     labels = [ensemble.label, *(f"{part.family}: {part.label}" for part in others)]
-    figures = [(each.complexity, each.contrast, each.criterion - each.contrast) for each in [ensemble, *others]]
-    complexity, contrast, penalty = np.array(figures).T
+    rows: list[Any] = [ensemble, *others]
+    complexity, contrast, penalty = np.array([(r.complexity, r.contrast, r.criterion - r.contrast) for r in rows]).T
     selected: dict[str, Any] = {"model": ensemble.label, "complexity": ensemble.complexity}
     if data.loss != GAUSSIAN:
         selected["dispersion"] = ensemble.dispersion
