@@ -23,6 +23,12 @@ def numbered(values: Array) -> Indices:
     return np.unique(values, return_inverse=True, equal_nan=False)[1]
 
 
+def is_constant_within(groups: Indices, values: Array) -> bool:
+    last = np.empty(groups.max() + 1)
+    last[groups] = values
+    return np.array_equal(last[groups], values)
+
+
 @dataclass(frozen=True, eq=False)
 class Folds:
     """Rows that tell of each other make one unit, and a unit is held out whole."""

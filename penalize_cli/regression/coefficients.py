@@ -13,35 +13,40 @@ import numpy as np
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.folds import numbered
+from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.response import Response
 from penalize_cli.models.path import Estimates
-from penalize_cli.noise.model import Noise
 from penalize_cli.selection.regression import Fit, Regression
 from penalize_cli.solvers.matrix import inverse_root
 
-MOST_CELLS = 1_000_000  # of the rows that tell how far the sandwich exceeds the model
+MOST_CELLS = 400_000  # of the rows that tell how far the sandwich exceeds the model
 
 
 def coefficient_fields(estimates: Estimates, regression: Regression[Any]) -> dict[str, Any]:
-    rows = regression.fit.rows
+    fit = regression.fit
+    rows = fit.rows
     noise = regression.noise
-    estimates = _moved(estimates, regression.fit)
+    coefficients = fit.factor * estimates.coefficients
+    coefficients[0] += fit.shift
+    estimates = replace(estimates, coefficients=coefficients, dispersion=fit.factor**2 * estimates.dispersion)
     contrasts = _contrasts(estimates, rows.loss.width)
-    values = estimates.coefficients.ravel() @ contrasts
+    values = coefficients.ravel() @ contrasts
     root = inverse_root(estimates.information, estimates.strengths)
     variances = estimates.dispersion * np.sum((root.T @ contrasts) ** 2, axis=0)
-    sample = rows.take(evenly(rows.n, MOST_CELLS // len(contrasts)))
-    group_variance = float(np.mean(regression.groups.variances[-1])) if regression.groups else 0.0
-    if regression.groups:
-        sample = noise.whitened(regression.groups.taken_from(regression.data).without(noise.set_aside))
-        group_variance = regression.groups.variance
-    variances *= _sandwich(estimates, sample, contrasts, sample.size / rows.size, group_variance)
-    errors = np.sqrt(variances * _dependence(estimates, rows, contrasts, noise))
+    variances *= _sandwich(estimates, regression, contrasts)
+    if noise.rho and rows.loss.width == 1:
+        order = np.arange(rows.n) if noise.along_x else np.argsort(rows.rows)
+        run = _design(estimates, rows.take(order[: MOST_CELLS // len(contrasts)]))
+        variances *= _dependence(run @ root @ (root.T @ contrasts), noise.rho)
+    errors = np.sqrt(variances)
     freedom = numbered(rows.group.values).max() if rows.group else (rows.size - len(values)) / max(noise.inflation, 1)
     margins = _student(max(freedom, 1)) * errors
 
+    names = ["(intercept)", *estimates.names]
+    if rows.loss.width > 1:
+        names = [f"{level}: {name}" for level in rows.response.levels[1:] for name in names]
     terms = []
-    for name, value, error, margin in zip(_names(estimates, rows), values, errors, margins, strict=True):
+    for name, value, error, margin in zip(names, values, errors, margins, strict=True):
         term = {"name": name, "estimate": value, "se": error, "low": value - margin, "high": value + margin}
         if rows.loss.ratio:
             ratios = np.exp(np.clip([value, value - margin, value + margin], -700, 700))
@@ -70,12 +75,6 @@ def moved_fields(fields: Mapping[str, Any], fit: Fit[Any]) -> dict[str, Any]:
     return moved
 
 
-def _moved(estimates: Estimates, fit: Fit[Any]) -> Estimates:
-    coefficients = fit.factor * estimates.coefficients
-    coefficients[0] += fit.shift
-    return replace(estimates, coefficients=coefficients, dispersion=fit.factor**2 * estimates.dispersion)
-
-
 def _student(freedom: float) -> float:
     """The 97.5% quantile. Fisher's expansion is good to 10⁻⁴ past 20, and spares most runs a slow import."""
     if freedom > 20:
@@ -94,64 +93,53 @@ def _contrasts(estimates: Estimates, width: int) -> Array:
     return np.hstack([np.kron(units, row[:, None]) for row in classes])
 
 
-def _names(estimates: Estimates, rows: Data) -> list[str]:
-    names = ["(intercept)", *estimates.names]
-    return names if rows.loss.width == 1 else [f"{k}: {name}" for k in rows.response.levels[1:] for name in names]
-
-
 def _design(estimates: Estimates, rows: Data) -> Array:
     return np.column_stack([np.ones(rows.n), estimates.coding(rows.matrix)])
 
 
-def _dependence(estimates: Estimates, rows: Data, contrasts: Array, noise: Noise) -> Array | float:
+def _dependence(weights: Array, rho: float) -> Array:
     """How AR(1) noise multiplies each variance: its spectrum, averaged over that of the coefficient's weights on y."""
-    if not noise.rho or rows.loss.width > 1:
-        return 1.0
-    order = np.arange(rows.n) if noise.along_x else np.argsort(rows.rows)
-    run = rows.take(order[: MOST_CELLS // len(contrasts)])
-    root = inverse_root(estimates.information, estimates.strengths)
-    weights = _design(estimates, run) @ root @ (root.T @ contrasts)
-    power = np.abs(np.fft.fft(weights, 2 * run.n, axis=0)) ** 2
-    spectrum = (1 - noise.rho**2) / (1 + noise.rho**2 - 2 * noise.rho * np.cos(np.pi * np.arange(2 * run.n) / run.n))
+    n = len(weights)
+    power = np.abs(np.fft.fft(weights, 2 * n, axis=0)) ** 2
+    spectrum = (1 - rho**2) / (1 + rho**2 - 2 * rho * np.cos(np.pi * np.arange(2 * n) / n))
     return np.maximum(spectrum @ power / power.sum(axis=0).clip(1e-300), 1)
 
 
-def _sandwich(estimates: Estimates, rows: Data, contrasts: Array, share: float, group_variance: float) -> Array:
-    """From a `share` of the rows, the ratio of each variance to the one that the model gives for unrelated rows.
-
-    A unit is a row, or a group whose shrunken effect has been taken out.
-    """
+def _sandwich(estimates: Estimates, regression: Regression[Any], contrasts: Array) -> Array:
+    """The ratio of each variance to the one that the model gives. A unit is a row or, less its effect, a group."""
+    size = len(contrasts)
+    every = regression.fit.rows
+    rows = every.take(evenly(every.n, max(MOST_CELLS // size, 10 * size)))
+    if groups := regression.groups:
+        rows = regression.noise.whitened(groups.taken_from(regression.data).without(regression.noise.set_aside))
+    strengths = estimates.strengths * rows.size / every.size
     response = Response.of(rows)
     x = _design(estimates, rows)
     mean = rows.loss.mean(x @ estimates.coefficients + response.offset)
-    dispersion = estimates.dispersion if rows.group else response.dispersion(mean, contrasts.shape[1])
-    hessians = response.weights[:, None, None] * rows.loss.hessians(response.y, mean)
-    size = len(contrasts)
-    information = np.einsum("ia,ikl,ib->akbl", x, hessians, x, optimize=True).reshape(size, size)
-    strengths = share * estimates.strengths
-    plain = dispersion * np.sum((inverse_root(information, strengths).T @ contrasts) ** 2, axis=0)
+    dispersion = estimates.dispersion if groups else response.dispersion(mean, contrasts.shape[1])
 
-    # For each unit: its score, its curvature, and the cross terms of the coefficients with a shift of it alone.
+    # For each unit: its score, its curvature, and the cross terms of a shift of it alone with the coefficients.
     scores = (x[:, :, None] * response.scores(mean).reshape(rows.n, 1, -1)).reshape(rows.n, size)
-    cross = (x[:, :, None, None] * hessians[:, None]).reshape(rows.n, size, -1)
-    if rows.group:
+    hessians = response.weights[:, None, None] * rows.loss.hessians(response.y, mean)
+    cross = (x[:, None, :, None] * hessians[:, :, None]).reshape(rows.n, -1, size)
+    information = (x.T @ cross.reshape(rows.n, -1)).reshape(size, size)
+    root = unrelated = inverse_root(information, strengths)
+    if groups and rows.group:
         units = numbered(rows.group.values)
         scores, cross, hessians = (_totals(units, values) for values in (scores, cross, hessians))
-        prior = dispersion / max(group_variance, 1e-12 * dispersion) * np.eye(rows.loss.width)
-        absorbed = cross @ np.linalg.inv(hessians + prior)
-        information -= np.einsum("gak,gbk->ab", absorbed, cross, optimize=True)
-        left = np.eye(rows.loss.width) - np.linalg.solve(hessians + prior, hessians)
+        prior = dispersion / max(groups.variance, 1e-12 * dispersion) * np.eye(rows.loss.width)
+        shrunken = np.linalg.inv(hessians + prior)
+        root = inverse_root(information - cross.reshape(-1, size).T @ (shrunken @ cross).reshape(-1, size), strengths)
+        unrelated = root if rows.loss == GAUSSIAN else unrelated  # its solver has allowed for the groups by itself
+        inner = _inverses(hessians) - shrunken
     else:
         scores /= np.sqrt(response.counts)[:, None]
-        left = np.eye(rows.loss.width) / response.counts[:, None, None]
-    root = inverse_root(information, strengths)
-    spread = np.einsum("gak,ar->grk", cross, root, optimize=True)
-    leverage = np.einsum("grk,gkl,grl->g", spread, left @ _inverses(hessians), spread) / rows.loss.rank
-    influence = scores @ (root @ (root.T @ contrasts))
-    robust = 1 / (1 - leverage.clip(0, 0.99)) @ influence**2
-    modelled = dispersion * np.sum((root.T @ contrasts) ** 2, axis=0)
-    own = modelled if rows.loss.is_quadratic else plain  # least squares has allowed for the groups by itself
-    return np.maximum(np.maximum(robust, modelled) / own.clip(1e-300), 1)
+        inner = _inverses(hessians) / response.counts[:, None, None]
+    spread = (cross.reshape(-1, size) @ root).reshape(*cross.shape[:2], -1)
+    leverage = np.einsum("gkr,gkl,glr->g", spread, inner, spread) / rows.loss.rank
+    robust = 1 / (1 - leverage.clip(0, 0.99)) @ (scores @ (root @ (root.T @ contrasts))) ** 2
+    modelled, plain = (dispersion * np.sum((each.T @ contrasts) ** 2, axis=0) for each in (root, unrelated))
+    return np.maximum(np.maximum(robust, modelled) / plain.clip(1e-300), 1)
 
 
 def _totals(units: Array, values: Array) -> Array:

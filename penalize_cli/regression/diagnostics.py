@@ -40,10 +40,9 @@ def noise_doubts(noise: Noise, fit: Fit[Any], data: Data) -> list[Doubt]:
     if len(noise.outliers) > MOST_OUTLIERS * (n + noise.copies):
         doubts.append(warning("unexplained-noise.outliers", share=len(noise.outliers) / (n + noise.copies)))
     elif len(noise.ambiguous):
-        doubts.append(
-            warning("unexplained-noise.one-sided", rows=noise.ambiguous, stay=noise.ambiguous[0] not in noise.outliers)
-        )
-    if len(noise.tail) and not len(noise.ambiguous):
+        stay = noise.ambiguous[0] not in noise.outliers
+        doubts.append(warning("unexplained-noise.one-sided", rows=noise.ambiguous, stay=stay))
+    elif len(noise.tail):
         values = data.response.values[np.isin(data.rows, noise.tail)]
         is_code = len(values) > FEW and values.min() == values.max() != 0
         doubts.append(warning("tail.code", value=values[0]) if is_code else note("tail"))
@@ -76,9 +75,7 @@ def fit_doubts(fit: Fit[Any], noise: Noise) -> list[Doubt]:
     fitted = means_at(fit.function, rows)
     if not rows.counts and (few := _decisive_rows(rows, fitted)):
         return [warning("leverage.few", rows=few)]
-    if not rows.is_curve:
-        return []
-    return _gap_doubts(fit) or _pattern_doubts(rows, fitted, noise)
+    return (_gap_doubts(fit) or _pattern_doubts(rows, fitted, noise)) if rows.is_curve else []
 
 
 def _absurd_row(rows: Data) -> list[int]:
@@ -86,7 +83,7 @@ def _absurd_row(rows: Data) -> list[int]:
     y = rows.response.values
     i = int(y.argmax() if y.max() + y.min() > 2 * y.mean() else y.argmin())
     others = np.delete(y, i)
-    if len(others) < FEW or not (np.ptp(others) or rows.loss.is_quadratic):  # a lone event has a note of its own
+    if len(others) < FEW or (rows.loss.ends and not np.ptp(others)):  # a lone event has a note of its own
         return []
     gap = max(y[i] - others.max(), others.min() - y[i])
     if gap > ABSURD * np.ptp(others):

@@ -1,30 +1,118 @@
-"""A regression on related rows: the groups' effects are taken out before the selection, and fitted again after it."""
+"""A regression on related rows: the groups' effects are taken out before the selection, and fitted again after it.
 
-from dataclasses import replace
+The pilot that finds them is an additive model with a random intercept.
+"""
+
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import combinations, islice
+from typing import Self
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, Indices, evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.folds import numbered
+from penalize_cli.data.folds import is_constant_within, numbered
 from penalize_cli.losses.mixing import mixed_mean
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import at_rows
 from penalize_cli.models.group_effects import GroupEffects
 from penalize_cli.models.model import Model
+from penalize_cli.models.predictors import Quadratic
 from penalize_cli.models.schema import Variable
-from penalize_cli.noise.groups import GroupPilot
 from penalize_cli.selection.regression import Evidence, Regression
 from penalize_cli.solvers.matrix import Matrix
-from penalize_cli.solvers.mixed import MixedModel
+from penalize_cli.solvers.mixed import MixedFit, MixedModel
+from penalize_cli.terms.coding import NUMERIC, Coding, ModelMatrix
+from penalize_cli.terms.splines import ADAPTIVITY, Curvature
 
 FEWEST_GROUPS = 3
+MOST_COLUMNS = 100  # of each kind: lines, curves and products
+KNOTS = (10, 30)  # for each predictor of a table, and for a curve
+SAMPLE = 20_000  # rows, on which the columns are chosen
 
 
-def pilot_of(data: Data, group: Column, set_aside: Array) -> GroupPilot:
+@dataclass(frozen=True)
+class GroupPilot:
+    groups: Indices
+    fits: list[MixedFit]  # one for each entry of the predictor
+    coding: Coding  # of the lines, whose coefficients follow the intercept
+    predictor: Array  # of each row, without its group's effect
+
+    @classmethod
+    def of(cls, data: Data, groups: Indices) -> Self:
+        """The groups' own predictors may interact: a group's effect would hide that from any later fit."""
+        sample = data.take(evenly(data.n, SAMPLE))
+        coding = _lines(data, sample)
+        lines = coding(sample.matrix).T
+        numeric = [k for k in np.flatnonzero(coding.levels == NUMERIC) if len(np.unique(lines[k])) > 2]
+        knots = min(KNOTS[data.is_curve], 2 + max(min(MOST_COLUMNS, data.n // 3) // max(len(numeric), 1), 1))
+        curves = {k: Curvature.of(np.sort(lines[k]), knots, ADAPTIVITY) for k in numeric}
+        shared = [k for k, j in enumerate(coding.owners) if is_constant_within(groups, data.x[j].values)]
+        pairs = ((a, b) for a, b in combinations(shared, 2) if coding.owners[a] != coding.owners[b])
+        products = list(islice((pair for pair in pairs if np.ptp(lines[pair, :].prod(axis=0))), MOST_COLUMNS))
+
+        def build(rows: slice) -> Array:
+            z = coding(data.block(rows)).T
+            bends = (curve.at(z[k].clip(curve.knots[0], curve.knots[-1])) for k, curve in curves.items())
+            return np.vstack([np.ones(z.shape[1]), z, *bends, *(z[a] * z[b] for a, b in products)])
+
+        sizes = [1, *np.unique(coding.owners, return_counts=True)[1], *map(len, curves.values()), len(products)]
+        blocks = np.repeat(np.arange(np.count_nonzero(sizes)), [size for size in sizes if size])
+        model = MixedModel(Matrix(build, data.n, len(blocks)), blocks, groups, Response.of(data))
+        fits = model.fit()
+        return cls(groups, fits, coding, np.squeeze([model.matrix.times(fit.coefficients) for fit in fits]).T)
+
+    def taken_from(self, data: Data) -> Data:
+        """Rows in which each group's mean residual is as noisy as independent rows would make it.
+
+        With the whole effect gone it would be less so, and the penalty would be read too low. Single trials have no
+        dispersion to read, so they take the offset at which they have the pilot's fitted values.
+        """
+        effects = self.at_rows([fit.effects for fit in self.fits])
+        taken = effects / self.at_rows([1 + np.sqrt(1 - fit.shrinkage) for fit in self.fits])
+        if not Response.of(data).has_dispersion:
+            variances = self.at_rows([fit.uncertainty for fit in self.fits])
+            taken = data.loss.link(mixed_mean(data.loss, self.predictor + effects, variances)) - self.predictor
+        return replace(
+            data.with_offset(taken), taken=taken, group_ratio=self.fits[0].variance / self.fits[0].dispersion
+        )
+
+    @property
+    def optimism(self) -> Array:
+        """How far each group has pulled the pilot's prediction for its own rows."""
+        pulls = [fit.effects / fit.shrinkage * fit.leverage / (1 - fit.leverage).clip(0.1) for fit in self.fits]
+        return self.at_rows(pulls)
+
+    def at_rows(self, values: list[Array]) -> Array:
+        return values[0][self.groups] if len(values) == 1 else np.transpose(values)[self.groups]
+
+    def error(self) -> Quadratic:
+        """The variance of the pilot: that of its lines at x, and the mean of what the other columns add."""
+        fit = self.fits[0]
+        lines = slice(1, 1 + len(self.coding))
+        values, vectors = np.linalg.eigh(fit.dispersion * fit.covariance[lines, lines])
+        root = vectors * np.sqrt(values.clip(0))
+        parts = fit.dispersion * fit.covariance * fit.moments
+        rest = parts.sum() - parts[lines, lines].sum()
+        return Quadratic(self.coding, root, max(float(rest), 0))
+
+
+def _lines(data: Data, sample: Data) -> Coding:
+    """Of too many columns, those that go best with y."""
+    coding = ModelMatrix(replace(data, group=None), "alike").coding
+    sample = sample.take(evenly(sample.n, SAMPLE * MOST_COLUMNS // len(coding)))
+    z = coding(sample.matrix)
+    varying = np.flatnonzero(np.ptp(z, axis=0))
+    scores = np.abs((sample.response.values - sample.response.values.mean()) @ z)
+    return coding.only(np.sort(varying[np.argsort(-scores[varying])[: min(MOST_COLUMNS, data.n // 2)]]))
+
+
+def pilot_of(data: Data, set_aside: Array) -> GroupPilot:
+    group = data.group
+    assert group
     groups = numbered(group.values)
     if groups.max() + 1 < FEWEST_GROUPS:
         raise InputError(f'`group` "{group.name}" has under {FEWEST_GROUPS} groups; make it a predictor instead')

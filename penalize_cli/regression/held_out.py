@@ -17,13 +17,13 @@ from penalize_cli.data.progress import track
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.held_out import HeldOut
 from penalize_cli.models.sums import Clipped
+from penalize_cli.noise.chance import BY_CHANCE
 from penalize_cli.noise.model import Noise
 from penalize_cli.selection.regression import Fit, Regression
 from penalize_cli.selection.slope_options import SlopeOptions
 
 ENOUGH_ROWS = 20_000  # held out: they tell a squared error to about 1%, and further folds would only take time
 FEWEST_ROWS = 8  # to fit
-BY_CHANCE = 2  # standard errors
 
 
 def folds_of(rows: Data, noise: Noise, seed: int, count: int | None = None) -> Folds:

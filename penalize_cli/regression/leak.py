@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly, stable_order
+from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, warning
@@ -23,13 +23,9 @@ def leaks(data: Data) -> list[Doubt]:
     bound = _longest_walk(ranks)
     names = []
     for column in rows.x:
-        some = known.get(column.name)
-        if some is None:
-            reproduces = _walk(column, ranks) < bound
-        else:
-            own = numbered(ranks[some])
-            reproduces = 2 * len(some) > rows.n and _walk(column.take(some), own) < _longest_walk(own)
-        if reproduces:
+        some = known.get(column.name, np.arange(rows.n))
+        own = ranks if len(some) == rows.n else numbered(ranks[some])
+        if 2 * len(some) > rows.n and _walk(column.take(some), own) < (bound if own is ranks else _longest_walk(own)):
             names.append(column.marks or column.name)
     return [warning("leak", columns=names, response=data.response.name)] if names else []
 
@@ -41,7 +37,7 @@ def _walk(column: Column, ranks: Array) -> float:
         levels = numbered(values)
         means = np.bincount(levels, ranks) / np.bincount(levels)
         values = means[levels] if 4 * len(means) <= len(ranks) else np.zeros(len(ranks))
-    steps = np.diff(ranks[stable_order(values)])
+    steps = np.diff(ranks[np.argsort(values)])
     return float(steps @ steps)
 
 

@@ -5,11 +5,9 @@ h nears 1, and the curve buys their residuals for nothing. Such a row is charged
 """
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.models.path import ModelPath
@@ -35,7 +33,6 @@ def priced_for_leverage(path: ModelPath, calibration: Calibrated, rows: Data) ->
     weight = 1 if rows.mass is None else rows.mass[ends]
     noise = path.contrast[calibration.index] * rows.n / max(rows.n - path.complexity[calibration.index], 1)
 
-    @cache
     def surcharge(i: int) -> float:
         h = np.clip(weight * variance(i)(at), 0, 1 - 1e-6)
         if h.max() < 0.5:
@@ -44,29 +41,18 @@ def priced_for_leverage(path: ModelPath, calibration: Calibrated, rows: Data) ->
         left_out = np.where(h < 0.99, np.minimum(squares / (1 - h) ** 2, MOST * noise), MOST * noise)
         return float(np.sort(np.maximum(left_out - squares - 2 * noise * h, 0) * (h >= 0.5))[-FEW:].sum()) / rows.n
 
-    def charged(index: int, penalty: Array) -> tuple[int, Array]:
-        """The choice and the penalty, from those without the surcharge."""
-        larger = path.complexity > path.complexity[index]
-        eligible = calibration.frontier.eligible
-        penalty = penalty + larger * surcharge(index)  # leverage only grows with the complexity
-        criterion = path.contrast + penalty
-        least = np.inf
-        eligible = eligible[~larger[eligible]]
-        for i in eligible[np.argsort(criterion[eligible], kind="stable")].tolist():
-            if criterion[i] >= least:  # a surcharge is never negative, so no later candidate can win
-                break
-            penalty[i] += surcharge(i)
-            if path.contrast[i] + penalty[i] < least:
-                index = i
-                least = path.contrast[i] + penalty[i]
-        return index, penalty
+    def chosen(constant: float) -> int:
+        criterion = path.contrast + calibration.penalty * (constant / calibration.constant) + surcharges
+        return int(eligible[np.argmin(criterion[eligible])])
 
-    best, penalty = charged(calibration.index, calibration.penalty)
+    eligible = calibration.frontier.eligible
+    surcharges = np.zeros(len(path.contrast))
+    best = calibration.index
+    while (charge := surcharge(best)) > surcharges[best]:
+        surcharges = np.maximum(surcharges, charge * (path.complexity >= path.complexity[best]))  # leverage only grows
+        best = chosen(calibration.constant)
     if best == calibration.index:
         return calibration
-    readings = {
-        name: replace(r, index=charged(r.index, calibration.penalty * r.constant / calibration.constant)[0])
-        for name, r in calibration.readings.items()
-    }
+    readings = {name: replace(each, index=chosen(each.constant)) for name, each in calibration.readings.items()}
     doubts = [*calibration.doubts, note("leverage.priced", model=path.labels[calibration.index])]
-    return replace(calibration, index=best, penalty=penalty, readings=readings, doubts=doubts)
+    return replace(calibration, index=best, penalty=calibration.penalty + surcharges, readings=readings, doubts=doubts)

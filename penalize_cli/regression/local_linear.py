@@ -8,20 +8,16 @@ from typing import Self
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import Column, require_numeric, require_varying
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.meanings import sentinels
-from penalize_cli.data.missing import lost_rows
 from penalize_cli.data.support import Support
-from penalize_cli.data.text import listing
 from penalize_cli.models.curves import Periodic, Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.noise.model import Noise
 from penalize_cli.noise.variance import residual_variance
 from penalize_cli.regression.bands import ROUGHER
-from penalize_cli.regression.families.neighbours import PER_BANDWIDTH, local_curve, local_variance
+from penalize_cli.regression.families.neighbours import local_curve, local_variance
 from penalize_cli.regression.recipe import regress
 from penalize_cli.regression.solvers.circular import CircularSmoother
 from penalize_cli.regression.solvers.local import LocalSmoother, Smooth
@@ -45,7 +41,6 @@ from penalize_cli.selection.regression import Choice, Fit
 STEP = 1.1  # between bandwidths: half a step from the best costs under 1%
 CELLS = 500  # of pooled rows: over twice the degrees of freedom that a million rows call for
 ROUGHEST = 23  # times the fourth root of n: the degrees of freedom of Lepski's roughest fit
-LEAST_ROWS = 10
 CEILINGS = {"l2": 0.6, "l1": 0.65}  # λ̂ on pure noise
 ADJUSTMENTS = {"l2": 0.92}  # of the factors for densities
 CALIBRATION_POINTS = np.linspace(0.02, 0.98, 100)  # quantiles, at which a pointwise λ̂ is read
@@ -60,7 +55,7 @@ class Smoothers:
     smoother: LocalSmoother
     widths: Array
     fits: list[Smooth]
-    roughest: Smooth  # of our own grid, which gives the noise's variance
+    noise: float  # its variance, by the roughest fit of our own grid
     dependence: Noise
 
     @classmethod
@@ -79,12 +74,10 @@ class Smoothers:
         widths = least * STEP ** np.arange(min(int(-np.log(least) / np.log(STEP)), 120), -1, -1)
         roughest = smoother.matrix(least)
         fits = [smoother.smooth(h, roughest) for h in widths]
-        return cls(data, options, smoother, widths, fits, fits[-1], noise)
-
-    def down_to(self, freedom: float) -> Self:
-        """Without the fits that have more degrees of freedom."""
-        count = max(int(np.sum(self.traces <= freedom)), min(len(self.fits), 10))
-        return replace(self, widths=self.widths[:count], fits=self.fits[:count])
+        freedom = float(noise.through_kernel(np.array([fits[-1].trace, fits[-1].square]), data.size) @ [2, -1])
+        floor = 1e-20 * smoother.nodes.rss(np.zeros(1))  # without noise, rounding error must not decide
+        variance = residual_variance(max(fits[-1].rss, floor), data.size, freedom, least_spare=1e-3) or floor
+        return cls(data, options, smoother, widths, fits, variance, noise)
 
     def on_grid(self, grid: Array) -> Self:
         """The user's bandwidths, followed by those of ours that are rougher."""
@@ -105,14 +98,6 @@ class Smoothers:
     @cached_property
     def squares(self) -> Array:
         return self.noise_in(np.array([fit.square for fit in self.fits]))
-
-    @cached_property
-    def noise(self) -> float:
-        fit = self.roughest
-        nodes = self.smoother.nodes
-        least = 1e-20 * nodes.rss(np.zeros(1))  # without noise, rounding error must not decide
-        freedom = float(self.noise_in(np.array([fit.trace, fit.square])) @ [2, -1])
-        return residual_variance(max(fit.rss, least), self.data.size, freedom, least_spare=1e-3) or least
 
     def at(self, points: Array) -> tuple[Array, Array]:
         """The fits at points of the unit interval, and their standard deviations."""
@@ -147,21 +132,17 @@ class Smoothers:
     def curve(self, choice: float | Pointwise) -> Function:
         """The fit with one bandwidth, or the broken line through the values at the points asked."""
         nodes = self.smoother.nodes
-        smoother = self.smoother
+        is_circular = isinstance(self.smoother, CircularSmoother)
         if isinstance(choice, Pointwise):
             u, first = np.unique(nodes.place(choice.at)[:, 0], return_index=True)
             values = choice.values[first]
-        elif isinstance(smoother, CircularSmoother):
-            u = np.linspace(0, 1, int(np.clip(PER_BANDWIDTH / choice, 200, 5000)))
-            values = smoother.at(choice, u[:, None]) + nodes.centre
+            if is_circular:
+                values = np.interp(np.union1d(u, [0, 1]), u, values, period=1)
+                u = np.union1d(u, [0, 1])
+            line = Pieces.through(nodes.coding.means[0], nodes.scales[0], u, values)
         else:
-            return local_curve(smoother, choice)
-        origin = nodes.coding.means[0]
-        span = nodes.scales[0]
-        if isinstance(smoother, CircularSmoother):
-            closed = np.union1d(u, [0, 1])
-            return Periodic(origin, span, Pieces.through(origin, span, closed, np.interp(closed, u, values, period=1)))
-        return Pieces.through(origin, span, u, values)
+            line = local_curve(self.smoother, choice)
+        return Periodic(line.origin, line.span, line) if is_circular else line
 
     def fit(
         self, criterion: Criterion, doubts: list[Doubt], pointwise: Pointwise | None = None
@@ -193,20 +174,10 @@ class Smoothers:
         )
 
 
-def regression_pco(data: Data, options: PcoOptions) -> BandwidthSelection:
-    return _under_noise(_pco, data, options)
-
-
-def regression_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:
-    return _under_noise(_lepski, data, options)
-
-
-def _under_noise(
-    method: Callable[..., Fit[BandwidthSelection]], data: Data, options: PcoOptions | LepskiOptions
-) -> BandwidthSelection:
-    data = _checked(data, options)
+def local_regression(data: Data, options: PcoOptions | LepskiOptions) -> BandwidthSelection:
     if options.noise == "auto":
         data = with_untold_groups(data)
+    method: Callable[..., Fit[BandwidthSelection]] = _pco if isinstance(options, PcoOptions) else _lepski
     regression = regress("local-linear", data, partial(method, replace(options, map=map)), options)
     selection = regression.fit.evidence
     assert isinstance(selection.fit, RegressionFit)
@@ -234,7 +205,8 @@ def _pco(options: PcoOptions, data: Data, noise: Noise) -> Fit[BandwidthSelectio
 def _lepski(options: LepskiOptions, data: Data, noise: Noise) -> Fit[BandwidthSelection]:
     every = Smoothers.of(data, noise, options)
     # As for a density, the rough end keeps in proportion to the best bandwidth, unless that shows no explosion.
-    ours = every.down_to(ROUGHEST * data.size**0.25)
+    count = max(int(np.sum(every.traces <= ROUGHEST * data.size**0.25)), 10)
+    ours = replace(every, widths=every.widths[:count], fits=every.fits[:count])
     ours = every if ours.rule(LepskiOptions()).calibrated(1, None).doubts else ours
     rule = ours.rule(options)
     nodes = ours.smoother.nodes
@@ -259,26 +231,3 @@ def _lepski(options: LepskiOptions, data: Data, noise: Noise) -> Fit[BandwidthSe
     indices, criterion = constant.pointwise(values, spreads, traces)
     pointwise = Pointwise(at, smoothers.widths[indices] * nodes.scales, values[indices, np.arange(len(at))])
     return smoothers.fit(criterion, doubts, pointwise)
-
-
-def _checked(data: Data, options: PcoOptions | LepskiOptions) -> Data:
-    unfit = [name for name in options.changed() if name in ("lower", "upper", "kernel", "stabilize", "adaptive")]
-    if options.loss == "hellinger" or (isinstance(options, PcoOptions) and options.loss != "l2"):
-        unfit.append(f"loss={options.loss}")
-    if unfit:
-        named = listing(f"`{name}`" for name in unfit)
-        raise InputError(f"{named} is for densities, and `y` asks for a regression; drop one of them")
-    if len(data.x) != 1 or len(data.y) != 1:
-        names = listing(column.name for column in data.columns)
-        raise InputError(
-            f"a regression takes one `x` and one `y`, not {names}; for more, see slope `family=local-linear`"
-        )
-    if (y := data.response).kind == "text" and len(y.levels) == 2:  # the mean of an outcome is its chance
-        ones = np.where(np.isnan(y.values), np.nan, y.values == list(y.levels).index(later := max(y.levels)))
-        data = replace(data, y=(Column(y.name, ones),)).noting(note("binary-response", column=y.name, level=later))
-    require_numeric(*data.columns)
-    data = (
-        data.complete(2 if data.counts else LEAST_ROWS).weighed(LEAST_ROWS).noting(*lost_rows(data), *sentinels(data))
-    )
-    require_varying(*data.x, *data.y)
-    return data

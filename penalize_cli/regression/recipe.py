@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.arrays import evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.copies import originals
 from penalize_cli.data.dataset import Data
@@ -16,12 +16,10 @@ from penalize_cli.models.model import Model
 from penalize_cli.models.schema import Variable
 from penalize_cli.noise.dependence import MOST_ROWS
 from penalize_cli.noise.estimate import noise_of
-from penalize_cli.noise.groups import GroupPilot
 from penalize_cli.noise.model import INDEPENDENT, Form, Noise
 from penalize_cli.noise.options import NoiseOptions
 from penalize_cli.regression.bands import dispersion_of, size_columns, uncertainty_of, with_held_out_spread
 from penalize_cli.regression.diagnostics import fit_doubts, noise_doubts
-from penalize_cli.regression.groups import pilot_of, with_groups
 from penalize_cli.regression.stability import stability_of
 from penalize_cli.selection.regression import Evidence, Fit, Regression
 
@@ -34,20 +32,26 @@ MOST_WRITTEN_OUT = 2_000_000  # observations, up to which counts become rows so 
 def regress(
     family: str, data: Data, select: Selector[Evidence], options: NoiseOptions, form: Form = "smooth"
 ) -> Regression[Evidence]:
-    def prepared(aside: Array) -> tuple[GroupPilot | None, Data, Data, Noise]:
-        pilot = pilot_of(data, data.group, aside) if data.group else None
-        own = pilot.taken_from(data) if pilot else data
-        rows = own.sorted() if own.is_curve else own
-        return pilot, own, *(estimate_noise(rows, form) if options.noise == "auto" else (rows, INDEPENDENT))
+    def prepared(data: Data) -> tuple[Data, Noise]:
+        rows = data.sorted() if data.is_curve else data
+        return estimate_noise(rows, form) if options.noise == "auto" else (rows, INDEPENDENT)
 
-    pilot, own, rows, noise = prepared(INDEPENDENT.set_aside)
-    if pilot and len(noise.set_aside):  # they have spoilt the groups' effects
-        pilot, own, rows, noise = prepared(noise.set_aside)
-    rows = rows.without(noise.set_aside)
-    fit = with_mean_kept(select(noise.whitened(rows), noise), noise, rows)
-    regression = judge(family, own, noise, fit, options)
-    regression = with_groups(regression, data, pilot) if pilot else regression
-    return replace(regression, stability=stability_of(fit, noise, select, options) if options.stability else None)
+    def regression_on(data: Data, rows: Data, noise: Noise) -> Regression[Evidence]:
+        rows = rows.without(noise.set_aside)
+        fit = with_mean_kept(select(noise.whitened(rows), noise), noise, rows)
+        stability = stability_of(fit, noise, select, options) if options.stability else None
+        return replace(judge(family, data, noise, fit, options), stability=stability)
+
+    if not data.group:
+        return regression_on(data, *prepared(data))
+    from penalize_cli.regression.groups import pilot_of, with_groups
+
+    pilot = pilot_of(data, INDEPENDENT.set_aside)
+    rows, noise = prepared(pilot.taken_from(data))
+    if len(noise.set_aside):  # they have spoilt the groups' effects
+        pilot = pilot_of(data, noise.set_aside)
+        rows, noise = prepared(pilot.taken_from(data))
+    return with_groups(regression_on(pilot.taken_from(data), rows, noise), data, pilot)
 
 
 def estimate_noise(data: Data, form: Form) -> tuple[Data, Noise]:

@@ -13,8 +13,9 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.copies import fingerprint, originals
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note, warning
-from penalize_cli.data.folds import numbered
-from penalize_cli.noise.groups import GroupPilot, is_constant_within
+from penalize_cli.data.folds import is_constant_within, numbered
+from penalize_cli.noise.chance import BY_CHANCE
+from penalize_cli.noise.neighbours import median
 
 FEWEST_GROUPS = 10  # fewer levels are an ordinary factor
 SAMPLE = 6000  # rows
@@ -25,7 +26,6 @@ MATERIAL = 0.15  # the correlation of two rows of a group, below which learning 
 AGREEMENT = 0.4  # far short of 1, since several groups may share a value
 ALONE = 0.15  # of the rows, at most, have no other in their group
 NEAR = 0.1  # of the distance between rows that are merely alike in y
-BY_CHANCE = 3  # standard deviations
 UNITS = r"(^|[^a-z])id$|^id[^a-z]|^(subj(ect)?|patient|participant|person|animal|cluster|school|site)[ _.]?(id|no)?$"
 
 
@@ -38,7 +38,9 @@ class Suspect(NamedTuple):
 
 def with_untold_groups(data: Data) -> Data:
     """With an identifier as its `group`, or else with a warning, if the rows of some grouping share an effect."""
-    suspects = [] if data.group else sorted(_suspects(data), key=lambda suspect: not suspect.identifier)
+    if data.group:
+        return data
+    suspects = sorted(_suspects(data), key=lambda suspect: not suspect.identifier)
     tried = [(_correlation(suspect), suspect) for suspect in suspects[:MOST_TRIED]]
     tried.sort(key=lambda pair: -pair[0] - (MATERIAL if pair[1].identifier else 0))
     for correlation, (identifier, columns, _, _) in tried:
@@ -47,9 +49,7 @@ def with_untold_groups(data: Data) -> Data:
             return replace(_without(data, identifier), group=identifier).noting(found)
         if correlation > MATERIAL:
             return data.noting(warning("groups.hidden", columns=columns, correlation=correlation))
-    if not data.group and _has_near_copies(data):
-        return data.noting(warning("groups.near-copies", column=data.response.name))
-    return data
+    return data.noting(warning("groups.near-copies", column=data.response.name)) if _has_near_copies(data) else data
 
 
 def _has_near_copies(data: Data) -> bool:
@@ -115,7 +115,7 @@ def _repeating_rows(values: Array) -> Indices:
     rows = evenly(len(values), SAMPLE)
     if _is_repeated(values[rows]):
         return rows
-    if len(values) > SAMPLE and len(np.unique(values[rows])) > SAMPLE / 2:
+    if len(values) > SAMPLE and len(run_starts(np.sort(values[rows]))) > SAMPLE / 2:
         rows = np.flatnonzero(fingerprint([values]) < np.uint64(2**64 * SAMPLE // len(values)))
         if _is_repeated(values[rows]):
             return rows
@@ -158,16 +158,18 @@ def _is_code(column: Column) -> bool:
 def _is_measured(values: Array) -> bool:
     """Whether its distinct values lie as random ones do, where a discrete column's are evenly or smoothly spaced."""
     gaps = np.diff(np.unique(values))
-    return bool(np.median(np.abs(np.diff(np.log(gaps)))) > np.log(1.5))
+    return bool(median(np.abs(np.diff(np.log(gaps)))) > np.log(1.5))
 
 
 def _correlation(suspect: Suspect) -> float:
     """Of two rows of a group, given the predictors; 0 unless it is beyond chance."""
+    from penalize_cli.regression.groups import GroupPilot
+
     fit = max(GroupPilot.of(suspect.rows, suspect.groups).fits, key=lambda fit: fit.shrinkage.mean())
     ratio = 1 / (1 - fit.shrinkage.mean() * (1 - 1e-9))  # of the variance of the groups' means to chance's: an F
     if not suspect.identifier and len(suspect.columns) == 1:
         # What the pilot misses of a rough curve is local, or alike in neighbours.
-        typical = MAD_TO_SD * np.median(np.abs(np.diff(fit.effects)))
+        typical = MAD_TO_SD * median(np.abs(np.diff(fit.effects)))
         ratio *= min(typical**2 / 2 / (np.mean(fit.effects**2) or 1), 1)
     count = len(fit.effects)
     freedom = np.array([count - fit.leverage.sum(), suspect.rows.n - count]).clip(1)

@@ -16,11 +16,13 @@ from penalize_cli.data.folds import numbered
 from penalize_cli.losses.mixing import means_about
 from penalize_cli.losses.response import Response
 from penalize_cli.solvers.matrix import Matrix, solve
+from penalize_cli.solvers.variances import Expansion
 from penalize_cli.terms.coding import ModelMatrix
 
 MOST_UPDATES = 80
 PATIENCE = 8  # updates, after which weak blocks are dropped
 MOST_ROUNDS = 25  # of the working response
+PRICE = 2.7  # of a block of several columns, in deviance: chance passes it once in twenty times
 SETTLED = 0.01  # degrees of freedom, or units of the link
 LONGEST_STEP = 2.0  # of the link: a working response overshoots where the curvature is small
 
@@ -88,6 +90,8 @@ class MixedModel:
         strengths = np.minimum(start.strengths, 10 * sizes) if start else np.r_[0, sizes[1:] / n]
         ratio = min(start.dispersion / start.variance, 100 * totals.mean()) if start else totals.mean()  # λ
         least = max(self.response.loss.dispersion_range[0] * self.response.event, 1e-12 * plain[-1, -1] / n, 1e-200)
+        # No later fit can undo a block that is kept by chance. A lone column pays as in AIC: z² − 1 − log z² at z² = 2.
+        prices = np.r_[0, np.where(np.bincount(blocks) == 1, 1 - np.log(2), PRICE)[1:]]
         dropped = np.zeros(len(sizes), bool)
         before = np.zeros(1)
         for update in range(MOST_UPDATES):
@@ -106,7 +110,8 @@ class MixedModel:
             variance = max(effects @ effects / group_freedom, 1e-9 * dispersion / totals.max())
             state = np.append(freedom, 20 * np.log([variance + dispersion / totals.mean(), dispersion]))
             if np.abs(state - before).max() < SETTLED or update % PATIENCE == PATIENCE - 1:
-                margins = _margins(blocks, beta / np.sqrt(dispersion), covariance, strengths)
+                expansion = Expansion(np.arange(len(blocks)), blocks, gram[:-1, :-1], gram[:-1, -1], dispersion)
+                margins = expansion.gains(strengths) - prices
                 weak = [k for k in np.argsort(margins) if margins[k] < 0 and not dropped[k]]
                 if not weak and np.abs(state - before).max() < SETTLED:
                     break
@@ -132,20 +137,6 @@ class MixedModel:
             differences = (np.vstack([block, y[rows]]).T - means[self.groups[rows]]) * np.sqrt(weights[rows, None])
             within += differences.T @ differences
         return means, within
-
-
-def _margins(blocks: Indices, beta: Array, covariance: Array, strengths: Array) -> Array:
-    """What each block adds to twice the log-likelihood, less its price. No later fit can undo one kept by chance.
-
-    A lone column pays as in AIC: z² − 1 − log z² at z² = 2. Chance passes the price of several once in twenty times.
-    """
-    margins = np.zeros(len(strengths))
-    for k in range(1, len(strengths)):
-        own = blocks == k
-        part = covariance[np.ix_(own, own)]
-        gain = beta[own] @ np.linalg.solve(part, beta[own]) + np.linalg.slogdet(strengths[k] * part)[1]
-        margins[k] = gain - (1 - np.log(2) if own.sum() == 1 else 2.7)
-    return margins
 
 
 def _group_means(blocks: Iterable[tuple[slice, Array]], width: int, y: Array, groups: Indices, weights: Array) -> Array:

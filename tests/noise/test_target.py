@@ -66,7 +66,7 @@ def test_a_few_large_claims_or_a_code_are_doubted(random, curve):
     y = f + 0.3 * random.standard_normal(500)
     for rows, size in ([151, 351], 1000), ([51, 151, 251, 351], 10):  # too few to stay, and too small
         few = slope(x, y + np.isin(np.arange(1, 501), rows) * size, family="spline")
-        assert (few["noise"]["outliers"], "They are set aside" in str(few["warnings"])) == (rows, True)
+        assert (few["noise"]["outliers"], "The fit is to the rest" in str(few["warnings"])) == (rows, True)
     coded = slope(x, np.where(np.arange(500) % 40 == 7, -999, y), family="spline")
     assert "y = -999" in str(coded["warnings"])
 

@@ -28,8 +28,8 @@ SENTENCES = {
         "look at the plot, and part them with `by`."
     ),
     "unexplained-noise.one-sided": (
-        "Rows {rows:list} lie far out on one side, and move the mean of y. {stay:?They stay, as its tail; if they are "
-        "slips, mend them|They are set aside; if they are real, keep them with `noise=constant`}."
+        "The mean of y turns on {rows:?rows|row} {rows:list}, far out on one side. {stay:?They stay, as its tail; if "
+        "they are slips, mend them|The fit is to the rest; if such values are real, pass `noise=constant`}."
     ),
     "unexplained-noise.wanders": (
         "The noise is so persistent that the rows are worth only about {worth:.0f} independent ones, so the curve "
