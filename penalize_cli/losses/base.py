@@ -72,9 +72,6 @@ class Loss(ABC):
     def gradient(self, y: Array, predictor: Array) -> Array:
         return -self.score(y, self.mean(predictor))
 
-    def curvature(self, y: Array, predictor: Array) -> Array:
-        return self.information(y, self.mean(predictor))
-
     def hessians(self, y: Array, mean: Array) -> Array:
         """Each row's whole matrix of second derivatives."""
         return self.information(y, mean)[:, None, None]

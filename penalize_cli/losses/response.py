@@ -101,6 +101,11 @@ class Response:
         coins = np.minimum(self.counts, 4 / self.event * self.weights * uncertainty.T)
         return float(coins.sum()) * self.loss.rank / self.loss.width
 
+    def centred(self) -> tuple[float, "Response"]:
+        """The loss's origin, and the response about it."""
+        origin = self.loss.origin(self.y, self.weights)
+        return origin, replace(self, y=self.y - origin)
+
     def without_offset(self) -> "Response":
         """For a fit that only takes means: each y is moved by its offset, and weighted so as to keep its null score."""
         if not np.ndim(self.offset):
@@ -156,3 +161,22 @@ class Response:
         joint = np.add.reduceat(self.weights * means, starts) / weights
         within = max(self.deviance(means) - pooled.deviance(joint), 0)
         return replace(pooled, within=within, offset=loss.link(joint) - level)
+
+    def split(self, shares: Array, moves: Array, order: Array) -> "Response":
+        """With each pooled entry made two, and all these put in `order`.
+
+        `shares` and `moves` have a row for each of the two. They move y as far as the support allows, and not its mean.
+        """
+        assert self.scatter is not None
+        low, high = self.loss.support
+        room = 0.999 * np.where(moves < 0, self.y - low, high - self.y)
+        moves = moves * np.divide(room, np.abs(moves), out=np.ones(moves.shape), where=np.abs(moves) > room).min(axis=0)
+        scatter = np.maximum(self.scatter - self.weights * np.sum(shares * moves**2, axis=0), 0)
+        y = self.y + moves
+        weights = shares * self.weights
+        moved = moves != 0
+        between = weights[moved] @ self.loss.deviance(y[moved], (y - moves)[moved])
+        y, weights, counts, scatter = (v.ravel()[order] for v in (y, weights, shares * self.counts, shares * scatter))
+        offset = np.tile(self.offset, 2)[order] if np.ndim(self.offset) else self.offset
+        within = max(self.within - between, 0)
+        return replace(self, y=y, weights=weights, counts=counts, scatter=scatter, within=within, offset=offset)

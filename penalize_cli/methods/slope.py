@@ -16,13 +16,13 @@ from penalize_cli.models.intervals import require_intervals
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath, Slope
 from penalize_cli.noise.model import INDEPENDENT, Noise
-from penalize_cli.noise.variance import neighbour_variance
 from penalize_cli.regression.bands import ROUGHER
 from penalize_cli.regression.cross_validation import cross_validated
 from penalize_cli.regression.held_out import cross_fitted, folds_of, scored, within_sign
 from penalize_cli.regression.leak import leaks
 from penalize_cli.regression.leverage import priced_for_leverage
 from penalize_cli.regression.recipe import Recipe, regress
+from penalize_cli.regression.solvers.design import Design
 from penalize_cli.regression.untold import with_untold_groups
 from penalize_cli.selection import verdict
 from penalize_cli.selection.calibrate import Calibrated, calibrate
@@ -33,7 +33,6 @@ from penalize_cli.selection.reshape import reshaped, under_dependence
 from penalize_cli.selection.result import Averaged, Selection
 from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.selection.table import fitted_models
-from penalize_cli.solvers.design import Design
 
 
 def select_model(data: Data, options: SlopeOptions) -> Selection | Averaged:
@@ -137,7 +136,7 @@ def calibrated(
     if family.takes_folds:
         options = replace(options, folds=folds_of(data, noise, options.seed, options.cv))
         noise = INDEPENDENT
-    local = cache(lambda: neighbour_variance(Design.of(data)))
+    local = cache(lambda: Design.of(data).neighbour_variance())
     while True:
         path = family.build(data, max(size, 2), options)
         if family.kind == "curve" and path.resolution and path.residual and not noise.rho:

@@ -63,10 +63,10 @@ class Triangle:
 class GrowingFit:
     """Least squares on a set of columns that grows one at a time, by Gram-Schmidt."""
 
-    def __init__(self, triangle: Triangle, most: int) -> None:
+    def __init__(self, triangle: Triangle) -> None:
         self.x = triangle.x
         self.residual = triangle.y.copy()
-        self.basis = np.empty((most, len(triangle.y)))
+        self.basis = np.empty((min(self.x.shape), len(triangle.y)))
         self.columns = list[int]()
         self.rss = [float(self.residual @ self.residual)]
 

@@ -53,7 +53,7 @@ def test_the_curvature_is_the_second_derivative_at_the_mean(loss, random):
     predictor = random.standard_normal(20)
     y = loss.mean(predictor)
     change = loss.gradient(y, predictor + 1e-6) - loss.gradient(y, predictor - 1e-6)
-    assert change / 2e-6 == pytest.approx(loss.curvature(y, predictor), rel=1e-5)
+    assert change / 2e-6 == pytest.approx(loss.information(y, loss.mean(predictor)), rel=1e-5)
 
 
 def test_errors_are_sklearns(random):

@@ -3,7 +3,9 @@ import pytest
 
 from penalize_cli import slope
 from penalize_cli.data.errors import InputError
-from penalize_cli.regression.families import partitions, pooling
+from penalize_cli.regression.solvers import design
+
+UNPOOLED = design.IN_ONE_STEP._replace(cells=10**6)
 
 
 def contrasts(record, count):
@@ -50,7 +52,7 @@ def test_pooling_many_rows_keeps_the_contrasts(random, monkeypatch):
     x = random.exponential(size=30_000)
     y = np.sin(3 * x) + random.standard_normal(len(x))
     pooled = slope(x, y, max_dim=60, shape="D")
-    monkeypatch.setattr(pooling, "CELLS", 10**6)
+    monkeypatch.setattr(design, "IN_ONE_STEP", UNPOOLED)
     exact = slope(x, y, max_dim=60, shape="D")
     assert pooled["selected"]["model"] == exact["selected"]["model"]
     assert contrasts(pooled, 60) == pytest.approx(contrasts(exact, 60), abs=0.1 * exact["lambda_hat"])
@@ -94,11 +96,11 @@ def test_pooling_many_rows_keeps_the_contrasts_of_pieces(random, monkeypatch, co
     x = random.random(15_000)
     y = np.sin(9 * x) + (x > 0.5) + random.standard_normal(len(x))
     options = {"family": "piecewise-polynomial", "degree": degree, "max_dim": 80}
-    exact = slope(x, y, **options)
-    monkeypatch.setattr(partitions, "EXACT_ROWS", 0)
     pooled = slope(x, y, **options)
+    monkeypatch.setattr(design, "IN_ONE_STEP", UNPOOLED)
+    exact = slope(x, y, **options)
     assert "binned" in codes(pooled) - codes(exact)
-    assert contrasts(pooled, 20) == pytest.approx(contrasts(exact, 20), abs=2 * exact["lambda_hat"])  # one coefficient
+    assert contrasts(pooled, 20) == pytest.approx(contrasts(exact, 20), abs=0.2 * exact["lambda_hat"])
 
 
 def test_a_polynomial_through_isolated_rows_is_doubted(random):

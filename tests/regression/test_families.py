@@ -5,7 +5,7 @@ import pytest
 
 import penalize_cli as penalize
 from penalize_cli.data.errors import InputError
-from penalize_cli.regression.families import best_subset
+from penalize_cli.regression.solvers import subsets
 
 
 def loss(record, x, truth):
@@ -100,7 +100,7 @@ def test_best_subset_leaves_out_a_column_that_others_determine(random, codes):
 
 @pytest.mark.parametrize(("rows", "columns", "nodes"), [(100, 41, 1e9), (15, 20, 1e9), (100, 20, 3)])
 def test_best_subset_refuses_past_its_limits_and_names_stepwise(random, monkeypatch, rows, columns, nodes):
-    monkeypatch.setattr(best_subset, "MOST_NODES", nodes)
+    monkeypatch.setattr(subsets, "MOST_NODES", nodes)
     with pytest.raises(InputError, match="stepwise"):
         penalize.slope(random.random((rows, columns)), random.random(rows), family="best-subset")
 

@@ -6,16 +6,18 @@ import numpy as np
 import pytest
 import pywt
 
+from penalize_cli.data.errors import InputError
 from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.response import Response
 from penalize_cli.regression.families.tails import winsorised
+from penalize_cli.regression.solvers import subsets
 from penalize_cli.regression.solvers.cells import Cells
 from penalize_cli.regression.solvers.gaussian_process import relevances, sweep
 from penalize_cli.regression.solvers.knots.dictionary import Dictionary
 from penalize_cli.regression.solvers.knots.features import CORNER, JUMP, features_of
 from penalize_cli.regression.solvers.knots.fit import LINES, STEPS, KnotFit
-from penalize_cli.regression.solvers.knots.moves import relocated
-from penalize_cli.regression.solvers.subsets import SearchTooLongError, best_subsets
+from penalize_cli.regression.solvers.knots.search import relocated
+from penalize_cli.regression.solvers.subsets import best_subsets
 from penalize_cli.regression.solvers.wavelets import Transform
 from penalize_cli.selection.ensemble import exponential_weights
 from penalize_cli.terms.matern import matern
@@ -35,9 +37,10 @@ def test_branch_and_bound_finds_what_exhaustive_search_does(random, p, signal):
         assert tuple(subset) == best
 
 
-def test_a_search_past_its_budget_stops(random):
-    with pytest.raises(SearchTooLongError):
-        best_subsets(random.standard_normal((50, 20)), random.standard_normal(50), 20, budget=5)
+def test_a_search_past_its_budget_stops(random, monkeypatch):
+    monkeypatch.setattr(subsets, "MOST_NODES", 5)
+    with pytest.raises(InputError, match="too many subsets"):
+        best_subsets(random.standard_normal((50, 20)), random.standard_normal(50), 20)
 
 
 @pytest.mark.parametrize("rho", [0, 0.6])

@@ -7,8 +7,10 @@ import pytest
 
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.losses import POISSON
+from penalize_cli.losses.response import Response
+from penalize_cli.regression.solvers.design import Design
 from penalize_cli.solvers import least_squares
-from penalize_cli.solvers.design import Design
 from penalize_cli.solvers.least_squares import Triangle
 from penalize_cli.terms.coding import ModelMatrix
 
@@ -19,7 +21,16 @@ def test_pooled_nodes_keep_the_residuals_of_any_line(random):
     rows = Design.of(replace(Data.of_arrays(x[:, None], y), weights=Column("w", weight)))
     nodes = rows.pool(20)
     assert len(nodes) <= 80
-    assert nodes.rss(1 - 5 * nodes.u) == pytest.approx(rows.rss(1 - 5 * rows.u))
+    assert nodes.response.deviance(1 - 5 * nodes.u) == pytest.approx(rows.response.deviance(1 - 5 * rows.u))
+
+
+def test_pooled_counts_keep_the_deviance_of_a_curve(random):
+    x = random.random(3000)
+    rows = Design.of(replace(Data.of_arrays(x[:, None], random.poisson(np.exp(6 + 3 * x))), loss=POISSON))
+    nodes = rows.pool(20)
+    for figure in Response.deviance, Response.pearson:
+        exact = figure(rows.response, np.exp(6 + 3 * rows.u))
+        assert figure(nodes.response, np.exp(6 + 3 * nodes.u)) == pytest.approx(exact, rel=0.01)
 
 
 def test_a_triangle_against_weighted_least_squares(random):
@@ -35,7 +46,7 @@ def test_columns_added_by_panels_are_those_added_singly(random, monkeypatch):
     monkeypatch.setattr(least_squares, "PANEL", 4)
     rows = random.standard_normal((40, 15))
     rows[:, 2], rows[:, 9] = rows[:, 0] - rows[:, 1], rows[:, 3] + rows[:, 8]
-    singly, together = (least_squares.GrowingFit(least_squares.Triangle(rows), 14) for _ in range(2))
+    singly, together = (least_squares.GrowingFit(least_squares.Triangle(rows)) for _ in range(2))
     assert list(together.adding(np.arange(14))) == [singly.add(j) for j in range(14)]
     assert together.columns == [j for j in range(14) if j not in (2, 9)]
     assert together.rss == pytest.approx(singly.rss)

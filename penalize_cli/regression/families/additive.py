@@ -19,11 +19,11 @@ from penalize_cli.models.additive import Effects, TermsVariance, additive_functi
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
 from penalize_cli.models.sums import Sum, constant, stacked
-from penalize_cli.regression.families.deviances import Candidates, resmoothed, while_rougher
+from penalize_cli.regression.families.candidates import mallows_path, resmoothed
 from penalize_cli.regression.families.linear import with_headroom
 from penalize_cli.regression.solvers.additive.search import Search, is_idle
 from penalize_cli.regression.solvers.additive.smooths import Smooths
-from penalize_cli.regression.solvers.paths import ridge_path
+from penalize_cli.regression.solvers.paths import ridge_path, while_rougher
 from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.solvers.matrix import Information, inverse_root
 from penalize_cli.solvers.newton import DRIFT
@@ -41,10 +41,18 @@ def additive(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     named = [_named_pair(text, data) for text in options.pairs if text != "auto"]
     search = Search(data, named, finds_pairs="auto" in options.pairs)
     fits = _Fits(search.smooths, size)
-    variance = fits.variance if data.loss.width == 1 else None
-    return Candidates(
-        data, fits.labels, fits.steps, fits.parameters, fits.model, variance, True, _doubts(search), fits.doubts_of
-    ).path(search.smooths.dispersion)
+    return mallows_path(
+        data,
+        fits.steps,
+        is_full=True,
+        dispersion=search.smooths.dispersion,
+        labels=fits.labels,
+        parameters=fits.parameters,
+        model=fits.model,
+        variance=fits.variance if data.loss.width == 1 else None,
+        doubts=_doubts(search),
+        doubts_of=fits.doubts_of,
+    )
 
 
 def _named_pair(text: str, data: Data) -> tuple[int, int]:

@@ -13,9 +13,10 @@ from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
 from penalize_cli.models.predictors import Local, Neighbours
-from penalize_cli.regression.families.smoothers import linear_smoothers
+from penalize_cli.regression.families.candidates import SPARE_ROWS, smoothers_path
 from penalize_cli.regression.solvers.local import LocalSmoother
 from penalize_cli.regression.solvers.nodes import pooled_nodes, standardised_nodes
+from penalize_cli.regression.solvers.paths import Step
 from penalize_cli.selection.criteria import gcv
 from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.terms.neighbourhoods import nearest_means
@@ -25,6 +26,7 @@ REACHES = (250, 2000, np.inf)  # the largest k of each try, with thousands of ro
 LOCAL_ROWS = 5000  # with several predictors; one is pooled instead
 LOCAL_PREDICTORS = 20
 STEP = 1.12  # between bandwidths: the risk is flat enough near its least that half a step costs under 1%
+NONE = np.empty(0)  # of coefficients: a step is known by its k or its bandwidth
 PER_BANDWIDTH = 30  # points of a saved curve: its chords then stray by about 10⁻⁴ of a wiggle
 
 
@@ -44,16 +46,22 @@ def knn(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         best = np.argmin(gcv(rss, trace, data.size))
         if len(ks) == len(every) or (3 * trace[0] < trace[best] and trace[0] < (options.max_dim or np.inf) / 3):
             break
-    return linear_smoothers(
-        data.size,
-        [plural(k, "neighbour") for k in ks],
-        (trace, trace, rss),
-        lambda i: {"n_neighbors": ks[i]},
-        lambda i: Neighbours(nodes.coding, nodes.x, nodes.y + nodes.centre, nodes.weight, nodes.counts, ks[i]),
-        None,
+
+    def sweep(steps: list[Step], x: Array) -> Array:
+        places = np.isin(ks, [step.strength for step in steps])
+        return np.array([means[places] for _, means in around(nodes.coding(x))]).T + nodes.centre
+
+    return smoothers_path(
+        data,
+        [Step.of_least_squares(NONE, rss[i], data.size, trace[i], strength=k) for i, k in enumerate(ks.tolist())],
         options.max_dim,
-        nodes.doubts,
-        lambda x: np.array([means for _, means in around(nodes.coding(x))]).T + nodes.centre,
+        lambda step: plural(int(step.strength), "neighbour"),
+        lambda step: {"n_neighbors": step.strength},
+        lambda step: Neighbours(
+            nodes.coding, nodes.x, nodes.y + nodes.centre, nodes.weight, nodes.counts, int(step.strength)
+        ),
+        sweep=sweep,
+        doubts=nodes.doubts,
     )
 
 
@@ -82,28 +90,25 @@ def local(degree: int, data: Data, size: int, options: FamilyOptions) -> ModelPa
     widest = 2 * np.ptp(nodes.x, axis=0).max()
     narrowest = 0.3 * nodes.spacing()
     widths = np.geomspace(widest, narrowest, min(150, int(np.log(widest / narrowest) / np.log(STEP)) + 2))
-    fits = [smoother.smooth(h) for h in track(widths, len(widths), "bandwidths")]
+    fits = {h: smoother.smooth(h) for h in track(widths, len(widths), "bandwidths")}
 
-    def model(i: int) -> Function:
+    def model(step: Step) -> Function:
         if data.is_curve:
-            return local_curve(smoother, widths[i])
-        return Local(nodes.coding, nodes.x, nodes.y + nodes.centre, nodes.weight, widths[i], degree)
-
-    def sweep(x: Array) -> Array:
-        return np.array([smoother.at(h, nodes.place(x)) for h in widths]) + nodes.centre
+            return local_curve(smoother, step.strength)
+        return Local(nodes.coding, nodes.x, nodes.y + nodes.centre, nodes.weight, step.strength, degree)
 
     unit, suffix = (nodes.scales[0], "") if len(nodes.scales) == 1 else (1, " sd")
-    trace, square, rss = np.array([(fit.trace, fit.square, fit.rss) for fit in fits]).T
-    return linear_smoothers(
-        data.size,
-        [f"h = {h * unit:.4g}{suffix}" for h in widths],
-        (trace, square, rss),
-        lambda i: {"bandwidth": widths[i] * nodes.scales},
-        model,
-        (lambda i: local_variance(smoother, widths[i])) if data.is_curve else None,
+    return smoothers_path(
+        data,
+        [Step.of_least_squares(NONE, fit.rss, data.size, fit.trace, fit.square, h) for h, fit in fits.items()],
         options.max_dim,
-        nodes.doubts,
-        sweep,
+        lambda step: f"h = {step.strength * unit:.4g}{suffix}",
+        lambda step: {"bandwidth": step.strength * nodes.scales},
+        model,
+        (lambda step: local_variance(smoother, step.strength)) if data.is_curve else None,
+        lambda steps, x: np.array([smoother.at(step.strength, nodes.place(x)) for step in steps]) + nodes.centre,
+        reaches_rows=len(nodes.x) < SPARE_ROWS,
+        doubts=nodes.doubts,
     )
 
 

@@ -1,6 +1,5 @@
 """`tree`: a regression tree and its prunings by cost and complexity."""
 
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -14,7 +13,6 @@ from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
 from penalize_cli.models.path import FROM_RESIDUALS, Mallows, ModelPath, Shapes, Slope
 from penalize_cli.models.predictors import Tree
-from penalize_cli.regression.families.deviances import classical_rules
 from penalize_cli.regression.solvers.trees import LEAF_ROWS, Grower, Node, Prunings
 from penalize_cli.selection.family import Family, FamilyOptions
 from penalize_cli.terms.coding import DERIVED, ModelMatrix
@@ -28,8 +26,7 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     n = data.size
     loss = data.loss
     matrix = ModelMatrix(data)
-    origin = matrix.centre if loss.is_quadratic else 0.0  # sums about it keep the digits of small steps
-    response = Response.of(replace(data, y=(data.response.holding(data.response.values - origin),))).without_offset()
+    origin, response = Response.of(data).without_offset().centred()
     nodes = Grower(list(np.ascontiguousarray(matrix.rows().T)), response).grow(2 * size)
     if len(nodes) == 1 and np.ptp(response.y):
         raise InputError(f"no split leaves {LEAF_ROWS} rows on each side; a tree needs more rows")
@@ -61,7 +58,7 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
             {"where": where, "rows": round(nodes[k].count), "fitted": origin + means[k]}
             for k, where in _leaves(nodes, prunings.kept(i + 1), matrix).items()
         ]
-        return fields if loss.is_quadratic else fields | {"dispersion": dispersion(i)}
+        return fields | {"dispersion": dispersion(i)} if loss.scale else fields
 
     @cache
     def dispersion(i: int) -> float:
@@ -69,8 +66,8 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         return response.dispersion(loss.mean(model(i)(data.matrix)), i + 1)
 
     def doubts_of(i: int) -> list[Doubt]:
-        count = sum(pure[k] and not split for k, split in prunings.kept(i + 1).items())
-        return [note("separation.cells", count=int(count))] if count else []
+        has_pure_leaf = any(pure[k] and not split for k, split in prunings.kept(i + 1).items())
+        return [note("separation.softened")] if has_pure_leaf else []
 
     leaves = np.arange(1, len(deviance) + 1)
     residual = max(deviance[-1] / (n - leaves[-1]), loss.dispersion_range[0] * response.event)
@@ -84,10 +81,10 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         parameters,
         model,
         lambda i: pruned(i, 1 / (weights * loss.information(means, means))),
-        criteria=classical_rules(data, deviance, leaves, residual if response.has_dispersion else 1),
+        criteria=loss.criteria(deviance, leaves, n, residual if response.has_dispersion else 1),
         calibration=Mallows(dispersion(len(leaves) - 1) / n) if is_short else Slope(),
         ending="complete" if is_short else "exhausted" if grown < 2 * size else "open",
-        resolution=FROM_RESIDUALS if loss.is_quadratic else None,
+        resolution=None if loss.ends else FROM_RESIDUALS,
         doubts=matrix.doubts,
         doubts_of=doubts_of,
     )

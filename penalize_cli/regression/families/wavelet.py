@@ -7,7 +7,8 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.models.path import ModelPath, Shapes
 from penalize_cli.regression.families.searched import SearchedCurve, undominated
-from penalize_cli.regression.solvers.wavelets import Transform
+from penalize_cli.regression.solvers.paths import Step
+from penalize_cli.regression.solvers.wavelets import Thresholded, Transform
 from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
 
 WAVELETS = ("haar", "sym4", "sym8")  # for jumps, for corners and peaks, for waves
@@ -29,19 +30,21 @@ def wavelet(data: Data, size: int, options: FamilyOptions) -> ModelPath:
             if model.dimension > min(size, data.size / 2):
                 break
             models.append(model)
-    models = undominated(models)
+    models = undominated(models, lambda model: (model.shape, model.rss))
+    sums = [(model.rss + cells.within) * cells.scale**2 for model in models]
+    centre = curve.level + cells.centre
     return curve.path(
-        [
-            f"{round(m.dimension, 1):g} {m.transform.name} coefficients" if m.dimension > 1 else "constant"
-            for m in models
-        ],
+        [Step.of_least_squares(m.kept, rss, data.size, m.dimension) for m, rss in zip(models, sums, strict=True)],
         Shapes.of(SHAPE, np.array([model.shape for model in models])),
-        np.array([model.dimension for model in models]),
-        np.array([model.rss + cells.within for model in models]) * cells.scale**2,
-        lambda i: {"wavelet": models[i].transform.name},
-        lambda i: curve.through(cells.centre + cells.scale * models[i].transform.fitted(models[i].kept)),
         lambda i: models[i].transform.error(models[i].kept) + 1 / cells.weight.sum(),
+        labels=list(map(_label, models)),
+        parameters=lambda i: {"wavelet": models[i].transform.name},
+        model=lambda i: curve.through(centre + cells.scale * models[i].transform.fitted(models[i].kept)),
     ).noting(*_uneven(cells.weight))
+
+
+def _label(model: Thresholded) -> str:
+    return f"{round(model.dimension, 1):g} {model.transform.name} coefficients" if model.dimension > 1 else "constant"
 
 
 def _uneven(weight: Array) -> list[Doubt]:

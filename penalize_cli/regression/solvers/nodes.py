@@ -8,7 +8,7 @@ from penalize_cli.data.arrays import Array, blocks, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
-from penalize_cli.solvers.design import Design
+from penalize_cli.regression.solvers.design import Design
 from penalize_cli.terms.coding import NUMERIC, Coding, ModelMatrix
 
 
@@ -56,7 +56,10 @@ def standardised_nodes(data: Data, limit: int, method: str) -> Nodes:
         x, index = np.unique(snap(matrix.rows()), axis=0, return_inverse=True)
         count = len(x)
     if count > limit:
-        raise too_many_pairs(method, limit)
+        raise InputError(
+            f"{method} compares every pair of rows, and is limited to {limit:,} distinct rows; "
+            "sample the rows, or use a family that scales: tree or ridge, or spline for one predictor"
+        )
     y = data.response.values - matrix.centre
     mass = np.ones(data.n) if data.mass is None else data.mass
     weight = np.bincount(index, mass)
@@ -66,17 +69,9 @@ def standardised_nodes(data: Data, limit: int, method: str) -> Nodes:
     return Nodes(x, weight, means, within, matrix.centre, matrix.coding, counts, matrix.doubts)
 
 
-def too_many_pairs(method: str, limit: int) -> InputError:
-    return InputError(
-        f"{method} compares every pair of rows, and is limited to {limit:,} distinct rows; "
-        "sample the rows, or use a family that scales: tree or ridge, or spline for one predictor"
-    )
-
-
 def pooled_nodes(data: Data, cells: int) -> Nodes:
     """For one numeric predictor and any number of rows."""
     design = Design.of(data).pool(cells)
     coding = Coding(np.array([0]), np.array([NUMERIC]), np.array([design.origin]), np.array([design.span]))
-    return Nodes(
-        design.u[:, None], design.weight, design.y, design.within, design.centre, coding, design.weight, design.doubts
-    )
+    y = design.response
+    return Nodes(design.u[:, None], y.weights, y.y, y.within, design.centre, coding, y.counts, design.doubts)

@@ -3,7 +3,7 @@
 The first column of the matrix is the intercept. Each list is lazy, so its reader decides where it ends.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +11,16 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.progress import track
 from penalize_cli.losses.response import Response
-from penalize_cli.regression.solvers.sweep import Sweep
-from penalize_cli.solvers.matrix import Matrix, inverse_root, solve
+from penalize_cli.models.path import EXACT
+from penalize_cli.solvers.matrix import inverse_root, solve
 from penalize_cli.solvers.newton import Newton, Solution
 from penalize_cli.solvers.penalties import Lasso, Ridge
 
 LASSO_STEP = 0.88  # between strengths; the criterion is flat over a far wider range
 WEAKEST = 1e-9  # of the first strength: beyond it, rounding error would pass for signal
+SMALLEST_ALPHA = 1e-12  # of the largest eigenvalue, for the same reason
+NULL = 1e-15  # of it, an eigenvalue is zero
+SPENT = 0.9  # df/m at which a list ends: a degree of freedom then costs a hundred times its usual price
 TRACE_DRIFT = 0.1  # a trace is read from an information no staler than this
 
 
@@ -33,6 +36,7 @@ class Step(NamedTuple):
     strength: float = 0.0
     separated: bool = False
     optimism: float | None = None  # of the deviance, where leaving rows out has measured it
+    resolution: float | None = None  # as a `ModelPath` has it: a fit by iteration is never perfect
 
     @property
     def ridge(self) -> float:
@@ -40,18 +44,40 @@ class Step(NamedTuple):
         return 0.0 if self.square == self.freedom else self.strength
 
     @classmethod
-    def of(
-        cls, newton: Newton, fit: Solution, freedom: float, square: float | None = None, strength: float = 0.0
-    ) -> "Step":
-        square = freedom if square is None else square
-        dispersion = newton.response.dispersion(fit.mean, 2 * freedom - square)
-        informative = newton.response.informative(fit.mean)
+    def of(cls, response: Response, fit: Solution, freedom: float, square: float = 0, strength: float = 0) -> "Step":
+        square = square or freedom
+        if response.loss.is_quadratic:
+            return cls.of_least_squares(fit.coefficients, fit.deviance, response.n, freedom, square, strength)
+        dispersion = response.dispersion(fit.mean, 2 * freedom - square)
+        informative = response.informative(fit.mean)
         return cls(fit.coefficients, fit.deviance, dispersion, informative, freedom, square, strength, fit.separated)
 
     @classmethod
-    def of_least_squares(cls, coefficients: Array, rss: float, n: int, freedom: float, square: float = 0) -> "Step":
+    def of_least_squares(
+        cls, coefficients: Array, rss: float, n: int, freedom: float, square: float = 0, strength: float = 0
+    ) -> "Step":
         square = square or freedom
-        return cls(coefficients, rss, max(rss / max(n - 2 * freedom + square, 1), 1e-300), n, freedom, square)
+        variance = max(rss / max(n - 2 * freedom + square, 1), 1e-300)
+        return cls(coefficients, rss, variance, n, freedom, square, strength, resolution=EXACT)
+
+
+def until_spent(steps: Iterable[Step], most: float = np.inf, share: float = SPENT) -> list[Step]:
+    """The fits up to `most` degrees of freedom, until one uses this share of its informative rows."""
+    kept = list[Step]()
+    for step in steps:
+        if step.freedom > most + 1e-6 and len(kept) > 1:
+            break
+        kept.append(step)
+        if step.freedom > share * step.informative and len(kept) > 1:
+            break
+    return kept
+
+
+def while_rougher(steps: Sequence[Step]) -> list[Step]:
+    """Those that have more freedom, and a larger minimal shape, than all before them."""
+    sizes = np.array([(step.freedom, 2 * step.freedom - step.square) for step in steps])
+    rising = np.all(sizes[1:] > np.maximum.accumulate(sizes)[:-1] * (1 + 1e-6), axis=1)
+    return [step for step, rises in zip(steps, np.r_[True, rising], strict=True) if rises]
 
 
 def support_of(newton: Newton, coefficients: Array) -> Array:
@@ -67,29 +93,7 @@ def refits(newton: Newton, supports: Iterable[Array]) -> Iterator[Step]:
         # Columns that separate the response still do so among more.
         fit = newton.maximum_likelihood(support, fit, fit.separated and bool(np.isin(before, support).all()))
         before = support
-        yield Step.of(newton, fit, len(support) * newton.loss.rank)
-
-
-def orthogonal_path(functions: Array, response: Response) -> Iterable[Step]:
-    """The fits of the first 1, 2, … functions, which are orthogonal under the weights, each with a mean square of 1."""
-    counts = range(1, len(functions) + 1)
-    if not response.loss.is_quadratic:
-        return refits(Newton(Matrix.of(functions), response), track(map(np.arange, counts), len(counts), "fits"))
-    total = response.weights.sum()
-    beta = functions @ (response.weights * response.y) / total
-    rss = response.deviance(beta @ functions) + total * np.r_[np.cumsum(beta[:0:-1] ** 2)[::-1], 0]
-    firsts = np.tril(beta)
-    return [Step.of_least_squares(firsts[d - 1], rss[d - 1], response.n, d) for d in counts]
-
-
-def successive_fits(matrices: Iterable[Matrix], response: Response) -> Iterator[Step]:
-    """The maximum-likelihood fit of each matrix, started from the curve before."""
-    mean = np.full(len(response.y), response.mean)
-    for matrix in matrices:
-        newton = Newton(matrix, response)
-        fit = newton.maximum_likelihood(np.arange(matrix.columns), newton.nearest(mean))
-        mean = fit.mean
-        yield Step.of(newton, fit, matrix.columns)
+        yield Step.of(newton.response, fit, len(support) * newton.loss.rank)
 
 
 def forward_path(newton: Newton) -> Iterator[Step]:
@@ -97,7 +101,7 @@ def forward_path(newton: Newton) -> Iterator[Step]:
     fit = newton.null
     support = np.zeros(1, int)
     while True:
-        yield Step.of(newton, fit, len(support) * newton.loss.rank)
+        yield Step.of(newton.response, fit, len(support) * newton.loss.rank)
         places = newton.places(support)
         information = newton.information(fit.mean)
         rows = information.rows(places)
@@ -126,18 +130,45 @@ def ridge_path(
         scaled = Ridge(penalty.columns, multiple * penalty.strengths)
         fit = newton.fit(scaled, fit)
         hat = scaled.shrinkage(newton.information(fit.mean, drift))
-        yield Step.of(newton, fit, np.trace(hat), float(np.sum(hat * hat.T)), multiple)
+        yield Step.of(newton.response, fit, np.trace(hat), float(np.sum(hat * hat.T)), multiple)
 
 
 def shrinkage_path(newton: Newton, free: int) -> Iterator[Step]:
     """The ridge path of all columns but the first few, at strengths that spread its degrees of freedom."""
     places = np.arange(newton.size)
     is_shrunk = places >= free * newton.loss.width
-    gram = newton.information(newton.null.mean).among(places[is_shrunk])
-    alphas = Sweep.of(np.linalg.eigvalsh(gram)).alphas
-    # Near full freedom a step of the sweep spans decades of α, along which a separated fit keeps changing.
+    alphas = strengths_for(np.linalg.eigvalsh(newton.information(newton.null.mean).among(places[is_shrunk])))
+    # Near full freedom a step spans decades of α, along which a separated fit keeps changing.
     alphas = np.union1d(alphas[::2], np.geomspace(alphas[-2], alphas[-1], 12)[1:])[::-1]
     return ridge_path(newton, Ridge(places, 1.0 * is_shrunk), alphas, newton.null)
+
+
+def strengths_for(eigenvalues: Array) -> Array:
+    """Falling values of α whose degrees of freedom, Σ s / (s + α), cover their range evenly and geometrically."""
+    top = eigenvalues.max()
+    s = eigenvalues[eigenvalues > NULL * top]
+    trial = np.geomspace(1e3 * s.sum(), max(s.min() / 1e3, SMALLEST_ALPHA * top), 300)
+    freedom = np.sum(s / (s + trial[:, None]), axis=1)
+    low = np.geomspace(freedom[-1] / 4 + 1, 1 + freedom[0], 60)[:0:-1] - 1
+    wanted = np.r_[low, np.linspace(freedom[-1] / 4, freedom[-1], 31)]
+    return np.exp(np.interp(wanted, freedom, np.log(trial)))
+
+
+def spectral_path(
+    eigenvalues: Array, coordinates: Array, rest: float, n: int, free: int, alphas: Array, share: Array | float = 1
+) -> Iterator[Step]:
+    """Least squares that shrinks y's coordinate on each eigenvector by s / (s + α): one decomposition serves every α.
+
+    `free` more dimensions are not shrunk, and the sum of squares `rest` is never fitted. The `share` of each
+    eigenvector that lies outside the free ones counts in the traces. The coefficients are the coordinates over s + α.
+    """
+    s = np.where(eigenvalues > NULL * eigenvalues.max(), eigenvalues, 0)
+    factors = s / (s + alphas[:, None])
+    traces = free + np.sum(share * factors, axis=1)
+    squares = free + np.sum(share * factors**2, axis=1)
+    sums = rest + (1 - factors) ** 2 @ coordinates**2
+    for alpha, trace, square, rss in zip(alphas, traces, squares, sums, strict=True):
+        yield Step.of_least_squares((s > 0) * coordinates / (s + alpha), rss, n, trace, square, alpha)
 
 
 def left_out_deviance(newton: Newton, step: Step) -> float:
@@ -163,14 +194,14 @@ def lasso_path(newton: Newton) -> Iterator[Step]:
     fit = newton.null
     is_shrunk = np.arange(newton.size) >= newton.loss.width
     strongest = np.abs(fit.score[is_shrunk]).max()
-    yield Step.of(newton, fit, newton.loss.rank, strength=strongest)
+    yield Step.of(newton.response, fit, newton.loss.rank, strength=strongest)
     ratio = LASSO_STEP
     strength = strongest * ratio
     while strength > WEAKEST * strongest:
         before = fit.deviance
         fit = newton.fit(Lasso(strength * is_shrunk), fit)
         count = newton.loss.rank + int(np.count_nonzero(fit.coefficients[is_shrunk]))
-        yield Step.of(newton, fit, count, strength=strength)
+        yield Step.of(newton.response, fit, count, strength=strength)
         gain = (before - fit.deviance) * np.log(LASSO_STEP) / np.log(ratio)
         price = 2 * fit.deviance / newton.response.n * count  # of all that are in
         # Stride where no criterion would stop: while a step gains far more than that, and once it gains nothing.
@@ -179,15 +210,15 @@ def lasso_path(newton: Newton) -> Iterator[Step]:
 
 
 def lasso_supports(newton: Newton) -> Iterator[Array]:
-    """The columns that are in, along the path. Those that entered within one step come one by one, largest first."""
-    before = np.zeros(1, int)
+    """The columns after the intercept that are in, from 0. Those that enter in one step come singly, largest first."""
+    before = np.empty(0, int)
     yield before
-    for step in lasso_path(newton):
-        support = support_of(newton, step.coefficients)
-        sizes = np.abs(step.coefficients).reshape(newton.matrix.columns, -1).sum(axis=1)
+    for step in lasso_path(Newton(newton.matrix, newton.response)):  # a solver keeps the information of its last fit
+        sizes = np.abs(step.coefficients).reshape(newton.matrix.columns, -1).sum(axis=1)[1:]
+        support = np.flatnonzero(sizes)
         entered = sorted(np.setdiff1d(support, before), key=lambda column: -sizes[column])
         for count in range(1, len(entered) + 1):
             yield np.union1d(np.intersect1d(before, support), entered[:count])
-        if len(support) == newton.matrix.columns:
+        if len(support) == len(sizes):
             return
         before = support

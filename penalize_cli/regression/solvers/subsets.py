@@ -10,13 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.errors import InputError
 
 BATCH_CELLS = 150_000  # the numbers in a batch's matrices: enough to hide Python's overhead, few enough for the cache
+MOST_NODES = 3_000_000  # about a minute; 30 columns that all matter equally, the hardest case, take a tenth of it
 TINY = 1e-300
-
-
-class SearchTooLongError(Exception):
-    pass
 
 
 class Batch(NamedTuple):
@@ -67,11 +65,8 @@ class Best:
             self.subsets[sizes[i]] = subsets[i]
 
 
-def best_subsets(x: Array, y: Array, most: int, budget: float = np.inf) -> list[Array]:
-    """The columns with the least ‖y − Xβ‖ for each count from 0 to `most`. X has full rank and under 63 columns.
-
-    Raises SearchTooLongError after `budget` nodes.
-    """
+def best_subsets(x: Array, y: Array, most: int) -> list[Array]:
+    """The columns with the least ‖y − Xβ‖ for each count from 0 to `most`. X has full rank and under 63 columns."""
     p = x.shape[1]
     triangle = np.asarray(np.linalg.qr(np.c_[x / np.linalg.norm(x, axis=0), y], mode="r"))[:p]
     root = np.linalg.inv(triangle[:, :p])
@@ -88,11 +83,12 @@ def best_subsets(x: Array, y: Array, most: int, budget: float = np.inf) -> list[
             nodes = nodes.branched(losses.argmin(axis=1) if side else gains.argmax(axis=1)).take(np.array([side]))
 
     stack = [start]
+    budget = MOST_NODES
     while stack:
         nodes = stack.pop()
         budget -= len(nodes.kept)
         if budget < 0:
-            raise SearchTooLongError
+            raise InputError("too many subsets fit almost equally well; lower `max_dim`, or use `family=stepwise`")
         gains, losses = _offer_neighbours(nodes, best)
         hopeful = _hopeful(nodes, losses, best)
         if len(hopeful):

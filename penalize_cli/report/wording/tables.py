@@ -13,9 +13,6 @@ SENTENCES = {
     "separation.shrunken": (
         "The predictors decide some rows' outcome without fail, so only the penalty keeps the coefficients finite."
     ),
-    "separation.cells": (
-        "In {count:#cell} of the model every row has the same outcome. Half an event was added to each."
-    ),
     "filled": "Filled {cells:#missing value} in {columns:list} with a typical value, and marked them.",
     "rows-dropped.empty": "Dropped {rows:#row} with 0 in {column}, where nothing could be counted: {rows:list5}.",
     "rows-lost": (

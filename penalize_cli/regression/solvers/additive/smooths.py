@@ -123,7 +123,7 @@ class Smooths:
     def null(self) -> Step:
         """The fit of the intercept alone."""
         newton = Newton(Matrix.of(np.ones((1, self.data.n))), self.response)
-        return Step.of(newton, newton.null, self.data.loss.rank)
+        return Step.of(newton.response, newton.null, self.data.loss.rank)
 
     @cached_property
     def _means(self) -> Array:

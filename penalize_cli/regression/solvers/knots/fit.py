@@ -34,12 +34,22 @@ LINES = Style(1, (JUMP, CORNER), 2, False)
 STEPS = Style(0, (JUMP,), 1, False)
 
 
-class KnotBasis(NamedTuple):
-    """The columns of a fit, and the ridge on each."""
+class KnotSpline(NamedTuple):
+    """What is kept of a fit."""
 
     style: Style
     features: Array
-    ridge: Array
+    ridge: Array  # on each column
+    beta: Array
+    rss: float
+    df: float
+    shape: float
+    score: float
+
+    @property
+    def sizes(self) -> Array:
+        """The coefficients of the features."""
+        return self.beta[len(self.beta) - len(self.features) :]
 
     def columns(self, u: Array) -> Array:
         trend = [trend_values(u)] if self.style.has_trend else []
@@ -87,6 +97,9 @@ class KnotFit:
 
     def __len__(self) -> int:
         return len(self.features)
+
+    def spline(self) -> KnotSpline:
+        return KnotSpline(self.style, self.features, self.ridge, self.beta, self.rss, self.df, self.shape, self.score)
 
     def having(self, features: Array) -> "KnotFit":
         return KnotFit(self.dictionary, self.style, features, self.stiffness)
