@@ -5,7 +5,7 @@ polars or Arrow. Further keywords are the command's options, with underscores: `
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -81,10 +81,6 @@ def slope(
     **options
         Those of ``penalize slope``, such as `family`, `shape`, `max_dim`, `noise` and `likelihood`.
 
-    Returns
-    -------
-    Record
-
     Examples
     --------
     >>> import numpy as np
@@ -95,15 +91,13 @@ def slope(
     >>> record.model.predict([0, 1]).round(1)
     array([1., 3.])
     """
-    reading = _reading(options)
-    chosen = _options(SlopeOptions, slope, options, map=Workers(jobs).map, map_folds=Workers(jobs).map_folds)
+    workers = Workers(jobs)
+    chosen, reading = _options(SlopeOptions, slope, options, map=workers.map, map_folds=workers.map_folds)
     if contrast is not None or complexity is not None or chosen.family == "table":
         data = _fitted_models(contrast, models, complexity=complexity, pen=pen)
         chosen = replace(chosen, family="table")
     else:
-        data = data_of(
-            x, y, groups=groups, reading=reading, weights=weights, counts=counts, trials=trials, exposure=exposure
-        )
+        data = data_of(x, y, reading, groups, weights=weights, counts=counts, trials=trials, exposure=exposure)
     if chosen.family == "changepoints":
         data = replace(data, x=(), y=data.y or data.x, labels=data.x[0] if data.x and data.y else None)
     return _record(slope_report(select_model(data, chosen)))
@@ -129,10 +123,6 @@ def pco(
     **options
         Those of ``penalize pco``, such as `stabilize`, `adaptive`, `matrix` and `lower`. ``--lambda`` is `constant`.
 
-    Returns
-    -------
-    Record
-
     Examples
     --------
     >>> import numpy as np
@@ -140,13 +130,9 @@ def pco(
     >>> round(record["selected"]["bandwidth"][0], 1), record.model.predict([0]).round(1)
     (0.2, array([0.4]))
     """
-    reading = _reading(options)
-    chosen = _options(PcoOptions, pco, options, map=Workers(jobs).map)
-    return _record(
-        bandwidth_report(
-            select_pco(data_of(x, y, groups=groups, reading=reading, weights=weights, counts=counts), chosen)
-        )
-    )
+    chosen, reading = _options(PcoOptions, pco, options, map=Workers(jobs).map)
+    data = data_of(x, y, reading, groups, weights=weights, counts=counts)
+    return _record(bandwidth_report(select_pco(data, chosen)))
 
 
 def lepski(
@@ -174,10 +160,6 @@ def lepski(
     **options
         Those of ``penalize lepski``, such as `at`, `factor` and `complexity`. ``--lambda`` is `constant`.
 
-    Returns
-    -------
-    Record
-
     Examples
     --------
     >>> import numpy as np
@@ -185,11 +167,8 @@ def lepski(
     >>> record["verdict"], record.model.predict([0]).round(1)
     ('ok', array([0.4]))
     """
-    reading = _reading(options)
-    chosen = _options(LepskiOptions, lepski, options, loss=loss, map=Workers(jobs).map)
-    data = data_of(
-        x, y if estimates is None else estimates, groups=groups, reading=reading, weights=weights, counts=counts
-    )
+    chosen, reading = _options(LepskiOptions, lepski, options, loss=loss, map=Workers(jobs).map)
+    data = data_of(x, y if estimates is None else estimates, reading, groups, weights=weights, counts=counts)
     if estimates is not None:
         return _record(estimator_report(given_estimators.select_given(data, chosen)))
     return _record(bandwidth_report(select_lepski(data, chosen)))
@@ -222,10 +201,6 @@ def changes(
     **options
         Those of ``penalize changes``, such as `model`, `season`, `fail_on`, `min_change` and `within`.
 
-    Returns
-    -------
-    Record
-
     Examples
     --------
     >>> import numpy as np
@@ -233,13 +208,14 @@ def changes(
     >>> [(change["row"], round(change["percent"])) for change in record["selected"]["changes"]]
     [(51, 20)]
     """
-    data = data_of(x, y, reading=_reading(options), trials=trials, exposure=exposure)
+    named = {name: name for name, value in (("adjust", adjust), ("unit", unit)) if value is not None}
+    chosen, reading = _options(ChangesOptions, changes, options, **named)
+    data = data_of(x, y, reading, trials=trials, exposure=exposure)
     if not data.y or len(data.x) > 1:
         raise InputError("y is the series, and x at most one column of positions")
-    named = {"adjust": adjust, "unit": None if unit is None else np.broadcast_to(unit, data.n)}
-    others = tuple(column_of(name, cells, "text") for name, cells in named.items() if cells is not None)
+    cells = {"adjust": adjust, "unit": np.broadcast_to(unit or "", data.n)}
+    others = tuple(column_of(name, cells[name], "text") for name in named)
     require_aligned([*data.y, *others])
-    chosen = _options(ChangesOptions, changes, options | {column.name: column.name for column in others})
     return _record(run_changes(replace(data, x=others, labels=next(iter(data.x), None)), chosen))
 
 
@@ -276,33 +252,27 @@ def oracle_check(
     **options
         Those of ``penalize oracle-check``, such as `scenario`, `n`, `reps` and `rules`, which is ``--rule``.
 
-    Returns
-    -------
-    Record
-
     Examples
     --------
     >>> oracle_check(scenario="sine", n=200, reps=10, rules="bartlett")["theorem"]["violations"]
     0
     """
-    chosen = _options(OracleOptions, oracle_check, options, map=Workers(jobs, scheduler).map)
+    chosen, reading = _options(OracleOptions, oracle_check, options, map=Workers(jobs, scheduler).map)
     if epsilon is not None:
         order = np.arange(1, np.size(epsilon) + 1) if complexity is None else complexity
         data = _fitted_models(contrast, models, complexity=order, epsilon=epsilon, risk=risk, best_risk=best_risk)
         return _record(given_report(data, chosen), with_model=False)
     if chosen.scenario is not None and not (x is None and y is None):
         raise InputError("a scenario makes its own data, so it takes neither x nor y")
-    return _record(audit_report(check_oracle(None if chosen.scenario else data_of(x, y), chosen)), with_model=False)
+    population = None if chosen.scenario else data_of(x, y, reading)
+    return _record(audit_report(check_oracle(population, chosen)), with_model=False)
 
 
-def _reading(keywords: dict[str, Any]) -> ReadOptions:
-    """Takes out the keywords that say what cells mean."""
+def _options(kind: type[Chosen], function: Any, keywords: dict[str, Any], **more: Any) -> tuple[Chosen, ReadOptions]:
+    """A command's own options, and those that say what cells mean."""
     na = [str(cell) for cell in np.ravel(keywords.pop("na", ()))]
-    return ReadOptions(text=keywords.pop("text", ()), na=na, date_format=keywords.pop("date_format", None))
-
-
-def _options(kind: type[Chosen], function: Callable[..., Record], keywords: dict[str, Any], **more: Any) -> Chosen:
-    return kind.of(keywords | more, others=inspect.signature(function).parameters)
+    reading = ReadOptions(text=keywords.pop("text", ()), na=na, date_format=keywords.pop("date_format", None))
+    return kind.of(keywords | more, others=inspect.signature(function).parameters), reading
 
 
 def _record(report: Report, with_model: bool = True) -> Record:
@@ -316,6 +286,5 @@ def _fitted_models(contrast: ArrayLike | None, models: Sequence[str] | None, **c
     if contrast is None or columns["complexity"] is None:
         raise InputError("fitted models need both contrast and complexity")
     labels = None if models is None else Column.of_text("models", [str(name) for name in models])
-    return data_of(
-        {name: cells for name, cells in columns.items() if cells is not None}, {"contrast": contrast}, labels
-    )
+    x = {name: cells for name, cells in columns.items() if cells is not None}
+    return data_of(x, {"contrast": contrast}, ReadOptions(), labels=labels)

@@ -1,4 +1,7 @@
-"""The selectors as scikit-learn estimators. Their parameters are the options of `slope` and `pco`."""
+"""The selectors as scikit-learn estimators. Their parameters are the options of `slope` and `pco`.
+
+Once fitted, each has `record_`, with the evidence and the verdict, and `model_`.
+"""
 
 from collections.abc import Callable
 from dataclasses import field, fields, make_dataclass
@@ -101,18 +104,8 @@ class _Selector(BaseEstimator):
 class SlopeRegressor(RegressorMixin, _Selector):
     """Regression with no constant to tune.
 
-    Parameters
-    ----------
-    family : str, optional
-        Any regression of `penalize_cli.slope`. The default, "auto", averages several.
-    **options
-        The other options of `penalize_cli.slope`, such as `likelihood`, `quantile` and `jobs`.
-
-    Attributes
-    ----------
-    record_ : Record
-        The evidence, and the verdict.
-    model_ : Model
+    `family` is any regression of `penalize_cli.slope`; the default, "auto", averages several. The other parameters are
+    that function's options, such as `likelihood`, `quantile` and `jobs`.
 
     Examples
     --------
@@ -138,18 +131,7 @@ class SlopeRegressor(RegressorMixin, _Selector):
 class SlopeClassifier(ClassifierMixin, _Selector):
     """The probabilities of any number of classes, with no constant to tune.
 
-    Parameters
-    ----------
-    family : str, optional
-        Any family of `penalize_cli.slope` that takes classes. The default is "auto".
-    **options
-        The other options of `penalize_cli.slope`.
-
-    Attributes
-    ----------
-    classes_ : ndarray of shape (n_classes,)
-    record_ : Record
-    model_ : Model
+    The parameters are those of `SlopeRegressor` that suit classes. `classes_` lists these in the order of the columns.
 
     Examples
     --------
@@ -197,17 +179,8 @@ class _Density(DensityMixin, _Selector):
 class PCODensity(_Density):
     """A kernel density whose bandwidth PCO selects.
 
-    Parameters
-    ----------
-    **options
-        Those of `penalize_cli.pco`, such as `stabilize`, `adaptive`, `matrix` and `lower`.
-
-    Attributes
-    ----------
-    bandwidth_ : ndarray of shape (n_features,)
-        The kernel's standard deviation along each column.
-    record_ : Record
-    model_ : Model
+    The parameters are the options of `penalize_cli.pco`, such as `stabilize`, `adaptive`, `matrix` and `lower`.
+    `bandwidth_` is the kernel's standard deviation along each column.
 
     Examples
     --------
@@ -231,19 +204,9 @@ class PCODensity(_Density):
 class SlopeMixture(_Density):
     """A Gaussian mixture whose number of components the slope heuristics select.
 
-    Parameters
-    ----------
-    covariance : {"full", "tied", "diag", "spherical"}, optional
-        By default "full" or, if the rows are too few for three such components, "spherical".
-    **options
-        The other options of `penalize_cli.slope` for a mixture, such as `restarts` and `max_dim`.
-
-    Attributes
-    ----------
-    n_components_ : int
-    record_ : Record
-    model_ : Model
-        Its labels count from 1, and those of `predict` from 0.
+    The parameters are the options of `penalize_cli.slope` for a mixture, such as `restarts` and `max_dim`. By default
+    `covariance` is "full" or, if the rows are too few for three such components, "spherical".
+    `n_components_` is their number. The labels of `model_` count from 1, and those of `predict` from 0.
 
     Examples
     --------

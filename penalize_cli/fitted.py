@@ -72,12 +72,10 @@ class Model:
 
         Parameters
         ----------
-        x : array_like or table
+        x, groups
             As for `predict`.
         interval : float, optional
             A level such as 0.95, for a regression.
-        groups : array_like, optional
-            As for `predict`.
 
         Returns
         -------
@@ -96,17 +94,7 @@ class Model:
         return self._models.predict(self._columns(x, groups), interval).columns
 
     def log_density(self, x: Any) -> Array:
-        """Give the logarithm of a density, which stays finite far from the data where it can.
-
-        Parameters
-        ----------
-        x : array_like or table
-            As for `predict`.
-
-        Returns
-        -------
-        ndarray
-        """
+        """Give the logarithm of a density, at rows as for `predict`. It stays finite far out where it can."""
         model = self._models.members.get(())
         if model is None or not isinstance(model.function, Density):
             raise InputError("log_density is for the model of a density or a mixture, with no groups")
@@ -117,12 +105,7 @@ class Model:
         return values
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, whole or not at all, for `load` and ``penalize predict``.
-
-        Parameters
-        ----------
-        path : path-like
-        """
+        """Write the model as JSON, whole or not at all, for `load` and ``penalize predict``."""
         write_whole("save", Path(path), lambda draft: write_models(draft, self._models))
 
     def _columns(self, x: Any, groups: Any = None) -> dict[str, Column]:
@@ -152,32 +135,15 @@ class Model:
 
 
 class Record(dict[str, Any]):
-    """The record that ``--format json`` prints, as a dictionary.
+    """The record that ``--format json`` prints, as a dictionary."""
 
-    Attributes
-    ----------
-    model : Model or None
-        The selected model. A table of fits, a series and an audit have none.
-    """
-
-    model: Model | None = None
+    model: Model | None = None  # the selected one; a table of fits, a series and an audit have none
 
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model that ``--save`` or `Model.save` wrote. The file is data, and no code in it is run.
 
-    Parameters
-    ----------
-    path : path-like
-
-    Returns
-    -------
-    Model
-
-    Raises
-    ------
-    InputError
-        If the file is damaged, or of a later version.
+    A damaged file, or one of a later version, raises `InputError`.
 
     Examples
     --------

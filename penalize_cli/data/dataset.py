@@ -70,7 +70,7 @@ class Data:
 
     @property
     def n(self) -> int:
-        return len(self.columns[0].values)
+        return len((self.x or self.y or self.columns)[0].values)
 
     @property
     def is_curve(self) -> bool:

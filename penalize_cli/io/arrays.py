@@ -99,11 +99,8 @@ def _arrow(name: str, cells: Any) -> Cells:
         return pa.array([None if cell is None else str(cell).encode() for cell in values], pa.binary())
 
 
-def data_of(
-    x: Any, y: Any, labels: Column | None = None, groups: Any = None, reading: ReadOptions | None = None, **roles: Any
-) -> Data:
-    """`roles` are vectors, such as `weights`."""
-    reading = reading or ReadOptions()
+def data_of(x: Any, y: Any, reading: ReadOptions, groups: Any = None, labels: Any = None, **roles: Any) -> Data:
+    """`roles` are vectors, such as `weights`; `labels` is a column."""
     spelling = replace(STORED, missing=tuple(reading.na), date_format=reading.date_format)
     tables = [cells_of("x", x), cells_of("y", y)]
     names = [name for table in tables for name in table]

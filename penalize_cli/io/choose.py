@@ -15,7 +15,7 @@ from penalize_cli.data.levels import NUMERAL, crossed
 from penalize_cli.data.options import Options, option
 from penalize_cli.data.text import listing
 from penalize_cli.io.cells import blanked, with_dates
-from penalize_cli.io.defaults import default_variables, is_identifier
+from penalize_cli.io.defaults import default_variables, held_in, is_identifier
 from penalize_cli.io.table import Columns, Table
 
 CONTRASTS = ("contrast", "loss", "rss", "mse", "deviance", "nll", "loglik")
@@ -129,25 +129,17 @@ def choose_series(table: Table, roles: Roles) -> Chosen:
     columns = table.read(positions.used, [*positions.x, *positions.by], rest)
     labels = with_dates(columns[positions.x[0]], table.spelling) if positions.x else None
     if not positions.y:
-        last = max((i for i in rest if _is_signal(table, i, columns[i])), default=0)
-        notes = len(table.notes)
-        # A slip in an earlier column must not stop the run.
-        y = default_variables(table, {i: columns[i] for i in rest if i >= last}, has_response=False)[-1:]
-        table.notes[notes:] = [doubt for doubt in table.notes[notes:] if doubt.name == "identifier.used"]
-        labels = labels or next((columns[i] for i in rest if i not in y and _is_axis(table, i, columns[i])), None)
+        last = [i for i in rest if held_in(table, i, columns[i]) == "number"][-1:]  # a slip in another stops nothing
+        y = default_variables(table, {i: columns[i] for i in last or rest}, has_response=False)[-1:]
+        axes = [i for i in rest if i not in y and (columns[i].is_date or (_rises(columns[i]) and i in table.variables))]
+        labels = labels or (columns[axes[0]] if axes else None)
         positions = replace(positions, y=y)
     data, by = replace(positions, x=[]).chosen(table, columns)
     return replace(data, labels=labels), by
 
 
-def _is_signal(table: Table, position: int, column: Column) -> bool:
-    is_key = position in table.row_names + table.index or is_identifier(column)
-    return column.kind == "number" and not is_key and bool(np.isfinite(column.values).any())
-
-
-def _is_axis(table: Table, position: int, column: Column) -> bool:
-    rises = column.kind == "number" and position not in table.row_names and np.all(np.diff(column.values) > 0)
-    return column.is_date or bool(rises)
+def _rises(column: Column) -> bool:
+    return column.kind == "number" and bool(np.all(column.values[1:] > column.values[:-1]))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Self
 
 import numpy as np
@@ -26,6 +27,7 @@ from penalize_cli.io.source import HEAD_BYTES, Source, reading
 from penalize_cli.io.spelling import Spelling
 
 ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|__null_dask_index__|\.\.\.1")  # the last is readr's
+INDEX_LEVEL = re.compile(r"|level_\d|Unnamed: \d")  # of a pandas index that has several
 DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datum|day)$")
 MAX_VALUES = 500_000_000  # 4 GB of floats
 MAX_BYTES = 8 << 30
@@ -56,12 +58,11 @@ class Table(ABC):
         )
         self.notes: list[Doubt] = []
         # R and pandas write row names under an empty header; pandas puts them last in Parquet.
-        self.row_names = [
-            i
-            for i, header in enumerate(headers)
-            if (ROW_NAMES.fullmatch(header) or not (i or header)) and len(headers) > 1
-        ]
-        self.index: list[int] = []  # the columns that the file declares to be keys of its rows
+        unnamed = [i for i, header in enumerate(headers) if ROW_NAMES.fullmatch(header) or not (i or header)]
+        self.row_names = unnamed if len(headers) > 1 else []
+        self.variables = [i for i in range(len(headers)) if i not in self.row_names]
+        levels = [*takewhile(lambda i: INDEX_LEVEL.fullmatch(headers[i]), range(len(headers)))]
+        self.index = levels if 1 < len(levels) < len(headers) else []  # the columns that are keys of the rows
         self.opaque: list[int] = []  # lists, records and bytes, which can be labels at most
         self.advice = ""  # why a column may not be found, as a sentence to end a message
         self.first_row = 0  # of a part, within its table
@@ -201,10 +202,6 @@ class Table(ABC):
     def remark(self, doubt: Doubt) -> None:
         if doubt not in self.notes:
             self.notes.append(doubt)
-
-    @property
-    def variables(self) -> list[int]:
-        return [i for i in range(len(self.names)) if i not in self.row_names]
 
     @cached_property
     def _by_folded_name(self) -> Mapping[str, list[int]]:

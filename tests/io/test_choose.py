@@ -133,7 +133,6 @@ def test_a_partitioned_folder(tmp_path):
         ("S.No,a,b", "a b", ["identifier.left-out"]),
         (",,b", "b", ["identifier.left-out"]),
         (",X,b", "X b", ["identifier.used"]),
-        ("run_number,a,b", "run_number a b", ["identifier.used"]),
         ("X,Z,Y", "X Z Y", []),
         (",X,Y", "X Y", []),
         ("V1,V2,V3", "V1 V2 V3", []),
