@@ -1,4 +1,6 @@
-"""Quantiles and robust scales of sorted values, each with a mass."""
+"""Quantiles: Student's, and those of sorted values with a mass each, from which come robust scales."""
+
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +10,18 @@ from penalize_cli.data.arrays import Array
 IQR_TO_SD = 1.349
 MEDIAN_DENSITY = 0.318  # of a standard Gaussian, over its own draws
 SLICES = 40  # of equal mass: most lie within one cluster, if there are up to a dozen
+
+
+def student_quantile(freedom: float, level: float) -> float:
+    """Fisher's expansion about the Gaussian quantile z, where it is good to six digits, spares a slow import."""
+    z = NormalDist().inv_cdf(level)
+    if freedom > 5 * max(z * z, 4):
+        polynomials = ((1, 1), (5, 16, 3), (3, 19, 17, -15), (79, 776, 1482, -1920, -945))
+        terms = np.array([np.polyval(terms, z * z) for terms in polynomials]) / (4, 96, 384, 92160)
+        return float(z + z * terms @ (1 / freedom) ** np.arange(1, 5))
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, level))
 
 
 def quantiles(values: Array, mass: Array, levels: ArrayLike) -> Array:

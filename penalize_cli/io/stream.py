@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 
 import numpy as np
 
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
+from penalize_cli.data.copies import fingerprint
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.levels import joined, renumbered
 from penalize_cli.io.blocks import Spellings, blocks, settle
@@ -14,6 +17,8 @@ from penalize_cli.io.defaults import default_variables, is_identifier
 from penalize_cli.io.levels import CellError
 from penalize_cli.io.spelling import is_value
 from penalize_cli.io.table import Columns, Table
+
+MOST_HASHES = 1 << 20  # of 50 million values, 200 that repeat are then noticed 98 times in 100
 
 
 @dataclass(frozen=True)
@@ -82,13 +87,22 @@ def _require_text(table: Table, spellings: Spellings) -> None:
 
 
 def _with_repeats(table: Table, spellings: Spellings, shown: Columns) -> Columns:
-    """Those of the seeming identifiers whose first values come again, as in a panel, with the block that shows it."""
-    first = {i: set(shown[i].levels or shown[i].values.tolist()) for i in spellings}
-    met = dict.fromkeys(spellings, 0)
-    found = Columns()
+    """Those of the seeming identifiers in which a value comes again, each with its rows twice to show it.
+
+    Only the least hashes are kept. They are a sample of the values, with every row that holds one of them.
+    """
+    least = dict.fromkeys(spellings, np.empty(0, np.uint64))
     for block in blocks(table, spellings):
-        for i in spellings.keys() - found.keys():
-            met[i] += len(first[i].intersection(block[i].levels or block[i].values.tolist()))
-            if met[i] > len(first[i]):
-                found[i] = joined([shown[i], block[i]])
-    return found
+        for i in list(least):
+            least[i] = np.sort(np.r_[least[i], _hashes(block[i])])[:MOST_HASHES]
+            if np.any(least[i][1:] == least[i][:-1]):
+                del least[i]
+    return {i: joined([shown[i], shown[i]]) for i in spellings.keys() - least.keys()}
+
+
+def _hashes(column: Column) -> Array:
+    values = column.values[np.isfinite(column.values)]
+    if column.kind != "text":
+        return fingerprint([values])
+    digests = b"".join(blake2b(level.encode(), digest_size=8).digest() for level in column.levels)
+    return np.frombuffer(digests, np.uint64)[values.astype(int)]

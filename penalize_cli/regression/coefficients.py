@@ -13,6 +13,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.folds import numbered
+from penalize_cli.data.scales import student_quantile
 from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.response import Response
 from penalize_cli.models.path import Estimates
@@ -40,7 +41,7 @@ def coefficient_fields(estimates: Estimates, regression: Regression[Any]) -> dic
         variances *= _dependence(run @ root @ (root.T @ contrasts), noise.rho)
     errors = np.sqrt(variances)
     freedom = numbered(rows.group.values).max() if rows.group else (rows.size - len(values)) / max(noise.inflation, 1)
-    margins = _student(max(freedom, 1)) * errors
+    margins = student_quantile(max(freedom, 1), 0.975) * errors
 
     names = ["(intercept)", *estimates.names]
     if rows.loss.width > 1:
@@ -73,15 +74,6 @@ def moved_fields(fields: Mapping[str, Any], fit: Fit[Any]) -> dict[str, Any]:
     if leaves := fields.get("leaf_table"):
         moved["leaf_table"] = [leaf | {"fitted": fit.factor * leaf["fitted"] + fit.shift} for leaf in leaves]
     return moved
-
-
-def _student(freedom: float) -> float:
-    """The 97.5% quantile. Fisher's expansion is good to 10⁻⁴ past 20, and spares most runs a slow import."""
-    if freedom > 20:
-        return 1.959964 + 2.372272 / freedom + 2.822499 / freedom**2 + 2.55585 / freedom**3
-    from scipy.special import stdtrit
-
-    return float(stdtrit(freedom, 0.975))
 
 
 def _contrasts(estimates: Estimates, width: int) -> Array:

@@ -268,8 +268,10 @@ def test_groups_of_several_columns_match_in_python_as_in_the_command(run, save, 
     assert fitted(run(f"predict m.json {save(**rows)}")) == expected
 
 
-def test_a_stream_uses_the_columns_that_a_held_file_does(tmp_path):
-    rows = (f"{i},c{i % 3000},{i % 3000},{i / 7}\n" for i in range(9000))
+@pytest.mark.parametrize("label", [lambda i: i % 3000, lambda i: min(i, 7000 + i % 1000)], ids=["early", "late"])
+def test_a_stream_uses_the_columns_that_a_held_file_does(tmp_path, monkeypatch, label):
+    monkeypatch.setattr("penalize_cli.io.stream.MOST_HASHES", 500)
+    rows = (f"{i},c{label(i)},{label(i)},{i / 7}\n" for i in range(9000))
     (tmp_path / "file").write_text("id,name,user_id,y\n" + "".join(rows))
     roles = Roles(y=["y"], all_columns=True)
     held, streamed = (open_table(str(tmp_path / "file"), ReadOptions()) for _ in range(2))
