@@ -3,19 +3,22 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from penalize_cli.batch.parts import Parts
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import note, warning
-from penalize_cli.losses import ExponentialFamily
+from penalize_cli.data.doubts import note
+from penalize_cli.losses import GAUSSIAN, ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
-from penalize_cli.methods.slope import select_regression
+from penalize_cli.methods.slope import fit_family, select_regression
 from penalize_cli.methods.streamed_densities import density_of_stream, pco_of_stream
 from penalize_cli.noise.far import MOST
 from penalize_cli.noise.survey import NeedsAllRowsError, Survey, landmarks
+from penalize_cli.regression.auto.tables import fit_table
+from penalize_cli.regression.held_out import within_sign
 from penalize_cli.regression.leak import leaks
+from penalize_cli.regression.recipe import Recipe, regress
 from penalize_cli.regression.streamed.pools import CurvePool, LinearPool
 from penalize_cli.regression.streamed.regression import regress_stream
 from penalize_cli.regression.streamed.second import coded_like
@@ -27,6 +30,7 @@ from penalize_cli.report.slope import slope_report
 from penalize_cli.selection.bandwidth_options import PcoOptions
 from penalize_cli.selection.catalogue import METHODS
 from penalize_cli.selection.family import Averaging, Method
+from penalize_cli.selection.regression import Regression
 from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.terms.coding import MAX_LEVELS
 
@@ -74,27 +78,39 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
         share = most / rows * min(8 / len(like.columns), 1)
         sample, n = _surveyed(parts, Survey(share, MOST + 1, not like.is_curve and options.missing == "fill"))
         sample = usable(sample, family, options)
-        found = with_untold_groups(sample) if options.noise == "auto" else sample
-        if found.group:
-            found = sample.noting(warning("groups.streamed", column=found.group.name))
-        return found.noting(*leaks(sample)), n
+        sample = with_untold_groups(sample) if options.noise == "auto" else sample
+        return sample.noting(*leaks(sample)), n
+
+    def with_every_row(name: str, data: Data, _: Any, *settings: Any) -> Regression[Any]:
+        """The recipe on the sample, where `auto` has members that read the file again."""
+        from penalize_cli.regression.streamed.additive import of_every_row
+
+        fit = partial(fit_table, fit_family, options, of_every_row=partial(of_every_row, parts.scan))
+        return regress(name, data, lambda rows, noise: within_sign(fit(rows, noise)), *settings)
 
     sample, n = sampled(SAMPLE_ROWS) if _pool_for(family, like) else (like, 0)
-    if n and (pool := _pool_for(family, sample)):
-        selection = select_regression(name, _noted(sample), options, partial(regress_stream, pool, n, parts.scan))
+    if pool := n and _pool_for(family, sample):
+        recipe: Recipe = partial(regress_stream, pool, n, parts.scan)
     else:
         sample, n = sampled(FITTED_ROWS)
-        sample = sample.noting(note("streamed.sampled", sample=sample.n, rows=n))
-        selection = select_regression(name, sample, options)
+        recipe = with_every_row if isinstance(family, Averaging) and not sample.is_curve else regress
+    selection = select_regression(name, sample, options, recipe)
     regression = selection.regression
     assert regression
+    members = regression.fit.evidence.parts if isinstance(family, Averaging) else ()
+    fitted = n - len(regression.noise.set_aside) if pool else regression.fit.rows.size
+    seen = {part.family: part.rows or fitted for part in members} or {name: fitted}
+    each = [f"{member} {count:,}" for member, count in seen.items()]
+    doubt = _noted(sample).doubts[-1] if pool else note("streamed.sampled", sample=sample.n, rows=n, each=each)
+    report = slope_report(replace(selection, doubts=[doubt, *selection.doubts]))
 
     def estimates() -> Iterator[Sequence[Column]]:
         for block in map(partial(coded_like, landmarks(sample)), parts.stream.blocks()):
             if block.n:
                 yield row_columns(replace(regression, data=block))
 
-    return Streamed(replace(slope_report(selection), n=n), estimates)
+    extra = {**report.extra, "streamed": {"sample": sample.n, "rows": seen}}
+    return Streamed(replace(report, n=n, extra=extra), estimates)
 
 
 def _pool_for(family: Method, data: Data) -> type[CurvePool | LinearPool] | None:
@@ -104,7 +120,7 @@ def _pool_for(family: Method, data: Data) -> type[CurvePool | LinearPool] | None
     if data.is_curve and (family.kind == "curve" or isinstance(family, Averaging)):
         return CurvePool if isinstance(data.loss, ExponentialFamily) else None
     is_plain = sum(len(column.levels) or 1 for column in data.x) <= MAX_LEVELS and not any(c.is_date for c in data.x)
-    return LinearPool if family.form == "linear" and data.loss.is_quadratic and is_plain else None
+    return LinearPool if family.form == "linear" and data.loss == GAUSSIAN and is_plain else None
 
 
 def _noted(sample: Data) -> Data:

@@ -32,6 +32,7 @@ class Part:
     parameters: Callable[[], Mapping[str, Any]] = dict
     doubts: Sequence[Doubt] = ()
     path: ModelPath | None = None  # the list from which it was taken
+    rows: int = 0  # that it saw, where families differ in that
 
 
 def average_of(parts: Sequence[Part]) -> Function:

@@ -209,9 +209,68 @@ def test_a_table_without_statistics_is_sampled(streamed, folder, random, options
     a, b = random.standard_normal((2, N))
     name = folder(a=a, b=b, site=random.integers(50, size=N), y=random.random(N) < 1 / (1 + np.exp(-a)))
     ours = streamed(f"slope {name} --x a,b --y y {options} --format json --output out.parquet").record
-    assert "of its 30,000 rows" in str(ours["notes"])
+    assert "Of its 30,000 rows" in str(ours["notes"])
+    assert ours["streamed"]["rows"]["ridge"] == ours["streamed"]["sample"] == pytest.approx(12_000, rel=0.01)
     assert (ours["n"], pq.read_table("out.parquet").num_rows) == (N, N)
     assert ours["selected"]["coefficients"]["a"] == pytest.approx(1, abs=0.07)
+
+
+@pytest.mark.parametrize("response", ["--y y", "--y sold", "--y calls --exposure hours"])
+def test_the_default_on_a_table_has_members_that_see_every_row(streamed, folder, random, response):
+    a, b, hours = random.uniform(1, 3, (3, N))
+    kind = random.choice(["p", "q", None], N)
+    a[::10] = np.nan
+    truth = np.nan_to_num(a - 2, nan=0.5) + np.sin(3 * b) / 2 - (kind == "q")
+    y = truth + 0.5 * random.standard_normal(N)
+    y[123] = 1e9
+    responses = {"y": y, "sold": random.logistic(size=N) < truth, "calls": random.poisson(hours * np.exp(truth))}
+    name = folder(a=a, b=b, kind=kind, hours=hours, **responses)
+    ours = streamed(f"slope {name} --x a,b,kind {response} --max-dim 30 --format json --output out.parquet").record
+    seen = ours["streamed"]["rows"]
+    assert seen["ridge"] == seen["additive"] == N - len(ours["noise"]["outliers"]) > 2 * seen["boosting"]
+    assert f"additive {seen['additive']:,}" in str(ours["notes"])
+    assert ours["selected"]["parts"][0]["family"] == "additive"
+    means = {"gaussian": truth, "binomial": 1 / (1 + np.exp(-truth)), "poisson": np.exp(truth)}[ours["likelihood"]]
+    assert np.var(pq.read_table("out.parquet")["fitted"].to_numpy() - means) < 0.02 * np.var(means)
+
+
+@pytest.mark.parametrize("width", [3, 60])
+def test_the_linear_member_is_least_squares_on_every_row(streamed, folder, random, monkeypatch, width):
+    monkeypatch.setattr("penalize_cli.regression.auto.tables._members", lambda rows: ["constant", "boosting"])
+    x = random.standard_normal((width, N))
+    y = 1e6 + x.sum(axis=0) + 0.1 * random.standard_normal(N)
+    name = folder(**{f"x{j}": 1e3 + column for j, column in enumerate(x)}, y=y)
+    with monkeypatch.context() as patch:
+        patch.setattr("penalize_cli.noise.survey.LEAST_SAMPLE", 1000)
+        ours = streamed(f"slope {name} --noise constant --no-average --max-dim 5 --format json --output out.parquet")
+    design = np.c_[np.ones(N), x.T]
+    assert ours.record["selected"]["parts"][0]["family"] == "ridge"
+    fitted = pq.read_table("out.parquet")["fitted"].to_numpy()
+    assert np.abs(fitted - design @ np.linalg.lstsq(design, y)[0]).max() < 1e-4
+
+
+@pytest.mark.parametrize("family", ["auto", "spline", "lasso"])
+@pytest.mark.parametrize("options", ["--y y --group site", "--y sold", "--y calls --likelihood poisson"])
+def test_no_response_blank_or_group_makes_it_hold_the_file(streamed, folder, random, codes, family, options):
+    a, b = random.random((2, N))
+    site = random.integers(50, size=N)
+    y = a + random.standard_normal(50)[site] + random.standard_normal(N)
+    name = folder(a=a, b=np.where(b < 0.1, np.nan, b), site=site, y=y, sold=y > 0, calls=random.poisson(1 + a))
+    x = "a" if family == "spline" else "a,b"
+    ours = streamed(
+        f"slope {name} --x {x} {options} --family {family} --max-dim 10 --missing fill --format json"
+    ).record
+    assert ("streamed" in codes(ours), "held" in codes(ours), ours["n"]) == (True, False, N)
+
+
+def test_groups_that_were_not_named_are_found_in_a_sample(streamed, folder, random):
+    a = random.random(N)
+    site = random.integers(50, size=N)
+    truth = a + random.standard_normal(50)[site]
+    name = folder(a=a, b=random.random(N), site=[f"s{k}" for k in site], y=truth + random.standard_normal(N))
+    ours = streamed(f"slope {name} --family ridge --format json --output out.parquet").record
+    assert ours["groups"] == {"column": "site", "count": 50}
+    assert np.var(pq.read_table("out.parquet")["fitted"].to_numpy() - truth) < 0.01
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -1,12 +1,25 @@
 """`auto`: a method over families. It takes the best model of each, and averages them."""
 
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.errors import InputError
 from penalize_cli.losses import ExponentialFamily, Loss
 from penalize_cli.noise.model import Noise
 from penalize_cli.selection.ensemble import Ensemble
 from penalize_cli.selection.family import Averaging, Select
 from penalize_cli.selection.regression import Fit
 from penalize_cli.selection.slope_options import SlopeOptions
+
+FAILURES = (InputError, ValueError, ArithmeticError, MemoryError)  # of one family, on rows that the others may fit
+
+
+def failure(family: str, error: Exception) -> Doubt:
+    """Without the advice, which is for those who named the family."""
+    return note("family-failed", family=family, reason=str(error).partition("; ")[0] or "it ran out of memory")
+
+
+def none_fitted(failures: list[Doubt]) -> InputError:
+    return InputError(f"no family could be fitted: {failures[0].values['reason']}")
 
 
 def fit_ensemble(select: Select, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[Ensemble]:

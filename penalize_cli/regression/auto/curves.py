@@ -18,7 +18,7 @@ from penalize_cli.models.held_out import HeldOut
 from penalize_cli.models.path import EXACT, ModelPath
 from penalize_cli.models.sums import Sum, constant
 from penalize_cli.noise.model import Noise, long_run_ratio
-from penalize_cli.regression.auto.failures import FAILURES, failure, none_fitted
+from penalize_cli.regression.auto import FAILURES, failure, none_fitted
 from penalize_cli.regression.families.searched import settled
 from penalize_cli.regression.solvers.knots.fit import DIMENSION_PRICE
 from penalize_cli.selection.catalogue import FAMILIES

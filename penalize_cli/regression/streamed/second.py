@@ -30,7 +30,8 @@ def coded_like(sample: Data, block: Data) -> Data:
     if units := block.trials or block.exposure:
         y = y / np.where(units.values > 0, units.values, np.nan)
     columns = tuple(column.holding(values) for column, values in zip(sample.x, x, strict=True))
-    return usable_rows(replace(block, x=columns, y=(sample.response.holding(y),), loss=sample.loss))
+    group = sample.group and (block.group or given[sample.group.name])  # which may have been found among the x
+    return usable_rows(replace(block, x=columns, y=(sample.response.holding(y),), loss=sample.loss, group=group))
 
 
 def _values(column: Column, levels: Sequence[str]) -> Array:

@@ -14,6 +14,10 @@ SENTENCES = {
         "Neighbouring rows differ widely in weight. Wavelets cannot favour the precise ones, so they face {waste:.0f} "
         "times the variance and may miss the signal. Try `family=free-knot`."
     ),
+    "streamed.sampled": (
+        "The file was read in blocks. Of its {rows:,} rows, {sample:,} were drawn evenly for the noise model and any "
+        "figure. Rows that each family saw: {each:list10}."
+    ),
     "family-failed": "Left out {family}, which could not be fitted: {reason}.",
     "at-edge.features": "The search ended at {most:#feature}, still gaining. Raise `max_dim`, or try `family=wavelet`.",
     "at-edge.family": "The best model is the largest of {family}. Run `family={family}` with a larger `max_dim`.",

@@ -6,7 +6,6 @@ SENTENCES = {
     "repeats.regression": (
         "{copies:,} rows are copies of others. They all count in the fit, but the evidence is that of {rows:,} rows."
     ),
-    "streamed.sampled": "The file was read in blocks, and the fit is to {sample:,} of its {rows:,} rows, drawn evenly.",
     "tail": "The rows far from the fit are on one side. They are the tail of y and part of its mean, so they stay.",
     "tail.code": "Many rows far from the fit have y = {value:g}, and stay. If that means missing, pass it to `na`.",
     "varying-noise.mean": "The weights had moved the mean of the fit, so it is moved back by {by}.",
@@ -53,7 +52,6 @@ SENTENCES = {
         "them by heart, and be far worse on new ones. Keep one of each, or name the column of their sources with "
         "`group`."
     ),
-    "groups.streamed": "Rows with the same {column} seem related. Pass it as `group`, which holds the file in memory.",
     "leak": (
         "{columns:list} alone {columns:?each reproduce|reproduces} {response}, and may have been computed from it. "
         "Unless that is known when you predict, leave it out with `drop`."
