@@ -1,6 +1,6 @@
 """One run on a file that is too long to hold: from statistics of its rows, or else from a bounded sample."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -40,7 +40,7 @@ FITTED_ROWS = 1 << 21  # of up to 8 columns, for a fit that no statistic serves
 
 class Streamed(NamedTuple):
     report: Report
-    rows: Callable[[], Iterator[Sequence[Column]]] | None = None  # the estimate, where it has a line for each row
+    rows: Callable[[], Iterator[Iterable[Column]]] | None = None  # the estimate, where it has a line for each row
 
 
 def streamed_pco(parts: Parts, rows: int, options: PcoOptions) -> Streamed:
@@ -104,7 +104,7 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
     doubt = _noted(sample).doubts[-1] if pool else note("streamed.sampled", sample=sample.n, rows=n, each=each)
     report = slope_report(replace(selection, doubts=[doubt, *selection.doubts]))
 
-    def estimates() -> Iterator[Sequence[Column]]:
+    def estimates() -> Iterator[Iterable[Column]]:
         for block in map(partial(coded_like, landmarks(sample)), parts.stream.blocks()):
             if block.n:
                 yield row_columns(replace(regression, data=block))

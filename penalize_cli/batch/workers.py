@@ -62,14 +62,16 @@ def _on_threads(jobs: int, function: Callable[[Any], Any], items: Iterable[Any])
 
 
 def _here_then_on_cores(function: Callable[[Any], Any], items: Iterator[Any]) -> Iterator[Any]:
-    """Workers start once the work here has taken as long as starting them does, so no run is slowed by much."""
-    deadline = time.monotonic() + START_SECONDS
-    for item in items:
+    """Workers start once the work ahead, at the pace so far, would take twice as long as starting them does."""
+    start = time.monotonic()
+    for done, item in enumerate(items, 1):
         yield function(item)
-        if time.monotonic() > deadline:
-            break
-    following = list(islice(items, 2))
-    yield from _on_cores(-1, function, chain(following, items)) if len(following) > 1 else map(function, following)
+        elapsed = time.monotonic() - start
+        if elapsed > START_SECONDS / (1 if done < 10 else 5):  # the first few pay for imports
+            enough = 2 + int(2 * START_SECONDS * done / elapsed)
+            ahead = list(islice(items, enough))
+            run = _here_then_on_cores if len(ahead) < enough else partial(_on_cores, -1)
+            yield from run(function, chain(ahead, items))
 
 
 def _on_cores(jobs: int, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:

@@ -9,7 +9,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from penalize_cli.batch import parts, runs, streaming
-from penalize_cli.io import groups, parquet, spool, write
+from penalize_cli.batch.workers import Workers
+from penalize_cli.io import groups, parquet, spans, spool, write
+from penalize_cli.io.choose import Roles
+from penalize_cli.io.options import ReadOptions
+from penalize_cli.io.read import open_table
+from penalize_cli.io.stream import Stream
+from penalize_cli.noise.survey import Survey
+from penalize_cli.regression.auto import tables
 from penalize_cli.regression.streamed import pools, second
 
 N = 30_000
@@ -37,6 +44,8 @@ def streamed(run, monkeypatch):
             patch.setattr(streaming, "SAMPLE_ROWS", 10_000)
             patch.setattr(streaming, "FITTED_ROWS", 12_000)
             patch.setattr(parquet, "PART_ROWS", 8000)
+            patch.setattr(spans, "PART_BYTES", 200_000)
+            patch.setattr(tables, "_members", lambda rows: ["constant", "ridge", "boosting"])  # as of a long sample
             return run(line)
 
     return invoke
@@ -225,7 +234,7 @@ def test_the_default_on_a_table_has_members_that_see_every_row(streamed, folder,
     y[123] = 1e9
     responses = {"y": y, "sold": random.logistic(size=N) < truth, "calls": random.poisson(hours * np.exp(truth))}
     name = folder(a=a, b=b, kind=kind, hours=hours, **responses)
-    ours = streamed(f"slope {name} --x a,b,kind {response} --max-dim 30 --format json --output out.parquet").record
+    ours = streamed(f"slope {name} --x a,b,kind {response} --max-dim 10 --format json --output out.parquet").record
     seen = ours["streamed"]["rows"]
     assert seen["ridge"] == seen["additive"] == N - len(ours["noise"]["outliers"]) > 2 * seen["boosting"]
     assert f"additive {seen['additive']:,}" in str(ours["notes"])
@@ -236,7 +245,6 @@ def test_the_default_on_a_table_has_members_that_see_every_row(streamed, folder,
 
 @pytest.mark.parametrize("width", [3, 60])
 def test_the_linear_member_is_least_squares_on_every_row(streamed, folder, random, monkeypatch, width):
-    monkeypatch.setattr("penalize_cli.regression.auto.tables._members", lambda rows: ["constant", "boosting"])
     x = random.standard_normal((width, N))
     y = 1e6 + x.sum(axis=0) + 0.1 * random.standard_normal(N)
     name = folder(**{f"x{j}": 1e3 + column for j, column in enumerate(x)}, y=y)
@@ -361,5 +369,63 @@ def test_the_selection_is_the_same_wherever_the_parts_are_read(
     with local_cluster(processes=False) as cluster:
         assert streamed(f"{line} --scheduler {cluster.scheduler_address}") == here
     of_part = parts._of_part  # workers that see other files, or none
-    monkeypatch.setattr(parts, "_of_part", lambda empty, task: of_part(empty, (task[0], [None])))
+    monkeypatch.setattr(parts, "_of_part", lambda function, task: of_part(function, (task[0], [None])))
     assert streamed(line) == here
+
+
+def test_a_cluster_reads_a_table_and_fits_its_folds(streamed, random, local_cluster):
+    a, b = random.random((2, N))
+    kind = random.choice(["p", "q", None], N)
+    pcsv.write_csv(pa.table({"a": a, "b": b, "kind": kind, "y": a * b + random.standard_normal(N)}), "data.csv")
+    here = streamed(line := "slope data.csv --max-dim 10 --format json")
+    with local_cluster(processes=False) as cluster:
+        assert streamed(f"{line} --scheduler {cluster.scheduler_address}") == here
+        assert cluster.scheduler.n_tasks > 3 * 8 + 5  # three passes over the spans, and the folds
+    assert here.record["streamed"]["rows"]["additive"] == N
+
+
+NOTES = {
+    "plain": lambda i: f"n{i % 7}",
+    "line breaks": lambda i: f'"a\n{i % 7},1,2\n""b"""',
+    "late line breaks": lambda i: '"' + "7,7,7\n" * 3 + '"' if N // 2 < i < N - 9 else "n",
+    "remarks": lambda i: "n\n# a remark\n" if i % 5000 == 4999 else "é",
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "encoding", "fewest"),
+    [
+        ("plain", "utf-8-sig", 3),
+        ("line breaks", "utf-8", 1),
+        ("late line breaks", "utf-8", 2),
+        ("remarks", "utf-8", 3),
+        ("remarks", "utf-16", 1),
+        ("remarks", "cp1252", 1),
+    ],
+)
+def test_the_spans_of_a_text_file_hold_its_rows(tmp_path, monkeypatch, kind, encoding, fewest):
+    monkeypatch.setattr(spans, "PART_BYTES", 100_003)
+    lines = "".join(f"{i},{i / 8},{NOTES[kind](i)}\r\n" for i in range(N))
+    (tmp_path / "data.csv").write_bytes(f"A title\n\nx,y,note\n{lines}\nSource: none\n".encode(encoding))
+    found = []
+    for split in (True, False):
+        stream = Stream.of(open_table(str(tmp_path / "data.csv"), ReadOptions()), Roles(x=["note", "x"], y=["y"]))
+        whole = parts.Parts(stream, Workers(jobs=1))
+        assert len(whole._parts) >= fewest if split else len(whole._parts) == 1
+        survey = whole.scan(Survey(0.5))
+        rows = survey.sample()
+        assert (survey.n, rows.x[1].values.tolist()) == (N, (rows.rows - 1).tolist())
+        found.append((rows.x[0].as_text(), stream.table.notes))
+        monkeypatch.setattr(spans, "PART_BYTES", 1 << 30)
+    assert found[0] == found[1]
+
+
+def test_a_bad_row_in_a_late_span_is_named_by_its_number(streamed, curve):
+    lines = [f"{x},{y}\n" for x, y in zip(*curve.values(), strict=True)]
+    lines[25_000] = "1,2,3\n"
+    Path("data.csv").write_text("x,y\n" + "".join(lines))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("penalize_cli.io.text.BLOCK_BYTES", 50_000)
+        patch.setattr("penalize_cli.io.source.HEAD_BYTES", 1000)
+        ran = streamed("slope data.csv --shape D")
+    assert (ran.code, "row 25001" in ran.err) == (2, True)

@@ -120,7 +120,7 @@ def test_a_family_that_fails_is_named_and_one_model_alone_gives_its_formula(rand
         raise np.linalg.LinAlgError("no convergence")
 
     monkeypatch.setitem(shrinkage.FAMILIES, "ridge", replace(shrinkage.FAMILIES["ridge"], build=fail))
-    monkeypatch.setattr(tables, "MEMBERS", ("ridge", "lasso"))
+    monkeypatch.setattr(tables, "_members", lambda rows: ["constant", "ridge", "lasso"])
     x = random.standard_normal((100, 30))
     record = penalize.slope(x, 3 * x[:, 0] + 0.1 * random.standard_normal(100), average=False)
     assert "ridge" in next(note["message"] for note in record["notes"] if note["code"] == "family-failed")
@@ -129,7 +129,7 @@ def test_a_family_that_fails_is_named_and_one_model_alone_gives_its_formula(rand
 
 def test_a_long_table_holds_out_one_fold(random, monkeypatch):
     monkeypatch.setattr("penalize_cli.regression.held_out.ENOUGH_ROWS", 100)
-    monkeypatch.setattr(tables, "MEMBERS", ("additive",))
+    monkeypatch.setattr(tables, "_members", lambda rows: ["constant", "additive"])
     x = random.standard_normal((1000, 2))
     record = penalize.slope(x, x[:, 0] + random.standard_normal(1000))
     assert record["held_out"]["loss"] == pytest.approx(1, abs=0.4)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ from penalize_cli.terms.coding import MAX_LEVELS
 PASSED_ON = ("seed", "max_dim", "factor", "noise", "cv", "average")
 CONSTANT = "constant"
 PROCESS = "gaussian-process"
-BOOSTING = "boosting"  # its model is the mean of its folds'
+BOOSTING = "boosting"
 ON_LOGS = " on logs"
 BEATEN = 1.1  # times the least typical error: a model past it seldom gets any weight
 LOG_SHIFT = 0.05  # of the mean, added to a response that has zeros before its logarithm is taken
@@ -79,7 +80,8 @@ def fit_table(
         functions = [trial.function for trial in trials[name]]
         return trials[name][0].held_out or HeldOut.of(folds.by, rows, held[: len(functions)], functions)
 
-    record(BOOSTING, _attempt(select, replace(own, map_folds=options.map_folds), noise, (BOOSTING, rows, ())))
+    if BOOSTING in trials:  # it shares out its own folds
+        record(BOOSTING, _attempt(select, replace(own, map_folds=options.map_folds), noise, (BOOSTING, rows, ())))
     racing = [name for name in trials if not trials[name]]
     first = rows.take(seen[0])
     for name, result in attempts([(name, first, ()) for name in racing]):
@@ -96,9 +98,8 @@ def fit_table(
     steps = STEPS if options.average else 1
     weights = _weights(unseen, np.arange(unseen[0].rows.n), steps)
     used = [name for name, weight in zip(trials, weights, strict=True) if weight and name in racing]
-    refits = {
-        name: fit for name, fit in attempts([(name, rows, trials[name]) for name in used]) if isinstance(fit, Trial)
-    }
+    results = attempts([(name, rows, trials[name]) for name in used])
+    refits = {name: result for name, result in results if isinstance(result, Trial)}
     parts = []
     for name, judged, weight in zip(trials, unseen, weights, strict=True):
         function, label, complexity, parameters, doubts, _, size = refits.get(name, trials[name][0])
@@ -130,14 +131,9 @@ def _averaged(parts: list[Part], rows: Data, held_out: HeldOut, failures: list[D
 
 def _beaten(unseen: dict[str, HeldOut]) -> set[str]:
     """On the first fold, by the roots of the errors, which no few rows decide."""
-    roots = {
-        name: np.sqrt(held.take(np.flatnonzero(held.fold == 0)).errors()[0].clip(0)) for name, held in unseen.items()
-    }
-    best = min(roots.values(), key=np.sum)
-    excesses = {name: own - BEATEN * best for name, own in roots.items()}
-    return {
-        name for name, excess in excesses.items() if excess.sum() > BY_CHANCE * np.linalg.norm(excess - excess.mean())
-    }
+    roots = np.sqrt([held.take(np.flatnonzero(held.fold == 0)).errors()[0].clip(0) for held in unseen.values()])
+    excess = roots - BEATEN * min(roots, key=np.sum)
+    return set(compress(unseen, excess.sum(axis=1) > BY_CHANCE * excess.std(axis=1) * np.sqrt(excess.shape[1])))
 
 
 def _members(data: Data) -> list[str]:

@@ -93,12 +93,11 @@ class NormalEquations:
     n: int = 0
 
     def update(self, block: Data) -> None:
-        """A y beyond those that the sample kept is an outlier, as the sample has the file's most extreme."""
+        """The sample has the most extreme y. If it had outliers, so is any y beyond those that it kept."""
         rows = coded_like(self.like, block).without(self.left_out)
-        y = rows.response.values
-        rows = rows.take(
-            np.flatnonzero((y >= self.like.response.values.min()) & (y <= self.like.response.values.max()))
-        )
+        if len(self.noise.outliers):
+            kept = self.like.response.values
+            rows = rows.take(np.flatnonzero(rows.response.values.clip(kept.min(), kept.max()) == rows.response.values))
         self.add(replace(rows, weights=rows.response.holding(self.noise.precision(rows))))
 
     def add(self, rows: Data) -> Self:
@@ -167,8 +166,6 @@ def of_every_row(scan: Scan, noise: Noise, rows: Data, by: str, held: list[Array
         if name == "ridge" or basis.is_curved:
             judged = HeldOut.of(by, rows, held, [basis.function(equations.solved(span)[0], origin)] * len(held))
             coefficients, freedom, ridge = whole.solved(span)
-            label = f"alpha = {ridge:.4g}"
-            trials[name] = Trial(
-                basis.function(coefficients, origin), label, freedom, {"alpha": ridge}, (), judged, whole.n
-            )
+            function = basis.function(coefficients, origin)
+            trials[name] = Trial(function, f"alpha = {ridge:.4g}", freedom, {"alpha": ridge}, (), judged, whole.n)
     return trials
