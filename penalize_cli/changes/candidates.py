@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from penalize_cli.changes.laws import COUNT_LAWS, Counts, Normals
-from penalize_cli.changes.scales import Scale
+from penalize_cli.changes.laws import Counts, Law
+from penalize_cli.changes.scales import Counted, Scale
 from penalize_cli.changes.segmentation.costs import Costs, Line, Mean, MeanVariance, SegmentModel
 from penalize_cli.changes.segmentation.segments import Segments
 from penalize_cli.data.arrays import Array
@@ -21,7 +21,6 @@ LINES = Line(5)
 SPREADS = MeanVariance(10, floor=0.02**2)
 LEVEL = 0.02  # of the test for one more change, shared out among the places where it might fall
 TINY = 1e-9  # keeps a rate off the bounds, where its logarithm is infinite
-KINDS = {"poisson": "counts", "binomial": "binary"}
 
 
 @lru_cache(256)
@@ -72,7 +71,7 @@ class Segmentation:
     @cached_property
     def segments(self) -> Segments:
         scale = self.scale
-        y = scale.clean if scale.loss.is_quadratic else scale.y  # a law of counts has no room for spikes
+        y = scale.clean
         if self.breaks and self.ends[-2] >= self.n - STEPS.min_size:  # the last rows are a segment, not a spike
             y = np.concatenate([y[: self.ends[-2]], scale.y[self.ends[-2] :]])
         return Segments(self.model, y, scale.weights, scale.times, self.ends)
@@ -82,8 +81,8 @@ class Segmentation:
         return self.inside(self.segments.fitted() if self.curve is None else self.curve)
 
     def inside(self, mean: Array) -> Array:
-        low, high = self.scale.loss.support
-        return np.clip(mean, low + TINY, high - TINY) if self.scale.loss.ends else mean
+        loss = self.scale.law.loss
+        return np.clip(mean, loss.support[0] + TINY, loss.support[1] - TINY) if loss.ends else mean
 
     @cached_property
     def variances(self) -> Array:
@@ -98,7 +97,7 @@ class Segmentation:
     @cached_property
     def residuals(self) -> Residuals:
         scale = self.scale
-        precision = scale.weights if scale.loss.is_quadratic else scale.weights / scale.loss.variance(self.mean)
+        precision = scale.weights / scale.law.loss.variance(self.mean)
         constant = scale.constant
         blur = scale.blur
         if self.model.own_variance:
@@ -112,11 +111,16 @@ class Segmentation:
 
     @property
     def kind(self) -> str:
-        if self.scale.loss.name in KINDS:
-            return KINDS[self.scale.loss.name]
+        if issubclass(self.scale.law, Counts):
+            return self.scale.law.kind
         if self.model.parameters > 1 or self.degree:
             return "meanvar" if self.model.own_variance else "linear"
         return "log-mean" if self.scale.logarithm else "mean"
+
+    @property
+    def shape(self) -> str:
+        """Its kind, with a curve told from lines."""
+        return "curve" if self.degree else self.kind
 
     def penalty(self, memory: Memory) -> float:
         """Schwarz's log n for each parameter, and 2 log n for the place of each break."""
@@ -145,7 +149,7 @@ class Segmentation:
         totals = self.segments.totals
         anywhere = 2 * (lgamma(n) - lgamma(k + 1) - lgamma(n - k))
         regular = k * log(2 * pi * e * (self.segments.sizes.var() + 1 / 4)) + log(n)
-        variance = self.scale.loss.variance(levels @ totals / totals.sum())
+        variance = self.scale.law.loss.variance(levels @ totals / totals.sum())
         errors = variance * (self.residuals.squares / n + self.residuals.blur) / totals
         spread = min(levels.var(), np.diff(levels).var(), np.var(levels[2:] - levels[:-2]))  # free, stairs or teeth
         return min(anywhere, regular) + float(np.log(e * (1 + spread / errors[1:])).sum()) + 2 * log(n)
@@ -153,7 +157,7 @@ class Segmentation:
     @cached_property
     def memory(self) -> Memory:
         """That which BIC prefers for its residuals."""
-        return Memory.of(self.residuals.clean, mild=not self.scale.loss.is_quadratic)
+        return Memory.of(self.residuals.clean, mild=isinstance(self.scale, Counted))
 
     def rough_score(self, memory: Memory) -> float:
         """Gaussian, without the spikes: enough to tell which proposals deserve the full score."""
@@ -165,35 +169,18 @@ class Segmentation:
 class Candidate:
     fit: Segmentation
     memory: Memory
-    law: Normals | Counts
+    law: Law
 
     @classmethod
     def of(cls, fit: Segmentation, memory: Memory | None = None) -> "Candidate":
         """With the law that BIC prefers."""
         memory = memory or fit.memory
-        scale = fit.scale
-        residuals = fit.residuals
-        laws: list[Normals | Counts | None]
-        if scale.loss.is_quadratic:
-            innovations = residuals.whitened(memory)
-            bulk = memory.unexplained * residuals.squares / fit.n
-            laws = [Normals.single(innovations, residuals.blur), Normals.mixture(innovations, residuals.blur, bulk)]
-        else:
-            laws = [*COUNT_LAWS[scale.loss].candidates(residuals.squares, scale.weights, fit.mean)]
-        return min((cls(fit, memory, law) for law in laws if law), key=lambda candidate: candidate.score)
-
-    def cut_at(self, ends: Array) -> "Candidate":
-        """Other segments, under the same noise."""
-        return self if np.array_equal(ends, self.fit.ends) else replace(self, fit=replace(self.fit, ends=ends))
+        candidates = [cls(fit, memory, law) for law in fit.scale.law.candidates(fit, memory)]
+        return min(candidates, key=lambda candidate: candidate.score)
 
     @cached_property
     def deviance(self) -> float:
-        fit = self.fit
-        if isinstance(self.law, Counts):  # the memory gains what it would for Gaussian residuals
-            deviance = self.law.deviance(fit.scale.y, fit.scale.weights, fit.mean).sum()
-            return float(deviance) + fit.n * log(self.memory.unexplained) + fit.residuals.constant
-        deviance = self.law.deviance(fit.residuals.whitened(self.memory), fit.residuals.blur).sum()
-        return float(deviance) + fit.residuals.constant
+        return self.law.total(self.fit, self.memory) + self.fit.residuals.constant
 
     @cached_property
     def score(self) -> float:

@@ -9,8 +9,8 @@ from penalize_cli.changes.candidates import Candidate
 from penalize_cli.changes.clock import Clock
 from penalize_cli.changes.drift import INVISIBLE, OUTLINE_ROWS
 from penalize_cli.changes.scales import Signal
-from penalize_cli.changes.segmentation import search
 from penalize_cli.changes.segmentation.costs import Line, Mean, MeanVariance, SegmentModel
+from penalize_cli.changes.segmentation.exact import segmentations
 from penalize_cli.changes.segmentation.segments import Segments
 from penalize_cli.changes.tracks import Track
 from penalize_cli.data.arrays import Array, snap
@@ -56,7 +56,7 @@ def changepoints(data: Data, size: int, options: FamilyOptions) -> SegmentPath:
     d = len(data.y)
     model = MODELS[options.segment_model]
     model = replace(model, min_size=options.min_size or model.min_size)
-    fewest, most = _list_lengths(size, n, d, model, options.max_dim)
+    fewest, most = _list_lengths(size, n, model, options.max_dim)
     clock = Clock.of_rows(data.rows)
     signals = {y.name: Signal(as_rounded(y.values), np.ones(n), clock) for y in data.y}
     tracks = [Track.of(name, np.arange(n), signal, "auto", None, d) for name, signal in signals.items()]
@@ -69,7 +69,7 @@ def changepoints(data: Data, size: int, options: FamilyOptions) -> SegmentPath:
     floors = np.maximum(np.array([[resolution(y)] for y in values]) / noise / 2, 0.02)
     z = snap((values - np.median(values, axis=1, keepdims=True)) / noise)
     whole = Segments(model, values, np.ones(n), clock.times, np.array([n]))
-    deviances, ends = search.segmentations(model, z / floors if model.own_variance else z, clock.times, most, fewest)
+    deviances, ends = segmentations(model, z / floors if model.own_variance else z, clock.times, most, fewest)
     most = len(ends)
 
     counts = np.arange(1, most + 1)
@@ -144,12 +144,11 @@ def _misfit(track: Track, named: str) -> str:
     """What the named model, which holds plain steps, would get wrong; empty if nothing."""
 
     def kind_of(candidate: Candidate) -> str:
-        fit = candidate.fit
-        return "seasonal" if fit.scale.season else "curve" if fit.degree else fit.kind
+        return "seasonal" if candidate.fit.scale.season else candidate.fit.shape
 
     if track.choice.wanders or track.has_bursts:
         return "wandering" if track.choice.wanders else "bursts"
-    best = min(track.choice.rivals, key=lambda rival: rival.score)
+    best = track.choice.rivals[0]
     plain = [rival.score for rival in track.choice.rivals if kind_of(rival) in ("mean", named)]
     return "" if min(plain, default=np.inf) < best.score + np.log(track.fit.n) else kind_of(best)
 
@@ -195,15 +194,13 @@ def _order(data: Data) -> Iterator[Doubt]:
         yield note("newest-first", column=data.labels.name)
 
 
-def _list_lengths(size: int, n: int, d: int, model: SegmentModel, max_dim: int | None) -> tuple[int, int]:
+def _list_lengths(size: int, n: int, model: SegmentModel, max_dim: int | None) -> tuple[int, int]:
     """The fewest segmentations that will do, and the most to look for."""
     if n < 3 * model.min_size:
         raise InputError(f"too few rows: {n} cannot hold three segments of {model.min_size}; lower `min_size`")
     # Segments that the least size holds in place gain nothing, and would flatten the slope.
     most = min(size, n // 2, n // model.min_size, max_dim or max(SHORTEST_LIST, n // (3 * model.min_size)))
-    fewest = most if max_dim else min(most, FIRST_LIST // 2)
-    search.require_feasible(model, d, n, fewest)
-    return fewest, min(most, search.most_segments(model, d, n))
+    return most if max_dim else min(most, FIRST_LIST // 2), most
 
 
 FAMILIES = {

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from penalize_cli.changes import scales
 from penalize_cli.changes.candidates import LINES, STEPS, Candidate, Segmentation, costs_of
-from penalize_cli.changes.scales import Scale
+from penalize_cli.changes.scales import Counted, Scale, measured
 from penalize_cli.changes.segmentation.costs import Mean
 from penalize_cli.changes.segmentation.screening import segmentations
 from penalize_cli.data.arrays import Array
@@ -26,24 +25,23 @@ GAP = 2.5  # the largest of many draws is so far above the next only in tails he
 def curve(scale: Scale, knots: int) -> Segmentation:
     """A natural cubic spline in time, on the scale of the link. With two knots it is a line."""
     n = len(scale.y)
-    if knots == 2 and scale.loss.is_quadratic:
+    if knots == 2 and not isinstance(scale, Counted):
         return Segmentation(scale, LINES, np.array([n]))
     starts = np.arange(0, n, -(-n // BINS))
     weights = np.add.reduceat(scale.weights, starts)
-    y = scale.clean if scale.loss.is_quadratic else scale.y
-    times, means = (np.add.reduceat(scale.weights * values, starts) / weights for values in (scale.times, y))
+    times, means = np.add.reduceat(scale.weights * [scale.times, scale.clean], starts, axis=1) / weights
     line = Line.of(0, times)
     terms = [line, Spline.of(line, times, knots)] if knots > 2 else [line]
     basis = model_matrix(terms, times[:, None])
-    newton = Newton(Matrix.of(basis), Response(scale.loss, means, weights, np.ones(len(means))))
+    newton = Newton(Matrix.of(basis), Response(scale.law.loss, means, weights, np.ones(len(means))))
     predictor = newton.maximum_likelihood(np.arange(len(basis)), newton.null).coefficients @ basis
-    mean = scale.loss.mean(np.interp(scale.times, times, predictor))
-    return Segmentation(scale, Mean(STEPS.min_size, scale.loss), np.array([n]), mean, len(basis) - 1)
+    mean = scale.law.loss.mean(np.interp(scale.times, times, predictor))
+    return Segmentation(scale, Mean(STEPS.min_size, scale.law.loss), np.array([n]), mean, len(basis) - 1)
 
 
 def smooth(scale: Scale) -> Candidate:
     """The curve that BIC prefers. For counts it bends once at most, since their few events would let it take a step."""
-    most = len(scale.y) // ROWS_A_KNOT if scale.loss.is_quadratic else 3
+    most = 3 if isinstance(scale, Counted) else len(scale.y) // ROWS_A_KNOT
     curves = [curve(scale, knots) for knots in (2, *KNOTS) if knots <= max(most, 2)]
     return min(map(Candidate.of, curves), key=lambda candidate: candidate.score)
 
@@ -66,15 +64,14 @@ def outlines(scale: Scale, kind: str) -> list[tuple[float, Segmentation]]:
     No test applies, so this describes: Schwarz's criterion with `OUTLINE_ROWS` rows keeps only the breaks that
     dominate the plot. A jump is a break in any outline.
     """
-    if not scale.loss.is_quadratic or (scale.logarithm and kind == "auto" and not scale.season):
-        scale = scales.gaussian(scale.signal)
+    if isinstance(scale, Counted) or (scale.logarithm and kind == "auto" and not scale.season):
+        scale = measured(scale.signal)
     n = len(scale.y)
     total = n * float(scale.clean.var()) + 1e-12
     abrupt = jumps(scale)
     fits = []
     for model in (STEPS, LINES) if kind == "auto" else (LINES if kind == "linear" else STEPS,):
-        proposals = [np.array([n]), *segmentations(costs_of(scale, model), total * np.geomspace(0.004, 0.5, 8))]
-        for ends in {ends.tobytes(): ends for ends in proposals}.values():
+        for ends in segmentations(costs_of(scale, model), total * np.geomspace(0.004, 0.5, 8)):
             apart = np.abs(ends[:-1, None] - abrupt).min(axis=1, initial=n) >= model.min_size
             fits.append(Segmentation(scale, model, np.union1d(ends[:-1][apart], [*abrupt, n]).astype(int)))
     if kind == "auto" and not len(abrupt):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from penalize_cli.changes.candidates import STEPS, Candidate, Segmentation, price_of_change
-from penalize_cli.changes.scales import Signal, gaussian
+from penalize_cli.changes.scales import Counted, Signal, measured
 from penalize_cli.changes.search import Choice, choose
 from penalize_cli.changes.shifts import Levels
 from penalize_cli.data.arrays import Array
@@ -66,8 +66,8 @@ def is_habit(levels: Levels) -> bool:
 def over_blocks(choice: Choice, columns: int) -> Choice:
     """The changes in the means of blocks, within which bursts and flips average out."""
     scale = choice.best.fit.scale
-    if not (scale.loss.is_quadratic and scale.season and not scale.logarithm):
-        scale = gaussian(scale.signal)
+    if isinstance(scale, Counted) or scale.logarithm or not scale.season:
+        scale = measured(scale.signal)
     scale = replace(scale, clean=scale.y)
     n = len(scale.y)
     width = lasting(n)
@@ -90,10 +90,9 @@ def incidents_of(levels: Levels, price: float) -> list[Incident]:
         away = slice(segments.ends[old], segments.starts[new])
         mean[away] = mean[away.start - 1]
         marked[away] = True
-    y = scale.signal.values / scale.factors if scale.coarse else scale.y
-    rounding = scale.blur if scale.loss.is_quadratic else 0.0 if scale.coarse else 1 / 12
+    rounding = 0.0 if scale.is_amounts else scale.blur or 1 / 12  # counts are rounded to 1
     variances = segments.by_row(levels.variances) / scale.weights + rounding / scale.weights**2
-    residuals = (y - mean) / np.sqrt(variances + 1e-300)
+    residuals = (scale.observed - mean) / np.sqrt(variances + 1e-300)
     for width in WIDTHS:
         if width <= n // BLOCKS:
             marked |= _unusual(residuals, width, max(price, price_of_change(n)))
@@ -112,9 +111,9 @@ def _core(residuals: Array, first: int, peak: int, last: int) -> tuple[int, int]
     """A running mean blurs the ends. These are the likeliest, for a departure of the stretch's mean size."""
     departures = np.sign(residuals[peak]) * residuals[first : last + 1]
     gains = departures - departures.mean() / 2
-    return peak - int(np.cumsum(gains[peak - first :: -1]).argmax()), peak + int(
-        np.cumsum(gains[peak - first :]).argmax()
-    )
+    before = gains[peak - first :: -1].cumsum().argmax()
+    after = gains[peak - first :].cumsum().argmax()
+    return peak - int(before), peak + int(after)
 
 
 def _unusual(residuals: Array, width: int, price: float) -> Array:

@@ -8,6 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from penalize_cli.changes.candidates import LEVEL, STEPS, price_of_change
+from penalize_cli.changes.laws import Normals
 from penalize_cli.changes.segmentation.costs import Costs
 from penalize_cli.changes.segmentation.screening import segmentations
 from penalize_cli.changes.shifts import SIEGMUND, Shift, Z
@@ -105,7 +106,7 @@ def _faint_changes(tracks: list[Track]) -> list[tuple[int, int, int]]:
     positions = max((track.positions for track in tracks), key=len)
     n = len(positions)
     white = [track.fit for track in tracks if track.fit.n == n and track.best.memory is WHITE and not track.left_out]
-    residuals = [fit.residuals.clean for fit in white if fit.scale.loss.is_quadratic]
+    residuals = [fit.residuals.clean for fit in white if fit.scale.law is Normals]
     z = np.array([each / each.std() for each in residuals if each.std() > 1e-3])
     if not 2 <= len(z) <= n / ROWS_A_COLUMN:
         return []
@@ -115,7 +116,7 @@ def _faint_changes(tracks: list[Track]) -> list[tuple[int, int, int]]:
     spread = 2 / (9 * len(z))
     quantile = len(z) * (1 - spread - NormalDist().inv_cdf(LEVEL / n) * sqrt(spread)) ** 3  # Wilson and Hilferty
     costs = Costs(STEPS, z, np.ones(n), np.arange(float(n)))
-    bounds = np.append(0, segmentations(costs, np.array([quantile * (1 + rho) / (1 - rho)]))[0])
+    bounds = np.append(0, segmentations(costs, np.array([quantile * (1 + rho) / (1 - rho)]))[-1])
     places = []
     for start, cut, end in zip(bounds, bounds[1:], bounds[2:], strict=False):
         cuts = np.arange(start + 1, end)

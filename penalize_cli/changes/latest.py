@@ -30,15 +30,16 @@ class Latest:
         self.reach = min(reach, LONGEST, fit.n // 2)
         self.first = max(fit.n - max(PAST, 20 * self.reach) - self.reach, 0)
         self.rows = np.arange(self.first, fit.n)
-        self.y = (fit.scale.signal.values / fit.scale.factors if fit.scale.coarse else fit.scale.y)[self.first :]
+        self.y = fit.scale.observed[self.first :]
         self.root = np.sqrt(fit.scale.weights[self.first :])
         self.residuals = (self.y - levels.mean[self.first :]) * self.root
-        self.sd = float(np.sqrt(levels.variances[-1] + fit.scale.blur))
-        if fit.scale.loss.is_quadratic:  # spikes, and the departure itself, may have swollen that
-            past = self.residuals[: -self.reach]
-            distances = np.abs(past - median(past))
-            usual = distances.clip(max=SPIKE * MAD_TO_SD * median(distances))
-            self.sd = min(self.sd, float(np.sqrt(np.mean(usual**2))) or self.sd)
+        sd = float(np.sqrt(levels.variances[-1] + fit.scale.blur))
+        self.floor = sd * fit.scale.law.loss.dispersion_range[0]  # counts have no quiet spells
+        # Spikes, and the departure itself, may have swollen it.
+        past = self.residuals[: -self.reach]
+        distances = np.abs(past - median(past))
+        usual = distances.clip(max=SPIKE * MAD_TO_SD * median(distances))
+        self.sd = max(min(sd, float(np.sqrt(np.mean(usual**2))) or sd), self.floor)
         self.quantile = student(np.sqrt(price), levels.freedom)
         # Where the noise drifts, only the nearest values tell the level.
         self.baseline = 3 if levels.best.inflation_over(BASELINE) > 3 else min(BASELINE, fit.n // 2)
@@ -54,8 +55,8 @@ class Latest:
         """For each row, the noise: that of the whole, unless the rows before it plainly show another."""
         moves = np.minimum(np.abs(np.diff(self.residuals[:-1])), 6 * self.sd) * np.sqrt(np.pi) / 2
         local = np.convolve(np.append(np.full(BASELINE + 1, self.sd), moves), np.ones(BASELINE) / BASELINE, "valid")
-        least = self.sd / 10 if self.fit.scale.loss.is_quadratic else self.sd  # counts have no quiet spells
-        return np.maximum(np.clip(self.sd, local / 1.5, local * 1.5), max(least, np.sqrt(self.fit.scale.blur), 1e-100))
+        least = max(self.sd / 10, self.floor, np.sqrt(self.fit.scale.blur), 1e-100)
+        return np.maximum(np.clip(self.sd, local / 1.5, local * 1.5), least)
 
     def error(self, k: int) -> float:
         return float(np.sqrt((1 if k < 3 else 1.2) / k + 1.5 / self.baseline))

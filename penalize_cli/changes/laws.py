@@ -5,12 +5,16 @@ A deviance here is −2 log-likelihood with all its constants, so that different
 
 from dataclasses import dataclass
 from math import lgamma
-from typing import Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
-from penalize_cli.losses import BINOMIAL, POISSON, ExponentialFamily
+from penalize_cli.losses import BINOMIAL, GAUSSIAN, POISSON, ExponentialFamily
+from penalize_cli.noise.memory import Memory
+
+if TYPE_CHECKING:
+    from penalize_cli.changes.candidates import Segmentation
 
 EM_STEPS = 12
 EM_ROWS = 4000  # enough for five parameters
@@ -28,6 +32,14 @@ class Normals:
     shares: Array
     means: Array
     variances: Array
+    loss: ClassVar[ExponentialFamily] = GAUSSIAN
+
+    @classmethod
+    def candidates(cls, fit: "Segmentation", memory: Memory) -> list["Normals"]:
+        innovations = fit.residuals.whitened(memory)
+        blur = fit.residuals.blur
+        mixture = cls.mixture(innovations, blur, memory.unexplained * fit.residuals.squares / fit.n)
+        return [cls.single(innovations, blur), *filter(None, [mixture])]
 
     @classmethod
     def single(cls, residuals: Array, blur: float) -> "Normals":
@@ -73,6 +85,13 @@ class Normals:
     def parameters(self) -> int:
         return 3 * len(self.shares) - 2
 
+    @property
+    def name(self) -> str:
+        return "gaussian" if self.parameters == 1 else "mixture"
+
+    def total(self, fit: "Segmentation", memory: Memory) -> float:
+        return float(self.deviance(fit.residuals.whitened(memory), fit.residuals.blur).sum())
+
     def deviance(self, residuals: Array, blur: float) -> Array:
         parts = [
             ((residuals - mean) ** 2 + blur) / variance + np.log(2 * np.pi * variance / share**2)
@@ -88,20 +107,31 @@ class Counts:
     """Poisson counts or, with `excess` above 0, negative binomial ones."""
 
     excess: float = 0.0
+    loss: ClassVar[ExponentialFamily] = POISSON
+    kind = "counts"
     most_excess = np.inf
 
     @classmethod
-    def candidates(cls, pearson: float, sizes: Array, mean: Array) -> list[Self]:
+    def candidates(cls, fit: "Segmentation", memory: Memory) -> list[Self]:
         """No excess and, if Pearson's statistic shows one, values about its moment estimate, which outliers raise."""
-        surplus = pearson - len(sizes)
-        room = np.sum(cls(1.0).dispersion(sizes, mean) - 1)
-        if surplus < np.sqrt(2 * len(sizes)) or room <= 0:
+        surplus = fit.residuals.squares - fit.n
+        room = np.sum(cls(1.0).dispersion(fit.scale.weights, fit.mean) - 1)
+        if surplus < np.sqrt(2 * fit.n) or room <= 0:
             return [cls()]
         return [cls(min(factor * surplus / room, cls.most_excess)) for factor in (0, 0.15, 0.5, 1, 2)]
 
     @property
     def parameters(self) -> int:
         return int(self.excess > 0)
+
+    @property
+    def name(self) -> str:
+        return ("overdispersed " if self.excess else "") + self.loss.name
+
+    def total(self, fit: "Segmentation", memory: Memory) -> float:
+        """The memory gains what it would for Gaussian residuals."""
+        deviance = self.deviance(fit.scale.y, fit.scale.weights, fit.mean).sum()
+        return float(deviance + fit.n * np.log(memory.unexplained))
 
     def dispersion(self, sizes: Array, mean: Array) -> Array:
         return 1 + self.excess * sizes * mean
@@ -125,6 +155,8 @@ class Counts:
 class Successes(Counts):
     """Binomial counts or, with `excess` above 0, beta-binomial ones."""
 
+    loss = BINOMIAL
+    kind = "binary"
     most_excess = 0.95
 
     def dispersion(self, sizes: Array, mean: Array) -> Array:
@@ -145,7 +177,7 @@ class Successes(Counts):
         return 2 * (_log_factorials(counts) + _log_factorials(sizes - counts) - _log_factorials(sizes))
 
 
-COUNT_LAWS: dict[ExponentialFamily, type[Counts]] = {POISSON: Counts, BINOMIAL: Successes}
+Law = Normals | Counts
 
 
 def _log_factorials(counts: Array) -> float:

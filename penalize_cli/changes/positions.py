@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from penalize_cli.changes.laws import Counts, Successes
 from penalize_cli.changes.options import quantile
 from penalize_cli.changes.order import Axis
 from penalize_cli.changes.scales import Signal, is_binary, is_counts
@@ -10,7 +11,6 @@ from penalize_cli.data.columns import Column, require_numeric, require_ordinary_
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.ties import as_rounded
-from penalize_cli.losses import BINOMIAL, POISSON
 from penalize_cli.noise.neighbours import difference_variance
 
 TRIM = 1 / 3  # from each end of the repeats: of five timings, two may be spikes
@@ -61,15 +61,15 @@ def signal_of(data: Data, values: Array, rows: Array, axis: Axis, kind: str, sta
     sizes = data.trials or data.exposure
     if sizes:
         totals = np.add.reduceat(sizes.values[rows].astype(float), starts)
-        return Signal(np.add.reduceat(values, starts) / totals, totals, clock, BINOMIAL if data.trials else POISSON)
+        return Signal(np.add.reduceat(values, starts) / totals, totals, clock, Successes if data.trials else Counts)
     if len(starts) == len(rows):
         return Signal(values, np.ones(len(rows)), clock)
     repeats = np.diff(starts, append=len(rows))
     # Trimming would cut the events out of rare counts, and the failures out of passes.
     has_events = kind == "auto" and (np.mean(values == 0) > ZEROS or np.isin(values, (0, 1)).all())
     if not statistic and is_counts(values) and (kind in ("counts", "binary") or has_events):
-        loss = BINOMIAL if values.max() <= 1 and kind != "counts" else POISSON
-        return Signal(np.add.reduceat(values, starts) / repeats, repeats.astype(float), clock, loss)
+        law = Successes if values.max() <= 1 and kind != "counts" else Counts
+        return Signal(np.add.reduceat(values, starts) / repeats, repeats.astype(float), clock, law)
     summaries = _summaries(values, starts, repeats, statistic or ("mean" if has_events or is_binary(values) else ""))
     return Signal(summaries, _precisions(values, summaries, starts, repeats), clock)
 

@@ -62,7 +62,7 @@ def find_periods(y: Array, clock: Clock, seen: int) -> list[Period]:
         return []
     found: list[Period] = []
     for rivals in _calendar(_wall_clock(y, clock, seen)):
-        seasons = [_harmonics(_detrended(y, period), period, seen) for period in rivals]
+        seasons = [_season(y, period, seen) for period in rivals]
         best = max(seasons, key=lambda season: season.gain)
         if best.gain > np.log(len(y)):
             found += best.periods
@@ -73,24 +73,22 @@ def find_periods(y: Array, clock: Clock, seen: int) -> list[Period]:
     return found + [Period.of_ticks(clock.ticks, each) for each in lengths]
 
 
-def season_of(y: Array, periods: Sequence[Period], seen: int, level: Array | None = None) -> Season:
-    """From the first `seen` values, about their level if that is known."""
-    left = y if level is None else y - level
+def season_of(y: Array, periods: Sequence[Period], seen: int) -> Season:
+    """From the first `seen` values, one period after another."""
     parts = []
+    left = y
     for period in periods:
-        parts.append(_harmonics(_detrended(left, period) if level is None else left, period, seen))
+        parts.append(_season(left, period, seen))
         left = left - parts[-1].effect
     periods = [part.periods[0] for part in parts]
-    effect = np.sum([part.effect for part in parts], axis=0)
-    return Season(periods, effect, sum(part.parameters + 2 for part in parts), sum(part.gain for part in parts))
+    return Season(periods, y - left, sum(part.parameters + 2 for part in parts), sum(part.gain for part in parts))
 
 
 def _wall_clock(y: Array, clock: Clock, seen: int) -> Clock:
     """The clock as written, unless the time of day explains plainly more under some summer time."""
 
     def gain(each: Clock) -> float:
-        period = Period.of_duration("", each, DAY)
-        return _harmonics(_detrended(y, period), period, seen).gain - (each is not clock) * 2 * np.log(len(y))
+        return _season(y, Period.of_duration("", each, DAY), seen).gain - (each is not clock) * 2 * np.log(len(y))
 
     others = [*clock.in_summer_times()]
     return max([clock, *others], key=gain) if others and len(y) * clock.step >= 7 * DAY else clock
@@ -143,6 +141,10 @@ def _detrended(y: Array, period: Period) -> Array:
     return y - averages.take(np.arange(len(y)) - length // 2, mode="clip")
 
 
+def _season(y: Array, period: Period, seen: int) -> Season:
+    return _harmonics(_detrended(y, period), period, seen)
+
+
 def _harmonics(residuals: Array, period: Period, seen: int) -> Season:
     """The means of the phases, keeping the harmonics that BIC does. One FFT stands for the regression on them."""
     count = int(period.phases.max()) + 1
@@ -175,33 +177,27 @@ def _harmonics(residuals: Array, period: Period, seen: int) -> Season:
 
 def _searched(y: Array, ticks: Array) -> int:
     """The most promising period in positions, or 0. The search costs as much as the place of a change."""
+    n = len(y)
     span = ticks[-1] + 1 - ticks[0]
-    filled = y if span == len(y) else np.interp(ticks[0] + np.arange(span), ticks, y)
-    if len(y) > LONG:  # a quick one shows in the last rows, and a slow one in the means of blocks
+    filled = y if span == n else np.interp(ticks[0] + np.arange(span), ticks, y)
+    if n > LONG:  # a quick one shows in the last rows, and a slow one in the means of blocks
         stride = next((each for each in STRIDES if span <= each * LONG), STRIDES[-1])
         means = filled[: span - span % stride].reshape(-1, stride).mean(axis=1)
         quick = _searched(y[-LONG:], ticks[-LONG:])
         slow = stride * _searched(means, np.arange(len(means)))
-        rivals = [Period.of_ticks(ticks, each) for each in sorted({quick - 1, quick, quick + 1, slow}) if each > 1]
-        best = max(rivals, key=lambda period: _harmonics(_detrended(y, period), period, len(y)).gain, default=None)
-        return best.length if best else 0
-    periods = [Period.of_ticks(ticks, length) for length in _peaks(_without_leaps(filled))]
-    seasons = [_harmonics(_detrended(y, period), period, len(y)) for period in periods]
-    price = np.log(len(y))
-    if max((season.gain for season in seasons), default=0) < 2 * price:
+        lengths = [each for each in sorted({quick - 1, quick, quick + 1, slow}) if each > 1]
+    else:
+        lengths = _peaks(_without_leaps(filled))
+    seasons = [_season(y, Period.of_ticks(ticks, length), n) for length in lengths]
+    best = max(seasons, key=lambda season: season.gain, default=None)
+    if not best or best.gain < 2 * np.log(n):
         return 0
-    longest = max(seasons, key=lambda season: season.gain).periods[0]
-    detrended = _detrended(y, longest)
-
-    def gain(parts: int) -> float:
-        return _harmonics(detrended, Period.of_ticks(ticks, longest.length // parts), len(y)).gain - price * (
-            parts == 1
-        )
-
-    divisors = [parts for parts in range(1, min(longest.length // 2, 12) + 1) if longest.length % parts == 0]
-    length = longest.length // max(divisors, key=gain)
-    near = {length, *(period.length for period in periods if abs(period.length - length) <= length / 50)}
-    return 0 if any(_is_steps(filled, each) for each in near) else length
+    # A multiple of the period fits as well, and must gain a parameter's price more.
+    detrended = _detrended(y, best.periods[0])
+    divisors = [best.length // parts for parts in range(1, min(best.length // 2, 12) + 1) if best.length % parts == 0]
+    shorter = {length: _harmonics(detrended, Period.of_ticks(ticks, length), n) for length in divisors}
+    length = max(divisors, key=lambda each: shorter[each].gain - np.log(n) * (each == best.length))
+    return 0 if _is_square(detrended, shorter[length], length) else length
 
 
 def _peaks(y: Array) -> list[int]:
@@ -231,21 +227,11 @@ def _peaks(y: Array) -> list[int]:
     return sorted(period for period in periods if 2 <= period <= n // LEAST_TURNS)
 
 
-def _is_steps(y: Array, length: int) -> bool:
-    """Whether the pattern is only a staircase, or a square wave at a period that no clock explains."""
-    rows = np.arange(len(y))
-    period = Period.of_ticks(rows, length)
-    is_clock = length in DAY_LENGTHS or length / 7 in DAY_LENGTHS
-    effect = _harmonics(_detrended(y, period), period, len(y)).effect[:length]
-    is_high = effect > effect.mean()
-    if not is_clock and PLATEAU <= is_high.sum() <= length - PLATEAU and np.corrcoef(effect, is_high)[0, 1] > 0.95:
-        return True  # a sine has 0.9
-    moves = np.bincount(period.phases[1:], np.diff(y)) / np.bincount(period.phases[1:])
-    for count in (1,) if is_clock else (1, 2):
-        phases = np.sort(np.argsort(-np.abs(moves))[:count])
-        if np.diff(phases, append=phases[0] + length).min() >= PLATEAU:
-            segment = np.cumsum(np.isin(period.phases, phases) & (rows > 0))
-            residuals = y - (np.bincount(segment, y) / np.bincount(segment))[segment]
-            if _harmonics(residuals, period, len(y)).gain < np.log(len(y)):
-                return True
-    return False
+def _is_square(detrended: Array, season: Season, length: int) -> bool:
+    """Whether BIC prefers two levels to the harmonics, at a period that no clock explains. Those are changes."""
+    n = len(detrended)
+    is_high = season.effect > 0
+    if length in DAY_LENGTHS or length / 7 in DAY_LENGTHS or not PLATEAU <= is_high[:length].sum() <= length - PLATEAU:
+        return False
+    levels = np.where(is_high, detrended[is_high].mean(), detrended[~is_high].mean())
+    return bool(np.var(detrended - levels) <= np.var(detrended - season.effect) * n ** ((season.parameters - 1) / n))

@@ -151,7 +151,7 @@ def _judge(result: Changes, gate: Gate, columns: list[Rows], window: Window) -> 
         if not failures and resolution and gate.options.least_change and gate.is_large(resolution):
             size = f"{abs(resolution.percent):.3g}%" if gate.options.is_relative else f"{abs(resolution.size):.3g}"
             result.doubts.append(warning("too-noisy", column=each.name, size=size))
-        if not (failures or gate.options.statistic or each.fit.scale.signal.loss):
+        if not (failures or gate.options.statistic or each.fit.scale.signal.law):
             result.judgements += _tails(result, gate, column, len(column.rows) / len(each.positions))
     result.judgements[:0] = judgements
 
@@ -228,9 +228,9 @@ def _require_kind(name: str, signal: Signal, kind: str) -> None:
     y = signal.values
     if kind == "log-mean" and y.min() <= 0:
         need = "values above 0"
-    elif kind == "counts" and not (signal.loss.unit == "exposure" if signal.loss else is_counts(y)):
+    elif kind == "counts" and not (signal.law.kind == kind if signal.law else is_counts(y)):
         need = "whole numbers from 0, and no `trials`"
-    elif kind == "binary" and not (signal.loss.unit == "trials" if signal.loss else is_binary(y)):
+    elif kind == "binary" and not (signal.law.kind == kind if signal.law else is_binary(y)):
         need = "two values, or `trials`"
     else:
         return

@@ -126,9 +126,8 @@ class Levels:
 
     @cached_property
     def segments(self) -> Segments:
-        scale = self.best.fit.scale
-        segments = self.best.fit.segments
-        return replace(segments, y=scale.signal.values / scale.factors) if scale.coarse else segments
+        fit = self.best.fit
+        return replace(fit.segments, y=fit.scale.observed) if fit.scale.is_amounts else fit.segments
 
     @property
     def freedom(self) -> int:
@@ -139,28 +138,28 @@ class Levels:
     def variances(self) -> Array:
         """Of a row of unit weight in each segment, on the candidate's scale."""
         fit = self.best.fit
+        law = self.best.law
         segments = self.segments
-        if fit.scale.coarse or fit.model.own_variance:
-            return segments.variances if fit.scale.coarse else fit.variances
-        if isinstance(self.best.law, Counts):  # half an event keeps the error of a rate of 0 above 0
+        if fit.scale.is_amounts or fit.model.own_variance:
+            return segments.variances if fit.scale.is_amounts else fit.variances
+        if isinstance(law, Counts):  # half an event keeps the error of a rate of 0 above 0
             rates = (segments.levels * segments.totals + 0.5) / (segments.totals + 1)
-            return fit.scale.loss.variance(rates) * self.best.law.dispersion(segments.totals / segments.sizes, rates)
+            return law.loss.variance(rates) * law.dispersion(segments.totals / segments.sizes, rates)
         return np.full(len(fit.ends), fit.residuals.squares / self.freedom)
 
     @cached_property
     def mean(self) -> Array:
         """At each position, on the candidate's scale."""
-        return self.segments.fitted() if self.best.fit.scale.coarse else self.best.fit.mean
+        return self.segments.fitted() if self.best.fit.scale.is_amounts else self.best.fit.mean
 
     def level(self, value: float, variance: float, rows: slice) -> Level:
         """In the signal's units, and in the season of those rows: an outage at night is set against other nights."""
         scale = self.best.fit.scale
         restored = scale.restored(np.array(value), rows)
         level = float(np.exp(np.log(restored).mean()) if scale.logarithm else restored.mean())
-        if not scale.logarithm and scale.loss.is_quadratic:
-            is_below_all = level < 0 <= scale.signal.values.min()
-            level = 0.0 if is_below_all or abs(level) < ROUNDING * scale.unit else level
         slope = scale.unit * (level if scale.logarithm else 1)
+        if level < 0 <= scale.signal.values.min() or (scale.blur and abs(level) < ROUNDING * slope):
+            level = 0.0
         return Level(level, student(Z, self.freedom) * slope * float(np.sqrt(variance)))
 
     def at(self, segment: int, row: int, rows: slice) -> Level:

@@ -57,9 +57,8 @@ class Track:
     def best(self) -> Candidate:
         best = self.choice.best
         ends = np.array([*(place.row for place in self.places), best.fit.n])
-        if best.fit.degree and self.places:  # a curve has one segment
-            return replace(best, fit=Segmentation(best.fit.scale, best.fit.model, ends))
-        return best.cut_at(ends)
+        is_same = ends.tolist() == best.fit.ends.tolist()
+        return best if is_same else replace(best, fit=Segmentation(best.fit.scale, best.fit.model, ends))
 
     @property
     def fit(self) -> Segmentation:
@@ -107,7 +106,7 @@ class Track:
 
     def following(self, positions: list[tuple[int, int, int]], price: float) -> "Track":
         """With a break at each of the positions, given with their intervals, where its level moves by the price."""
-        if self.left_out or self.fit.degree or not self.fit.scale.loss.is_quadratic or not self.choice.price:
+        if self.left_out or self.fit.degree or not self.choice.price:
             return self
         track = self
         for row, low, high in np.searchsorted(self.positions, positions).tolist():
@@ -147,19 +146,17 @@ class Track:
             return [*doubts, warning("wandering", column=name)]
         if self.best.inflation > 1.5:
             doubts.append(note("dependent-noise.changes", column=name, inflation=self.best.inflation))
-        if isinstance(self.best.law, Counts) and self.best.law.excess and not fit.scale.coarse:
+        if isinstance(self.best.law, Counts) and self.best.law.excess and not fit.scale.is_amounts:
             ratio = self.best.law.dispersion(fit.scale.weights, fit.mean).mean()
             doubts.append(note("overdispersed.changes", column=name, ratio=ratio))
         if fit.degree or (fit.model.sloped and not fit.breaks):
             start, end = fit.scale.restored(self.levels.mean[[0, -1]])
             doubts.append(note("trend.no-change", column=name, first=start, last=end))
-        if self.choice.screened:
-            doubts.append(note("screened", column=name))
         return doubts if self.is_amended or self.has_bursts or not self.choice.price else doubts + self._close_calls()
 
     def _close_calls(self) -> list[Doubt]:
         choice = self.choice
-        best = min(choice.rivals, key=lambda rival: rival.score)
+        best = choice.rivals[0]
         counts = [rival.fit.breaks for rival in choice.rivals if rival.score < best.score + CLOSE]
         counts = [count for count in counts if count != best.fit.breaks]
         least = min(deviance + choice.price * breaks for deviance, breaks in choice.path)

@@ -7,6 +7,7 @@ from penalize_cli.data.arrays import MAD_TO_SD, Array, blocks
 WINDOW = 7
 LOCAL_WINDOW = 15  # moves that set the local scale: a spike of three rows leaves their median alone
 SPIKE = 4  # standard deviations, which Gaussian noise passes once in 16,000 rows
+SPIKE_SHARE = 0.1  # more spikes than this are a second mode of the noise
 TIES = 0.05  # a share of equal neighbours that continuous values would not show
 
 
@@ -16,14 +17,14 @@ def resolution(y: Array) -> float:
     Moves of one step are then at least as common as ties, so a few finer ones do not count.
     """
     moves = np.abs(y[1:] - y[:-1])
-    moving = moves[moves > 0]
-    ties = 1 - len(moving) / max(len(moves), 1)
-    return float(np.sort(moving)[int(min(ties, 0.5) * len(moving))]) if TIES < ties < 1 else 0.0
+    moving = np.count_nonzero(moves)
+    ties = 1 - moving / max(len(moves), 1)
+    return float(np.sort(moves[moves > 0])[int(min(ties, 0.5) * moving)]) if TIES < ties < 1 else 0.0
 
 
-def difference_variance(y: Array, lag: int = 1) -> float:
-    """The mean square of the usual differences at a lag: 2σ² for independent noise. Steps and spikes are left out."""
-    moves = np.abs(y[lag:] - y[:-lag])
+def difference_variance(y: Array) -> float:
+    """The mean square of the usual differences: 2σ² for independent noise. Steps and spikes are left out."""
+    moves = np.abs(y[1:] - y[:-1])
     scale = max(MAD_TO_SD * median(moves), resolution(y))
     usual = moves[moves <= SPIKE * scale * (1 + 1e-9)]
     return float(usual @ usual / len(usual))
@@ -85,4 +86,4 @@ def without_spikes(y: Array, step: float = 0.0) -> Array:
     joined = (np.diff(rows) == 1) & (moves[rows[:-1]] < limits[:-1])
     levels = (rows[1:-1][joined[:-1] & joined[1:], None] + [-1, 0, 1]).ravel()
     clean[levels] = y[levels]
-    return clean
+    return clean if np.count_nonzero(clean != y) <= max(SPIKE_SHARE * len(y), 2) else y

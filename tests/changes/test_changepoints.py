@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from penalize_cli import InputError, slope
-from penalize_cli.changes.segmentation import search
+from penalize_cli.changes.segmentation import exact
 
 STEPS = np.repeat([0, 5, 1, 7], 100)
 
@@ -103,7 +103,7 @@ def test_series_without_noise(y, breaks):
 
 
 def test_a_long_series_without_numba_says_what_to_install(random, monkeypatch):
-    monkeypatch.setattr(search, "is_installed", lambda module: False)
+    monkeypatch.setattr(exact, "is_installed", lambda module: False)
     with pytest.raises(InputError, match="pip install numba"):
         changes(random.standard_normal(700_000))
 

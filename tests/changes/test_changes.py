@@ -5,7 +5,6 @@ import pytest
 from scipy.signal import lfilter
 
 from penalize_cli import InputError, changes
-from penalize_cli.changes import search
 
 steps, t = np.repeat, np.arange
 
@@ -172,13 +171,10 @@ def test_a_change_that_barely_passes_is_a_close_call(codes):
     assert ["close-call" in codes(records[i]) for i in (0, first, 40)] == [False, True, False]
 
 
-def test_a_long_series_says_if_it_was_screened(random, codes, monkeypatch):
+def test_a_long_series_with_a_season_and_spreads(random):
     y = np.sin(t(6000) * np.pi / 12) + steps([1, 3, 1], 2000) * random.standard_normal(6000)
-    monkeypatch.setattr(search, "BUDGET", 1)
-    record = changes(y)
-    answer = record["selected"]
+    answer = chosen(y)
     assert (answer["kind"], answer["season"], answer["breaks"]) == ("meanvar", 24, pytest.approx([2000, 4000], abs=10))
-    assert "screened" in codes(record)
 
 
 @pytest.mark.parametrize(

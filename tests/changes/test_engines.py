@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from penalize_cli import InputError
-from penalize_cli.changes.segmentation import dynamic, pruned, search
+from penalize_cli.changes.segmentation import exact, functional
 from penalize_cli.changes.segmentation.costs import Costs, Line, Mean, MeanVariance
-from penalize_cli.changes.segmentation.partition import one_more_segment, partitions, pruned_partition
-from penalize_cli.changes.segmentation.screening import segmentations
-from penalize_cli.changes.segmentation.search import by_steps
+from penalize_cli.changes.segmentation.dual import one_more_segment
+from penalize_cli.changes.segmentation.exact import by_recursion, by_steps
+from penalize_cli.changes.segmentation.screening import partitions, segmentations
 from penalize_cli.losses import BINOMIAL, POISSON
 
 GAUSSIAN_MODELS = [Mean(1), Mean(3), Line(3), MeanVariance(3, floor=1e-9)]
@@ -31,7 +31,7 @@ def exhaustive(model, y, t, count):
 
 def costs_of(model, random, n, changes):
     levels = np.repeat(random.uniform(0.05, 0.95, changes + 1), n // (changes + 1))
-    name = getattr(model, "likelihood", None) and model.likelihood.name
+    name = getattr(model, "loss", None) and model.loss.name
     y = {"poisson": random.poisson(4 * levels), "binomial": random.random(n) < levels}.get(name)
     y = 5 * levels + random.standard_normal(n) if y is None else y.astype(float)
     return Costs(model, y, np.ones(n), np.arange(float(n)))
@@ -45,30 +45,17 @@ def criterion(costs, ends, price):
 @pytest.mark.parametrize("model", GAUSSIAN_MODELS)
 def test_dynamic_programming_against_exhaustive_search(random, model, columns):
     y, t = random.standard_normal((columns, 13)), np.cumsum(random.integers(1, 3, 13)) * 1.0
-    for count, (least, ends) in enumerate(zip(*dynamic.best_segmentations(model, y, t, 4), strict=True), 1):
+    for count, (least, ends) in enumerate(zip(*by_recursion(model, y, t, 4), strict=True), 1):
         assert exhaustive(model, y, t, count) == (pytest.approx(least), ends.tolist())
 
 
 @pytest.mark.parametrize("model", GAUSSIAN_MODELS)
 def test_optimal_partitioning_against_every_count(random, model):
     y, t, prices = random.standard_normal((1, 60)), np.arange(60.0), np.array([2, 5, 30])
-    least, ends = dynamic.best_segmentations(model, y, t, 60 // model.min_size)
+    least, ends = by_recursion(model, y, t, 60 // model.min_size)
     found = partitions(Costs(model, y[0], np.ones(60), t), prices, np.arange(61))
     expected = [ends[np.argmin(least + price * np.arange(len(least)))] for price in prices]
     assert [each.tolist() for each in found] == [each.tolist() for each in expected]
-
-
-@pytest.mark.parametrize("changes", [0, 14])
-@pytest.mark.parametrize("model", MODELS)
-def test_pruning_loses_no_optimum(random, model, changes):
-    costs, prices = costs_of(model, random, 900, changes), np.array([7, 20])
-    for price, ends in zip(prices, partitions(costs, prices, np.arange(901)), strict=True):
-        assert criterion(costs, pruned_partition(costs, price), price) == pytest.approx(criterion(costs, ends, price))
-
-
-@pytest.mark.parametrize("model", MODELS[1:])
-def test_the_work_for_each_row_is_bounded_while_changes_keep_coming(random, model):
-    assert pruned_partition(costs_of(model, random, 6000, 49), 20, budget=600) is not None
 
 
 @pytest.mark.parametrize("columns", [1, 2])
@@ -77,7 +64,7 @@ def test_pruning_for_each_count_agrees_with_the_plain_recursion(random, model, c
     y, t = random.standard_normal((columns, 700)) + (np.arange(700) > 300), np.cumsum(random.integers(1, 3, 700)) * 1.0
     costs = Costs(model, y[0] if columns == 1 else y, np.ones(700), t)
     least, ends = by_steps(lambda before: one_more_segment(costs, before), 700, 6)
-    expected, expected_ends = dynamic.best_segmentations(model, y, t, 6)
+    expected, expected_ends = by_recursion(model, y, t, 6)
     assert least + model.remainder(y).sum() == pytest.approx(expected)
     assert ends[-1].tolist() == expected_ends[-1].tolist()
 
@@ -88,19 +75,19 @@ def test_the_compiled_engine_agrees(random, kind, min_size):
     noise, t = random.standard_normal(700), np.arange(700.0)
     y = {"walk": noise.cumsum(), "ties": noise.round(), "huge step": noise + 1e5 * (t > 99), "curve": t**1.5}
     y = y.get(kind, noise)
-    least, ends = by_steps(pruned.functional_step(y, min_size, 4000), 700, 25)
-    assert least == pytest.approx(dynamic.best_segmentations(Mean(min_size), y[None], t, 25)[0], rel=1e-6)
+    least, ends = by_steps(functional.functional_step(y, min_size, 4000), 700, 25)
+    assert least == pytest.approx(by_recursion(Mean(min_size), y[None], t, 25)[0], rel=1e-6)
     assert least[-1] == pytest.approx(sum(len(part) * part.var() for part in np.split(y, ends[-1][:-1])), rel=1e-6)
 
 
 def test_where_pruning_fails_the_plain_recursion_gives_what_it_can(random, monkeypatch):
-    monkeypatch.setattr(search, "MOST_STARTS", 0)
-    monkeypatch.setattr(search, "PLAIN_WORK", 300**2 * (search.PER_COLUMN + 4))
+    monkeypatch.setattr(exact, "MOST_STARTS", 0)
+    monkeypatch.setattr(exact, "PLAIN_WORK", 300**2 * (exact.PER_COLUMN + 4))
     y, t = random.standard_normal((1, 300)) + 9 * (np.arange(300) >= 120), np.arange(300.0)
-    ends = search.segmentations(MeanVariance(5), y, t, 8, fewest=3)[1]
+    ends = exact.segmentations(MeanVariance(5), y, t, 8, fewest=3)[1]
     assert (len(ends), ends[1].tolist()) == (4, [120, 300])
     with pytest.raises(InputError, match="long stretches with no change"):
-        search.segmentations(MeanVariance(5), y, t, 8)
+        exact.segmentations(MeanVariance(5), y, t, 8, fewest=8)
 
 
 def test_compiling_needs_no_place_for_a_cache(monkeypatch):
@@ -110,14 +97,15 @@ def test_compiling_needs_no_place_for_a_cache(monkeypatch):
         return function
 
     monkeypatch.setattr(numba, "njit", njit)
-    assert pruned._compiled(abs)(-1) == 1
+    assert functional._compiled(abs)(-1) == 1
 
 
 @pytest.mark.parametrize("model", MODELS[1:])
 def test_screening_comes_near_the_optimum(random, model):
-    costs = costs_of(model, random, 6000, 19)
-    (screened,), exact = segmentations(costs, np.array([22.0])), pruned_partition(costs, 22)
-    assert criterion(costs, screened, 22) < criterion(costs, exact, 22) + len(exact)
+    costs, price = costs_of(model, random, 1200, 5), np.array([22.0])
+    screened, (best,) = segmentations(costs, price)[-1], partitions(costs, price, np.arange(1201))
+    assert len(screened) == len(best)
+    assert criterion(costs, screened, 22) < criterion(costs, best, 22) + 22
 
 
 def test_a_short_line_far_along_a_long_series_keeps_its_precision(random):

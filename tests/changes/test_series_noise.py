@@ -3,10 +3,10 @@ import pytest
 from scipy import stats
 from scipy.signal import lfilter
 
+from penalize_cli import changes
 from penalize_cli.changes.clock import Clock
-from penalize_cli.changes.laws import COUNT_LAWS, Normals
+from penalize_cli.changes.laws import Counts, Normals, Successes
 from penalize_cli.changes.season import find_periods
-from penalize_cli.losses import BINOMIAL, POISSON
 from penalize_cli.noise.memory import WHITE, Memory
 from penalize_cli.noise.neighbours import without_spikes
 
@@ -36,30 +36,35 @@ def test_a_mixture_recovers_two_modes_and_is_a_density(random):
 
 
 @pytest.mark.parametrize(
-    ("loss", "excess", "peer"),
+    ("kind", "excess", "peer"),
     [
-        (POISSON, 0, stats.poisson(3)),
-        (POISSON, 0.5, stats.nbinom(2, 0.4)),
-        (BINOMIAL, 0, stats.binom(10, 0.3)),
-        (BINOMIAL, 0.2, stats.betabinom(10, 1.2, 2.8)),
+        (Counts, 0, stats.poisson(3)),
+        (Counts, 0.5, stats.nbinom(2, 0.4)),
+        (Successes, 0, stats.binom(10, 0.3)),
+        (Successes, 0.2, stats.betabinom(10, 1.2, 2.8)),
     ],
 )
-def test_the_laws_of_counts_against_scipy(loss, excess, peer):
-    law = COUNT_LAWS[loss](excess)
+def test_the_laws_of_counts_against_scipy(kind, excess, peer):
+    law = kind(excess)
     counts, sizes = np.arange(11.0), np.full(11, 10.0)
     deviance = law.deviance(counts / 10, sizes, 0.3).sum() + law.constant(counts, sizes)
     assert deviance == pytest.approx(-2 * peer.logpmf(counts).sum())
-    assert 10 * loss.variance(0.3) * law.dispersion(10, 0.3) == pytest.approx(peer.var())
+    assert 10 * law.loss.variance(0.3) * law.dispersion(10, 0.3) == pytest.approx(peer.var())
 
 
-def test_periods_are_found_beside_a_huge_step_and_never_in_stairs_or_teeth(random):
+def test_periods_are_found_beside_a_huge_step_and_never_in_teeth(random):
     t, noise = np.arange(700), random.standard_normal(700)
 
     def lengths(y):
         return [period.length for period in find_periods(y, Clock.of_rows(t), 700)]
 
     assert lengths(noise + 8 * (t % 24 == 3) + 500 * (t > 300)) == [24, 168]
-    assert lengths(noise + 8 * (t // 10)) == lengths(noise + 8 * (t // 35 % 2)) == []
+    assert lengths(noise + 8 * (t // 35 % 2)) == []
+
+
+def test_regular_stairs_are_no_season(random):
+    selected = changes(random.standard_normal(700) + 8 * (np.arange(700) // 10))["selected"]
+    assert (selected["season"], selected["segments"]) == (None, 70)
 
 
 def test_the_ends_of_steep_growth_are_no_spikes():

@@ -114,7 +114,8 @@ def test_an_install_and_a_home_where_nothing_can_be_written(tmp_path):
     package = tmp_path / "penalize_cli"
     shutil.copytree(Path(penalize_cli.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
     (package / "changes/segmentation/__pycache__").touch()
-    script = "from penalize_cli.changes.segmentation import pruned as p; print(p._one_more_segment.stats.cache_path)"
+    module = "penalize_cli.changes.segmentation.functional"
+    script = f"from {module} import _one_more_segment as step; print(step.stats.cache_path)"
     homeless = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], os.devnull) | {"NUMBA_CACHE_DIR": ""}
     assert start(tmp_path, "-c", script, **homeless).communicate() == (b"None\n", b"")
 

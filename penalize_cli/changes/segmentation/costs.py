@@ -48,11 +48,6 @@ class Mean(SegmentModel):
         weight, total = sums
         return self.loss.segment_cost(total, weight)
 
-    def bounded(self, *sums: Array) -> Array:
-        weight, total = sums
-        low, high = self.loss.support
-        return (low * weight <= total) & (total <= high * weight)
-
 
 @dataclass(frozen=True)
 class Line(SegmentModel):
@@ -68,7 +63,7 @@ class Line(SegmentModel):
         weight, total, t, tt, ty = sums
         centre = t / weight
         leverage = np.maximum(tt - centre * t, 1e-9 + 1e-14 * tt)
-        return GAUSSIAN.segment_cost(total, weight) - (ty - centre * total) ** 2 / leverage
+        return -total * total / weight - (ty - centre * total) ** 2 / leverage
 
     def bounded(self, *sums: Array) -> Array:
         weight, _, t, tt, _ = sums
@@ -87,7 +82,7 @@ class MeanVariance(SegmentModel):
 
     def cost(self, *sums: Array) -> Array:
         weight, total, squares = sums
-        rss = squares + GAUSSIAN.segment_cost(total, weight)
+        rss = squares - total * total / weight
         variance = np.maximum(rss / weight, self.floor)
         return weight * np.log(variance) + rss / variance
 
@@ -137,7 +132,7 @@ class Costs:
 def _prefix_sums(values: Array) -> tuple[Array, Array | None]:
     """Cumulative sums from 0 and, where they grow large enough for it to matter, their rounding errors."""
     prefix = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
-    np.cumsum(values, axis=-1, out=prefix[..., 1:])
+    values.cumsum(axis=-1, out=prefix[..., 1:])
     if np.abs(prefix).max() < 1e9:  # a difference of two is then good to 10⁻⁷ of a noise of size 1
         return prefix, None
     error = np.zeros_like(prefix)

@@ -1,11 +1,13 @@
-"""Good segmentations at many prices in linear time, by screening the places where a break may fall."""
+"""Good segmentations at many prices in linear time, by screening the places where a break may fall.
+
+A segmentation is the array of its segments' ends, the last of which is n.
+"""
 
 from functools import lru_cache
 
 import numpy as np
 
 from penalize_cli.changes.segmentation.costs import Costs
-from penalize_cli.changes.segmentation.partition import partitions
 from penalize_cli.data.arrays import Array
 
 MOST_BOUNDS = 500  # the quadratic search takes a few milliseconds up to here
@@ -13,16 +15,43 @@ SHORT = 1000  # rows, up to which every cut of every width is tried at once
 
 
 def segmentations(costs: Costs, prices: Array) -> list[Array]:
-    """One for each of the rising prices: the best among the cuts that stand out in a window of some width."""
+    """One segment, and the best at each of the rising prices, from the coarsest and with none twice.
+
+    Each is the best among the cuts that stand out in a window of some width.
+    """
     bounds = _peaks(costs, 0.75 * prices[0]) if costs.n <= SHORT else _screened(costs, prices[0] / 2)
-    greedy: list[Array] = []
+    found: list[Array] = []
     for i, price in enumerate(prices):
         if len(bounds) > MOST_BOUNDS:
             bounds = _merged(costs, bounds, price / 2)
         if len(bounds) <= MOST_BOUNDS:
-            return greedy + partitions(costs, prices[i:], bounds)
-        greedy.append(_merged(costs, bounds, price)[1:])
-    return greedy
+            found += partitions(costs, prices[i:], bounds) if len(bounds) > 2 else []
+            break
+        found.append(_merged(costs, bounds, price)[1:])
+    return list({ends.tobytes(): ends for ends in [np.array([costs.n]), *found[::-1]]}.values())
+
+
+def partitions(costs: Costs, prices: Array, bounds: Array) -> list[Array]:
+    """Optimal partitioning: at each price, the least cost + price × breaks, among `bounds` that run from 0 to n."""
+    least = np.zeros((len(bounds), len(prices)))
+    last_start = np.zeros(least.shape, int)
+    # No segment fits between ends that are closer than the least size, so these are solved together.
+    following = bounds.searchsorted(bounds + costs.model.min_size).tolist()
+    table = costs.allowed(bounds, bounds)[:, None]
+    first = 1
+    while first < len(bounds):
+        ends = slice(first, following[first])
+        totals = table[ends, :, :first] + least[:first].T
+        totals.argmin(axis=2, out=last_start[ends])
+        np.add(np.minimum.reduce(totals, axis=2), prices, out=least[ends])
+        first = ends.stop
+    found = []
+    for starts in last_start.T.tolist():
+        path = [len(bounds) - 1]
+        while starts[path[-1]]:
+            path.append(starts[path[-1]])
+        found.append(bounds[path[::-1]])
+    return found
 
 
 def largest_gain(costs: Costs) -> float:

@@ -39,7 +39,7 @@ def _chart(result: Changes, track: Track) -> Chart:
             series.append(Series("line", at, seasonal, f"with the season of {fit.scale.season.length}"))
         drawn = np.union1d(evenly(fit.n, LINE_POINTS), [*(fit.ends - 1), *fit.ends[:-1]])
         series.append(Series("line", at[drawn], fit.scale.restored(track.levels.mean[drawn]), "segments"))
-    title = "left out, since it drifts" if track.left_out else KINDS["curve" if fit.degree else fit.kind]
+    title = "left out, since it drifts" if track.left_out else KINDS[fit.shape]
     ticks = _ticks(result) if named else {}
     return Chart(f"{track.name}: {title}", labels.name, track.name, series, ticks=ticks, wide=True)
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from penalize_cli.changes.candidates import Segmentation
 from penalize_cli.changes.joint import Change
-from penalize_cli.changes.laws import Counts
 from penalize_cli.changes.options import ChangesOptions, count
 from penalize_cli.changes.order import Window
 from penalize_cli.changes.positions import success_of
@@ -68,21 +67,17 @@ def _period(fit: Segmentation) -> int | None:
 
 
 def _column(track: Track) -> Fields:
-    law = track.best.law
-    noise = "gaussian" if law.parameters == 1 else "mixture"
-    if isinstance(law, Counts):
-        noise = ("overdispersed " if law.excess else "") + track.fit.scale.loss.name
     rivals = [
-        {"kind": "curve" if rival.fit.degree else rival.fit.kind, "logarithm": rival.fit.scale.logarithm}
+        {"kind": rival.fit.shape, "logarithm": rival.fit.scale.logarithm}
         | {"season": _period(rival.fit), "segments": rival.fit.breaks + 1, "criterion": rival.score}
-        for rival in sorted(track.choice.rivals, key=lambda rival: rival.score)
+        for rival in track.choice.rivals
     ]
     return {
         "name": track.name,
         "kind": track.fit.kind,
         "logarithm": track.fit.scale.logarithm,
         "season": _period(track.fit),
-        "noise": noise,
+        "noise": track.best.law.name,
         "rho": track.best.memory.rho,
         "outliers": track.positions[track.spikes] + 1,
         "used": not track.left_out,
@@ -201,7 +196,7 @@ def _assumed(result: Changes) -> list[str]:
     kinds: dict[str, list[str]] = {}
     for track in result.tracks:
         scale = track.fit.scale
-        kind = "curve" if track.fit.degree else "amounts" if scale.coarse else track.fit.kind
+        kind = "amounts" if scale.is_amounts and not track.fit.degree else track.fit.shape
         words = KINDS[kind] + (" (in logarithms)" if scale.logarithm and kind != "log-mean" else "")
         name = f'{track.name} = "{successes[track.name]}"' if successes[track.name] else track.name
         kinds.setdefault("drift" if track.left_out else words, []).append(name)

@@ -56,7 +56,6 @@ SENTENCES = {
     "other-column.new": '{column} "{level}" is new in the window, so a change cannot be told from its own level.',
     # How far the answer holds
     "provisional": "Too few rows follow the last change to rule out an outlier.",
-    "screened": "{column} is too long for the exact search, so its changes were sought among screened places.",
     "close-call": "{column} is told nearly as well with {count:#change}; more rows would settle it.",
     "many-changes": "{column} has {count:#change}, too many to be events. Try a coarser `x`, or its differences.",
     "short-series": "{column} has {count:#position}, too few to tell a change from noise.",

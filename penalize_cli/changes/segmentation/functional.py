@@ -22,7 +22,7 @@ def functional_step(y: Array, min_size: int, most_pieces: int) -> Callable[[Arra
     It gives no starts once all its calls together have kept `most_pieces` for each row beyond the usual, as on a
     smooth curve, and have taken more than a few seconds.
     """
-    (means, within) = _windows(y, min_size)
+    means, within = _windows(y, min_size)
     budget = max(most_pieces * len(y), 2 * 10**9)
 
     def step(before: Array) -> tuple[Array, Array | None]:
@@ -94,13 +94,15 @@ def _one_more_segment(
                         _put(fresh, kept, left, t, 0.0, level)
                         kept += 1
                     _put(fresh, kept, right, start, mean, cost)
-                    kept = kept + 1
+                    kept += 1
                     reached = right
             lower = upper
         if reached < high:
             _put(fresh, kept, high, t, 0.0, level)
             kept += 1
-        pieces, fresh, count, work = fresh, pieces, kept, work + kept
+        pieces, fresh = fresh, pieces
+        count = kept
+        work += kept
         if work > budget:
             return least, starts, -1
 
