@@ -10,6 +10,7 @@ import numpy as np
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.errors import InputError
+from penalize_cli.losses import ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.models.function import Function
 from penalize_cli.models.intervals import require_intervals
@@ -121,7 +122,8 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
         refit=lambda some: fit_family(name, options, some, noise).function,
         held_out=held_out,
     )
-    return within_sign(fit) if held_out else fit
+    # A model keeps the sign through its intervals, and a quantile has none.
+    return fit if isinstance(rows.loss, ExponentialFamily) and not held_out else within_sign(fit)
 
 
 def calibrated(

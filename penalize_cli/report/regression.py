@@ -52,8 +52,8 @@ def row_columns(regression: Regression[Any]) -> Iterator[Column]:
     if regression.groups and data.group:
         groups = regression.groups.of_rows({data.group.name: data.group}, data.n)
         mean = regression.groups.mean(data.loss, mean, groups)
-        if (uncertainty := regression.model().uncertainty) and uncertainty.is_never_negative:
-            mean = mean.clip(0)
+    if data.response.values.min() >= 0:  # as the model predicts
+        mean = mean.clip(0)
     yield from _fitted_columns(data, mean)
     if regression.interval and data.loss.width == 1:
         parts = [

@@ -114,3 +114,13 @@ def test_sound_trees_are_seldom_doubted(random):
         slope(x, 3 * x[:, 0] + 2 * (x[:, 1] > 0.5) + random.standard_normal(400), family="tree") for x in samples
     ]
     assert sum(record["verdict"] != "ok" for record in records) <= 2
+
+
+@pytest.mark.parametrize("options", [{"family": "ridge"}, {"family": "lasso"}, {"family": "nested", "quantile": 0.5}])
+def test_an_amount_is_never_predicted_below_zero(random, options):
+    x = random.standard_normal((300, 2))
+    y = np.exp(x[:, 0] + 0.2 * random.standard_normal(300))
+    new = np.array([[-3.0, 0], [1, 0]])
+    floored, free = (slope(x, y - shift, **options).model.predict(new) + shift for shift in (0, 1))
+    assert free[0] < -0.5
+    assert floored == pytest.approx([0, free[1]], rel=0.1)
