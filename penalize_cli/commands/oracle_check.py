@@ -14,10 +14,9 @@ from penalize_cli.io import choose
 from penalize_cli.io.table import Table
 from penalize_cli.oracle.check import check_oracle
 from penalize_cli.oracle.options import OracleOptions
-from penalize_cli.report.audit import audit_report
+from penalize_cli.report.audit import audit_report, given_report
 from penalize_cli.report.content import Report
 from penalize_cli.report.outcome import Outcome
-from penalize_cli.report.theorems import given_report
 
 EXAMPLE = "penalize oracle-check --scenario sine --n 1000 --rule slope --max-ratio 3"
 RISK_NAMES = ("risk", "true_risk", "test_risk", "test_loss", "holdout", "held_out")

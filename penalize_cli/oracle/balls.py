@@ -4,13 +4,15 @@ In a basis orthonormal under the population, both risks are quadratics in the co
 R = ‖β‖² − 2 bᵀβ + E y² and R̂ = βᵀSβ − 2 zᵀβ + mean y². Each supremum is a trust-region problem.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.oracle.classes import Classes, Minimisers, Risks
 from penalize_cli.oracle.population import Population
 from penalize_cli.oracle.spaces import Spaces
+from penalize_cli.oracle.theorems import Classes, Risks
 
 RADIUS = 1.25  # standard deviations of y; any value from 1 up holds the best function of every class
 MOST_STEPS = 50  # of Newton's method, which takes about five
@@ -67,14 +69,10 @@ class Balls(Classes):
         s, vectors = np.linalg.eigh(np.where(self.inside[:, :, None] & self.inside[:, None], gram, np.eye(size)))
         return s.clip(0), vectors, np.einsum("kij,ki->kj", vectors, self.inside * moments), float(y @ y) / len(y)
 
-    def minimisers(self, sample: Data) -> Minimisers:
+    def minimisers(self, sample: Data) -> tuple[Array, Callable[[int], Array]]:
         s, vectors, z, square = self._diagonalised(sample)
         gain, beta = maximise_in_ball(-s, z, self.radius)
-
-        def fitted(k: int) -> Array:
-            return self.centre + np.concatenate([vectors[k] @ beta[k] @ at for _, at in self.spaces.blocks(sample)])
-
-        return Minimisers(square - gain, fitted)
+        return square - gain, lambda k: self.centre + self.spaces.values(sample, vectors[k] @ beta[k])
 
     def risks(self, draw: Data) -> Risks:
         s, vectors, z, square = self._diagonalised(draw)

@@ -1,23 +1,64 @@
-"""`oracle-check`: select, check a theorem on many draws, and audit each rule against the oracle."""
+"""`oracle-check`: check a theorem on many draws, and audit each rule against the oracle."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.text import plural
 from penalize_cli.noise.far import far_rows
 from penalize_cli.oracle.design import experiments, prepared
+from penalize_cli.oracle.experiment import Experiment
 from penalize_cli.oracle.options import OracleOptions
-from penalize_cli.oracle.runs import Run
+from penalize_cli.oracle.theorems import THEOREMS
 
 WILD = 10  # times its median: a mean risk so large rests on a handful of draws
 
 
-@dataclass(frozen=True)
-class Audit:
+class Run(NamedTuple):
+    experiment: Experiment
+    scores: dict[str, Array]  # with a row for each draw
+
+    def mean(self, name: str) -> Array:
+        return self.scores[name].mean(axis=0)
+
+    @np.errstate(all="ignore")  # an exploded fit has an infinite risk
+    def against_oracle(self, rule: str) -> dict[str, Array]:
+        """The 95% interval is by the delta method, on the logarithm of the ratio."""
+        risk = self.mean(rule)
+        ratio = risk / self.mean("oracle")
+        influence = self.scores[rule] / risk - self.scores["oracle"] / self.mean("oracle")
+        width = np.exp(1.96 * influence.std(ddof=1) / np.sqrt(len(influence)))
+        return {"risk": risk, "ratio": ratio, "ratio_low": ratio / width, "ratio_high": ratio * width}
+
+    @property
+    def theorem(self) -> dict[str, Any] | None:
+        """Counts of draws, then the setting. In a violation, the conditions held and the bound did not."""
+        classes = self.experiment.classes
+        if classes is None:
+            return None
+        rule, constant = next(iter(self.experiment.constants.items()))
+        return {
+            "number": THEOREMS[rule].number,
+            "reps": len(self.scores["slack"]),
+            "conditions_held": int(self.scores["conditions_held"].sum()),
+            "bound_held": int(self.scores["bound_held"].sum()),
+            "violations": int(np.sum(self.scores["conditions_held"] > self.scores["bound_held"])),
+            "mean_slack": self.mean("slack"),
+            "least_slack": self.scores["slack"].min(),
+            "c": constant,
+            "x": self.experiment.tail,
+            "radius": classes.radius,
+            "max_dim": classes.dimension[-1],
+            "exact": classes.exact,
+        }
+
+
+class Audit(NamedTuple):
     data: Data  # the whole file, or a scenario's first draw
     runs: Sequence[Run]  # one for each size of draw, the largest last
     failures: Sequence[str]

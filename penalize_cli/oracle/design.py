@@ -14,18 +14,16 @@ from penalize_cli.losses import BINOMIAL
 from penalize_cli.methods.prepare import ResponseOptions, arranged, usable
 from penalize_cli.oracle.balls import Balls
 from penalize_cli.oracle.cells import Cells
-from penalize_cli.oracle.classes import Classes
 from penalize_cli.oracle.experiment import CALIBRATING, Experiment
 from penalize_cli.oracle.kernels import KERNEL, KERNEL_RULES
-from penalize_cli.oracle.losses import EXPONENTIAL, SQUARED, MarginLoss, Scoring, Squared
+from penalize_cli.oracle.losses import COUNTS, EXPONENTIAL, SQUARED, MarginLoss, Scoring
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.oracle.polytopes import Polytopes
 from penalize_cli.oracle.population import Population, of_rows, smoothed_bootstrap
-from penalize_cli.oracle.rules import applicable_rules, textbook
+from penalize_cli.oracle.rules import PILOT_DRAWS, Sweep, applicable_rules, textbook
 from penalize_cli.oracle.scenarios import FAMILY_OF, scenario
 from penalize_cli.oracle.spaces import predictor_spaces, series_spaces
-from penalize_cli.oracle.sweep import PILOT_DRAWS, Sweep
-from penalize_cli.oracle.theorems import THEOREMS
+from penalize_cli.oracle.theorems import THEOREMS, Classes
 from penalize_cli.regression.families.partitions import EDGE, bin_counts, haar_edges, regular_edges
 from penalize_cli.selection.catalogue import METHODS
 from penalize_cli.selection.family import Averaging
@@ -68,7 +66,7 @@ def prepared(sample: Data, options: OracleOptions) -> tuple[Data, OracleOptions]
             raise InputError(f"the {loss.name} loss needs two classes, but {has}; name the response with `y`")
     if not sample.y and loss not in (None, SQUARED):
         raise InputError("a density is scored by its squared error; leave out `loss` and `likelihood`, or name `y`")
-    response = ResponseOptions(likelihood=(loss or SQUARED).likelihood)
+    response = ResponseOptions(likelihood=(loss or SQUARED).law.name)
     sample = usable(sample, METHODS.get(family, METHODS["histogram"]), response)
     if sample.n < LEAST_ROWS and not options.n:
         raise InputError(f"too few rows: {sample.n}, and drawing samples from them needs at least {LEAST_ROWS}")
@@ -110,12 +108,12 @@ def _experiment(population: Population | None, n: int, options: OracleOptions) -
     _require_fitting(population, family)
     classes = _classes(population, family, size, partitions)
     max_dim = options.max_dim
-    if not max_dim and not population.loss.law.is_quadratic and family in (*RECURRENCES, "spline"):
+    if not max_dim and population.loss.law != SQUARED.law and family in (*RECURRENCES, "spline"):
         max_dim = min(MOST_REFITTED, n // 2)
         population = replace(population, doubts=[*population.doubts, note("list-cut", size=max_dim)])
     slope = SlopeOptions(
         family=None if family == KERNEL else family,
-        likelihood=population.loss.likelihood,
+        likelihood=population.loss.law.name,
         max_dim=max_dim,
         seed=options.seed,
         dyadic=options.dyadic,
@@ -127,7 +125,7 @@ def _experiment(population: Population | None, n: int, options: OracleOptions) -
 
 def _require_fitting(population: Population, family: str) -> None:
     kind = METHODS[family].kind if family != KERNEL else "density"
-    likelihood = population.loss.likelihood
+    likelihood = population.loss.law.name
     suits = {"predictors": "regression", "curve": "regression", "clusters": "density"}.get(kind, kind)
     if suits != population.kind or (kind == "curve" and len(population.nodes.x) > 1):
         raise InputError(f"`family={family}` does not fit the {population.kind} of {population.name}; leave it out")
@@ -144,10 +142,10 @@ def _partitions(family: str, size: int, dyadic: bool) -> list[Array]:
 def _classes(population: Population, family: str, size: int, partitions: list[Array]) -> Classes | None:
     """The classes on which the theorems can be checked, if the family and the loss have such."""
     loss = population.loss
-    if not isinstance(loss, Squared | MarginLoss) or family not in (*STEPS, *RECURRENCES, "nested"):
+    if loss is COUNTS or family not in (*STEPS, *RECURRENCES, "nested"):
         return None
     if partitions:
-        return Cells(population, loss, partitions, STEPS[family])
+        return Cells(population, partitions, STEPS[family])
     size = min(size, MOST_POLYTOPES) if isinstance(loss, MarginLoss) else size
     spaces = predictor_spaces(population, size) if family == "nested" else series_spaces(family, population, size)
     return Polytopes(population, loss, spaces) if isinstance(loss, MarginLoss) else Balls(population, spaces)

@@ -11,12 +11,10 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import Map, track
-from penalize_cli.oracle.classes import Classes
 from penalize_cli.oracle.kernels import KERNEL, kernel_risks
 from penalize_cli.oracle.population import Population
-from penalize_cli.oracle.rules import list_risks
-from penalize_cli.oracle.sweep import Sweep
-from penalize_cli.oracle.theorems import ROUNDING, THEOREMS
+from penalize_cli.oracle.rules import Sweep, list_risks
+from penalize_cli.oracle.theorems import ROUNDING, THEOREMS, Classes
 from penalize_cli.selection.slope_options import SlopeOptions
 
 CHECKING, CALIBRATING = range(2)  # separate streams of draws

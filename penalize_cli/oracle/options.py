@@ -15,7 +15,7 @@ from penalize_cli.selection.catalogue import METHODS
 
 RULES = (*THEOREMS, "slope", ALONE, "cp", "aic", "bic", "gcv", "icl", "cv", *KERNEL_RULES)
 AUDITED = (*(name for name in METHODS if name != "table"), KERNEL)
-FITTED_BY = {LOSSES[name].likelihood: LOSSES[name] for name in ("squared", "logistic", "poisson")}
+FITTED_BY = {LOSSES[name].law.name: LOSSES[name] for name in ("squared", "logistic", "poisson")}
 PANEL = "The theorems"
 MOST_ROWS_DRAWN = 10**10  # hours of work
 
@@ -42,7 +42,7 @@ class OracleOptions(Seeded):
         super().__post_init__()
         if self.reps * sum(self.n) > MOST_ROWS_DRAWN:
             raise InputError(f"`reps` times `n` is over the limit of {MOST_ROWS_DRAWN:,} rows; lower either")
-        if self.loss and self.likelihood not in (None, fitted_by := LOSSES[self.loss].likelihood):
+        if self.loss and self.likelihood not in (None, fitted_by := LOSSES[self.loss].law.name):
             raise InputError(f"`loss={self.loss}` goes with `likelihood={fitted_by}`; give one of the two options")
 
     @property

@@ -9,15 +9,17 @@ gives, so each is bounded from above. With δ = f − f*, and a combination t R 
    Both hold the class, so the lesser maximum is a bound.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.oracle.balls import maximise_in_ball
-from penalize_cli.oracle.classes import Classes, Minimisers, Risks
 from penalize_cli.oracle.losses import MarginLoss
 from penalize_cli.oracle.population import Population
 from penalize_cli.oracle.spaces import Spaces
+from penalize_cli.oracle.theorems import Classes, Risks
 
 LOG_ODDS = 3.0  # on each side of the overall ones: odds 20 times as high or low. A wider range loosens step 2.
 NEAR = 1e-5  # a difference quotient over this step has five digits, and a shorter one would lose them to rounding
@@ -39,11 +41,11 @@ class Polytopes(Classes):
         self.loss = loss
         self.radius = loss.scale * LOG_ODDS
         self.centre = float(loss.link(np.array(population.mean)))
-        self.basis = spaces.at(population.nodes)
+        self.basis = spaces.values(population.nodes, np.eye(self.dimension[-1]))
         self.true = population.weights * [np.ones(population.nodes.n), population.truth]
         self.node_of = {row.tobytes(): j for j, row in enumerate(population.nodes.matrix)}
         self.targets = [self._minimiser(self.basis, self.true, np.zeros(d)) for d in self.dimension]
-        self.bayes = loss.risk(self.true[0], self.true[1], loss.link(population.truth)).sum()
+        self.bayes = population.bayes
         self.approximation = self._risks(self.basis, self.true, self.targets) - self.bayes
 
     def _values(self, basis: Array, beta: Array) -> Array:
@@ -55,10 +57,11 @@ class Polytopes(Classes):
     def _minimiser(self, basis: Array, moments: Array, beta: Array) -> Array:
         """By Newton's method within the bounds, from a start that keeps to them."""
         basis = basis[: len(beta)]
+        p, m = moments
         for _ in range(MOST_STEPS):
-            slope, curvature = self.loss.derivatives(moments[0], moments[1], self._values(basis, beta))
-            gradient = basis @ slope
-            hessian = (basis * curvature) @ basis.T + DAMPING * np.eye(len(beta))
+            f = self._values(basis, beta)
+            gradient = basis @ self.loss.slope(p, m, f)
+            hessian = (basis * self.loss.curvature(p, m, f)) @ basis.T + DAMPING * np.eye(len(beta))
             step = self._projected(beta - np.linalg.solve(hessian, gradient), hessian) - beta
             while -gradient @ step > CONVERGED:
                 before, after = self._risks(basis, moments, [beta, beta + step])
@@ -76,22 +79,22 @@ class Polytopes(Classes):
 
         basis = self.basis[: len(beta)]
         values = beta @ basis
-        root = np.linalg.inv(np.linalg.cholesky(metric))
         if np.abs(values).max() <= self.radius:
             return beta
+        root = np.linalg.inv(np.linalg.cholesky(metric))
         normals = root @ basis
         last = np.eye(len(beta) + 1)[-1]
         constraints = np.vstack([np.hstack([-normals, normals]), np.r_[values, -values] - self.radius])
         residual = constraints @ nnls(constraints, last)[0] - last
         return beta - root.T @ residual[:-1] / residual[-1]
 
-    def minimisers(self, sample: Data) -> Minimisers:
-        basis = self.spaces.at(sample)
+    def minimisers(self, sample: Data) -> tuple[Array, Callable[[int], Array]]:
+        basis = self.spaces.values(sample, np.eye(self.dimension[-1]))
         moments = np.array([np.ones(sample.n), sample.response.values]) / sample.n
         # A row that is not in the population can lie so far out that only the constant is a safe start.
         with np.errstate(over="ignore", invalid="ignore"):
             betas = [self._minimiser(basis, moments, np.zeros(d)) for d in self.dimension]
-        return Minimisers(self._risks(basis, moments, betas), lambda k: self.loss.mean(self._values(basis, betas[k])))
+        return self._risks(basis, moments, betas), lambda k: self.loss.mean(self._values(basis, betas[k]))
 
     def risks(self, draw: Data) -> Risks:
         nodes = [self.node_of[row.tobytes()] for row in draw.matrix]
@@ -115,7 +118,7 @@ class Polytopes(Classes):
         basis = self.basis[: len(target)]
         best = self._values(self.basis, target)
         p, m = e * (empirical - self.true)
-        gradient = basis @ self.loss.derivatives(p, m, best)[0]
+        gradient = basis @ self.loss.slope(p, m, best)
         curvature = self._greatest_curvature(t * self.true + e * empirical, best)
         a, axes = np.linalg.eigh((basis * curvature) @ basis.T / 2)
         g = gradient @ axes
@@ -137,4 +140,4 @@ class Polytopes(Classes):
         delta = np.array([low + 0 * best, high + 0 * best, np.clip(2 * self.loss.axis(p, m) - best, low, high)]) - best
         delta[np.abs(delta) < NEAR] = NEAR
         rise = self.loss.risk(p, m, best + delta) - self.loss.risk(p, m, best)
-        return np.max(2 * (rise - self.loss.derivatives(p, m, best)[0] * delta) / delta**2, axis=0)
+        return np.max(2 * (rise - self.loss.slope(p, m, best) * delta) / delta**2, axis=0)

@@ -15,7 +15,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.density.kde.observations import Observations
 from penalize_cli.density.kde.sample import StandardSample
 from penalize_cli.methods.bandwidths import select_pco
-from penalize_cli.oracle.losses import SQUARED, Scoring
+from penalize_cli.oracle.losses import SQUARED, MarginLoss, Scoring
 from penalize_cli.selection.bandwidth_options import PcoOptions
 from penalize_cli.terms.binning import linear_bins
 
@@ -50,6 +50,13 @@ class Population:
     @property
     def variance(self) -> float:
         return float(self.weights @ (self.truth - self.mean) ** 2) + self.noise
+
+    @property
+    def bayes(self) -> float:
+        """The least risk of any function."""
+        if isinstance(self.loss, MarginLoss):
+            return float(self.weights @ self.loss.risk(np.ones(1), self.truth, self.loss.link(self.truth)))
+        return self.noise
 
     def excess(self, fits: Array) -> Array:
         """The risk of each row of fitted values at the nodes, less the least that any function has."""

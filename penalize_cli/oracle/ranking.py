@@ -1,7 +1,7 @@
-"""A selection by one of Bartlett's rules, among our classes or in a user's table of nested models with their own ε."""
+"""A user's table of nested models, with their own ε."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ from penalize_cli.selection.table import signed_contrast, usable_rows
 WAY_OUT = "Theorem 1 needs neither nesting nor order: pass `rules=uniform`, with ε bounding |R − R̂|"
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(NamedTuple):
     rule: str
     labels: Sequence[str]
     complexity: Array
@@ -25,10 +24,6 @@ class Ranking:
     epsilon: Array
     risks: Sequence[Array]  # as far as known: R(f̂), then R(f*). The bound starts from the last
     doubts: Sequence[Doubt]
-
-    @property
-    def index(self) -> int:
-        return THEOREMS[self.rule].select(self.contrast, self.epsilon)
 
 
 def select_given(table: Data, options: OracleOptions) -> Ranking:

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.folds import FOLDS, Folds
+from penalize_cli.methods.prepare import usable
 from penalize_cli.methods.slope import calibrated, select_model
 from penalize_cli.models.model import Model
 from penalize_cli.oracle.population import Population
-from penalize_cli.oracle.sweep import Sweep
 from penalize_cli.regression.cross_validation import cross_validated
 from penalize_cli.selection.catalogue import FAMILIES
 from penalize_cli.selection.frontier import frontier_of
@@ -21,6 +21,27 @@ from penalize_cli.selection.result import Averaged, Selection
 from penalize_cli.selection.slope_options import SlopeOptions
 
 ALONE = "slope-no-average"
+MULTIPLES = np.array([0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4])
+PILOT_DRAWS = 15  # the median of their λ̂ varies a third as much as one λ̂
+LINEAR_SHAPES = ("D", "2 Tr A − Tr AᵀA")
+
+
+class Sweep(NamedTuple):
+    """The explosion is seen by setting λ, in `MULTIPLES` of the minimal one, instead of estimating it."""
+
+    minimal: float | None  # λ*, where theory gives it
+    median: float  # of λ̂
+
+    @classmethod
+    def of(cls, pilots: Sequence[Selection], dispersion: float | None) -> "Sweep":
+        """λ* is the dispersion over n, for lists that were not searched for in y. `additive` tunes each term on it."""
+        is_linear = pilots[0].path.shapes.name in LINEAR_SHAPES and pilots[0].family != "additive"
+        median = float(np.median([pilot.calibration.constant for pilot in pilots]))
+        return cls(dispersion / pilots[0].data.n if dispersion and is_linear else None, median)
+
+    @property
+    def unit(self) -> float:
+        return self.minimal or self.median
 
 
 def applicable_rules(selection: Selection | Averaged) -> list[str]:
@@ -57,27 +78,37 @@ def list_risks(
     population: Population, draw: Data, options: SlopeOptions, rules: Sequence[str], sweep: Sweep | None
 ) -> dict[str, Array]:
     """Each rule's excess risk, and as "oracle" the least in the textbook's list, or in all the lists of an average."""
-    slope = select_model(draw, options) if {"slope", ALONE} & set(rules) else textbook(draw, options)
-    names = {column.name for column in (slope.regression.data if slope.regression else population.nodes).x}
-    nodes = population.nodes.matrix[:, [column.name in names for column in population.nodes.x]]  # but for a group
+    slope = select_model(draw, options) if {"slope", ALONE} & set(rules) else None
+    regression = slope.regression if slope else None
+    names = {column.name for column in (regression.data if regression else population.nodes).x}  # but for a group
+    nodes = population.nodes.matrix[:, [column.name in names for column in population.nodes.x]]
+    risks = {"slope": population.excess(regression.fit.function(nodes))} if regression else {}
     if isinstance(slope, Averaged):
         parts = slope.ensemble.parts
         lists = [part.path.values(nodes) if part.path else part.function(nodes)[None] for part in parts]
-        models = {"slope": slope.regression.fit.function, ALONE: parts[0].function}
-        risks = {rule: population.excess(function(nodes)) for rule, function in models.items()}
-        return risks | {"oracle": population.excess(np.concatenate(lists)).min()}
-    rows = replace(slope.data.sorted() if slope.data.is_curve else slope.data, group=None)
-    path = slope.path
-    if slope.regression and _allows_for_noise(slope.regression):
-        path = calibrated(FAMILIES[slope.family], rows, options)[0]
+        oracle = population.excess(np.concatenate(lists)).min()
+        return risks | {ALONE: population.excess(parts[0].function(nodes)), "oracle": oracle}
+    family = FAMILIES[str(options.family)]
+    rows = replace(slope.data if slope else usable(draw, family, options), group=None)
+    rows = rows.sorted() if rows.is_curve and rows.y else rows
+    is_textbook = not (regression and _allows_for_noise(regression))
+    path = slope.path if slope and is_textbook else calibrated(family, rows, options)[0]
     if "cv" in rules:
-        path = cross_validated(path, FAMILIES[slope.family], rows, Folds.of(rows, seed=options.seed), options)
+        path = cross_validated(path, family, rows, Folds.of(rows, seed=options.seed), options)
     excess = population.excess(path.values(nodes))
-    listed = frontier_of(path).eligible if path.criteria else np.empty(0, int)
-    risks = {rule: excess[listed[np.argmin(criterion[listed])]] for rule, criterion in path.criteria.items()}
-    fit = slope.regression.fit if slope.regression else None
-    risks |= {"oracle": excess.min(), "slope": population.excess(fit.function(nodes)) if fit else excess[slope.index]}
-    return risks | {"sweep": sweep.along(path, excess)} if sweep else risks
+    risks["oracle"] = excess.min()
+    if slope and not regression:
+        risks["slope"] = excess[slope.index]
+    if sweep or set(rules) & set(path.criteria):
+        listed = frontier_of(path).eligible
+        risks |= {rule: excess[listed[criterion[listed].argmin()]] for rule, criterion in path.criteria.items()}
+    if sweep:  # at each λ, the complexity and the risk that the minimal shape selects; the risk for any other final one
+        minimal = path.shapes.minimal
+        shapes = np.array([minimal] if np.array_equal(minimal, path.shapes.final) else [minimal, path.shapes.final])
+        criteria = path.contrast[listed] + sweep.unit * MULTIPLES[:, None, None] * shapes[:, listed]
+        selected = listed[criteria.argmin(axis=2).T]
+        risks["sweep"] = np.vstack([path.complexity[selected[0]], excess[selected]])
+    return risks
 
 
 def _allows_for_noise(regression: Regression[Any]) -> bool:

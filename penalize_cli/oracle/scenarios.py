@@ -11,7 +11,7 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import BINOMIAL
-from penalize_cli.oracle.losses import EXPONENTIAL, LOGISTIC, POISSON, SQUARED, MarginLoss, Scoring
+from penalize_cli.oracle.losses import COUNTS, EXPONENTIAL, LOGISTIC, SQUARED, MarginLoss, Scoring
 from penalize_cli.oracle.population import Population, gaussian_mixture
 
 # The (weight, mean, standard deviation) of each component. Marron and Wand (1992), Table 1.
@@ -89,7 +89,7 @@ REGRESSIONS = {
     "grouped": Regression(group_size=10),
     "classification": Regression(lambda x: 0.5 + 0.4 * _sine(x), EXPONENTIAL, "haar"),
     "logistic": Regression(lambda x: BINOMIAL.mean(2 * _sine(x)), LOGISTIC),
-    "poisson": Regression(lambda x: np.exp(1 + _sine(x)), POISSON),
+    "poisson": Regression(lambda x: np.exp(1 + _sine(x)), COUNTS),
     "sparse": Regression(_five_of_forty, family="lasso", sd=lambda x: np.ones(len(x)), predictors=40),
     "sparse-logistic": Regression(lambda x: BINOMIAL.mean(_five_of_forty(x)), LOGISTIC, "lasso", predictors=40),
 }
@@ -101,7 +101,7 @@ def scenario(name: str, n: int, edges: Array, loss: Scoring | None = None) -> Po
     """`edges` are where fits on the unit interval may jump: the quadrature breaks there, and stays exact."""
     own = REGRESSIONS[name].loss if name in REGRESSIONS else SQUARED
     if loss not in (None, own, SQUARED) and not (isinstance(loss, MarginLoss) and isinstance(own, MarginLoss)):
-        needs, example = ("counts", "poisson") if loss is POISSON else ("labels of two classes", "logistic")
+        needs, example = ("counts", "poisson") if loss is COUNTS else ("labels of two classes", "logistic")
         raise InputError(f"this `loss` or `likelihood` needs {needs}, as in `scenario={example}`")
     if name in REGRESSIONS:
         return _regression(name, edges, loss or own)
@@ -128,14 +128,15 @@ def _regression(name: str, edges: Array, loss: Scoring) -> Population:
     nodes, weights = _quadrature(law.predictors, edges)
     two_classes = isinstance(law.loss, MarginLoss)
     truth = low + (high - low) * law.mean(nodes) if two_classes else law.mean(nodes)
-    variance = (high - truth) * (truth - low) if two_classes else truth if law.loss is POISSON else law.sd(nodes) ** 2
+    counts = law.loss is COUNTS
+    variance = (high - truth) * (truth - low) if two_classes else truth if counts else law.sd(nodes) ** 2
 
     def draw(random: Generator, n: int) -> Data:
         count = -(-n // (law.copies * law.group_size))
         x = nodes[random.integers(len(nodes), size=count)] if law.predictors > 1 else random.random(count)
         if two_classes:
             y = np.where(random.random(count) < law.mean(x), high, low)
-        elif law.loss is POISSON:
+        elif counts:
             y = random.poisson(law.mean(x)).astype(float)
         else:
             y = law.mean(x) + law.sd(x) * law.noise(random, x)
@@ -147,7 +148,7 @@ def _regression(name: str, edges: Array, loss: Scoring) -> Population:
         return replace(Data.of_arrays(x[rows, None], y), group=Column.of_text("group", rows.astype(str).tolist()))
 
     independent = law.copies == law.group_size == 1 and law.noise is not _autoregressive
-    dispersion = 1.0 if not loss.law.is_quadratic else None if np.ptp(variance) else float(variance[0])
+    dispersion = 1.0 if loss.law.dispersion_range[0] else None if np.ptp(variance) else float(variance[0])
     return Population(
         f"scenario {name}",
         "regression",

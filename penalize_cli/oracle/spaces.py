@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.oracle.classes import Size
 from penalize_cli.oracle.population import Population
 from penalize_cli.terms.bases import named_size, orthonormal_basis
 from penalize_cli.terms.coding import ModelMatrix
@@ -22,7 +22,7 @@ COLLINEAR = 1e-6  # with less of its length new, a column is mostly rounding err
 class Spaces:
     """Space k is spanned by the first `dimension[k]` features, of which the first is constant."""
 
-    def __init__(self, population: Population, features: Features, dimension: Array, sizes: dict[str, Size]) -> None:
+    def __init__(self, population: Population, features: Features, dimension: Array, sizes: dict[str, Any]) -> None:
         self.features = features
         self.dimension = dimension
         self.sizes = sizes
@@ -33,8 +33,9 @@ class Spaces:
         """Runs of rows, and the basis at them."""
         return ((rows, self.mixing @ self.features(sample, rows)) for rows in blocks(sample.n, len(self.mixing)))
 
-    def at(self, sample: Data) -> Array:
-        return np.hstack([basis for _, basis in self.blocks(sample)])
+    def values(self, sample: Data, beta: Array) -> Array:
+        """Of the function with these coefficients, or of one for each row of them."""
+        return np.hstack([beta @ basis for _, basis in self.blocks(sample)])
 
 
 def series_spaces(kind: str, population: Population, size: int) -> Spaces:

@@ -2,21 +2,47 @@
 
 Theorem 4: for nested classes and rising ε that bound both suprema, the penalty 7ε/2 gives a risk of at most
 min R(f*) + 9ε. Theorem 1: for any classes and p ≥ sup |R − R̂|, the penalty p gives at most min R(f*) + 2p.
+
+In each class, f̂ minimises the empirical risk R̂, and f* the true risk R. R* is the least risk of any function.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.oracle.classes import Risks
+from penalize_cli.data.dataset import Data
 
 ROUNDING = 1e-9  # of the contrast: the bound may be passed by this much
 
 
-@dataclass(frozen=True)
-class Theorem:
+class Risks(NamedTuple):
+    """Of each class, on one draw."""
+
+    contrast: Array  # R̂(f̂)
+    excess: Array  # R(f̂) − R*
+    empirical_excess: Array  # R̂(f*) − R̂(f̂)
+    condition_1: Array  # sup of R(f) − R(f*) − 2 (R̂(f) − R̂(f*))
+    condition_2: Array  # sup of R̂(f) − R̂(f*) − 2 (R(f) − R(f*))
+    deviation: Array  # sup of |R(f) − R̂(f)|
+
+
+class Classes(Protocol):
+    sizes: Mapping[str, Mapping[str, int | Sequence[str]]]  # by label: a class's degree, bins, terms or variables
+    dimension: Array
+    approximation: Array  # R(f*) − R*
+    radius: float
+    bounded: bool  # the functions are, at every point
+    exact: bool  # otherwise the conditions' suprema are bounded from above, and the deviation is unknown
+
+    def minimisers(self, sample: Data) -> tuple[Array, Callable[[int], Array]]:
+        """R̂(f̂) for each class; and the mean of y at the rows, as one class's f̂ has it."""
+
+    def risks(self, draw: Data) -> Risks: ...
+
+
+class Theorem(NamedTuple):
     number: int
     in_penalty: float  # multiples of ε
     in_bound: float

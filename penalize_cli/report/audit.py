@@ -1,47 +1,46 @@
-"""An audit ▶ what is said of it. With several sizes of draw, it describes the largest."""
+"""What is said of `oracle-check`: of an audit, at its largest size of draw, and of a user's table of nested models."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import warning
 from penalize_cli.data.text import listing, plural
 from penalize_cli.density.bandwidths import DensityFit
 from penalize_cli.oracle.check import Audit
 from penalize_cli.oracle.experiment import Experiment
 from penalize_cli.oracle.kernels import KERNEL, select_bandwidth
+from penalize_cli.oracle.options import OracleOptions
+from penalize_cli.oracle.ranking import Ranking, select_given
 from penalize_cli.oracle.rules import select_by
+from penalize_cli.oracle.theorems import THEOREMS, Classes
 from penalize_cli.report import phenomena
-from penalize_cli.report.bandwidths import bandwidth_report
-from penalize_cli.report.content import Report
+from penalize_cli.report.bandwidths import bandwidth_report, label
+from penalize_cli.report.content import Chart, Report, Series
 from penalize_cli.report.densities import density_estimate
-from penalize_cli.report.slope import slope_report
-from penalize_cli.report.theorems import class_report
+from penalize_cli.report.regression import fitted_estimate
+from penalize_cli.report.slope import row_estimate, slope_report
 from penalize_cli.selection.bandwidths import BandwidthSelection
 
 
 def audit_report(audit: Audit) -> Report:
+    """That of the first rule's selection, with the audit's fields and charts."""
     run = audit.runs[-1]
     experiment = run.experiment
     loss = experiment.population.loss
     rule = experiment.rules[0]
+    reps = len(run.scores[rule])
     report = _selection_report(experiment, rule, audit.data)
-    extra = {
-        **report.extra,
-        "rule": rule,
-        "likelihood": loss.likelihood if audit.data.y else None,
-        "loss": loss.name,
-        "draws": {"n": experiment.n, "reps": len(run.scores[rule])},
-        "theorem": run.theorem,
-        "failures": audit.failures,
-    }
+    report.extra |= {"rule": rule, "likelihood": loss.law.name if audit.data.y else None, "loss": loss.name}
+    report.extra |= {"draws": {"n": experiment.n, "reps": reps}, "theorem": run.theorem, "failures": audit.failures}
     charts = []
     for fields, chart in phenomena.sections(audit.runs):
-        extra |= fields
+        report.extra |= fields
         charts.append(chart)
     x, y = (listing((column.name for column in columns), 5) for columns in (audit.data.x, audit.data.y))
     subject = f"regression of {y} on {x}" if x and y else f"estimates of {x or y}"
-    draws = f"{plural(len(run.scores[rule]), 'draw')} of {experiment.n:,} from {experiment.population.name}"
+    draws = f"{plural(reps, 'draw')} of {experiment.n:,} from {experiment.population.name}"
     return replace(
         report,
         command="oracle-check",
@@ -50,7 +49,6 @@ def audit_report(audit: Audit) -> Report:
         baselines={},
         charts=lambda: charts if len(charts) > 1 else [*charts, *report.charts()[:1]],
         doubts=[*report.doubts, *audit.doubts],
-        extra=extra,
         shows_estimate=False,
         regression=None,
     )
@@ -58,7 +56,7 @@ def audit_report(audit: Audit) -> Report:
 
 def _selection_report(experiment: Experiment, rule: str, data: Data) -> Report:
     if experiment.classes and rule in experiment.constants:
-        return class_report(rule, experiment.constants[rule], experiment.tail, experiment.classes, data)
+        return _among_classes(rule, experiment, experiment.classes, data)
     bandwidth = select_bandwidth(rule, data) if experiment.family == KERNEL else None
     report = bandwidth_report(bandwidth) if bandwidth else slope_report(select_by(rule, data, experiment.slope))
     if rule not in report.baselines:
@@ -71,16 +69,73 @@ def _selection_report(experiment: Experiment, rule: str, data: Data) -> Report:
 def _by_formula(report: Report, selection: BandwidthSelection, rule: str) -> Report:
     """A rule of thumb has one candidate and no criterion."""
     h = selection.baselines[rule]
-    selected = report.baselines[rule]
     fit = selection.fit
     assert isinstance(fit, DensityFit)
     density = DensityFit.of(fit.observations, "gaussian", np.diag(h**2), fit.effective_n).density
     complexity = report.selected["complexity"] * selection.bandwidth[0] / h[0]
-    row = {"model": selected["model"], "complexity": complexity} | dict.fromkeys(("contrast", "penalty", "criterion"))
-    return replace(
-        report,
-        selected=selected | {"complexity": complexity, "bandwidth_matrix": np.diag(h**2)},
-        table={name: [value] for name, value in row.items()},
-        index=0,
-        estimate=lambda: density_estimate(selection.data, density, fit.observations.n),
+    row = {"model": label(h), "complexity": complexity} | dict.fromkeys(("contrast", "penalty", "criterion"))
+    report.selected = report.baselines[rule] | {"complexity": complexity, "bandwidth_matrix": np.diag(h**2)}
+    report.table = {name: [value] for name, value in row.items()}
+    report.index = 0
+    report.estimate = lambda: density_estimate(selection.data, density, fit.observations.n)
+    return report
+
+
+def _among_classes(rule: str, experiment: Experiment, classes: Classes, data: Data) -> Report:
+    theorem = THEOREMS[rule]
+    constant = experiment.constants[rule]
+    contrast, fitted = classes.minimisers(data)
+    epsilon = constant * theorem.shape(classes.dimension, data.n, experiment.tail)
+    labels = list(classes.sizes)
+    report = _ranked(Ranking(rule, labels, classes.dimension, contrast, epsilon, [classes.approximation], data.doubts))
+    k = report.index
+    report.n = data.n
+    report.selected |= classes.sizes[labels[k]]
+    report.lambda_hat = constant
+    report.lambda_used = theorem.in_penalty * constant
+    report.calibration = {"method": f"c of Theorem {theorem.number}"}
+    report.estimate = lambda: fitted_estimate(data, fitted(k), labels[k])
+    report.doubts = [*data.doubts, warning("at-edge")] if k == len(contrast) - 1 else data.doubts
+    return report
+
+
+def given_report(table: Data, options: OracleOptions) -> Report:
+    ranking = select_given(table, options)
+    report = _ranked(ranking)
+    report.extra = {"rule": ranking.rule, "rules": {}, "theorem": None, "inequality": None, "failures": []}
+    if ranking.risks:
+        risk = ranking.risks[0][report.index]
+        bound = min(report.table["bound"])
+        exact = len(ranking.risks) == 2
+        inequality = {"risk": risk, "bound": bound, "slack": bound - risk, "holds": risk <= bound, "exact": exact}
+        failure = f"The selected model's risk, {risk:.4g}, is above the bound, {bound:.4g}: ε is too small."
+        report.extra |= {"inequality": inequality, "failures": [failure] if risk > bound else []}
+    theorem = f"Theorem {THEOREMS[ranking.rule].number}, with ε from {table.x[1].name}"
+    assumed = [f"a table of {len(ranking.labels):,} models", theorem]
+    return replace(report, n=next(iter(options.n), None), assumed=assumed)
+
+
+def _ranked(ranking: Ranking) -> Report:
+    theorem = THEOREMS[ranking.rule]
+    k = theorem.select(ranking.contrast, ranking.epsilon)
+    penalty = theorem.in_penalty * ranking.epsilon
+    columns = {"complexity": ranking.complexity, "contrast": ranking.contrast, "epsilon": ranking.epsilon}
+    columns |= {"penalty": penalty, "criterion": ranking.contrast + penalty}
+    if ranking.risks:
+        columns |= {"risk": ranking.risks[0], "bound": theorem.bounds(ranking.risks[-1], ranking.epsilon)}
+    series = [Series("line", ranking.complexity, columns[name], name) for name in ("criterion", "contrast")]
+    chart = Chart("Penalized criterion", "complexity", "", series, {ranking.labels[k]: ranking.complexity[k]})
+    return Report(
+        command="oracle-check",
+        family="table",
+        n=None,
+        selected={"model": ranking.labels[k], "complexity": ranking.complexity[k]},
+        lambda_hat=None,
+        lambda_used=theorem.in_penalty,
+        table={"model": ranking.labels, **columns},
+        index=k,
+        calibration={"method": "given"},
+        estimate=lambda: row_estimate(ranking.labels[k], ranking.complexity[k], ranking.contrast[k]),
+        charts=lambda: [chart],
+        doubts=ranking.doubts,
     )

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.oracle.runs import Run, rates
-from penalize_cli.oracle.sweep import MULTIPLES, Sweep
+from penalize_cli.oracle.check import Run
+from penalize_cli.oracle.rules import MULTIPLES, Sweep
 from penalize_cli.report.content import Chart, Series, rows_of
 from penalize_cli.report.record import Record
 
@@ -39,14 +39,28 @@ def _ratios(run: Run) -> Section:
 
 
 def _rates(runs: Sequence[Run]) -> Section:
+    """How the errors in one class (the largest at the smallest n), and each rule's risk, fall with n."""
+    first = runs[0].experiment
     sizes = np.array([run.experiment.n for run in runs])
-    curves = rates(runs)
-    series = [
-        Series("line", sizes, np.array(rate["values"]), f"{name.replace('_', ' ')} ({rate['exponent']:.2f})")
-        for name, rate in curves.items()
-    ]
+    curves = {}
+    if first.classes:
+        names = ["estimation_error", "uniform_deviation"] if first.classes.exact else ["estimation_error"]
+        curves = {name: [run.mean(name)[len(first.classes.dimension) - 1] for run in runs] for name in names}
+    shared = [name for name in ("oracle", *first.rules) if all(name in run.scores for run in runs)]
+    curves |= {name: [run.mean(name) for run in runs] for name in shared}
+    rates = {}
+    series = []
+    for name, values in curves.items():
+        is_usable = np.isfinite(values).all() and np.min(values) > 0
+        exponent = np.polyfit(np.log(sizes), np.log(values), 1)[0] if is_usable else np.nan
+        rates[name] = {"exponent": exponent, "values": values}
+        series.append(Series("line", sizes, np.array(values), f"{name.replace('_', ' ')} ({exponent:.2f})"))
     chart = Chart("Rates, with fitted exponents", "n", "mean over draws", series[:MOST_LINES], log_x=True, log_y=True)
-    return {"sizes": sizes, "rates": curves}, chart
+    return {"sizes": sizes, "rates": rates}, chart
+
+
+def _unit_name(sweep: Sweep) -> str:
+    return "λ*" if sweep.minimal else "median λ̂"
 
 
 def _explosion(run: Run, sweep: Sweep) -> Iterator[Section]:
@@ -57,12 +71,12 @@ def _explosion(run: Run, sweep: Sweep) -> Iterator[Section]:
     for values, field, label in zip(ratios, ("ratio", "final_ratio"), ("minimal shape", "final shape"), strict=False):
         columns[field] = values
         shown = values < IN_VIEW * values.min()
-        lines.append(Series("line", MULTIPLES[shown], values[shown], label if sweep.two_shapes else ""))
-    axis = f"λ / {sweep.name}"
-    marks = {sweep.name: 1.0, "median λ̂": sweep.median / sweep.unit}
+        lines.append(Series("line", MULTIPLES[shown], values[shown], label if len(ratios) > 1 else ""))
+    axis = f"λ / {_unit_name(sweep)}"
+    marks = {_unit_name(sweep): 1.0, "median λ̂": sweep.median / sweep.unit}
     fields = {"lambda_star": sweep.minimal, "lambda_median": sweep.median, "sweep": rows_of(columns)}
     yield fields, Chart("Explosion", axis, "mean selected complexity", [Series("line", MULTIPLES, complexity)], marks)
-    yield {}, Chart("Risk along λ", axis, "ratio to the oracle", lines, {f"2 {sweep.name}": 2.0}, log_y=True)
+    yield {}, Chart("Risk along λ", axis, "ratio to the oracle", lines, {f"2 {_unit_name(sweep)}": 2.0}, log_y=True)
 
 
 def _excess_losses(run: Run, sweep: Sweep, dimension: Array) -> Section:
@@ -73,16 +87,18 @@ def _excess_losses(run: Run, sweep: Sweep, dimension: Array) -> Section:
         sd = columns[f"{name}_sd"] = run.scores[score].std(axis=0, ddof=1)
         series.append(Series("line", dimension, mean, f"{name} ± sd", np.array([mean - sd, mean + sd])))
     if run.experiment.population.loss.name == "squared":  # the other losses are not the family's contrast
-        series.append(Series("line", dimension, dimension * sweep.unit, f"{sweep.name} × D"))
+        series.append(Series("line", dimension, dimension * sweep.unit, f"{_unit_name(sweep)} × D"))
     return {"excess_losses": rows_of(columns)}, Chart("Excess losses", "D", "excess loss", series)
 
 
+@np.errstate(all="ignore")
 def _concentration(run: Run, dimension: Array) -> Section:
     """In units of E v̂ / D, theory bounds the q-norm of v̂ − E v̂ by a multiple of √(qD) + q."""
     columns = {"D": dimension}
     series = []
+    relative = run.scores["empirical_excess"] / run.mean("empirical_excess")
     for q in MOMENTS:
-        norm = columns[f"norm_{q}"] = dimension * run.concentration(q)
+        norm = columns[f"norm_{q}"] = dimension * np.mean(np.abs(relative - 1) ** q, axis=0) ** (1 / q)
         bound = columns[f"bound_{q}"] = np.sqrt(q * dimension) + q
         series.append(Series("line", dimension, norm / bound, f"q = {q}"))
     chart = Chart("Concentration of the empirical excess loss", "D", "q-norm over √(qD) + q", series)

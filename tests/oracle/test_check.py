@@ -1,5 +1,4 @@
 import pickle
-from dataclasses import replace
 
 import cloudpickle
 import numpy as np
@@ -33,7 +32,7 @@ def test_a_penalty_far_too_small_breaks_the_bound(rule, codes):
 
 
 def test_a_false_theorem_is_caught(run, monkeypatch):
-    monkeypatch.setitem(THEOREMS, "bartlett", replace(THEOREMS["bartlett"], in_bound=0))
+    monkeypatch.setitem(THEOREMS, "bartlett", THEOREMS["bartlett"]._replace(in_bound=0))
     ran = run("oracle-check --scenario sine --n 200 --reps 10 --max-dim 5 --rule bartlett --format json")
     assert ran.code == 3
     assert ran.record["theorem"]["violations"] > 0

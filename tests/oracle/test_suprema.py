@@ -82,7 +82,7 @@ def test_polynomials_in_a_ball(random, n):
 def test_bounded_step_functions(random, name, n):
     partitions = [regular_edges(1), regular_edges(3)]
     population = scenario(name, n, partitions[1] + EDGE)
-    classes, sample = Cells(population, population.loss, partitions, "bin"), population.draw(random, n)
+    classes, sample = Cells(population, partitions, "bin"), population.draw(random, n)
 
     def values(points, b):
         return classes.centre + b[(3 * points.x[0].values).astype(int)]
@@ -113,7 +113,7 @@ def test_bounded_polynomials_have_exact_minimisers_and_bounds_above_their_suprem
 
     (true, empirical), risks = risks_by_definition(population, sample, values), classes.risks(sample)
     target, fitted = search(lambda b: -true(b)), search(lambda b: -empirical(b))
-    assert [risks.contrast[3], classes.minimisers(sample).contrast[3]] == pytest.approx([empirical(fitted)] * 2)
+    assert [risks.contrast[3], classes.minimisers(sample)[0][3]] == pytest.approx([empirical(fitted)] * 2)
     assert risks.excess[3] - classes.approximation[3] == pytest.approx(true(fitted) - true(target), abs=1e-5)
     for bound, t, e in (risks.condition_1[3], 1, -2), (risks.condition_2[3], -2, 1):
 
