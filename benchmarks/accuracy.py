@@ -110,7 +110,9 @@ def _regression_losses(method, signal, seed):
 def oracle():
     names = ("sine", "rough", "heteroscedastic", "heavy-tailed", "classification")
     for rule, number in (("bartlett", 4), ("uniform", 1)):
-        records = [penalize_cli.oracle_check(scenario=name, n=200, reps=2000, rules=rule, jobs=-1) for name in names]
+        # Five is the default count of classes at this n. Naming it spares the oracle's longer list, which is not used.
+        options = {"n": 200, "reps": 2000, "max_dim": 5, "rules": rule, "jobs": -1}
+        records = [penalize_cli.oracle_check(scenario=name, **options) for name in names]
         held, violations = (sum(r["theorem"][key] for r in records) for key in ("conditions_held", "violations"))
         yield (
             f"Theorem {number}: violations in 10,000 draws, five scenarios",

@@ -26,13 +26,12 @@ from penalize_cli.methods.slope import select_model
 from penalize_cli.models.groups import Models
 from penalize_cli.oracle.check import check_oracle
 from penalize_cli.oracle.options import OracleOptions
-from penalize_cli.report.audit import audit_report
+from penalize_cli.report.audit import audit_report, given_report
 from penalize_cli.report.bandwidths import bandwidth_report, estimator_report
 from penalize_cli.report.changes.content import run_changes
 from penalize_cli.report.content import Report
 from penalize_cli.report.outcome import Outcome, Request
 from penalize_cli.report.slope import slope_report
-from penalize_cli.report.theorems import given_report
 from penalize_cli.selection import given_estimators
 from penalize_cli.selection.bandwidth_options import LepskiOptions, Loss, PcoOptions
 from penalize_cli.selection.slope_options import SlopeOptions
