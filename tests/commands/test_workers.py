@@ -13,4 +13,4 @@ def test_workers_start_only_once_the_work_has_repaid_them(monkeypatch):
 
     here = os.getpid()
     assert places(1000) == [(0, True), (1, True), (2, True), (3, True)]
-    assert places(-1) == [(0, True), (1, False), (2, False), (3, False)]
+    assert places(0) == [(0, True), (1, False), (2, False), (3, False)]
