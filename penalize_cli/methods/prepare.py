@@ -9,29 +9,21 @@ from penalize_cli.data.errors import InputError, require_choice
 from penalize_cli.data.meanings import sentinels, with_one_spelling
 from penalize_cli.data.missing import filled, lost_rows
 from penalize_cli.data.text import listing
-from penalize_cli.losses import LOSSES, POISSON, Loss
+from penalize_cli.losses import GAUSSIAN, LOSSES, POISSON, Loss
 from penalize_cli.regression.responses import looks_like_counts, loss_of, with_loss
 from penalize_cli.selection.catalogue import METHODS
 from penalize_cli.selection.family import Method
 from penalize_cli.selection.slope_options import ResponseOptions
 
 
-def default_family(data: Data, one_list: bool) -> str:
-    columns = (*data.x, *data.y)
-    if len(columns) == 1:
-        return "histogram"
-    if not one_list:
-        return "auto"
-    return "polynomial" if len(columns) == 2 and columns[0].kind != "text" else "nested"
-
-
 def arranged(data: Data, name: str | None, one_list: bool = True) -> tuple[str, Data]:
     """The family, by default if none is named, and the data with the response in its place."""
-    count = len(data.x) + len(data.y)
-    name = name or default_family(data, one_list)
+    columns = (*data.x, *data.y)
+    count = len(columns)
+    nested = "polynomial" if count == 2 and columns[0].kind != "text" else "nested"
+    name = name or ("histogram" if count == 1 else nested if one_list else "auto")
     require_choice("family", name, METHODS)
     kind = METHODS[name].kind
-    columns = (*data.x, *data.y)
     names = listing(column.name for column in columns)
     if kind in ("table", "series"):
         return name, data
@@ -59,7 +51,8 @@ def usable(data: Data, family: Method, options: ResponseOptions | None = None) -
         raise InputError("`weights`, `counts`, `trials` and `exposure` are for regressions; for a density, see pco")
     if data.group and not family.is_regression:
         raise InputError("`group` is for regressions; for one run on each group of rows, use `by`")
-    if family.is_regression and data.loss.is_quadratic:
+    needs_loss = family.is_regression and data.loss == GAUSSIAN  # the default, until one is chosen below
+    if needs_loss:
         data = with_one_spelling(data).noting(*sentinels(data))
     can_fill = family.kind == "predictors" and not data.is_curve  # a curve has no place for a row without its x
     fills = can_fill and options.missing == "fill"
@@ -71,11 +64,11 @@ def usable(data: Data, family: Method, options: ResponseOptions | None = None) -
     data = replace(data, x=tuple(map(Column.with_sorted_levels, data.x)))
     if family.kind != "series" and not can_fill:  # a constant series has an answer, and a table other columns
         require_varying(*data.x)
-    if not family.is_regression or not data.loss.is_quadratic:
+    if not needs_loss:
         return data
     data = with_loss(data, loss_of(data, options, family))
     _require_able(family, data.loss)
-    if data.loss.is_quadratic and not options.likelihood and family.takes(POISSON) and looks_like_counts(data.response):
+    if data.loss == GAUSSIAN and not options.likelihood and family.takes(POISSON) and looks_like_counts(data.response):
         return data.noting(note("other-likelihood.poisson", column=data.response.name))
     return data
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, warning
-from penalize_cli.data.errors import InputError
-from penalize_cli.losses import ExponentialFamily
+from penalize_cli.losses import GAUSSIAN, ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.models.function import Function
 from penalize_cli.models.intervals import require_intervals
@@ -25,15 +24,14 @@ from penalize_cli.regression.leverage import priced_for_leverage
 from penalize_cli.regression.recipe import Recipe, regress
 from penalize_cli.regression.solvers.design import Design
 from penalize_cli.regression.untold import with_untold_groups
-from penalize_cli.selection import verdict
 from penalize_cli.selection.calibrate import Calibrated, calibrate
 from penalize_cli.selection.catalogue import FAMILIES, METHODS
-from penalize_cli.selection.family import Averaging, Family, FamilyOptions
-from penalize_cli.selection.regression import Choice, Fit, Regression
+from penalize_cli.selection.family import Averaging, Family
+from penalize_cli.selection.regression import Choice, Fit
 from penalize_cli.selection.reshape import reshaped, under_dependence
 from penalize_cli.selection.result import Averaged, Selection
 from penalize_cli.selection.slope_options import SlopeOptions
-from penalize_cli.selection.table import fitted_models
+from penalize_cli.selection.table import table_doubts
 
 
 def select_model(data: Data, options: SlopeOptions) -> Selection | Averaged:
@@ -53,7 +51,7 @@ def select_without_response(name: str, data: Data, rows: Data, options: SlopeOpt
     family = FAMILIES[name]
     path, calibration = calibrated(family, rows, options)
     index = calibration.index
-    doubts = _doubts(data, path, calibration, _of_a_table(calibration, options) if family.kind == "table" else [])
+    doubts = _doubts(data, path, calibration, table_doubts(calibration, options) if family.kind == "table" else [])
     function = path.model if family.kind != "series" else None
     model = cache(lambda: Model.of(name, path.labels[index], data, function(index))) if function else None
     return Selection(name, family.kind, data, path, calibration, doubts, model)
@@ -61,7 +59,16 @@ def select_without_response(name: str, data: Data, rows: Data, options: SlopeOpt
 
 def select_regression(name: str, data: Data, options: SlopeOptions, recipe: Recipe = regress) -> Selection | Averaged:
     family = METHODS[name]
-    regression = scored_regression(name, data, options, recipe)
+    if options.interval:
+        require_intervals(data.loss)
+    here = replace(options, map=map, map_folds=map if options.stability else options.map_folds)
+    regression = recipe(name, data, partial(fit_family, name, here), options, family.form)
+    fit = regression.fit
+    held = fit.held_out
+    if options.cv and not (held and held.functions):
+        select = partial(fit_family, name, replace(here, map_folds=map), noise=regression.noise)
+        held = cross_fitted(select, fit.rows, regression.noise, options)
+    regression = scored(regression, held) if held else regression
     fit = regression.fit
     if isinstance(family, Averaging):
         return Averaged(name, regression, [*regression.data.doubts, *fit.evidence.doubts, *regression.doubts])
@@ -71,20 +78,6 @@ def select_regression(name: str, data: Data, options: SlopeOptions, recipe: Reci
         path = cross_validated(path, family, fit.rows, folds, options)
     doubts = _doubts(data, path, calibration, regression.doubts)
     return Selection(name, family.kind, data, path, calibration, doubts, regression.model, regression)
-
-
-def scored_regression(name: str, data: Data, options: SlopeOptions, recipe: Recipe) -> Regression[Any]:
-    """With its score on held-out rows, if the method holds some out or `cv` asks for it."""
-    if options.interval:
-        require_intervals(data.loss)
-    here = replace(options, map=map, map_folds=map if options.stability else options.map_folds)
-    regression = recipe(name, data, partial(fit_family, name, here), options, METHODS[name].form)
-    fit = regression.fit
-    held = fit.held_out
-    if options.cv and not (held and held.functions):
-        select = partial(fit_family, name, replace(here, map_folds=map), noise=regression.noise)
-        held = cross_fitted(select, fit.rows, regression.noise, options)
-    return scored(regression, held) if held else regression
 
 
 def _doubts(data: Data, path: ModelPath, calibration: Calibrated, further: Sequence[Doubt]) -> list[Doubt]:
@@ -99,7 +92,7 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
     if isinstance(method, Averaging):
         return within_sign(method.fit(fit_family, options, rows, noise))
     path, calibration = calibrated(FAMILIES[name], rows, options, noise)
-    if options.noise == "auto" and rows.is_curve and rows.loss.is_quadratic:
+    if options.noise == "auto" and rows.is_curve and rows.loss == GAUSSIAN:
         calibration = priced_for_leverage(path, calibration, rows)
     i = calibration.index
     model = path.model
@@ -132,7 +125,7 @@ def calibrated(
     """The list and its calibration. Unless `max_dim` fixes it, a list that is too short grows."""
     largest = min(options.max_dim, data.size) if options.max_dim else min(family.cap, data.size // family.rows_each)
     size = largest if options.max_dim else min(family.start, largest)
-    whitens = family.whitens and noise.along_x and noise.rho and data.loss.is_quadratic
+    whitens = family.whitens and noise.along_x and noise.rho
     if whitens:
         options = replace(options, rho=noise.rho)
     if family.takes_folds:
@@ -164,26 +157,3 @@ def _against_neighbours(path: ModelPath, left: float, local: float, n: int) -> M
         return path
     path = path.noting(warning("no-linear-tail.neighbours", left=left, local=local))
     return replace(path, ending="short") if path.can_grow else path
-
-
-def _of_a_table(calibration: Calibrated, options: SlopeOptions) -> list[Doubt]:
-    """Nothing is known of how its models were fitted, so the estimates of λ must also agree with each other."""
-    used = {name: (r.constant, r.index) for name, r in calibration.readings.items() if r.used}
-    return (verdict.spread_of_estimates(used) if used else []) + _validation(calibration, options)
-
-
-def _validation(calibration: Calibrated, options: SlopeOptions) -> list[Doubt]:
-    if options.validation is None:
-        return []
-    larger = reshaped(fitted_models(options.validation, FamilyOptions(n=options.n)), options.shape)
-    shape = larger.shapes.minimal
-    slope = calibration.constant
-    if larger.shapes.second is not None:
-        shape = calibration.constants[0] * shape + calibration.constants[1] * larger.shapes.second
-        slope = 1.0
-    beyond = np.flatnonzero(shape > calibration.frontier.shape[-1])
-    if not len(beyond):
-        raise InputError("`validate` needs models larger than the list's largest, and its file has none")
-    labels = [larger.labels[i] for i in beyond.tolist()]
-    failed = verdict.validation(calibration.frontier, slope, labels, shape[beyond], larger.contrast[beyond])
-    return [*options.validation.doubts, *failed]

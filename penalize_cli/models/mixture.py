@@ -21,10 +21,6 @@ class Mixture(Density):
     def log_density(self, x: Array) -> Array:
         return self._posterior(x)[1]
 
-    def probabilities(self, x: Array) -> Array:
-        """A column for each component."""
-        return self._posterior(x)[0].T
-
     def columns(self, x: Array) -> dict[str, Array]:
         shares, logs = self._posterior(x)
         probabilities = {f"probability_{k + 1}": share for k, share in enumerate(shares)}

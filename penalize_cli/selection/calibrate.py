@@ -1,21 +1,25 @@
 """ModelPath ▶ the constant, the selected candidate and the doubts about it."""
 
 from dataclasses import dataclass, field, replace
+from statistics import median
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.models.path import EXACT, Mallows, ModelPath, Slope, VFold
+from penalize_cli.models.path import EXACT, FEWEST_MODELS, Mallows, ModelPath, Slope, VFold
 from penalize_cli.selection import estimates, verdict
 from penalize_cli.selection.frontier import Frontier, frontier_of
 from penalize_cli.selection.path import Path, exact_path, largest_jumps
-from penalize_cli.selection.robust import two_constants
 
 PLAIN_GAIN = 2  # times log n, in deviance: about what the best of n tries gains from noise
 SIGNAL_JUMP = 3  # a fall this many times above the tail's slope is made by the signal, not the noise
 SHORTEST_TAIL = 20  # with fewer models than this, the residuals tell λ better than any slope
+WRONG_SIGN = (
+    'if the column is a log-likelihood or a score, negate it or name it "loglik"; '
+    "it must be the loss on the training data"
+)
 
 
 @dataclass(frozen=True)
@@ -78,59 +82,39 @@ def _by_constant(candidates: ModelPath, frontier: Frontier, method: str, factor:
     """The penalty is `factor × λ̂ × shape`, with λ̂ read from the slope or from the residuals."""
     shapes = candidates.shapes
     eligible = frontier.eligible
-    slope = candidates.calibration if isinstance(candidates.calibration, Slope) else Slope()
+    multiple = factor * shapes.inflation
+    least = candidates.calibration.least if isinstance(candidates.calibration, Slope) else 0.0
     final = exact_path(shapes.final[eligible], candidates.contrast[eligible])
     alike = np.array_equal(frontier.models, eligible) and np.array_equal(frontier.shape, shapes.final[eligible])
     path = (final if alike else exact_path(frontier.shape, frontier.contrast)).positive()
 
-    estimated = _all_estimates(candidates, frontier, path, final, factor * shapes.inflation)
+    estimated = estimates.slope_estimates(frontier, path, final, multiple) | {"residual": candidates.residual or 0}
+    estimated = {name: value for name, value in estimated.items() if value > 0}
     if method != "consensus" and method not in estimated:
         raise InputError(_why_not(method, estimated))
-    used = _trusted(estimated, candidates, frontier, slope.least) if method == "consensus" else [method]
-    constant = float(np.median([estimated[name] for name in used])) if used else slope.least
+    used = _trusted(estimated, candidates, frontier, least) if method == "consensus" else [method]
+    constant = float(median(estimated[name] for name in used)) if used else least
     if not constant:
-        raise InputError(_no_fall(candidates))
-    inflation = shapes.inflation
+        cause = "there are too few rows or distinct values" if candidates.model else WRONG_SIGN
+        raise InputError(f"the contrast does not fall as the models grow, so no penalty can be calibrated; {cause}")
 
     def select(constant: float) -> int:
-        return int(eligible[final.at(factor * inflation * constant)])
+        return int(eligible[final.at(multiple * constant)])
 
     index = select(constant)
     readings = {name: Reading(value, select(value), name in used) for name, value in estimated.items()}
-    doubts = frontier.doubts + _notes(method, used, frontier, path)
-    too_short = verdict.at_edge(candidates, frontier, index)
-    if used != ["residual"]:
-        too_short = verdict.no_linear_tail(candidates, frontier, index) + too_short
-        doubts += verdict.few_models(frontier)
-        # One chosen method is held against all the others; the consensus, against those that it used.
+    has_slope = used != ["residual"]
+    too_short = verdict.too_short(candidates, frontier, index, has_slope)
+    doubts = too_short + frontier.doubts + _notes(method, used, frontier, path)
+    if has_slope and len(frontier) < FEWEST_MODELS:
+        doubts.append(warning("short-list.models", count=len(frontier)))
+    if has_slope:  # one chosen method is held against all the others; the consensus, against those that it used
         rivals = {name: r.index for name, r in readings.items() if r.used or method != "consensus"}
         doubts += verdict.disagreement(candidates, index, rivals)
-    elif not too_short:
-        too_short = verdict.near_edge(candidates, frontier, index)
-    penalty = factor * inflation * constant * shapes.final
+    penalty = multiple * constant * shapes.final
     return Calibrated(
-        method, factor, frontier, index, constant, penalty, readings, inflation, (), too_short + doubts, bool(too_short)
+        method, factor, frontier, index, constant, penalty, readings, shapes.inflation, (), doubts, bool(too_short)
     )
-
-
-def _no_fall(candidates: ModelPath) -> str:
-    signed = (
-        'if the column is a log-likelihood or a score, negate it or name it "loglik"; '
-        "it must be the loss on the training data"
-    )
-    cause = "there are too few rows or distinct values" if candidates.model else signed
-    return f"the contrast does not fall as the models grow, so no penalty can be calibrated; {cause}"
-
-
-def _all_estimates(
-    candidates: ModelPath, frontier: Frontier, path: Path, final: Path, factor: float
-) -> dict[str, float]:
-    estimated = estimates.path_estimates(path, frontier) | {
-        "regression": estimates.regression(frontier),
-        "ddse": estimates.ddse(frontier, final, factor),
-        "residual": candidates.residual or np.nan,
-    }
-    return {name: value for name, value in estimated.items() if value > 0}
 
 
 def _trusted(estimated: dict[str, float], candidates: ModelPath, frontier: Frontier, least: float) -> list[str]:
@@ -194,7 +178,7 @@ def _by_two_constants(candidates: ModelPath, second: Array, method: str, factor:
         raise InputError("two constants need at least 8 models over which both shapes rise; give one `shape`")
     if abs(np.corrcoef(first[tail] / np.ptp(first[tail]), second[tail] / np.ptp(second[tail]))[0, 1]) > 1 - 1e-12:
         raise InputError("the two shapes are proportional, so their constants cannot be told apart; give one")
-    constants = two_constants(first[tail], second[tail], candidates.contrast[tail])
+    constants = estimates.two_constants(first[tail], second[tail], candidates.contrast[tail])
     combined = constants[0] * first + constants[1] * second
     combined[frontier.eligible[-1] + 1 :] = np.nan
     if not any(constants):

@@ -75,7 +75,7 @@ def _while_rising(candidates: ModelPath) -> tuple[Array, list[Doubt]]:
         end = int(starts[at_peak.argmax() + 1]) if len(sound) else 0
     eligible = np.flatnonzero(np.isfinite(shape[:end]))
     name = f'the shape "{candidates.shapes.name}"'
-    if count > 1 and len(np.unique(shape[eligible])) < 2:
+    if count > 1 and len(set(shape[eligible].tolist())) < 2:
         odd = np.flatnonzero(~np.isfinite(shape))
         fact = f"is {shape[odd[0]]} at {labels[odd[0]]}" if len(odd) else "does not rise with the complexity"
         raise InputError(f'{name} {fact}; pass a `shape` that is finite and rises, such as "D"')

@@ -7,15 +7,20 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import require_numeric
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt, note
+from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.base import likelihood_rules
 from penalize_cli.models.path import ModelPath, Shapes, Slope
 from penalize_cli.noise.variance import residual_variance
+from penalize_cli.selection.calibrate import Calibrated
 from penalize_cli.selection.family import Family, FamilyOptions
+from penalize_cli.selection.reshape import reshaped
+from penalize_cli.selection.slope_options import SlopeOptions
+from penalize_cli.selection.verdict import APART, STANDARD_ERRORS, scatter
 
 FEWEST = 3
+SEVERALFOLD = 3  # the final penalty allows for a λ̂ that is up to twice too small, and no more
 
 
 def is_log_likelihood(name: str) -> bool:
@@ -43,7 +48,7 @@ def signed_contrast(data: Data) -> Array:
 
 
 def table(data: Data, size: int, options: FamilyOptions) -> ModelPath:
-    path = fitted_models(data, options)
+    path = _fitted_models(data, options)
     count = len(np.unique(path.complexity))
     if count < FEWEST:
         raise InputError(
@@ -53,7 +58,7 @@ def table(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     return path
 
 
-def fitted_models(data: Data, options: FamilyOptions) -> ModelPath:
+def _fitted_models(data: Data, options: FamilyOptions) -> ModelPath:
     rows, labels, doubts = usable_rows(data)
     rows = rows[data.x[0].values[rows] <= (options.max_dim or np.inf)]
     complexity = data.x[0].values[rows]
@@ -76,6 +81,40 @@ def fitted_models(data: Data, options: FamilyOptions) -> ModelPath:
         calibration=Slope(residual, local_optima=True),
         doubts=doubts,
     )
+
+
+def table_doubts(calibration: Calibrated, options: SlopeOptions) -> list[Doubt]:
+    """Nothing is known of how its models were fitted, so the estimates of λ must also agree with each other."""
+    doubts = []
+    used = sorted((reading.constant, reading.index) for reading in calibration.readings.values() if reading.used)
+    if used and used[-1][0] > SEVERALFOLD * used[0][0] and used[0][1] != used[-1][1]:
+        doubts.append(warning("estimates-disagree.constants", ratio=used[-1][0] / used[0][0]))
+    if options.validation:
+        larger = reshaped(_fitted_models(options.validation, FamilyOptions(n=options.n)), options.shape)
+        doubts += [*options.validation.doubts, *_validation(calibration, larger)]
+    return doubts
+
+
+def _validation(calibration: Calibrated, larger: ModelPath) -> list[Doubt]:
+    """A warning if half of the larger models leave the fitted line."""
+    frontier = calibration.frontier
+    shape = larger.shapes.minimal
+    fitted = calibration.constant
+    if larger.shapes.second is not None:
+        shape = calibration.constants[0] * shape + calibration.constants[1] * larger.shapes.second
+        fitted = 1.0
+    beyond = np.flatnonzero(shape > frontier.shape[-1])
+    if not len(beyond):
+        raise InputError("`validate` needs models larger than the list's largest, and its file has none")
+    reach = shape[beyond] - frontier.shape[-1]
+    slopes = (frontier.contrast[-1] - larger.contrast[beyond]) / reach
+    tail = frontier.shape[frontier.tail]
+    errors = scatter(tail, frontier.contrast[frontier.tail]) / np.sqrt(reach) if len(tail) > 2 else 0
+    off = ((slopes * APART < fitted) | (slopes > APART * fitted)) & (np.abs(slopes - fitted) > STANDARD_ERRORS * errors)
+    if off.mean() < 0.5:
+        return []
+    labels = np.array(larger.labels)[beyond[off]]
+    return [warning("validation-failed", models=labels, slope=np.median(slopes[off]), fitted=fitted)]
 
 
 def _classical_rules(name: str, contrast: Array, complexity: Array, n: int | None) -> dict[str, Array]:
