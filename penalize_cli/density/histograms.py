@@ -1,5 +1,6 @@
 """Densities of one variable: `histogram`, `irregular-histogram` and `cosine-density`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +14,6 @@ from penalize_cli.data.support import Support
 from penalize_cli.data.text import plural
 from penalize_cli.data.ties import point_mass_warnings, rounding_notes, rounding_step, step_of_few, without_heaps
 from penalize_cli.density.kde.repeats import design_effect
-from penalize_cli.density.partition import best_partitions
 from penalize_cli.losses.base import likelihood_rules
 from penalize_cli.models.densities import GridDensity, Histogram
 from penalize_cli.models.path import Calibration, Ending, Mallows, ModelPath, Shapes, Slope
@@ -124,7 +124,7 @@ def irregular_histogram(data: Data, size: int, options: FamilyOptions) -> ModelP
     cells = len(edges) - 1
     # Every step of a rounding may matter. Else the partitions past a fifth of the cells gain little, and bend the tail.
     bins = np.arange(1, min(size, cells if sample.steps or cells < FEW_CELLS else cells // 5) + 1)
-    log_likelihood, partition = best_partitions(edges, sample.before(edges), len(bins))
+    log_likelihood, partition = _best_partitions(edges, sample.before(edges), len(bins))
     nll = np.log(sample.span) - log_likelihood
     complete = len(bins) == cells
     # The best of N partitions gains at most about log N by chance, which the factor 2 on this constant pays.
@@ -208,6 +208,32 @@ def _cosine_means(u: Array, weights: Array, count: int) -> Array:
             sums[j] += current.sum()
             previous, current = current, 2 * cosine * current - previous
     return np.r_[sums[0], np.sqrt(2) * sums[1:]]
+
+
+def _best_partitions(edges: Array, before: Array, most: int) -> tuple[Array, Callable[[int], Array]]:
+    """The mean log-likelihood with 1 to `most` bins, and a function from their number to their edges.
+
+    `before` is the share of the rows before each of the m candidate edges. It takes O(most × m²).
+    """
+    shares = before[:, None] - before
+    widths = edges[:, None] - edges  # of the bin that ends at i and starts at j
+    gain = np.where(widths > 0, shares * np.log(shares.clip(1e-300) / widths.clip(1e-300)), -np.inf)
+    best = np.full((most, len(edges)), -np.inf)
+    starts = np.zeros((most, len(edges)), int)
+    best[0] = gain[:, 0]
+    for k in range(1, most):
+        for ends in blocks(len(edges), len(edges), 1 << 16):
+            totals = gain[ends, : ends.stop] + best[k - 1, : ends.stop]
+            starts[k, ends] = totals.argmax(axis=1)
+            best[k, ends] = totals[np.arange(len(totals)), starts[k, ends]]
+
+    def partition(bins: int) -> Array:
+        chosen = [len(edges) - 1]
+        for k in reversed(range(bins)):
+            chosen.append(starts[k, chosen[-1]])
+        return edges[chosen[::-1]]
+
+    return best[:, -1], partition
 
 
 FAMILIES = {

@@ -5,12 +5,13 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.density.bandwidths import DensityFit, density_doubts, observe
+from penalize_cli.density.bandwidths import density_selection
+from penalize_cli.density.kde.comparison import ROUNDED
 from penalize_cli.density.kde.estimates import KernelEstimates
+from penalize_cli.density.kde.observations import Observations
 from penalize_cli.density.kde.plug_in import classical_bandwidths
 from penalize_cli.density.kde.sample import StandardSample
 from penalize_cli.density.kde.search import STEP
-from penalize_cli.density.kde.spectrum import ROUNDED
 from penalize_cli.density.pointwise import pointwise_density
 from penalize_cli.selection.bandwidth_options import LepskiOptions
 from penalize_cli.selection.bandwidths import BandwidthSelection, edge_warnings
@@ -22,7 +23,7 @@ PLANE = 1.07  # in two dimensions the complexity falls to a quarter sooner, so Î
 
 
 def density_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:
-    observations = observe(data, options)
+    observations = Observations.of(data, options)
     d = len(data.x)
     if d > (1 if options.loss == "pointwise" else 2):
         most = "one column under `loss=pointwise`" if options.loss == "pointwise" else "one or two columns"
@@ -30,38 +31,30 @@ def density_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:
     sample = StandardSample.of(observations, options.grid)
     kernel = KERNELS[options.kernel]
     if options.loss == "pointwise":
-        return pointwise_density(observations, sample, options)
+        return pointwise_density(sample, options)
 
     roughest = _rough_end(sample, options)
     scale = sample.scales[0]
     # The rough estimates must show noise, not the comb of the rounding.
     spread = sample.jittered(options.seed) if sample.rounded and sample.steps.max() > roughest / 10 else sample
     for _ in range(3 if d == 1 else 2):  # fine detail calls for a rougher end
-        estimates = KernelEstimates.of(spread, kernel, roughest, max([sample.widest, *np.divide(options.grid, scale)]))
-        least = max(roughest, estimates.finest)
-        ours = least * STEP ** np.arange(max(int(np.log(sample.widest / least) / np.log(STEP)), 8), -1, -1)
+        estimates = KernelEstimates.of(spread, kernel, roughest, options.grid)
+        ours = estimates.widths(roughest, STEP, 8)
         rule = _rule(estimates, ours, options)
         constant = rule.calibrated(options.multiple(1.0 if d == 1 else PLANE), options.constant)
         if not constant.doubts:
             break
         roughest /= 3
 
-    own, trimmed = usable_grid(options.grid, least * scale)
+    own, trimmed = usable_grid(options.grid, ours[-1] * scale)
     widths = own / scale if len(own) else ours[: max(int(np.sum(ours >= ROUNDED * sample.steps.max())), 2)]
     if len(own):  # they are also compared with our rougher ones, so the end of the user's grid matters little
         rule = _rule(estimates, np.r_[widths, ours[ours < widths[-1]]], options)
     criterion = constant.criterion(rule, estimates.complexity(widths))
-    bandwidths = widths[:, None] * sample.scales
     edges = edge_warnings(criterion.index == (len(own) or len(ours)) - 1, criterion.index == 0, len(own) > 0)
-    return BandwidthSelection(
-        observations.data,
-        options,
-        bandwidths,
-        criterion,
-        DensityFit.of(observations, options.kernel, np.diag(bandwidths[criterion.index] ** 2), sample.n),
-        classical_bandwidths(sample, spacing=estimates.grid.spacings[0]),
-        density_doubts(observations, observations.collinear(), [*sample.doubts, *constant.doubts, *edges, *trimmed]),
-    )
+    rules = classical_bandwidths(sample, spacing=estimates.grid.spacings[0])
+    covariances = widths[:, None, None] ** 2 * np.eye(d)
+    return density_selection(sample, options, covariances, criterion, rules, constant.doubts + edges + trimmed)
 
 
 def _rough_end(sample: StandardSample, options: LepskiOptions) -> float:

@@ -11,8 +11,7 @@ from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
 from penalize_cli.data.ties import distinct, point_mass_warnings, rounding_notes, rounding_step
-from penalize_cli.density.em import EM, free_parameters, product_pairs
-from penalize_cli.density.mixture_search import best_fits
+from penalize_cli.density.em import EM, best_fits, free_parameters, product_pairs
 from penalize_cli.losses.base import likelihood_rules
 from penalize_cli.models.mixture import Mixture
 from penalize_cli.models.path import FEWEST_MODELS, ModelPath, Shapes, Slope

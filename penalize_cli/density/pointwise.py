@@ -11,15 +11,14 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.scales import quantiles
-from penalize_cli.density.bandwidths import DensityFit, density_doubts
+from penalize_cli.density.bandwidths import density_selection
+from penalize_cli.density.kde.comparison import ROUNDED
 from penalize_cli.density.kde.estimates import KernelEstimates
 from penalize_cli.density.kde.observations import Observations
 from penalize_cli.density.kde.plug_in import classical_bandwidths
 from penalize_cli.density.kde.sample import StandardSample
 from penalize_cli.density.kde.search import stabilized_width
-from penalize_cli.density.kde.spectrum import ROUNDED
 from penalize_cli.models.densities import GridDensity
-from penalize_cli.models.kernel_density import KernelDensity
 from penalize_cli.selection.bandwidth_options import LepskiOptions
 from penalize_cli.selection.bandwidths import BandwidthSelection, Criterion, Pointwise, edge_warnings, points_asked
 from penalize_cli.selection.lepski import LepskiRule, usable_grid
@@ -35,18 +34,15 @@ SEARCH_PRICE = 2  # on the noise, for each factor e by which the rougher estimat
 VARIANCE_SHARE = 0.4  # B sees only part of the bias, so only part of the variance is set against it
 
 
-def pointwise_density(observations: Observations, sample: StandardSample, options: LepskiOptions) -> BandwidthSelection:
+def pointwise_density(sample: StandardSample, options: LepskiOptions) -> BandwidthSelection:
     kernel = KERNELS[options.kernel]
     (axis,) = sample.axes
     single = stabilized_width(sample, kernel)
     least = max(single / ROUGHEST, ROUNDED * axis.step)
     # The smallest candidates only serve in comparisons over a window, for which half as many cells will do.
-    estimates = KernelEstimates.of(
-        sample, kernel, 2 * least, max([sample.widest, *np.divide(options.grid, axis.scale)])
-    )
-    least = max(least, estimates.finest)
-    ours = least * STEP ** np.arange(max(int(np.log(sample.widest / least) / np.log(STEP)), 2), -1, -1)
-    own, trimmed = usable_grid(options.grid, least * axis.scale)
+    estimates = KernelEstimates.of(sample, kernel, 2 * least, options.grid)
+    ours = estimates.widths(least, STEP, 2)
+    own, trimmed = usable_grid(options.grid, ours[-1] * axis.scale)
     widths = own / axis.scale if len(own) else ours
     compared = np.r_[widths, ours[ours < widths[-1]]]
     count = len(widths)
@@ -73,28 +69,19 @@ def pointwise_density(observations: Observations, sample: StandardSample, option
     typical = np.searchsorted(anchors, levels)
     typical = typical[np.argsort(indices[typical], kind="stable")[ANCHORS // 2]]
     criterion = Criterion(complexity[:count], comparison[typical], variance, constant.value, constant.explosion)
-    fit = DensityFit.of(observations, options.kernel, np.array([[widths[criterion.index] * axis.scale]]) ** 2, sample.n)
-    edges = edge_warnings(estimates.finest > single, False, own_grid=False)
-    at = points_asked(observations.data.x[0].values, options)
-    curve, values = _balloon(fit, widths[indices] * axis.scale, bandwidths, at)
-    return BandwidthSelection(
-        observations.data,
-        options,
-        widths[:, None] * axis.scale,
-        criterion,
-        replace(fit, density=curve),
-        classical_bandwidths(sample, spacing=estimates.grid.spacings[0]),
-        density_doubts(observations, [], [*sample.doubts, *constant.doubts, *edges, *trimmed]),
-        Pointwise(at, bandwidths(at), values),
-    )
+    doubts = constant.doubts + edge_warnings(estimates.finest > single, False, own_grid=False) + trimmed
+    rules = classical_bandwidths(sample, spacing=estimates.grid.spacings[0])
+    at = points_asked(sample.observations.data.x[0].values, options)
+    curve, values = _balloon(sample.observations, options.kernel, widths[indices] * axis.scale, bandwidths, at)
+    selection = density_selection(sample, options, widths[:, None, None] ** 2, criterion, rules, doubts, curve)
+    return replace(selection, pointwise=Pointwise(at, bandwidths(at), values / curve.margin()))
 
 
 def _balloon(
-    fit: DensityFit, used: Array, bandwidths: Callable[[Array], Array], at: Array
+    observations: Observations, kernel: str, used: Array, bandwidths: Callable[[Array], Array], at: Array
 ) -> tuple[GridDensity, Array]:
-    """The estimate with each point's own bandwidth, scaled to integrate to 1: as a curve, and at the points asked."""
-    assert isinstance(fit.density, KernelDensity)
-    narrow = replace(fit.density, covariance=np.array([[used.min() ** 2]])).compressed(MOST_CENTRES)
+    """The estimate with each point's own bandwidth, as a curve and at the points asked. Its integral is not quite 1."""
+    narrow = observations.density(kernel, np.array([[used.min() ** 2]])).compressed(MOST_CENTRES)
     wide = replace(narrow, covariance=np.array([[used.max() ** 2]]))
 
     def estimate(x: Array) -> Array:
@@ -110,7 +97,5 @@ def _balloon(
     for _ in range(12):
         coarse = np.flatnonzero((np.diff(knots) > bandwidths(knots[1:]) / 12) & (np.diff(knots) < 1.5 * used.max()))
         knots = np.union1d(knots, (knots[coarse] + knots[coarse + 1]) / 2)
-    values = estimate(knots)
     skips = np.pad(np.diff(knots) >= 1.5 * used.max(), 1)
-    curve = GridDensity((knots,), values * ~(skips[1:] | skips[:-1]), wide.support)
-    return curve.normalised(), estimate(at) / curve.margin()
+    return GridDensity((knots,), estimate(knots) * ~(skips[1:] | skips[:-1]), wide.support), estimate(at)

@@ -16,12 +16,10 @@ from penalize_cli.selection.bandwidths import BandwidthSelection
 def select_pco(data: Data, options: PcoOptions) -> BandwidthSelection:
     if data.y or data.group:
         return _of_a_regression(data, options)
-    from penalize_cli.density.bandwidths import observe
+    from penalize_cli.density.kde.observations import Observations
     from penalize_cli.density.pco import density_pco
 
-    # A lattice along the axes would blur a thin, slanting scatter, which only a full matrix can follow.
-    may_bin = options.matrix != "full" or len(data.x) == 1
-    return density_pco(observe(data, options, may_bin), options)
+    return density_pco(Observations.of(data, options), options)
 
 
 def select_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:

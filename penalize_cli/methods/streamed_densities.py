@@ -7,8 +7,8 @@ import numpy as np
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.frequencies import BinnedSample
 from penalize_cli.data.support import Support
-from penalize_cli.density.bandwidths import observe
 from penalize_cli.density.histograms import Tabulated
+from penalize_cli.density.kde.observations import Observations
 from penalize_cli.density.pco import density_pco
 from penalize_cli.methods.slope import select_without_response
 from penalize_cli.noise.survey import NeedsAllRowsError, Scan, usable_rows
@@ -37,7 +37,7 @@ class Counting:
 
 
 def pco_of_stream(sample: Data, scan: Scan, options: PcoOptions) -> BandwidthSelection:
-    observations = observe(sample, options)
+    observations = Observations.of(sample, options)
     heaviest = np.max(sample.weights.values if sample.weights else 1)
     if options.matrix == "full" and len(sample.x) > 1 and abs(np.corrcoef(sample.matrix.T)[0, 1]) > THIN:
         raise NeedsAllRowsError("a full matrix on columns so correlated needs every row")

@@ -123,7 +123,7 @@ def smoothed_bootstrap(sample: Data) -> Population:
     """The sample's own kernel estimate, with its heaps cut and its wide gaps closed."""
     if len(sample.x) > 1:
         raise InputError(f"densities are audited for one column, not {len(sample.x)}; choose it with `x`")
-    standard = StandardSample.of(Observations.of(sample))
+    standard = StandardSample.of(Observations.of(sample, PcoOptions()))
     (h,) = select_pco(sample, PcoOptions(stabilize=True)).bandwidth
     x = standard.z * standard.scales[0]
     margin = MARGIN * standard.scales[0]

@@ -1,5 +1,6 @@
 """Kernel estimates at many bandwidths on one grid, and the distances between them that Lepski's method compares."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -25,7 +26,9 @@ class KernelEstimates:
     counts: Array
 
     @classmethod
-    def of(cls, sample: StandardSample, kernel: Kernel, roughest: float, widest: float) -> Self:
+    def of(cls, sample: StandardSample, kernel: Kernel, roughest: float, own: Sequence[float]) -> Self:
+        """`own` holds the user's bandwidths, in the data's units."""
+        widest = max([sample.widest, *np.divide(own, sample.scales[0])])
         grid = FourierGrid.of(sample, roughest / CELLS_PER_BANDWIDTH[sample.d], 4 * widest, MOST_CELLS[sample.d])
         return cls(sample, kernel, grid, grid.binned(sample.z, sample.mass))
 
@@ -33,6 +36,11 @@ class KernelEstimates:
     def finest(self) -> float:
         """The smallest bandwidth that the grid resolves."""
         return 1.2 * self.grid.spacings.max()
+
+    def widths(self, least: float, step: float, steps: int) -> Array:
+        """From the widest down to `least`, or as far as the grid resolves, in at least so many steps."""
+        least = max(least, self.finest)
+        return least * step ** np.arange(max(int(np.log(self.sample.widest / least) / np.log(step)), steps), -1, -1)
 
     def complexity(self, widths: Array) -> Array:
         return (self.kernel.roughness / widths) ** self.sample.d
@@ -52,7 +60,7 @@ class KernelEstimates:
         A row is added to the denominator, so that empty ground does not pass for precision.
         """
         values = self.values(widths)
-        (cells,) = self.grid.shape
+        cells = self.grid.shape[0]
         (spacing,) = self.grid.spacings
         centres = np.rint((z - self.grid.origins) / spacing).astype(int)
         apart = np.zeros((len(z), *[len(widths)] * 2))

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 
 from penalize_cli.data.arrays import Array, fast_length
-from penalize_cli.density.kde.axis import Axis
-from penalize_cli.density.kde.sample import StandardSample
-from penalize_cli.terms.binning import interpolate, linear_bins, outer
+from penalize_cli.density.kde.sample import Axis, StandardSample
+from penalize_cli.terms.binning import linear_bins, outer
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class FourierGrid:
 
     def binned(self, z: Array, mass: Array) -> Array:
         """With the mirror images, so that the total is `copies` times the mass."""
-        counts = linear_bins(self._positions(z), mass, self.shape)
+        counts = linear_bins(self.positions(z), mass, self.shape)
         for j in np.flatnonzero(self.mirrored).tolist():
             counts = counts + np.roll(np.flip(counts, j), 1, j)
         return counts
@@ -71,29 +70,25 @@ class FourierGrid:
         """A function on the grid, convolved with the kernel that has this transform."""
         return self.inverse(np.fft.rfftn(values) * kernel)
 
-    def at(self, values: Array, z: Array) -> Array:
-        return interpolate(values, self._positions(z))
-
-    def _positions(self, z: Array) -> Array:
+    def positions(self, z: Array) -> Array:
         return (z - self.origins[:, None]) / self.spacings[:, None]
 
 
 def length_needed(z: Array, axis: Axis, margin: float) -> float:
     """The period that holds all the rows and their images, with `margin` between the ends that are open."""
-    bounds = [bound for bound in (axis.lower, axis.upper) if np.isfinite(bound)]
-    span = np.ptp([z.min(), z.max(), *bounds])
-    return axis.period if np.isfinite(axis.period) else (2 if bounds else 1) * span + margin * (len(bounds) < 2)
+    span = np.ptp([z.min(), z.max(), *axis.bounds])
+    length = (2 if axis.bounds else 1) * span + margin * (len(axis.bounds) < 2)
+    return axis.period if np.isfinite(axis.period) else length
 
 
 def _along(z: Array, axis: Axis, spacing: float, margin: float, most: int) -> tuple[float, float, int, bool]:
-    bounds = [bound for bound in (axis.lower, axis.upper) if np.isfinite(bound)]
     length = length_needed(z, axis, margin)
-    core = np.ptp(np.quantile(z[:: 1 + len(z) // 5000], [0.01, 0.99])) * (2 if bounds else 1)
+    core = np.ptp(np.quantile(z[:: 1 + len(z) // 5000], [0.01, 0.99])) * (2 if axis.bounds else 1)
     spacing = max(spacing, min(length, 1.5 * core) / most)  # the core never wraps on to itself
     if axis.step:  # rounded values then stay in phase with the cells, and make no false pattern
         ratio = spacing / axis.step
         spacing = axis.step * (np.ceil(ratio) if ratio > 1 else 1 / np.floor(1 / ratio + 1e-9))
     cells = min(fast_length(max(length / spacing, 16)), most)
-    if (len(bounds) == 2 or np.isfinite(axis.period)) and length < 2 * cells * spacing:  # the period must be exact
+    if (len(axis.bounds) == 2 or np.isfinite(axis.period)) and length < 2 * cells * spacing:  # the period must be exact
         spacing = length / cells
-    return bounds[0] if bounds else z.min(), spacing, cells, bool(bounds)
+    return axis.bounds[0] if axis.bounds else z.min(), spacing, cells, bool(axis.bounds)

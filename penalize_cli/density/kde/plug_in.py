@@ -4,14 +4,13 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.scales import classic_scale
-from penalize_cli.density.kde.pairs import Pairs
+from penalize_cli.density.kde.comparison import Comparison, Spectrum
 from penalize_cli.density.kde.sample import StandardSample
-from penalize_cli.density.kde.spectrum import Spectrum
 from penalize_cli.terms.kernels import GAUSSIAN
 
 
 def classical_bandwidths(
-    sample: StandardSample, spectrum: Spectrum | Pairs | None = None, spacing: float = 0
+    sample: StandardSample, spectrum: Comparison | None = None, spacing: float = 0
 ) -> dict[str, Array]:
     """By the name of each rule. Sheather and Jones's reads a spectrum: the one given, or one on a grid of `spacing`."""
     if sample.d > 1:

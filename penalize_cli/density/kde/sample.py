@@ -17,7 +17,6 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.frequencies import FrequencyTable
 from penalize_cli.data.scales import classic_scale, robust_scale
 from penalize_cli.data.ties import rounding_notes, rounding_step, step_of_few, without_heaps
-from penalize_cli.density.kde.axis import Axis
 from penalize_cli.density.kde.observations import Observations
 from penalize_cli.density.kde.repeats import design_effect
 
@@ -27,7 +26,64 @@ NOTED_REPEATS = 1.1  # a smaller design effect moves the bandwidth by under 2%
 
 
 @dataclass(frozen=True)
+class Axis:
+    """A gap wider than any kernel's reach can be narrowed to that reach without changing any norm."""
+
+    scale: float
+    step: float  # of the rounding, in standard units; 0 if there is none
+    firsts: Array  # the first and the last value of each stretch between wide gaps
+    lasts: Array
+    origins: Array  # where each stretch starts in standard units
+    gap: float
+    lower: float  # the bounds in standard units, infinite where they are absent or out of reach
+    upper: float
+    period: float  # likewise
+    turn: float  # the period in the data's units, or 0
+
+    @classmethod
+    def of(cls, values: Array, scale: float, step: float, gap: float, low: float, high: float, periodic: bool) -> Self:
+        """From the sorted distinct values. `gap` is the widest one left open, in standard units."""
+        gap = np.ceil(gap * scale / step) * step / scale if step else gap
+        before = np.flatnonzero(np.diff(values) > gap * scale * (1 + 1e-9))
+        firsts = values[np.r_[0, before + 1]]
+        lasts = values[np.r_[before, -1]]
+        origins = np.r_[0, np.cumsum((lasts - firsts) / scale + gap)]
+        below = (values[0] - low) / scale
+        above = (high - values[-1]) / scale
+        end = origins[-1] - gap
+        if periodic:
+            ends = -np.inf, np.inf, end + below + above if below + above < gap else np.inf, high - low
+        else:
+            ends = -below if below < gap else -np.inf, end + above if above < gap else np.inf, np.inf, 0.0
+        return cls(scale, step / scale, firsts, lasts, origins[:-1], gap, *ends)
+
+    def standard(self, values: Array) -> Array:
+        """Values in standard units; those far from every row are held a whole gap from the nearest."""
+        if self.turn:
+            values = values - self.turn * np.rint((values - (self.firsts[0] + self.lasts[-1]) / 2) / self.turn)
+        stretch = np.searchsorted((self.lasts[:-1] + self.firsts[1:]) / 2, values)
+        offsets = (values - self.firsts[stretch]) / self.scale
+        lengths = (self.lasts - self.firsts) / self.scale
+        return self.origins[stretch] + offsets.clip(-self.gap, lengths[stretch] + self.gap)
+
+    def original(self, z: Array) -> Array:
+        stretch = np.searchsorted(self.origins[1:] - self.gap / 2, z)
+        return self.firsts[stretch] + (z - self.origins[stretch]) * self.scale
+
+    @property
+    def bounds(self) -> list[float]:
+        return [bound for bound in (self.lower, self.upper) if np.isfinite(bound)]
+
+    def gap_notes(self, name: str) -> list[Doubt]:
+        if len(self.firsts) == 1:
+            return []
+        widest = np.argmax(self.firsts[1:] - self.lasts[:-1])
+        return [note("outliers.gap", name=name, low=self.lasts[widest], high=self.firsts[widest + 1])]
+
+
+@dataclass(frozen=True)
 class StandardSample:
+    observations: Observations
     z: Array  # a line for each variable
     mass: Array  # sums to 1
     variance: Array  # of each point's mass; sums to 1/n
@@ -41,7 +97,7 @@ class StandardSample:
     @classmethod
     def of(cls, observations: Observations, grid: Sequence[float] = ()) -> Self:
         """`grid` holds the user's own bandwidths, in the data's units."""
-        (table, low, high) = _unrolled(observations)
+        table, low, high = _unrolled(observations)
         periodic = observations.support.periodic
         whole = table.mass
         d = len(table.x)
@@ -66,7 +122,7 @@ class StandardSample:
                 raise InputError(f"`grid` is in the units of {name}, and must lie {limits}")
             gap = 10 * max(max(grid, default=0) / scale, WIDEST if d == 1 else 1)  # where a kernel is as good as 0
             axes.append(Axis.of(values, scale, steps[name] or spacing, gap, low[j], high[j], periodic[j]))
-            doubts += _gap_notes(name, axes[-1])
+            doubts += axes[-1].gap_notes(name)
         doubts += rounding_notes(steps)
 
         lattice = np.array([axis.step * axis.scale for axis in axes])
@@ -80,7 +136,8 @@ class StandardSample:
             raise InputError(f"too few rows: their ties or weights leave the worth of only {n:.1f} independent ones")
         z = np.array([*map(Axis.standard, axes, table.x)])
         heaps = (whole - table.mass) / total
-        return cls(z, table.mass / total, variance, heaps, n, axes, np.array(classic), any(steps.values()), doubts)
+        rounded = any(steps.values())
+        return cls(observations, z, table.mass / total, variance, heaps, n, axes, np.array(classic), rounded, doubts)
 
     @property
     def d(self) -> int:
@@ -98,6 +155,10 @@ class StandardSample:
     def widest(self) -> float:
         return WIDEST if self.d == 1 else WIDEST / 2
 
+    def moved(self, z: Array) -> Self:
+        """With its points at other places, which lie on no lattice."""
+        return replace(self, z=z, axes=[replace(axis, step=0.0) for axis in self.axes])
+
     def jittered(self, seed: int) -> Self:
         """Each rounded row moved to a random place within its step, as it stood before rounding."""
         rows = self.mass**2 / self.variance.clip(1e-300)
@@ -105,9 +166,8 @@ class StandardSample:
         z = np.repeat(self.z, pieces, axis=1)
         mass = np.repeat(self.mass / pieces, pieces)
         z += np.random.default_rng(seed).uniform(-0.5, 0.5, z.shape) * self.steps[:, None]
-        axes = [replace(axis, step=0.0) for axis in self.axes]
         n = min(self.n, 1 / (mass @ mass))
-        return replace(self, z=z, mass=mass, variance=mass**2, heaps=np.zeros(len(mass)), n=n, axes=axes)
+        return replace(self.moved(z), mass=mass, variance=mass**2, heaps=np.zeros(len(mass)), n=n)
 
 
 def _unrolled(observations: Observations) -> tuple[FrequencyTable, Array, Array]:
@@ -130,10 +190,3 @@ def _heap_note(name: str, values: Array, counts: Array, cut: Array) -> Doubt:
     heaps = np.flatnonzero(cut < counts)
     heaps = heaps[np.argsort(-counts[heaps], kind="stable")]
     return note("point-mass.cut", name=name, heaps=[f"{counts[k]:,.0f} rows at {values[k]:.10g}" for k in heaps])
-
-
-def _gap_notes(name: str, axis: Axis) -> list[Doubt]:
-    if len(axis.firsts) == 1:
-        return []
-    widest = np.argmax(axis.firsts[1:] - axis.lasts[:-1])
-    return [note("outliers.gap", name=name, low=axis.lasts[widest], high=axis.firsts[widest + 1])]
