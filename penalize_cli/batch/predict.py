@@ -8,6 +8,7 @@ from typing import Any
 from penalize_cli.data.columns import MISSING_LEVEL, Column
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
+from penalize_cli.data.progress import on_threads
 from penalize_cli.data.text import listing
 from penalize_cli.io.arrow import Cells, from_numpy, from_values
 from penalize_cli.io.blocks import Spellings, blocks, settle
@@ -86,8 +87,8 @@ def predicted(models: Models, rows: NewRows, interval: float | None, typed: bool
     kinds = {name: values.dtype for example in examples for name, values in example.items()}
     if taken := [name for name in kinds if name in table.headers]:
         table.remark(note("new-rows.renamed", columns=taken))
-    for columns, cells in rows.with_cells():
-        prediction = models.predict(columns, interval)
+    results = on_threads(lambda block: (*block, models.predict(block[0], interval)), rows.with_cells(), 4, ahead=3)
+    for columns, cells, prediction in results:
         rows.count(prediction)
         for name, i in rows.positions.items():
             if typed and table.holds_text(i) and columns[name].kind == "number":

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +17,7 @@ from typing import Any
 from penalize_cli import __version__
 from penalize_cli.data.errors import InputError, require_extra, require_range
 from penalize_cli.data.options import Options, option
-from penalize_cli.data.progress import Map
+from penalize_cli.data.progress import Map, on_threads
 
 START_SECONDS = 0.5  # for a worker to import numpy and this package
 CONNECT_SECONDS = 5
@@ -53,12 +53,7 @@ class Workers(Options):
         """For a few long tasks that run in compiled code. Threads share them out, where processes would start late."""
         if self.scheduler is not None:
             return partial(self.map, share=lambda _: 1)
-        return map if self.jobs == 1 else partial(_on_threads, self.jobs or -1)
-
-
-def _on_threads(jobs: int, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    with ThreadPoolExecutor(jobs if jobs > 0 else os.cpu_count()) as pool:
-        yield from pool.map(function, items)
+        return map if self.jobs == 1 else partial(on_threads, jobs=self.jobs or 0)
 
 
 def _here_then_on_cores(function: Callable[[Any], Any], items: Iterator[Any]) -> Iterator[Any]:

@@ -47,7 +47,7 @@ class BoostedTrees(Function):
         for many in blocks(len(x), len(self.coding)):
             coded = self.coding(x[many])
             places = [_places(masks, coded) for masks in self._masks]
-            for some in blocks(len(coded), len(self.sizes), 1 << 15):  # that stay in the processor's cache
+            for some in blocks(len(coded), len(self.sizes), 1 << 16):  # that stay in the processor's cache
                 leaves = self._masks[0].leaves.take(places[0][some], axis=0)
                 for masks, place in zip(self._masks[1:], places[1:], strict=True):
                     leaves &= masks.leaves.take(place[some], axis=0)

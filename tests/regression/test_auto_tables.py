@@ -11,12 +11,12 @@ import penalize_cli as penalize
 from penalize_cli.data.dataset import Data
 from penalize_cli.methods.slope import select_model
 from penalize_cli.models.held_out import HeldOut
+from penalize_cli.models.process import matern
 from penalize_cli.regression.auto import tables
 from penalize_cli.regression.families import shrinkage
 from penalize_cli.regression.solvers import gaussian_process
 from penalize_cli.selection.ensemble import greedy_weights
 from penalize_cli.selection.slope_options import SlopeOptions
-from penalize_cli.terms.matern import matern
 
 
 def weights(record):

@@ -9,6 +9,7 @@ import pywt
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.response import Response
+from penalize_cli.models.process import matern
 from penalize_cli.regression.families.tails import winsorised
 from penalize_cli.regression.solvers import subsets
 from penalize_cli.regression.solvers.cells import Cells
@@ -20,7 +21,6 @@ from penalize_cli.regression.solvers.knots.search import relocated
 from penalize_cli.regression.solvers.subsets import best_subsets
 from penalize_cli.regression.solvers.wavelets import Transform
 from penalize_cli.selection.ensemble import exponential_weights
-from penalize_cli.terms.matern import matern
 
 
 def cells_of(x, y, weight=None, most=4096, rho=0.0):

@@ -10,7 +10,7 @@ from penalize_cli.data.arrays import Array, evenly, run_starts, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.progress import track
+from penalize_cli.data.progress import Map, on_threads, track
 from penalize_cli.losses.response import Response
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function, at_rows
@@ -172,13 +172,18 @@ def _contenders(
     options: SlopeOptions, rows: Data, response: Response, noise: Noise, rho: float
 ) -> tuple[list[Contender], list[Doubt]]:
     names = [name for name in MEMBERS if FAMILIES[name].takes(rows.loss) and rows.size >= FAMILIES[name].least_rows]
-    contenders = []
-    failures = []
-    for name in track(names, len(names), "families"):
+
+    def attempt(name: str) -> Contender | Doubt:
         try:
-            contenders.append(Contender(name, options, rows, response, noise, rho))
+            return Contender(name, options, rows, response, noise, rho)
         except FAILURES as error:
-            failures.append(failure(name, error))
+            return failure(name, error)
+
+    # Threads pay on many rows. On a cluster too they stay here, as a list takes longer to send than to fit.
+    here: Map = on_threads if rows.n > LEVERAGE_ROWS and options.map_folds is not map else map
+    results = list(track(here(attempt, names), len(names), "families"))
+    contenders = [result for result in results if isinstance(result, Contender)]
+    failures = [result for result in results if isinstance(result, Doubt)]
     if not contenders:
         raise none_fitted(failures)
     return contenders, failures

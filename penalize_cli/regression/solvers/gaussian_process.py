@@ -10,7 +10,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks, evenly
 from penalize_cli.losses.response import Response
-from penalize_cli.terms.matern import distances, matern
+from penalize_cli.models.process import distances, matern
 
 SCALE_SPREAD = 0.5  # the prior sd of a log length scale; twice this overfitted small tables
 MOST_EVALUATIONS = 25
@@ -180,7 +180,7 @@ def relevances(x: Array, groups: Array, z: Array, w: Array, least: float, most_r
         """−2 log posterior and its gradient, in each log relevance, their common log and the log of the ridge."""
         own = theta[:p]
         scaled = x * np.exp(theta[groups] + theta[-2])
-        distance = distances(scaled, scaled)
+        (distance,) = distances(scaled, scaled, n * n)
         decay = np.exp(-distance)
         nugget = np.exp(theta[-1]) * noise + JITTER
         root = _inverse_root((1 + distance) * decay + 1, nugget)
