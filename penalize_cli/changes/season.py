@@ -197,7 +197,7 @@ def _searched(y: Array, ticks: Array) -> int:
     divisors = [best.length // parts for parts in range(1, min(best.length // 2, 12) + 1) if best.length % parts == 0]
     shorter = {length: _harmonics(detrended, Period.of_ticks(ticks, length), n) for length in divisors}
     length = max(divisors, key=lambda each: shorter[each].gain - np.log(n) * (each == best.length))
-    return 0 if _is_square(detrended, shorter[length], length) else length
+    return 0 if _is_square(y, detrended, shorter[length], length) else length
 
 
 def _peaks(y: Array) -> list[int]:
@@ -227,11 +227,13 @@ def _peaks(y: Array) -> list[int]:
     return sorted(period for period in periods if 2 <= period <= n // LEAST_TURNS)
 
 
-def _is_square(detrended: Array, season: Season, length: int) -> bool:
-    """Whether BIC prefers two levels to the harmonics, at a period that no clock explains. Those are changes."""
-    n = len(detrended)
+def _is_square(y: Array, detrended: Array, season: Season, length: int) -> bool:
+    """Whether BIC prefers a level for each plateau to the overtones, at a period that no clock explains."""
+    n = len(y)
     is_high = season.effect > 0
     if length in DAY_LENGTHS or length / 7 in DAY_LENGTHS or not PLATEAU <= is_high[:length].sum() <= length - PLATEAU:
         return False
-    levels = np.where(is_high, detrended[is_high].mean(), detrended[~is_high].mean())
-    return bool(np.var(detrended - levels) <= np.var(detrended - season.effect) * n ** ((season.parameters - 1) / n))
+    plateau = np.append(0, np.cumsum(is_high[1:] != is_high[:-1]))
+    steps = np.var(y - (np.bincount(plateau, y) / np.bincount(plateau))[plateau], ddof=plateau[-1])
+    harmonics = np.var(detrended - season.effect, ddof=n // length)
+    return bool(steps <= harmonics * n ** ((season.parameters - 2) / n))
