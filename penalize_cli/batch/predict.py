@@ -55,7 +55,9 @@ class NewRows:
             yield self._named(block), cells
 
     def _settled(self) -> Spellings:
-        spellings = settle(self.table, self.spellings)[0]
+        """Dates, and numbers whose decimal mark is not known, may need later rows to show how they are written."""
+        known = {i for i, s in self.spellings.items() if s.kind in ("text", "label", "number") and s.decimal}
+        spellings = self.spellings | settle(self.table, {i: s for i, s in self.spellings.items() if i not in known})[0]
         self.table.last_pass()
         return spellings
 

@@ -36,7 +36,7 @@ def inner_total(block: bytes) -> Doubt | None:
 class Line(NamedTuple):
     start: int  # in its block
     text: str
-    row: Row
+    row: Row  # empty if the line ends a cell of several
     after_gap: bool
 
 
@@ -53,13 +53,11 @@ def ending_of(block: bytes, layout: Layout, every_row: bool) -> Ending:
         return Ending(len(block) - len(block.rstrip(b"\r\n")), [], None)
     footer = list[Line]()
     last = _last_line(block, layout)
-    while last and last.start and len(footer) < FOOTER_LINES:
-        above = block[: last.start]
-        ends_a_cell = last.text.count('"') % 2 and above.count(b'"') % 2
-        if ends_a_cell or not (_is_prose(last, layout, every_row) or _label(last.row)):
+    while last and last.start and last.row and len(footer) < FOOTER_LINES:
+        if not (_is_prose(last, layout, every_row) or _label(last.row)):
             break
         footer.insert(0, last)
-        last = _last_line(above, layout)
+        last = _last_line(block[: last.start], layout)
     table = block[: footer[0].start] if footer else block
     while footer and not _starts_footer(footer, table, layout, every_row):
         last = footer.pop(0)
@@ -80,6 +78,8 @@ def _last_line(block: bytes, layout: Layout) -> Line | None:
         text = re.split(rb"[\r\n]", block[start:], maxsplit=1)[0].decode(errors="surrogateescape")
         row = split([text], layout.delimiter)[1]
         block = block[:start]
+        if text.count('"') % 2 and block.count(b'"') % 2:
+            return Line(start, text, [], False)
         if any(row) and not text.startswith("```"):
             filled_above = [bool(line.strip(b" \t,;|")) for line in block[-2000:].splitlines()[-3:]]
             return Line(start, text, row, len(layout.headers) > 1 and filled_above == [True, True, False])

@@ -2,15 +2,17 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv as pcsv
 
 from penalize_cli.data.columns import Column
 from penalize_cli.data.text import defused
-from penalize_cli.io.arrow import Cells, flags, from_numpy, strings
+from penalize_cli.io.arrow import TEXT, Cells, flags, from_numpy, strings
 from penalize_cli.io.source import BLOCK_BYTES
 from penalize_cli.io.spool import Spool
 
@@ -105,13 +107,13 @@ def _stacked(tables: list[pa.Table]) -> pa.Table:
     try:
         return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
     except pa.ArrowTypeError:  # files that disagree on a column's type
-        as_text = [table.cast(pa.schema(dict.fromkeys(table.column_names, pa.string()))) for table in tables]
+        as_text = [table.cast(pa.schema(dict.fromkeys(table.column_names, TEXT))) for table in tables]
         return pa.concat_tables(as_text, promote_options="default").combine_chunks()
 
 
 def _decoded(cells: Cells) -> Cells:
     try:
-        return cells.cast(pa.string()) if cells.type == pa.binary() else cells
+        return cells.cast(TEXT) if cells.type == pa.binary() else cells
     except pa.ArrowInvalid:
         return strings([cell.decode(errors="backslashreplace") for cell in cells.to_pylist()])
 
@@ -125,7 +127,8 @@ def csv_blocks(tables: Iterable[pa.Table], delimiter: str = ",") -> Iterator[pa.
         for i, table in enumerate(tables):
             if not i:
                 yield _lines([strings([name]) for name in table.column_names], delimiter)
-            ready.append(pool.submit(list, (_lines(batch.columns, delimiter) for batch in table.to_batches() if batch)))
+            batches = filter(len, table.to_batches())  # for an empty one, Arrow writes garbage
+            ready.append(pool.submit(list, (_lines(batch.columns, delimiter) for batch in batches)))
             while ready and (ready[0].done() or len(ready) > 2):
                 yield from ready.popleft().result()
         for last in ready:
@@ -133,21 +136,25 @@ def csv_blocks(tables: Iterable[pa.Table], delimiter: str = ",") -> Iterator[pa.
 
 
 def _lines(columns: Sequence[pa.Array], delimiter: str) -> pa.Buffer:
-    """Arrow's own writer is no quicker, and quotes all the text or none, numbers that pass through included."""
+    """Arrow's writer quotes all the text or none, numbers that pass through included, so it gets no quoted cell."""
+    columns = [cells if pa.types.is_primitive(cells.type) else _spelt(cells, delimiter) for cells in columns]
+    options = pcsv.WriteOptions(include_header=False, batch_size=1 << 14, delimiter=delimiter, quoting_style="none")
+    with suppress(pa.ArrowInvalid):
+        pcsv.write_csv(pa.record_batch(columns, [""] * len(columns)), lines := pa.BufferOutputStream(), options)
+        return lines.getvalue()
     import pyarrow.compute as pc
 
     between, newline, nothing = strings([delimiter, "\n", ""])
-    *firsts, last = (_spelt(cells, delimiter) for cells in columns)
-    last = pc.binary_join_element_wise(last, newline, nothing, null_handling="replace")
-    return _content(pc.binary_join_element_wise(*firsts, last, between, null_handling="replace"))
+    rows = pc.binary_join_element_wise(*(cells.cast(TEXT) for cells in columns), between, null_handling="replace")
+    return _content(pc.binary_join_element_wise(rows, nothing, newline))
 
 
 def _spelt(cells: pa.Array, delimiter: str) -> pa.Array:
     """Text is defused, and put in quotes where it needs them."""
     import pyarrow.compute as pc
 
-    text = _decoded(cells).cast(pa.string())
-    codes = np.frombuffer(b"" if pa.types.is_primitive(cells.type) else _content(text), np.uint8)
+    text = _decoded(cells).cast(TEXT)
+    codes = np.frombuffer(_content(text), np.uint8)
     if not codes[(codes < ord("-")) | (codes > ord("9"))].tobytes().strip(b"eE+"):  # digits need neither
         return text
     risky = from_numpy(flags(pc.match_substring_regex(text, RISKY)) & ~flags(pc.match_substring_regex(text, SIGNED)))

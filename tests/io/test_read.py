@@ -122,6 +122,7 @@ FORMS = {
     "row count": CLEAN + "(3 rows)\n",
     "total of means": "n,a,b\np,1.5,1200\nq,-2.25,3\nr,4,50.5\nAverage,1.08,417.8\n",
     "cells of several lines": 'c,a,b\n"1 High St\nLeeds",1.5,1200\n"x\n\ny",-2.25,3\n"z\nNote: w",4,50.5\n',
+    "last cell ends its line": 'a,b,c\n1.5,1200,x\n-2.25,3,y\n4,50.5,"z\n  see: notes, page two\n"\n',
     "unused codes": "a,b,c\n1.5,1200,12345\n-2.25,3,1234A\n4,50.5,54321\n".replace(",c", ",zip"),
     "unused odd dates": "a,b,c\n1.5,1200,01/02/2024\n-2.25,3,03/04/2024\n4,50.5,05/06/2024\n",
     "unused empty column": "a,b,c\n1.5,1200,\n-2.25,3,\n4,50.5,\n",
