@@ -34,17 +34,3 @@ def wide():
         ours(f"slope {saved('wide.parquet', **named(table[:, :p]))} --family ridge", 1) for p in (3000, 30_000)
     )
     yield "`ridge`, Parquet of 30,000 columns over 3,000", "10×", beside(many, few)
-
-
-def streaming():
-    folders = {parts: Path(FOLDER.name, f"{parts}m") for parts in (5, 50)}
-    for parts, folder in folders.items():
-        folder.mkdir()
-        for k in range(parts):
-            saved(f"{folder.name}/part-{k}.parquet", **sine_curve(10**6, seed=k), g=np.arange(10**6) % parts)
-    for line in ("slope", "pco --x y", "slope --shape D --by g"):
-        columns = " --x x --y y" * line.startswith("slope")
-        few, many = (ours(f"{line} {folder}{columns}", 1) for folder in folders.values())
-        sizes = f"{many.megabytes / few.megabytes:.2f}× ({many.megabytes:.0f} MB against {few.megabytes:.0f} MB)"
-        what = f"`{line}`, a Parquet folder of 50 million rows over one of 5"
-        yield what, "12× the time, 1.3× the memory, 600 MB", f"{beside(many, few)}, {sizes}"

@@ -16,6 +16,7 @@ import files
 import groups
 import noise
 import speed
+import streams
 import tables
 import whole
 from joblib import Parallel, delayed
@@ -39,7 +40,9 @@ TIMED = {
         files.predict,
         whole.predict,
         files.wide,
-        files.streaming,
+        streams.curve,
+        streams.table,
+        streams.cluster,
         speed.batches,
         speed.oracle,
     ],
