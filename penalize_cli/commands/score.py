@@ -16,9 +16,9 @@ from penalize_cli.data.options import Options, option
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.read import open_table
 from penalize_cli.models.file import read_models
+from penalize_cli.report.content import plain, verdict_fields
 from penalize_cli.report.formats import FORMATS, printer
 from penalize_cli.report.outcome import Outcome, head
-from penalize_cli.report.record import plain, verdict_fields
 from penalize_cli.report.score import FIGURES, layout
 
 EXAMPLE = "penalize score model.json test.csv --min-explained 0.7"

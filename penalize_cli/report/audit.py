@@ -17,7 +17,7 @@ from penalize_cli.oracle.rules import select_by
 from penalize_cli.oracle.theorems import THEOREMS, Classes
 from penalize_cli.report import phenomena
 from penalize_cli.report.bandwidths import bandwidth_report, label
-from penalize_cli.report.content import Chart, Report, Series
+from penalize_cli.report.content import Report, criterion_chart
 from penalize_cli.report.densities import density_estimate
 from penalize_cli.report.regression import fitted_estimate
 from penalize_cli.report.slope import row_estimate, slope_report
@@ -123,8 +123,6 @@ def _ranked(ranking: Ranking) -> Report:
     columns |= {"penalty": penalty, "criterion": ranking.contrast + penalty}
     if ranking.risks:
         columns |= {"risk": ranking.risks[0], "bound": theorem.bounds(ranking.risks[-1], ranking.epsilon)}
-    series = [Series("line", ranking.complexity, columns[name], name) for name in ("criterion", "contrast")]
-    chart = Chart("Penalized criterion", "complexity", "", series, {ranking.labels[k]: ranking.complexity[k]})
     return Report(
         command="oracle-check",
         family="table",
@@ -136,6 +134,6 @@ def _ranked(ranking: Ranking) -> Report:
         index=k,
         calibration={"method": "given"},
         estimate=lambda: row_estimate(ranking.labels[k], ranking.complexity[k], ranking.contrast[k]),
-        charts=lambda: [chart],
+        charts=lambda: [criterion_chart("complexity", ranking.complexity, columns["criterion"], k, ranking.labels[k])],
         doubts=ranking.doubts,
     )

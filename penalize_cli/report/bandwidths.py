@@ -11,8 +11,7 @@ from penalize_cli.data.text import listing
 from penalize_cli.density.bandwidths import DensityFit
 from penalize_cli.models.densities import GridDensity
 from penalize_cli.models.model import Model
-from penalize_cli.report.calibration import criterion_chart
-from penalize_cli.report.content import Chart, Estimate, Report, Series, candidates, rows_of
+from penalize_cli.report.content import Chart, Estimate, Report, Series, candidates, criterion_chart, rows_of
 from penalize_cli.report.densities import density_estimate
 from penalize_cli.report.density_recipes import density_recipes
 from penalize_cli.report.regression import with_regression
@@ -55,7 +54,8 @@ def bandwidth_report(selection: BandwidthSelection) -> Report:
     report.baselines = {rule: {"model": label(h), "bandwidth": h} for rule, h in selection.baselines.items()}
     report.doubts = selection.doubts
     report.shows_estimate = is_pco and len(h) <= 2
-    report.charts = lambda: [_explosion_chart(selection.criterion, is_pco), _bandwidth_chart(selection)]
+    axis = "bandwidth" if len(h) == 1 else f"bandwidth of {data.x[0].name}"
+    report.charts = lambda: _evidence(selection.criterion, axis, selection.bandwidths[:, 0], label(h), is_pco)
     if isinstance(fit, DensityFit):
         assumed = _of_density(report, fit, options)
         report.estimate = lambda: density_estimate(data, fit.density, fit.observations.n)
@@ -116,28 +116,15 @@ def estimator_report(selection: EstimatorSelection) -> Report:
     index = criterion.index
     lines = [Series("line", points.values, estimators[i].values, names[i]) for i in (-1, index)]
     chart = Chart("Roughest and selected estimates", points.name, "value", lines)
-    marks = {names[index]: criterion.complexity[index]}
-    minimum = criterion_chart("complexity", criterion.complexity, criterion.values, marks, log_x=True)
     report = _compared("estimates", len(points.values), names, criterion, loss)
     report.estimate = lambda: Estimate([points, replace(estimators[index], name="estimate")], [chart])
-    report.charts = lambda: [_explosion_chart(criterion, is_pco=False), minimum]
+    report.charts = lambda: _evidence(criterion, "complexity", criterion.complexity, names[index], is_pco=False)
     report.assumed = [f"{len(names)} estimators, from {names[0]} to {names[-1]}", f"{loss} loss"]
     report.doubts = doubts
     return report
 
 
-def _bandwidth_chart(selection: BandwidthSelection) -> Chart:
-    """The criterion near its minimum, without the highest values, which would flatten the rest."""
-    h = selection.bandwidths[:, 0]
-    best = selection.bandwidth
-    values = selection.criterion.values
-    near = (np.abs(np.log(h / best[0])) < np.log(5)) | (len(h) < 15)
-    near &= values <= np.quantile(values[near], 0.85 if len(h) >= 15 else 1)
-    name = "bandwidth" if len(best) == 1 else f"bandwidth of {selection.data.x[0].name}"
-    return criterion_chart(name, h[near], values[near], {label(best): best[0]}, log_x=True)
-
-
-def _explosion_chart(criterion: Criterion, is_pco: bool) -> Chart:
+def _evidence(criterion: Criterion, axis: str, x: Array, selected: str, is_pco: bool) -> list[Chart]:
     critical, complexity_at = criterion.explosion
     used = criterion.constant
     marks = {"λ used": used} if critical is None else {"λ̂": critical, "λ used": used}
@@ -145,4 +132,6 @@ def _explosion_chart(criterion: Criterion, is_pco: bool) -> Chart:
         constants = np.linspace(min(*marks.values(), 0) - 0.5, max(used, 1) + 0.5, 300)
     else:
         constants = np.linspace(0, 1.5 * max(marks.values()) or 1, 100)
-    return Chart("Explosion", "λ", "selected complexity", [Series("line", constants, complexity_at(constants))], marks)
+    line = Series("line", constants, complexity_at(constants))
+    minimum = criterion_chart(axis, x, criterion.values, criterion.index, selected, log_x=True)
+    return [Chart("Explosion", "λ", "selected complexity", [line], marks), minimum]

@@ -1,27 +1,28 @@
-"""A selected density, as columns and as a chart."""
+"""A selected density or mixture, as columns and as a chart."""
 
 import numpy as np
 
-from penalize_cli.data.arrays import evenly
+from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
+from penalize_cli.data.text import listing
 from penalize_cli.models.convolution import MOST_CELLS
 from penalize_cli.models.densities import GridDensity, Histogram
 from penalize_cli.models.function import Function
 from penalize_cli.models.kernel_density import KernelDensity
 from penalize_cli.models.mixture import Mixture
-from penalize_cli.report.clusters import mixture_estimate
 from penalize_cli.report.content import Chart, Estimate, Series
 from penalize_cli.terms.binning import mesh
 
 MOST_ROWS = 20_000  # that are drawn, or at which a density is summed
+MOST_NAMED = 12  # clusters in a legend, or columns on an axis
 
 
 def density_estimate(data: Data, density: Function, n: int) -> Estimate:
     """In its bins, on a grid or, where none fits, at the rows. `n` is the count of those it came from."""
     if isinstance(density, Mixture):
-        return mixture_estimate(data, density)
+        return _clusters(data, density)
     if isinstance(density, Histogram):
         (x,) = data.x
         edges = density.edges
@@ -69,3 +70,33 @@ def _chart(data: Data, density: GridDensity) -> Chart:
     rings = [Series("line", across, up, group=0, is_sketched=k % 3 == 0) for k, (across, up) in enumerate(drawn)]
     rows = Series("points", data.x[0].values[in_view], data.x[1].values[in_view], is_sketched=False)
     return Chart(f"Density of {y[0].name} and {x.name}", x.name, y[0].name, [rows, *rings])
+
+
+def _clusters(data: Data, mixture: Mixture) -> Estimate:
+    predicted = mixture.columns(data.matrix)
+    names = [column.name for column in data.x]
+    columns = [Column("row", data.rows), *(Column(*item) for item in predicted.items() if item[0] != "density")]
+    shown = evenly(data.n, MOST_ROWS)
+    x = data.take(shown).matrix
+    labels = predicted["label"][shown]
+
+    def series(k: int, a: Array, b: Array) -> Series:
+        name = f"{k + 1} ({mixture.weights[k]:.0%})" if k < MOST_NAMED else ""
+        return Series("points", a, b, name, group=k)
+
+    def scatter(plane: Array, *axes: str) -> Chart:
+        return Chart("Clusters", axes[0], axes[1], [series(k - 1, *plane[labels == k].T) for k in np.unique(labels)])
+
+    if len(names) <= 2:
+        return Estimate(columns, [scatter(np.column_stack([x, labels])[:, :2], *names, "label")])
+    scale = np.where(np.ptp(x, axis=0), x.std(axis=0), 1)
+    z = (x - x.mean(axis=0)) / scale
+    means = (mixture.means - x.mean(axis=0)) / scale
+    loadings = np.linalg.eigh(z.T @ z)[1][:, :-3:-1]
+    leading = (listing([names[j] for j in np.argsort(-np.abs(axis))[:2]]) for axis in loadings.T)
+    plane = scatter(z @ loadings, *(f"PC {i}, led by {text}" for i, text in enumerate(leading, 1)))
+    telling = np.sort(np.argsort(-mixture.weights @ means**2)[:MOST_NAMED])
+    profiles = [series(k, mean[telling], np.arange(len(telling))) for k, mean in enumerate(means)]
+    told = [names[j] for j in telling]
+    centres = Chart("Cluster means", "standard deviations from the mean", "", profiles, categories=told)
+    return Estimate(columns, [plane, centres])

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from penalize_cli.report.content import Chart
+from penalize_cli.report.content import Chart, Record
 from penalize_cli.report.outcome import Outcome
-from penalize_cli.report.record import Record
 
 Tone = Literal["plain", "good", "doubtful", "bad"]
 

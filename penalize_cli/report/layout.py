@@ -6,9 +6,9 @@ from itertools import starmap
 
 from penalize_cli.data.text import listing
 from penalize_cli.report.console import number, shortened
+from penalize_cli.report.content import Record
 from penalize_cli.report.document import Block, Charts, Fact, Facts, Section, Table, verdict_facts
 from penalize_cli.report.outcome import Outcome
-from penalize_cli.report.record import Record
 
 MOST_PREDICTORS = 8
 MOST_ROWS = 12

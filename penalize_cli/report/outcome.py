@@ -9,8 +9,7 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import Group
 from penalize_cli.models.model import Model
-from penalize_cli.report.content import Chart, Estimate, Report
-from penalize_cli.report.record import Record, record_of
+from penalize_cli.report.content import Chart, Estimate, Record, Report
 from penalize_cli.report.wording import Spelling
 
 SCHEMA = 1
@@ -78,7 +77,7 @@ class Outcome:
             effects = keyed(keys, learnt.columns()) if request.effects else ()
         return cls(
             keys,
-            head(report.command, keys) | record_of(report, request.spell),
+            head(report.command, keys) | report.record(request.spell),
             keyed(keys, estimate.columns) if request.columns else (),
             report.charts() if request.figure or (request.sketch and not leads) else (),
             report.model() if request.model and report.model else None,

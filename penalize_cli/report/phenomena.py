@@ -7,8 +7,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.oracle.check import Run
 from penalize_cli.oracle.rules import MULTIPLES, Sweep
-from penalize_cli.report.content import Chart, Series, rows_of
-from penalize_cli.report.record import Record
+from penalize_cli.report.content import Chart, Record, Series, rows_of
 
 Section = tuple[Record, Chart]
 

@@ -1,5 +1,6 @@
 """A selection by `slope`, from one list or as an average of families ▶ what is said of it."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -8,10 +9,10 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.text import listing, plural
 from penalize_cli.losses import GAUSSIAN
-from penalize_cli.report.calibration import calibration_charts
-from penalize_cli.report.content import Chart, Estimate, Report, Series, candidates
+from penalize_cli.report.content import FEW, Chart, Estimate, Report, Series, candidates, criterion_chart
 from penalize_cli.report.recipes import smoother_recipes
 from penalize_cli.report.regression import fitted_estimate, with_regression
+from penalize_cli.selection.path import exact_path
 from penalize_cli.selection.result import Averaged, Selection
 from penalize_cli.selection.table import is_log_likelihood
 
@@ -50,7 +51,7 @@ def _of_list(selection: Selection) -> Report:
             "estimates": estimates,
         },
         estimate=lambda: _estimate(selection),
-        charts=lambda: calibration_charts(path, calibration),
+        charts=lambda: list(_evidence(selection)),
         assumed=[_assumption(selection.family, selection.kind, selection.data), f"shape {path.shapes.name}"],
         baselines={rule: {"model": path.labels[i]} for rule, i in selection.baselines.items()},
         doubts=selection.doubts,
@@ -152,3 +153,40 @@ def _assumption(name: str, kind: str, data: Data) -> str:
     if kind == "series":
         return f"{name} of {y}, in the order of the rows"
     return f"{name} regression of {y} on {x}" if data.y else f"{name} of {x}"
+
+
+def _evidence(selection: Selection) -> Iterator[Chart]:
+    path = selection.path
+    calibration = selection.calibration
+    frontier = calibration.frontier
+    shape = frontier.shape
+    contrast = frontier.contrast
+    slope = 1.0 if calibration.constants else calibration.constant  # two shapes are drawn as their fitted sum
+
+    # The smallest models can be so bad that they would flatten the rest of the picture.
+    places = np.arange(len(shape))
+    selected = min(int(np.searchsorted(frontier.complexity, path.complexity[selection.index])), len(shape) - 1)
+    ceiling = contrast[selected] + 0.7 * (contrast[selected] - contrast.min())
+    shown = (contrast <= ceiling) | (places >= selected - 1) | (len(shape) < FEW)
+    large = places >= frontier.tail.start
+    ends = shape[[shown.argmax(), -1]]
+    series = [
+        Series("line", ends, np.median((contrast + slope * shape)[frontier.tail]) - slope * ends, "slope −λ̂"),
+        Series("points", shape[shown & ~large], contrast[shown & ~large], "models"),
+        Series("points", shape[large], contrast[large], "fitted range"),
+    ]
+    name = "fitted minimal penalty" if calibration.constants else f"shape: {path.shapes.name}"
+    yield Chart("Contrast against shape", name, "contrast", series, {selection.label: shape[selected]})
+
+    jumps = exact_path(shape, contrast).positive()
+    if slope and len(jumps.knots):
+        knots = np.r_[min(jumps.knots[0], slope) / 1.5, jumps.knots, np.inf].clip(slope / 30, 30 * slope)
+        steps = np.flatnonzero(np.diff(knots))
+        heights = frontier.complexity[jumps.models][steps]
+        line = Series("line", knots[steps[:, None] + [0, 1]].ravel(), heights.repeat(2))
+        yield Chart("Dimension jump", "λ", "selected complexity", [line], {"λ̂": slope}, log_x=True)
+
+    rows = frontier.eligible
+    criterion = (path.contrast + calibration.penalty)[rows]
+    index = int(np.searchsorted(rows, selection.index))
+    yield criterion_chart("complexity", path.complexity[rows], criterion, index, selection.label)

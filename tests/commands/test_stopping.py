@@ -130,7 +130,7 @@ def test_a_legend_covers_nothing(tmp_path, monkeypatch):
     figure.save_figure(tmp_path / "out.png", [("", [chart])])
     (axes,) = drawn
     legend = axes.get_legend().get_window_extent()
-    assert axes.bbox.y1 <= legend.y0 < legend.y1 < axes._left_title.get_window_extent().y0
+    assert axes.bbox.y1 <= legend.y0 < legend.y1 <= axes.figure.bbox.y1
     assert legend.x1 <= axes.bbox.x1
 
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from penalize_cli.report.changes import phrases
+from penalize_cli.report.content import Record
 from penalize_cli.report.document import Block, Charts, Fact, Facts, Section, Table, verdict_facts
 from penalize_cli.report.outcome import Outcome
-from penalize_cli.report.record import Record
 
 MOST_CHANGES = 12
 MOST_INCIDENTS = 5

@@ -6,8 +6,8 @@ from itertools import groupby
 
 from penalize_cli.report.changes import phrases
 from penalize_cli.report.console import visible
+from penalize_cli.report.content import Record
 from penalize_cli.report.outcome import Outcome
-from penalize_cli.report.record import Record
 
 ROOM = 64_000  # bytes for the rows of all the tables, which keeps the page within the 65,536 of a GitHub comment
 LONGEST_CELL = 400

@@ -8,7 +8,7 @@ from typing import Any
 
 from penalize_cli.data.text import listing, plural
 from penalize_cli.report.console import number
-from penalize_cli.report.record import Record
+from penalize_cli.report.content import Record
 
 Fields = Mapping[str, Any]
 
