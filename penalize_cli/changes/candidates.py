@@ -127,7 +127,7 @@ class Segmentation:
         n = self.n
         each = self.model.parameters
         changes = self.breaks * max((2 + each) * log(n), price_of_change(n, each))
-        if each == 1 and self.breaks > 2 and memory.rho <= 0 and not memory.order:
+        if each == 1 and self.breaks > 2 and not memory.persists:
             changes = min(changes, self._code_for_many)
         if self.model.sloped:  # lines can follow any curve, so a new one pays for its precision against the whole range
             changes += self.breaks * log(1 + self.scale.clean.var() / self.scale.noise)

@@ -9,9 +9,10 @@ from penalize_cli.changes.scales import Signal, is_binary, is_counts
 from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.data.columns import Column, require_numeric, require_ordinary_size
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.ties import as_rounded
-from penalize_cli.noise.neighbours import difference_variance
+from penalize_cli.noise.neighbours import SPIKE, difference_variance, median
 
 TRIM = 1 / 3  # from each end of the repeats: of five timings, two may be spikes
 ZEROS = 0.05  # whole numbers with this share of zeros count events; timings are never 0
@@ -51,6 +52,24 @@ def usable_rows(data: Data, y: Column, axis: Axis) -> Array:
     if len(rows):
         require_ordinary_size(y.take(rows))
     return rows[np.argsort(axis.of_rows[rows], kind="stable")] if data.labels else rows
+
+
+def unmeasured(y: Column, usable: Array, axis: Axis, start: int, may_be_zero: bool) -> list[Doubt]:
+    """What a gate cannot pass in silence: values from `start` on that stand for a failure to measure.
+
+    A timeout is written as inf. A broken benchmark reports 0 or −1, which its own noise could never have reached.
+    """
+    if not len(usable):
+        return [warning("stopped.never", column=y.name)]
+    values = y.values[usable]
+    positions = axis.of_rows[usable]
+    is_void = np.isinf(y.values) & (positions[-1] == len(axis) - 1)  # else it has stopped, which has its own warning
+    if not may_be_zero and values.min() <= 0 < values.max() and not np.isin(values, (0, 1)).all():
+        past = values[: min(np.searchsorted(positions, start) or len(values), np.flatnonzero(values > 0)[-1] + 1)]
+        noise = np.sqrt(difference_variance(past) / 2) if len(past) > 1 else 0
+        is_void |= (y.values <= 0) & (np.mean(past <= 0) < ZEROS and median(past) > SPIKE * noise)
+    void = y.values[is_void & (axis.of_rows >= start)]
+    return [warning("stopped.void", column=y.name, count=len(void), value=void[0])] if len(void) else []
 
 
 def signal_of(data: Data, values: Array, rows: Array, axis: Axis, kind: str, statistic: str | None) -> Signal:

@@ -85,7 +85,7 @@ def _searches(signal: Signal, kind: str, named: Sequence[Period] | None) -> Iter
             # Logarithms bend so narrow a range little. They take the plain steps, and their place if they fit better.
             best, proposals = leaders.pop()
             bent = [Segmentation(scale, fit.model, fit.ends) for fit in proposals]
-            same = Candidate.of(next(new for new, old in zip(bent, proposals, strict=True) if old is best.fit))
+            same = Candidate.of(next(fit for fit in bent if fit.ends is best.fit.ends), best.memory)
             steps, worse = sorted([Search(best, proposals), Search(same, bent)], key=_score)
             leaders.append(steps)
             yield worse
@@ -107,14 +107,9 @@ def _richer(steps: Candidate) -> Iterator[Search]:
     """Lines and spreads are fitted by least squares, so counts have only the curve."""
     fit = steps.fit
     scale = fit.scale
-    if fit.breaks:  # stairs that imitate a slope gain at most eight prices each, or halving them would have paid
-        may_bend = steps.memory is not WHITE or _weakest(steps) < 10
-        may_slope = False
-    else:
-        times = scale.times - scale.times.mean()
-        may_bend = steps.memory is not WHITE
-        may_slope = (times @ fit.residuals.clean) ** 2 > np.log(fit.n) * steps.dispersion * (times @ times)
-    if may_bend or may_slope:
+    # Stairs that imitate a slope gain at most eight prices each, or halving them would have paid.
+    may_bend = steps.memory.persists or (fit.breaks and _weakest(steps) < 10)
+    if may_bend or (not fit.breaks and _is_tilted(steps)):
         curve = drift.smooth(scale) if may_bend else Candidate.of(drift.curve(scale, 2))
         yield Search(curve, [curve.fit])
     if isinstance(scale, Counted):
@@ -125,6 +120,12 @@ def _richer(steps: Candidate) -> Iterator[Search]:
         costs = Costs(SPREADS, fit.residuals.clean / np.sqrt(steps.dispersion), np.ones(fit.n), scale.times)
         if steps.law.parameters > 1 or largest_gain(costs) > price_of_change(fit.n, 2):
             yield _search(scale, SPREADS)
+
+
+def _is_tilted(flat: Candidate) -> bool:
+    times = flat.fit.scale.times - flat.fit.scale.times.mean()
+    gain = (times @ flat.fit.residuals.clean) ** 2 / (times @ times) / flat.dispersion
+    return bool(gain > np.log(flat.fit.n) * (1 + flat.memory.rho) / (1 - flat.memory.rho))
 
 
 def _weakest(best: Candidate) -> float:

@@ -216,8 +216,8 @@ def _peaks(y: Array) -> list[int]:
     background = np.repeat(running_median(power[::stride], 21), stride)[: len(power)] / np.log(2)
     ratio = power / np.maximum(background, 1e-300)
     ratio[: LEAST_TURNS * size // n - 1] = 0
-    # The largest of n/2 exponential ordinates of noise passes this in one series of ten.
-    high = ratio > np.log(n) + 3
+    # The largest of n/2 exponential ordinates of noise passes this in one series of forty.
+    high = ratio > np.log(n) + 5
     for peak in {int(ratio.argmax()), int((power * high).argmax())} if high.any() else ():
         left, top, right = np.log(power.take([peak - 1, peak, peak + 1], mode="clip") + 1e-300)
         turn = size / (peak + 1 + np.clip((right - left) / max(4 * top - 2 * left - 2 * right, 1e-9), -1, 1))

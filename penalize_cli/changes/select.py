@@ -10,7 +10,7 @@ from penalize_cli.changes.adjust import adjusted, explains
 from penalize_cli.changes.gate import Gate, Judgement, worse_in
 from penalize_cli.changes.options import ChangesOptions, count, duration
 from penalize_cli.changes.order import Axis, Window
-from penalize_cli.changes.positions import as_numbers, signal_of, usable_rows
+from penalize_cli.changes.positions import as_numbers, signal_of, unmeasured, usable_rows
 from penalize_cli.changes.scales import Signal, is_binary, is_counts
 from penalize_cli.changes.season import Period
 from penalize_cli.changes.tracks import Track
@@ -98,7 +98,8 @@ def _rows_of(result: Changes, column: Column) -> Rows:
     if len(rows) < data.n:
         result.doubts.append(note("rows-dropped", rows=np.delete(np.arange(data.n), rows) + 1, columns=[y.name]))
     if result.gate:
-        result.doubts += _unmeasured(y, rows, result.axis, result.gate.start)
+        may_be_zero = bool(data.trials or data.exposure) or -1 in result.gate.ways  # or a fall to it fails anyway
+        result.doubts += unmeasured(y, rows, result.axis, result.gate.start, may_be_zero)
     values = y.values[rows].astype(float)
     if not len(rows) or data.trials or data.exposure or (is_binary(values) and not result.options.adjust):
         return Rows(y.name, rows, values)
@@ -117,15 +118,6 @@ def _rows_of(result: Changes, column: Column) -> Rows:
                 warning("other-column." + ("pool" if is_pool else "mixed"), column=other.name, y=y.name)
             )
     return Rows(y.name, rows, values)
-
-
-def _unmeasured(y: Column, usable: Array, axis: Axis, start: int) -> list[Doubt]:
-    """What a gate cannot pass in silence: a column with no value, or a timeout written as inf in the window."""
-    if not len(usable):
-        return [warning("stopped.never", column=y.name)]
-    infinite = np.count_nonzero(np.isinf(y.values) & (axis.of_rows >= start))
-    is_stopped = axis.of_rows[usable[-1]] < len(axis) - 1  # which has a warning of its own
-    return [warning("stopped.infinite", column=y.name, count=infinite)] if infinite and not is_stopped else []
 
 
 def _track(result: Changes, column: Rows, statistic: str | None) -> Track:

@@ -14,7 +14,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, fast_length
 
 RHOS = (*np.arange(-0.8, 0.91, 0.05).round(2).tolist(), 0.93, 0.96, 0.98, 0.99, 0.997, 0.9995)
 RHOS_OVER_DRIFT = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
@@ -55,6 +55,11 @@ class Memory:
     def parameters(self) -> int:
         return (self.rho != 0) + 3 * (self.order > 0)
 
+    @property
+    def persists(self) -> bool:
+        """Whether neighbours are alike, as a missed trend or missed steps would make them."""
+        return self.rho > 0 or self.order > 0
+
     def spectrum(self, frequencies: Array) -> Array:
         bend = 4 * np.sin(frequencies / 2) ** 2
         drift = (self.corner**2 / (bend + self.floor**2)) ** self.order if self.order else 0
@@ -85,11 +90,8 @@ WHITE = Memory()
 
 def _transform(values: Array) -> Array:
     """The cosine transform, but for its phases. A long series is mirrored up to a length that is quick."""
-    n = len(values)
-    if n > 4096:
-        unit = 1 << (n.bit_length() - 5)
-        length = next(unit * each for each in (16, 18, 20, 24, 25, 27, 30, 32) if unit * each >= n)
-        values = np.concatenate([values, values[::-1][: length - n]])
+    if len(values) > 4096:
+        values = np.pad(values, (0, fast_length(len(values)) - len(values)), "symmetric")
     return np.fft.rfft(np.concatenate([values, values[::-1]]))[:-1]
 
 

@@ -152,6 +152,25 @@ def test_timeouts_in_the_window_are_a_warning(run, save, random, codes, rows, wa
     assert ("stopped" in codes(record), record["failures"]) == (warned, [])
 
 
+@pytest.mark.parametrize("code", [0, -1])
+@pytest.mark.parametrize(
+    ("rows", "within", "noise"),
+    [(slice(39, 40), 5, 8), (slice(36, 38), 5, 8), (slice(25, 40), 5, 1), (slice(37, 40), None, 0)],
+)
+def test_a_broken_benchmark_is_no_improvement(random, codes, code, rows, within, noise):
+    ms = 100 + noise * random.standard_normal(40)
+    ms[rows] = code
+    record = changes(ms, fail_on="rise", within=within)
+    assert (record["verdict"], "stopped" in codes(record)) == ("doubtful", True)
+
+
+def test_zeros_that_a_series_has_of_its_own_are_values(random, codes):
+    errors = np.append(1 + random.poisson(3, 60), 0)
+    closed = (t(70) % 7 < 5) * (100 + random.standard_normal(70))
+    for y in (errors, closed, random.standard_normal(60), np.append(np.ones(60), 0)):
+        assert "stopped" not in codes(changes(y, **GATE))
+
+
 @pytest.mark.parametrize("within", ["5", "7d"])
 def test_a_group_with_times_of_its_own_may_stop_too(run, save, codes, within):
     levels = {"steady": [1] * 40, "retired": [1] * 17 + [2] * 3, "slow": [1] * 37 + [2] * 3}

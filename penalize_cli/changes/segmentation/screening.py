@@ -33,20 +33,18 @@ def segmentations(costs: Costs, prices: Array) -> list[Array]:
 
 def partitions(costs: Costs, prices: Array, bounds: Array) -> list[Array]:
     """Optimal partitioning: at each price, the least cost + price × breaks, among `bounds` that run from 0 to n."""
-    least = np.zeros((len(bounds), len(prices)))
-    last_start = np.zeros(least.shape, int)
+    least = np.zeros((len(prices), 1, len(bounds)))
+    table = costs.allowed(bounds, bounds)
     # No segment fits between ends that are closer than the least size, so these are solved together.
     following = bounds.searchsorted(bounds + costs.model.min_size).tolist()
-    table = costs.allowed(bounds, bounds)[:, None]
     first = 1
     while first < len(bounds):
         ends = slice(first, following[first])
-        totals = table[ends, :, :first] + least[:first].T
-        totals.argmin(axis=2, out=last_start[ends])
-        np.add(np.minimum.reduce(totals, axis=2), prices, out=least[ends])
+        totals = least[:, :, :first] + table[ends, :first]
+        least[:, 0, ends] = np.minimum.reduce(totals, axis=2) + prices[:, None]
         first = ends.stop
     found = []
-    for starts in last_start.T.tolist():
+    for starts in (least + table).argmin(axis=2).tolist():
         path = [len(bounds) - 1]
         while starts[path[-1]]:
             path.append(starts[path[-1]])

@@ -61,7 +61,7 @@ SENTENCES = {
     "short-series": "{column} has {count:#position}, too few to tell a change from noise.",
     "stopped": "{column} has no finite value at the last {x}, {due}; its latest is at {last}.",
     "stopped.never": "{column} has no finite value, so the gate did not judge it.",
-    "stopped.infinite": "{column} has {count:#infinite value} in the window, which the gate did not judge.",
+    "stopped.void": "{column} has {count:#value} in the window, such as {value:g}, where it may have failed to run.",
     "too-noisy": "The noise of {column} could hide a change of up to {size}, more than `min_change`; widen `within`.",
     "unknown-unit": 'The unit "{unit}" is no rate, time or size, so a change either way fails.',
 }
