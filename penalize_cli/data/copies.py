@@ -15,8 +15,7 @@ def originals(data: Data) -> Indices:
     own = np.arange(data.n)
     y = data.response.values
     x = [column.values for column in (*data.columns, data.group) if column and column is not data.response]
-    row_key = fingerprint([*x, y])
-    if len(run_starts(np.sort(row_key))) > (1 - LEAST_SHARE) * data.n:
+    if _seldom_tie(y) or _seldom_tie(row_key := fingerprint([*x, y])):
         return own
     _, firsts, index, counts = np.unique(row_key, return_index=True, return_inverse=True, return_counts=True)
     if len(firsts) < FEWEST_ROWS:
@@ -29,6 +28,10 @@ def originals(data: Data) -> Indices:
     if _tie_by_chance(fingerprint(x)[firsts[rare]], y[firsts[rare]], counts[rare]):
         return own
     return np.where(rare[index], firsts[index], own)
+
+
+def _seldom_tie(values: Array) -> bool:
+    return len(run_starts(np.sort(values))) > (1 - LEAST_SHARE) * len(values)
 
 
 def fingerprint(columns: list[Array]) -> Array:

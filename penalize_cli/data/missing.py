@@ -11,14 +11,15 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 
 MOST_LOST = 0.2  # of the rows; past a fifth, those that are left may well be another population
+SAMPLED = 10_000  # rows, for a median. Its mark allows for the gap, so the fit hardly depends on it
 ABSURD = 1e12  # spreads from the median: beside such a value, the others would keep no digits
 
 
 def fill_in(values: Array, fill: float, spread: float = 0.0) -> tuple[Array, Array]:
     """The values with `fill` for each that is blank, infinite or absurd; and which those are."""
     reach = ABSURD * spread if 0 < spread < LARGEST / ABSURD else LARGEST
-    absent = ~(np.abs(values - fill) <= reach)
-    return np.where(absent, fill, values), absent
+    absent = ~((values >= fill - reach) & (values <= fill + reach))
+    return np.where(absent, fill, values) if np.count_nonzero(absent) else values, absent
 
 
 def filled(data: Data) -> Data:
@@ -26,12 +27,15 @@ def filled(data: Data) -> Data:
     columns = list(data.x)
     marks = []
     cells = {}
-    for some in blocks(len(columns), data.n):
-        fills = _medians_and_spreads(np.array([column.values for column in columns[some]]))
+    sample = evenly(data.n, SAMPLED)
+    for some in blocks(len(columns), len(sample)):
+        fills = _medians_and_spreads(np.array([column.values[sample] for column in columns[some]]))
         for j, (median, spread) in enumerate(fills, some.start):
             column = columns[j]
             if column.marks or column.fill is not None:
                 continue
+            if isnan(median):  # the sample may have missed its few values
+                ((median, spread),) = _medians_and_spreads(column.values[None])
             if column.kind != "text" and isnan(median):  # it becomes the one level of a blank, as will any new cell
                 column = Column(column.name, np.full(data.n, np.nan), "text")
             if column.kind == "text":
@@ -57,7 +61,7 @@ def _medians_and_spreads(x: Array) -> list[list[float]]:
     medians = (x[lines, last // 2] + x[lines, (last + 1) // 2]) / 2
     ranges = x[lines, last] - x[:, 0]
     medians[(ranges > 0) & (ranges < 1 / LARGEST)] = np.nan
-    distances = np.abs(x[:, evenly(x.shape[1], 10_000)] - medians[:, None])
+    distances = np.abs(x - medians[:, None])
     distances = np.sort(np.where(distances > 0, distances, np.nan))
     spreads = distances[lines, 9 * (np.isfinite(distances).sum(axis=1) - 1) // 10]
     return np.column_stack([medians, spreads]).tolist()

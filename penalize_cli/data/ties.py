@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.arrays import Array, evenly, run_starts
 from penalize_cli.data.doubts import Doubt, note, warning
 
 OFF_LATTICE = 0.15  # of a step: a gap this near to a whole number of steps counts as one; by chance, 30% would
@@ -17,7 +17,8 @@ def as_rounded(values: Array) -> Array:
 
     Then 0.3 − 0.2 ties with 0.2 − 0.1. It shows as many values that are each split into a few slivers.
     """
-    some = np.unique(values[evenly(len(values), SCREENED)])
+    some = np.sort(values[evenly(len(values), SCREENED)])
+    some = some[run_starts(some)] if len(some) else some
     if len(some) == min(len(values), SCREENED):
         return values
     gaps = np.sort(np.diff(some))

@@ -24,7 +24,7 @@ def floats(cells: Cells) -> Array:
     """The cells as a new array of floats, NaN where null."""
     if cells.type != pa.float64():
         cells = cells.cast(pa.float64(), safe=False)
-    values = np.empty(len(cells))
+    values = np.frombuffer(pa.allocate_buffer(8 * len(cells)))  # unlike numpy's, this memory can be given back
     end = 0
     for chunk in filter(len, getattr(cells, "chunks", [cells])):
         part = values[end : end + len(chunk)]
