@@ -12,9 +12,11 @@ from penalize_cli.data.folds import FOLDS, Folds
 from penalize_cli.methods.prepare import usable
 from penalize_cli.methods.slope import calibrated, select_model
 from penalize_cli.models.model import Model
+from penalize_cli.models.path import ModelPath
 from penalize_cli.oracle.population import Population
 from penalize_cli.regression.cross_validation import cross_validated
 from penalize_cli.selection.catalogue import FAMILIES
+from penalize_cli.selection.family import Family
 from penalize_cli.selection.frontier import frontier_of
 from penalize_cli.selection.regression import Regression
 from penalize_cli.selection.result import Averaged, Selection
@@ -92,7 +94,7 @@ def list_risks(
     rows = replace(slope.data if slope else usable(draw, family, options), group=None)
     rows = rows.sorted() if rows.is_curve and rows.y else rows
     is_textbook = not (regression and _allows_for_noise(regression))
-    path = slope.path if slope and is_textbook else calibrated(family, rows, options)[0]
+    path = slope.path if slope and is_textbook else _textbook_list(family, rows, options)
     if "cv" in rules:
         path = cross_validated(path, family, rows, Folds.of(rows, seed=options.seed), options)
     excess = population.excess(path.values(nodes))
@@ -109,6 +111,14 @@ def list_risks(
         selected = listed[criteria.argmin(axis=2).T]
         risks["sweep"] = np.vstack([path.complexity[selected[0]], excess[selected]])
     return risks
+
+
+def _textbook_list(family: Family, rows: Data, options: SlopeOptions) -> ModelPath:
+    """One that is at its longest from the start needs no calibration to tell whether it should grow."""
+    size = options.max_dim or rows.size // family.rows_each
+    if size <= family.start and not family.takes_folds:
+        return family.build(rows, max(2, min(size, rows.size, options.max_dim or family.cap)), options)
+    return calibrated(family, rows, options)[0]
 
 
 def _allows_for_noise(regression: Regression[Any]) -> bool:
