@@ -17,7 +17,7 @@ from penalize_cli.regression.solvers.gaussian_process import relevances, sweep
 from penalize_cli.regression.solvers.knots.dictionary import Dictionary
 from penalize_cli.regression.solvers.knots.features import CORNER, JUMP, features_of
 from penalize_cli.regression.solvers.knots.fit import LINES, STEPS, KnotFit
-from penalize_cli.regression.solvers.knots.search import relocated
+from penalize_cli.regression.solvers.knots.search import search
 from penalize_cli.regression.solvers.subsets import best_subsets
 from penalize_cli.regression.solvers.wavelets import Transform
 from penalize_cli.selection.ensemble import exponential_weights
@@ -57,15 +57,16 @@ def test_the_gain_of_every_jump_and_corner_is_that_of_generalised_least_squares(
         return np.sum((whiten @ cells.y - columns @ np.linalg.lstsq(columns, whiten @ cells.y)[0]) ** 2)
 
     slow = [[rss() - rss(u > at) for at in u[:-1]], [rss() - rss(np.maximum(u - at, 0)) for at in u[:-1]]]
-    assert dictionary.gains(*fit.scan) == pytest.approx(np.array(slow), abs=1e-6)
+    assert fit.gains() == pytest.approx(np.array(slow), abs=1e-6)
 
 
-def test_misplaced_jumps_move_to_the_best_pair(random):
+def test_the_search_finds_the_best_pair_of_jumps(random):
     x = np.linspace(0, 1, 40)
     cells = cells_of(x, 2.0 * (x > 0.3) - 3 * (x > 0.7) + 0.3 * random.standard_normal(40))
     dictionary = Dictionary(cells)
     pairs = [KnotFit(dictionary, STEPS, features_of(JUMP, np.array(at)), 1.0) for at in combinations(cells.borders, 2)]
-    assert relocated(pairs[0]).rss == pytest.approx(min(fit.rss for fit in pairs))
+    (found,) = [fit for fit in search(cells, 10) if fit.style == STEPS and len(fit.features) == 2]
+    assert found.rss == pytest.approx(min(fit.rss for fit in pairs))
 
 
 def test_pooling_keeps_the_row_of_a_jump_and_the_sum_of_squares(random):

@@ -52,10 +52,6 @@ class Dictionary:
         hinges = np.cumsum((steps * np.diff(self.cells.u))[..., ::-1], axis=-1)[..., ::-1]
         return np.stack([steps, hinges], axis=-2)
 
-    def gains(self, products: Array, norms: Array) -> Array:
-        """The fall in the RSS from each jump or corner, given its product with the residual and its free length."""
-        return products**2 / np.where(norms > self.floor, norms, np.inf)
-
     def bumps(self, residual: Array) -> Array:
         """Of each width, the bump that is most like the residual."""
         pull = self.cells.adjoint(residual)

@@ -1,6 +1,5 @@
 """Least squares on a trend and a given set of features."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -109,13 +108,9 @@ class KnotFit:
         shapes = DIMENSION_PRICE * PARAMETERS[features["kind"]] + self.dictionary.log_counts(features)
         return 2 * self.variance * shapes
 
-    @cached_property
-    def overlap(self) -> Array:
-        """Of the orthonormal columns with every jump and corner, flattened."""
-        return self.root @ self.dictionary.products(self.x).reshape(len(self.x), -1)
-
-    @cached_property
-    def scan(self) -> tuple[Array, Array]:
-        """For every jump and corner: its product with the residual, and its squared length outside the fit."""
-        inside = np.einsum("ij,ij->j", self.overlap, self.overlap).reshape(2, -1)
-        return self.dictionary.products(self.residual), self.dictionary.norms - inside
+    def gains(self) -> Array:
+        """The fall in the RSS from adding each jump, and each corner."""
+        dictionary = self.dictionary
+        overlap = dictionary.products(self.root @ self.x)
+        outside = dictionary.norms - np.einsum("ijk,ijk->jk", overlap, overlap)
+        return dictionary.products(self.residual) ** 2 / np.where(outside > dictionary.floor, outside, np.inf)

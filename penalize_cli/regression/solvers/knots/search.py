@@ -1,4 +1,4 @@
-"""A floating search (Pudil, Novovičová and Kittler): add a feature, move them all, and drop any that became idle."""
+"""A floating search (Pudil, Novovičová and Kittler): add a feature, adjust them all, and drop any that became idle."""
 
 import numpy as np
 
@@ -48,7 +48,7 @@ def _search(dictionary: Dictionary, style: Style, most: int, rival: KnotSpline |
         crowded = len(fit) >= min(most, len(cells) - 1) or fit.df > min(cells.n / 2.5, 2 * len(cells))
         if crowded or idle >= PATIENCE or (rival and _hopeless(fit, rival, trail)):
             break
-        fit = retuned(polished(relocated(grown(fit))))
+        fit = retuned(polished(grown(fit)))
         idle += 1
         while True:
             if len(fit) not in best or fit.score < best[len(fit)].score:
@@ -58,7 +58,7 @@ def _search(dictionary: Dictionary, style: Style, most: int, rival: KnotSpline |
                 idle = 0
             if len(fit) < 2:
                 break
-            smaller = polished(relocated(without_weakest(fit)), steps=2)
+            smaller = polished(without_weakest(fit), steps=2)
             if smaller.score >= best[len(smaller)].score - PROGRESS:
                 break
             fit = smaller
@@ -79,7 +79,7 @@ def grown(fit: KnotFit) -> KnotFit:
     """With the feature that gains the most over its price."""
     dictionary = fit.dictionary
     kinds = fit.style.kinds
-    gains = dictionary.gains(*fit.scan)
+    gains = fit.gains()
     offers = [(gains[k].max(), features_of(k, dictionary.places[k, [gains[k].argmax()]])) for k in kinds if k != BUMP]
     if BUMP in kinds and dictionary.scales:
         bumps = dictionary.bumps(fit.residual)
@@ -95,32 +95,6 @@ def without_weakest(fit: KnotFit) -> KnotFit:
     """Without the feature that saves the least beyond its price."""
     excess = (fit.beta**2 / fit.variances)[fit.first :] - fit.prices(fit.features)
     return fit.having(np.delete(fit.features, excess.argmin()))
-
-
-def relocated(fit: KnotFit, moves: int = 4) -> KnotFit:
-    """After the best exchanges of one jump or corner for any other. Every exchange is scored exactly."""
-    dictionary = fit.dictionary
-    kinds = 2 if CORNER in fit.style.kinds else 1
-    movable = np.flatnonzero(fit.features["kind"] != BUMP)
-    for _ in range(moves if len(movable) else 0):
-        # Dropping a column frees one direction: the residual gains z along it, and every candidate some length.
-        columns = fit.first + movable
-        sd = np.sqrt(fit.variances[columns])
-        products, norms = fit.scan
-        along = ((fit.root[:, columns] / sd).T @ fit.overlap).reshape(len(movable), 2, -1)[:, :kinds]
-        z = fit.beta[columns] / sd
-        gains = dictionary.gains(products[:kinds] + z[:, None, None] * along, norms[:kinds] + along**2)
-        net = gains.max(axis=(1, 2)) - z**2
-        if net.max() < WORTHWHILE * fit.variance:
-            break
-        kind, place = np.unravel_index(gains[net.argmax()].argmax(), gains.shape[1:])
-        features = fit.features.copy()
-        features[movable[net.argmax()]] = kind, dictionary.places[kind, place], 1.0
-        moved = fit.having(features)
-        if moved.loss >= fit.loss:
-            break
-        fit = moved
-    return fit
 
 
 def polished(fit: KnotFit, steps: int = 3) -> KnotFit:
