@@ -51,13 +51,8 @@ def noise_of(data: Data, form: Form = "smooth") -> Noise:
 
 def _noise_of_table(data: Data, pilot: Pilot, is_flexible: bool) -> Noise:
     noise = spread_of(pilot, pilot.residuals)
-    if noise.log_sd:
-        # An interaction that the pilot lacks also makes residuals larger in places. Unlike noise, neighbours share it.
-        asked = evenly(pilot.rows.n, MOST_ASKED)
-        if standard_score(pilot.residuals[asked] * _around(pilot, pilot.rows.take(asked)).mean(axis=1)) > BY_CHANCE:
-            shared = _around(pilot, pilot.rows).mean(axis=1)
-            own = pilot.residuals - shared * (shared @ pilot.residuals) / (shared @ shared)
-            noise = noise if spread_of(pilot, own).log_sd else INDEPENDENT
+    if noise.log_sd and (own := _less_interactions(pilot)) is not None and not spread_of(pilot, own).log_sd:
+        noise = INDEPENDENT
     residuals = (pilot if data.n <= SAMPLE else pilot.on(data)).residuals
     wild = np.flatnonzero(table_fences(pilot, noise, data.n).exclude(residuals, noise.relative_sd(data)))
     if not 0 < len(wild) < MOST_WILD * data.n:
@@ -66,9 +61,19 @@ def _noise_of_table(data: Data, pilot: Pilot, is_flexible: bool) -> Noise:
     return with_wild_rows(noise, data.take(wild), residuals[wild], np.delete(residuals, wild), data, data.n)
 
 
-def _around(pilot: Pilot, rows: Data) -> Array:
-    """For each row, the residuals of its neighbours in x."""
-    return pilot.residuals[pilot.nearest(rows, NEIGHBOURS)]
+def _less_interactions(pilot: Pilot) -> Array | None:
+    """The residuals less what neighbours share, if they share any: an interaction also makes them larger in places.
+
+    Neighbours are sought along the predictors that the size of the residuals follows.
+    """
+    residuals = pilot.residuals
+    columns = np.flatnonzero(np.isin(pilot.coding.owners, _screened(pilot.rows, np.abs(residuals))))
+    pilot = replace(pilot, coding=pilot.coding.only(columns))
+    for asked in evenly(pilot.rows.n, MOST_ASKED), np.arange(pilot.rows.n):  # the first mostly spares the second
+        shared = residuals[pilot.nearest(pilot.rows.take(asked), NEIGHBOURS)].mean(axis=1)
+        if standard_score(residuals[asked] * shared) <= BY_CHANCE:
+            return None
+    return residuals - shared * (shared @ residuals) / (shared @ shared)
 
 
 def table_fences(pilot: Pilot, noise: Noise, n: int) -> Fences:
@@ -92,7 +97,7 @@ def unshared(pilot: Pilot, wild: Data, residuals: Array, is_flexible: bool = Fal
     is_error = is_beyond(wild.response.values, pilot.rows.response.values) | (not is_flexible)
     if wild.n > MOST_ASKED:
         return is_error
-    is_alone = np.sort(_around(pilot, wild) / residuals[:, None])[:, -2] < 0.25
+    is_alone = np.sort(pilot.residuals[pilot.nearest(wild, NEIGHBOURS)] / residuals[:, None])[:, -2] < 0.25
     is_witness = is_beyond(wild.matrix, pilot.rows.matrix).any(axis=1)
     return is_error & is_alone & ~(is_witness & (np.abs(residuals) < np.linalg.norm(pilot.residuals[sound])))
 
@@ -103,13 +108,10 @@ def spread_of(pilot: Pilot, residuals: Array) -> Noise:
     usual = np.flatnonzero(np.abs(residuals - middle) <= (ABSURD * (high - low) or np.inf))  # others set the scale
     rows = pilot.rows.take(usual)
     sizes = with_rounding(residuals[usual] / INDEPENDENT.relative_sd(rows), rows)
-    z = np.array([(column.values - column.values.mean()) / (column.values.std() or 1) for column in rows.x])
-    ranks = np.argsort(np.argsort(sizes)) - (rows.n - 1) / 2
-    hints = np.maximum(np.abs(z @ ranks), np.abs(np.abs(z) @ ranks) / 0.6)  # 0.6 is the sd of |z|
     texts = [j for j, column in enumerate(rows.x) if column.kind == "text"][:20]
     best = spread_along(pilot.unswayed[usual], sizes)
     noise = Noise(Composed(pilot.function, best.log_sd)) if best else INDEPENDENT
-    for j in sorted({*np.argsort(-hints)[:SCREENED].tolist(), *texts}):
+    for j in sorted({*_screened(rows, sizes).tolist(), *texts}):
         spread = spread_along(rows.x[j].values, sizes, j in texts, toll=2 * np.log(2 * len(rows.x)))
         if spread and (not best or spread.evidence > best.evidence):
             best = spread
@@ -117,14 +119,18 @@ def spread_of(pilot: Pilot, residuals: Array) -> Noise:
     return noise
 
 
-def _weights_pay(rows: Data, noise: Noise, may_bend: bool) -> bool:
-    """Weights lower a fit's variance, but move its misfit to the noisy rows. The pilot tries them, by leave-one-out.
+def _screened(rows: Data, sizes: Array) -> Array:
+    """The predictors whose values, or whose distances from their mean, go best with the ranks of the sizes."""
+    z = np.array([(column.values - column.values.mean()) / (column.values.std() or 1) for column in rows.x])
+    ranks = np.argsort(np.argsort(sizes)) - (rows.n - 1) / 2
+    return np.argsort(-np.maximum(np.abs(z @ ranks), np.abs(np.abs(z) @ ranks) / 0.6))[:SCREENED]  # 0.6: the sd of |z|
 
-    They are taken unless they lose by half a standard error, which true weights seldom do.
-    """
+
+def _weights_pay(rows: Data, noise: Noise, may_bend: bool) -> bool:
+    """Weights lower a fit's variance, but move its misfit to the noisy rows. The pilot tries them, by leave-one-out."""
     plain = Pilot.of(rows, may_bend, is_robust=False).errors
     weighted = Pilot.of(noise.whitened(rows), may_bend, is_robust=False).errors
-    return standard_score((weighted**2 - plain**2) * INDEPENDENT.precision(rows)) <= 0.5
+    return bool((weighted**2 - plain**2) @ INDEPENDENT.precision(rows) < 0)
 
 
 def with_dependence(noise: Noise, neighbours: Data, first: Data, pilot: Pilot | None = None) -> Noise:

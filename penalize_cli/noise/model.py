@@ -42,7 +42,8 @@ class Noise:
 
     def relative_sd(self, data: Data) -> Array:
         """Of each row, up to a constant."""
-        if isinstance(line := self.log_sd, Pieces):  # a broken line, which numpy follows several times as fast
+        line = self.log_sd
+        if isinstance(line, Pieces):  # a broken line, which numpy follows several times as fast
             heights = np.r_[line.coefficients[:, 0], line.coefficients[-1].sum()]
             sd = np.exp(np.interp(data.x[line.variable].values, line.origin + line.span * line.breaks, heights))
         else:

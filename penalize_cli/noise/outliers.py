@@ -17,9 +17,6 @@ SLIP = 20  # times the next largest value: one so far beyond even the longest ta
 ABSURD = 1000  # sds of y. Even among ten Cauchy values, one is so far off in under 1% of samples
 MATERIAL = 0.5  # sds of y. A mean that is off by less costs under a quarter of a constant's error
 MOST_WILD = 0.25  # of the rows: more are no outliers, but the signal
-AROUND = 3  # neighbours on each side
-NARROWEST_PEAK = 3  # rows
-MISFIT = 3  # an outlier is this many times further from its neighbours' line than they are
 
 
 class Fences(NamedTuple):
@@ -132,54 +129,3 @@ def _ambiguous(y: Array, residuals: Array, spread: float, error: float) -> Array
     is_error = not np.ptp(y[alike]) and (alike.sum() > 1 or largest > ABSURD * spread)
     moves_the_mean = abs(residuals[alike].sum()) > max(BY_CHANCE * error, 0.9 * sizes[alike].sum())
     return alike & bool(moves_the_mean and not is_error)
-
-
-def from_median(y: Array, rows: Array) -> Array:
-    """How far some rows are from the median of their neighbours, which a jump does not disturb."""
-    window = np.clip(rows - AROUND, 0, len(y) - 2 * AROUND - 1)[:, None] + np.arange(2 * AROUND)
-    ordered = np.sort(y[window + (window >= rows[:, None])])
-    return y[rows] - (ordered[:, AROUND - 1] + ordered[:, AROUND]) / 2
-
-
-def stand_alone(x: Array, y: Array, suspects: Array, reach: Array, known: int) -> Array:
-    """Which suspects along a curve the signal does not explain.
-
-    `reach` is the fence that each passed, with its sign. `known` outliers were taken out of these rows before.
-    """
-    sound = np.delete(np.arange(len(y)), suspects)
-    after = suspects - np.arange(len(suspects))
-    sign = np.sign(reach)
-    reach = np.abs(reach)
-
-    def nearest(each_side: int) -> Array:
-        return sound[np.clip(after - each_side, 0, len(sound) - 2 * each_side)[:, None] + np.arange(2 * each_side)]
-
-    # A steep stretch, a gap in x or a corner moves a row from the median, but not from its neighbours' line alone.
-    near = nearest(AROUND)
-    dx = x[near] - x[near].mean(axis=1, keepdims=True)
-    dy = y[near] - y[near].mean(axis=1, keepdims=True)
-    spread = np.sum(dx * dx, axis=1) + (1e-9 * (x[-1] - x[0])) ** 2
-    slope = np.sum(dx * dy, axis=1) / spread
-    offset = x[suspects] - x[near].mean(axis=1)
-    away = sign * (y[suspects] - y[near].mean(axis=1) - slope * offset) / np.sqrt(1 + offset**2 / spread)
-    misfit = np.sqrt(np.sum((dy - slope[:, None] * dx) ** 2, axis=1) / (2 * AROUND - 2))
-    soars = ((after == 0) | (after == len(sound))) & (sign * slope * offset > 0)  # as a curve may, at its end
-    rise = np.abs(slope) * np.ptp(dx, axis=1)
-    rise = np.where(rise > reach / 2, rise * SLIP / MISFIT, rise)  # where it is beyond the noise, a pole may be near
-    misfit = np.where(soars, np.maximum(misfit, rise), misfit)
-    # A row beside a jump is level with one side, and the top of a narrow peak has some width.
-    height = sign * y[suspects] - (sign[:, None] * y[nearest(1)]).max(axis=1)
-    wild = (away > np.maximum(0.8 * reach, MISFIT * misfit)) & (height > reach / 2)
-    width = _widths(y, suspects, sign, reach)
-    # Where lone outliers are common, some fall side by side: a peak must be wider than chance gives in one file of ten.
-    rate = max(known + np.sum(wild & (width == 1)), 1) / (known + len(y))
-    return wild & (width < max(NARROWEST_PEAK, np.log(10 * len(y)) / -np.log(rate)))
-
-
-def _widths(y: Array, suspects: Array, sign: Array, reach: Array) -> Array:
-    """The successive rows, with each suspect, that stand half its fence above the rows on either side."""
-    around = sign[:, None] * y[np.clip(suspects[:, None] + np.arange(-3 * AROUND, 3 * AROUND + 1), 0, len(y) - 1)]
-    base = np.maximum(np.median(around[:, : 2 * AROUND], axis=1), np.median(around[:, -2 * AROUND :], axis=1))
-    high = around > (base + reach / 2)[:, None]
-    width = high[:, 3 * AROUND :: -1].cumprod(axis=1).sum(axis=1) + high[:, 3 * AROUND :].cumprod(axis=1).sum(axis=1)
-    return np.where((suspects > 1) & (suspects < len(y) - 2), np.maximum(width - 1, 1), 1)

@@ -15,6 +15,7 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.folds import is_constant_within, numbered
+from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.mixing import mixed_mean
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import at_rows
@@ -161,7 +162,7 @@ def _effects(data: Data, predictor: Array, pilot: GroupPilot) -> GroupEffects:
         for _ in range(3):
             means = mixed_mean(data.loss, predictor + effects[-1], variances[-1])
             effects[-1] += data.loss.link(response.mean) - data.loss.link(np.average(means, 0, response.weights))
-    elif not data.loss.is_quadratic:  # a quantile lies further out over all groups than within one
+    elif data.loss != GAUSSIAN:  # a quantile lies further out over all groups than within one
         residuals = response.y - predictor
         effects += data.loss.constant(residuals - effects[pilot.groups, 0], response.weights)
         effects[-1] = data.loss.constant(residuals, response.weights)

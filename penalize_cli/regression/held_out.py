@@ -1,5 +1,6 @@
-"""The one general check: how a whole selection, done again without them, predicts the rows of each fold."""
+"""The general checks: a whole selection is done again on some of the rows, to predict the others or to compare."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,14 +13,15 @@ from penalize_cli.data.arrays import Indices
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.folds import FOLDS, Folds, numbered
+from penalize_cli.data.folds import FOLDS, RESAMPLED, Folds, numbered
 from penalize_cli.data.progress import track
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.held_out import HeldOut
 from penalize_cli.models.sums import Clipped
 from penalize_cli.noise.chance import BY_CHANCE
 from penalize_cli.noise.model import Noise
-from penalize_cli.selection.regression import Fit, Regression
+from penalize_cli.noise.options import NoiseOptions
+from penalize_cli.selection.regression import Choice, Fit, Regression, Stability
 from penalize_cli.selection.slope_options import SlopeOptions
 
 ENOUGH_ROWS = 20_000  # held out: they tell a squared error to about 1%, and further folds would only take time
@@ -88,3 +90,31 @@ def _doubts(held: HeldOut) -> list[Doubt]:
     if gain < -min(chance + 0.1 * baseline, baseline):
         return [warning("no-gain.worse", ratio=1 - gain / baseline)]
     return [note("no-gain")] if gain <= chance else []
+
+
+def stability_of(
+    fit: Fit[Any], noise: Noise, select: Callable[[Data, Noise], Fit[Any]], options: NoiseOptions
+) -> Stability:
+    """How much a selection owes to the rows that happened to be drawn."""
+    runs = options.stability or 0
+    folds = Folds.of(fit.rows, seed=options.seed, rho=noise.rho, along_x=noise.along_x)
+    results = options.map(partial(_on_a_resample, fit.rows, folds, noise, select), range(runs))
+    choices = [choice for choice in track(results, runs, "resamples") if choice]
+    if not choices:
+        raise InputError(f"`stability` fits {RESAMPLED:.0%} of the {folds.by} at a time, and those are too few here")
+    low, high = np.quantile([choice.complexity for choice in choices], [0.05, 0.95], method="nearest")
+    used = Counter(name for choice in choices for name in choice.variables)
+    shares = {column.name: used[column.name] / len(choices) for column in fit.rows.x} if used else {}
+    return Stability(len(choices), np.mean([fit.choice.is_like(c) for c in choices], dtype=float), low, high, shares)
+
+
+def _on_a_resample(
+    rows: Data, folds: Folds, noise: Noise, select: Callable[[Data, Noise], Fit[Any]], run: int
+) -> Choice | None:
+    resample = rows.take(folds.resample(run))
+    if not (np.ptp(resample.response.values) and any(np.ptp(column.values) for column in resample.x)):
+        return None
+    try:
+        return select(resample, noise).choice
+    except InputError:
+        return None

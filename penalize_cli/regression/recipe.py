@@ -11,6 +11,7 @@ from penalize_cli.data.arrays import evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.copies import originals
 from penalize_cli.data.dataset import Data
+from penalize_cli.losses import GAUSSIAN
 from penalize_cli.models.function import at_rows
 from penalize_cli.models.model import Model
 from penalize_cli.models.schema import Variable
@@ -20,7 +21,7 @@ from penalize_cli.noise.model import INDEPENDENT, Form, Noise
 from penalize_cli.noise.options import NoiseOptions
 from penalize_cli.regression.bands import dispersion_of, size_columns, uncertainty_of, with_held_out_spread
 from penalize_cli.regression.diagnostics import fit_doubts, noise_doubts
-from penalize_cli.regression.stability import stability_of
+from penalize_cli.regression.held_out import stability_of
 from penalize_cli.selection.regression import Evidence, Fit, Regression
 
 Selector = Callable[[Data, Noise], Fit[Evidence]]  # on whitened rows, which for a curve are sorted
@@ -56,7 +57,7 @@ def regress(
 
 def estimate_noise(data: Data, form: Form) -> tuple[Data, Noise]:
     """The distinct rows, which count their copies, and the noise that they show."""
-    if data.counts and (data.size > MOST_WRITTEN_OUT or not data.loss.is_quadratic):  # a table of frequencies
+    if data.counts and (data.size > MOST_WRITTEN_OUT or data.loss != GAUSSIAN):  # a table of frequencies
         return data, INDEPENDENT
     if data.counts:
         data = replace(data.take(np.repeat(np.arange(data.n), data.counts.values.astype(int))), counts=None)

@@ -20,7 +20,7 @@ from penalize_cli.noise.neighbours import median
 FEWEST_GROUPS = 10  # fewer levels are an ordinary factor
 SAMPLE = 6000  # rows
 MOST_SCREENED = 40  # columns
-PAIRS = 2000  # of rows that tie in one column, on which the others are compared
+PAIRS = 400  # of rows that tie in one column, on which the others are compared
 MOST_TRIED = 3  # groupings, each by a pilot
 MATERIAL = 0.15  # the correlation of two rows of a group, below which learning it by heart costs little
 AGREEMENT = 0.4  # far short of 1, since several groups may share a value
@@ -86,9 +86,9 @@ def _suspects(data: Data) -> Iterator[Suspect]:
         chosen = chosen[np.argsort(column.values[chosen], kind="stable")]
         seed = column.values[chosen]
         tied = np.flatnonzero(np.diff(seed) == 0)
-        tied = tied[evenly(len(tied), PAIRS)]
+        pairs = chosen[tied[evenly(len(tied), PAIRS)] + [[0], [1]]]
         others = (other for other in data.x[:MOST_SCREENED] if other is not column and not other.marks)
-        shared = [column, *(other for other in others if _ties_too(other.values, chosen, tied))]
+        shared = [column, *(other for other in others if _ties_too(other.values, chosen, pairs))]
         names = sorted(other.name for other in shared)
         has_own = any(is_constant_within(numbered(seed), other.values[chosen]) for other in shared[1:])
         is_whole = column.kind == "text" or (column.kind == "number" and not np.any(seed % 1))
@@ -137,9 +137,9 @@ def _are_alike(groups: Indices) -> bool:
     return bool(sizes.std() < sizes.mean() and np.sum(sizes == 1) < ALONE * len(groups))
 
 
-def _ties_too(values: Array, rows: Indices, tied: Indices) -> bool:
-    """Whether the rows at `tied` agree with the next ones far beyond chance, by Cohen's κ."""
-    agreement = np.mean(values[rows[tied]] == values[rows[tied + 1]])
+def _ties_too(values: Array, rows: Indices, pairs: Indices) -> bool:
+    """Whether these pairs agree far more often than any two of the rows, by Cohen's κ."""
+    agreement = np.count_nonzero(np.equal(*values[pairs])) / pairs.shape[1]
     if agreement <= AGREEMENT:
         return False
     chance = np.sum((np.bincount(numbered(values[rows])) / len(rows)) ** 2)
@@ -157,8 +157,8 @@ def _is_code(column: Column) -> bool:
 
 def _is_measured(values: Array) -> bool:
     """Whether its distinct values lie as random ones do, where a discrete column's are evenly or smoothly spaced."""
-    gaps = np.diff(np.unique(values))
-    return bool(median(np.abs(np.diff(np.log(gaps)))) > np.log(1.5))
+    gaps = np.diff(np.sort(values))
+    return bool(median(np.abs(np.diff(np.log(gaps[gaps > 0])))) > np.log(1.5))
 
 
 def _correlation(suspect: Suspect) -> float:

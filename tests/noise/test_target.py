@@ -155,3 +155,35 @@ def test_extreme_units_change_no_noise(random, unit):
     y = x[:, 0] + np.exp(2 * x[:, 1]) * random.standard_normal(300)
     plain, scaled = (noise_of(Data.of_arrays(x, values)) for values in (y, unit * y))
     assert (scaled.weighted, scaled.log_sd(x)) == (plain.weighted, pytest.approx(plain.log_sd(x)))
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+@pytest.mark.parametrize(("size", "verdict"), [(100, "ok"), (3000, "doubtful"), (1e6, "ok")])
+def test_a_lone_row_is_doubted_if_it_moves_the_mean_and_might_be_real(random, columns, size, verdict):
+    x = random.random((100, columns)) * 0.9
+    x[7] = 0.45
+    y = 100 + 50 * x[:, 0] + 8 * random.standard_normal(100) + size * (np.arange(100) == 7)
+    record = slope(x, y, shape="D")
+    assert (record["noise"]["outliers"], record["verdict"]) == ([8], verdict)
+
+
+def test_a_million_rows_of_symmetric_heavy_tails_have_no_side(random):
+    x = np.linspace(0, 1, 10**6)
+    noise = noise_of(Data.of_arrays(x[:, None], x + np.exp(2 * x) * random.standard_t(3, 10**6)))
+    assert (len(noise.tail), len(noise.outliers) > 1000, noise.weighted) == (0, True, True)
+
+
+def test_a_linear_fit_keeps_the_end_of_a_long_tailed_predictor_and_loses_a_code(random):
+    x = random.lognormal(0, 1, (200, 3))
+    x[:2, 0] = [60, 90]
+    x[2, 1] = 99_999
+    y = np.sqrt(x[:, 0]) + 0.1 * random.standard_normal(200)
+    assert noise_of(Data.of_arrays(x, y), "linear").far.tolist() == [3]
+
+
+def test_an_interaction_among_many_idle_predictors_is_no_unequal_noise(random):
+    tables = (
+        Data.of_arrays(x, 3 * x[:, 0] * x[:, 1] + 0.3 * random.standard_normal(600))
+        for x in random.uniform(-1, 1, (8, 600, 10))
+    )
+    assert sum(noise_of(data).log_sd is not None for data in tables) <= 3
