@@ -1,8 +1,8 @@
-"""One population, one size of draw and some rules: what is drawn, and how each draw is scored."""
+"""One population, one size of draw and some rules: what is drawn, how each draw is scored, and what they show."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ class Experiment:
     rules: Sequence[str] = ()
     constants: Mapping[str, float] = field(default_factory=dict)  # c of each theorem; the first is the one checked
     sweep: Sweep | None = None
+    scores: Mapping[str, Array] = field(default_factory=dict)  # once it has run: a row for each draw
 
     @property
     def family(self) -> str:
@@ -88,11 +89,43 @@ class Experiment:
                 scores["conditions_held"] = np.asarray(np.all(theorem.suprema(risks) <= epsilon))
         return scores
 
-    def run(self, count: int, each: Map) -> dict[str, Array]:
-        """The scores of many draws, with a row for each."""
+    def run(self, count: int, each: Map) -> "Experiment":
         table: dict[str, Array] = {}
         for rep, scores in enumerate(track(each(self.score, range(count)), count, f"n = {self.n:,}")):
             table = table or {name: np.empty((count, *np.shape(value))) for name, value in scores.items()}
             for name, value in scores.items():
                 table[name][rep] = value
-        return table
+        return replace(self, scores=table)
+
+    def mean(self, name: str) -> Array:
+        return self.scores[name].mean(axis=0)
+
+    @np.errstate(all="ignore")  # an exploded fit has an infinite risk
+    def against_oracle(self, rule: str) -> dict[str, Array]:
+        """The 95% interval is by the delta method, on the logarithm of the ratio."""
+        risk = self.mean(rule)
+        ratio = risk / self.mean("oracle")
+        influence = self.scores[rule] / risk - self.scores["oracle"] / self.mean("oracle")
+        width = np.exp(1.96 * influence.std(ddof=1) / np.sqrt(len(influence)))
+        return {"risk": risk, "ratio": ratio, "ratio_low": ratio / width, "ratio_high": ratio * width}
+
+    @property
+    def theorem(self) -> dict[str, Any] | None:
+        """Counts of draws, then the setting. In a violation, the conditions held and the bound did not."""
+        if self.classes is None:
+            return None
+        rule, constant = next(iter(self.constants.items()))
+        return {
+            "number": THEOREMS[rule].number,
+            "reps": len(self.scores["slack"]),
+            "conditions_held": int(self.scores["conditions_held"].sum()),
+            "bound_held": int(self.scores["bound_held"].sum()),
+            "violations": int(np.sum(self.scores["conditions_held"] > self.scores["bound_held"])),
+            "mean_slack": self.mean("slack"),
+            "least_slack": self.scores["slack"].min(),
+            "c": constant,
+            "x": self.tail,
+            "radius": self.classes.radius,
+            "max_dim": self.classes.dimension[-1],
+            "exact": self.classes.exact,
+        }

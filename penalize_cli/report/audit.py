@@ -26,14 +26,14 @@ from penalize_cli.selection.bandwidths import BandwidthSelection
 
 def audit_report(audit: Audit) -> Report:
     """That of the first rule's selection, with the audit's fields and charts."""
-    run = audit.runs[-1]
-    experiment = run.experiment
+    experiment = audit.runs[-1]
     loss = experiment.population.loss
     rule = experiment.rules[0]
-    reps = len(run.scores[rule])
+    reps = len(experiment.scores[rule])
     report = _selection_report(experiment, rule, audit.data)
     report.extra |= {"rule": rule, "likelihood": loss.law.name if audit.data.y else None, "loss": loss.name}
-    report.extra |= {"draws": {"n": experiment.n, "reps": reps}, "theorem": run.theorem, "failures": audit.failures}
+    report.extra |= {"draws": {"n": experiment.n, "reps": reps}}
+    report.extra |= {"theorem": experiment.theorem, "failures": audit.failures}
     charts = []
     for fields, chart in phenomena.sections(audit.runs):
         report.extra |= fields

@@ -33,12 +33,12 @@ def _one_variable(fit: DensityFit, kernel: str, weighted: bool) -> dict[str, str
         factor = f"{h / np.sqrt(variance):.5g}"
         if fit.observations.data.counts:  # it would take them for weights, which give another variance
             factor = f"{h:.5g} / np.cov(x, aweights=w) ** 0.5"
-        calls["scipy"] = f"gaussian_kde(x, bw_method={factor}{', weights=w' * weighted})"
+        calls["scipy"] = f"gaussian_kde(x, bw_method={factor}{', weights=w' if weighted else ''})"
         calls["sklearn"] = f"KernelDensity(bandwidth={h:.5g}){fitted}"
     elif kernel == "epanechnikov":  # scikit-learn takes the half-width
         calls["sklearn"] = f'KernelDensity(bandwidth={h * KERNELS[kernel].reach:.5g}, kernel="epanechnikov"){fitted}'
     named = "" if kernel == "gaussian" else f', kernel = "{kernel}"'
-    return calls | {"R": f"density(x, bw = {h:.5g}{named}{', weights = w / sum(w)' * weighted})"}
+    return calls | {"R": f"density(x, bw = {h:.5g}{named}{', weights = w / sum(w)' if weighted else ''})"}
 
 
 def _several(covariance: Array, weighted: bool) -> dict[str, str]:
@@ -46,14 +46,15 @@ def _several(covariance: Array, weighted: bool) -> dict[str, str]:
     root = np.linalg.cholesky(covariance)
     calls = {}
     if d <= KS_DIMENSIONS:
-        more = ", w = w / mean(w)" * weighted + ", eval.points = points" * (d > 3)  # it has no grid past three
+        more = ", w = w / mean(w)" if weighted else ""
+        more += ", eval.points = points" if d > 3 else ""  # it has no grid past three
         calls["R"] = f"ks::kde(x, H = matrix(c({_numbers(covariance.ravel())}), {d}){more})"
     # scikit-learn has one bandwidth, so the variables are rescaled, and the density with them.
     if np.count_nonzero(covariance) == d:
         scaled = f"/ [{_numbers(root.diagonal())}]"
     else:
         scaled = "@ [" + ", ".join(f"[{_numbers(row)}]" for row in np.triu(np.linalg.inv(root).T)) + "]"
-    model = f"KernelDensity(bandwidth=1).fit(X {scaled}{', sample_weight=w' * weighted})"
+    model = f"KernelDensity(bandwidth=1).fit(X {scaled}{', sample_weight=w' if weighted else ''})"
     return calls | {"sklearn": f"np.exp({model}.score_samples(points {scaled})) / {root.diagonal().prod():.5g}"}
 
 

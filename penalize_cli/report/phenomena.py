@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.oracle.check import Run
+from penalize_cli.oracle.experiment import Experiment
 from penalize_cli.oracle.rules import MULTIPLES, Sweep
 from penalize_cli.report.content import Chart, Record, Series, rows_of
 
@@ -16,31 +16,31 @@ IN_VIEW = 100  # times the least ratio; an exploded fit can be off by 10²⁰, a
 MOMENTS = (2, 4, 8)  # a hundred draws say little of higher ones
 
 
-def sections(runs: Sequence[Run]) -> Iterator[Section]:
+def sections(runs: Sequence[Experiment]) -> Iterator[Section]:
     run = runs[-1]
     yield _ratios(run)
     if len(runs) > 1:
         yield _rates(runs)
-    if sweep := run.experiment.sweep:
+    if sweep := run.sweep:
         yield from _explosion(run, sweep)
-        if run.experiment.classes:
-            yield _excess_losses(run, sweep, run.experiment.classes.dimension)
-            yield _concentration(run, run.experiment.classes.dimension)
+        if run.classes:
+            yield _excess_losses(run, sweep, run.classes.dimension)
+            yield _concentration(run, run.classes.dimension)
 
 
-def _ratios(run: Run) -> Section:
-    rules = {rule: run.against_oracle(rule) for rule in run.experiment.rules}
+def _ratios(run: Experiment) -> Section:
+    rules = {rule: run.against_oracle(rule) for rule in run.rules}
     _, ratio, low, high = np.array([list(audit.values()) for audit in rules.values()]).T
     series = [Series("points", ratio, np.arange(len(ratio)), ends=np.array([low, high]))]
-    title = f"Risk over the oracle's, n = {run.experiment.n:,}"
+    title = f"Risk over the oracle's, n = {run.n:,}"
     chart = Chart(title, "ratio, with its 95% interval", "", series, {"oracle": 1.0}, log_x=True, categories=[*rules])
     return {"rules": rules, "oracle_risk": run.mean("oracle")}, chart
 
 
-def _rates(runs: Sequence[Run]) -> Section:
+def _rates(runs: Sequence[Experiment]) -> Section:
     """How the errors in one class (the largest at the smallest n), and each rule's risk, fall with n."""
-    first = runs[0].experiment
-    sizes = np.array([run.experiment.n for run in runs])
+    first = runs[0]
+    sizes = np.array([run.n for run in runs])
     curves = {}
     if first.classes:
         names = ["estimation_error", "uniform_deviation"] if first.classes.exact else ["estimation_error"]
@@ -62,7 +62,7 @@ def _unit_name(sweep: Sweep) -> str:
     return "λ*" if sweep.minimal else "median λ̂"
 
 
-def _explosion(run: Run, sweep: Sweep) -> Iterator[Section]:
+def _explosion(run: Experiment, sweep: Sweep) -> Iterator[Section]:
     complexity, *risks = run.mean("sweep")
     ratios = np.array(risks) / max(float(run.mean("oracle")), 1e-300)
     columns = {"multiple": MULTIPLES, "lambda": MULTIPLES * sweep.unit, "complexity": complexity}
@@ -78,20 +78,20 @@ def _explosion(run: Run, sweep: Sweep) -> Iterator[Section]:
     yield {}, Chart("Risk along λ", axis, "ratio to the oracle", lines, {f"2 {_unit_name(sweep)}": 2.0}, log_y=True)
 
 
-def _excess_losses(run: Run, sweep: Sweep, dimension: Array) -> Section:
+def _excess_losses(run: Experiment, sweep: Sweep, dimension: Array) -> Section:
     columns = {"D": dimension}
     series = []
     for name, score in {"empirical": "empirical_excess", "true": "estimation_error"}.items():
         mean = columns[name] = run.mean(score)
         sd = columns[f"{name}_sd"] = run.scores[score].std(axis=0, ddof=1)
         series.append(Series("line", dimension, mean, f"{name} ± sd", np.array([mean - sd, mean + sd])))
-    if run.experiment.population.loss.name == "squared":  # the other losses are not the family's contrast
+    if run.population.loss.name == "squared":  # the other losses are not the family's contrast
         series.append(Series("line", dimension, dimension * sweep.unit, f"{_unit_name(sweep)} × D"))
     return {"excess_losses": rows_of(columns)}, Chart("Excess losses", "D", "excess loss", series)
 
 
 @np.errstate(all="ignore")
-def _concentration(run: Run, dimension: Array) -> Section:
+def _concentration(run: Experiment, dimension: Array) -> Section:
     """In units of E v̂ / D, theory bounds the q-norm of v̂ − E v̂ by a multiple of √(qD) + q."""
     columns = {"D": dimension}
     series = []

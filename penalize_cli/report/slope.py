@@ -170,8 +170,9 @@ def _evidence(selection: Selection) -> Iterator[Chart]:
     shown = (contrast <= ceiling) | (places >= selected - 1) | (len(shape) < FEW)
     large = places >= frontier.tail.start
     ends = shape[[shown.argmax(), -1]]
+    intercepts = np.sort((contrast + slope * shape)[frontier.tail])
     series = [
-        Series("line", ends, np.median((contrast + slope * shape)[frontier.tail]) - slope * ends, "slope −λ̂"),
+        Series("line", ends, intercepts[len(intercepts) // 2] - slope * ends, "slope −λ̂"),
         Series("points", shape[shown & ~large], contrast[shown & ~large], "models"),
         Series("points", shape[large], contrast[large], "fitted range"),
     ]

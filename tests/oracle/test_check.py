@@ -72,7 +72,7 @@ def test_a_sweep_claims_no_minimal_constant_that_theory_does_not_give():
 
 def test_the_interval_of_a_ratio_is_near_the_bootstraps(random):
     options = {"scenario": "sine", "family": "cosine", "n": 100, "max_dim": 12, "rules": ["aic"], "reps": 60}
-    scores = experiment(**options).run(60, map)
+    scores = experiment(**options).run(60, map).scores
     draws = random.integers(60, size=(4000, 60))
     expected = np.quantile(scores["aic"][draws].sum(axis=1) / scores["oracle"][draws].sum(axis=1), [0.025, 0.975])
     audit = oracle_check(**options)["rules"]["aic"]

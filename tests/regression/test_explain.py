@@ -112,6 +112,15 @@ def test_a_season_does_not_blur_the_trend_of_a_date(random):
     assert np.std(values[:, 0] - knots.values / 1000) < 0.15  # at single days it would be 0.45
 
 
+def test_a_season_counts_in_the_share_of_its_date_in_a_sum_of_terms(random):
+    def model(x):
+        return np.sqrt(2) * np.sin(2 * np.pi * x[:, 0] / 7) + x[:, 1]
+
+    x = np.c_[np.arange(3000.0), random.standard_normal(3000)]
+    columns = [Column("day", x[:, 0], "days"), Column("z", x[:, 1])]
+    assert explained(model, columns, model(x), is_additive=True)[0] == pytest.approx({"day": 0.5, "z": 0.5}, abs=0.06)
+
+
 @pytest.mark.parametrize("loss", [BINOMIAL, POISSON, Multinomial(("a", "b", "c"))], ids=lambda loss: loss.name)
 def test_effects_are_on_the_scale_of_the_link(random, loss):
     slopes = np.array([1.0, 0, -1]) if loss.width > 1 else 1.0

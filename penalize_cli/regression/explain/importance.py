@@ -60,7 +60,7 @@ class Explanation:
     @cached_property
     def interactions(self) -> dict[tuple[str, str], float]:
         """In the unit of the shares."""
-        parts = self._parts if len(self.places) > 1 else {}
+        parts = self._parts if len(self.places) > 1 and not self.probe.is_additive else {}
         pairs = combinations([name for name in parts if parts[name].jointly > LEAST_SHARE * self._total], 2)
         rows = evenly(self.probe.data.n, SWAPPED_ROWS)
         shares = {}
@@ -78,15 +78,15 @@ class Explanation:
     def _parts(self) -> dict[str, _Part]:
         probe = self.probe
         predictors = probe.predictors(self.examined if self.beats_constant else [])
-        interacts = len(predictors) > 1 and not probe.is_additive
-        partners = _partners(predictors) if interacts else [np.empty(0, int)] * len(predictors)
+        moves = [probe.moves(predictor, len(predictors)) for predictor in predictors]
+        swaps = len(predictors) > 1 and any(moves)
+        partners = _partners(predictors) if swaps else [np.empty(0, int)] * len(predictors)
         parts = {}
-        for predictor, others in zip(predictors, partners, strict=True):
-            moved = probe.moves(predictor, len(predictors))
+        for predictor, moved, others in zip(predictors, moves, partners, strict=True):
             values, _ = predictor.accumulated(probe, moved)
             main = predictor.at_rows(values)
             jointly = 0.0
-            if interacts:
+            if swaps and moved:
                 rows = evenly(probe.data.n, 4 * moved if probe.fit.held_out else moved)  # a slower fit can afford more
                 change = probe.link[rows] - probe(rows, (predictor, others[rows]))
                 # An interaction may hold all of the fit's freedom: any swap draws a row's nearest neighbours anew.

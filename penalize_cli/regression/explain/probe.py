@@ -47,9 +47,9 @@ class Probe:
         if function or len(self.held.functions) == 1:
             return (function or self.held.functions[0])(x).reshape(len(x), -1)
         values = np.empty((len(x), self.link.shape[1]))
-        for k in np.unique(self.held.fold[rows]):
-            inside = self.held.fold[rows] == k
-            values[inside] = self.held.functions[k](x[inside]).reshape(inside.sum(), -1)
+        for k, function in enumerate(self.held.functions):
+            if len(inside := np.flatnonzero(self.held.fold[rows] == k)):
+                values[inside] = function(x[inside]).reshape(len(inside), -1)
         return values
 
     def predictors(self, names: Iterable[str]) -> list[Predictor]:
@@ -58,8 +58,11 @@ class Probe:
         return [predictor for predictor in predictors if len(predictor.knots) > 1]
 
     def moves(self, predictor: Predictor, among: int = 1) -> int:
-        """How many rows to move along one of so many predictors. In a sum of terms, every row moves alike."""
-        if self.is_additive and not predictor.has_seasons:
+        """How many rows to move along one of so many predictors.
+
+        None in a sum of terms, whose knots tell all, unless they leave out seasons or rare levels.
+        """
+        if self.is_additive and not predictor.has_seasons and not np.isnan(predictor.position).any():
             return 0
         return min(self.data.n, int(np.clip(MOVES // among, 50, 500)))
 
