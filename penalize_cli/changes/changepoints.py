@@ -19,10 +19,11 @@ from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
 from penalize_cli.data.ties import as_rounded
+from penalize_cli.losses import GAUSSIAN
+from penalize_cli.losses.base import likelihood_rules
 from penalize_cli.models.path import EXACT, Ending, Mallows, ModelPath, Shapes, Slope
 from penalize_cli.noise.memory import WHITE
 from penalize_cli.noise.neighbours import difference_variance, resolution
-from penalize_cli.selection.criteria import least_squares_rules, likelihood_rules
 from penalize_cli.selection.family import Family, FamilyOptions
 from penalize_cli.terms.shapes import Shape
 
@@ -79,7 +80,7 @@ def changepoints(data: Data, size: int, options: FamilyOptions) -> SegmentPath:
     if least_squares:
         per_square = (float(noise[0, 0] ** 2) if d == 1 else 1.0) / n
         contrast = np.where(deviances > ROUNDING * n, deviances, 0) * per_square
-        criteria = least_squares_rules(contrast, parameters, n * d, None)
+        criteria = GAUSSIAN.criteria(contrast * n * d, parameters, n * d, None)
     else:
         per_square = 0.5 / n
         contrast = per_square * deviances + np.log(np.sqrt(2 * np.pi) * noise * floors).sum()

@@ -1,8 +1,8 @@
 """Densities of one variable: `histogram`, `irregular-histogram` and `cosine-density`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from penalize_cli.data.ties import point_mass_warnings, rounding_notes, rounding
 from penalize_cli.density.kde.repeats import design_effect
 from penalize_cli.losses.base import likelihood_rules
 from penalize_cli.models.densities import GridDensity, Histogram
-from penalize_cli.models.path import Calibration, Ending, Mallows, ModelPath, Shapes, Slope
+from penalize_cli.models.path import Mallows, ModelPath, Shapes, Slope
 from penalize_cli.selection.family import Family, FamilyOptions
 
 EDGE = 1e-9  # of the range: a value this near to an edge lies on it, whatever the units
@@ -80,12 +80,10 @@ class UnitSample:
     def histogram(self, edges: Array) -> Histogram:
         return Histogram(self.original(edges), np.diff(self.before(edges)) / (self.span * np.diff(edges)))
 
-    def calibration(self, largest: int, theory: float) -> Calibration:
-        """A list that reaches the rounding has no larger model and no tail, so λ is `theory`'s."""
-        return Mallows(theory) if largest == self.steps else Slope()
-
-    def ending(self, largest: int) -> Ending:
-        return "complete" if largest == self.steps else "open"
+    def nested(self, labels: list[str], sizes: Array, contrast: Array, theory: float, **fields: Any) -> ModelPath:
+        """A list of shape D. If it reaches the rounding it has no larger model and no tail, so λ is `theory`'s."""
+        path = ModelPath(labels, sizes, contrast, Shapes.of("D", sizes), self.n, doubts=self.doubts, **fields)
+        return replace(path, calibration=Mallows(theory), ending="complete") if sizes[-1] == self.steps else path
 
 
 def histogram(data: Data, size: int, options: FamilyOptions) -> ModelPath:
@@ -101,18 +99,14 @@ def histogram(data: Data, size: int, options: FamilyOptions) -> ModelPath:
     nll, squares = np.array(contrasts).T
     # Each further bin gains 1/(2n) in likelihood, and 1/(n × span) in least squares, by chance alone.
     contrast, theory = (nll, 1 / (2 * n)) if options.fit == "likelihood" else (squares, 1 / (n * sample.span))
-    return ModelPath(
+    return sample.nested(
         [plural(count, "bin") for count in bins.tolist()],
         bins,
         contrast,
-        Shapes.of("D", bins),
-        n,
-        lambda i: {"bins": int(bins[i]), "bin_width": sample.span / bins[i]},
-        lambda i: sample.histogram(partitions[i]),
+        theory,
+        parameters=lambda i: {"bins": int(bins[i]), "bin_width": sample.span / bins[i]},
+        model=lambda i: sample.histogram(partitions[i]),
         criteria=likelihood_rules(nll, bins, n) | {"cp": squares + 2 * bins / (n * sample.span)},
-        calibration=sample.calibration(bins[-1], theory),
-        ending=sample.ending(bins[-1]),
-        doubts=sample.doubts,
     )
 
 
@@ -181,19 +175,15 @@ def cosine_density(data: Data, size: int, options: FamilyOptions) -> ModelPath:
         u = (x[:, 0] - sample.low) / sample.span
         return np.cumsum(heights[:, None] * np.cos(np.pi * np.outer(terms - 1, u)), 0) * (np.abs(u - 0.5) <= 0.5 + EDGE)
 
-    return ModelPath(
+    return sample.nested(
         [f"{count} cosines" if count > 1 else "constant" for count in terms],
         terms,
         contrast,
-        Shapes.of("D", terms),
-        sample.n,
-        lambda i: {"terms": i + 1},
-        model,
+        theory,
+        parameters=lambda i: {"terms": i + 1},
+        model=model,
         sweep=sweep,
         criteria={"cp": contrast + 2 * theory * terms},
-        calibration=sample.calibration(terms[-1], theory),
-        ending=sample.ending(terms[-1]),
-        doubts=sample.doubts,
     )
 
 

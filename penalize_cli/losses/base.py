@@ -217,5 +217,10 @@ def likelihood_rules(mean_nll: Array, dimension: Array, n: int) -> dict[str, Arr
     return {"aic": mean_nll + dimension / n, "bic": mean_nll + dimension * np.log(n) / (2 * n)}
 
 
+def gcv(mse: Array, freedom: Array, n: int) -> Array:
+    slack = 1 - freedom / n
+    return np.where(slack > 1e-6, mse / np.maximum(slack, 1e-6) ** 2, np.inf)
+
+
 def x_log_x(x: Array) -> Array:
     return x * np.log(np.where(x > 0, x, 1))

@@ -9,6 +9,7 @@ from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.levels import UNSEEN
+from penalize_cli.data.scales import student_quantile
 from penalize_cli.losses import Loss
 from penalize_cli.losses.mixing import mixed_mean
 from penalize_cli.models.function import Function
@@ -54,13 +55,11 @@ class GroupEffects:
         self, bounds: dict[str, Array], x: Array, plain: Array, loss: Loss, groups: Indices, level: float
     ) -> dict[str, Array]:
         """`plain` is without any effect. The band is for a known group's own mean, or else for that over groups."""
-        from scipy.special import stdtrit
-
         mean = self.mean(loss, plain, groups)
         is_new = groups == UNSEEN
         median = loss.link(plain) + np.where(is_new, self.effects[:-1].mean(), self.effects[groups])
         error = np.where(is_new, self.error(x), 0)
-        multiple = stdtrit(max(len(self.effects) - 2, 1), (1 + level) / 2)
+        multiple = student_quantile(max(len(self.effects) - 2, 1), (1 + level) / 2)
         wider = {}
         for name, bound in bounds.items():
             side = -1 if name.endswith("lower") else 1

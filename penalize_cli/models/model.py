@@ -97,23 +97,25 @@ class Model:
             raise InputError("this model has no band, as no density, mixture or pointwise fit has; drop `interval`")
         x = self.rows(columns)
         missing = np.asarray(~np.isfinite(x).all(axis=1))
-        outside = np.any([v.is_outside(x[:, j], self.margin) for j, v in enumerate(self.variables)], axis=0) & ~missing
-        complete = np.flatnonzero(~missing) if missing.any() else slice(None)
-        sizes = self._sizes(columns) if interval else None
-        groups = self.groups.of_rows(columns, len(x))[complete] if self.groups else None
-        known, level_sd = self._predicted(x[complete], interval, None if sizes is None else sizes[complete], groups)
+        if missing.any():  # any complete row can stand in for those, whose answers are then blanked
+            x[missing] = self.rows(self.ends())[0]
+        outside = np.any([v.is_outside(x[:, j], self.margin) for j, v in enumerate(self.variables)], axis=0)
+        groups = self.groups.of_rows(columns, len(x)) if self.groups else None
+        known, level_sd = self._predicted(x, interval, self._sizes(columns) if interval else None, groups)
         if self.response:
-            known["outside"] = (outside[complete] | (level_sd > 0)).astype(int)
+            known["outside"] = (outside | (level_sd > 0)).astype(int)
         if self.response and self.loss.width > 1:
             known["fitted"] = np.array(self.response.levels, object)[known["fitted"].astype(int)]
         marks = {"missing": missing, "unseen": np.zeros(len(x), bool), "outside": outside}
         marks["filled"] = np.any([~np.isfinite(columns[v.name].values) for v in self.variables], axis=0) & ~missing
         unseen = {}
         for j, variable in enumerate(self.variables):
-            if variable.kind == "text" and (new := (x[:, j] == UNSEEN) & ~missing).any():
+            if variable.kind == "text" and (new := x[:, j] == UNSEEN).any():
                 marks["unseen"] |= new
                 unseen[variable.name] = list(dict.fromkeys(columns[variable.name].take(new).as_text()))
-        return Prediction({name: _spread(values, missing) for name, values in known.items()}, marks, unseen)
+        if missing.any():
+            known = {name: np.where(missing, blank(1, values.dtype), values) for name, values in known.items()}
+        return Prediction(known, marks, unseen)
 
     def columns(self, x: Array, interval: float | None = None, groups: Indices | None = None) -> dict[str, Array]:
         """What is predicted for complete rows in the model's own coding. By default they are of new groups."""
@@ -185,11 +187,3 @@ class Model:
 def blank(count: int, kind: np.dtype) -> Array:
     """A column of missing numbers, or of missing text."""
     return np.full(count, None) if kind.kind in "OU" else np.full(count, np.nan)
-
-
-def _spread(values: Array, missing: Array) -> Array:
-    if not missing.any():
-        return values
-    column = blank(len(missing), values.dtype)
-    column[~missing] = values
-    return column

@@ -12,6 +12,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.support import Support
+from penalize_cli.losses.base import gcv
 from penalize_cli.models.curves import Periodic, Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.noise.model import Noise
@@ -34,7 +35,6 @@ from penalize_cli.selection.bandwidths import (
     period_notes,
     points_asked,
 )
-from penalize_cli.selection.criteria import gcv
 from penalize_cli.selection.lepski import LepskiRule, distances, simulated_variance, usable_grid, variance_term
 from penalize_cli.selection.regression import Choice, Fit
 

@@ -139,14 +139,15 @@ class Pairs:
         u = self.z @ whitening.T
         count, d = u.shape
         half = -0.5 * np.sum(u * u, axis=1)
-        one = np.ones(len(u))
+        may_underflow = 4 * half.min() < -600  # which is slow, and worth a pass to prevent
+        one = np.ones(count)
         left = np.column_stack([u, half, one])
         right = np.vstack([u.T, one, half])
         weighted = np.column_stack([one, u] if gradient else [one]) * self.mass[:, None]
         near = np.zeros_like(weighted)  # Σⱼ kernel × wⱼ × (1, uⱼ), for each i
         for rows in blocks(count, count, 1 << 17):  # the upper triangle, which also serves the lower
             kernel = left[rows] @ right[:, rows.start :]
-            np.exp(np.maximum(kernel, -60, out=kernel), out=kernel)
+            np.exp(np.maximum(kernel, -60, out=kernel) if may_underflow else kernel, out=kernel)
             near[rows] += kernel @ weighted[rows.start :]
             near[rows.stop :] += kernel[:, rows.stop - rows.start :].T @ weighted[rows]
         height = np.linalg.det(whitening) / (2 * np.pi) ** (d / 2)

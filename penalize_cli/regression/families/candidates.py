@@ -16,11 +16,11 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import GAUSSIAN
+from penalize_cli.losses.base import gcv
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.path import Mallows, ModelPath, Shapes, Slope
 from penalize_cli.regression.solvers.paths import SPENT, Step, until_spent, while_rougher
-from penalize_cli.selection.criteria import gcv
 
 SPARE_ROWS = 20  # degrees of freedom, from which residuals or a slope tell the dispersion
 MOST_REFITS = 3  # each can sharpen the smoothing a hundredfold

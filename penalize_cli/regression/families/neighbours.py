@@ -9,6 +9,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import track
 from penalize_cli.data.text import plural
+from penalize_cli.losses.base import gcv
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
@@ -17,7 +18,6 @@ from penalize_cli.regression.families.candidates import SPARE_ROWS, smoothers_pa
 from penalize_cli.regression.solvers.local import LocalSmoother
 from penalize_cli.regression.solvers.nodes import pooled_nodes, standardised_nodes
 from penalize_cli.regression.solvers.paths import Step
-from penalize_cli.selection.criteria import gcv
 from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.terms.neighbourhoods import nearest_means
 
