@@ -7,7 +7,6 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.scales import student_quantile
 from penalize_cli.losses import ExponentialFamily, Loss
 from penalize_cli.models.function import Function
 
@@ -45,9 +44,11 @@ class Uncertainty:
         self, x: Array, fitted: Array, loss: Loss, level: float, sizes: Array | None = None
     ) -> dict[str, Array]:
         """A row whose size is not known, or not positive, has the usual one."""
+        from scipy.special import stdtrit  # exact, so that a saved model keeps its bounds
+
         assert isinstance(loss, ExponentialFamily)
         tails = np.array([1 - level, 1 + level]) / 2
-        multiples = np.array([[-1], [1]]) * student_quantile(self.freedom, tails[1])
+        multiples = stdtrit(self.freedom, tails)[:, None]
         error = np.sqrt(self.error(x).clip(0))
         band = loss.mean(loss.link(fitted) + multiples * error)
         size = self.usual_size if sizes is None else np.where(np.isfinite(sizes) & (sizes > 0), sizes, self.usual_size)
