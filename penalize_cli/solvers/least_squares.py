@@ -49,6 +49,11 @@ class Triangle:
 
     def merge(self, other: "Triangle") -> "Triangle":
         rows = np.vstack([self.rows, other.rows])
+        if len(rows) > 8 * rows.shape[1]:  # the Gram matrix is six times as quick, but squares the condition number
+            gram = rows.T @ rows
+            lengths = np.sqrt(gram.diagonal())
+            if lengths.all() and np.linalg.eigvalsh(gram / lengths / lengths[:, None])[0] > 1e-3:
+                return Triangle(np.linalg.cholesky(gram).T)
         return Triangle(np.asarray(np.linalg.qr(rows, mode="r")) if len(rows) > rows.shape[1] else rows)
 
     @property

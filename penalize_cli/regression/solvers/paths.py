@@ -122,15 +122,24 @@ def first_best(gains: Array) -> int:
 
 
 def ridge_path(
-    newton: Newton, penalty: Ridge, multiples: Array, start: Solution, drift: float = TRACE_DRIFT
+    newton: Newton, penalty: Ridge, multiples: Array, start: Solution, drift: float = TRACE_DRIFT, stride: int = 1
 ) -> Iterator[Step]:
-    """The fits under multiples of a penalty."""
+    """The fits under falling multiples of a penalty. It takes a `stride` among them while freedom pays tenfold."""
     fit = start
+    before = None
+    skips = 0
     for multiple in track(multiples, len(multiples), "fits"):
+        if skips and multiple != multiples[-1]:
+            skips -= 1
+            continue
         scaled = Ridge(penalty.columns, multiple * penalty.strengths)
         fit = newton.fit(scaled, fit)
         hat = scaled.shrinkage(newton.information(fit.mean, drift))
-        yield Step.of(newton.response, fit, np.trace(hat), float(np.sum(hat * hat.T)), multiple)
+        step = Step.of(newton.response, fit, np.trace(hat), float(np.sum(hat * hat.T)), multiple)
+        if before and before.deviance - step.deviance > 20 * step.dispersion * (step.freedom - before.freedom):
+            skips = stride - 1
+        before = step
+        yield step
 
 
 def shrinkage_path(newton: Newton, free: int) -> Iterator[Step]:
@@ -140,7 +149,7 @@ def shrinkage_path(newton: Newton, free: int) -> Iterator[Step]:
     alphas = strengths_for(np.linalg.eigvalsh(newton.information(newton.null.mean).among(places[is_shrunk])))
     # Near full freedom a step spans decades of α, along which a separated fit keeps changing.
     alphas = np.union1d(alphas[::2], np.geomspace(alphas[-2], alphas[-1], 12)[1:])[::-1]
-    return ridge_path(newton, Ridge(places, 1.0 * is_shrunk), alphas, newton.null)
+    return ridge_path(newton, Ridge(places, 1.0 * is_shrunk), alphas, newton.null, stride=3)
 
 
 def strengths_for(eigenvalues: Array) -> Array:
@@ -204,8 +213,8 @@ def lasso_path(newton: Newton) -> Iterator[Step]:
         yield Step.of(newton.response, fit, count, strength=strength)
         gain = (before - fit.deviance) * np.log(LASSO_STEP) / np.log(ratio)
         price = 2 * fit.deviance / newton.response.n * count  # of all that are in
-        # Stride where no criterion would stop: while a step gains far more than that, and once it gains nothing.
-        ratio = LASSO_STEP ** (3 if gain > 5 * price else 8 if gain < 1e-4 * price else 1)
+        # Stride where no criterion would stop: while a step gains more than that, and once it gains little.
+        ratio = LASSO_STEP ** (1 if 0.01 * price < gain < price else 8 if gain < 1e-4 * price else 3)
         strength *= ratio
 
 
