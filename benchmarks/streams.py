@@ -17,7 +17,7 @@ def sales(n, seed):
     x = random.random((7, n)).round(4)
     shop = (len(SHOPS) * random.random(n) ** 2).astype(int)
     kind = random.integers(5, size=n)
-    mean = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] * (kind == 1) + 5 * (x[4] > 0.5)
+    mean = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] * (kind == 1) + 5 * x[4]
     columns = {f"x{j + 1}": pa.array(x[j], mask=random.random(n) < 0.05 if j in (3, 5) else None) for j in range(7)}
     columns["shop"] = pa.array(SHOPS).take(shop)
     columns["kind"] = pa.array(list("abcde")).take(pa.array(kind, mask=random.random(n) < 0.02))

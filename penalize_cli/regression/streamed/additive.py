@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+from scipy.linalg import block_diag
 
-from penalize_cli.data.arrays import Array, blocks, evenly
+from penalize_cli.data.arrays import Array, Indices, blocks, evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
@@ -29,7 +29,7 @@ from penalize_cli.terms.factor import Factor
 from penalize_cli.terms.term import Effect
 
 KNOTS = 32
-MOST_CURVES = 30  # a row costs the square of their count. A wider table gets straight lines, by dense products
+MOST_CURVES = 30  # a row costs the square of their count, so a wider table gets straight lines
 MOST_COEFFICIENTS = 2000
 START_ROWS = 200_000
 LONGEST_STEP = 2  # of a coefficient, on the scale of a link: Newton's steps overshoot from further away
@@ -49,9 +49,10 @@ class Basis:
         self.starts = np.cumsum(sizes)
         # A standardised line is the sum of the hats, each times the line's height at its knot.
         lines = [((self.knots[j] - x.mean()) / x.std())[:, None] for j, x in numbers.items()]
-        self.linear = sparse.block_diag([*lines, *map(sparse.eye, sizes[1 + len(lines) :]), np.empty((0, 0))])
+        self.linear = block_diag(*lines, *map(np.eye, sizes[1 + len(lines) :]))
 
-    def __call__(self, x: Array) -> Any:
+    def __call__(self, x: Array) -> tuple[Indices, Array]:
+        """For each row of x, a column: which functions are not zero there, in rising order, and their values."""
         columns = [np.zeros(len(x), int)]
         values = [np.ones(len(x))]
         for (j, knots), start in zip(self.knots.items(), self.starts, strict=False):
@@ -62,9 +63,7 @@ class Basis:
         for factor, start in zip(self.factors, self.starts[len(self.knots) :], strict=False):
             columns.append(start + factor.levels(x))
             values.append(values[0])
-        entries = np.ravel(values, "F"), np.ravel(columns, "F"), len(values) * np.arange(len(x) + 1)
-        matrix = sparse.csr_array(entries, shape=(len(x), self.starts[-1]))
-        return matrix.toarray() if 7 * len(values) > self.starts[-1] > 100 else matrix
+        return np.array(columns), np.array(values)
 
     def function(self, coefficients: Array, origin: float) -> Function:
         intercept, *shares, _ = np.split(coefficients, self.starts)
@@ -87,7 +86,7 @@ class NormalEquations:
     basis: Basis
     origin: float
     start: Array
-    gram: Any = 0.0
+    gram: Any = 0.0  # its upper triangle
     moment: Any = 0.0
     pearson: float = 0.0  # at the start
     n: int = 0
@@ -102,15 +101,25 @@ class NormalEquations:
 
     def add(self, rows: Data) -> Self:
         sizes = row_sizes(rows)
-        for some in blocks(rows.n, len(rows.x), 1 << 18):
-            matrix = self.basis(rows.block(some))
+        p = len(self.start)
+        gram = np.zeros((p, p))
+        for some in blocks(rows.n, 1, 2000):
+            columns, values = self.basis(rows.block(some))
             y = rows.response.values[some]
-            predictor = matrix @ self.start
+            predictor = np.sum(self.start[columns] * values, axis=0)
             mean = rows.loss.mean(self.origin + predictor)
             weights = sizes[some] * rows.loss.information(y, mean)
-            self.gram = self.gram + matrix.T @ (sparse.diags_array(weights) @ matrix)
-            self.moment = self.moment + matrix.T @ (weights * predictor + sizes[some] * rows.loss.score(y, mean))
+            if 10 * len(values) > p > 100:  # so few are zero that a product of matrices is quicker
+                matrix = np.zeros((p, len(y)))
+                np.put_along_axis(matrix, columns, values * np.sqrt(weights), axis=0)
+                gram += np.triu(matrix @ matrix.T)
+            else:
+                for k, weighted in enumerate(values * weights):
+                    np.add.at(gram.ravel(), (p * columns[k] + columns[k:]).ravel(), (weighted * values[k:]).ravel())
+            responses = weights * predictor + sizes[some] * rows.loss.score(y, mean)
+            self.moment = self.moment + np.bincount(columns.ravel(), (values * responses).ravel(), p)
             self.pearson += sizes[some] @ rows.loss.squared_residuals(y, mean)
+        self.gram = self.gram + gram
         self.n += rows.n
         return self
 
@@ -120,12 +129,12 @@ class NormalEquations:
         self.pearson += other.pearson
         self.n += other.n
 
-    def solved(self, span: Any) -> tuple[Array, float, float]:
+    def solved(self, span: Array) -> tuple[Array, float, float]:
         """The coefficients of a ridge fit within the span of some columns, its degrees of freedom, and its ridge.
 
         That maximises the marginal likelihood, by MacKay's iteration λ = φ df / ‖β‖². The intercept is free.
         """
-        gram = sparse.csr_array(self.gram).toarray()
+        gram = self.gram + np.triu(self.gram, 1).T
         means = gram[0, 1:] / gram[0, 0]
         values, vectors = np.linalg.eigh(span.T @ (gram[1:, 1:] - np.outer(means, gram[0, 1:])) @ span)
         values = values.clip(0)
@@ -155,7 +164,7 @@ def of_every_row(scan: Scan, noise: Noise, rows: Data, by: str, held: list[Array
     origin = float(rows.loss.link(np.asarray(Response.of(rows).mean)))
     left_out = np.r_[unseen.rows, noise.set_aside]
     equations = NormalEquations(landmarks(rows), noise, left_out, basis, origin, np.zeros(basis.starts[-1]))
-    curved = sparse.eye_array(basis.starts[-1] - 1)
+    curved = np.eye(basis.starts[-1] - 1)
     pilot = rows.take(evenly(rows.n, START_ROWS))
     for _ in range(8 if rows.loss.scale else 1):
         equations.start = replace(equations).add(pilot).solved(curved)[0]
