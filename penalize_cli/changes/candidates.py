@@ -30,9 +30,14 @@ def price_of_change(places: float, parameters: int = 1) -> float:
     return NormalDist().inv_cdf(tail / 2) ** 2 if parameters == 1 else -2 * log(tail)
 
 
+def least_variance(scale: Scale) -> float:
+    """Of a segment: half a step of the rounding, squared. Under a fiftieth of the usual noise is a stuck sensor."""
+    return max(3 * scale.blur, SPREADS.floor)
+
+
 def costs_of(scale: Scale, model: SegmentModel, rows: int | None = None) -> Costs:
     if isinstance(model, MeanVariance):
-        model = replace(model, floor=max(model.floor, 3 * scale.blur))
+        model = replace(model, floor=least_variance(scale))
     return Costs(model, scale.clean[:rows], scale.weights[:rows], scale.times[:rows])
 
 
@@ -89,7 +94,7 @@ class Segmentation:
         """Of each segment, relative to the law's. A last segment too short for its own keeps the one before."""
         if not self.model.own_variance:
             return np.ones(len(self.ends))
-        variances = np.maximum(self.segments.variances + self.scale.blur, max(3 * self.scale.blur, SPREADS.floor))
+        variances = np.maximum(self.segments.variances + self.scale.blur, least_variance(self.scale))
         if self.breaks and self.segments.sizes[-1] < self.model.min_size:
             variances[-1] = variances[-2]
         return variances

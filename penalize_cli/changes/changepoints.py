@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from penalize_cli.changes.candidates import Candidate
+from penalize_cli.changes.candidates import Candidate, least_variance
 from penalize_cli.changes.clock import Clock
 from penalize_cli.changes.drift import INVISIBLE, OUTLINE_ROWS
-from penalize_cli.changes.scales import Signal
-from penalize_cli.changes.segmentation.costs import Line, Mean, MeanVariance, SegmentModel
+from penalize_cli.changes.scales import Signal, measured
+from penalize_cli.changes.segmentation.costs import Line, Mean, MeanVariance
 from penalize_cli.changes.segmentation.exact import segmentations
 from penalize_cli.changes.segmentation.segments import Segments
 from penalize_cli.changes.tracks import Track
-from penalize_cli.data.arrays import Array, snap
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
@@ -23,12 +23,13 @@ from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.base import likelihood_rules
 from penalize_cli.models.path import EXACT, Ending, Mallows, ModelPath, Shapes, Slope
 from penalize_cli.noise.memory import WHITE
-from penalize_cli.noise.neighbours import difference_variance, resolution
+from penalize_cli.noise.neighbours import resolution
 from penalize_cli.selection.family import Family, FamilyOptions
 from penalize_cli.terms.shapes import Shape
 
 MODELS = {"mean": Mean(1), "linear": Line(3), "meanvar": MeanVariance(5)}
 FIRST_LIST = 60
+LONGEST_LIST = 3000
 SHORTEST_LIST = 12  # with fewer segmentations, there is no slope to read
 ROOM = 2.3  # the list's length over the count of segments, for the slope to be that of the noise
 ROUNDING = 1e-12  # of a noise of size 1: a smaller mean square is an exact fit
@@ -57,18 +58,29 @@ def changepoints(data: Data, size: int, options: FamilyOptions) -> SegmentPath:
     d = len(data.y)
     model = MODELS[options.segment_model]
     model = replace(model, min_size=options.min_size or model.min_size)
-    fewest, most = _list_lengths(size, n, model, options.max_dim)
+    if n < 3 * model.min_size:
+        raise InputError(f"too few rows: {n} cannot hold three segments of {model.min_size}; lower `min_size`")
     clock = Clock.of_rows(data.rows)
     signals = {y.name: Signal(as_rounded(y.values), np.ones(n), clock) for y in data.y}
     tracks = [Track.of(name, np.arange(n), signal, "auto", None, d) for name, signal in signals.items()]
     values = np.array([_values(track, options.keep_outliers) for track in tracks])
     spikes = data.rows[(values != [signal.values for signal in signals.values()]).any(axis=0)]
 
-    # Each column is measured in its own noise, so that none dominates by its unit. A segment's own is at least half
-    # a step of the rounding, or a fiftieth of that: a quieter stretch is a stuck sensor, and plain enough.
-    noise = np.array([[np.sqrt(difference_variance(y) / 2) or y.std() or 1.0] for y in values])
-    floors = np.maximum(np.array([[resolution(y)] for y in values]) / noise / 2, 0.02)
-    z = snap((values - np.median(values, axis=1, keepdims=True)) / noise)
+    misfits = [_misfit(track, options.segment_model) for track in tracks]
+    # The slope reads only independent, Gaussian noise. Any other is priced by what it adds to a long mean.
+    priced = [j for j, track in enumerate(tracks) if misfits[j] or not _is_plain(track)]
+    wanted = 0 if priced else int(ROOM * max(len(track.fit.ends) for track in tracks))
+    if wanted > size and not options.max_dim:  # a shorter list would only be built again
+        size = max(size, min(max(2 * size, wanted + 1), LONGEST_LIST, n // 3))
+    # Segments that the least size holds in place gain nothing, and would flatten the slope.
+    most = min(size, n // max(model.min_size, 2), options.max_dim or max(SHORTEST_LIST, n // (3 * model.min_size)))
+    fewest = most if options.max_dim else min(most, FIRST_LIST // 2)
+
+    # Each column is measured in its own noise, so that none dominates by its unit.
+    scales = [measured(Signal(column, np.ones(n), clock)) for column in values]
+    z = np.array([scale.y for scale in scales])
+    noise = np.array([[scale.unit] for scale in scales])
+    floors = np.sqrt([[least_variance(scale)] for scale in scales])
     whole = Segments(model, values, np.ones(n), clock.times, np.array([n]))
     deviances, ends = segmentations(model, z / floors if model.own_variance else z, clock.times, most, fewest)
     most = len(ends)
@@ -91,13 +103,7 @@ def changepoints(data: Data, size: int, options: FamilyOptions) -> SegmentPath:
     shape = "lchoose(n-1,D-1)" if model.min_size == 1 else f"lchoose(n-1-{model.min_size - 1}*D,D-1)"
     shapes = Shapes.of(shape, Shape.parse(shape).evaluate({"n": n, "D": counts}))
 
-    # The slope reads only independent, Gaussian noise. Any other is priced by what it adds to a long mean.
-    misfits = [_misfit(track, options.segment_model) for track in tracks]
-    inflations = [
-        _inflation(track, replace(whole, y=column), misfit)
-        for track, column, misfit in zip(tracks, z, misfits, strict=True)
-        if misfit or not _is_plain(track)
-    ]
+    inflations = [_inflation(tracks[j], replace(whole, y=z[j]), misfits[j]) for j in priced]
     is_short = min(most, n // (3 * model.min_size)) < SHORTEST_LIST
     # Even an idle parameter gains one square, and a placed one more.
     slope = Slope(residual=usual if is_short else None, least=1.1 * per_square)
@@ -105,7 +111,7 @@ def changepoints(data: Data, size: int, options: FamilyOptions) -> SegmentPath:
     doubts = [*_doubts(tracks, misfits), *_order(data)]
     if len(spikes):
         doubts.append(note("outliers.spikes", rows=spikes))
-    if not inflations and ending == "open" and most < ROOM * max(track.fit.breaks for track in tracks):
+    if ending == "open" and most < wanted - ROOM:
         ending = "short"  # many equal changes also fall along a line
         doubts.append(warning("no-linear-tail"))
     return SegmentPath(
@@ -131,7 +137,7 @@ def _values(track: Track, keep_outliers: bool) -> Array:
     scale = track.fit.scale
     values = scale.signal.values.copy()
     if not keep_outliers and len(track.spikes):
-        values[track.spikes] = scale.restored(scale.clean, slice(None))[track.spikes]
+        values[track.spikes] = scale.restored(scale.in_season(scale.clean))[track.spikes]
     return values
 
 
@@ -195,15 +201,8 @@ def _order(data: Data) -> Iterator[Doubt]:
         yield note("newest-first", column=data.labels.name)
 
 
-def _list_lengths(size: int, n: int, model: SegmentModel, max_dim: int | None) -> tuple[int, int]:
-    """The fewest segmentations that will do, and the most to look for."""
-    if n < 3 * model.min_size:
-        raise InputError(f"too few rows: {n} cannot hold three segments of {model.min_size}; lower `min_size`")
-    # Segments that the least size holds in place gain nothing, and would flatten the slope.
-    most = min(size, n // 2, n // model.min_size, max_dim or max(SHORTEST_LIST, n // (3 * model.min_size)))
-    return most if max_dim else min(most, FIRST_LIST // 2), most
-
-
 FAMILIES = {
-    "changepoints": Family(changepoints, "series", start=FIRST_LIST, cap=3000, limit=5000, rows_each=3, room=ROOM)
+    "changepoints": Family(
+        changepoints, "series", start=FIRST_LIST, cap=LONGEST_LIST, limit=5000, rows_each=3, room=ROOM
+    )
 }

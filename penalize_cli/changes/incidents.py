@@ -93,13 +93,16 @@ def incidents_of(levels: Levels, price: float) -> list[Incident]:
     rounding = 0.0 if scale.is_amounts else scale.blur or 1 / 12  # counts are rounded to 1
     variances = segments.by_row(levels.variances) / scale.weights + rounding / scale.weights**2
     residuals = (scale.observed - mean) / np.sqrt(variances + 1e-300)
-    for width in WIDTHS:
-        if width <= n // BLOCKS:
-            marked |= _unusual(residuals, width, max(price, price_of_change(n)))
+    sums = np.concatenate([[0], residuals.cumsum()])
+    for width in (each for each in WIDTHS if each <= n // BLOCKS):
+        chance = (max(price, price_of_change(n)) / width) ** 0.5
+        marked[_unusual((sums[width:] - sums[:-width]) / width, chance) + width // 2] = True
     rows = np.flatnonzero(marked)
-    expected = scale.restored(mean, slice(None)) if len(rows) else mean
+    if not len(rows):
+        return []
+    expected = scale.restored(scale.in_season(mean))
     found = []
-    for run in np.split(rows, np.flatnonzero(np.diff(rows) > max(lasting(n) // 2, 1)) + 1) if len(rows) else ():
+    for run in np.split(rows, np.flatnonzero(np.diff(rows) > max(lasting(n) // 2, 1)) + 1):
         peak = int(run[np.abs(residuals[run]).argmax()])
         first, last = _core(residuals, run[0], peak, run[-1])
         if last < n - 1:
@@ -116,18 +119,12 @@ def _core(residuals: Array, first: int, peak: int, last: int) -> tuple[int, int]
     return peak - int(before), peak + int(after)
 
 
-def _unusual(residuals: Array, width: int, price: float) -> Array:
-    """The rows at the centre of a running mean that passes the extremes of most blocks, and Gaussian noise too."""
-    n = len(residuals)
-    sums = np.concatenate([[0], np.cumsum(residuals)])
-    means = (sums[width:] - sums[:-width]) / width
-    marked = np.zeros(n, bool)
-    chance = np.sqrt(price / width)
-    if np.abs(means).max() > chance:
-        starts = np.arange(BLOCKS) * len(means) // BLOCKS
-        low = np.quantile(np.minimum.reduceat(means, starts), HABIT)
-        high = np.quantile(np.maximum.reduceat(means, starts), 1 - HABIT)
-        margin = MARGIN * (high - low) * max(SHORT_BLOCK * BLOCKS / n, 1)
-        beyond = (means < min(low - margin, -chance)) | (means > max(high + margin, chance))
-        marked[np.flatnonzero(beyond) + width // 2] = True
-    return marked
+def _unusual(means: Array, chance: float) -> Array:
+    """Where a running mean passes the extremes of most blocks, and what Gaussian noise reaches by `chance`."""
+    if np.abs(means).max() <= chance:
+        return np.zeros(0, int)
+    starts = np.arange(BLOCKS) * len(means) // BLOCKS
+    low = np.quantile(np.minimum.reduceat(means, starts), HABIT)
+    high = np.quantile(np.maximum.reduceat(means, starts), 1 - HABIT)
+    margin = MARGIN * (high - low) * max(SHORT_BLOCK * BLOCKS / len(means), 1)
+    return np.flatnonzero((means < min(low - margin, -chance)) | (means > max(high + margin, chance)))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -67,10 +68,14 @@ class Scale:
         """A first guess at the dispersion, from neighbours, which few changes can part."""
         return difference_variance(self.clean) / 2 + self.blur
 
-    def restored(self, level: Array, rows: slice | None = None) -> Array:
-        """In the signal's units, with the season of those `rows`, if any are named."""
-        value = self.origin + self.unit * (level + self.season.effect[rows] if self.season and rows else level)
+    def restored(self, level: Any) -> Array:
+        """In the signal's units."""
+        value = self.origin + self.unit * level
         return np.exp(value) if self.logarithm else value
+
+    def in_season(self, level: Any, rows: slice = slice(None)) -> Array:
+        """With the season of those rows."""
+        return level + self.season.effect[rows] if self.season else level
 
     def adjusted(self, season: Season) -> "Scale":
         """Without a season that was measured on `y`."""
@@ -100,8 +105,8 @@ class Counted(Scale):
         variance = self.law.loss.variance(pooled) * (1 / sizes[1:] + 1 / sizes[:-1])
         return max(float(np.mean(np.diff(y) ** 2 / np.maximum(variance, 1e-300))), 1.0)
 
-    def restored(self, level: Array, rows: slice | None = None) -> Array:
-        return self.origin + self.unit * (level * self.factors[rows] if rows else level)
+    def in_season(self, level: Any, rows: slice = slice(None)) -> Array:
+        return level * self.factors[rows]
 
     def adjusted(self, season: Season) -> Scale:
         rate = np.average(self.y, weights=self.weights) or 1.0
@@ -125,7 +130,7 @@ def measured(signal: Signal, logarithm: bool = False) -> Scale:
         values = np.log(values)
         constant += 2 * values.sum()
     origin = median(values)
-    rounding = float(np.mean(np.square(step))) / 12
+    rounding = float(np.square(step).mean()) / 12
     finest = PRECISION**2 * n * float(values.max() - values.min()) ** 2
     unit = np.sqrt(max(difference_variance(values) / 2 if n > 1 else 0, finest, rounding)) or 1.0
     y = snap((values - origin) / unit)

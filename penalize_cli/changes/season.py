@@ -127,7 +127,7 @@ def _without_leaps(y: Array) -> Array:
     """Without the moves that are twice any that recurs in each turn: those are steps or spikes, and would leak."""
     moves = np.concatenate([[0], y[1:] - y[:-1]])
     sizes = np.abs(moves)
-    return y - np.cumsum(moves * (sizes > 2 * np.partition(sizes, -LEAST_TURNS)[-LEAST_TURNS]))
+    return y - (moves * (sizes > 2 * np.partition(sizes, -LEAST_TURNS)[-LEAST_TURNS])).cumsum()
 
 
 def _detrended(y: Array, period: Period) -> Array:
@@ -211,9 +211,10 @@ def _peaks(y: Array) -> list[int]:
     lag = 2 + int(correlations[2:].argmax())
     periods = {lag} if correlations[lag] * np.sqrt(n) > np.sqrt(3 * np.log(n)) * correlations[0] else set()
 
-    power = power[1:] / np.sin(np.pi / size * np.arange(1, len(power))) ** 2  # undo the differences
-    stride = size // n
-    background = np.repeat(running_median(power[::stride], 21), stride)[: len(power)] / np.log(2)
+    power = power[1:] / np.sin(np.arange(1, len(power)) * (np.pi / size)) ** 2  # undo the differences
+    stride = size // n  # between independent ordinates
+    medians = running_median(power[::stride], 21, np.arange(1, len(power) // stride + 3, 3))
+    background = medians.repeat(3 * stride)[: len(power)] / np.log(2)
     ratio = power / np.maximum(background, 1e-300)
     ratio[: LEAST_TURNS * size // n - 1] = 0
     # The largest of n/2 exponential ordinates of noise passes this in one series of forty.

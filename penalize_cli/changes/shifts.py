@@ -1,5 +1,6 @@
 """Where each of a column's changes lies and how large it is, with 95% intervals."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -46,7 +47,7 @@ class Shift:
 
     @property
     def margin(self) -> float:
-        return float(np.hypot(self.before.margin, self.after.margin))
+        return math.hypot(self.before.margin, self.after.margin)
 
     @property
     def strength(self) -> float:
@@ -76,7 +77,7 @@ def percent_of(move: float, base: float) -> float:
 
 def student(z: float, freedom: float) -> float:
     """Student's quantile at the level of the Gaussian quantile z (Wallace's approximation)."""
-    return float(np.sqrt(freedom * np.expm1((z * (8 * freedom + 3) / (8 * freedom + 1)) ** 2 / freedom)))
+    return math.sqrt(freedom * math.expm1((z * (8 * freedom + 3) / (8 * freedom + 1)) ** 2 / freedom))
 
 
 def located(best: Candidate) -> list[Place]:
@@ -155,12 +156,11 @@ class Levels:
     def level(self, value: float, variance: float, rows: slice) -> Level:
         """In the signal's units, and in the season of those rows: an outage at night is set against other nights."""
         scale = self.best.fit.scale
-        restored = scale.restored(np.array(value), rows)
-        level = float(np.exp(np.log(restored).mean()) if scale.logarithm else restored.mean())
+        level = float(scale.restored(scale.in_season(value, rows).mean() if scale.season else value))
         slope = scale.unit * (level if scale.logarithm else 1)
         if level < 0 <= scale.signal.values.min() or (scale.blur and abs(level) < ROUNDING * slope):
             level = 0.0
-        return Level(level, student(Z, self.freedom) * slope * float(np.sqrt(variance)))
+        return Level(level, student(Z, self.freedom) * slope * math.sqrt(variance))
 
     def at(self, segment: int, row: int, rows: slice) -> Level:
         fit = self.best.fit

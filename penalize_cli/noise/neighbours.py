@@ -68,9 +68,9 @@ def without_spikes(y: Array, step: float = 0.0) -> Array:
         before[lag:] |= is_far
         after[:-lag] |= is_far
     rows = np.flatnonzero(before & after)
-    if not len(rows):
+    centres = running_median(y, WINDOW, rows) if len(rows) else y[rows]
+    if not (np.abs(y[rows] - centres) > least).any():
         return y
-    centres = running_median(y, WINDOW, rows)
     limits = np.maximum(least, 1.1 * per_move * running_median(moves, LOCAL_WINDOW, rows))
     is_spike = np.abs(y[rows] - centres) > limits
     for i in np.flatnonzero(is_spike & ((rows < half) | (rows >= len(y) - half))):
@@ -79,11 +79,9 @@ def without_spikes(y: Array, step: float = 0.0) -> Array:
         line = centres[i] - median(np.diff(edge[: WINDOW + 1])) * (half - row)
         is_spike[i] = abs(edge[row] - line) > limits[i] / 2
     rows, centres, limits = (each[is_spike] for each in (rows, centres, limits))
-    if not len(rows):
-        return y
     clean = y.copy()
     clean[rows] = centres
     joined = (np.diff(rows) == 1) & (moves[rows[:-1]] < limits[:-1])
     levels = (rows[1:-1][joined[:-1] & joined[1:], None] + [-1, 0, 1]).ravel()
     clean[levels] = y[levels]
-    return clean if np.count_nonzero(clean != y) <= max(SPIKE_SHARE * len(y), 2) else y
+    return clean if 0 < np.count_nonzero(clean != y) <= max(SPIKE_SHARE * len(y), 2) else y

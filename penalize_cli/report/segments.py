@@ -31,21 +31,25 @@ class SegmentTable:
         return cls(labels, data.rows, segments.ends, names, measures | {"jump": segments.jumps})
 
     @property
-    def bounds(self) -> dict[str, Array]:
-        return {"start": np.append(0, self.ends[:-1]), "end": self.ends - 1}
+    def starts(self) -> Array:
+        return np.concatenate([[0], self.ends[:-1]])
 
     def records(self) -> list[dict[str, Any]]:
-        table: dict[str, Any] = {name: self.labels.take(at).as_text() for name, at in self.bounds.items()}
-        table["rows"] = np.diff(self.ends, prepend=0)
-        table |= {name: values[0] if len(values) == 1 else values.T for name, values in self.measures.items()}
+        table: dict[str, Any] = {
+            "start": self.labels.take(self.starts).as_text(),
+            "end": self.labels.take(self.ends - 1).as_text(),
+            "rows": (self.ends - self.starts).tolist(),
+        }
+        table |= {name: values[0].tolist() if len(values) == 1 else values.T for name, values in self.measures.items()}
         return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
 
     def columns(self) -> list[Column]:
-        columns = [Column("segment", np.arange(len(self.ends)) + 1)]
-        columns += [replace(self.labels.take(at), name=name) for name, at in self.bounds.items()]
-        columns += [
-            Column(name, self.rows[at])
-            for name, at in zip(("first_row", "last_row"), self.bounds.values(), strict=True)
+        columns = [
+            Column("segment", np.arange(len(self.ends)) + 1),
+            replace(self.labels.take(self.starts), name="start"),
+            replace(self.labels.take(self.ends - 1), name="end"),
+            Column("first_row", self.rows[self.starts]),
+            Column("last_row", self.rows[self.ends - 1]),
         ]
         for measure, values in self.measures.items():
             names = [measure] if len(self.names) == 1 else [f"{measure}_{name}" for name in self.names]

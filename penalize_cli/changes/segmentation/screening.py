@@ -55,7 +55,7 @@ def partitions(costs: Costs, prices: Array, bounds: Array) -> list[Array]:
 def largest_gain(costs: Costs) -> float:
     """About the most that a cut gains in any window, at the cost of `SHORT` rows."""
     stride = -(-costs.n // SHORT)
-    windows = (stride * each for each in _windows(costs.n // stride, costs.model.min_size))
+    windows = (stride * each[:, ::3] for each in _windows(costs.n // stride, costs.model.min_size))
     return float(costs.gains(*windows).max(initial=0))
 
 

@@ -35,7 +35,7 @@ def _chart(result: Changes, track: Track) -> Chart:
     series = [Series("points", at[rows], values[rows], name) for name, rows in layers.items() if rows.any()]
     if not track.left_out:
         if fit.scale.season and fit.n <= LINE_POINTS:
-            seasonal = fit.scale.restored(track.levels.mean, slice(None))
+            seasonal = fit.scale.restored(fit.scale.in_season(track.levels.mean))
             series.append(Series("line", at, seasonal, f"with the season of {fit.scale.season.length}"))
         drawn = np.union1d(evenly(fit.n, LINE_POINTS), [*(fit.ends - 1), *fit.ends[:-1]])
         series.append(Series("line", at[drawn], fit.scale.restored(track.levels.mean[drawn]), "segments"))
