@@ -48,8 +48,10 @@ def _of_a_regression(data: Data, options: PcoOptions | LepskiOptions) -> Bandwid
         raise InputError(
             f"a regression takes one `x` and one `y`, not {names}; for more, see slope `family=local-linear`"
         )
-    if (y := data.response).kind == "text" and len(y.levels) == 2:  # the mean of an outcome is its chance
-        ones = np.where(np.isnan(y.values), np.nan, y.values == list(y.levels).index(later := max(y.levels)))
+    y = data.response
+    if y.kind == "text" and len(y.levels) == 2:  # the mean of an outcome is its chance
+        later = max(y.levels)
+        ones = np.where(np.isnan(y.values), np.nan, y.values == list(y.levels).index(later))
         data = replace(data, y=(Column(y.name, ones),)).noting(note("binary-response", column=y.name, level=later))
     require_numeric(*data.columns)
     return local_regression(usable(data, METHODS["local-linear"]), options)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -186,6 +186,6 @@ def _neighbourhoods(points: Array, reach: Array, centres: Array, weights: Array)
 def _squared_distances(a: Array, b: Array, factors: Array) -> Array:
     """From each column of a, times its factor, to each of b: by one product, unless cancellation would spoil it."""
     if len(a) == 1 or np.abs(a).max() > 1e3:
-        return factors[:, None] * np.sum([(p[:, None] - q) ** 2 for p, q in zip(a, b, strict=True)], axis=0)
+        return factors[:, None] * reduce(np.add, ((p[:, None] - q) ** 2 for p, q in zip(a, b, strict=True)))
     left = factors * np.vstack([-2 * a, np.sum(a * a, axis=0), np.ones(a.shape[1])])
     return left.T @ np.vstack([b, np.ones(b.shape[1]), np.sum(b * b, axis=0)])

@@ -58,3 +58,12 @@ def test_merging_centres_keeps_the_estimate(random, d, most, tolerance):
     merged, points = whole.compressed(most), 1e6 + random.standard_normal((200, d))
     assert len(merged.weights) <= most
     assert merged.summed(points) == pytest.approx(whole.summed(points), abs=tolerance * whole.summed(points).max())
+
+
+def test_many_scattered_points_against_the_plain_sum(random):
+    """Enough of them that each box of points sees only some of the centres, and the farthest none."""
+    centres, points = 4 * random.standard_normal((3, 600)), 5 * random.standard_normal((3000, 3))
+    points[:600] += 1e5
+    density = KernelDensity(centres, np.full(600, 1 / 600), 0.25 * np.eye(3), "gaussian", Support.unbounded(3))
+    plain = np.exp(-2 * np.sum((points[:, :, None] - centres) ** 2, axis=1)).mean(axis=1) / (np.pi / 2) ** 1.5
+    assert density(points) == pytest.approx(plain, rel=1e-9, abs=1e-14)
