@@ -42,7 +42,8 @@ def command(options: ScoreOptions, reading: Annotated[ReadOptions, Without("text
     outcomes = []
     for values, trial in trials.items():
         keys: dict[str, str] = {"group": Group.of(dict(zip(models.by, values, strict=True)))} if models.by else {}
-        record = head("score", keys) | {"family": trial.model.family}
+        record = head("score", keys)
+        record["family"] = trial.model.family
         fields = trial.fields()
         worse = [warning("no-gain.worse", ratio=1 - fields["explained"])] if fields["explained"] < 0 else []
         record |= {"response": trial.response.name, **plain(fields), **verdict_fields(doubts + worse, as_flags)}

@@ -28,10 +28,6 @@ class Effects(Function):
             values[rows] = sum(effect(x[rows]) for effect in self.effects)
         return values
 
-    @property
-    def is_additive(self) -> bool:
-        return all(len(effect.term.variables) == 1 for effect in self.effects)
-
 
 @dataclass(frozen=True)
 class TermsVariance(Function):

@@ -15,12 +15,11 @@ from penalize_cli.methods.prepare import ResponseOptions, arranged, usable
 from penalize_cli.oracle.balls import Balls
 from penalize_cli.oracle.cells import Cells
 from penalize_cli.oracle.experiment import CALIBRATING, Experiment
-from penalize_cli.oracle.kernels import KERNEL, KERNEL_RULES
 from penalize_cli.oracle.losses import COUNTS, EXPONENTIAL, SQUARED, MarginLoss, Scoring
 from penalize_cli.oracle.options import OracleOptions
 from penalize_cli.oracle.polytopes import Polytopes
 from penalize_cli.oracle.population import Population, of_rows, smoothed_bootstrap
-from penalize_cli.oracle.rules import PILOT_DRAWS, Sweep, applicable_rules, textbook
+from penalize_cli.oracle.rules import KERNEL, KERNEL_RULES, PILOT_DRAWS, Sweep, applicable_rules, textbook
 from penalize_cli.oracle.scenarios import FAMILY_OF, scenario
 from penalize_cli.oracle.spaces import predictor_spaces, series_spaces
 from penalize_cli.oracle.theorems import THEOREMS, Classes

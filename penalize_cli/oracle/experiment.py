@@ -11,9 +11,8 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import Map, track
-from penalize_cli.oracle.kernels import KERNEL, kernel_risks
 from penalize_cli.oracle.population import Population
-from penalize_cli.oracle.rules import Sweep, list_risks
+from penalize_cli.oracle.rules import KERNEL, Sweep, kernel_risks, list_risks
 from penalize_cli.oracle.theorems import ROUNDING, THEOREMS, Classes
 from penalize_cli.selection.slope_options import SlopeOptions
 
@@ -82,9 +81,10 @@ class Experiment:
         for rule, constant in self.constants.items():
             theorem = THEOREMS[rule]
             epsilon = constant * theorem.shape(classes.dimension, self.n, self.tail)
-            scores[rule] = risks.excess[theorem.select(risks.contrast, epsilon)]
+            table = theorem.table(risks.contrast, epsilon, classes.approximation)
+            scores[rule] = risks.excess[table["criterion"].argmin()]
             if "slack" not in scores:
-                scores["slack"] = theorem.bounds(classes.approximation, epsilon).min() - scores[rule]
+                scores["slack"] = table["bound"].min() - scores[rule]
                 scores["bound_held"] = scores["slack"] >= -ROUNDING * abs(risks.contrast[0])
                 scores["conditions_held"] = np.asarray(np.all(theorem.suprema(risks) <= epsilon))
         return scores

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Seeded, option
 from penalize_cli.data.progress import Map
-from penalize_cli.oracle.kernels import KERNEL, KERNEL_RULES
 from penalize_cli.oracle.losses import LOSSES, Scoring
-from penalize_cli.oracle.rules import ALONE
+from penalize_cli.oracle.rules import ALONE, KERNEL, KERNEL_RULES
 from penalize_cli.oracle.scenarios import NAMES
 from penalize_cli.oracle.theorems import THEOREMS
 from penalize_cli.selection.catalogue import METHODS

@@ -1,7 +1,6 @@
 """A user's table of nested models, with their own ε."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,18 +15,10 @@ from penalize_cli.selection.table import signed_contrast, usable_rows
 WAY_OUT = "Theorem 1 needs neither nesting nor order: pass `rules=uniform`, with ε bounding |R − R̂|"
 
 
-class Ranking(NamedTuple):
-    rule: str
-    labels: Sequence[str]
-    complexity: Array
-    contrast: Array
-    epsilon: Array
-    risks: Sequence[Array]  # as far as known: R(f̂), then R(f*). The bound starts from the last
-    doubts: Sequence[Doubt]
+def select_given(table: Data, options: OracleOptions) -> tuple[str, dict[str, Any], list[Doubt]]:
+    """The rule, its table of the models, and the doubts.
 
-
-def select_given(table: Data, options: OracleOptions) -> Ranking:
-    """The contrast is y. The columns of x are the complexity and ε; then, as far as known, R(f̂) and R(f*).
+    The contrast is y. The columns of x are the complexity and ε; then, as far as known, R(f̂) and R(f*).
 
     R(f̂) ≥ R(f*) can stand in for the latter. That loosens the bound, by at most ε if the conditions hold.
     """
@@ -54,7 +45,8 @@ def select_given(table: Data, options: OracleOptions) -> Ranking:
             f'"{table.x[3].name}" is the least risk in each class, but at {labels[above.argmax()]} it is above '
             f'"{table.x[2].name}", the risk of the fitted model; check which column is which'
         )
-    return Ranking(rule, labels, complexity, contrast, epsilon, risks, [*table.doubts, *doubts])
+    models = {"model": labels, "complexity": complexity} | THEOREMS[rule].table(contrast, epsilon, *risks)
+    return rule, models, [*table.doubts, *doubts]
 
 
 def _require_ordered(labels: list[str], complexity: Array, epsilon: Array) -> None:

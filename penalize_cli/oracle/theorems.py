@@ -49,11 +49,11 @@ class Theorem(NamedTuple):
     shape: Callable[[Array, int, float], Array]  # of ε, in the dimension, n and x
     suprema: Callable[[Risks], Array]  # what ε must exceed
 
-    def select(self, contrast: Array, epsilon: Array) -> int:
-        return int(np.argmin(contrast + self.in_penalty * epsilon))
-
-    def bounds(self, least_risk: Array, epsilon: Array) -> Array:
-        return least_risk + self.in_bound * epsilon
+    def table(self, contrast: Array, epsilon: Array, *risks: Array) -> dict[str, Array]:
+        """The risks are R(f̂) and R(f*), as far as known. The bound starts from the last."""
+        penalty = self.in_penalty * epsilon
+        table = {"contrast": contrast, "epsilon": epsilon, "penalty": penalty, "criterion": contrast + penalty}
+        return table | {"risk": risks[0], "bound": risks[-1] + self.in_bound * epsilon} if risks else table
 
 
 def _fast_shape(dimension: Array, n: int, x: float) -> Array:

@@ -10,14 +10,13 @@ from penalize_cli.data.text import listing, plural
 from penalize_cli.density.bandwidths import DensityFit
 from penalize_cli.oracle.check import Audit
 from penalize_cli.oracle.experiment import Experiment
-from penalize_cli.oracle.kernels import KERNEL, select_bandwidth
 from penalize_cli.oracle.options import OracleOptions
-from penalize_cli.oracle.ranking import Ranking, select_given
-from penalize_cli.oracle.rules import select_by
+from penalize_cli.oracle.ranking import select_given
+from penalize_cli.oracle.rules import KERNEL, select_bandwidth, select_by
 from penalize_cli.oracle.theorems import THEOREMS, Classes
 from penalize_cli.report import phenomena
 from penalize_cli.report.bandwidths import bandwidth_report, label
-from penalize_cli.report.content import Report, criterion_chart
+from penalize_cli.report.content import Report, Table, criterion_chart
 from penalize_cli.report.densities import density_estimate
 from penalize_cli.report.regression import fitted_estimate
 from penalize_cli.report.slope import row_estimate, slope_report
@@ -87,7 +86,8 @@ def _among_classes(rule: str, experiment: Experiment, classes: Classes, data: Da
     contrast, fitted = classes.minimisers(data)
     epsilon = constant * theorem.shape(classes.dimension, data.n, experiment.tail)
     labels = list(classes.sizes)
-    report = _ranked(Ranking(rule, labels, classes.dimension, contrast, epsilon, [classes.approximation], data.doubts))
+    table = theorem.table(contrast, epsilon, classes.approximation)
+    report = _ranked({"model": labels, "complexity": classes.dimension} | table)
     k = report.index
     report.n = data.n
     report.selected |= classes.sizes[labels[k]]
@@ -99,41 +99,30 @@ def _among_classes(rule: str, experiment: Experiment, classes: Classes, data: Da
     return report
 
 
-def given_report(table: Data, options: OracleOptions) -> Report:
-    ranking = select_given(table, options)
-    report = _ranked(ranking)
-    report.extra = {"rule": ranking.rule, "rules": {}, "theorem": None, "inequality": None, "failures": []}
-    if ranking.risks:
-        risk = ranking.risks[0][report.index]
-        bound = min(report.table["bound"])
-        exact = len(ranking.risks) == 2
+def given_report(given: Data, options: OracleOptions) -> Report:
+    rule, table, doubts = select_given(given, options)
+    report = _ranked(table)
+    report.n = next(iter(options.n), None)
+    report.lambda_used = THEOREMS[rule].in_penalty
+    theorem = f"Theorem {THEOREMS[rule].number}, with ε from {given.x[1].name}"
+    report.assumed = [f"a table of {len(table['model']):,} models", theorem]
+    report.doubts = doubts
+    report.extra = {"rule": rule, "rules": {}, "theorem": None, "inequality": None, "failures": []}
+    if "risk" in table:
+        risk = table["risk"][report.index]
+        bound = table["bound"].min()
+        exact = len(given.x) == 4  # with the least risk in each class
         inequality = {"risk": risk, "bound": bound, "slack": bound - risk, "holds": risk <= bound, "exact": exact}
         failure = f"The selected model's risk, {risk:.4g}, is above the bound, {bound:.4g}: ε is too small."
         report.extra |= {"inequality": inequality, "failures": [failure] if risk > bound else []}
-    theorem = f"Theorem {THEOREMS[ranking.rule].number}, with ε from {table.x[1].name}"
-    assumed = [f"a table of {len(ranking.labels):,} models", theorem]
-    return replace(report, n=next(iter(options.n), None), assumed=assumed)
+    return report
 
 
-def _ranked(ranking: Ranking) -> Report:
-    theorem = THEOREMS[ranking.rule]
-    k = theorem.select(ranking.contrast, ranking.epsilon)
-    penalty = theorem.in_penalty * ranking.epsilon
-    columns = {"complexity": ranking.complexity, "contrast": ranking.contrast, "epsilon": ranking.epsilon}
-    columns |= {"penalty": penalty, "criterion": ranking.contrast + penalty}
-    if ranking.risks:
-        columns |= {"risk": ranking.risks[0], "bound": theorem.bounds(ranking.risks[-1], ranking.epsilon)}
-    return Report(
-        command="oracle-check",
-        family="table",
-        n=None,
-        selected={"model": ranking.labels[k], "complexity": ranking.complexity[k]},
-        lambda_hat=None,
-        lambda_used=theorem.in_penalty,
-        table={"model": ranking.labels, **columns},
-        index=k,
-        calibration={"method": "given"},
-        estimate=lambda: row_estimate(ranking.labels[k], ranking.complexity[k], ranking.contrast[k]),
-        charts=lambda: [criterion_chart("complexity", ranking.complexity, columns["criterion"], k, ranking.labels[k])],
-        doubts=ranking.doubts,
-    )
+def _ranked(table: Table) -> Report:
+    k = int(table["criterion"].argmin())
+    selected = {name: table[name][k] for name in ("model", "complexity")}
+    report = Report("oracle-check", "table", None, selected, None, None, table, k, {"method": "given"})
+    report.estimate = lambda: row_estimate(selected["model"], selected["complexity"], table["contrast"][k])
+    chart = criterion_chart("complexity", table["complexity"], table["criterion"], k, selected["model"])
+    report.charts = lambda: [chart]
+    return report
