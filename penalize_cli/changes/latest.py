@@ -26,7 +26,8 @@ class Latest:
     def __init__(self, levels: Levels, reach: int, price: float, slack: int = 0) -> None:
         self.slack = slack
         self.levels = levels
-        self.fit = fit = levels.best.fit
+        fit = levels.best.fit
+        self.fit = fit
         self.reach = min(reach, LONGEST, fit.n // 2)
         self.first = max(fit.n - max(PAST, 20 * self.reach) - self.reach, 0)
         self.rows = np.arange(self.first, fit.n)

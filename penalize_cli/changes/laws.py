@@ -89,6 +89,14 @@ class Normals:
     def name(self) -> str:
         return "gaussian" if self.parameters == 1 else "mixture"
 
+    @property
+    def has_two_modes(self) -> bool:
+        return bool(np.ptp(self.means) > 2 * np.sqrt(self.variances.max()))
+
+    def modes(self, residuals: Array) -> Array:
+        """The mean of the nearest component."""
+        return self.means[np.abs(residuals[:, None] - self.means).argmin(axis=1)]
+
     def total(self, fit: "Segmentation", memory: Memory) -> float:
         return float(self.deviance(fit.residuals.whitened(memory), fit.residuals.blur).sum())
 

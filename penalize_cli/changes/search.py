@@ -8,13 +8,14 @@ import numpy as np
 
 from penalize_cli.changes import drift
 from penalize_cli.changes.candidates import LINES, SPREADS, STEPS, Candidate, Segmentation, costs_of, price_of_change
-from penalize_cli.changes.laws import Counts, Successes
+from penalize_cli.changes.laws import Counts, Normals, Successes
 from penalize_cli.changes.scales import Counted, Scale, Signal, measured, plausible
 from penalize_cli.changes.season import Period, find_periods, season_of
 from penalize_cli.changes.segmentation.costs import Costs, Mean, SegmentModel
 from penalize_cli.changes.segmentation.screening import largest_gain, segmentations
 from penalize_cli.data.arrays import Array
 from penalize_cli.noise.memory import WHITE
+from penalize_cli.noise.neighbours import without_spikes
 
 LEAST_POSITIONS = 6  # two segments of the least size
 # Multiples of the price for independent noise. Steps inflate the first guess at the noise, and memory hides in it.
@@ -145,12 +146,25 @@ def _search(scale: Scale, model: SegmentModel, periods: Sequence[Period] = ()) -
     proposals = []
     shortlist: list[Candidate] = []
     for rows in [n] if isinstance(scale, Counted) else [n, *jumps.tolist()]:
-        prices = LADDER * (1.0 if model.own_variance else scale.noise) * price_of_change(rows, model.parameters)
-        found = segmentations(costs_of(scale, model, rows), prices)
-        fits = [Segmentation(scale, model, ends if rows == n else np.append(ends, n)) for ends in found]
+        fits = [Segmentation(scale, model, ends) for ends in _proposed(scale, model, rows)]
         proposals += fits
         shortlist += map(Candidate.of, fits) if isinstance(scale, Counted) else _shortlisted(fits)
-    return Search(min(shortlist, key=lambda candidate: candidate.score), proposals)
+    best = min(shortlist, key=lambda candidate: candidate.score)
+    if isinstance(best.law, Normals) and best.law.has_two_modes and model.parameters == 1:
+        # Least squares takes the second mode for noise. Without it, smaller steps stand out.
+        y = scale.y - best.law.modes(best.fit.residuals.raw) / np.sqrt(scale.weights)
+        ends = _proposed(replace(scale, clean=without_spikes(y)), model, n)
+        fits = [Segmentation(scale, model, each) for each in ends[1:4]]
+        proposals += fits
+        best = min([best, *map(Candidate.of, fits)], key=lambda candidate: candidate.score)
+    return Search(best, proposals)
+
+
+def _proposed(scale: Scale, model: SegmentModel, rows: int) -> list[Array]:
+    """Segmentations of the first rows, from the coarsest. Any later rows are one more segment."""
+    prices = LADDER * (1.0 if model.own_variance else scale.noise) * price_of_change(rows, model.parameters)
+    found = segmentations(costs_of(scale, model, rows), prices)
+    return found if rows == len(scale.y) else [np.append(ends, len(scale.y)) for ends in found]
 
 
 def _shortlisted(proposals: list[Segmentation]) -> list[Candidate]:

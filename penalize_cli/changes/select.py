@@ -8,6 +8,7 @@ import numpy as np
 from penalize_cli.changes import joint
 from penalize_cli.changes.adjust import adjusted, explains
 from penalize_cli.changes.gate import Gate, Judgement, worse_in
+from penalize_cli.changes.laws import Counts, Successes
 from penalize_cli.changes.options import ChangesOptions, count, duration
 from penalize_cli.changes.order import Axis, Window
 from penalize_cli.changes.positions import as_numbers, signal_of, unmeasured, usable_rows
@@ -138,7 +139,8 @@ def _judge(result: Changes, gate: Gate, columns: list[Rows], window: Window) -> 
     for column, (each, failures, resolution) in zip(columns, judgements, strict=True):
         labels = result.axis.labels
         if labels.values[each.positions[-1]] != window.recent.values[-1]:
-            last, due = labels.take(each.positions[-1:]).as_text() + window.recent.take(slice(-1, None)).as_text()
+            (last,) = labels.take(each.positions[-1:]).as_text()
+            (due,) = window.recent.take(slice(-1, None)).as_text()
             result.doubts.append(warning("stopped", column=each.name, x=labels.name, last=last, due=due))
         if not failures and resolution and gate.options.least_change and gate.is_large(resolution):
             size = f"{abs(resolution.percent):.3g}%" if gate.options.is_relative else f"{abs(resolution.size):.3g}"
@@ -220,9 +222,9 @@ def _require_kind(name: str, signal: Signal, kind: str) -> None:
     y = signal.values
     if kind == "log-mean" and y.min() <= 0:
         need = "values above 0"
-    elif kind == "counts" and not (signal.law.kind == kind if signal.law else is_counts(y)):
+    elif kind == "counts" and not (signal.law is Counts if signal.law else is_counts(y)):
         need = "whole numbers from 0, and no `trials`"
-    elif kind == "binary" and not (signal.law.kind == kind if signal.law else is_binary(y)):
+    elif kind == "binary" and not (signal.law is Successes if signal.law else is_binary(y)):
         need = "two values, or `trials`"
     else:
         return

@@ -30,6 +30,11 @@ KINDS = {
     "dependent": (lambda r: ar(r, 300, 0.6) + steps([0, 4], 150), "mean", [150]),
     "skewed": (lambda r: np.exp(r.standard_normal(240)), "log-mean", []),
     "two modes": (lambda r: 10 * (r.random(240) < 0.3) + r.standard_normal(240), "mean", []),
+    "step under two modes": (
+        lambda r: 10 * (r.random(240) < 0.35) + r.standard_normal(240) + steps([0, 2.5], 120),
+        "mean",
+        [120],
+    ),
     "rounded": (lambda r: np.round(12 + 0.25 * r.standard_normal(240)), "mean", []),
     "mostly zero": (lambda r: (r.random(240) < 0.15) * r.exponential(30, 240), "counts", []),
     "growth": (lambda r: 100 / (1 + np.exp(4 - t(200) / 30)) + 0.1 * r.standard_normal(200), "linear", []),

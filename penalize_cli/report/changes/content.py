@@ -135,17 +135,19 @@ def _gate(result: Changes) -> Fields:
         for shift in failures
     ]
     limits = [each.resolution for each in result.judgements if each.resolution]
-    gate = {"fail_on": options.fail_on, "min_change": options.min_change}
-    gate |= {"within": count(options.within) or options.within, "direction": result.gate.direction}  # type: ignore[dict-item]
-    least = [
-        options.least_change * (1 if options.is_relative else 100 / abs(each.before.value or np.nan)) for each in limits
-    ]
-    resolution = max((abs(each.percent) for each in limits), default=None)
-    return {
-        "gate": gate | {"resolution": resolution if np.isfinite(resolution or 0) else None, "findings": findings},
-        "failures": [described(finding, result.axis.labels.name) for finding in findings],
-        "detectable": None if resolution is None else max(resolution, *least),
+    resolution = max((abs(each.percent) for each in limits), default=np.nan)
+    bases = [100 if options.is_relative else abs(each.before.value) for each in limits]
+    gate = {
+        "fail_on": options.fail_on,
+        "min_change": options.min_change,
+        "within": count(options.within) or options.within,
+        "direction": result.gate.direction,
+        "resolution": resolution,
+        "findings": findings,
     }
+    failures = [described(finding, result.axis.labels.name) for finding in findings]
+    detectable = max([resolution, *(100 * options.least_change / base for base in bases if base)])
+    return {"gate": gate, "failures": failures, "detectable": detectable}
 
 
 def _segments(result: Changes) -> SegmentTable:
@@ -167,10 +169,9 @@ def _segments(result: Changes) -> SegmentTable:
         measures["jump"][j, filled[1:]] = fitted[starts[1:]] - fitted[starts[1:] - 1]
         if _other(track):
             measures[_other(track)][j, filled] = track.levels.others[np.searchsorted(track.fit.ends, starts, "right")]
-    ends = np.searchsorted(positions, cuts[1:])
-    return SegmentTable(
-        result.axis.labels.take(positions), positions + 1, ends, [t.name for t in result.tracks], measures
-    )
+    columns = [track.name for track in result.tracks]
+    labels = result.axis.labels.take(positions)
+    return SegmentTable(labels, positions + 1, positions.searchsorted(cuts[1:]), columns, measures)
 
 
 def _other(track: Track) -> str:
