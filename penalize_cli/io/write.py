@@ -127,12 +127,15 @@ def csv_blocks(tables: Iterable[pa.Table], delimiter: str = ",") -> Iterator[pa.
         for i, table in enumerate(tables):
             if not i:
                 yield _lines([strings([name]) for name in table.column_names], delimiter)
-            batches = filter(len, table.to_batches())  # for an empty one, Arrow writes garbage
-            ready.append(pool.submit(list, (_lines(batch.columns, delimiter) for batch in batches)))
+            ready.append(pool.submit(_batches, table, delimiter))
             while ready and (ready[0].done() or len(ready) > 2):
                 yield from ready.popleft().result()
         for last in ready:
             yield from last.result()
+
+
+def _batches(table: pa.Table, delimiter: str) -> list[pa.Buffer]:
+    return [_lines(batch.columns, delimiter) for batch in table.to_batches() if len(batch)]  # Arrow garbles empty ones
 
 
 def _lines(columns: Sequence[pa.Array], delimiter: str) -> pa.Buffer:
