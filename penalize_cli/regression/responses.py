@@ -133,7 +133,7 @@ def _per_unit(data: Data, units: Column) -> Data:
 
 
 def _require_in_range(rows: Array, y: Column, units: Column | None, loss: Loss) -> None:
-    if loss.is_quadratic:
+    if np.isinf(loss.support).all():
         return
     size = units.values if units else np.ones(len(rows))
     if units and size.min() < 0:

@@ -14,7 +14,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.response import Response
 from penalize_cli.solvers.matrix import Information, JointInformation, Matrix, inverse_root, solve
-from penalize_cli.solvers.penalties import Penalty, Ridge
+from penalize_cli.solvers.penalties import Lasso, Ridge
 
 DRIFT = 0.5  # the information is renewed once a row's log W has moved this far; a step then still gains a digit
 CONVERGED = 1e-8  # of the deviance, as in R's glm
@@ -115,9 +115,9 @@ class Newton:
                 self._information = JointInformation(self.matrix, self.response, mean)
         return self._information
 
-    def fit(self, penalty: Penalty, start: Solution) -> Solution:
+    def fit(self, penalty: Ridge | Lasso, start: Solution) -> Solution:
         """Each step minimises the penalty plus a quadratic expansion of the loss, and is halved until it descends."""
-        allowed = penalty.restrict(start.coefficients)
+        allowed = penalty.restrict(start.coefficients) if isinstance(penalty, Ridge) else start.coefficients
         fit = start if np.array_equal(allowed, start.coefficients) else self.at(allowed)
         n = self.response.n
         for taken in range(MOST_STEPS):
@@ -141,7 +141,7 @@ class Newton:
                 break
         return fit
 
-    def _step(self, penalty: Penalty, fit: Solution) -> Array:
+    def _step(self, penalty: Ridge | Lasso, fit: Solution) -> Array:
         return penalty.minimum(fit.coefficients, fit.score, self.information(fit.mean)) - fit.coefficients
 
     def maximum_likelihood(self, columns: Array, start: Solution, separated: bool = False) -> Solution:
@@ -162,12 +162,10 @@ class Newton:
 
     def separates(self, columns: Array, coefficients: Array) -> bool:
         """Whether the likelihood of these columns has no finite maximum, sought from nearby coefficients."""
-        if not self.loss.ends:
-            return False
         free = Ridge.free(self.places(columns))
-        return self._diverges(free, self.fit(free, self.at(free.restrict(coefficients))))
+        return bool(self.loss.ends) and self._diverges(free, self.fit(free, self.at(free.restrict(coefficients))))
 
-    def _diverges(self, penalty: Penalty, fit: Solution) -> bool:
+    def _diverges(self, penalty: Ridge, fit: Solution) -> bool:
         """Under separation the deviance settles, while each step still moves some logit or log rate by about 1."""
         if not self.loss.ends:
             return False

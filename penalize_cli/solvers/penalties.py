@@ -1,6 +1,5 @@
 """Penalties on coefficients, each with the exact minimum of itself plus a quadratic."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,21 +8,8 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.solvers.matrix import Information, solve
 
 
-class Penalty(ABC):
-    @abstractmethod
-    def __call__(self, coefficients: Array) -> float: ...
-
-    @abstractmethod
-    def minimum(self, coefficients: Array, score: Array, information: Information) -> Array:
-        """Of the penalty plus the quadratic that has this score and information at these coefficients."""
-
-    def restrict(self, coefficients: Array) -> Array:
-        """With zeros where the penalty is infinite."""
-        return coefficients
-
-
 @dataclass(frozen=True)
-class Ridge(Penalty):
+class Ridge:
     """Σ strength × β²/2 on the given columns, the others being held at zero."""
 
     columns: Array
@@ -37,11 +23,13 @@ class Ridge(Penalty):
         return float(self.strengths @ coefficients[self.columns] ** 2) / 2
 
     def restrict(self, coefficients: Array) -> Array:
+        """With zeros where the penalty is infinite."""
         kept = np.zeros(len(coefficients))
         kept[self.columns] = coefficients[self.columns]
         return kept
 
     def minimum(self, coefficients: Array, score: Array, information: Information) -> Array:
+        """Of the penalty plus the quadratic that has this score and information at these coefficients."""
         beta = coefficients.copy()
         gradient = score[self.columns] - self.strengths * coefficients[self.columns]
         beta[self.columns] += solve(information.among(self.columns) + np.diag(self.strengths), gradient)
@@ -54,7 +42,7 @@ class Ridge(Penalty):
 
 
 @dataclass(frozen=True)
-class Lasso(Penalty):
+class Lasso:
     """Σ strength × |β|. A column of strength 0 is always in."""
 
     strengths: Array

@@ -110,39 +110,21 @@ def _offer_neighbours(nodes: Batch, best: Best) -> tuple[Array, Array]:
 
 
 def _hopeful(nodes: Batch, losses: Array, best: Best) -> Array:
-    """The nodes that may still hold a better subset, two or more deletions and three or more additions away."""
+    """The nodes that may still hold a better subset, two or more deletions and two or more additions away."""
     f = losses.shape[1]
     losses = np.sort(losses, axis=1)
-    if f < 4:
-        return np.empty(0, int)
     deletions = np.arange(2, f - 1)
     room = best.rss[np.bitwise_count(nodes.kept)[:, None] + f - deletions] + nodes.inverse[:, -1, -1:]
     possible = losses[:, deletions - 1] < room  # d deletions cost at least the dearest of them alone
-    _offer_pairs(nodes.take(possible[:, -1]), best)
-    left = np.flatnonzero(possible[:, :-1].any(axis=1))
+    left = np.flatnonzero(possible.any(axis=1))
     # They also cost at least their sum over the largest eigenvalue of the coefficients' correlations, ≤ ‖C⁴‖^¼.
-    power = np.linalg.matrix_power(_correlations(nodes.inverse[left]), 4)
+    scales = _diagonal(nodes.inverse)[left] ** -0.5
+    correlations = nodes.inverse[left, :-1, :-1] * np.einsum("ni,nj->nij", scales, scales)
+    power = np.linalg.matrix_power(correlations, 4)
     largest = np.einsum("nij,nij->n", power, power)[:, None] ** 0.125
     possible = possible[left] & (np.cumsum(losses[left], axis=1)[:, deletions - 1] / largest < room[left])
-    return left[possible[:, :-1].any(axis=1)]
-
-
-def _offer_pairs(nodes: Batch, best: Best) -> None:
-    """Offer the best two additions."""
-    count, f = nodes.free.shape
-    z = nodes.gram[:, -1, :-1] / np.sqrt(_diagonal(nodes.gram))
-    r = _correlations(nodes.gram)
-    second = (z[:, :, None] - r * z[:, None, :]) ** 2 / np.maximum(1 - r * r + np.eye(f), 1e-14)
-    gains = (second + z[:, None, :] ** 2).reshape(count, f * f)
-    node = np.arange(count)
-    i, j = np.divmod(gains.argmax(axis=1), f)
-    best.offer(nodes.kept | nodes.free[node, i] | nodes.free[node, j], nodes.gram[:, -1, -1] - gains.max(axis=1))
+    return left[possible.any(axis=1)]
 
 
 def _diagonal(matrices: Array) -> Array:
     return np.maximum(np.einsum("nii->ni", matrices)[:, :-1], TINY)
-
-
-def _correlations(matrices: Array) -> Array:
-    scale = _diagonal(matrices) ** -0.5
-    return matrices[:, :-1, :-1] * scale[:, :, None] * scale[:, None, :]
