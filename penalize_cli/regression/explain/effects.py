@@ -87,6 +87,11 @@ class Predictor:
 
     def accumulated(self, probe: Callable[..., Array], moved: int) -> tuple[Array, Array]:
         """The effect at each knot from about `moved` rows, and the variance that is due to the choice of rows."""
+        nearest = np.rint(self.position[np.isfinite(self.position)]).astype(int)
+        shares = np.bincount(nearest) / len(nearest)
+        if not moved:  # one row can stand for all
+            values = probe(np.zeros_like(self.knots), (self, self.knots))
+            return values - shares @ values, np.zeros_like(values)
         places = np.arange(len(self.knots))
         origins = places[:-1].copy()  # of the step to each knot but the first
         lowest = places[:-1].copy()  # the position of the first rows that take it
@@ -95,8 +100,7 @@ class Predictor:
             origins[-1] //= 2
             lowest[-1] += 1
             sums[-1, origins[-1] : -1] = 0
-        nearest = np.rint(self.position[np.isfinite(self.position)]).astype(int)
-        sums -= np.bincount(nearest) @ sums / len(nearest)
+        sums -= shares @ sums
 
         each = max(2, moved // len(origins))
         rows = self._rows_between(lowest, places[1:], each)

@@ -30,7 +30,7 @@ class Probe:
         self.response = Response.of(self.data)
         self.link = self.held.predictor.reshape(self.data.n, -1)  # a column for each class
         self.leading = self.link[:, self.link.var(axis=0).argmax()]
-        self.is_additive = all(function.is_additive for function in held.functions)
+        self.is_additive = len(held.functions) == 1 and held.functions[0].is_additive
         self._weights = self.response.weights / self.response.weights.mean()
         self._predictor = self.held.predictor + (0 if self.data.offset is None else self.data.offset)
         self._loss = self.data.loss.value(self.response.y, self._predictor)
