@@ -46,19 +46,23 @@ def nearest_means(
     """For each point, the weight and the mean value of the nearest nodes that hold k rows, at each k."""
     pairs = weights + 1j * weights * values  # one running sum then gives both
     single = np.all(counts == 1)
-    for order in _nearest(points, nodes, min(int(ks.max()), len(nodes))):
-        sums = pairs.take(order).cumsum()[ks - 1 if single else counts.take(order).cumsum().searchsorted(ks)]
-        yield sums.real, sums.imag / sums.real
+    for orders in _nearest(points, nodes, min(int(ks.max()), len(nodes))):
+        sums = pairs.take(orders).cumsum(axis=1)
+        if single:
+            sums = sums.take(ks - 1, axis=1)
+        else:
+            sums = np.take_along_axis(sums, np.array([row.searchsorted(ks) for row in counts[orders].cumsum(1)]), 1)
+        yield from zip(sums.real, sums.imag / sums.real, strict=True)
 
 
 def _nearest(points: Array, nodes: Array, count: int) -> Iterator[Array]:
-    """For each point, at least so many nodes in order of distance."""
+    """For each point, at least so many nodes in order of distance, in blocks of points."""
     from scipy.spatial import KDTree
     from scipy.spatial.distance import cdist
 
     if count * 2 ** min(nodes.shape[1], 30) > len(nodes):  # a k-d tree would visit most nodes anyway
         for rows in blocks(len(points), len(nodes), 1 << 17):
-            yield from _in_order(cdist(points[rows], nodes), count)
+            yield _in_order(cdist(points[rows], nodes), count)
         return
     tree = KDTree(nodes)
     for rows in blocks(len(points), count):
@@ -66,7 +70,7 @@ def _nearest(points: Array, nodes: Array, count: int) -> Iterator[Array]:
         for i in np.flatnonzero((np.diff(distances) < 2e-9).any(axis=1)):  # ties must break alike either way
             near = np.sort(tree.query_ball_point(points[rows][i], distances[i, -1] * (1 + 1e-9) + 2e-9))
             orders[i] = near[_in_order(cdist(points[rows][i : i + 1], nodes[near]), count + 1)[0, : count + 1]]
-        yield from orders
+        yield orders
 
 
 def _in_order(distances: Array, count: int) -> Array:
