@@ -20,7 +20,8 @@ def misleading_rows(data: Data, form: Form) -> Array:
     only there, and loses only what must be a code or a slip.
     """
     far = far_rows(data, form)
-    if not len(far) or not np.ptp((others := data.without(far)).response.values):
+    others = data.without(far)
+    if not len(far) or not np.ptp(others.response.values):
         return far[:0]
     if form not in ("linear", "rigid"):
         return far

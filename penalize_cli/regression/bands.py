@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.arrays import Array, evenly, run_starts
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.losses import GAUSSIAN, ExponentialFamily
@@ -107,8 +107,8 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, data: Data, search
         uncertainty = _with_scale_of(uncertainty, rows, fitted, residuals)
     uncertainty = replace(uncertainty, is_held_out=share == 1)
     residuals /= uncertainty.sd(rows.matrix, fitted)
-    if len(wild := np.flatnonzero(np.isin(data.rows, noise.outliers))):  # new rows will have their share of those
-        rows = data.take(wild[:: round(data.n / rows.n)])
+    if len(noise.outliers) and (wild := np.isin(data.rows, noise.outliers)).any():  # new rows will have their share
+        rows = data.take(np.flatnonzero(wild)[:: round(data.n / rows.n)])
         means = means_at(fit.function, rows)
         errors = pearson_residuals(rows, means) / np.sqrt(usual)
         residuals = np.r_[residuals, errors / uncertainty.sd(rows.matrix, means)]
@@ -139,7 +139,8 @@ def _error(fit: Fit[Any], noise: Noise, scale: float, sample: Data) -> Function:
         return replace(variance, intercept=max(float(bias(sample.take(evenly(sample.n, 1000)).matrix).mean()), 0))
     x = fit.rows.x[0].values
     points = int(min(6 * (fit.freedom + 4), 400))  # at quantiles of x, and as many evenly
-    at = np.union1d(x[evenly(len(x), points)], x[np.searchsorted(x, np.linspace(x[0], x[-1], points)[:-1])])[:, None]
+    at = np.sort(x[np.r_[evenly(len(x), points), np.searchsorted(x, np.linspace(x[0], x[-1], points)[:-1])]])
+    at = at[run_starts(at), None]
     span = x[-1] - x[0]
     return Pieces.through(x[0], span, (at[:, 0] - x[0]) / span, variance(at) + np.maximum(bias(at), 0))
 
@@ -148,22 +149,16 @@ def _with_scale_of(uncertainty: Uncertainty, rows: Data, fitted: Array, residual
     """The sd as a function of the fitted value, times one of the predictors, which a pilot reads from what is left."""
     rows = replace(rows, weights=None, counts=None)
     sizes = with_rounding(residuals, rows)
-    by_fit = _log_sd_along(fitted, sizes)
-    sizes = sizes / np.exp(by_fit(fitted[:, None])) if by_fit else sizes
-    pilot = Pilot.of(replace(rows, y=(rows.response.holding(np.sqrt(np.abs(sizes))),)))
-    index = pilot.unswayed
-    by_x = _log_sd_along(index, sizes)
+    by_fit = spread_along(fitted, sizes)
+    sizes = sizes / np.exp(by_fit.log_sd(fitted[:, None])) if by_fit else sizes
+    pilot = Pilot.of(replace(rows, y=(rows.response.holding(np.sqrt(sizes)),)))
+    by_x = spread_along(pilot.unswayed, sizes)
     if not (by_fit or by_x):
         return uncertainty
-    sizes = sizes / np.exp(by_x(index[:, None])) if by_x else sizes
-    parts = (Composed(pilot.function, by_x),) if by_x else ()
+    sizes = sizes / np.exp(by_x.log_sd(pilot.unswayed[:, None])) if by_x else sizes
+    parts = (Composed(pilot.function, by_x.log_sd),) if by_x else ()
     log_sd = Sum(parts, np.ones(len(parts)), float(np.log(np.mean(sizes**2)) / 2))
-    return replace(uncertainty, log_sd=log_sd, log_sd_by_fit=by_fit)
-
-
-def _log_sd_along(covariate: Array, sizes: Array) -> Function | None:
-    spread = spread_along(covariate, sizes)
-    return spread.log_sd if spread else None
+    return replace(uncertainty, log_sd=log_sd, log_sd_by_fit=by_fit.log_sd if by_fit else None)
 
 
 def _is_gaussian(residuals: Array) -> bool:

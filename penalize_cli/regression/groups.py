@@ -111,9 +111,7 @@ def _lines(data: Data, sample: Data) -> Coding:
     return coding.only(np.sort(varying[np.argsort(-scores[varying])[: min(MOST_COLUMNS, data.n // 2)]]))
 
 
-def pilot_of(data: Data, set_aside: Array) -> GroupPilot:
-    group = data.group
-    assert group
+def pilot_of(data: Data, group: Column, set_aside: Array) -> GroupPilot:
     groups = numbered(group.values)
     if groups.max() + 1 < FEWEST_GROUPS:
         raise InputError(f'`group` "{group.name}" has under {FEWEST_GROUPS} groups; make it a predictor instead')
@@ -131,7 +129,7 @@ def with_groups(regression: Regression[Evidence], data: Data, pilot: GroupPilot)
         plain = regression.model()
         response = Model.of("", "", data, function).response
         uncertainty = plain.uncertainty
-        if uncertainty and regression.fit.held_out:
+        if uncertainty:
             uncertainty = replace(uncertainty, is_never_negative=bool(data.response.values.min() >= 0))
         is_predictor = any(column.name == groups.variable.name for column in data.x)
         optional = plain.optional if is_predictor else (*plain.optional, groups.variable)

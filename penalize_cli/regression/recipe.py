@@ -47,10 +47,10 @@ def regress(
         return regression_on(data, *prepared(data))
     from penalize_cli.regression.groups import pilot_of, with_groups
 
-    pilot = pilot_of(data, INDEPENDENT.set_aside)
+    pilot = pilot_of(data, data.group, INDEPENDENT.set_aside)
     rows, noise = prepared(pilot.taken_from(data))
     if len(noise.set_aside):  # they have spoilt the groups' effects
-        pilot = pilot_of(data, noise.set_aside)
+        pilot = pilot_of(data, data.group, noise.set_aside)
         rows, noise = prepared(pilot.taken_from(data))
     return with_groups(regression_on(pilot.taken_from(data), rows, noise), data, pilot)
 

@@ -86,7 +86,7 @@ def _suspects(data: Data) -> Iterator[Suspect]:
         chosen = chosen[np.argsort(column.values[chosen], kind="stable")]
         seed = column.values[chosen]
         tied = np.flatnonzero(np.diff(seed) == 0)
-        pairs = chosen[tied[evenly(len(tied), PAIRS)] + [[0], [1]]]
+        pairs = chosen[tied[evenly(len(tied), PAIRS)] + np.arange(2)[:, None]]
         others = (other for other in data.x[:MOST_SCREENED] if other is not column and not other.marks)
         shared = [column, *(other for other in others if _ties_too(other.values, chosen, pairs))]
         names = sorted(other.name for other in shared)

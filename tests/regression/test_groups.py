@@ -193,3 +193,9 @@ def test_near_copies_are_doubted_and_other_ties_in_the_response_are_not(random, 
     x = x[source] + (0.02 * random.standard_normal((300, 3)) if kind == "jittered" else 0)
     y = y[source].round(1 if kind in ("rounded", "drifting") else 6)
     assert ("groups" in codes(slope(x, y, family="ridge"))) == (kind == "jittered")
+
+
+def test_amounts_in_groups_have_no_negative_bound(random):
+    x, site, mean, effect = sites(random)
+    y = np.exp(mean + effect + 0.5 * random.standard_normal(480))
+    assert slope(x, y, groups=site, family="ridge").model.predict_columns(x, 0.9)["new_lower"].min() == 0
