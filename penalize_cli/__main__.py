@@ -14,6 +14,8 @@ def main() -> None:
     os.environ["PENALIZE_COMMAND"] = "1"  # no other program shares this process, or its workers
     # Imports make many objects and no garbage. Searching them for it, now or at exit, takes much of a short run.
     gc.set_threshold(200_000)
+    # Once it has freed a block so large, glibc reuses the memory of long columns, and need not fault it in each time.
+    bytes(31 << 20)
     # Figures go to files in a style of their own, so settings for a notebook or a screen can only do harm.
     os.environ.pop("MPLBACKEND", None)
     os.environ["MATPLOTLIBRC"] = os.devnull

@@ -46,6 +46,12 @@ def run_starts(ordered: Array) -> Array:
     return np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
 
 
+def distinct(values: Array) -> Array:
+    """In order, from one value or more. numpy's `unique` is slower, and imports its masked arrays."""
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)]
+
+
 def thinned_range(first: int, last: int, dense: int = 150) -> Array:
     """Every integer from `first` to `last`; past `dense`, steps that grow in proportion."""
     if last <= dense:

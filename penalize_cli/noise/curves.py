@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly, run_starts, snap
+from penalize_cli.data.arrays import Array, distinct, evenly, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.ties import least_gap
 from penalize_cli.noise.dependence import FEWEST_PLACES, MOST_ROWS, correlation_along, is_sorted_by_y
@@ -105,7 +105,7 @@ def _is_smooth(data: Data) -> bool:
     data = replace(data, weights=None)
     second = np.abs(_differences(data, 2)[1])
     fourth = np.abs(_differences(data, 4)[1])
-    return bool(fourth.mean() < 0.6 * second.mean() or np.quantile(second, 0.8) < 1e-6 * np.ptp(data.response.values))
+    return bool(fourth.mean() < 0.6 * second.mean() or np.mean(second < 1e-6 * np.ptp(data.response.values)) > 0.8)
 
 
 def _spread(data: Data) -> Noise:
@@ -128,8 +128,7 @@ def _lone_rows(data: Data, noise: Noise, known: int) -> Array:
     fences = curve_fences(data, noise, data.n)
     moves = np.abs(y[AROUND:] - y[:-AROUND]) / sd[AROUND:]  # only the ends of a large one can be far from the median
     starts = np.flatnonzero(moves > 0.6 * min(-fences.low, fences.high))
-    rows = np.sort(np.r_[0, starts, starts + AROUND])
-    rows = rows[run_starts(rows)]
+    rows = distinct(np.r_[0, starts, starts + AROUND])
     suspects = rows[fences.exclude(from_median(y, rows), sd[rows])]
     if not 0 < len(suspects) < MOST_WILD * data.n:
         return suspects[:0]

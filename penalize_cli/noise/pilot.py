@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, blocks, evenly, run_starts, snap
+from penalize_cli.data.arrays import Array, blocks, distinct, evenly, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function, at_rows
@@ -151,5 +151,5 @@ def _bends(x: Array, lines: Array, coding: Coding, residuals: Array) -> dict[int
     best = np.argsort(-gains)[:MOST_BENDS]
     bent = coding.owners[best[gains[best] > (6 + 2 * price(n)) * residuals.var()]]
     quantiles = evenly(n, int(np.clip(n / 30, 4, 12)))
-    knots = {int(j): np.sort(x[:, j])[quantiles] for j in bent}
-    return {j: at[run_starts(at)] for j, at in knots.items() if len(run_starts(at)) > 2}
+    knots = {int(j): distinct(np.sort(x[:, j])[quantiles]) for j in bent}
+    return {j: at for j, at in knots.items() if len(at) > 2}

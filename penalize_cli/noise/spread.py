@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, run_starts, snap
+from penalize_cli.data.arrays import Array, distinct, run_starts, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.ties import least_gap
 from penalize_cli.models.curves import Pieces
@@ -51,7 +51,7 @@ def spread_along(covariate: Array, residuals: Array, is_text: bool = False, toll
     # The means of cells are all that the regression needs. Cells are narrowest at the ends.
     wanted = n * np.sin(np.linspace(0, np.pi / 2, CELLS, endpoint=False)) ** 2
     starts = ties if len(ties) <= CELLS else ties[np.searchsorted(ties, wanted, "right") - 1]
-    starts = np.union1d(starts, ties[-1])
+    starts = distinct(np.r_[starts, ties[-1]])
     sizes = np.diff(starts, append=n)
     means, start, place = np.add.reduceat([squares, start, rank], starts, axis=1) / sizes
     bases = [np.eye(len(starts))] if has_levels else _bases(place, sizes)

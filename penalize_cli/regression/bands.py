@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly, run_starts
+from penalize_cli.data.arrays import Array, distinct, evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.losses import GAUSSIAN, ExponentialFamily
@@ -139,8 +139,7 @@ def _error(fit: Fit[Any], noise: Noise, scale: float, sample: Data) -> Function:
         return replace(variance, intercept=max(float(bias(sample.take(evenly(sample.n, 1000)).matrix).mean()), 0))
     x = fit.rows.x[0].values
     points = int(min(6 * (fit.freedom + 4), 400))  # at quantiles of x, and as many evenly
-    at = np.sort(x[np.r_[evenly(len(x), points), np.searchsorted(x, np.linspace(x[0], x[-1], points)[:-1])]])
-    at = at[run_starts(at), None]
+    at = distinct(x[np.r_[evenly(len(x), points), x.searchsorted(np.linspace(x[0], x[-1], points)[:-1])]])[:, None]
     span = x[-1] - x[0]
     return Pieces.through(x[0], span, (at[:, 0] - x[0]) / span, variance(at) + np.maximum(bias(at), 0))
 

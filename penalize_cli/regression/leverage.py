@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from penalize_cli.data.arrays import distinct
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
 from penalize_cli.models.path import ModelPath
@@ -27,7 +28,7 @@ def priced_for_leverage(path: ModelPath, calibration: Calibrated, rows: Data) ->
     is_even = rows.mass is None and max(x[-1] - x.mean(), x.mean() - x[0]) < SKEWED * x.std()
     if is_even or rows.counts or not (model and variance and calibration.constant):
         return calibration
-    ends = np.unique(np.r_[:ENDS, -ENDS:0] % rows.n)
+    ends = distinct(np.r_[:ENDS, -ENDS:0] % rows.n)
     at = x[ends, None]
     y = rows.response.values[ends]
     weight = 1 if rows.mass is None else rows.mass[ends]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, run_starts
+from penalize_cli.data.arrays import Array, distinct, run_starts
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.losses.response import Response
@@ -84,7 +84,7 @@ class Design:
             return self
         cuts = np.linspace(0, 1, cells + 1) if cuts is None else cuts
         by_count = np.rint(np.linspace(0, len(self), cells + 1)).astype(int)
-        starts = np.union1d(np.searchsorted(self.u, cuts[:-1] - 1e-12), by_count[:-1])
+        starts = distinct(np.r_[np.searchsorted(self.u, cuts[:-1] - 1e-12), by_count[:-1]])
         sizes = np.diff(starts, append=len(self))
         whole = self.response.pooled(starts)
 
