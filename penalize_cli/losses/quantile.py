@@ -54,8 +54,15 @@ class Quantile(Loss):
         return np.asarray(np.quantile(y, self.quantile, weights=weights, method="inverted_cdf"))
 
     def smoothed_for(self, y: Array, mean: Array, freedom: float) -> Self:
-        """A small change is not worth another fit, unless there has been none."""
-        smoothing = self._window(y - mean - self.constant(y - mean), freedom)
+        """A small change is not worth another fit, unless there has been none.
+
+        A fit draws rows onto the corner. That lowers the dispersion, and so buys it yet more freedom. The residuals are
+        therefore enlarged as leaving rows out would, and a fit that takes a third of the rows had too sharp a corner.
+        """
+        share = freedom / len(y)
+        smoothing = self._window(y - mean - self.constant(y - mean), freedom) / max(1 - share, 0.25)
+        if share > 1 / 3:
+            smoothing = max(smoothing, 3 * self.smoothing)
         if not smoothing or (freedom and 2 / 3 < smoothing / self.smoothing < 3 / 2):
             return self
         return replace(self, smoothing=smoothing)

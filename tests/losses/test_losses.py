@@ -197,3 +197,12 @@ def test_an_interval_is_refused_where_the_loss_gives_none(random, asked, advice)
         slope(x, y, family="ridge", interval=0.9, **asked)
     with pytest.raises(InputError, match=advice):
         slope(x, y, family="ridge", **asked).model.predict_columns(x, interval=0.9)
+
+
+def test_a_quantile_of_many_terms_on_few_rows_holds_on_new_ones():
+    random = np.random.default_rng(0)
+    x = random.standard_normal((1062, 12))
+    y = x @ np.linspace(1, 0.2, 12) + random.standard_normal(1062)
+    record = slope(x[:62], y[:62], family="additive", quantile=0.25, noise="constant")
+    assert record["selected"]["complexity"] < 25
+    assert np.mean(y[62:] < record.model.predict(x[62:])) == pytest.approx(0.25, abs=0.1)
