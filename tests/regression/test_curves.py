@@ -107,3 +107,18 @@ def test_a_polynomial_through_isolated_rows_is_doubted(random):
     x = np.r_[4 * random.random(400), np.linspace(4, 20, 14)]
     record = slope(x, np.sin(3 * x) + 0.1 * random.standard_normal(414), shape="D")
     assert any("isolated" in doubt["message"] for doubt in record["warnings"])
+
+
+@pytest.mark.parametrize("family", ["polynomial", "spline", "regressogram", "piecewise-polynomial"])
+def test_on_a_few_doses_the_noise_is_the_pure_error(random, family):
+    x = np.arange(60) % 6
+    y = x + random.standard_normal(60)
+    record = slope(x, y, family=family, noise="constant")
+    assert 60 * record["lambda_hat"] == pytest.approx(y.reshape(10, 6).var(axis=0, ddof=1).mean())
+
+
+def test_pieces_fit_a_line_exactly(codes):
+    x = np.random.default_rng(3).random(60)
+    record = slope(x, 3 + 2 * x, family="piecewise-polynomial", noise="constant")
+    assert "exact-fit" in codes(record)
+    assert record.model.predict_columns(x, interval=0.9)["new_upper"] == pytest.approx(3 + 2 * x)

@@ -42,7 +42,7 @@ def mallows_path(
     allows for what Cp and AIC leave out: new rows have new x, and near separation few rows carry all the information.
     """
     n = data.size
-    deviance = np.maximum([step.deviance for step in steps], 0)
+    deviance = np.maximum([step.deviance for step in steps], 1e-32 * max(steps[0].deviance, 0))  # rounding error
     freedom = np.array([step.freedom for step in steps])
     dispersion = dispersion or dispersion_along(steps, n, is_full)
     final = freedom * small_sample_factor(steps)

@@ -136,7 +136,8 @@ def ridge_path(
         fit = newton.fit(scaled, fit)
         hat = scaled.shrinkage(newton.information(fit.mean, drift))
         step = Step.of(newton.response, fit, np.trace(hat), float(np.sum(hat * hat.T)), multiple)
-        if before and before.deviance - step.deviance > 20 * step.dispersion * (step.freedom - before.freedom):
+        pays = before and before.deviance - step.deviance > 20 * step.dispersion * (step.freedom - before.freedom)
+        if pays and step.informative > 20 * step.freedom:  # with fewer rows, freedom has a higher price
             skips = stride - 1
         before = step
         yield step
