@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import MAD_TO_SD, Array, Indices, evenly, run_starts
+from penalize_cli.data.arrays import MAD_TO_SD, Array, Indices, distinct, evenly, run_starts
 from penalize_cli.data.columns import Column
 from penalize_cli.data.copies import fingerprint, originals
 from penalize_cli.data.dataset import Data
@@ -61,8 +61,8 @@ def _has_near_copies(data: Data) -> bool:
     if len(numbers) < 2 or not len(chosen := _repeating_rows(data.response.values)):
         return False
     rows = data.take(chosen)
-    distinct = np.random.default_rng(0).permutation(np.unique(originals(rows)))  # the file's order may follow an x
-    rows = rows.take(distinct[np.argsort(rows.response.values[distinct], kind="stable")])
+    firsts = np.random.default_rng(0).permutation(distinct(originals(rows)))  # the file's order may follow an x
+    rows = rows.take(firsts[np.argsort(rows.response.values[firsts], kind="stable")])
     if not _is_repeated(rows.response.values):
         return False
     tied = np.diff(rows.response.values) == 0
@@ -94,14 +94,14 @@ def _suspects(data: Data) -> Iterator[Suspect]:
         is_whole = column.kind == "text" or (column.kind == "number" and not np.any(seed % 1))
         is_identifier = is_whole and len(data.x) > 1 and (has_own or _is_named_as_unit(column) or _is_code(column))
         is_trait = column.kind == "number" and names not in seen and _are_alike(numbered(seed))
-        if not (is_identifier or (is_trait and (len(shared) > 1 or _is_measured(column.values[: 40 * SAMPLE])))):
+        if not (is_identifier or (is_trait and (len(shared) > 1 or _is_measured(seed)))):
             continue
         seen.append(names)
         rows = data.take(chosen)
-        distinct = np.unique(originals(rows))
-        keys = [other.values[chosen[distinct]] for other in shared]
+        firsts = distinct(originals(rows))
+        keys = [other.values[chosen[firsts]] for other in shared]
         groups = numbered(keys[0] if is_identifier or len(keys) == 1 else fingerprint(keys))
-        rows = _without(rows.take(distinct), column if is_identifier else None)
+        rows = _without(rows.take(firsts), column if is_identifier else None)
         if (
             (is_identifier or _are_alike(groups))
             and _is_repeated(groups)
@@ -111,15 +111,12 @@ def _suspects(data: Data) -> Iterator[Suspect]:
 
 
 def _repeating_rows(values: Array) -> Indices:
-    """Some rows in which the values repeat, or none: evenly spread ones or, for small groups, all of some values."""
+    """Some rows in which the values repeat, or none: evenly spread ones or, for small groups, all in a narrow range."""
     rows = evenly(len(values), SAMPLE)
-    if _is_repeated(values[rows]):
-        return rows
-    if len(values) > SAMPLE and len(run_starts(np.sort(values[rows]))) > SAMPLE / 2:
-        rows = np.flatnonzero(fingerprint([values]) < np.uint64(2**64 * SAMPLE // len(values)))
-        if _is_repeated(values[rows]):
-            return rows
-    return rows[:0]
+    if len(values) > SAMPLE and not _is_repeated(values[rows]):
+        some = distinct(values[rows])[SAMPLE // 4 :][: 2 + SAMPLE**2 // len(values)]
+        rows = np.flatnonzero((some[0] <= values) & (values < some[-1])) if len(some) > 1 else rows
+    return rows if _is_repeated(values[rows]) else rows[:0]
 
 
 def _is_repeated(values: Array) -> bool:
@@ -157,8 +154,7 @@ def _is_code(column: Column) -> bool:
 
 def _is_measured(values: Array) -> bool:
     """Whether its distinct values lie as random ones do, where a discrete column's are evenly or smoothly spaced."""
-    gaps = np.diff(np.sort(values))
-    return bool(median(np.abs(np.diff(np.log(gaps[gaps > 0])))) > np.log(1.5))
+    return bool(median(np.abs(np.diff(np.log(np.diff(distinct(values)))))) > np.log(1.5))
 
 
 def _correlation(suspect: Suspect) -> float:
@@ -173,5 +169,6 @@ def _correlation(suspect: Suspect) -> float:
         ratio *= min(typical**2 / 2 / (np.mean(fit.effects**2) or 1), 1)
     count = len(fit.effects)
     freedom = np.array([count - fit.leverage.sum(), suspect.rows.n - count]).clip(1)
-    is_real = ratio > np.exp(BY_CHANCE * np.sqrt(np.sum(2 / freedom)))
+    score = np.log(max(ratio, 1)) / np.sqrt(np.sum(2 / freedom))
+    is_real = score**2 > BY_CHANCE**2 + 2 * np.log(MOST_TRIED)  # the level is shared among the groupings tried
     return (ratio - 1) / (ratio - 1 + suspect.rows.n / count) if is_real else 0.0

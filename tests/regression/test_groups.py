@@ -199,3 +199,11 @@ def test_amounts_in_groups_have_no_negative_bound(random):
     x, site, mean, effect = sites(random)
     y = np.exp(mean + effect + 0.5 * random.standard_normal(480))
     assert slope(x, y, groups=site, family="ridge").model.predict_columns(x, 0.9)["new_lower"].min() == 0
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_small_groups_show_in_a_long_table_and_rounding_does_not(random, codes, hidden):
+    site = random.permutation(np.repeat(np.arange(20_000), 3)) if hidden else np.arange(60_000)
+    x = np.c_[random.standard_normal((60_000, 2))[site], random.standard_normal(60_000)].round(4)
+    y = x.sum(axis=1) + random.standard_normal(60_000)[site] + random.standard_normal(60_000)
+    assert ("groups" in codes(slope(x, y, family="nested"))) == hidden
