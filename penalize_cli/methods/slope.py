@@ -125,7 +125,7 @@ def calibrated(
     """The list and its calibration. Unless `max_dim` fixes it, a list that is too short grows."""
     largest = min(options.max_dim, data.size) if options.max_dim else min(family.cap, data.size // family.rows_each)
     size = largest if options.max_dim else min(family.start, largest)
-    whitens = family.whitens and noise.along_x and noise.rho
+    whitens = family.whitens and noise.along_x and noise.rho and not data.loss.scale  # which a link would undo
     if whitens:
         options = replace(options, rho=noise.rho)
     if family.takes_folds:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 import penalize_cli as penalize
 from penalize_cli.data.errors import InputError
@@ -117,3 +118,12 @@ def test_wavelet_doubts_weights_that_jump_from_row_to_row_but_not_smooth_ones(ra
         y = np.sin(6 * x) + random.standard_normal(200) / np.sqrt(weights)
         record = penalize.slope(x, y, family="wavelet", weights=weights, noise="constant")
         assert ("unexplained-noise" in codes(record)) == (weights is rough)
+
+
+def test_free_knots_do_not_follow_the_wandering_of_dependent_counts():
+    random = np.random.default_rng(0)
+    wander = lfilter([0.25], [1, -0.7], random.standard_normal(600))
+    record = penalize.slope(
+        np.arange(600.0), random.poisson(30 * np.exp(wander)), family="free-knot", likelihood="poisson"
+    )
+    assert record["selected"]["complexity"] < 5

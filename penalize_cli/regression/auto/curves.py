@@ -75,7 +75,7 @@ class Candidate:
         return float(self.residuals @ self.residuals) + self.within
 
     def dispersion(self, response: Response) -> float:
-        if response.loss.is_quadratic:
+        if not response.loss.scale:  # without a link, the residuals may have been whitened
             return max(self.deviance / max(response.n - self.df, 1), EXACT * response.null_deviance / response.n)
         estimate = response.dispersion(response.loss.mean(self.predictor + response.offset), self.df)
         return max(estimate, response.loss.dispersion_range[0] * response.event)
@@ -119,7 +119,7 @@ def fit_curve(options: SlopeOptions, rows: Data, noise: Noise) -> Fit[Ensemble]:
     """On sorted rows. Under dependence along x the families are compared on whitened residuals."""
     response = Response.of(rows)
     n = rows.size
-    rho = noise.rho if noise.along_x and rows.loss.is_quadratic else 0.0
+    rho = noise.rho if noise.along_x and not rows.loss.scale else 0.0
     contenders, notes = _contenders(options, rows, response, noise, rho)
     dispersion = _shared_dispersion(contenders, response) if response.has_dispersion else 1.0
     best = [contender.best(options.factor * dispersion) for contender in contenders]

@@ -11,6 +11,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function
 from penalize_cli.models.process import MaternSum
@@ -41,7 +42,7 @@ def quick_process(data: Data, earlier: Sequence[Mapping[str, Any]]) -> tuple[Fun
     fit = one_fit(coordinates.x, z - centre, weights, scales.ridge)
     slopes = np.ones((1, 1))
     intercept = centre
-    if not data.loss.is_quadratic:
+    if data.loss != GAUSSIAN:
         slopes, intercept = _to_link(fit.left_out, (z - centre).std() or 1.0, response)
     shape = np.shape(response.mean)
     duals = (fit.duals @ slopes).reshape(-1, *shape)

@@ -65,7 +65,7 @@ class CurvePool:
         dx = rows.x[0].values - self.cuts[cells]
         dy = rows.response.values - self.low[cells]
         terms = [None, rows.weights.values if rows.weights else None, sizes, sizes * dx, sizes * dy, sizes * dy**2]
-        if isinstance(rows.loss, ExponentialFamily) and not rows.loss.is_quadratic:
+        if isinstance(rows.loss, ExponentialFamily) and rows.loss.scale:  # without a link, the squares say as much
             terms.append(sizes * rows.loss.conjugate(rows.response.values))
         for total, term in zip(self.sums, terms, strict=False):
             total += np.bincount(cells, term, len(total))
@@ -91,7 +91,7 @@ class CurvePool:
             exposure=sample.exposure and sample.exposure.holding(sizes / weights),
             loss=loss,
             scatter=scatter,
-            within=scatter if loss.is_quadratic else np.maximum(2 * (conjugates - loss.conjugate(y)), 0),
+            within=loss.deviance_about(y, scatter, conjugates),
         )
 
 
