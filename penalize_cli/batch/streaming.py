@@ -20,8 +20,7 @@ from penalize_cli.regression.held_out import within_sign
 from penalize_cli.regression.leak import leaks
 from penalize_cli.regression.recipe import Recipe, regress
 from penalize_cli.regression.streamed.pools import CurvePool, LinearPool
-from penalize_cli.regression.streamed.regression import regress_stream
-from penalize_cli.regression.streamed.second import coded_like
+from penalize_cli.regression.streamed.regression import coded_like, regress_stream
 from penalize_cli.regression.untold import with_untold_groups
 from penalize_cli.report.bandwidths import bandwidth_report
 from penalize_cli.report.content import Report
@@ -101,7 +100,7 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
     fitted = n - len(regression.noise.set_aside) if pool else regression.fit.rows.size
     seen = {part.family: part.rows or fitted for part in members} or {name: fitted}
     each = [f"{member} {count:,}" for member, count in seen.items()]
-    doubt = _noted(sample).doubts[-1] if pool else note("streamed.sampled", sample=sample.n, rows=n, each=each)
+    doubt = note("streamed" if pool else "streamed.sampled", sample=sample.n, rows=n, each=each)
     report = slope_report(replace(selection, doubts=[doubt, *selection.doubts]))
 
     def estimates() -> Iterator[Iterable[Column]]:

@@ -17,7 +17,7 @@ from penalize_cli.io.read import open_table
 from penalize_cli.io.stream import Stream
 from penalize_cli.noise.survey import Survey
 from penalize_cli.regression.auto import tables
-from penalize_cli.regression.streamed import pools, second
+from penalize_cli.regression.streamed import pools, regression
 
 N = 30_000
 
@@ -162,7 +162,7 @@ def test_weights_that_would_bias_a_linear_model_are_not_used(both, folder, rando
 
 
 def test_the_edges_of_many_columns_are_not_held(streamed, folder, random, codes, monkeypatch):
-    monkeypatch.setattr(second, "MOST_HELD", 1000)
+    monkeypatch.setattr(regression, "MOST_HELD", 1000)
     name = folder(**{f"x{j}": random.standard_normal(N) for j in range(10)})
     assert "streamed" in codes(streamed(f"slope --shape D {name} --format json").record)
 

@@ -76,7 +76,8 @@ def test_the_band_covers_the_curve(random):
 
 
 def test_a_best_model_at_the_end_of_its_list_is_doubted(random, monkeypatch):
-    monkeypatch.setattr(auto, "MEMBERS", {"polynomial": auto.Member(terms=4)})
+    monkeypatch.setattr(auto, "MEMBERS", ["polynomial"])
+    monkeypatch.setitem(auto.SMOOTHERS, "polynomial", 4)
     record = fit(X, 40 * (X - 0.5) ** 3 + 0.1 * random.standard_normal(300))
     assert [doubt["code"] for doubt in record["warnings"]] == ["at-edge"]
 
@@ -114,7 +115,8 @@ def test_overdispersed_counts_are_averaged_under_their_dispersion(random):
 
 
 def test_rows_left_out_by_the_formula_are_those_of_fresh_fits(random, monkeypatch):
-    monkeypatch.setattr(auto, "MEMBERS", {"polynomial": auto.Member(terms=3)})
+    monkeypatch.setattr(auto, "MEMBERS", ["polynomial"])
+    monkeypatch.setitem(auto.SMOOTHERS, "polynomial", 3)
     x = np.sort(random.random(30))
     y = 20 * x * (x - 1) + 0.3 * random.standard_normal(30)
     errors = [y[i] - np.polyval(np.polyfit(np.delete(x, i), np.delete(y, i), 2), x[i]) for i in range(30)]

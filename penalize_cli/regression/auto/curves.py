@@ -1,8 +1,7 @@
 """`auto` on a curve: every family pays its own penalty at one dispersion, and the weights are exponential."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
-from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,13 +17,13 @@ from penalize_cli.models.held_out import HeldOut
 from penalize_cli.models.path import EXACT, ModelPath
 from penalize_cli.models.sums import Sum, constant
 from penalize_cli.noise.model import Noise, long_run_ratio
-from penalize_cli.regression.auto import FAILURES, failure, none_fitted
+from penalize_cli.regression.auto import FAILURES, as_fit, failure, none_fitted
 from penalize_cli.regression.families.searched import settled
 from penalize_cli.regression.solvers.knots.fit import DIMENSION_PRICE
 from penalize_cli.selection.catalogue import FAMILIES
 from penalize_cli.selection.ensemble import Average, Ensemble, Part, exponential_weights
 from penalize_cli.selection.family import FamilyOptions
-from penalize_cli.selection.regression import Choice, Fit
+from penalize_cli.selection.regression import Fit
 from penalize_cli.selection.slope_options import SlopeOptions
 
 LEVERAGE_ROWS = 50_000  # past this, no few rows hold enough of the criterion to change the weights
@@ -33,46 +32,24 @@ OVERFLOW = 1e100  # stands for a residual that is not finite, so that its model 
 SPREAD_POINTS = 2000  # at which the band records how far the models disagree
 
 
-class Member(NamedTuple):
-    price: float = 1.0  # the multiple of the family's own shape
-    terms: int | None = None  # of a series whose terms span all of x; what needs more, a spline does better
-    long_size: int | None = None  # of its list on many rows, where a larger one would take a third of the run
+# The most complexity of these smoothers. What needs more, the other members do better. They pay the price that the
+# free knots' own shape puts on a dimension.
+SMOOTHERS = {"polynomial": 25, "fourier": 41, "smoothing-spline": 500}
+MEMBERS = (*SMOOTHERS, "free-knot", "wavelet")
 
 
-MEMBERS = {
-    "polynomial": Member(DIMENSION_PRICE, terms=25),
-    "fourier": Member(DIMENSION_PRICE, terms=41),
-    "smoothing-spline": Member(DIMENSION_PRICE, long_size=500),
-    "free-knot": Member(),
-    "wavelet": Member(),
-}
-
-
-@dataclass(frozen=True)
 class Candidate:
     """One model of a list, evaluated at the rows. Its residuals are signed root deviances, whitened."""
 
-    path: ModelPath
-    index: int
-    function: Function
-    predictor: Array
-    residuals: Array
-    within: float  # the deviance within entries that pool rows
-
-    @classmethod
-    def of(cls, path: ModelPath, index: int, rows: Data, response: Response, rho: float) -> Self:
+    def __init__(self, path: ModelPath, rows: Data, response: Response, rho: float, index: int) -> None:
         assert path.model
-        function = path.model(index)
-        predictor = at_rows(function, rows)
-        return cls(path, index, function, predictor, _root_deviances(response, predictor, rho), response.within)
-
-    @property
-    def df(self) -> float:
-        return float(self.path.complexity[self.index])
-
-    @property
-    def deviance(self) -> float:
-        return float(self.residuals @ self.residuals) + self.within
+        self.path = path
+        self.index = index
+        self.df = float(path.complexity[index])
+        self.function = path.model(index)
+        self.predictor = at_rows(self.function, rows)
+        self.residuals = _root_deviances(response, self.predictor, rho)
+        self.deviance = float(self.residuals @ self.residuals) + response.within
 
     def dispersion(self, response: Response) -> float:
         if not response.loss.scale:  # without a link, the residuals may have been whitened
@@ -102,8 +79,8 @@ class Contender:
         self.name = name
         self.whitens = FAMILIES[name].whitens
         self.path = _built(name, rows, options, rho)
-        self.candidate = cache(partial(Candidate.of, self.path, rows=rows, response=response, rho=rho))
-        shape = MEMBERS[name].price * self.path.shapes.final
+        self.candidate = cache(partial(Candidate, self.path, rows, response, rho))
+        shape = (DIMENSION_PRICE if name in SMOOTHERS else 1) * self.path.shapes.final
         df = np.maximum(self.path.complexity, 1e-9)
         inflated = shape * np.maximum(noise.effective(df, rows.size) / df, 1)
         self.shape = shape if rho else inflated
@@ -154,18 +131,7 @@ def fit_curve(options: SlopeOptions, rows: Data, noise: Noise) -> Fit[Ensemble]:
     leverage = leverage * noise.effective(weights @ df, n) / (weights @ df)
     unit = float(dispersion * long_run_ratio(rho))
     variance = cache(partial(_variance, [best[k] for k in used], weights[used], rows, unit))
-    return Fit(
-        ensemble,
-        rows,
-        ensemble.label,
-        Choice(ensemble.complexity, None),
-        freedom,
-        ensemble.contrast,
-        lambda: ensemble.function,
-        variance,
-        lambda: (ensemble.function, variance()),  # the other families show the bias
-        held_out=_left_out(rows, response, predictor, leverage),
-    )
+    return as_fit(ensemble, rows, freedom, _left_out(rows, response, predictor, leverage), variance)
 
 
 def _contenders(
@@ -191,11 +157,8 @@ def _contenders(
 
 def _built(name: str, rows: Data, options: FamilyOptions, rho: float) -> ModelPath:
     family = FAMILIES[name]
-    terms = MEMBERS[name].terms
-    size = min(terms or family.start, rows.size // family.rows_each, options.max_dim or family.limit)
-    if rows.n > LEVERAGE_ROWS:
-        size = min(size, MEMBERS[name].long_size or size)
-    pinned = _pinned_terms(rows.x[0].values) if terms else size
+    size = min(SMOOTHERS.get(name, family.start), rows.size // family.rows_each, options.max_dim or family.limit)
+    pinned = _pinned_terms(rows.x[0].values) if name in ("polynomial", "fourier") else size
     path = family.build(rows, max(min(size, pinned), 2), replace(options, rho=rho))
     if not np.isfinite(path.contrast + path.shapes.final).any():
         raise InputError("none of its fits is finite")
@@ -231,12 +194,10 @@ def _part(family: str, model: Candidate, criterion: float, weight: float) -> Par
     doubts = [*path.doubts, *path.doubts_of(model.index)]
     if model.index == len(path.labels) - 1 and path.can_grow:
         doubts.append(warning("at-edge.family", family=family))
-    assert path.n
     parameters = partial(path.parameters, model.index)
     label = path.labels[model.index]
-    return Part(
-        family, label, model.df, model.deviance / path.n, criterion, weight, model.function, parameters, doubts, path
-    )
+    contrast = model.deviance / (path.n or 1)
+    return Part(family, label, model.df, contrast, criterion, weight, model.function, parameters, doubts, path)
 
 
 def _root_deviances(response: Response, predictor: Array, rho: float) -> Array:

@@ -18,12 +18,12 @@ from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.held_out import HeldOut
 from penalize_cli.models.sums import Clipped, Exponential, Sum, constants
 from penalize_cli.noise.model import Noise
-from penalize_cli.regression.auto import FAILURES, failure, none_fitted
+from penalize_cli.regression.auto import FAILURES, as_fit, failure, none_fitted
 from penalize_cli.regression.auto.process import quick_process
 from penalize_cli.regression.held_out import BY_CHANCE, folds_of, splits_of
 from penalize_cli.selection.ensemble import STEPS, Ensemble, Part, average_of, greedy_weights
 from penalize_cli.selection.family import Select
-from penalize_cli.selection.regression import Choice, Fit
+from penalize_cli.selection.regression import Fit
 from penalize_cli.selection.slope_options import SlopeOptions
 from penalize_cli.terms.coding import MAX_LEVELS
 
@@ -107,26 +107,11 @@ def fit_table(
         criteria = contrast, judged.contrast
         parts.append(Part(name, label, complexity, *criteria, weight, function, parameters.copy, doubts, rows=size))
     parts.sort(key=lambda part: part.criterion)
-    return _averaged(parts, rows, _cross_weighted(unseen, weights, steps), list(failures.values()))
-
-
-def _averaged(parts: list[Part], rows: Data, held_out: HeldOut, failures: list[Doubt]) -> Fit[Ensemble]:
-    function = average_of(parts)
-    contrast = _contrast(function, rows)
-    dispersion = Response.of(held_out.rows).dispersion(held_out.mean, 0)
-    ensemble = Ensemble(parts, contrast, held_out.contrast, dispersion, "v-fold", notes=failures)
-    return Fit(
-        ensemble,
-        rows,
-        ensemble.label,
-        Choice(ensemble.complexity, None),
-        held_out.freedom(contrast, rows.size),
-        contrast,
-        lambda: function,
-        lambda: None,
-        lambda: (function, None),
-        held_out=held_out,
-    )
+    contrast = _contrast(average_of(parts), rows)
+    crossed = _cross_weighted(unseen, weights, steps)
+    dispersion = Response.of(crossed.rows).dispersion(crossed.mean, 0)
+    ensemble = Ensemble(parts, contrast, crossed.contrast, dispersion, "v-fold", notes=list(failures.values()))
+    return as_fit(ensemble, rows, crossed.freedom(contrast, rows.size), crossed, lambda: None)
 
 
 def _beaten(unseen: dict[str, HeldOut]) -> set[str]:

@@ -23,7 +23,7 @@ from penalize_cli.models.sums import Sum
 from penalize_cli.noise.model import Noise
 from penalize_cli.noise.survey import Scan, landmarks
 from penalize_cli.regression.auto.tables import Trial
-from penalize_cli.regression.streamed.second import coded_like
+from penalize_cli.regression.streamed.regression import coded_like
 from penalize_cli.terms.calendar import Cycle
 from penalize_cli.terms.factor import Factor
 from penalize_cli.terms.term import Effect
