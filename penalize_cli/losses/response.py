@@ -72,12 +72,13 @@ class Response:
         return (self.weights * self.loss.information(self.y, mean).T).T
 
     def pearson(self, mean: Array) -> float:
-        """Pearson's statistic."""
+        """Pearson's statistic, with rows weighted as they are `informative`: one unexpected event cannot decide it."""
         terms = self.weights * self.loss.squared_residuals(self.y, mean)
         if self.scatter is not None:
             assert isinstance(self.loss, ExponentialFamily)  # no other loss is pooled
             terms += self.scatter / self.loss.variance(mean)
-        return float(terms.sum())
+        coins = self._coins(mean)
+        return float(terms.sum() if coins is None else (coins / self.counts) @ terms * self.n / coins.sum())
 
     def dispersion(self, mean: Array, freedom: float) -> float:
         """φ, by Pearson's statistic. For a smoother A, the freedom is 2 Tr A − Tr AᵀA."""
@@ -91,15 +92,17 @@ class Response:
         return max(estimate, 1e-9 * nominal, 1e-300)
 
     def informative(self, mean: Array) -> float:
-        """How many rows a fit has left to learn from: those whose outcome it takes for certain do not count.
+        """How many rows a fit has left to learn from: those whose outcome it takes for certain do not count."""
+        coins = self._coins(mean)
+        return self.n if coins is None else float(coins.sum())
 
-        A row counts in full when its outcome is as uncertain as a fair coin's.
-        """
+    def _coins(self, mean: Array) -> Array | None:
+        """Those in each entry. A row counts in full when its outcome is as uncertain as a fair coin's."""
         uncertainty = self.loss.uncertainty(mean)
         if uncertainty is None:
-            return self.n
+            return None
         coins = np.minimum(self.counts, 4 / self.event * self.weights * uncertainty.T)
-        return float(coins.sum()) * self.loss.rank / self.loss.width
+        return coins if coins.ndim == 1 else coins.mean(axis=0) * self.loss.rank
 
     def centred(self) -> tuple[float, "Response"]:
         """The loss's origin, and the response about it."""
