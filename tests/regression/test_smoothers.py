@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import scale
 
+from penalize_cli import slope
 from penalize_cli.data.dataset import Data
 from penalize_cli.methods.slope import select_model
 from penalize_cli.regression.solvers import kernel_ridge
@@ -94,3 +95,9 @@ def test_neighbours_on_a_grid_against_a_stable_sort(random, ks):
     expected = [np.average(values[order[:, :k]], 1, weights[order[:, :k]]) for k in ks]
     means = [means for _, means in nearest_means(nodes, nodes, values, weights, ones, ks)]
     assert np.transpose(means) == pytest.approx(np.array(expected))
+
+
+def test_counts_that_need_more_than_the_splines_modes_are_doubted(random):
+    x = np.linspace(0, 1, 500)
+    y = random.poisson(1e4 * np.exp(np.sin(400 * x)))
+    assert slope(x, y, family="smoothing-spline", likelihood="poisson", noise="constant")["verdict"] == "doubtful"

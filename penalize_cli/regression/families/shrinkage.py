@@ -92,12 +92,12 @@ def smoothing_spline(data: Data, size: int, options: FamilyOptions) -> ModelPath
     functions, eigenvalues = spline_modes(design)
 
     def model(step: Step) -> Pieces:
-        fitted = step.coefficients @ functions[: len(step.coefficients)] + design.centre
+        fitted = step.coefficients @ functions + design.centre
         return Pieces(design.origin, design.span, design.u, natural_spline(design.u, fitted))
 
     def variance(step: Step) -> Pieces:
         """The posterior's, which allows for the bias on average over x (Wahba; Nychka)."""
-        return design.through(orthogonal_variances(functions[: len(step.coefficients)], step, design.response))
+        return design.through(orthogonal_variances(functions, step, design.response))
 
     return smoothers_path(
         data,
@@ -107,7 +107,7 @@ def smoothing_spline(data: Data, size: int, options: FamilyOptions) -> ModelPath
         lambda step: {"lam": step.strength * design.span**3},
         model,
         variance,
-        reaches_rows=not design.pooled,
+        reaches_rows=not design.pooled and len(design) <= design.budget.spline_modes,
         doubts=design.doubts,
     )
 

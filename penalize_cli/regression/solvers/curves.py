@@ -22,8 +22,6 @@ from penalize_cli.regression.solvers.paths import (
 from penalize_cli.solvers.matrix import Information, Matrix
 from penalize_cli.solvers.newton import Newton, Solution
 
-MOST_MODES = 200  # far more than any curve through counts needs; R's smooth.spline stops near there too
-
 
 def orthogonal_path(functions: Array, response: Response) -> Iterable[Step]:
     """The fits of the first 1, 2, … functions, which are orthogonal under the weights, each with a mean square of 1."""
@@ -48,7 +46,7 @@ def smoothing_path(functions: Array, eigenvalues: Array, response: Response) -> 
         for step in spectral_path(eigenvalues, coordinates, rest, response.n, 2, strengths_for(eigenvalues)):
             yield step._replace(coefficients=np.r_[line, roots * step.coefficients])
         return
-    newton = Newton(Matrix.of(functions[:MOST_MODES]), response)
+    newton = Newton(Matrix.of(functions), response)
     separated = newton.separates(np.arange(2), newton.null.coefficients)  # then no penalty keeps the fit finite
     for step in shrinkage_path(newton.softened(np.arange(2)) if separated else newton, free=2):
         if separated:
@@ -99,7 +97,7 @@ def spline_modes(design: Design) -> tuple[Array, Array]:
     kernel -= unit @ (unit.T @ kernel)
     kernel -= (kernel @ unit) @ unit.T
     eigenvalues, vectors = np.linalg.eigh(kernel)
-    kept = np.flatnonzero(eigenvalues > NULL * eigenvalues[-1])[::-1]
+    kept = np.flatnonzero(eigenvalues > NULL * eigenvalues[-1])[::-1][: design.budget.spline_modes]
     modes = vectors.T[kept] * np.sqrt(eigenvalues[kept, None]) / root
     return np.vstack([lines, modes]), eigenvalues[kept]
 

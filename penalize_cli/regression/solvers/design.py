@@ -18,12 +18,13 @@ class Budget(NamedTuple):
     cells: int  # the fewest into which rows are pooled
     cells_each: int  # for each function of the list
     spline_cells: int  # the most for a smoothing spline, whose eigenvectors cost their cube
+    spline_modes: int  # R's smooth.spline stops near 200 too, far more than most curves through counts need
     dense: int  # past this size, a list whose every fit starts afresh grows in steps of a tenth
     share: float  # of the informative rows, at which a list ends
 
 
-IN_ONE_STEP = Budget(3000, 5, 10_000, 150, np.inf)  # least squares has a slope up to interpolation
-BY_ITERATION = Budget(400, 3, 150, 30, 0.5)
+IN_ONE_STEP = Budget(3000, 5, 10_000, 40_000, 150, np.inf)  # least squares has a slope up to interpolation
+BY_ITERATION = Budget(400, 3, 150, 200, 30, 0.5)
 
 
 @dataclass(frozen=True)

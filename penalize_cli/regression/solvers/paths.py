@@ -215,7 +215,7 @@ def lasso_path(newton: Newton) -> Iterator[Step]:
         gain = (before - fit.deviance) * np.log(LASSO_STEP) / np.log(ratio)
         price = 2 * fit.deviance / newton.response.n * count  # of all that are in
         # Stride where no criterion would stop: while a step gains more than that, and once it gains little.
-        ratio = LASSO_STEP ** (1 if 0.01 * price < gain < price else 8 if gain < 1e-4 * price else 3)
+        ratio = LASSO_STEP ** (1 if 0.01 * price < gain < price else 8 if gain < 1e-3 * price else 3)
         strength *= ratio
 
 

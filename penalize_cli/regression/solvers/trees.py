@@ -67,8 +67,8 @@ class Grower:
             sums = histogram[:, : self.owners.searchsorted(1)].sum(axis=1)
             nodes.append(Node(*sums))
             members[index] = rows
-            is_pure = self.response.cell_means(sums[2:], sums[1:2])[1].any()
-            split = None if is_pure else self._best(histogram, self.owners, sums)
+            is_final = sums[0] < 2 * LEAF_ROWS - 0.5 or self.response.cell_means(sums[2:], sums[1:2])[1].any()  # pure
+            split = None if is_final else self._best(histogram, self.owners, sums)
             if split and self._is_real(split):
                 # A histogram spares the larger child its own. Only those smaller than their rows are worth keeping.
                 kept = histogram if histogram.size < len(rows) * len(self.columns) else None
@@ -99,7 +99,7 @@ class Grower:
     def _deviance(self, rows: Array) -> float:
         y = self.response.y.take(rows)
         weights = self.response.weights.take(rows)
-        return float(weights @ self.loss.deviance(y, self.loss.constant(y, weights))) if np.ptp(y) else 0.0
+        return float(weights @ self.loss.deviance(y, weights @ y / weights.sum())) if np.ptp(y) else 0.0
 
     def _is_real(self, split: Split) -> bool:
         """Whether the two sides differ by more than rounding error."""
