@@ -5,13 +5,13 @@ from math import isnan
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, blocks, evenly
+from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.data.columns import LARGEST, MISSING_LEVEL, Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note, warning
 
 MOST_LOST = 0.2  # of the rows; past a fifth, those that are left may well be another population
-SAMPLED = 10_000  # rows, for a median. Its mark allows for the gap, so the fit hardly depends on it
+QUANTILES = 10_000  # of a column, from which its spread is taken
 ABSURD = 1e12  # spreads from the median: beside such a value, the others would keep no digits
 
 
@@ -27,15 +27,12 @@ def filled(data: Data) -> Data:
     columns = list(data.x)
     marks = []
     cells = {}
-    sample = evenly(data.n, SAMPLED)
-    for some in blocks(len(columns), len(sample)):
-        fills = _medians_and_spreads(np.array([column.values[sample] for column in columns[some]]))
+    for some in blocks(len(columns), data.n, 1 << 17):
+        fills = _medians_and_spreads(np.array([column.values for column in columns[some]], float))
         for j, (median, spread) in enumerate(fills, some.start):
             column = columns[j]
             if column.marks or column.fill is not None:
                 continue
-            if isnan(median):  # the sample may have missed its few values
-                ((median, spread),) = _medians_and_spreads(column.values[None])
             if column.kind != "text" and isnan(median):  # it becomes the one level of a blank, as will any new cell
                 column = Column(column.name, np.full(data.n, np.nan), "text")
             if column.kind == "text":
@@ -54,13 +51,19 @@ def filled(data: Data) -> Data:
 
 
 def _medians_and_spreads(x: Array) -> list[list[float]]:
-    """Of each line, NaN if nothing in it can be squared. The spread is the ninth decile of the distances, but for 0."""
-    x = np.sort(np.where(np.abs(x) <= LARGEST / 2, x, np.nan))
+    """Of each line, NaN if nothing in it can be squared. The spread is the ninth decile of the distances, but for 0.
+
+    The lines are sorted whole, since a sample of rows would make both depend on the order of the file.
+    """
+    x[np.abs(x) > LARGEST / 2] = np.nan
+    x.sort()
     lines = np.arange(len(x))
-    last = np.isfinite(x).sum(axis=1) - 1
+    last = x.shape[1] - 1 - np.count_nonzero(np.isnan(x), axis=1)
     medians = (x[lines, last // 2] + x[lines, (last + 1) // 2]) / 2
     ranges = x[lines, last] - x[:, 0]
     medians[(ranges > 0) & (ranges < 1 / LARGEST)] = np.nan
+    if x.shape[1] > QUANTILES:
+        x = np.take_along_axis(x, np.linspace(0, np.maximum(last, QUANTILES - 1), QUANTILES, axis=1, dtype=int), 1)
     distances = np.abs(x - medians[:, None])
     distances = np.sort(np.where(distances > 0, distances, np.nan))
     spreads = distances[lines, 9 * (np.isfinite(distances).sum(axis=1) - 1) // 10]

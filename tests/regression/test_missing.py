@@ -9,6 +9,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 
 from penalize_cli import slope
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.missing import filled
 from penalize_cli.methods.slope import select_model
 from penalize_cli.selection.slope_options import SlopeOptions
 
@@ -64,3 +65,16 @@ def test_blanks_in_rows_without_a_response_are_not_filled(run, codes):
     assert "sex" in filled
     assert "bill_length_mm" not in filled
     assert "columns-ignored" not in codes(record)
+
+
+def test_a_long_column_is_filled_alike_in_any_order(random):
+    """Every third row is unlike the others, so evenly spaced rows would see a trace of rounding and no amount."""
+    amounts = np.zeros(29_998)
+    amounts[1:3000:3] = random.uniform(1, 100, 1000)
+    amounts[3] = 0.1 + 0.2 - 0.3
+    levels = np.resize([1.0, 50, 60], len(amounts))
+    levels[[7, 8]] = np.nan, 1e30
+    for order in (np.arange(len(amounts)), random.permutation(len(amounts))):
+        kept, completed, mark = filled(Data.of_arrays(np.c_[amounts, levels][order], levels)).x
+        assert np.array_equal(kept.values, amounts[order])
+        assert (completed.fill, completed.values.max(), mark.values.sum()) == (50, 60, 2)
