@@ -54,6 +54,17 @@ def test_shares_are_the_variances_of_the_parts(random):
     assert effects["x2"].values[:, 0] == pytest.approx(effects["x2"].knots.values ** 2 - 1, abs=0.06)
 
 
+@pytest.mark.parametrize("cycles", [3, 6, 10])
+def test_a_curve_that_bends_between_the_knots_has_its_whole_share(random, cycles):
+    def truth(x):
+        return np.sqrt(2) * np.sin(2 * np.pi * cycles * x[:, 0]) + np.sqrt(24) * x[:, 1]
+
+    x = random.random((8000, 3))
+    importance, interactions, _ = explained(truth, x, truth(x) + 0.3 * random.standard_normal(8000))
+    assert importance == pytest.approx({"x1": 1 / 3, "x2": 2 / 3, "x3": 0}, abs=0.015)
+    assert interactions == {}
+
+
 def test_a_sum_of_terms_has_the_same_answers_by_its_shortcut(random):
     def model(x):
         return x[:, 0] + np.abs(x[:, 1]) + 0.5 * x[:, 2]

@@ -85,14 +85,17 @@ class Explanation:
         for predictor, moved, others in zip(predictors, moves, partners, strict=True):
             values, _ = predictor.accumulated(probe, moved)
             main = predictor.at_rows(values)
+            alone = probe.saved(main, freedom=1 / len(self.used))
             jointly = 0.0
             if swaps and moved:
                 rows = evenly(probe.data.n, 4 * moved if probe.fit.held_out else moved)  # a slower fit can afford more
                 change = probe.link[rows] - probe(rows, (predictor, others[rows]))
+                expected = main[rows] - main[others[rows]]
                 # An interaction may hold all of the fit's freedom: any swap draws a row's nearest neighbours anew.
-                jointly = probe.saved(change - main[rows] + main[others[rows]], rows, swaps=1)
-            saved = probe.saved(main, freedom=1 / len(self.used)) + jointly
-            parts[predictor.column.name] = _Part(saved, jointly, predictor, values, others)
+                jointly = probe.saved(change - expected, rows, swaps=1)
+                if alone:  # lines between knots miss the bends of a curve, which the swaps meet
+                    alone += probe.overlap(expected, change - expected, rows)
+            parts[predictor.column.name] = _Part(max(alone + jointly, 0), jointly, predictor, values, others)
         least = LEAST_SHARE * sum(part.saved for part in parts.values())
         return {name: part for name, part in parts.items() if part.saved > least or len(self.places) == 1}
 

@@ -66,6 +66,13 @@ class Probe:
             return 0
         return min(self.data.n, int(np.clip(MOVES // among, 50, 500)))
 
+    def overlap(self, a: Array, b: Array, rows: Indices) -> float:
+        """What two parts save together beyond what each does: the term 2ab of (a + b)². Both are after one swap."""
+        predictor = self._predictor[rows]
+        without = (predictor - part.reshape(predictor.shape) / np.sqrt(2) for part in (a + b, a, b))
+        both, first, second = (self.data.loss.value(self.response.y[rows], link) for link in without)
+        return float(np.mean(self._weights[rows] * (both - first - second + self._loss[rows])))
+
     def saved(self, change: Array, rows: Indices | slice = slice(None), swaps: int = 0, freedom: float = 1) -> float:
         """The mean rise of the loss at `rows` when the link loses a part, or 0 if chance could give it.
 
