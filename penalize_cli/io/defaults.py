@@ -20,6 +20,7 @@ COUNTER = re.compile(
     r"(?i)index|level_0|idx|key|pk|#|obs|serial|((s|sr|sl|serial)[ _.]*)?n[or]\.?"
     r"|(row|record)[ _.]?(names?|no|nr|num|number)?"
 )
+NUMBERED = re.compile(r"(?i).*[\W_](no|nr|num|number)\.?")  # of a customer, but also of a run or a day
 CODE = re.compile(r"(?i:(.*[\W_])?(zip|(zip|post|postal|bar)?code|sku|isbn|ref|phone))")
 # What R, data.table, Spark and DuckDB call an index that had no name; and names which show that it is no such thing.
 STAND_IN = re.compile(r"X(\.\d+)?|V1|_c0|column0+")
@@ -68,7 +69,7 @@ def default_variables(table: Table, columns: Columns, has_response: bool, with_t
         "identifier.left-out": {*holding("key")} - {*chosen},
         "columns-ignored.text": {*holding("date", "text", "code"), *table.opaque} - {*chosen},
         "columns-ignored.empty": [i for i in holding("empty") if table.headers[i]],
-        "identifier.used": [i for i in quantities if i in serial or holds[i] == "key" or _names_a_code(columns[i])],
+        "identifier.used": [i for i in quantities if i in serial or holds[i] == "key" or _is_like_a_key(columns[i])],
     }.items():
         if positions:
             table.remark(note(doubt, columns=[table.names[i] for i in sorted(positions)]))
@@ -81,7 +82,9 @@ def held_in(table: Table, position: int, column: Column, with_text: bool = False
         return "row names"
     if isnan(column.values[0]) and np.isnan(column.values).all():
         return "empty"
-    if position in table.index or is_identifier(column, position <= table.variables[0], with_text):
+    is_measured = not table.headers[position] and column.kind == "number" and not _is_whole(column.values)
+    is_index = position in table.index and not is_measured
+    if is_index or is_identifier(column, position <= table.variables[0], with_text):
         return "key"
     if (error := table.unread.get(position)) is None:
         return "date" if column.is_date else column.kind
@@ -105,11 +108,22 @@ def is_identifier(column: Column, is_first: bool = False, any_text: bool = False
     return (is_first or not len(values) or np.ptp(values) < len(values)) and _is_serial(values)
 
 
+def _is_whole(values: np.ndarray) -> bool:
+    return not np.any(values > np.floor(values))
+
+
 def _is_serial(values: np.ndarray) -> bool:
     """Whether they are whole and distinct, but for those that are missing."""
     values = np.sort(values[np.isfinite(values)])
-    return bool(np.all(values % 1 == 0) and np.all(np.diff(values)))
+    return _is_whole(values) and bool(np.all(np.diff(values)))
 
 
 def _names_a_code(column: Column) -> bool:
     return bool(IDENTIFIER.fullmatch(column.name) or CODE.fullmatch(column.name))
+
+
+def _is_like_a_key(column: Column) -> bool:
+    """A code, a serial number, or a counter that starts again in each group."""
+    if COUNTER.fullmatch(column.name):
+        return bool(2 * np.sum(column.values[1:] == column.values[:-1] + 1) > len(column.values))
+    return _names_a_code(column) or (bool(NUMBERED.fullmatch(column.name)) and _is_serial(column.values))

@@ -27,7 +27,6 @@ from penalize_cli.io.source import HEAD_BYTES, Source, reading
 from penalize_cli.io.spelling import Spelling
 
 ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|__null_dask_index__|\.\.\.1")  # the last is readr's
-INDEX_LEVEL = re.compile(r"|level_\d|Unnamed: \d")  # of a pandas index that has several
 DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datum|day)$")
 MAX_VALUES = 500_000_000  # 4 GB of floats
 MAX_BYTES = 8 << 30
@@ -61,7 +60,8 @@ class Table(ABC):
         unnamed = [i for i, header in enumerate(headers) if ROW_NAMES.fullmatch(header) or not (i or header)]
         self.row_names = unnamed if len(headers) > 1 else []
         self.variables = [i for i in range(len(headers)) if i not in self.row_names]
-        levels = [*takewhile(lambda i: INDEX_LEVEL.fullmatch(headers[i]), range(len(headers)))]
+        # pandas names the levels of an index by their positions, so level_1 and level_2 alone are the user's own.
+        levels = [*takewhile(lambda i: headers[i] in ("", f"level_{i}", f"Unnamed: {i}"), range(len(headers)))]
         self.index = levels if 1 < len(levels) < len(headers) else []  # the columns that are keys of the rows
         self.opaque: list[int] = []  # lists, records and bytes, which can be labels at most
         self.advice = ""  # why a column may not be found, as a sentence to end a message

@@ -133,6 +133,9 @@ def test_a_partitioned_folder(tmp_path):
         ("S.No,a,b", "a b", ["identifier.left-out"]),
         (",,b", "b", ["identifier.left-out"]),
         (",X,b", "X b", ["identifier.used"]),
+        ("run_number,a,b", "run_number a b", ["identifier.used"]),
+        ("level_0,level_1,b", "b", ["identifier.left-out"]),
+        ("level_1,level_2,b", "level_1 level_2 b", []),
         ("X,Z,Y", "X Z Y", []),
         (",X,Y", "X Y", []),
         ("V1,V2,V3", "V1 V2 V3", []),
@@ -141,6 +144,11 @@ def test_a_partitioned_folder(tmp_path):
 def test_a_first_column_that_counts_the_rows(table, header, names, doubts):
     data = choose_variables(table(f"{header}\n1,4,2.5\n2,9,1.5\n3,7,8.5\n"), Roles())[0]
     assert ([column.name for column in data.x], [doubt.name for doubt in data.doubts]) == (names.split(), doubts)
+
+
+def test_fractions_under_a_blank_header_are_no_index(table):
+    data = choose_variables(table(",,b\n1,4.5,2.5\n2,9.25,1.5\n3,7,8.5\n"), Roles())[0]
+    assert data.matrix.tolist() == [[4.5, 2.5], [9.25, 1.5], [7, 8.5]]
 
 
 def test_columns_that_share_a_name_stay_apart(table):

@@ -252,6 +252,10 @@ def test_index_further_right_is_a_measurement_unless_it_counts_the_rows():
     assert [len(read(table).x) for table in tables] == [2, 1, 1]
 
 
+def test_a_counter_within_groups_is_used_with_a_note():
+    assert said(read("y,index\n" + "5,1\n7,2\n6,3\n" * 2)) == ["identifier.used"]
+
+
 def test_days_as_a_spreadsheet_counts_them_are_noted():
     assert said(read("date,y\n45292,1\n45293,2\n")) == ["serial-dates"]
 
