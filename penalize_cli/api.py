@@ -207,13 +207,14 @@ def changes(
     >>> [(change["row"], round(change["percent"])) for change in record["selected"]["changes"]]
     [(51, 20)]
     """
-    named = {name: name for name, value in (("adjust", adjust), ("unit", unit)) if value is not None}
-    chosen, reading = _options(ChangesOptions, changes, options, **named)
+    given = {name: cells for name, cells in (("adjust", adjust), ("unit", unit)) if cells is not None}
+    chosen, reading = _options(ChangesOptions, changes, options, **{name: name for name in given})
     data = data_of(x, y, reading, trials=trials, exposure=exposure)
     if not data.y or len(data.x) > 1:
         raise InputError("y is the series, and x at most one column of positions")
-    cells = {"adjust": adjust, "unit": np.broadcast_to(unit or "", data.n)}
-    others = tuple(column_of(name, cells[name], "text") for name in named)
+    if isinstance(unit, str):
+        given["unit"] = [unit] * data.n
+    others = tuple(column_of(name, cells, "text") for name, cells in given.items())
     require_aligned([*data.y, *others])
     return _record(run_changes(replace(data, x=others, labels=next(iter(data.x), None)), chosen))
 

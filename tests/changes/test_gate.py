@@ -100,6 +100,7 @@ def test_worse_needs_one_unit(run, save, codes):
     records = [changes(y, fail_on="worse", unit=unit) for unit in ("ms", "ops/s", "points")]
     assert [len(record["failures"]) for record in records] == [0, 1, 1]
     assert "unknown-unit" in codes(records[2])
+    assert changes(y, fail_on="worse", unit=np.full(len(y), "ops/s"))["failures"] == records[1]["failures"]
     with pytest.raises(InputError, match="name its column in `unit`"):
         changes(y, fail_on="worse")
     assert "several units" in run(f"changes {save(y=y, u=['ms'] * 22 + ['s'])} --unit u --fail-on worse").err
