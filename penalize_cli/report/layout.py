@@ -34,7 +34,7 @@ def one_run(outcomes: Iterable[Outcome], all_rows: bool) -> Iterator[Block]:
     yield from (_table(rows, all_rows) for rows in _listed(record) if rows)
     yield Charts(outcome.charts, sketched=not outcome.leads)
     yield _rivals(record, all_rows)
-    yield _criterion(record["table"], all_rows)
+    yield _criterion(record, all_rows)
 
 
 def _learnt(outcome: Outcome, assumed: Fact, all_rows: bool) -> Iterator[Block]:
@@ -204,7 +204,9 @@ def _rivals(record: Record, all_rows: bool) -> Table:
     return Table(["rule", "λ̂" if len(readings) > 1 else "", "selects"], rows, left=(0, 2))
 
 
-def _criterion(table: list[Record], all_rows: bool) -> Table:
+def _criterion(record: Record, all_rows: bool) -> Table:
+    table = record["table"]
+    is_cross_weighted = "parts" in record["selected"] and record["calibration"]["method"] == "v-fold"
     index = next(i for i, row in enumerate(table) if row["selected"])
     first = 0 if all_rows else max(0, min(index - AROUND, len(table) - 2 * AROUND - 1))
     shown = table if all_rows else table[first : first + 2 * AROUND + 1]
@@ -217,7 +219,9 @@ def _criterion(table: list[Record], all_rows: bool) -> Table:
     digits = {"contrast": telling, "criterion": telling}
     rows = [[*(number(row[n], digits.get(n, 4)) for n in names), "◀" if row["selected"] else ""] for row in shown]
     caption = f"{len(shown)} of {len(table):,} candidates; --all shows them all." if len(shown) < len(table) else ""
-    return Table([*names, ""], rows, mark=index - first, caption=caption)
+    if is_cross_weighted and min(row["criterion"] for row in table) < table[index]["criterion"]:
+        caption += " The first row also pays for choosing among the others, which the best of them does not."
+    return Table([*names, ""], rows, mark=index - first, caption=caption.strip())
 
 
 def batch(outcomes: Iterable[Outcome], all_rows: bool) -> Iterator[Block]:

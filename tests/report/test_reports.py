@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from penalize_cli import pco, slope
+from penalize_cli.data.doubts import warning
+from penalize_cli.report.wording import sentence
 
 
 def codes(record, kind="notes"):
@@ -54,3 +56,8 @@ def test_an_audit_names_an_absurd_response(run, save, random):
     file = save(x=random.random(200), y=np.r_[random.random(199), 1e30])
     record = run(f"oracle-check {file} --y y --rule cp --reps 3 --format json").record
     assert "in row 200" in record["warnings"][codes(record, "warnings").index("outliers")]["message"]
+
+
+@pytest.mark.parametrize(("left", "written"), [(2468.0, "2470"), (2.468, "2.47"), (2.468e12, "2.47e+12")])
+def test_a_sentence_rounds_without_an_exponent_where_it_can(left, written):
+    assert f" {written}" in sentence(warning("no-linear-tail.neighbours", left=left, local=1.0))

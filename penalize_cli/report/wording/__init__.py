@@ -32,6 +32,8 @@ class _Formatter(Formatter):
             return listing(value, int(spec[4:] or 8))
         if spec.startswith("#"):
             return plural(len(value) if isinstance(value, Sized) else value, spec[1:])
+        if spec.endswith("g") and 1 <= abs(value) < 1e6:  # 250, where Python would write 2.5e+02
+            return f"{float(format(value, spec)):.15g}"
         return format(value, spec)
 
 
