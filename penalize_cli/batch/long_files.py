@@ -1,11 +1,12 @@
 """The runs on a file that is too long to hold: one that is streamed, or one for each of its groups."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from penalize_cli.batch.parts import Parts
 from penalize_cli.batch.runs import InBlocks, Task, is_long, tasks_of
 from penalize_cli.batch.workers import Workers
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.choose import Roles
@@ -17,7 +18,7 @@ from penalize_cli.noise.survey import NeedsAllRowsError
 from penalize_cli.report.outcome import Outcome, Request, keyed
 
 
-@dataclass(frozen=True)
+@datatype
 class LongFile:
     offer: InBlocks
     request: Request

@@ -2,12 +2,13 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
 from penalize_cli.batch.workers import Workers
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import track
@@ -18,7 +19,7 @@ from penalize_cli.noise.survey import Statistic
 Gathered = TypeVar("Gathered", bound=Statistic)
 
 
-@dataclass(frozen=True)
+@datatype
 class Parts:
     stream: Stream
     workers: Workers

@@ -1,7 +1,6 @@
 """One run for each file and group. A run that fails leaves a record of its error; the others go on."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from penalize_cli.batch.workers import Workers
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data, require_few_groups
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.io.table import Table
 from penalize_cli.report.content import Report
@@ -20,7 +20,7 @@ MESSAGE_VALUES = 1 << 19  # 4 MB, of which a few for each of a cluster's threads
 Method = Callable[[Data], Report]
 
 
-@dataclass(frozen=True)
+@datatype
 class InBlocks:
     """What a command offers for a long file."""
 
@@ -33,7 +33,7 @@ def is_long(rows: int, columns: int) -> bool:
     return rows > MOST_HELD_ROWS or (rows * columns > 8 * MOST_HELD_ROWS and rows > MOST_HELD_ROWS // 16)
 
 
-@dataclass(frozen=True)
+@datatype
 class Task:
     keys: dict[str, str]  # `file` and `group`, where there are several
     method: Method | None = None

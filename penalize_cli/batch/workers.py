@@ -8,13 +8,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from itertools import chain, islice
 from typing import Any
 
 from penalize_cli import __version__
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError, require_extra, require_range
 from penalize_cli.data.options import Options, option
 from penalize_cli.data.progress import Map, on_threads
@@ -28,7 +28,7 @@ CHUNK = 16  # the most tasks sent to a cluster in one message
 Share = Callable[[Any], float]  # of a message, that a large or long task fills
 
 
-@dataclass(frozen=True)
+@datatype
 class Workers(Options):
     jobs: int | None = option(None, "Processes to use; by default every core, once that pays.", "N", panel="Batches")
     scheduler: str | None = option(None, "Use this Dask cluster.", "ADDRESS", panel="Batches")

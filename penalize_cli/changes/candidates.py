@@ -1,6 +1,6 @@
 """A candidate for one signal: segments or a curve on some scale, a law for the noise, and the score of the whole."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from math import e, lgamma, log, pi
 from statistics import NormalDist
@@ -13,6 +13,7 @@ from penalize_cli.changes.scales import Counted, Scale
 from penalize_cli.changes.segmentation.costs import Costs, Line, Mean, MeanVariance, SegmentModel
 from penalize_cli.changes.segmentation.segments import Segments
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.noise.memory import WHITE, Memory
 
 # The least sizes leave each segment a few degrees of freedom; a variance needs the most.
@@ -55,7 +56,7 @@ class Residuals(NamedTuple):
         return self.raw if memory is WHITE else memory.whitened(self.clean) + (self.raw - self.clean)
 
 
-@dataclass(frozen=True)
+@datatype
 class Segmentation:
     """The mean of a signal. With a `curve` of `degree` parameters beyond its level, there is one segment."""
 
@@ -170,7 +171,7 @@ class Segmentation:
         return self.n * log(2 * pi * e * variance) + self.residuals.constant + self.penalty(memory)
 
 
-@dataclass(frozen=True)
+@datatype
 class Candidate:
     fit: Segmentation
     memory: Memory

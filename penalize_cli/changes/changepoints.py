@@ -1,7 +1,7 @@
 """`changepoints`: the best segmentation of a series into 1, 2, … segments, on the noise that `changes` finds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from penalize_cli.changes.segmentation.segments import Segments
 from penalize_cli.changes.tracks import Track
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
@@ -44,8 +45,9 @@ FAULTS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@datatype
 class SegmentPath(ModelPath):
+    _: KW_ONLY
     whole: Segments  # the series without its spikes, as one segment
     ends: Sequence[Array]
 

@@ -1,7 +1,7 @@
 """When each value of a series was taken."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from zoneinfo import ZoneInfo
@@ -10,6 +10,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
+from penalize_cli.data.datatype import datatype
 from penalize_cli.noise.neighbours import median
 
 REGULAR = 0.82  # of the gaps in x are equal on a grid with holes; business days, at 0.8, are their own grid
@@ -17,7 +18,7 @@ SUMMER_TIMES = ("Europe/London", "America/New_York", "Australia/Sydney")  # most
 HOUR = 3600
 
 
-@dataclass(frozen=True)
+@datatype
 class Clock:
     times: Array  # x, in units of its mean step: what lines and curves follow
     ticks: Array  # whole steps, which skip where a regular x does: what a period in positions counts

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from penalize_cli.changes.search import LEAST_POSITIONS
 from penalize_cli.changes.shifts import Level, Place, Shift, Z
 from penalize_cli.changes.tracks import Track
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 
 TIME = r"[nuµμm]?s(ec(ond)?s?)?|(nano|micro|milli)seconds?|min(ute)?s?|h(ours?)?"
 RATE = re.compile(rf".*(/|per[ _-])\s*({TIME})|[kmg]?(hz|bps)|[rqtf]ps|i?ops|[kmgt]?flops", re.IGNORECASE)
@@ -32,7 +33,7 @@ class Judgement(NamedTuple):
     resolution: Shift | None  # the least change, filling the window, that would have stood out from the noise
 
 
-@dataclass(frozen=True)
+@datatype
 class Gate:
     options: ChangesOptions
     direction: str

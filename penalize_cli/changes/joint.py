@@ -1,7 +1,7 @@
 """The changes that several columns share."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import sqrt
 from statistics import NormalDist
 
@@ -13,6 +13,7 @@ from penalize_cli.changes.segmentation.costs import Costs
 from penalize_cli.changes.segmentation.screening import segmentations
 from penalize_cli.changes.shifts import SIEGMUND, Shift, Z
 from penalize_cli.changes.tracks import Track
+from penalize_cli.data.datatype import datatype
 from penalize_cli.noise.dependence import lag_one
 from penalize_cli.noise.memory import WHITE
 
@@ -20,7 +21,7 @@ ROWS_A_COLUMN = 5  # with fewer, the columns' covariance is too rough to invert
 CROWD = 3  # columns, whose change draws in those that others misplaced
 
 
-@dataclass(frozen=True)
+@datatype
 class Change:
     """`position` is the first of the new segment, from 0. The first of the `shifts` is the clearest."""
 

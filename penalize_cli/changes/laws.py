@@ -3,13 +3,13 @@
 A deviance here is −2 log-likelihood with all its constants, so that different laws can be compared.
 """
 
-from dataclasses import dataclass
 from math import lgamma
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.datatype import datatype
 from penalize_cli.losses import BINOMIAL, GAUSSIAN, POISSON, ExponentialFamily
 from penalize_cli.noise.memory import Memory
 
@@ -21,7 +21,7 @@ EM_ROWS = 4000  # enough for five parameters
 NARROWEST = 0.02  # of a component's variance to the whole: on ties, a narrower one would gain without bound
 
 
-@dataclass(frozen=True)
+@datatype
 class Normals:
     """A Gaussian, or a mixture of two: the second takes a heavy tail, a skew or another mode.
 
@@ -110,7 +110,7 @@ class Normals:
         return np.minimum(*parts) - 2 * np.log1p(np.exp(-np.abs(parts[0] - parts[1]) / 2))
 
 
-@dataclass(frozen=True)
+@datatype
 class Counts:
     """Poisson counts or, with `excess` above 0, negative binomial ones."""
 

@@ -3,8 +3,8 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
 
@@ -29,7 +29,7 @@ def quantile(statistic: str) -> float | None:
     return float(statistic[1:]) / 100 if re.fullmatch(r"p\d\d?(\.\d+)?", statistic) else QUANTILES.get(statistic)
 
 
-@dataclass(frozen=True)
+@datatype
 class ChangesOptions(Options):
     model: str = option("auto", "The kind of series.", "M", choices=KINDS)
     season: str = option("auto", "The period, in positions or as a duration such as 7d; auto or none.", "S")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
@@ -12,6 +11,7 @@ from penalize_cli.changes.clock import Clock
 from penalize_cli.changes.options import count, duration
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import SECONDS_PER_DAY, Column
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 
@@ -31,7 +31,7 @@ def as_versions(names: Sequence[str]) -> Array | None:
     return np.array(index_natsorted([name.replace(".", "~") + "z" for name in plain]))
 
 
-@dataclass(frozen=True)
+@datatype
 class Axis:
     """The positions, counted from 0 here."""
 
@@ -104,7 +104,7 @@ def counts_down(column: Column) -> bool:
     return _steps_back(column.holding(values[:1000]).as_text()) == len(values[:1000]) - 1
 
 
-@dataclass(frozen=True)
+@datatype
 class Window:
     """The values of x at the positions that can fail, in order."""
 

@@ -1,6 +1,6 @@
 """The scales on which one column may be segmented: as it is, in logarithms or as counts, with its season or without."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ from penalize_cli.changes.clock import Clock
 from penalize_cli.changes.laws import Counts, Law, Normals, Successes
 from penalize_cli.changes.season import Season, find_periods, season_of
 from penalize_cli.data.arrays import Array, snap
+from penalize_cli.data.datatype import datatype
 from penalize_cli.noise.neighbours import difference_variance, median, resolution, without_spikes
 
 LOG_RANGE = 1.25  # over a narrower ratio of values, the logarithm is a straight line to within 3% of its rise
@@ -18,7 +19,7 @@ MOSTLY = 0.3  # a share of rows at one bound that no continuous law gives
 PRECISION = 1e-7  # of the noise to the range, per √n: sums of squares resolve no less
 
 
-@dataclass(frozen=True)
+@datatype
 class Signal:
     """One column, with a value at each position.
 
@@ -37,7 +38,7 @@ class Signal:
         return len(self.values) - self.on_trial
 
 
-@dataclass(frozen=True)
+@datatype
 class Scale:
     """A signal, ready to segment. Measurements are (y − `origin`)/`unit`, so that their noise is near 1."""
 
@@ -83,7 +84,7 @@ class Scale:
         return replace(self, y=y, clean=without_spikes(y, np.sqrt(12 * self.blur)), season=season)
 
 
-@dataclass(frozen=True)
+@datatype
 class Counted(Scale):
     """Rates, over the trials or exposures in `weights`. Their law has no room for spikes."""
 

@@ -1,7 +1,7 @@
 """Where each of a column's changes lies and how large it is, with 95% intervals."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from penalize_cli.changes.candidates import STEPS, Candidate, costs_of
 from penalize_cli.changes.laws import Counts, Normals
 from penalize_cli.changes.segmentation.segments import Segments
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.noise.memory import WHITE
 
 Z = 1.96
@@ -32,7 +33,7 @@ class Level(NamedTuple):
     margin: float  # half of its 95% interval
 
 
-@dataclass(frozen=True)
+@datatype
 class Shift:
     place: Place
     before: Level
@@ -119,7 +120,7 @@ def _deviances(best: Candidate, segment: int, rows: slice) -> Array:
     return law.deviance(residuals, fit.scale.blur / variance) + np.log(variance)
 
 
-@dataclass(frozen=True)
+@datatype
 class Levels:
     """A candidate's segments in the signal's own units, with the errors of their levels."""
 

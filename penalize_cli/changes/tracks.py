@@ -1,7 +1,7 @@
 """One column's answer, and the doubts about it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -17,13 +17,14 @@ from penalize_cli.changes.season import Period
 from penalize_cli.changes.shifts import Levels, Place, Shift, located
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note, warning
 
 CLOSE = 2  # in deviance: a difference "not worth more than a bare mention" (Kass and Raftery)
 MANY = 100  # changes, which nobody reads as a list of events
 
 
-@dataclass(frozen=True)
+@datatype
 class Track:
     """A column, with the position of each of its values."""
 

@@ -1,6 +1,6 @@
 """`penalize changes`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -11,6 +11,7 @@ from penalize_cli.commands.runner import Loaded, Runner
 from penalize_cli.commands.shared import OUTPUT, Shared
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import option
 from penalize_cli.io.choose import Roles
@@ -25,7 +26,7 @@ from penalize_cli.report.formats import FORMATS
 EXAMPLE = "penalize changes sample_data/timings.csv --x commit --y ms --by benchmark"
 
 
-@dataclass(frozen=True)
+@datatype
 class WithMarkdown(Shared):
     format: str = option("table", "The form of standard output.", "F", choices=(*FORMATS, "markdown"), panel=OUTPUT)
 

@@ -1,6 +1,6 @@
 """`penalize lepski`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -8,6 +8,7 @@ from penalize_cli.commands.flags import Without
 from penalize_cli.commands.runner import Runner
 from penalize_cli.commands.shared import Shared
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
 from penalize_cli.io.choose import choose_estimators, choose_variables
@@ -20,7 +21,7 @@ from penalize_cli.selection.given_estimators import select_given
 EXAMPLE = "penalize lepski sample_data/faithful.csv --x eruptions --loss l1"
 
 
-@dataclass(frozen=True)
+@datatype
 class Given(Options):
     estimates: str | None = option(
         None, "In place of FILE: a column for each estimator, smooth to rough, at the points `x`.", "FILE", panel=OWN

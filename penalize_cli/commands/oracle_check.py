@@ -1,6 +1,6 @@
 """`penalize oracle-check`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -8,6 +8,7 @@ from penalize_cli.commands.flags import Without
 from penalize_cli.commands.runner import Loaded, Runner
 from penalize_cli.commands.shared import Shared
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
 from penalize_cli.io import choose
@@ -22,7 +23,7 @@ EXAMPLE = "penalize oracle-check --scenario sine --n 1000 --rule slope --max-rat
 RISK_NAMES = ("risk", "true_risk", "test_risk", "test_loss", "holdout", "held_out")
 
 
-@dataclass(frozen=True)
+@datatype
 class Bounds(Options):
     epsilon: str | None = option(None, "FILE lists nested models, with this ε.", "COL", panel=choose.TABLES)
     risk_column: str | None = option(None, "True or held-out risks.", "COL", panel=choose.TABLES)

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from penalize_cli.batch.predict import NewRows, predicted
 from penalize_cli.commands.flags import Without, as_flags
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
 from penalize_cli.io import destination
@@ -22,7 +22,7 @@ from penalize_cli.report.wording import sentence
 EXAMPLE = "penalize predict model.json new_rows.csv --interval 0.95"
 
 
-@dataclass(frozen=True)
+@datatype
 class PredictOptions(Options):
     files: Sequence[str] = option((), "What --save wrote, and the new rows; - for standard input.", "MODEL FILE")
     interval: float | None = option(None, "Add a band for the mean and one for a new row, as in 0.95.", "P")

@@ -1,7 +1,6 @@
 """`penalize score`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import typer
 
 from penalize_cli.batch.score import tried
 from penalize_cli.commands.flags import Without, as_flags
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import warning
 from penalize_cli.data.errors import CHECK_FAILED, InputError
 from penalize_cli.data.levels import Group
@@ -24,7 +24,7 @@ from penalize_cli.report.score import FIGURES, layout
 EXAMPLE = "penalize score model.json test.csv --min-explained 0.7"
 
 
-@dataclass(frozen=True)
+@datatype
 class ScoreOptions(Options):
     files: Sequence[str] = option((), "What --save wrote, and rows that hold the response.", "MODEL FILE")
     min_explained: float | None = option(None, "Exit 3 if less is explained, as in 0.8.", "X", between=(-100, 1))

@@ -1,9 +1,10 @@
 """The options of every command that selects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from penalize_cli.batch.workers import Workers
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.options import Options, option
 from penalize_cli.io.choose import Roles
 from penalize_cli.io.table import ReadOptions
@@ -12,7 +13,7 @@ from penalize_cli.report.formats import FORMATS
 OUTPUT = "Output"
 
 
-@dataclass(frozen=True)
+@datatype
 class Shared(Options):
     files: Sequence[str] = option((), "CSV, TSV, JSON Lines, .xlsx or Parquet; - for standard input.", "FILE")
     roles: Roles = field(default_factory=Roles)

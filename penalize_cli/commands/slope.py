@@ -1,6 +1,6 @@
 """`penalize slope`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,6 +8,7 @@ from penalize_cli.batch.runs import InBlocks
 from penalize_cli.commands.runner import Loaded, Runner
 from penalize_cli.commands.shared import Shared
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
 from penalize_cli.io import choose
@@ -22,7 +23,7 @@ from penalize_cli.terms.shapes import Shape
 EXAMPLE = 'penalize slope sample_data/mcycle.csv --shape "D"'
 
 
-@dataclass(frozen=True)
+@datatype
 class Validation(Options):
     validate: str | None = option(None, "Larger models to test the line on.", "FILE", panel=choose.TABLES)
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, run_starts
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 
 Kind = Literal["number", "text", "days", "seconds", "clock"]
@@ -18,7 +19,7 @@ FRACTION = "% as a fraction"  # the unit of cells that a workbook shows as 50% a
 MISSING_LEVEL = "(missing)"
 
 
-@dataclass(frozen=True)
+@datatype
 class Notation:
     """How a column was written. A model keeps it, so that new rows are read alike."""
 
@@ -50,7 +51,7 @@ def offset_text(ahead: float) -> str:
     return f"{'-' if ahead < 0 else '+'}{hours:02}:{minutes:02}"
 
 
-@dataclass(frozen=True)
+@datatype
 class Column:
     """One variable, as numbers with NaN where it is missing.
 

@@ -1,7 +1,7 @@
 """What a method receives: named columns, sorted into their roles."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, stable_order
 from penalize_cli.data.columns import Column, require_numeric, require_ordinary_size
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import rows_by_level
@@ -24,7 +25,7 @@ def require_few_groups(by: str, count: int) -> None:
         raise InputError(f'`by` "{by}" makes {count:,} groups or more, over the limit of {MAX_GROUPS:,}')
 
 
-@dataclass(frozen=True)
+@datatype
 class Data:
     """The rows of one run. `labels` name the rows, and may be missing without harm."""
 

@@ -1,12 +1,13 @@
 """A sample as its distinct rows, and the binned sample that stands in for it when they are too many."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.scales import robust_scale
 from penalize_cli.data.ties import as_rounded, distinct, fine_step, rounding_step
 
@@ -22,7 +23,7 @@ def row_sums(data: Data, rows: slice = slice(None)) -> Array:
     return counts * data.weights.values[rows] ** np.arange(3)[:, None] if data.weights else counts[None]
 
 
-@dataclass(frozen=True)
+@datatype
 class FrequencyTable:
     """Distinct points in lexical order."""
 

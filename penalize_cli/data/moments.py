@@ -1,13 +1,12 @@
 """All that a linear fit by least squares needs of its rows, however many they are."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices
+from penalize_cli.data.datatype import datatype
 
 
-@dataclass(frozen=True)
+@datatype
 class Moments:
     """Of each number, each level's indicator, and last the response."""
 

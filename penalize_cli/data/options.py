@@ -1,12 +1,13 @@
 """Options are fields of frozen dataclasses. A field gives the flag, its help and the Python keyword."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, field, fields
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self, get_args, get_origin
 
 import numpy as np
 
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError, require_choice, require_range
 from penalize_cli.data.text import suggestion
 
@@ -31,7 +32,7 @@ class UnknownKeywordError(InputError, TypeError):
     """Bad input, and also what Python itself raises for a keyword that a function lacks."""
 
 
-@dataclass(frozen=True)
+@datatype
 class Options:
     """Checks each option's type, choices and range, and turns a lone value into a list where one is expected."""
 
@@ -79,6 +80,6 @@ def _checked(name: str, value: Any, kind: Any, declared: Declaration) -> Any:
     return kinds[0](value) if kinds[0] in (int, float) else value
 
 
-@dataclass(frozen=True)
+@datatype
 class Seeded(Options):
     seed: int = option(0, "Seed of any random step.", "N", between=(0, 2**32 - 1))

@@ -1,18 +1,18 @@
 """Where variables can lie: the whole line, beyond a bound, between two, or on a circle."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing, plural
 
 
-@dataclass(frozen=True)
+@datatype
 class Support:
     """For each variable its bounds, or None. A periodic one has both, and they are the same point."""
 

@@ -1,11 +1,12 @@
 """What `pco` and `lepski` do alike for a density."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.density.kde.observations import Observations
 from penalize_cli.density.kde.sample import StandardSample
@@ -18,7 +19,7 @@ MOST_CENTRES = 100_000  # in a saved model, which is then a few megabytes
 MOST_SUMMED = 5000  # likewise from three dimensions on, where each new row is summed over them all
 
 
-@dataclass(frozen=True)
+@datatype
 class DensityFit:
     observations: Observations
     covariance: Array  # of the kernel; a typical one if the smoothing varies

@@ -1,13 +1,14 @@
 """Densities of one variable: `histogram`, `irregular-histogram` and `cosine-density`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks, thinned_range
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.frequencies import FrequencyTable
 from penalize_cli.data.support import Support
@@ -25,14 +26,15 @@ LEAST_SHARE = 0.9  # of theory's constant: the first cuts gain that much by chan
 MOST_CUTS = 1000  # among which an irregular histogram chooses; its search takes their square for each bin
 
 
-@dataclass(frozen=True, kw_only=True)
+@datatype
 class Tabulated(Data):
     """Rows that were counted as they streamed past."""
 
+    _: KW_ONLY
     table: FrequencyTable
 
 
-@dataclass(frozen=True)
+@datatype
 class UnitSample:
     """The distinct values of a variable, on the unit interval. A rounded value stands for a whole step."""
 

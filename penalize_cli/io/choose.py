@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import NUMERAL, crossed
@@ -28,7 +29,7 @@ OTHER_ROLES = ("weights", "counts", "trials", "exposure", "group")
 Chosen = tuple[Data, Column | None]  # the rows, and the column that groups them
 
 
-@dataclass(frozen=True)
+@datatype
 class Roles(Options):
     """Columns as the user named them."""
 
@@ -44,7 +45,7 @@ class Roles(Options):
     all_columns: bool | None = option(None, "Text and dates are predictors too, where they can be.", panel=COLUMNS)
 
 
-@dataclass(frozen=True)
+@datatype
 class Positions:
     """The same roles, as 0-based positions in one table."""
 
@@ -142,7 +143,7 @@ def _rises(column: Column) -> bool:
     return column.kind == "number" and bool(np.all(column.values[1:] > column.values[:-1]))
 
 
-@dataclass(frozen=True)
+@datatype
 class ModelColumns(Options):
     """The columns of a table of fitted models, as the user named them."""
 

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data, require_few_groups
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import crossed, joined
 from penalize_cli.io.blocks import blocks
@@ -21,7 +22,7 @@ BLOCK_VALUES = 1 << 19
 GROUP = -1  # the place of the groups' indices among a block's columns
 
 
-@dataclass(frozen=True)
+@datatype
 class Bunch(Stream):
     """The rows of some whole groups, or of one that is too long to share a bunch."""
 

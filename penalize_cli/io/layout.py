@@ -3,9 +3,9 @@
 import csv
 import re
 from collections import Counter
-from dataclasses import dataclass
 from itertools import accumulate, filterfalse, pairwise
 
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import plural
@@ -31,7 +31,7 @@ COMMENT = re.compile(r"#+(\s|$)")
 csv.field_size_limit(LONGEST_LINE)
 
 
-@dataclass(frozen=True)
+@datatype
 class Layout:
     delimiter: str
     headers: Row

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
 
@@ -11,7 +11,7 @@ READING = "Reading files"
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 
 
-@dataclass(frozen=True)
+@datatype
 class ReadOptions(Options):
     """None leaves a thing to be recognised."""
 

@@ -1,13 +1,14 @@
 """How people write numbers, dates and missing values. The patterns suit both `re` and pyarrow."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from penalize_cli.data.columns import Column, Kind, Notation
+from penalize_cli.data.datatype import datatype
 from penalize_cli.models.schema import Variable
 
 # Missing in any column. "None" or "-" may be a true category, so they are missing among numbers only.
@@ -51,7 +52,7 @@ def is_value(cell: str) -> bool:
     return bool(_is_plain(cell) or (any(map(str.isdigit, cell)) and re.match(_VALUE, cell)))
 
 
-@dataclass(frozen=True)
+@datatype
 class Spelling:
     """How to read a column. What is None is learnt from its cells, and then holds for all later ones."""
 

@@ -1,7 +1,7 @@
 """A table's variables as blocks of `Data`, here or part by part in other processes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from hashlib import blake2b
 
 import numpy as np
@@ -10,6 +10,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.copies import fingerprint
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.levels import joined, renumbered
 from penalize_cli.io.blocks import Spellings, blocks, settle
 from penalize_cli.io.choose import Positions, Roles
@@ -21,7 +22,7 @@ from penalize_cli.io.table import Columns, Table
 MOST_HASHES = 1 << 20  # of 50 million values, 200 that repeat are then noticed 98 times in 100
 
 
-@dataclass(frozen=True)
+@datatype
 class Stream:
     """It can be read any number of times. The notes on the file are in `table.notes` once it has been."""
 

@@ -2,16 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 
 
-@dataclass(frozen=True)
+@datatype
 class Loss(ABC):
     """A loss for each row, at unit weight, as a function of a predictor η on the scale of the link.
 
@@ -137,7 +138,7 @@ class Loss(ABC):
         return {"fitted": mean}
 
 
-@dataclass(frozen=True)
+@datatype
 class ExponentialFamily(Loss):
     """A response is a mean per unit of weight: a share of the trials, or a rate over the exposure.
 
@@ -195,7 +196,7 @@ class ExponentialFamily(Loss):
         return -2 * weight * self.conjugate(total / weight)
 
 
-@dataclass(frozen=True)
+@datatype
 class LogLinear(ExponentialFamily):
     """A response that is never negative, under the log link."""
 

@@ -1,16 +1,15 @@
 """Successes among trials, under the logit link."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.losses.base import ExponentialFamily, x_log_x
 
 LARGEST_LOGIT = 30  # the probability then still differs from 1 in floating point
 
 
-@dataclass(frozen=True)
+@datatype
 class Binomial(ExponentialFamily):
     name = "binomial"
     support = (0, 1)

@@ -1,14 +1,13 @@
 """Positive amounts whose noise is in proportion to their mean, under the log link."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.losses.base import LogLinear
 
 
-@dataclass(frozen=True)
+@datatype
 class Gamma(LogLinear):
     name = "gamma"
 

@@ -1,15 +1,15 @@
 """Least squares."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.losses.base import ExponentialFamily, likelihood_rules
 
 
-@dataclass(frozen=True)
+@datatype
 class Gaussian(ExponentialFamily):
     name = "gaussian"
     dispersion_name = "noise_variance"

@@ -1,15 +1,14 @@
 """One of several classes, under the softmax link."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.losses.base import Loss
 from penalize_cli.losses.binomial import LARGEST_LOGIT
 
 
-@dataclass(frozen=True)
+@datatype
 class Multinomial(Loss):
     """y holds each row's place among the `classes`, or else a row of shares.
 

@@ -1,14 +1,13 @@
 """Events over an exposure, under the log link."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.losses.base import LogLinear, x_log_x
 
 
-@dataclass(frozen=True)
+@datatype
 class Poisson(LogLinear):
     name = "poisson"
     ends = (0,)

@@ -1,15 +1,16 @@
 """A quantile of the response, by the pinball loss."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.losses.base import Loss
 
 
-@dataclass(frozen=True)
+@datatype
 class Quantile(Loss):
     """Of a residual r, the pinball loss is (q − ½) r + |r|/2. Newton's method needs a curvature, so it is given
     √(r² + smoothing²) in place of |r|. The mean curvature then estimates the density of the residuals at zero.

@@ -1,6 +1,6 @@
 """A response under its loss, and what a fit to it is worth. A fit is given by its fitted values, `mean`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,10 +8,11 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.losses import ExponentialFamily, Loss
 
 
-@dataclass(frozen=True)
+@datatype
 class Response:
     """Values for each unit of weight. An entry may pool rows that share their predictors: no fit tells them apart."""
 

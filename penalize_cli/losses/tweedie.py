@@ -1,14 +1,13 @@
 """Amounts that are often zero, such as insurance claims: a Poisson number of Gamma terms, under the log link."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.losses.base import LogLinear
 
 
-@dataclass(frozen=True)
+@datatype
 class Tweedie(LogLinear):
     name = "tweedie"
     ends = (0,)

@@ -1,11 +1,11 @@
 """Functions made of terms: an additive model, and the variance of its fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices, blocks
+from penalize_cli.data.datatype import datatype
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.models.sums import Sum
@@ -15,7 +15,7 @@ from penalize_cli.terms.splines import Curvature, Spline
 from penalize_cli.terms.term import Effect, Term, model_matrix
 
 
-@dataclass(frozen=True)
+@datatype
 class Effects(Function):
     """Their sum."""
 
@@ -29,7 +29,7 @@ class Effects(Function):
         return values
 
 
-@dataclass(frozen=True)
+@datatype
 class TermsVariance(Function):
     """`‖b root‖²`, where b is a row of the terms' model matrix."""
 
@@ -44,14 +44,14 @@ class TermsVariance(Function):
         return values
 
 
-@dataclass(frozen=True)
+@datatype
 class CodedCurves:
     coding: Coding
     curved: Indices  # the coded column of each of the `curves`
     curves: tuple[Curvature, ...]
 
 
-@dataclass(frozen=True)
+@datatype
 class CodedVariance(Function):
     """`TermsVariance` as files of version 1 have it: b is some of an intercept, the coded columns, and their curves."""
 

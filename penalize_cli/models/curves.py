@@ -1,16 +1,16 @@
 """Functions of one variable. A curve is given on u = (x − origin) / span, and keeps its end values past 0 and 1."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.datatype import datatype
 from penalize_cli.models.function import Function
 from penalize_cli.terms.bases import basis_at
 
 
-@dataclass(frozen=True)
+@datatype
 class Pieces(Function):
     """A polynomial between each two `breaks`, in a coordinate that runs from 0 to 1 across the piece."""
 
@@ -55,7 +55,7 @@ class Pieces(Function):
         return is_rising and is_aligned and self.span > 0 and 0 <= self.variable < width
 
 
-@dataclass(frozen=True)
+@datatype
 class Series(Function):
     """A sum of polynomials, cosines or Fourier terms, in the basis that was orthonormal on the data."""
 
@@ -80,7 +80,7 @@ class Series(Function):
         return is_square and min(self.span, self.period, *self.steps.diagonal()) > 0
 
 
-@dataclass(frozen=True)
+@datatype
 class Periodic(Function):
     """`cycle` from `start` over one period, repeated."""
 

@@ -1,11 +1,12 @@
 """Densities that are held as numbers on a grid or in bins."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.support import Support
 from penalize_cli.models.function import Function
 from penalize_cli.terms.binning import interpolate
@@ -33,7 +34,7 @@ def are_covariances(matrices: Array) -> bool:
         return False
 
 
-@dataclass(frozen=True)
+@datatype
 class Histogram(Density):
     """A bin holds its left edge, and the last one its right edge too."""
 
@@ -50,7 +51,7 @@ class Histogram(Density):
         return aligned and self.heights.min() >= 0
 
 
-@dataclass(frozen=True)
+@datatype
 class GridDensity(Density):
     """Linear between the points of a grid, which need not be even, and zero beyond it."""
 

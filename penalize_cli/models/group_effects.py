@@ -1,13 +1,13 @@
 """A shrunken effect for each group, which a model adds to its predictor."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.levels import UNSEEN
 from penalize_cli.data.scales import student_quantile
 from penalize_cli.losses import Loss
@@ -16,7 +16,7 @@ from penalize_cli.models.function import Function
 from penalize_cli.models.schema import Variable
 
 
-@dataclass(frozen=True)
+@datatype
 class GroupEffects:
     """The arrays have a row for each level, and a last one for a new group: that of UNSEEN."""
 

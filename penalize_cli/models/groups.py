@@ -2,19 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.levels import UNSEEN, Group, crossed, indices, rows_by_level
 from penalize_cli.models.model import Model, Prediction, blank
 from penalize_cli.models.schema import Variable
 
 
-@dataclass(frozen=True)
+@datatype
 class Models:
     members: Mapping[tuple[str, ...], Model]  # by the group's value in each column of `by`
     by: tuple[str, ...] = ()

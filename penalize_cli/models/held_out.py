@@ -1,7 +1,7 @@
 """What a method predicts for rows that it did not see, and how good that is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.copies import originals
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.folds import Folds
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function, at_rows
@@ -17,7 +18,7 @@ from penalize_cli.models.scores import Scores
 FEW_GROUPS = 100  # with fewer, a constant gains over 2% by seeing each, so it too is judged without them
 
 
-@dataclass(frozen=True)
+@datatype
 class HeldOut:
     """The rows that were held out, which are only some of a long table's, each with its prediction.
 

@@ -1,17 +1,16 @@
 """What a regression knows of its own error: a band for the mean, and an interval for a new row."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import ExponentialFamily, Loss
 from penalize_cli.models.function import Function
 
 
-@dataclass(frozen=True)
+@datatype
 class Uncertainty:
     error: Function  # the fit's mean squared error at x, on the scale of the link
     log_sd: Function  # of a row of the usual size at x; under another loss, of the root of its dispersion

@@ -1,13 +1,14 @@
 """A kernel density estimate: one kernel, at weighted centres."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.frequencies import summed_by_point
 from penalize_cli.data.support import Support
 from penalize_cli.models.convolution import convolved
@@ -22,7 +23,7 @@ PAIRS = 1 << 17  # of a point and a centre, that stay in the processor's cache
 MOST_IMAGES = 1000  # of a centre, between bounds or around a period; no bandwidth that we try makes so many
 
 
-@dataclass(frozen=True)
+@datatype
 class KernelDensity(Density):
     """Reflected at the bounds of its support, and wrapped around its periods."""
 

@@ -1,14 +1,13 @@
 """A mixture of Gaussians, in the data's units."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.datatype import datatype
 from penalize_cli.models.densities import Density, are_covariances, are_shares
 
 
-@dataclass(frozen=True)
+@datatype
 class Mixture(Density):
     kind = "mixture"
     weights: Array  # the largest first

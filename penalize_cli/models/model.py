@@ -1,7 +1,6 @@
 """A selected model: its columns, its loss and its function. It predicts, and holds nothing but data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import UNSEEN
 from penalize_cli.losses import GAUSSIAN, Loss
@@ -31,7 +31,7 @@ class Prediction(NamedTuple):
     unseen: dict[str, list[str]]  # those levels, by column
 
 
-@dataclass(frozen=True)
+@datatype
 class Model:
     """A regression, whose function is on the scale of the link; with no `response`, a density."""
 

@@ -1,12 +1,13 @@
 """The one thing that a family hands to selection: its list of fitted models, and the calibration that suits it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.function import Function
 from penalize_cli.models.held_out import HeldOut
@@ -21,7 +22,7 @@ FROM_RESIDUALS = 1e-24  # the same in a sum of squared residuals, each good to a
 Ending = Literal["open", "short", "exhausted", "complete"]
 
 
-@dataclass(frozen=True)
+@datatype
 class Slope:
     """Massart's: λ is the slope at which the contrast falls among the largest candidates, which fit only noise."""
 
@@ -30,14 +31,14 @@ class Slope:
     local_optima: bool = False  # a fit may have stopped short of its optimum, and is then left out of the slope
 
 
-@dataclass(frozen=True)
+@datatype
 class Mallows:
     """Mallows's: the dispersion φ is known, or the residuals tell it better than a slope could, and λ is φ/n."""
 
     residual: float
 
 
-@dataclass(frozen=True)
+@datatype
 class VFold:
     """Arlot's (2008): a candidate pays what its loss on held-out rows exceeds that on the rows which it fitted.
 
@@ -51,7 +52,7 @@ class VFold:
 Calibration = Slope | Mallows | VFold
 
 
-@dataclass(frozen=True)
+@datatype
 class Shapes:
     """The penalty of each candidate, but for its constant."""
 
@@ -68,7 +69,7 @@ class Shapes:
         return cls(name, values.astype(float), values.astype(float), None, variables)
 
 
-@dataclass(frozen=True)
+@datatype
 class Estimates:
     """A linear model's intercept and the coefficients of its coded columns, with what their errors need."""
 
@@ -81,7 +82,7 @@ class Estimates:
     caveat: str  # what intervals cannot allow for
 
 
-@dataclass(frozen=True)
+@datatype
 class ModelPath:
     """Candidates in order of complexity, each known by its label. Contrasts built from data are means over rows."""
 

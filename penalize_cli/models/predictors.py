@@ -1,16 +1,15 @@
 """Functions of many predictors, which each reads through its `Coding`."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices, blocks
+from penalize_cli.data.datatype import datatype
 from penalize_cli.models.function import Function
 from penalize_cli.terms.coding import Coding
 from penalize_cli.terms.neighbourhoods import RIDGE_KERNELS, local_weights, nearest_means, ridge_kernel
 
 
-@dataclass(frozen=True)
+@datatype
 class Linear(Function):
     kind = "linear"
     is_additive = True
@@ -22,7 +21,7 @@ class Linear(Function):
         return self.coding.apply(lambda z: z @ self.coefficients, x) + self.intercept
 
 
-@dataclass(frozen=True)
+@datatype
 class Quadratic(Function):
     """`constant + ‖z root‖²`: the variance of a linear fit."""
 
@@ -35,7 +34,7 @@ class Quadratic(Function):
         return self.coding.apply(lambda z: np.sum((z @ self.root) ** 2, axis=1), x) + self.constant
 
 
-@dataclass(frozen=True)
+@datatype
 class Capped(Function):
     """A function, held at `ceiling` wherever it would be higher."""
 
@@ -47,7 +46,7 @@ class Capped(Function):
         return np.minimum(self.function(x), self.ceiling)
 
 
-@dataclass(frozen=True)
+@datatype
 class Tree(Function):
     """A row goes left where its `feature` is at most `threshold`. Children follow their parents; a leaf has −1."""
 
@@ -81,7 +80,7 @@ class Tree(Function):
         return bool(descends and np.all((features >= 0) & (features < len(self.coding))))
 
 
-@dataclass(frozen=True)
+@datatype
 class _AtPoints(Function):
     """A function of the distances to coded points."""
 
@@ -94,7 +93,7 @@ class _AtPoints(Function):
         return is_aligned and all(array.shape == self.values.shape and array.min() > 0 for array in positive)
 
 
-@dataclass(frozen=True)
+@datatype
 class Neighbours(_AtPoints):
     """The weighted mean over the nearest points that hold `k` rows."""
 
@@ -114,7 +113,7 @@ class Neighbours(_AtPoints):
         return self._agree(self.weights, self.counts) and 1 <= self.k <= self.counts.sum()
 
 
-@dataclass(frozen=True)
+@datatype
 class Local(_AtPoints):
     """A Gaussian kernel's local mean or local plane."""
 
@@ -133,7 +132,7 @@ class Local(_AtPoints):
         return self._agree(self.weights) and self.bandwidth > 0 and self.degree in (0, 1)
 
 
-@dataclass(frozen=True)
+@datatype
 class KernelSum(_AtPoints):
     """`intercept + Σ values × k(z, point)`, as kernel ridge regression gives."""
 

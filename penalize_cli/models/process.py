@@ -1,11 +1,11 @@
 """The mean of a Gaussian process."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.datatype import datatype
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function
 from penalize_cli.terms.coding import DERIVED, Coding
@@ -33,7 +33,7 @@ def matern(a: Array, b: Array, times: Array | None = None) -> Array:
     return values
 
 
-@dataclass(frozen=True)
+@datatype
 class MaternSum(Function):
     """`intercept + Σ values × (1 + d) exp(−d)`, with d the distance from a point to the row, warped and coded."""
 

@@ -1,12 +1,13 @@
 """What a model remembers of each column, so that new rows are read as its own were."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import FRACTION, MISSING_LEVEL, SECONDS_PER_DAY, Column, Kind, Notation
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import UNSEEN, recoded
 from penalize_cli.data.missing import fill_in
@@ -15,7 +16,7 @@ HOLDS = {"number": "numbers", "text": "text", "days": "dates", "seconds": "dates
 CONVERSIONS = {(FRACTION, "%"): 100, ("%", FRACTION): 0.01}  # from one unit to another
 
 
-@dataclass(frozen=True)
+@datatype
 class Variable:
     name: str
     kind: Kind

@@ -1,15 +1,15 @@
 """Functions made of others: additive models, averages of models, and one function of another."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.models.function import Function
 
 
-@dataclass(frozen=True)
+@datatype
 class Sum(Function):
     kind = "sum"
     parts: tuple[Function, ...]
@@ -25,7 +25,7 @@ class Sum(Function):
         return all(part.is_additive for part in self.parts)
 
 
-@dataclass(frozen=True)
+@datatype
 class Composed(Function):
     kind = "composed"
     inner: Function
@@ -35,7 +35,7 @@ class Composed(Function):
         return self.outer(self.inner(x)[:, None])
 
 
-@dataclass(frozen=True)
+@datatype
 class Stack(Function):
     """A predictor of several entries, such as one for each class: its value has a column for each part."""
 
@@ -50,7 +50,7 @@ class Stack(Function):
         return all(part.is_additive for part in self.parts)
 
 
-@dataclass(frozen=True)
+@datatype
 class Clipped(Function):
     kind = "clipped"
     inner: Function
@@ -61,7 +61,7 @@ class Clipped(Function):
         return np.clip(self.inner(x), self.low, self.high)
 
 
-@dataclass(frozen=True)
+@datatype
 class Exponential(Function):
     kind = "exponential"
     inner: Function

@@ -1,12 +1,13 @@
 """A sum of many small trees, as flat arrays."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices, blocks
+from penalize_cli.data.datatype import datatype
 from penalize_cli.models.function import Function
 from penalize_cli.terms.coding import Coding
 
@@ -21,7 +22,7 @@ class Masks(NamedTuple):
     leaves: Array
 
 
-@dataclass(frozen=True)
+@datatype
 class BoostedTrees(Function):
     """Leaves are listed from left to right, and a split lies between two neighbours.
 

@@ -9,12 +9,13 @@ The drift takes over below the frequency `corner`. It is a random walk at order 
 and it keeps returning to its level if `floor` is above 0.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, fast_length
+from penalize_cli.data.datatype import datatype
 
 RHOS = (*np.arange(-0.8, 0.91, 0.05).round(2).tolist(), 0.93, 0.96, 0.98, 0.99, 0.997, 0.9995)
 RHOS_OVER_DRIFT = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
@@ -24,7 +25,7 @@ BANDS = 100  # of frequency, each 15% wide at most, within which a spectrum is t
 LEAST_ROWS = 15  # with fewer, only a correlation above 0.5 could be seen at all
 
 
-@dataclass(frozen=True)
+@datatype
 class Memory:
     rho: float = 0.0
     corner: float = 0.0

@@ -1,6 +1,6 @@
 """What is known of a regression's noise, and the rows that are left to fit once it is allowed for."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Literal
 
@@ -9,6 +9,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function, at_rows
 
@@ -20,7 +21,7 @@ Form = Literal["linear", "rigid", "smooth", "flexible", "trees"]
 _no_rows = partial(np.empty, 0, int)
 
 
-@dataclass(frozen=True)
+@datatype
 class Noise:
     """By default, independent and of one variance. Rows are given by their numbers, as in `Data.rows`."""
 

@@ -1,14 +1,13 @@
 """What a user can ask of any regression."""
 
-from dataclasses import dataclass
-
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.options import Seeded, option
 from penalize_cli.data.progress import Map
 
 REGRESSION = "Regression"
 
 
-@dataclass(frozen=True)
+@datatype
 class NoiseOptions(Seeded):
     noise: str = option(
         "auto",

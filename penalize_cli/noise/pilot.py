@@ -1,12 +1,13 @@
 """A cheap first fit, whose residuals show the noise: a robust ridge on lines, levels and a few broken lines."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks, distinct, evenly, snap
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.predictors import Linear
@@ -22,7 +23,7 @@ STRENGTHS = np.r_[np.geomspace(1e3, 1e-5, 17), 0]  # of the ridge, for each row
 HUBER = 3  # times the ninth decile of the residuals' sizes, or 5σ: no row pulls harder than one so far off
 
 
-@dataclass(frozen=True)
+@datatype
 class Pilot:
     rows: Data
     coding: Coding

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.progress import Map, track
 from penalize_cli.oracle.population import Population
@@ -21,7 +22,7 @@ FEWEST_CALIBRATING = 100  # draws
 BEYOND_QUANTILE = 5  # draws, at the least, above the quantile that is read from them
 
 
-@dataclass(frozen=True)
+@datatype
 class Experiment:
     population: Population
     n: int

@@ -5,11 +5,12 @@ their mass p and their moment m = E[y; those rows], and any combination of risks
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.losses import BINOMIAL, GAUSSIAN, POISSON, Loss
 
 LARGEST_LOG_ODDS = 4.0  # of a bounded function: chances from 1.8% to 98.2%
@@ -17,7 +18,7 @@ LARGEST_LOG_ODDS = 4.0  # of a bounded function: chances from 1.8% to 98.2%
 Formula = Callable[[Array, Array, Array], Array]  # in p, m and f
 
 
-@dataclass(frozen=True)
+@datatype
 class Scoring:
     name: str
     law: Loss  # by which the candidates of a family are fitted
@@ -25,10 +26,11 @@ class Scoring:
     labels: tuple[float, float] = (-1.0, 1.0)  # how two classes are written
 
 
-@dataclass(frozen=True, kw_only=True)
+@datatype
 class MarginLoss(Scoring):
     """For two classes."""
 
+    _: KW_ONLY
     scale: float  # the best f is this times the log-odds
     risk: Formula
     slope: Formula  # its first derivative in f

@@ -1,8 +1,8 @@
 """What a user can ask of `oracle-check`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Seeded, option
 from penalize_cli.data.progress import Map
@@ -19,7 +19,7 @@ PANEL = "The theorems"
 MOST_ROWS_DRAWN = 10**10  # hours of work
 
 
-@dataclass(frozen=True)
+@datatype
 class OracleOptions(Seeded):
     scenario: str | None = option(None, "In place of FILE.", "NAME", choices=NAMES)
     family: str | None = option(None, "A family of slope, or kernel.", "F", choices=AUDITED)

@@ -1,7 +1,7 @@
 """A population: something to draw samples from, on which the risk of any fit is known."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.random import Generator
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.density.kde.observations import Observations
@@ -25,7 +26,7 @@ MOST_CELLS = 1 << 16
 MARGIN = 8  # robust scales on each side of a grid, so that no estimate wraps around it
 
 
-@dataclass(frozen=True)
+@datatype
 class Population:
     """Risks are sums over `nodes` with `weights`: a quadrature rule, or the rows themselves."""
 

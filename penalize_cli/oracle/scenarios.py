@@ -1,7 +1,7 @@
 """Built-in populations."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -9,6 +9,7 @@ from numpy.random import Generator
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import BINOMIAL
 from penalize_cli.oracle.losses import COUNTS, EXPONENTIAL, LOGISTIC, SQUARED, MarginLoss, Scoring
@@ -64,7 +65,7 @@ def _contaminated(random: Generator, x: Array) -> Array:
     return (random.standard_normal(len(x)) + random.choice([-10, 0, 10], len(x), p=[0.01, 0.98, 0.01])) / np.sqrt(3)
 
 
-@dataclass(frozen=True)
+@datatype
 class Regression:
     """Under the squared loss, y = mean + sd × noise. The other losses stand for two classes, or for counts."""
 

@@ -3,7 +3,7 @@
 The pilot that finds them is an additive model with a random intercept.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from itertools import combinations, islice
 from typing import Self
@@ -13,6 +13,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, Indices, evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.folds import is_constant_within, numbered
 from penalize_cli.losses import GAUSSIAN
@@ -35,7 +36,7 @@ KNOTS = (10, 30)  # for each predictor of a table, and for a curve
 SAMPLE = 20_000  # rows, on which the columns are chosen
 
 
-@dataclass(frozen=True)
+@datatype
 class GroupPilot:
     groups: Indices
     fits: list[MixedFit]  # one for each entry of the predictor

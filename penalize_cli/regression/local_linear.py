@@ -1,7 +1,7 @@
 """PCO and Lepski for local-linear regression: an extension of ours, described in docs/methods/selection.md."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.support import Support
@@ -46,7 +47,7 @@ ADJUSTMENTS = {"l2": 0.92}  # of the factors for densities
 CALIBRATION_POINTS = np.linspace(0.02, 0.98, 100)  # quantiles, at which a pointwise λ̂ is read
 
 
-@dataclass(frozen=True)
+@datatype
 class Smoothers:
     """Local-linear fits from smooth to rough, on the unit interval."""
 

@@ -1,11 +1,12 @@
 """What a run sends back: plain data, which can come from another process, but for the `blocks` of a stream."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from penalize_cli.data.columns import Column
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.levels import Group
 from penalize_cli.models.model import Model
@@ -15,7 +16,7 @@ from penalize_cli.report.wording import Spelling
 SCHEMA = 1
 
 
-@dataclass(frozen=True)
+@datatype
 class Request:
     """What to make beside the record, and how the front door spells its options."""
 
@@ -40,7 +41,7 @@ def keyed(keys: dict[str, str], columns: Iterable[Column]) -> list[Column]:
     return [*(Column(key, np.zeros(len(first.values)), "text", [value]) for key, value in keys.items()), first, *others]
 
 
-@dataclass(frozen=True)
+@datatype
 class Outcome:
     keys: dict[str, str]  # `file` and `group`, where there are several
     record: Record

@@ -1,7 +1,7 @@
 """Segments as a table, as the columns of `output`, and for `slope --family changepoints` as a chart."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,11 @@ from penalize_cli.changes.segmentation.segments import Segments
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.report.content import Chart, Estimate, Series
 
 
-@dataclass(frozen=True)
+@datatype
 class SegmentTable:
     labels: Column  # of each row
     rows: Array  # the number of each row, from 1

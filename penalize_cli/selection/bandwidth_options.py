@@ -1,11 +1,11 @@
 """What a user can ask of `pco` and `lepski`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError, require_range
 from penalize_cli.data.options import option
 from penalize_cli.noise.options import NoiseOptions
@@ -23,7 +23,7 @@ MAX_GRID = 500
 MAX_POINTS = 5000
 
 
-@dataclass(frozen=True)
+@datatype
 class BandwidthOptions(NoiseOptions):
     constant: float | None = option(None, "The constant of the final penalty.", "A", between=(-1e6, 1e12))
     grid: Sequence[float] = option((), "Your own bandwidths: 0.1,0.2,0.5 or FIRST:LAST:COUNT.", "H", geometric=True)
@@ -40,7 +40,7 @@ class BandwidthOptions(NoiseOptions):
             raise InputError(f"`grid` takes between 2 and {MAX_GRID} different positive bandwidths")
 
 
-@dataclass(frozen=True)
+@datatype
 class PcoOptions(BandwidthOptions):
     matrix: str = option("diagonal", "The form of the bandwidth.", "M", choices=MATRICES, panel=DENSITIES)
     stabilize: bool = option(False, "A less variable choice.", panel=DENSITIES)
@@ -57,7 +57,7 @@ class PcoOptions(BandwidthOptions):
         return 1.0 if self.constant is None else self.constant
 
 
-@dataclass(frozen=True)
+@datatype
 class LepskiOptions(BandwidthOptions):
     loss: str | Loss = option(None, "The default is l2, or pointwise with `at`.", "L", choices=LOSSES)
     at: Sequence[float] = option((), "Points for the pointwise loss: 1,2.5 or FIRST:LAST:COUNT.", "X")

@@ -1,13 +1,13 @@
 """What `pco` and `lepski` share: a criterion that is a comparison term plus λ times a variance, and their result."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.models.function import Function
 from penalize_cli.selection.bandwidth_options import LepskiOptions, PcoOptions
@@ -23,7 +23,7 @@ class Explosion(NamedTuple):
     complexity_at: Callable[[Array], Array]  # that which each λ selects
 
 
-@dataclass(frozen=True)
+@datatype
 class Criterion:
     """Over estimators in order from smooth to rough."""
 
@@ -75,7 +75,7 @@ class Pointwise(NamedTuple):
     values: Array
 
 
-@dataclass(frozen=True)
+@datatype
 class BandwidthSelection:
     data: Data
     options: PcoOptions | LepskiOptions

@@ -1,11 +1,12 @@
 """ModelPath ▶ the constant, the selected candidate and the doubts about it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from statistics import median
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.models.path import EXACT, FEWEST_MODELS, Mallows, ModelPath, Slope, VFold
@@ -22,7 +23,7 @@ WRONG_SIGN = (
 )
 
 
-@dataclass(frozen=True)
+@datatype
 class Reading:
     """One estimate of λ, the candidate that it selects, and whether it counted."""
 
@@ -31,7 +32,7 @@ class Reading:
     used: bool
 
 
-@dataclass(frozen=True)
+@datatype
 class Calibrated:
     """A list with its penalty, and the candidate that is then selected."""
 

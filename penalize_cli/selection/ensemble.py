@@ -1,12 +1,13 @@
 """A weighted mean of the best models of several families, and two ways to find its weights."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.function import Function
 from penalize_cli.models.path import ModelPath
@@ -18,7 +19,7 @@ LEAST_WEIGHT = 0.01  # a lighter model would lengthen the report and the saved f
 STEPS = 20  # so a greedy weight is a multiple of 5%
 
 
-@dataclass(frozen=True)
+@datatype
 class Part:
     """One family's model. Its criterion estimates what its contrast would be on new rows."""
 
@@ -40,7 +41,7 @@ def average_of(parts: Sequence[Part]) -> Function:
     return Sum(tuple(part.function for part in used), np.array([part.weight for part in used]))
 
 
-@dataclass(frozen=True)
+@datatype
 class Ensemble:
     parts: Sequence[Part]  # in order of their criteria
     contrast: float

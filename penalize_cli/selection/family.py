@@ -1,10 +1,11 @@
 """What the catalogue knows of a family, and the options that families take."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import KW_ONLY, field, fields
 from typing import Any, Literal
 
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.folds import Folds
 from penalize_cli.data.options import Declaration, Seeded, option
 from penalize_cli.data.progress import Map
@@ -26,7 +27,7 @@ def _own(families: str, default: Any, text: str, metavar: str | None = None, **m
     return field(default=default, metadata={"option": declared, "families": families.split(", ")})
 
 
-@dataclass(frozen=True)
+@datatype
 class FamilyOptions(Seeded):
     max_dim: int | None = option(None, "The largest candidate.", "N", between=(2, 1_000_000))
     covariance: str = _own("mixture", "full", "of each component.", "C", choices=("full", "tied", "diag", "spherical"))
@@ -55,10 +56,11 @@ def foreign_options(*families: str) -> list[str]:
     return [item.name for item in own if not set(families) & set(item.metadata["families"])]
 
 
-@dataclass(frozen=True, kw_only=True)
+@datatype
 class Reach:
     """What a method can take."""
 
+    _: KW_ONLY
     form: Form = "smooth"
     limit: int = 2000  # the largest `max_dim`
     least_rows: int = 8
@@ -73,7 +75,7 @@ class Reach:
         return self.form == "trees"
 
 
-@dataclass(frozen=True)
+@datatype
 class Family(Reach):
     """Sizes are in the family's own unit: coefficients, bins, segments, components, variables, leaves."""
 
@@ -93,7 +95,7 @@ class Family(Reach):
 Select = Callable[[str, Any, Data, Noise], Fit[Any]]  # runs the family of this name, with these options
 
 
-@dataclass(frozen=True)
+@datatype
 class Averaging(Reach):
     """A method over families. It has no list of its own."""
 

@@ -1,10 +1,9 @@
 """The candidates that calibration may read: the best of each shape, while the shape rises."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array, run_starts
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.models.path import ModelPath, Slope
@@ -12,7 +11,7 @@ from penalize_cli.models.path import ModelPath, Slope
 FAILED_STEPS = 3  # a fit has failed when a smaller model beats it by this many ordinary steps
 
 
-@dataclass(frozen=True)
+@datatype
 class Frontier:
     eligible: Array  # the candidates that may be selected
     models: Array  # those from which λ is read, in order of shape

@@ -4,12 +4,12 @@ Estimators run from smooth to rough. `distances[m, k]` is the loss between estim
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.selection.bandwidth_options import Loss
@@ -20,7 +20,7 @@ PAST = 1.5  # from λ̂ to this multiple of it,
 STILL_FALLING = 0.7  # a true explosion takes the complexity down by this factor again
 
 
-@dataclass(frozen=True)
+@datatype
 class LepskiRule:
     """For one loss or, with a leading axis on `distances`, at many points at once."""
 

@@ -1,15 +1,14 @@
 """The exact path λ ↦ argmin(contrast + λ × shape), and where it explodes."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 
 WINDOW = 0.15  # η: a window runs from λ/(1+η) to λ(1+η)
 
 
-@dataclass(frozen=True)
+@datatype
 class Path:
     """`models[i]` is selected for λ between `knots[i − 1]` and `knots[i]`; the knots rise."""
 

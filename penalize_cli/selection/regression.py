@@ -1,7 +1,6 @@
 """What every selected regression has, whichever method chose it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.function import Function
 from penalize_cli.models.group_effects import GroupEffects
@@ -35,7 +35,7 @@ class Choice(NamedTuple):
         return near and set(self.variables) == set(other.variables)
 
 
-@dataclass(frozen=True)
+@datatype
 class Fit(Generic[Evidence]):
     """A method's answer on some rows."""
 
@@ -63,7 +63,7 @@ class Fit(Generic[Evidence]):
         return self.factor != 1 or self.shift != 0
 
 
-@dataclass(frozen=True)
+@datatype
 class Stability:
     runs: int
     same_model: float  # a share of the runs
@@ -72,7 +72,7 @@ class Stability:
     variables: Mapping[str, float]  # the share of the runs that use each
 
 
-@dataclass(frozen=True)
+@datatype
 class Regression(Generic[Evidence]):
     fit: Fit[Evidence]
     data: Data  # every usable row, in its own order

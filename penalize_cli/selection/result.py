@@ -1,12 +1,12 @@
 """What `slope` returns: the answer and the evidence for it. Records and charts are made from it in `report/`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.model import Model
 from penalize_cli.models.path import ModelPath
@@ -15,7 +15,7 @@ from penalize_cli.selection.ensemble import Ensemble
 from penalize_cli.selection.regression import Regression
 
 
-@dataclass(frozen=True)
+@datatype
 class Selection:
     family: str
     kind: str  # of the family
@@ -41,7 +41,7 @@ class Selection:
         return {rule: int(rows[np.argmin(criterion[rows])]) for rule, criterion in self.path.criteria.items()}
 
 
-@dataclass(frozen=True)
+@datatype
 class Averaged:
     """The answer of a method over families."""
 

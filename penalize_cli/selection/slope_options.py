@@ -1,9 +1,9 @@
 """What a user can ask of `slope`: its own options, and those of every family."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.options import Options, option
 from penalize_cli.losses import LOSSES
@@ -16,7 +16,7 @@ from penalize_cli.terms.shapes import Shape
 PANEL = "Responses and predictors"  # a heading of the help
 
 
-@dataclass(frozen=True)
+@datatype
 class ResponseOptions(Options):
     likelihood: str | None = option(
         None, "Of y. Two values are binomial, other text multinomial.", "L", choices=LOSSES, panel=PANEL
@@ -29,7 +29,7 @@ class ResponseOptions(Options):
     cv: int | None = option(None, "Score on K folds, and show what they select.", "K", between=(2, 100), panel=PANEL)
 
 
-@dataclass(frozen=True)
+@datatype
 class SlopeOptions(FamilyOptions, ResponseOptions, NoiseOptions):
     family: str | None = option(None, "With a response, auto unless a shape is given.", "F", choices=METHODS)
     shape: Sequence[str] = option((), "The penalty's shape, in D and n; twice for two.", "EXPR")

@@ -1,11 +1,11 @@
 """Least squares on many predictors, reduced to a triangle."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.solvers.mixed import whitened
 from penalize_cli.terms.coding import ModelMatrix
@@ -15,7 +15,7 @@ PANEL = 128  # columns, with which a product of matrices runs at full speed
 COLLINEAR = 1e-7  # a column is redundant when no more than this share of its length is new
 
 
-@dataclass(frozen=True)
+@datatype
 class Triangle:
     """A small problem with the same least squares as its rows: ‖y − Xβ‖ is the same for every β.
 

@@ -7,11 +7,11 @@ and curvature are means over each effect's posterior: at the mode, small groups 
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.folds import numbered
 from penalize_cli.losses.mixing import means_about
 from penalize_cli.losses.response import Response
@@ -27,7 +27,7 @@ SETTLED = 0.01  # degrees of freedom, or units of the link
 LONGEST_STEP = 2.0  # of the link: a working response overshoots where the curvature is small
 
 
-@dataclass(frozen=True)
+@datatype
 class MixedFit:
     coefficients: Array
     covariance: Array  # of the coefficients, over φ
@@ -45,7 +45,7 @@ class MixedFit:
         return self.variance * (1 - self.shrinkage)
 
 
-@dataclass(frozen=True)
+@datatype
 class MixedModel:
     matrix: Matrix
     blocks: Indices  # of the columns. The intercept is block 0, and each other block is shrunken by itself

@@ -5,12 +5,13 @@ more than a gradient, so it is kept for as long as W has hardly moved: the optim
 only a few of them. For least squares W never moves, and one step is exact.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.response import Response
 from penalize_cli.solvers.matrix import Information, JointInformation, Matrix, inverse_root, solve
@@ -23,7 +24,7 @@ MOST_STEPS = 50
 HALVINGS = 30
 
 
-@dataclass(frozen=True)
+@datatype
 class Solution:
     coefficients: Array
     mean: Array  # the fitted values

@@ -1,14 +1,13 @@
 """Penalties on coefficients, each with the exact minimum of itself plus a quadratic."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.solvers.matrix import Information, solve
 
 
-@dataclass(frozen=True)
+@datatype
 class Ridge:
     """Σ strength × β²/2 on the given columns, the others being held at zero."""
 
@@ -41,7 +40,7 @@ class Ridge:
         return solve(gram + np.diag(self.strengths), gram)
 
 
-@dataclass(frozen=True)
+@datatype
 class Lasso:
     """Σ strength × |β|. A column of strength 0 is always in."""
 

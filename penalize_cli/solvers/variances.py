@@ -4,11 +4,10 @@ A block's coefficients are read as random effects of one variance, φ/strength. 
 stationary where strength = φ × df / ‖β‖², and iterating that equation climbs to it (Wood and Fasiolo, 2017).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.solvers.matrix import solve
 from penalize_cli.solvers.newton import Newton, Solution
 from penalize_cli.solvers.penalties import Ridge
@@ -30,7 +29,7 @@ def log_update(dispersion: float, freedom: Array, penalty: Array) -> Array:
     return np.clip(np.log(dispersion) + np.log(freedom + 1e-300) - np.log(penalty + 1e-300), -7, 7)
 
 
-@dataclass(frozen=True)
+@datatype
 class Expansion:
     """The loss as a quadratic about a fit, on which strengths are found with no pass over the rows.
 

@@ -4,11 +4,10 @@ Each function is an earlier one times a multiplier, orthogonalised twice against
 accurate at any degree and on any design, where a fixed basis such as Legendre's loses rank.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 
 RECURRENCES = {"polynomial": "polynomials", "cosine": "cosines", "fourier": "Fourier terms"}
 LOST_RANK = 1e-10  # with less of its length new, a function is mostly rounding error
@@ -27,7 +26,7 @@ def _raw(j: int, multiplier: Array, seeds: list[Array], rows: Array) -> Array:
     return seeds[j] if j < len(seeds) else multiplier * rows[j - max(1, len(seeds) - 1)]
 
 
-@dataclass(frozen=True)
+@datatype
 class Basis:
     kind: str
     period: float

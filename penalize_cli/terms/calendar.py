@@ -1,12 +1,12 @@
 """Where a date lies in the day, the week, the month and the year."""
 
-from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.columns import SECONDS_PER_DAY, Column
+from penalize_cli.data.datatype import datatype
 
 Name = Literal["hour", "weekday", "day", "month"]
 
@@ -16,7 +16,7 @@ FEWEST_TURNS = 1.5  # with fewer, a cycle cannot be told from the trend
 FIRST_WEEKDAY = 3  # 1970 began on a Thursday
 
 
-@dataclass(frozen=True)
+@datatype
 class Cycle:
     """A cycle of the calendar, read from values that count `unit` seconds, on clocks `ahead` of them by so many."""
 

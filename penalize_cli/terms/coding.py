@@ -1,7 +1,7 @@
 """The model matrix of the families that take each column alike: numbers standardised, and the rest made numbers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, Indices, blocks
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
@@ -26,7 +27,7 @@ WAVES = ("cos", "sin", "second cos", "second sin")
 TURNS = {"hour": "day", "month": "year"}
 
 
-@dataclass(frozen=True)
+@datatype
 class Coding:
     """Column k is read from variable `owners[k]`; less `means[k]`, over `scales[k]`.
 

@@ -1,15 +1,14 @@
 """An effect for each level of some text, or for each step of a cycle of the calendar."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices
+from penalize_cli.data.datatype import datatype
 from penalize_cli.terms.calendar import Cycle
 from penalize_cli.terms.term import Term
 
 
-@dataclass(frozen=True)
+@datatype
 class Factor(Term):
     """An indicator for each of `count` levels. None is special, and a rare one is shrunken most."""
 

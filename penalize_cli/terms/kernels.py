@@ -1,15 +1,15 @@
 """Kernels, each scaled to a standard deviation of 1: a bandwidth means the same for all of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from math import pi, sqrt
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 
 
-@dataclass(frozen=True)
+@datatype
 class Kernel:
     """Both functions take a squared radius, which lets the Gaussian serve in any dimension."""
 

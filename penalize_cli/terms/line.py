@@ -1,15 +1,15 @@
 """A straight line in one variable."""
 
-from dataclasses import dataclass
 from typing import Self
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.terms.term import Term, zero_where_blank
 
 REACH = 1  # in its own ranges: rows say nothing of a trend further from them than they are from each other
 
 
-@dataclass(frozen=True)
+@datatype
 class Line(Term):
     """The variable, standardised. It is held level below `low` and above `high`."""
 

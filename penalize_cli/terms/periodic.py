@@ -1,10 +1,9 @@
 """An effect that repeats with a cycle of the calendar."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.terms.calendar import Cycle
 from penalize_cli.terms.factor import Factor
 from penalize_cli.terms.term import Term, zero_where_blank
@@ -12,7 +11,7 @@ from penalize_cli.terms.term import Term, zero_where_blank
 DECAY = 1.5  # the k-th harmonic has a prior size of 1/k^DECAY, between a random walk's and a cubic spline's
 
 
-@dataclass(frozen=True)
+@datatype
 class Harmonics(Term):
     """The first `count` harmonics of a cycle, the higher ones shrunken more."""
 

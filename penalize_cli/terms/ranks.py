@@ -1,17 +1,17 @@
 """A rough function of a variable's rank, which no skew and no far value can upset."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly, run_starts
+from penalize_cli.data.datatype import datatype
 from penalize_cli.terms.term import Term, zero_where_blank
 
 QUANTILES = 100  # between which the rank is interpolated
 
 
-@dataclass(frozen=True)
+@datatype
 class Ranks(Term):
     """Cosines of the rank, the k-th over k, less their `means`: the penalty is that of a random walk along the ranks.
 

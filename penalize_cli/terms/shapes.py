@@ -4,11 +4,11 @@ import ast
 import math
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import suggestion
 
@@ -49,7 +49,7 @@ OPERATORS: dict[type, Callable[..., Array]] = {
 }
 
 
-@dataclass(frozen=True)
+@datatype
 class Shape:
     text: str
     tree: ast.expr

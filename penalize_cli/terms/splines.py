@@ -1,11 +1,11 @@
 """The curved part of a natural cubic spline, in a basis whose roughness is the sum of the squared coefficients."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly, run_starts
+from penalize_cli.data.datatype import datatype
 from penalize_cli.terms.line import Line
 from penalize_cli.terms.term import Term, zero_where_blank
 
@@ -13,7 +13,7 @@ ADAPTIVITY = 1.5  # halfway between smoothing in x, which ignores where the rows
 SAMPLE = 2000  # quantiles of x that stand for all rows where only conditioning is at stake
 
 
-@dataclass(frozen=True)
+@datatype
 class Curvature:
     """Functions that are about orthogonal, over the rows, to each other and to every line."""
 
@@ -71,7 +71,7 @@ class Curvature:
         return pieces
 
 
-@dataclass(frozen=True)
+@datatype
 class Spline(Term):
     """What a natural cubic spline adds to a `line`. Past its knots it keeps its end values."""
 

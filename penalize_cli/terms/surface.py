@@ -1,14 +1,13 @@
 """The joint effect of two variables: a surface, a curve for each level, or a table."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices
+from penalize_cli.data.datatype import datatype
 from penalize_cli.terms.term import Term
 
 
-@dataclass(frozen=True)
+@datatype
 class Surface(Term):
     """Function k is the product of function `left[k]` of one term and function `right[k]` of another.
 

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 
 
 class Term(ABC):
@@ -40,7 +40,7 @@ class Term(ABC):
         return all(0 <= variable < width for variable in self.variables)
 
 
-@dataclass(frozen=True)
+@datatype
 class Effect:
     """A term with its coefficients."""
 

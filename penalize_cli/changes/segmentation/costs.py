@@ -1,15 +1,15 @@
 """What a segment may have of its own, and the deviance of any run of rows in constant time."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.losses import GAUSSIAN, ExponentialFamily
 
 
-@dataclass(frozen=True)
+@datatype
 class SegmentModel(ABC):
     """The cost of a segment is its least deviance, up to terms that add over rows, from sums over its rows."""
 
@@ -34,7 +34,7 @@ class SegmentModel(ABC):
         return sums[0] > 0
 
 
-@dataclass(frozen=True)
+@datatype
 class Mean(SegmentModel):
     """A level, under any loss."""
 
@@ -49,7 +49,7 @@ class Mean(SegmentModel):
         return self.loss.segment_cost(total, weight)
 
 
-@dataclass(frozen=True)
+@datatype
 class Line(SegmentModel):
     """A level and a slope, by least squares."""
 
@@ -70,7 +70,7 @@ class Line(SegmentModel):
         return tt - t * t / weight > 1e-3 * weight
 
 
-@dataclass(frozen=True)
+@datatype
 class MeanVariance(SegmentModel):
     """A Gaussian level and variance. The variance stays above `floor`, or a run of ties would cost −∞."""
 

@@ -1,15 +1,15 @@
 """One segmentation's fit: the level, the slope and the spread in each segment."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from penalize_cli.changes.segmentation.costs import SegmentModel
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 
 
-@dataclass(frozen=True)
+@datatype
 class Segments:
     """`y` has shape (n,) or (columns, n); the last axis of each result runs over segments or over rows."""
 

@@ -6,11 +6,12 @@ place, by more than noise. So detail is added where the rows show it, and f stay
 A long tail is first drawn in by a change of variable, so that it is easier to estimate or fits on a grid.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.frequencies import summed_by_point
 from penalize_cli.data.scales import quantiles
 from penalize_cli.density.kde.comparison import ROUNDED
@@ -36,7 +37,7 @@ CELLS_PER_BANDWIDTH = {1: 8, 2: 2.5}
 MOST_CELLS = {1: 1 << 17, 2: 1024}
 
 
-@dataclass(frozen=True)
+@datatype
 class Warp:
     """The identity from `low` to `high`, turning logarithmic within a few `unit` beyond."""
 

@@ -5,11 +5,12 @@ In one and two dimensions it is a sum over the power spectrum: with φ̂ the sam
 the rows' weights, Σ over i ≠ j of wᵢ wⱼ (N_2H − 2 N_H+H₀ + N_2H₀)(xᵢ − xⱼ).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks, snap, thinned_range
+from penalize_cli.data.datatype import datatype
 from penalize_cli.density.kde.fourier import FourierGrid
 from penalize_cli.density.kde.sample import StandardSample
 from penalize_cli.terms.binning import mesh, outer
@@ -24,7 +25,7 @@ MOST_ROWS = 4000  # eight million pairs, for each of the search's hundred or so 
 PAIRS_ROUNDED = 0.8  # steps in the smallest bandwidth: the lattice then adds under 10⁻⁵ of a norm
 
 
-@dataclass(frozen=True)
+@datatype
 class Spectrum:
     kernel: Kernel
     t: Array  # a row for each axis
@@ -100,7 +101,7 @@ def _bands(count: int, dense: int, two_sided: bool) -> Array:
     return np.union1d(starts, np.r_[count // 2, count + 1 - starts[2:]]) if two_sided else starts
 
 
-@dataclass(frozen=True)
+@datatype
 class Pairs:
     z: Array  # a row for each point
     mass: Array

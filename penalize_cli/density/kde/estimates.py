@@ -1,12 +1,12 @@
 """Kernel estimates at many bandwidths on one grid, and the distances between them that Lepski's method compares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.density.kde.fourier import FourierGrid
 from penalize_cli.density.kde.sample import StandardSample
 from penalize_cli.terms.binning import outer
@@ -16,7 +16,7 @@ MOST_CELLS = {1: 1 << 17, 2: 768}
 CELLS_PER_BANDWIDTH = {1: 4, 2: 1.3}
 
 
-@dataclass(frozen=True)
+@datatype
 class KernelEstimates:
     """In standard units, with one bandwidth for all axes."""
 

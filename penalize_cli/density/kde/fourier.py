@@ -1,17 +1,17 @@
 """A periodic grid, on which smoothing by a kernel is a product of Fourier transforms."""
 
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, fast_length
+from penalize_cli.data.datatype import datatype
 from penalize_cli.density.kde.sample import Axis, StandardSample
 from penalize_cli.terms.binning import linear_bins, outer
 
 
-@dataclass(frozen=True)
+@datatype
 class FourierGrid:
     """Each array has an entry for each axis. Along a bounded one, the data are mirrored about the origin."""
 

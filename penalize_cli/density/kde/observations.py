@@ -1,6 +1,6 @@
 """The rows of a density problem, checked and tabulated."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.columns import require_numeric, require_varying
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.frequencies import BinnedSample, FrequencyTable
 from penalize_cli.data.support import Support
@@ -21,7 +22,7 @@ MOST_SORTED = 1 << 18  # past this many rows, binning them is quicker than sorti
 PILOT_ROWS = 1 << 16  # from which the lattice is chosen
 
 
-@dataclass(frozen=True)
+@datatype
 class Observations:
     data: Data  # read for its names, its doubts and rows to show, so a sample of the rows will do
     table: FrequencyTable

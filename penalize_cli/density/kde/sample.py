@@ -6,12 +6,13 @@ out uses the rows as they were.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.frequencies import FrequencyTable
@@ -25,7 +26,7 @@ MOST_JITTERED = 5_000_000
 NOTED_REPEATS = 1.1  # a smaller design effect moves the bandwidth by under 2%
 
 
-@dataclass(frozen=True)
+@datatype
 class Axis:
     """A gap wider than any kernel's reach can be narrowed to that reach without changing any norm."""
 
@@ -81,7 +82,7 @@ class Axis:
         return [note("outliers.gap", name=name, low=self.lasts[widest], high=self.firsts[widest + 1])]
 
 
-@dataclass(frozen=True)
+@datatype
 class StandardSample:
     observations: Observations
     z: Array  # a line for each variable

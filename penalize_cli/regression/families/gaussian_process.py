@@ -1,12 +1,13 @@
 """`gaussian-process`: a smooth function of all predictors together, so that they may interact."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices, snap
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import ExponentialFamily
@@ -36,7 +37,7 @@ SCALE_ROWS = 500  # that set the length scales, at a cost that is cubic in them
 WARP_PIECES = 16
 
 
-@dataclass(frozen=True)
+@datatype
 class Coordinates:
     """The rows as the kernel sees them. Columns in one group, such as a text's indicators, share a length scale."""
 

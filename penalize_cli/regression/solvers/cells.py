@@ -1,17 +1,17 @@
 """Rows pooled along x into cells that keep its jumps, for the searches that cannot afford every row."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, run_starts
+from penalize_cli.data.datatype import datatype
 
 CHI_SQUARE_MEDIAN = 0.455
 DIGITS = 12  # values of x that agree this far differ by rounding error, and no jump lies between them
 
 
-@dataclass(frozen=True)
+@datatype
 class Cells:
     """Weighted means on the unit interval. The response is centred, and scaled to a variance of 1."""
 

@@ -1,6 +1,6 @@
 """Local-linear smoothing of a response on an angle: a von Mises kernel, and a line in the sine of the offset."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import require_varying
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.support import Support
 from penalize_cli.regression.solvers.local import LocalSmoother
 from penalize_cli.regression.solvers.nodes import Nodes, pooled_nodes
@@ -22,7 +23,7 @@ class CircularNodes(Nodes):
         return self.coding(x.reshape(len(x), 1)) % 1
 
 
-@dataclass(frozen=True)
+@datatype
 class CircularSmoother(LocalSmoother):
     """For a bandwidth well below the period, it is the smoother on the line."""
 

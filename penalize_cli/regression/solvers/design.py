@@ -1,12 +1,13 @@
 """One predictor and its response, reduced to weighted nodes that any curve fits as it fits the rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, distinct, run_starts
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.losses.response import Response
 from penalize_cli.models.curves import Pieces
@@ -27,7 +28,7 @@ IN_ONE_STEP = Budget(3000, 5, 10_000, 40_000, 150, np.inf)  # least squares has 
 BY_ITERATION = Budget(400, 3, 150, 200, 30, 0.5)
 
 
-@dataclass(frozen=True)
+@datatype
 class Design:
     """Distinct sorted positions `u` on the unit interval, and the response at each less `centre`."""
 

@@ -5,12 +5,12 @@ leaves out the nodes beyond the kernel's reach.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks
+from penalize_cli.data.datatype import datatype
 from penalize_cli.regression.solvers.nodes import Nodes
 from penalize_cli.terms.neighbourhoods import local_weights
 
@@ -23,7 +23,7 @@ MOST_SKIPPED = 32  # nodes, so that a tight cluster has anchors within it
 Block = tuple[slice, slice, Array]  # rows, columns, and the entries of A there
 
 
-@dataclass(frozen=True)
+@datatype
 class Smooth:
     fitted: Array  # at the nodes
     rss: float
@@ -32,7 +32,7 @@ class Smooth:
     overlap: float  # Tr AᵀA₀, for a rougher smoother A₀
 
 
-@dataclass(frozen=True)
+@datatype
 class LocalSmoother:
     nodes: Nodes
     degree: int

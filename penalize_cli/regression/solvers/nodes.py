@@ -1,18 +1,17 @@
 """The distinct rows of any number of predictors, in units that make distances comparable."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks, snap
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.errors import InputError
 from penalize_cli.regression.solvers.design import Design
 from penalize_cli.terms.coding import NUMERIC, Coding, ModelMatrix
 
 
-@dataclass(frozen=True)
+@datatype
 class Nodes:
     """Sorted distinct points `x`, each with the weight of its rows and their mean response less `centre`."""
 
