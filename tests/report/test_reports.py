@@ -5,6 +5,7 @@ import pytest
 
 from penalize_cli import pco, slope
 from penalize_cli.data.doubts import warning
+from penalize_cli.report.layout import _criterion
 from penalize_cli.report.wording import sentence
 
 
@@ -61,3 +62,10 @@ def test_an_audit_names_an_absurd_response(run, save, random):
 @pytest.mark.parametrize(("left", "written"), [(2468.0, "2470"), (2.468, "2.47"), (2.468e12, "2.47e+12")])
 def test_a_sentence_rounds_without_an_exponent_where_it_can(left, written):
     assert f" {written}" in sentence(warning("no-linear-tail.neighbours", left=left, local=1.0))
+
+
+@pytest.mark.parametrize(("best", "is_explained"), [(0.9, True), (1.1, False)])
+def test_an_average_that_trails_its_best_part_is_explained(best, is_explained):
+    table = [{"criterion": 1.0, "selected": True}, {"criterion": best, "selected": False}]
+    record = {"table": table, "selected": {"parts": []}, "calibration": {"method": "v-fold"}}
+    assert ("pays for choosing" in _criterion(record, all_rows=True).caption) == is_explained

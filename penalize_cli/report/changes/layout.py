@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from penalize_cli.report.changes import phrases
+from penalize_cli.report.console import number
 from penalize_cli.report.content import Record
 from penalize_cli.report.document import Block, Charts, Fact, Facts, Section, Table, verdict_facts
 from penalize_cli.report.outcome import Outcome
@@ -29,7 +30,7 @@ def _answer(record: Record) -> Iterator[Fact]:
     yield Fact("Selected", record["selected"]["model"], "good")
     if record["gate"] and not record["failures"]:
         limit = record["gate"]["resolution"]
-        noise = f"; the noise would hide one under {limit:.2g}%" if limit else ""
+        noise = f"; the noise would hide one under {number(limit, 2)}%" if limit else ""
         yield Fact("Passed", f"no {phrases.rule(record['gate'])}{noise}")
     yield from verdict_facts(record)
 

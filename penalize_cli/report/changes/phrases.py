@@ -143,7 +143,7 @@ def gate_of(records: list[Record]) -> list[str]:
     """What the gate asks of a suite, and what it could see there; nothing if there is none."""
     gates = [record["gate"] for record in records if record.get("gate")]
     limits = sorted(gate["resolution"] for gate in gates if gate["resolution"])
-    noise = f"; the noise would hide {limits[len(limits) // 2]:.2g}% in a typical series" if limits else ""
+    noise = f"; the noise would hide {number(limits[len(limits) // 2], 2)}% in a typical series" if limits else ""
     return [f"fails on a {rule(gates[0])}{noise}"] if gates else []
 
 
