@@ -67,6 +67,7 @@ def boost(rows: Data, held: Data, rounds: int, seed: int, threads: int = 1) -> B
     response = responses[0]
     loss = response.loss
     seen = xgboost.DMatrix(_binned(cuts, columns), np.zeros((rows.n, loss.width)), nthread=threads)
+    del columns  # a fifth of a long run's memory
     coded = np.vstack([_binned(cuts, coding(held.block(some))) for some in blocks(held.n, len(coding))])
     matrices = [seen, xgboost.DMatrix(coded, nthread=threads)]
 
