@@ -243,6 +243,18 @@ def test_the_default_on_a_table_has_members_that_see_every_row(streamed, folder,
     assert np.var(pq.read_table("out.parquet")["fitted"].to_numpy() - means) < 0.02 * np.var(means)
 
 
+@pytest.mark.parametrize(("levels", "members"), [(3, {"ridge", "additive"}), (5000, set())])
+def test_a_calendar_is_in_the_equations_and_too_many_levels_are_not(run, streamed, folder, random, levels, members):
+    days = random.integers(700, size=N)
+    truth = 1.0 * (days % 7 == 2)
+    words = np.array(["".join(letters) for letters in random.choice(list("abcdefgh"), (levels, 9))])
+    name = folder(day=days.astype("datetime64[D]"), word=random.choice(words, N), y=truth + random.normal(0, 0.3, N))
+    ours = streamed(f"slope {name} --noise constant --max-dim 10 --format json --save m.json").record
+    assert {family for family, rows in ours["streamed"]["rows"].items() if rows == N} == members
+    run(f"predict m.json {name} --output out.parquet")
+    assert np.var(pq.read_table("out.parquet")["fitted"].to_numpy() - truth) < 0.002
+
+
 @pytest.mark.parametrize("width", [3, 60])
 def test_the_linear_member_is_least_squares_on_every_row(streamed, folder, random, monkeypatch, width):
     x = random.standard_normal((width, N))
@@ -386,7 +398,7 @@ def test_a_cluster_reads_a_table_and_fits_its_folds(streamed, random, local_clus
 
 NOTES = {
     "plain": lambda i: f"n{i % 7}",
-    "line breaks": lambda i: f'"a\n{i % 7},1,2\n""b"""',
+    "line breaks": lambda i: f'"a\n{i % 7},1,2\n""b"""' if i < N // 5 else "n",
     "late line breaks": lambda i: '"' + "7,7,7\n" * 3 + '"' if N // 2 < i < N - 9 else "n",
     "remarks": lambda i: "n\n# a remark\n" if i % 5000 == 4999 else "é",
 }

@@ -47,9 +47,11 @@ class Basis:
         self.factors += [Factor(j, cycle.steps, cycle) for j in numbers for cycle in Cycle.each_of(rows.x[j])]
         sizes = [1, *map(len, self.knots.values()), *(len(factor) + 1 for factor in self.factors)]
         self.starts = np.cumsum(sizes)
-        # A standardised line is the sum of the hats, each times the line's height at its knot.
-        lines = [((self.knots[j] - x.mean()) / x.std())[:, None] for j, x in numbers.items()]
-        self.linear = block_diag(*lines, *map(np.eye, sizes[1 + len(lines) :]))
+
+    def linear(self, rows: Data) -> Array:
+        """The span of the linear model. A standardised line is the sum of the hats, each times its height there."""
+        lines = [(knots - rows.x[j].values.mean()) / rows.x[j].values.std() for j, knots in self.knots.items()]
+        return block_diag(*(line[:, None] for line in lines), *(np.eye(len(factor) + 1) for factor in self.factors))
 
     def __call__(self, x: Array) -> tuple[Indices, Array]:
         """For each row of x, a column: which functions are not zero there, in rising order, and their values."""
@@ -158,7 +160,7 @@ def of_every_row(scan: Scan, noise: Noise, rows: Data, by: str, held: list[Array
     basis = Basis(rows)
     if by != "rows" or noise.copies or not isinstance(rows.loss, ExponentialFamily):
         return {}
-    if basis.starts[-1] > MOST_COEFFICIENTS:
+    if not 1 < basis.starts[-1] <= MOST_COEFFICIENTS:
         return {}
     unseen = rows.take(np.concatenate(held))
     origin = float(rows.loss.link(np.asarray(Response.of(rows).mean)))
@@ -171,7 +173,7 @@ def of_every_row(scan: Scan, noise: Noise, rows: Data, by: str, held: list[Array
     equations = scan(equations)
     whole = replace(equations).add(unseen)
     trials = {}
-    for name, span in {"ridge": basis.linear, "additive": curved}.items():
+    for name, span in {"ridge": basis.linear(rows), "additive": curved}.items():
         if name == "ridge" or basis.is_curved:
             judged = HeldOut.of(by, rows, held, [basis.function(equations.solved(span)[0], origin)] * len(held))
             coefficients, freedom, ridge = whole.solved(span)
