@@ -249,7 +249,7 @@ def test_a_calendar_is_in_the_equations_and_too_many_levels_are_not(run, streame
     truth = 1.0 * (days % 7 == 2)
     words = np.array(["".join(letters) for letters in random.choice(list("abcdefgh"), (levels, 9))])
     name = folder(day=days.astype("datetime64[D]"), word=random.choice(words, N), y=truth + random.normal(0, 0.3, N))
-    ours = streamed(f"slope {name} --noise constant --max-dim 10 --format json --save m.json").record
+    ours = streamed(f"slope {name} --y y --noise constant --max-dim 30 --format json --save m.json").record
     assert {family for family, rows in ours["streamed"]["rows"].items() if rows == N} == members
     run(f"predict m.json {name} --output out.parquet")
     assert np.var(pq.read_table("out.parquet")["fitted"].to_numpy() - truth) < 0.002
