@@ -12,7 +12,8 @@ from penalize_cli.changes.laws import Counts, Normals, Successes
 from penalize_cli.changes.scales import Counted, Scale, Signal, measured, plausible
 from penalize_cli.changes.season import Period, find_periods, season_of
 from penalize_cli.changes.segmentation.costs import Costs, Mean, SegmentModel
-from penalize_cli.changes.segmentation.screening import largest_gain, segmentations
+from penalize_cli.changes.segmentation.dual import best_partition
+from penalize_cli.changes.segmentation.screening import SHORT, largest_gain, segmentations
 from penalize_cli.data.arrays import Array
 from penalize_cli.noise.memory import WHITE
 from penalize_cli.noise.neighbours import without_spikes
@@ -20,6 +21,7 @@ from penalize_cli.noise.neighbours import without_spikes
 LEAST_POSITIONS = 6  # two segments of the least size
 # Multiples of the price for independent noise. Steps inflate the first guess at the noise, and memory hides in it.
 LADDER = np.array([0.4, 0.6, 0.8, 1.1, 1.6, 2.5, 5, 12, 40])
+BUDGET = 3e7  # costs that the exact search may take: under a second's worth
 MOST_EASING = 8  # beyond this, a spare change among the many segments becomes likelier than a missed one
 MODELS: dict[str, SegmentModel] = {"linear": LINES, "meanvar": SPREADS}
 
@@ -35,6 +37,7 @@ class Choice(NamedTuple):
     path: list[tuple[float, int]]  # the contrast and the count of breaks of each segmentation of the chosen kind
     price: float = 0.0  # 0 where nothing was tested
     wanders: bool = False
+    screened: bool = False  # the exact search was given up
 
 
 def choose(signal: Signal, kind: str, periods: Sequence[Period] | None, columns: int = 1) -> Choice:
@@ -61,11 +64,17 @@ def choose(signal: Signal, kind: str, periods: Sequence[Period] | None, columns:
 
     # With the noise held fixed, each change must pass a test of its own.
     proposals = [fit for fit in proposals if fit.breaks <= 2 * best.fit.breaks + 3]
+    screened = False
+    if best.fit.breaks > 1 and n > SHORT:  # a long series is screened on grids, which miss some of many close changes
+        costs = costs_of(best.fit.scale, best.fit.model)
+        ends = best_partition(costs, price * best.dispersion * best.inflation, BUDGET / n)
+        screened = ends is None
+        proposals += [] if ends is None else [Segmentation(best.fit.scale, best.fit.model, ends)]
     tested = [best if fit is best.fit else Candidate(fit, best.memory, best.law) for fit in proposals]
     inflation = best.inflation if isinstance(best.law, Counts) else 1  # their deviance knows nothing of the order
     path = [(best.deviance + (each.deviance - best.deviance) / inflation, each.fit.breaks) for each in tested]
     index = int(np.argmin([deviance + price * breaks for deviance, breaks in path]))
-    return Choice(tested[index], rivals, path, price)
+    return Choice(tested[index], rivals, path, price, screened=screened)
 
 
 def _score(search: Search) -> float:

@@ -145,6 +145,8 @@ class Track:
             doubts.append(warning("many-changes", column=name, count=len(self.changes)))
         if self.choice.wanders:
             return [*doubts, warning("wandering", column=name)]
+        if self.choice.screened:
+            doubts.append(note("screened", column=name))
         if self.best.inflation > 1.5:
             doubts.append(note("dependent-noise.changes", column=name, inflation=self.best.inflation))
         if isinstance(self.best.law, Counts) and self.best.law.excess and not fit.scale.is_amounts:

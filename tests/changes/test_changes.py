@@ -5,6 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 from penalize_cli import InputError, changes
+from penalize_cli.changes import search
 
 steps, t = np.repeat, np.arange
 
@@ -268,3 +269,14 @@ def test_many_columns_place_a_shared_change_once(counts):
     found = chosen(y)["changes"]
     assert [change["row"] for change in found] == [71, 191, 261, pytest.approx(331, abs=2)]
     assert found[-1]["columns"] == ["y1"]
+
+
+def test_hundreds_of_close_changes_are_all_found_unless_the_search_is_given_up(codes, monkeypatch):
+    random = np.random.default_rng(1)
+    lengths = random.integers(5, 25, 700)
+    y = steps(t(700) % 2 * 4, lengths) + random.standard_normal(lengths.sum())
+    record = changes(y)
+    assert len(record["selected"]["breaks"]) == 699
+    assert "screened" not in codes(record)
+    monkeypatch.setattr(search, "BUDGET", 1)
+    assert "screened" in codes(changes(y))

@@ -7,7 +7,7 @@ import pytest
 from penalize_cli import InputError
 from penalize_cli.changes.segmentation import exact, functional
 from penalize_cli.changes.segmentation.costs import Costs, Line, Mean, MeanVariance
-from penalize_cli.changes.segmentation.dual import one_more_segment
+from penalize_cli.changes.segmentation.dual import best_partition, one_more_segment
 from penalize_cli.changes.segmentation.exact import by_recursion, by_steps
 from penalize_cli.changes.segmentation.screening import partitions, segmentations
 from penalize_cli.losses import BINOMIAL, POISSON
@@ -113,3 +113,11 @@ def test_a_short_line_far_along_a_long_series_keeps_its_precision(random):
     y, t = random.standard_normal(n) + 1e3 * np.linspace(0, 1, n), np.arange(float(n))
     cost = Costs(Line(3), y, np.ones(n), t)(np.array([n - 5]), np.array([n]))[0] + y[-5:] @ y[-5:]
     assert cost == pytest.approx(deviance(Line(3), y[None, -5:], t[:5]), abs=0.01)
+
+
+@pytest.mark.parametrize("changes", [0, 14])
+@pytest.mark.parametrize("model", MODELS)
+def test_pruning_at_one_price_loses_no_optimum(random, model, changes):
+    costs, prices = costs_of(model, random, 600, changes), np.array([7, 20])
+    for price, ends in zip(prices, partitions(costs, prices, np.arange(601)), strict=True):
+        assert criterion(costs, best_partition(costs, price), price) == pytest.approx(criterion(costs, ends, price))

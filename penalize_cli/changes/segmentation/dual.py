@@ -1,6 +1,7 @@
-"""One step of the exact search under any model, with the starts that cannot win pruned by duality.
+"""The exact search under any model, with the starts that cannot win pruned by duality.
 
-The time is linear in n if changes keep coming, and for `Mean` near n log n without them.
+The time is linear in n if changes keep coming, and for `Mean` near n log n without them. A search gives None if it
+would take more than `budget` costs for each row.
 """
 
 import numpy as np
@@ -12,13 +13,29 @@ BLOCK = 96  # ends taken at once: enough to hide the overhead of numpy's calls, 
 STEPS = (2.4, 1.2, 0.6, 0.3, 0.15, 0.07)  # of the search for a multiplier's logit
 
 
-def one_more_segment(costs: Costs, before: Array, budget: float = np.inf) -> tuple[Array, Array | None]:
-    """From the least cost of each prefix, that with one more segment, and where that segment starts.
+def best_partition(costs: Costs, price: float, budget: float = np.inf) -> Array | None:
+    """The ends of the segments with the least cost + price × breaks."""
+    least = np.r_[0.0, np.full(costs.n, np.inf)]
+    last_start = _sweep(costs, least, least, price, budget)
+    if last_start is None:
+        return None
+    ends = [costs.n]
+    while last_start[ends[-1]]:
+        ends.append(last_start[ends[-1]])
+    return np.array(ends[::-1], int)
 
-    It gives no starts if that takes more than `budget` costs for each row.
-    """
+
+def one_more_segment(costs: Costs, before: Array, budget: float = np.inf) -> tuple[Array, Array | None]:
+    """From the least cost of each prefix, that with one more segment, and where that segment starts."""
+    least = np.full(costs.n + 1, np.inf)
+    return least, _sweep(costs, before, least, 0.0, budget)
+
+
+def _sweep(costs: Costs, before: Array, least: Array, price: float, budget: float) -> Array | None:
+    """Fill least[end] = min of before[start] + cost + price, and give those starts. The two arrays may be the same."""
+    if budget < 3 * BLOCK:  # the least that a block needs
+        return None
     n = costs.n
-    least = np.full(n + 1, np.inf)
     last_start = np.zeros(n + 1, np.int32)
     alive = np.array([0])
     work = 0
@@ -26,9 +43,14 @@ def one_more_segment(costs: Costs, before: Array, budget: float = np.inf) -> tup
     for first in range(1, n + 1, BLOCK):
         ends = np.arange(first, min(first + BLOCK, n + 1))
         starts = np.concatenate([alive, ends])
-        totals = costs.allowed(starts, ends) + before[starts]
-        best = totals.argmin(axis=1)
-        least[ends] = totals[ends - first, best]
+        table = costs.allowed(starts, ends)
+        is_settled = False
+        while not is_settled:  # each pass allows one more break inside the block
+            totals = table + before[starts]
+            best = totals.argmin(axis=1)
+            lower = totals[ends - first, best] + price
+            is_settled = before is not least or np.array_equal(lower, least[ends])
+            least[ends] = lower
         last_start[ends] = starts[best]
         alive = starts[before[starts] < np.inf]
         if len(alive) > crowd:
@@ -36,8 +58,8 @@ def one_more_segment(costs: Costs, before: Array, budget: float = np.inf) -> tup
             crowd = 1.1 * len(alive) + 1.5 * BLOCK  # pruning costs as much as a few blocks
         work += totals.size
         if work > budget * max(first, n / 10):  # a tenth of the way is enough to see the pace
-            return least, None
-    return least, last_start
+            return None
+    return last_start
 
 
 def _undominated(costs: Costs, before: Array, starts: Array, now: int) -> Array:

@@ -43,6 +43,7 @@ SENTENCES = {
         "{column} has a trend, which steps can only imitate; `segment_model=linear` fits it, as does penalize changes."
     ),
     "wrong-model.segments": "{column} {fault}, which this model lacks. Use penalize changes.",
+    "screened": "{column} is too long for the exact search, so its changes were sought among screened places.",
     "drifting-column": "{column} drifts or keeps switching, so only its sudden jumps count. Run it alone for more.",
     "wandering": (
         "{column} wanders as a random walk does, so no test can tell its changes from its drift. Any that are "
