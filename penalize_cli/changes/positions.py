@@ -11,7 +11,7 @@ from penalize_cli.data.columns import Column, require_numeric, require_ordinary_
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.errors import InputError
-from penalize_cli.data.ties import as_rounded
+from penalize_cli.data.ties import as_rounded, least_gap
 from penalize_cli.noise.neighbours import SPIKE, difference_variance, median
 
 TRIM = 1 / 3  # from each end of the repeats: of five timings, two may be spikes
@@ -57,7 +57,8 @@ def usable_rows(data: Data, y: Column, axis: Axis) -> Array:
 def unmeasured(y: Column, usable: Array, axis: Axis, start: int, may_be_zero: bool) -> list[Doubt]:
     """What a gate cannot pass in silence: values from `start` on that stand for a failure to measure.
 
-    A timeout is written as inf. A broken benchmark reports 0 or −1, which its own noise could never have reached.
+    A timeout is written as inf. A broken benchmark reports 0 or −1, which its own noise could never have reached,
+    or never have hit exactly, since its values lie many steps of their rounding above.
     """
     if not len(usable):
         return [warning("stopped.never", column=y.name)]
@@ -68,6 +69,7 @@ def unmeasured(y: Column, usable: Array, axis: Axis, start: int, may_be_zero: bo
         past = values[: min(np.searchsorted(positions, start) or len(values), np.flatnonzero(values > 0)[-1] + 1)]
         noise = np.sqrt(difference_variance(past) / 2) if len(past) > 1 else 0
         is_void |= (y.values <= 0) & (np.mean(past <= 0) < ZEROS and median(past) > SPIKE * noise)
+        is_void |= np.isin(y.values, (0, -1)) & (np.quantile(past, ZEROS) > SPIKE * least_gap(past))
     void = y.values[is_void & (axis.of_rows >= start)]
     return [warning("stopped.void", column=y.name, count=len(void), value=void[0])] if len(void) else []
 

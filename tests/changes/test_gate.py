@@ -165,6 +165,13 @@ def test_a_broken_benchmark_is_no_improvement(random, codes, code, rows, within,
     assert (record["verdict"], "stopped" in codes(record)) == ("doubtful", True)
 
 
+@pytest.mark.parametrize("code", [0, -1])
+@pytest.mark.parametrize("unit", [1e-6, 100])
+def test_a_noisy_benchmark_may_break_too(random, codes, code, unit):
+    ms = np.append(unit * random.lognormal(0, 0.5, 38), [code, code])
+    assert "stopped" in codes(changes(ms, fail_on="rise", within=5))
+
+
 def test_zeros_that_a_series_has_of_its_own_are_values(random, codes):
     errors = np.append(1 + random.poisson(3, 60), 0)
     closed = (t(70) % 7 < 5) * (100 + random.standard_normal(70))

@@ -111,6 +111,14 @@ def test_weights_do_not_tilt_a_line_through_a_curve(random):
     assert fitted == pytest.approx(np.polyfit(x, y, 1)[0])
 
 
+@pytest.mark.parametrize(("interaction", "weighted"), [(0, True), (20, False)])
+def test_a_table_is_weighted_only_if_that_predicts_better(random, interaction, weighted):
+    x = random.random((600, 12))
+    y = x.sum(axis=1) + interaction * x[:, 0] ** 4 * x[:, 1] + np.exp(3 * x[:, 0] - 2) * random.standard_normal(600)
+    noise = noise_of(Data.of_arrays(x, y), "linear")
+    assert (noise.log_sd is not None, noise.weighted) == (True, weighted)
+
+
 def test_a_gain_that_a_few_large_rows_hold_is_no_chance(random, codes):
     x = random.lognormal(0, 2, 60)
     record = slope(x, x * random.lognormal(0, 0.1, 60), shape="D", max_dim=3, cv=5)
