@@ -1,6 +1,7 @@
 """Regression on one x by pieces: `regressogram`, `haar` and `piecewise-polynomial`."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -78,10 +79,18 @@ def piecewise_polynomial(data: Data, size: int, options: FamilyOptions) -> Model
         )
     bins = bin_counts(max(2, size // (degree + 1)), options.dyadic, rows.budget.dense).tolist()
     # Rows are pooled only between the edges of all the partitions, so that each piece keeps its own rows.
-    design = rows.pool(rows.cells_for(size), np.unique(np.concatenate([*map(regular_edges, bins), [1]])))
+    cuts = np.unique(np.concatenate([*map(regular_edges, bins), [1]]))
+    design = rows if len(rows) <= rows.budget.piece_rows else rows.pool(rows.cells_for(size), cuts)
 
     def powers(count: int) -> Powers:
         return Powers(design, regular_edges(count), degree + 1)
+
+    @cache
+    def model(i: int) -> Pieces:
+        """Of the rows themselves: a piece is level beyond its outer nodes, and pooled ones stop short of its edges."""
+        exact = Powers(rows, regular_edges(counts[i]), degree + 1)
+        fit = next(piecewise_path([exact], rows.response)) if design.pooled else fits[i]
+        return exact.curve(fit.coefficients)
 
     path = piecewise_path(map(powers, track(bins, len(bins), "fits")), design.response)
     pairs = sorted(zip(until_spent(path, share=design.budget.share), bins, strict=False), key=lambda p: p[0].freedom)
@@ -92,7 +101,7 @@ def piecewise_polynomial(data: Data, size: int, options: FamilyOptions) -> Model
         is_full=fits[-1].freedom == len(rows),
         labels=[f"{plural(count, 'piece')} of degree {degree}" for count in counts],
         parameters=lambda i: {"bins": counts[i], "degree": degree},
-        model=lambda i: powers(counts[i]).curve(fits[i].coefficients),
+        model=model,
         variance=lambda i: design.through(powers(counts[i]).variances(fits[i].coefficients)),
         doubts=design.doubts,
     )

@@ -88,8 +88,9 @@ def smoothing_spline(data: Data, size: int, options: FamilyOptions) -> ModelPath
     rows = Design.of(data)
     if len(rows) < 5:
         raise InputError(f"a smoothing spline needs 5 distinct values of x, not {len(rows)}; try `family=polynomial`")
-    design = rows.pool(min(max(size, 500) // 2, rows.budget.spline_cells))
-    functions, eigenvalues = spline_modes(design)
+    modes = round(rows.budget.spline_share * max(size, 1000))
+    design = rows.pool(min(max(size, 500) // 2, 3 * modes // 4))  # the eigenvectors cost the cube of the nodes
+    functions, eigenvalues = spline_modes(design, modes)
 
     def model(step: Step) -> Pieces:
         fitted = step.coefficients @ functions + design.centre
@@ -107,7 +108,7 @@ def smoothing_spline(data: Data, size: int, options: FamilyOptions) -> ModelPath
         lambda step: {"lam": step.strength * design.span**3},
         model,
         variance,
-        reaches_rows=not design.pooled and len(design) <= design.budget.spline_modes,
+        reaches_rows=not design.pooled and len(design) <= modes,
         doubts=design.doubts,
     )
 

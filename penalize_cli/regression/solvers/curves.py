@@ -82,7 +82,7 @@ def orthogonal_variances(functions: Array, step: Step, response: Response) -> Ar
     return 1 / (squares @ response.weights + strengths) @ squares
 
 
-def spline_modes(design: Design) -> tuple[Array, Array]:
+def spline_modes(design: Design, most: int) -> tuple[Array, Array]:
     """Two lines, and then natural splines, the smoothest first, whose ∫ f″² is the sum of their squared coefficients.
 
     Beside lines, the penalty's kernel is |u − v|³ / 12, and these are its eigenvectors (Demmler and Reinsch). They
@@ -97,7 +97,7 @@ def spline_modes(design: Design) -> tuple[Array, Array]:
     kernel -= unit @ (unit.T @ kernel)
     kernel -= (kernel @ unit) @ unit.T
     eigenvalues, vectors = np.linalg.eigh(kernel)
-    kept = np.flatnonzero(eigenvalues > NULL * eigenvalues[-1])[::-1][: design.budget.spline_modes]
+    kept = np.flatnonzero(eigenvalues > NULL * eigenvalues[-1])[::-1][:most]
     modes = vectors.T[kept] * np.sqrt(eigenvalues[kept, None]) / root
     return np.vstack([lines, modes]), eigenvalues[kept]
 

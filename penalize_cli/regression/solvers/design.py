@@ -18,14 +18,14 @@ class Budget(NamedTuple):
 
     cells: int  # the fewest into which rows are pooled
     cells_each: int  # for each function of the list
-    spline_cells: int  # the most for a smoothing spline, whose eigenvectors cost their cube
-    spline_modes: int  # R's smooth.spline stops near 200 too, far more than most curves through counts need
+    spline_share: float  # of a list's size, that a smoothing spline has in modes: a Newton step costs their square
+    piece_rows: int  # distinct x, up to which a pass over them for each partition takes about a second in all
     dense: int  # past this size, a list whose every fit starts afresh grows in steps of a tenth
     share: float  # of the informative rows, at which a list ends
 
 
-IN_ONE_STEP = Budget(3000, 5, 10_000, 40_000, 150, np.inf)  # least squares has a slope up to interpolation
-BY_ITERATION = Budget(400, 3, 150, 200, 30, 0.5)
+IN_ONE_STEP = Budget(3000, 5, 4, 100_000, 150, np.inf)  # least squares has a slope up to interpolation
+BY_ITERATION = Budget(400, 3, 0.2, 3000, 30, 0.5)
 
 
 @datatype
@@ -86,7 +86,8 @@ class Design:
             return self
         cuts = np.linspace(0, 1, cells + 1) if cuts is None else cuts
         by_count = np.rint(np.linspace(0, len(self), cells + 1)).astype(int)
-        starts = distinct(np.r_[np.searchsorted(self.u, cuts[:-1] - 1e-12), by_count[:-1]])
+        ends = [1, len(self) - 1]  # stay nodes of their own, since a curve is level beyond its outer nodes
+        starts = distinct(np.r_[np.searchsorted(self.u, cuts[:-1] - 1e-12), by_count[:-1], ends])
         sizes = np.diff(starts, append=len(self))
         whole = self.response.pooled(starts)
 
