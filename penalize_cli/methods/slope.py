@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import Doubt, warning
+from penalize_cli.data.doubts import Doubt
 from penalize_cli.losses import GAUSSIAN, ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.models.function import Function
@@ -20,6 +20,7 @@ from penalize_cli.regression.bands import ROUGHER
 from penalize_cli.regression.cross_validation import cross_validated
 from penalize_cli.regression.held_out import cross_fitted, folds_of, scored, within_sign
 from penalize_cli.regression.leak import leaks
+from penalize_cli.regression.leftover import Leftover
 from penalize_cli.regression.leverage import priced_for_leverage
 from penalize_cli.regression.recipe import Recipe, regress
 from penalize_cli.regression.solvers.design import Design
@@ -134,8 +135,11 @@ def calibrated(
     local = cache(lambda: Design.of(data).neighbour_variance())
     while True:
         path = family.build(data, max(size, 2), options)
-        if family.kind == "curve" and path.resolution and path.residual and not noise.rho:
-            path = _against_neighbours(path, path.residual * data.size, local(), data.size)
+        if family.kind == "curve" and path.residual and not noise.rho:
+            if path.resolution:
+                path = Leftover(path.residual * data.size, local(), data.size).marked(path)
+            elif data.loss.scale:
+                path = Leftover.under_link(path, data).marked(path)
         path = under_dependence(reshaped(path, options.shape), INDEPENDENT if whitens else noise)
         calibration = calibrate(path, options.calibration or "consensus", options.factor)
         room = family.room if isinstance(path.calibration, Slope) else 0
@@ -145,15 +149,3 @@ def calibrated(
         if not (is_short and can_grow and calibration.constant):
             return path, calibration
         size = min(max(2 * size, int(wanted * size) + 1), largest)
-
-
-def _against_neighbours(path: ModelPath, left: float, local: float, n: int) -> ModelPath:
-    """The list is short if the variance `left` by its largest curve exceeds the `local` one, between neighbouring rows.
-
-    It can be straight and still end before the signal begins, as with a fast oscillation.
-    """
-    # The two differ by about 1/√n by chance; a further 15% would cost the answer little.
-    if left <= local * (1.15 + 5 / np.sqrt(n)):
-        return path
-    path = path.noting(warning("no-linear-tail.neighbours", left=left, local=local))
-    return replace(path, ending="short") if path.can_grow else path

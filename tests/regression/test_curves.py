@@ -5,7 +5,7 @@ from penalize_cli import slope
 from penalize_cli.data.errors import InputError
 from penalize_cli.regression.solvers import design
 
-UNPOOLED = design.IN_ONE_STEP._replace(cells=10**6)
+UNPOOLED = design.IN_ONE_STEP._replace(cells=10**6, piece_rows=10**6)
 
 
 def contrasts(record, count):
@@ -96,11 +96,28 @@ def test_pooling_many_rows_keeps_the_contrasts_of_pieces(random, monkeypatch, co
     x = random.random(15_000)
     y = np.sin(9 * x) + (x > 0.5) + random.standard_normal(len(x))
     options = {"family": "piecewise-polynomial", "degree": degree, "max_dim": 80}
+    monkeypatch.setattr(design, "IN_ONE_STEP", design.IN_ONE_STEP._replace(piece_rows=0))
     pooled = slope(x, y, **options)
     monkeypatch.setattr(design, "IN_ONE_STEP", UNPOOLED)
     exact = slope(x, y, **options)
     assert "binned" in codes(pooled) - codes(exact)
     assert contrasts(pooled, 20) == pytest.approx(contrasts(exact, 20), abs=0.2 * exact["lambda_hat"])
+    assert pooled.model.predict(x) == pytest.approx(exact.model.predict(x), abs=1e-9)
+
+
+def test_a_curve_through_pooled_rows_keeps_its_slope_at_the_ends(random):
+    x = np.linspace(0, 1, 5000)
+    rate = np.exp(12 + np.sin(20 * x))
+    record = slope(x, random.poisson(rate), family="smoothing-spline", likelihood="poisson")
+    assert np.sum((record.model.predict(x) - rate) ** 2 / rate) < 200  # about its degrees of freedom
+
+
+@pytest.mark.parametrize("family", ["spline", "auto"])
+def test_counts_that_oscillate_past_the_first_list_are_followed(random, family):
+    x = np.linspace(0, 1, 5000)
+    rate = np.exp(2 + 0.3 * np.sin(750 * x))
+    record = slope(x, random.poisson(rate), family=family, likelihood="poisson")
+    assert np.sum((record.model.predict(x) - rate) ** 2 / rate) < 550  # a constant has 1,700
 
 
 def test_a_polynomial_through_isolated_rows_is_doubted(random):

@@ -19,6 +19,7 @@ from penalize_cli.models.sums import Sum, constant
 from penalize_cli.noise.model import Noise, long_run_ratio
 from penalize_cli.regression.auto import FAILURES, as_fit, failure, none_fitted
 from penalize_cli.regression.families.searched import settled
+from penalize_cli.regression.leftover import Leftover
 from penalize_cli.regression.solvers.knots.fit import DIMENSION_PRICE
 from penalize_cli.selection.catalogue import FAMILIES
 from penalize_cli.selection.ensemble import Average, Ensemble, Part, exponential_weights
@@ -75,10 +76,10 @@ class Candidate:
 class Contender:
     """A family's list, with its shape under the noise: on its own residuals, and on whitened ones."""
 
-    def __init__(self, name: str, options: SlopeOptions, rows: Data, response: Response, noise: Noise, rho: float):
+    def __init__(self, name: str, path: ModelPath, rows: Data, response: Response, noise: Noise, rho: float):
         self.name = name
         self.whitens = FAMILIES[name].whitens
-        self.path = _built(name, rows, options, rho)
+        self.path = path
         self.candidate = cache(partial(Candidate, self.path, rows, response, rho))
         shape = (DIMENSION_PRICE if name in SMOOTHERS else 1) * self.path.shapes.final
         df = np.maximum(self.path.complexity, 1e-9)
@@ -139,15 +140,21 @@ def _contenders(
 ) -> tuple[list[Contender], list[Doubt]]:
     names = [name for name in MEMBERS if FAMILIES[name].takes(rows.loss) and rows.size >= FAMILIES[name].least_rows]
 
-    def attempt(name: str) -> Contender | Doubt:
+    def attempt(name: str, size: int = 0) -> Contender | Doubt:
         try:
-            return Contender(name, options, rows, response, noise, rho)
+            path = _built(name, rows, options, rho, size or SMOOTHERS.get(name, FAMILIES[name].start))
+            return Contender(name, path, rows, response, noise, rho)
         except FAILURES as error:
             return failure(name, error)
 
     # Threads pay on many rows. On a cluster too they stay here, as a list takes longer to send than to fit.
     here: Map = on_threads if rows.n > LEVERAGE_ROWS and options.map_folds is not map else map
     results = list(track(here(attempt, names), len(names), "families"))
+    paths = [result.path for result in results if isinstance(result, Contender)]
+    if rows.loss.scale and not noise.rho and all(Leftover.under_link(path, rows).has_signal for path in paths):
+        # Under a link the spline starts with few modes, and no wavelet stands behind it.
+        longest = {"smoothing-spline": attempt("smoothing-spline", FAMILIES["smoothing-spline"].cap)}
+        results = [longest.get(name, result) for name, result in zip(names, results, strict=True)]
     contenders = [result for result in results if isinstance(result, Contender)]
     failures = [result for result in results if isinstance(result, Doubt)]
     if not contenders:
@@ -155,9 +162,9 @@ def _contenders(
     return contenders, failures
 
 
-def _built(name: str, rows: Data, options: FamilyOptions, rho: float) -> ModelPath:
+def _built(name: str, rows: Data, options: FamilyOptions, rho: float, size: int) -> ModelPath:
     family = FAMILIES[name]
-    size = min(SMOOTHERS.get(name, family.start), rows.size // family.rows_each, options.max_dim or family.limit)
+    size = min(size, rows.size // family.rows_each, options.max_dim or family.limit)
     pinned = _pinned_terms(rows.x[0].values) if name in ("polynomial", "fourier") else size
     path = family.build(rows, max(min(size, pinned), 2), replace(options, rho=rho))
     if not np.isfinite(path.contrast + path.shapes.final).any():

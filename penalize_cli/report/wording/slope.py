@@ -27,7 +27,7 @@ SENTENCES = {
     "short-list.models": "With {count} models no slope can be trusted. " + ADD_MODELS,
     "no-linear-tail": "The largest models still gain more than noise would, so the slope is uncertain. " + ADD_MODELS,
     "no-linear-tail.neighbours": (
-        "The largest model leaves a variance of {left:.3g}, but neighbouring rows differ by only {local:.3g}: "
+        "The models leave a variance of {left:.3g}, but neighbouring rows differ by only {local:.3g}: "
         "the list misses part of the signal, or the noise is dependent. "
         "{grow:?Raise `max_dim` or try|Try} another `family`."
     ),
