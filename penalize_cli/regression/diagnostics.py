@@ -16,6 +16,7 @@ from penalize_cli.noise.dependence import MOST_ROWS
 from penalize_cli.noise.model import Noise
 from penalize_cli.regression.bands import pearson_residuals
 from penalize_cli.selection.regression import Fit
+from penalize_cli.terms.splines import natural_spline
 
 MOST_OUTLIERS = 0.1  # of the rows: past it the deciles, which set the fences, are outliers too
 FEWEST_INDEPENDENT = 25  # rows' worth, under which noise cannot be told from a trend
@@ -128,23 +129,24 @@ def _gap_doubts(fit: Fit[Any]) -> list[Doubt]:
     gaps = np.diff(places)
     usual = np.sort(gaps[evenly(len(gaps), 1000)])[min(len(gaps), 1000) // 4]
     wide = np.flatnonzero(gaps > max(1.501 * usual, (x[-1] - x[0]) / 5000))  # an even grid has none
-    for i in wide[np.argsort(-snap(gaps[wide] / (x[-1] - x[0])), kind="stable")[:5]]:
-        at = np.linspace(places[i], places[i + 1], 21)
-        values = rows.loss.mean(fit.function(at[:, None]))
-        around = CALENDAR * rows.x[0].is_date
-        shown = rows.loss.mean(fit.function(places[max(i - around, 0) : i + 2 + around, None]))
+    widest = wide[np.argsort(-snap(gaps[wide] / (x[-1] - x[0])), kind="stable")[:5]]
+    shares = np.linspace(0, 1, 21)
+    across = places[widest, None] + gaps[widest, None] * shares
+    curves = rows.loss.mean(fit.function(across.reshape(-1, 1))).reshape(across.shape) if len(wide) else []
+    for i, values in zip(widest, curves, strict=True):
+        shown = values[[0, -1]]
+        if rows.x[0].is_date:
+            shown = rows.loss.mean(fit.function(places[max(i - CALENDAR, 0) : i + 2 + CALENDAR, None]))
         beyond = np.abs(values - np.clip(values, shown.min(), shown.max()))
         worst = int(beyond.argmax())
         if beyond[worst] <= DIP * np.ptp(y):
             continue
-        from scipy.interpolate import CubicSpline
-
         near = places[max(i - 3, 0) : i + 5]
         beside = slice(x.searchsorted(near[0]), x.searchsorted(near[-1], "right"))
         scatter = np.sqrt(np.mean((y[beside] - rows.loss.mean(fit.function(x[beside, None]))) ** 2))
         least = max(DIP * np.ptp(y), scatter)
-        smoothest = CubicSpline(near, fit.function(near[:, None]), bc_type="natural")
-        unforced = abs(values[worst] - rows.loss.mean(smoothest(at))[worst])
+        smoothest = natural_spline(near, fit.function(near[:, None]))[min(i, 3)]
+        unforced = abs(values[worst] - rows.loss.mean(np.polyval(smoothest[::-1], shares))[worst])
         if min(beyond[worst], unforced) > least or beyond[worst] > max(SWING * np.ptp(y), least):
             ends = places[i : i + 2]
             low, high = rows.x[0].holding(ends).as_text() if rows.x[0].is_date else map("{:.4g}".format, ends)
