@@ -9,6 +9,7 @@ from penalize_cli.changes.candidates import Candidate, least_variance
 from penalize_cli.changes.clock import Clock
 from penalize_cli.changes.drift import INVISIBLE, OUTLINE_ROWS
 from penalize_cli.changes.scales import Signal, measured
+from penalize_cli.changes.search import choose
 from penalize_cli.changes.segmentation.costs import Line, Mean, MeanVariance
 from penalize_cli.changes.segmentation.exact import segmentations
 from penalize_cli.changes.segmentation.segments import Segments
@@ -37,7 +38,6 @@ ROUNDING = 1e-12  # of a noise of size 1: a smaller mean square is an exact fit
 CLOCK_CHANGE = np.timedelta64(1, "h")  # local time goes back by this much each autumn
 FAULTS = {
     "seasonal": "has a season",
-    "bursts": "keeps bursting or flipping",
     "log-mean": "has noise that grows with its level",
     "meanvar": "changes in its spread",
     "counts": "holds counts, whose noise grows with their rate",
@@ -64,7 +64,7 @@ def changepoints(data: Data, size: int, options: FamilyOptions) -> SegmentPath:
         raise InputError(f"too few rows: {n} cannot hold three segments of {model.min_size}; lower `min_size`")
     clock = Clock.of_rows(data.rows)
     signals = {y.name: Signal(as_rounded(y.values), np.ones(n), clock) for y in data.y}
-    tracks = [Track.of(name, np.arange(n), signal, "auto", None, d) for name, signal in signals.items()]
+    tracks = [Track.of(name, np.arange(n), choose(signal, "auto", None, d)) for name, signal in signals.items()]
     values = np.array([_values(track, options.keep_outliers) for track in tracks])
     spikes = data.rows[(values != [signal.values for signal in signals.values()]).any(axis=0)]
 
@@ -155,8 +155,8 @@ def _misfit(track: Track, named: str) -> str:
     def kind_of(candidate: Candidate) -> str:
         return "seasonal" if candidate.fit.scale.season else candidate.fit.shape
 
-    if track.choice.wanders or track.has_bursts:
-        return "wandering" if track.choice.wanders else "bursts"
+    if track.choice.wanders:
+        return "wandering"
     best = track.choice.rivals[0]
     plain = [rival.score for rival in track.choice.rivals if kind_of(rival) in ("mean", named)]
     return "" if min(plain, default=np.inf) < best.score + np.log(track.fit.n) else kind_of(best)
@@ -168,7 +168,7 @@ def _inflation(track: Track, whole: Segments, misfit: str) -> float:
     if misfit == "wandering" and not whole.model.own_variance:  # as its outline is priced
         share = track.fit.residuals.squares / (n * track.fit.scale.clean.var()) + INVISIBLE
         return float(whole.y.var() * max(share * n / OUTLINE_ROWS * np.log(OUTLINE_ROWS) / np.log(n), 1))
-    drifts = misfit in ("wandering", "bursts", "curve", "linear")
+    drifts = misfit in ("wandering", "curve", "linear")
     squares = (whole.y - (whole if drifts else replace(whole, ends=track.fit.ends)).fitted()) ** 2
     squares[track.spikes] = 0
     if whole.model.own_variance:  # a square counts by its ratio to its segment's variance

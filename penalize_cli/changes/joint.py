@@ -93,7 +93,7 @@ def sharing(tracks: list[Track]) -> list[Track]:
     """With the breaks that they take from one another. Columns that drift or burst give way to those that do not."""
     if len(tracks) == 1:
         return tracks
-    unsteady = [track.choice.wanders or track.has_bursts for track in tracks]
+    unsteady = [track.choice.wanders or track.bursts > 0 for track in tracks]
     if not all(unsteady):
         tracks = [track.set_aside() if aside else track for track, aside in zip(tracks, unsteady, strict=True)]
     # Once the place is known, a column needs less evidence to have moved there too: a test at 1% for them all.

@@ -8,12 +8,15 @@ import numpy as np
 from penalize_cli.changes import joint
 from penalize_cli.changes.adjust import adjusted, explains
 from penalize_cli.changes.gate import Gate, Judgement, worse_in
+from penalize_cli.changes.incidents import is_habit, over_blocks
 from penalize_cli.changes.laws import Counts, Successes
 from penalize_cli.changes.options import ChangesOptions, count, duration
 from penalize_cli.changes.order import Axis, Window
 from penalize_cli.changes.positions import as_numbers, signal_of, unmeasured, usable_rows
 from penalize_cli.changes.scales import Signal, is_binary, is_counts
+from penalize_cli.changes.search import choose
 from penalize_cli.changes.season import Period
+from penalize_cli.changes.shifts import Levels
 from penalize_cli.changes.tracks import Track
 from penalize_cli.data.arrays import Array, run_starts
 from penalize_cli.data.columns import Column, require_numeric
@@ -130,7 +133,11 @@ def _track(result: Changes, column: Rows, statistic: str | None) -> Track:
         signal = replace(signal, on_trial=min(int(np.sum(positions >= result.gate.start)), len(positions) // 4))
     _require_kind(column.name, signal, options.model)
     periods = _periods(column.name, signal, options.season)
-    return Track.of(column.name, positions, signal, options.model, periods, len(result.data.y))
+    columns = len(result.data.y)
+    choice = choose(signal, options.model, periods, columns)
+    if is_habit(Levels(choice.best)):
+        return Track.of(column.name, positions, over_blocks(choice, columns), choice.best.fit.breaks)
+    return Track.of(column.name, positions, choice)
 
 
 def _judge(result: Changes, gate: Gate, columns: list[Rows], window: Window) -> None:

@@ -1,6 +1,5 @@
 """One column's answer, and the doubts about it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,12 +7,10 @@ import numpy as np
 
 from penalize_cli.changes import drift
 from penalize_cli.changes.candidates import STEPS, Candidate, Segmentation
-from penalize_cli.changes.incidents import Incident, excursions, incidents_of, is_habit, lasting, over_blocks
+from penalize_cli.changes.incidents import Incident, excursions, incidents_of, lasting
 from penalize_cli.changes.latest import Latest
 from penalize_cli.changes.laws import Counts
-from penalize_cli.changes.scales import Signal
-from penalize_cli.changes.search import LEAST_POSITIONS, Choice, choose
-from penalize_cli.changes.season import Period
+from penalize_cli.changes.search import LEAST_POSITIONS, Choice
 from penalize_cli.changes.shifts import Levels, Place, Shift, located
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
@@ -33,19 +30,13 @@ class Track:
     choice: Choice
     places: list[Place]
     latest: Shift | None = None  # the last break, if the test of the last values found it and measured it
-    has_bursts: bool = False
+    bursts: int = 0  # breaks so brief and many that they were taken for noise
     left_out: bool = False
     is_amended: bool = False  # its breaks are no longer those of its choice
 
     @classmethod
-    def of(
-        cls, name: str, positions: Array, signal: Signal, kind: str, periods: Sequence[Period] | None, columns: int
-    ) -> "Track":
-        choice = choose(signal, kind, periods, columns)
-        has_bursts = is_habit(Levels(choice.best))
-        if has_bursts:
-            choice = over_blocks(choice, columns)
-        track = cls(name, positions, choice, located(choice.best), has_bursts=has_bursts)
+    def of(cls, name: str, positions: Array, choice: Choice, bursts: int = 0) -> "Track":
+        track = cls(name, positions, choice, located(choice.best), bursts=bursts)
         size = track.fit.model.min_size
         last = track.fit.residuals.raw[-size:]
         if choice.price and np.max(last * last) > 6 * track.best.dispersion / max(track.best.inflation, 1):
@@ -139,8 +130,8 @@ class Track:
         if len(self.spikes):
             first = labels.take(self.positions[self.spikes[:4]]).as_text()
             doubts.append(note("outliers.positions", column=name, count=len(self.spikes), x=labels.name, at=first))
-        if self.has_bursts:
-            doubts.append(note("bursts", column=name, count=lasting(fit.n)))
+        if self.bursts:
+            doubts.append(note("bursts", column=name, moves=self.bursts, count=lasting(fit.n)))
         if len(self.changes) >= MANY:
             doubts.append(warning("many-changes", column=name, count=len(self.changes)))
         if self.choice.wanders:
@@ -155,7 +146,7 @@ class Track:
         if fit.degree or (fit.model.sloped and not fit.breaks):
             start, end = fit.scale.restored(self.levels.mean[[0, -1]])
             doubts.append(note("trend.no-change", column=name, first=start, last=end))
-        return doubts if self.is_amended or self.has_bursts or not self.choice.price else doubts + self._close_calls()
+        return doubts if self.is_amended or self.bursts or not self.choice.price else doubts + self._close_calls()
 
     def _close_calls(self) -> list[Doubt]:
         choice = self.choice

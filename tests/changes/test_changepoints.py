@@ -131,3 +131,9 @@ def test_the_wrong_model_points_to_changes(random):
 def test_dates_that_run_backwards_are_noted(random, codes):
     days = np.datetime64("2024-01-01") - np.arange(400)
     assert "newest-first" in codes(slope(days, STEPS + random.uniform(-1, 1, 400), family="changepoints"))
+
+
+def test_many_steps_that_keep_coming_back_are_all_segments(random):
+    levels = np.repeat(np.arange(60) % 2 * 4.0, random.geometric(1 / 25, 60) + 5)
+    record = changes(levels + random.standard_normal(len(levels)))
+    assert (record["selected"]["segments"], record["verdict"]) == (60, "ok")

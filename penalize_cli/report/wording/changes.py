@@ -32,7 +32,10 @@ SENTENCES = {
     "seasonal": "{column} has a season, which was taken out: {cycles:list}.",
     "outliers.positions": "{column} has {count:#spike}, kept out of its levels, first at {x} {at:list}.",
     "outliers.spikes": "Set aside {rows:#isolated spike}, at {rows:list10}; `keep_outliers` keeps every row.",
-    "bursts": "{column} keeps bursting or flipping. That is its noise: changes are in means of {count:#position}.",
+    "bursts": (
+        "{column} moves {moves:#time} and keeps coming back. That is taken for its noise, so changes are in means of "
+        "{count:#position}. For every move, use slope with `family=changepoints`."
+    ),
     "dependent-noise.changes": (
         "The noise of {column} is dependent, which multiplies the variance of a level by {inflation:.2g}; "
         "a change must be larger."
