@@ -139,6 +139,8 @@ class Model:
         sd[sd <= (np.inf if self.negligible is None else self.negligible)] = 0
         groups = np.full(len(x), UNSEEN) if groups is None else groups
         mean = self.groups.mean(self.loss, plain, groups) if self.groups else plain
+        if self.uncertainty and self.uncertainty.is_never_negative:
+            mean = mean.clip(0)  # before its intervals, which would otherwise shrink to [0, 0]
         columns = self.loss.columns(mean)
         if interval is not None and self.uncertainty:
             bounds = self.uncertainty.intervals(x, mean, self.loss, interval, sizes)

@@ -73,6 +73,8 @@ def scored(regression: Regression[Any], held: HeldOut) -> Regression[Any]:
     if regression.groups and regression.optimism is not None:
         predictor = predictor - regression.optimism[np.r_[known, aside]]
         predictor = data.loss.link(regression.groups.mean(data.loss, data.loss.mean(predictor)))
+    if not data.loss.scale and data.response.values.min() >= 0:  # as the model predicts
+        predictor = predictor.clip(0)
     by = "groups" if regression.groups else held.by
     everything = HeldOut(by, data.take(np.r_[known, aside]), predictor, np.r_[held.fold, 0 * aside])
     return replace(regression, held_out=everything.scores(), doubts=[*regression.doubts, *_doubts(everything)])

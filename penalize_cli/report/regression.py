@@ -133,8 +133,10 @@ def _curves(regression: Regression[Any]) -> Iterator[Series]:
     if mean.ndim > 1:
         yield from (Series("line", at, chance, name) for name, chance in zip(data.response.levels, mean.T, strict=True))
         return
-    # A polynomial may swing so far between sparse rows that the data would be a flat line beside it.
     y = data.response.values
+    if y.min() >= 0:  # as the model predicts
+        mean = mean.clip(0)
+    # A polynomial may swing so far between sparse rows that the data would be a flat line beside it.
     low, high = y.mean() + 1.5 * np.ptp(y) * np.array([-1, 1])
     curve = np.where((low <= mean) & (mean <= high), mean, np.nan)
     if regression.noise.log_sd and data.loss == GAUSSIAN and not data.weights:

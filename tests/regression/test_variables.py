@@ -124,3 +124,18 @@ def test_an_amount_is_never_predicted_below_zero(random, options):
     floored, free = (slope(x, y - shift, **options).model.predict(new) + shift for shift in (0, 1))
     assert free[0] < -0.5
     assert floored == pytest.approx([0, free[1]], rel=0.1)
+
+
+def test_held_out_rows_are_scored_as_the_model_predicts_them(random):
+    x = random.random((1000, 2))
+    y = np.maximum(4 * x[:, 0] - 2, 0)
+    record = slope(x, y, family="ridge", cv=5, noise="constant")
+    assert record["held_out"]["loss"] == pytest.approx(np.mean((record.model.predict(x) - y) ** 2), rel=0.05)
+
+
+def test_an_interval_keeps_its_reach_above_a_prediction_that_is_held_at_zero(random):
+    x = random.random((500, 2))
+    y = 20 - 10 * x[:, 0] + random.standard_normal(500)
+    columns = slope(x, y, family="ridge").model.predict_columns(np.array([[2.5, 0.5]]), interval=0.95)
+    assert columns["fitted"] == columns["new_lower"] == 0
+    assert columns["new_upper"] == pytest.approx(2.1, abs=0.4)
