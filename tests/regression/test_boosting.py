@@ -1,5 +1,9 @@
 """`family=boosting`: its trees against the library's, its penalty, and its held-out score."""
 
+import os
+import re
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -28,8 +32,17 @@ def test_our_arrays_predict_what_the_library_does(random, width, leaves):
         assert trees.first(rounds)(new) == pytest.approx(theirs, abs=1e-5)
 
 
-def test_threads_change_no_tree(random, monkeypatch):
-    monkeypatch.setattr(boosting, "MANY_ROWS", 0)
+def test_waiting_threads_do_not_spin():
+    line = "from penalize_cli.regression.solvers.boosting import library; library()"
+    settings = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    settings |= {"OMP_DISPLAY_ENV": "verbose", "PENALIZE_COMMAND": "1"}
+    shown = subprocess.run([sys.executable, "-c", line], env=settings, capture_output=True, text=True, check=True)
+    assert re.search(r"GOMP_SPINCOUNT = '0'|KMP_BLOCKTIME='0", shown.stderr)
+
+
+@pytest.mark.parametrize("many_rows", [0, 3000])
+def test_threads_change_no_tree(random, monkeypatch, many_rows):
+    monkeypatch.setattr(boosting, "MANY_ROWS", many_rows)
     x = random.random((3000, 4))
     data = Data.of_arrays(x, x[:, 0] * x[:, 1] + 0.1 * random.standard_normal(3000))
     one, two = (boosting.boost(data, data, 5, 0, threads).trees for threads in (1, 2))

@@ -47,8 +47,13 @@ class Boosted(NamedTuple):
 
 
 def library() -> Any:
-    """XGBoost loads scikit-learn for its wrappers, which takes longer than most fits. The command can do without."""
+    """XGBoost loads scikit-learn for its wrappers, which takes longer than most fits. The command can do without.
+
+    OpenMP's threads spin while they wait, and on a busy machine so keep out the one that they wait for: a fit then
+    takes a hundred times as long. The policy is read once, as the library loads.
+    """
     with _IMPORTING:
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
         hides = "PENALIZE_COMMAND" in os.environ and "sklearn" not in sys.modules
         if hides:
             sys.modules["sklearn"] = None  # type: ignore[assignment]
