@@ -103,15 +103,17 @@ def fit_table(
     parts = []
     for name, judged, weight in zip(trials, unseen, weights, strict=True):
         function, label, complexity, parameters, doubts, _, size = refits.get(name, trials[name][0])
-        contrast = _contrast(function, rows if weight else first)
-        criteria = contrast, judged.contrast
+        criteria = _contrast(function, judged.rows), judged.contrast
         parts.append(Part(name, label, complexity, *criteria, weight, function, parameters.copy, doubts, rows=size))
     parts.sort(key=lambda part: part.criterion)
-    contrast = _contrast(average_of(parts), rows)
     crossed = _cross_weighted(unseen, weights, steps)
+    # On the criterion's own rows, so that the luck of which were held out does not pass for a penalty.
+    contrast = _contrast(average_of(parts), crossed.rows)
+    is_long = crossed.rows.n < rows.n
+    fitted = _contrast(average_of(parts), rows.take(evenly(rows.n, SAMPLE_ROWS))) if is_long else contrast
     dispersion = Response.of(crossed.rows).dispersion(crossed.mean, 0)
     ensemble = Ensemble(parts, contrast, crossed.contrast, dispersion, "v-fold", notes=list(failures.values()))
-    return as_fit(ensemble, rows, crossed.freedom(contrast, rows.size), crossed, lambda: None)
+    return replace(as_fit(ensemble, rows, crossed.freedom(fitted, rows.size), crossed, lambda: None), contrast=fitted)
 
 
 def _beaten(unseen: dict[str, HeldOut]) -> set[str]:
@@ -183,7 +185,7 @@ def _on_logs(fit: Callable[[Data], Trial], rows: Data) -> Trial:
 
 
 def _contrast(function: Function, rows: Data) -> float:
-    return HeldOut.of("rows", rows, [evenly(rows.n, SAMPLE_ROWS)], [function]).contrast
+    return HeldOut.of("rows", rows, [np.arange(rows.n)], [function]).contrast
 
 
 def _weights(unseen: Sequence[HeldOut], positions: Array, steps: int) -> Array:
