@@ -1,5 +1,6 @@
 """One run on a file that is too long to hold: from statistics of its rows, or else from a bounded sample."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -8,14 +9,14 @@ from typing import Any, NamedTuple
 from penalize_cli.batch.parts import Parts
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import note
+from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.losses import GAUSSIAN, ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.methods.slope import fit_family, select_regression
 from penalize_cli.methods.streamed_densities import density_of_stream, pco_of_stream
 from penalize_cli.noise.far import MOST
 from penalize_cli.noise.survey import NeedsAllRowsError, Survey, landmarks
-from penalize_cli.regression.auto.tables import fit_table
+from penalize_cli.regression.auto.tables import CONSTANT, fit_table
 from penalize_cli.regression.held_out import within_sign
 from penalize_cli.regression.leak import leaks
 from penalize_cli.regression.recipe import Recipe, regress
@@ -75,10 +76,11 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
 
     def sampled(most: int) -> tuple[Data, int]:
         share = most / rows * min(8 / len(like.columns), 1)
-        sample, n = _surveyed(parts, Survey(share, MOST + 1, not like.is_curve and options.missing == "fill"))
+        sample, survey = _surveyed(parts, Survey(share, MOST + 1, not like.is_curve and options.missing == "fill"))
         sample = usable(sample, family, options)
         sample = with_untold_groups(sample) if options.noise == "auto" else sample
-        return sample.noting(*leaks(sample)), n
+        doubts = tuple(_counted_in_file(doubt, survey) for doubt in sample.doubts)
+        return replace(sample, doubts=doubts).noting(*leaks(sample)), survey.n
 
     def with_every_row(name: str, data: Data, _: Any, *settings: Any) -> Regression[Any]:
         """The recipe on the sample, where `auto` has members that read the file again."""
@@ -99,8 +101,7 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
     members = regression.fit.evidence.parts if isinstance(family, Averaging) else ()
     fitted = n - len(regression.noise.set_aside) if pool else regression.fit.rows.size
     seen = {part.family: part.rows or fitted for part in members} or {name: fitted}
-    each = [f"{member} {count:,}" for member, count in seen.items()]
-    doubt = note("streamed" if pool else "streamed.sampled", sample=sample.n, rows=n, each=each)
+    doubt = note("streamed" if pool else "streamed.sampled", sample=sample.n, rows=n, each=_by_count(seen))
     report = slope_report(replace(selection, doubts=[doubt, *selection.doubts]))
 
     def estimates() -> Iterator[Iterable[Column]]:
@@ -110,6 +111,22 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
 
     extra = {**report.extra, "streamed": {"sample": sample.n, "rows": seen}}
     return Streamed(replace(report, n=n, extra=extra), estimates)
+
+
+def _counted_in_file(doubt: Doubt, survey: Survey) -> Doubt:
+    """The sample has a blank of each column that has any, but not all of them."""
+    if doubt.name != "filled":
+        return doubt
+    return doubt._replace(values={**doubt.values, "cells": max(doubt.values["cells"], survey.blanks)})
+
+
+def _by_count(seen: dict[str, int]) -> str:
+    """As in "ridge and additive saw 30,000; boosting saw 12,000". The constant is only a yardstick."""
+    families = defaultdict(list)
+    for family, rows in seen.items():
+        if family != CONSTANT or len(seen) == 1:
+            families[rows].append(family)
+    return "; ".join(f"{' and '.join(families[rows])} saw {rows:,}" for rows in sorted(families, reverse=True))
 
 
 def _pool_for(family: Method, data: Data) -> type[CurvePool | LinearPool] | None:
@@ -126,7 +143,7 @@ def _noted(sample: Data) -> Data:
     return sample.noting(note("streamed", sample=sample.n))
 
 
-def _surveyed(parts: Parts, empty: Survey) -> tuple[Data, int]:
+def _surveyed(parts: Parts, empty: Survey) -> tuple[Data, Survey]:
     survey = parts.scan(empty)
     sample = survey.sample(can_fill=not empty.fills and len(parts.stream.like.x) > 1)
-    return replace(sample, doubts=(*parts.stream.table.notes, *sample.doubts)), survey.n
+    return replace(sample, doubts=(*parts.stream.table.notes, *sample.doubts)), survey

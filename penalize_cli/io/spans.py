@@ -4,7 +4,6 @@ A line break may lie within a quoted cell. A span that starts at a row and ends 
 is not closed. So the spans are sound as far as the first that fails.
 """
 
-import codecs
 import copy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -29,11 +28,11 @@ class Span(Source):
 
 
 def cuts_of(table: Table) -> list[int]:
-    """Where each span starts, and where the last ends. Only plain UTF-8 can be entered anywhere."""
+    """Where each span starts, and where the last ends. A compressed file cannot be entered midway, nor UTF-16."""
     if not (isinstance(table, TextTable) and (source := table.sources[0]).path):
         return []
     raw = source.raw()
-    if source._expanding(raw) is not raw or codecs.lookup(source.encoding).name not in ("ascii", "utf-8", "utf-8-sig"):
+    if source._expanding(raw) is not raw or b"\n".decode(source.encoding, "ignore") != "\n":
         return []
     cuts = [0]
     for place in range(PART_BYTES, raw.size() - PART_BYTES // 2, PART_BYTES):
@@ -46,7 +45,7 @@ def span_of(table: Any, start: int, end: int, first_row: int) -> Table:
     """Only the first has the header, and only the last may have a footer."""
     source = table.sources[0]
     span = copy.copy(table)
-    span.sources = [Span(source.name, source.path, start=start, end=end)]
+    span.sources = [Span(source.name, source.path, encoding=source.encoding, start=start, end=end)]
     span.first_row = first_row
     span.notes = []
     span.layout = replace(table.layout, first_line=0) if start else table.layout

@@ -43,20 +43,29 @@ class Survey:
     n: int = 0  # the usable rows
     lost: int = 0
     first_lost: Sequence[int] = ()
+    blanks: int = 0  # the cells of usable rows that are to be filled
 
     def update(self, block: Data) -> None:
         drawn = block.rows.astype(np.uint64) * GOLDEN < min(self.share, 0.999) * 2.0**64
         lost = block.rows[~_is_complete(block, self.fills)]
         rows = usable_rows(block, self.fills)
-        marks = [landmarks(rows, self.ends)] if rows.n else []
-        pieces = [block.take(np.flatnonzero(drawn))]
-        self.merge(replace(self, pieces=pieces, marks=marks, n=rows.n, lost=len(lost), first_lost=lost[:5].tolist()))
+        own = replace(
+            self,
+            pieces=[block.take(np.flatnonzero(drawn))],
+            marks=[landmarks(rows, self.ends)] if rows.n else [],
+            n=rows.n,
+            lost=len(lost),
+            first_lost=lost[:5].tolist(),
+            blanks=sum(rows.n - int(np.count_nonzero(np.isfinite(column.values))) for column in rows.x),
+        )
+        self.merge(own)
 
     def merge(self, other: "Survey") -> None:
         self.pieces += other.pieces
         self.marks = [landmarks(stacked(self.marks + other.marks), self.ends)] if other.marks else self.marks
         self.n += other.n
         self.lost += other.lost
+        self.blanks += other.blanks
         self.first_lost = [*self.first_lost, *other.first_lost][:5]
 
     def sample(self, can_fill: bool = False) -> Data:
@@ -86,14 +95,21 @@ def usable_rows(block: Data, fills: bool = False) -> Data:
 
 
 def landmarks(rows: Data, ends: int = 1) -> Data:
-    """The rows with each column's least and greatest value, `ends` of each for an x; and one with each level."""
+    """The rows with each column's least and greatest value, `ends` of each for an x; and one in which it is blank.
+
+    Also the first with each level; and, unless it is of an x, the last, since a class needs two rows.
+    """
     found = [np.zeros(1, int)]
     for j, column in enumerate(rows.columns):
+        is_finite = np.isfinite(column.values)
+        found.append(np.flatnonzero(~is_finite)[:1])
         if column.kind == "text":
             found.append(np.unique(column.values, return_index=True)[1][: MAX_LEVELS + 1])
+            if j >= len(rows.x):
+                found.append(rows.n - 1 - np.unique(column.values[::-1], return_index=True)[1][: MAX_LEVELS + 1])
             continue
         count = ends if j < len(rows.x) else 1
-        finite = np.flatnonzero(np.isfinite(column.values))
+        finite = np.flatnonzero(is_finite)
         for values in (column.values[finite], -column.values[finite]) if len(finite) else ():
             bound = np.sort(values[:: 1 + len(values) // 5000])[:count][-1]
             low = np.flatnonzero(values <= bound)

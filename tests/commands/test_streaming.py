@@ -15,7 +15,7 @@ from penalize_cli.io.choose import Roles
 from penalize_cli.io.options import ReadOptions
 from penalize_cli.io.read import open_table
 from penalize_cli.io.stream import Stream
-from penalize_cli.noise.survey import Survey
+from penalize_cli.noise.survey import GOLDEN, Survey
 from penalize_cli.regression.auto import tables
 from penalize_cli.regression.streamed import pools, regression
 
@@ -213,6 +213,36 @@ def test_blanks_are_filled_in_every_row(both, folder, random):
     assert ours["selected"]["coefficients"] == pytest.approx(whole["selected"]["coefficients"], abs=0.03)
 
 
+@pytest.mark.parametrize("family", ["ridge", "auto"])
+def test_blanks_that_the_sample_would_miss_are_marked_and_counted(streamed, folder, random, family):
+    a, b = random.standard_normal((2, N))
+    never_drawn = np.flatnonzero(np.arange(1, N + 1, dtype=np.uint64) * GOLDEN > 0.9 * 2.0**64)
+    late = never_drawn[-60:]
+    y = a + b + random.standard_normal(N)
+    y[late] += 2 - b[late]
+    b[late] = np.nan
+    ours = streamed(f"slope {folder(a=a, b=b, y=y)} --family {family} --max-dim 20 --format json --output out.parquet")
+    assert "Filled 60 missing values in b" in str(ours.record["notes"])
+    assert np.mean(pq.read_table("out.parquet")["fitted"].to_numpy()[late] - a[late]) == pytest.approx(2, abs=0.5)
+
+
+def test_a_rare_class_has_two_rows_in_the_sample(streamed, folder, random):
+    a, b = random.standard_normal((2, N))
+    y = np.where(a + random.standard_normal(N) > 0, "high", "low")
+    y[np.flatnonzero(np.arange(1, N + 1, dtype=np.uint64) * GOLDEN > 0.9 * 2.0**64)[-5:]] = "odd"
+    record = streamed(f"slope {folder(a=a, b=b, y=y)} --y y --family nested --format json").record
+    assert (record["likelihood"], record["n"]) == ("multinomial", N)
+
+
+def test_the_penalty_of_a_long_table_is_not_the_luck_of_its_held_rows(streamed, folder, random, monkeypatch):
+    monkeypatch.setattr("penalize_cli.regression.held_out.ENOUGH_ROWS", 1000)
+    a, b = random.random((2, N))
+    name = folder(a=a, b=b, y=a + b + random.standard_normal(N))
+    table = streamed(f"slope {name} --max-dim 10 --format json").record["table"]
+    assert all(0 <= row["penalty"] < 0.01 for row in table)
+    assert [row["penalty"] for row in table if row["model"].startswith("boosting")] == [0]
+
+
 @pytest.mark.parametrize("options", ["--family ridge", "--family ridge --group site"])
 def test_a_table_without_statistics_is_sampled(streamed, folder, random, options):
     a, b = random.standard_normal((2, N))
@@ -237,7 +267,7 @@ def test_the_default_on_a_table_has_members_that_see_every_row(streamed, folder,
     ours = streamed(f"slope {name} --x a,b,kind {response} --max-dim 10 --format json --output out.parquet").record
     seen = ours["streamed"]["rows"]
     assert seen["ridge"] == seen["additive"] == N - len(ours["noise"]["outliers"]) > 2 * seen["boosting"]
-    assert f"additive {seen['additive']:,}" in str(ours["notes"])
+    assert f"additive and ridge saw {seen['additive']:,}; boosting saw {seen['boosting']:,}." in str(ours["notes"])
     assert ours["selected"]["parts"][0]["family"] == "additive"
     means = {"gaussian": truth, "binomial": 1 / (1 + np.exp(-truth)), "poisson": np.exp(truth)}[ours["likelihood"]]
     assert np.var(pq.read_table("out.parquet")["fitted"].to_numpy() - means) < 0.02 * np.var(means)
@@ -412,7 +442,7 @@ NOTES = {
         ("late line breaks", "utf-8", 2),
         ("remarks", "utf-8", 3),
         ("remarks", "utf-16", 1),
-        ("remarks", "cp1252", 1),
+        ("remarks", "cp1252", 3),
     ],
 )
 def test_the_spans_of_a_text_file_hold_its_rows(tmp_path, monkeypatch, kind, encoding, fewest):

@@ -15,8 +15,8 @@ SENTENCES = {
         "times the variance and may miss the signal. Try `family=free-knot`."
     ),
     "streamed.sampled": (
-        "The file was read in blocks. Of its {rows:,} rows, {sample:,} were drawn evenly for the noise model and any "
-        "figure. Rows that each family saw: {each:list10}."
+        "The file was read in blocks. Of its {rows:,} rows, {each}. The noise model and any figure are from an even "
+        "sample of {sample:,}."
     ),
     "family-failed": "Left out {family}, which could not be fitted: {reason}.",
     "at-edge.features": "The search ended at {most:#feature}, still gaining. Raise `max_dim`, or try `family=wavelet`.",
