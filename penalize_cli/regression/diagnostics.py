@@ -129,10 +129,12 @@ def _gap_doubts(fit: Fit[Any]) -> list[Doubt]:
     gaps = np.diff(places)
     usual = np.sort(gaps[evenly(len(gaps), 1000)])[min(len(gaps), 1000) // 4]
     wide = np.flatnonzero(gaps > max(1.501 * usual, (x[-1] - x[0]) / 5000))  # an even grid has none
+    if not len(wide):
+        return []
     widest = wide[np.argsort(-snap(gaps[wide] / (x[-1] - x[0])), kind="stable")[:5]]
     shares = np.linspace(0, 1, 21)
     across = places[widest, None] + gaps[widest, None] * shares
-    curves = rows.loss.mean(fit.function(across.reshape(-1, 1))).reshape(across.shape) if len(wide) else []
+    curves = rows.loss.mean(fit.function(across.reshape(-1, 1))).reshape(across.shape)
     for i, values in zip(widest, curves, strict=True):
         shown = values[[0, -1]]
         if rows.x[0].is_date:
