@@ -44,7 +44,8 @@ class Parts:
             return stream.parts()
         spans = [replace(stream, table=span_of(stream.table, *ends, 0)) for ends in pairwise(cuts)]
         counts = list(self._read(_count, spans, "parts counted"))
-        sound = counts.index(0) if 0 in counts else len(counts) - 1
+        # The last part starts a span before the first that failed, in case those that follow hold no row at all.
+        sound = max([*counts, 0].index(0) - 1, 0)
         bounds = enumerate(pairwise([*cuts[: sound + 1], cuts[-1]]))
         return [replace(stream, table=span_of(stream.table, *ends, sum(counts[:k]))) for k, ends in bounds]
 

@@ -123,7 +123,8 @@ class ParquetTable(Table):
 
     def parts(self) -> list[Self]:
         parts = []
-        for _, run in groupby(self.pieces if super().parts() else (), lambda piece: piece.start // PART_ROWS):
+        filled = [piece for piece in self.pieces if piece.rows] if super().parts() else []
+        for _, run in groupby(filled, lambda piece: piece.start // PART_ROWS):
             part = copy.copy(self)
             part.pieces = list(run)
             part.sources = [piece.source for piece in part.pieces]
