@@ -7,10 +7,10 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.data.columns import LARGEST, require_ordinary_size
+from penalize_cli.data.columns import LARGEST, Column, require_ordinary_size
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import note
-from penalize_cli.data.levels import joined
+from penalize_cli.data.levels import joined, renumbered
 from penalize_cli.data.missing import lost_rows
 from penalize_cli.terms.coding import MAX_LEVELS
 
@@ -51,8 +51,8 @@ class Survey:
         rows = usable_rows(block, self.fills)
         own = replace(
             self,
-            pieces=[block.take(np.flatnonzero(drawn))],
-            marks=[landmarks(rows, self.ends)] if rows.n else [],
+            pieces=[_with_own_levels(block.take(np.flatnonzero(drawn)))],
+            marks=[_with_own_levels(landmarks(rows, self.ends))] if rows.n else [],
             n=rows.n,
             lost=len(lost),
             first_lost=lost[:5].tolist(),
@@ -62,7 +62,8 @@ class Survey:
 
     def merge(self, other: "Survey") -> None:
         self.pieces += other.pieces
-        self.marks = [landmarks(stacked(self.marks + other.marks), self.ends)] if other.marks else self.marks
+        if other.marks:
+            self.marks = [_with_own_levels(landmarks(stacked(self.marks + other.marks), self.ends))]
         self.n += other.n
         self.lost += other.lost
         self.blanks += other.blanks
@@ -77,6 +78,19 @@ class Survey:
         doubts = [note("rows-dropped.streamed", count=self.lost, first=self.first_lost)] if self.lost else []
         doubts += lost_rows(replace(drawn, x=()) if self.fills else drawn, can_fill)
         return stacked([rows, *self.marks]).noting(*doubts)
+
+
+def _with_own_levels(rows: Data) -> Data:
+    """Without the levels of the rest of their block, which over all the blocks would grow with the file."""
+
+    def pruned(column: Column) -> Column:
+        if column.kind != "text":
+            return column
+        own = np.unique(column.values[np.isfinite(column.values)]).astype(int)
+        codes = np.searchsorted(own, np.arange(len(column.levels)))
+        return renumbered(replace(column, dates=None), codes, [column.levels[i] for i in own])
+
+    return replace(rows, x=tuple(map(pruned, rows.x)), group=rows.group and pruned(rows.group))
 
 
 def _is_complete(block: Data, fills: bool) -> Array:

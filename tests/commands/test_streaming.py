@@ -462,6 +462,24 @@ def test_the_spans_of_a_text_file_hold_its_rows(tmp_path, monkeypatch, kind, enc
     assert found[0] == found[1]
 
 
+def test_parts_with_no_rows_are_no_empty_file(streamed, curve):
+    Path("parts").mkdir()
+    pq.write_table(pa.table(curve), "parts/0.parquet")
+    pq.write_table(pa.table(curve).slice(0, 0), "parts/1.parquet")
+    pcsv.write_csv(pa.table(curve), "data.csv")
+    Path("data.csv").write_text(Path("data.csv").read_text() + ",\n" * 200_000)
+    assert [streamed(f"slope {name} --shape D --format json").record["n"] for name in ("parts", "data.csv")] == [N, N]
+
+
+def test_a_sample_holds_only_its_own_levels(folder, curve, tmp_path):
+    name = folder(customer=[None if i % 50 == 0 else f"c{i // 2}" for i in range(N)], **curve)
+    stream = Stream.of(open_table(str(tmp_path / name), ReadOptions()), Roles(x=["customer", "x"], y=["y"]))
+    survey = parts.Parts(stream, Workers(jobs=1)).scan(Survey(0.2))
+    assert all(len(rows.x[0].levels) <= rows.n for rows in survey.pieces + survey.marks)
+    sample = survey.sample()
+    assert list(sample.x[0].as_text()) == [f"c{(row - 1) // 2}" for row in sample.rows]
+
+
 def test_a_bad_row_in_a_late_span_is_named_by_its_number(streamed, curve):
     lines = [f"{x},{y}\n" for x, y in zip(*curve.values(), strict=True)]
     lines[25_000] = "1,2,3\n"
