@@ -48,7 +48,7 @@ def speed():
     for n, target in ((1000, "3.5×"), (10**6, "8×, under 1 GB")):
         x = random.random(n)
         path = saved(f"curve{n}.csv", x=x, y=SIGNALS["quickening"](x) + (x > 0.3) + 0.3 * random.standard_normal(n))
-        run = ours(f"slope {path} --family auto", 2)
+        run = ours(f"slope {path} --family auto")
         yield (
             f"`auto`, {n:,} rows of one predictor, over the floor",
             target,

@@ -141,7 +141,7 @@ def speed():
         0.02 * random.standard_normal((1000, 200)) + random.choice([0, 0.2], (1000, 1)) * (np.arange(200) > 150)
     )
     path = saved("groups.csv", g=np.repeat(np.arange(1000), 200), y=groups.ravel())
-    run = ours(f"changes {path} --by g --format json", 1)
+    run = ours(f"changes {path} --by g --format json")
     yield "`changes`, 1,000 groups of 200 rows, over the floor", "12×", beside(run, floor(path))
     if peer := otava(groups[:100]):
         alone = ours(f"changes {path} --by g --jobs 1 --format json", 1)

@@ -26,11 +26,18 @@ SIMULATED = {
     "Accuracy: curves": [accuracy.slope, accuracy.families, noise.accuracy, auto.accuracy],
     "Accuracy: tables": [tables.accuracy, tables.responses, tables.coefficients, groups.accuracy],
     "Accuracy: series": [changes.accuracy, changes.gate, accuracy.changepoints],
-    "Accuracy: densities": [accuracy.pco, accuracy.lepski, densities.adaptive, densities.pointwise],
-    "Accuracy: other densities": [densities.losses, densities.histograms],
+    "Accuracy: densities": [
+        accuracy.pco,
+        accuracy.lepski,
+        densities.adaptive,
+        densities.pointwise,
+        densities.losses,
+        densities.histograms,
+    ],
     "Accuracy: audits": [accuracy.oracle, audits.accuracy],
 }
 TIMED = {
+    "Speed: long files": [streams.curve, streams.table, streams.cluster],
     "Whole tables: accuracy and speed": [whole.tables, whole.flights, additive.pairs],
     "Speed: curves": [speed.slope, noise.speed, auto.speed],
     "Speed: tables": [tables.speed, tables.long_files, additive.levels, groups.speed, speed.families, explain.speed],
@@ -40,9 +47,6 @@ TIMED = {
         files.predict,
         whole.predict,
         files.wide,
-        streams.curve,
-        streams.table,
-        streams.cluster,
         speed.batches,
         speed.oracle,
     ],
@@ -59,7 +63,7 @@ def rows_of(part):
 
 def main(words):
     failed = False
-    for sections, jobs in ((SIMULATED, -1), (TIMED, 1)):  # what is timed runs alone
+    for sections, jobs in ((TIMED, 1), (SIMULATED, -1)):  # what is timed runs alone
         chosen = [
             (title, part)
             for title, parts in sections.items()

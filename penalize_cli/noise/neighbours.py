@@ -40,6 +40,8 @@ def median(values: Array) -> float:
 def running_median(y: Array, width: int, rows: Array | None = None) -> Array:
     """At each row, or at those named. The rows near an end take the median of the first or last full window."""
     half = min(width, len(y) - 1) // 2
+    if half == 1 and rows is None:  # the middle one of three, with no sort
+        return np.pad(y[1:-1].clip(np.minimum(y[:-2], y[2:]), np.maximum(y[:-2], y[2:])), 1, "edge")
     rows = np.arange(len(y)) if rows is None else rows
     starts = np.maximum(np.minimum(rows + half, len(y) - 1) - 2 * half, 0)
     medians = np.empty(len(rows), y.dtype)

@@ -10,6 +10,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.datatype import datatype
 
 RECURRENCES = {"polynomial": "polynomials", "cosine": "cosines", "fourier": "Fourier terms"}
+ROUNDING = 1e-15  # an overlap so small is not worth a pass over the rows, and most are
 LOST_RANK = 1e-10  # with less of its length new, a function is mostly rounding error
 
 
@@ -44,9 +45,10 @@ class Basis:
 def basis_at(kind: str, period: float, steps: Array, u: Array) -> Array:
     multiplier, seeds = _recurrence(kind, u, period)
     rows = np.empty((len(steps), len(u)))
+    firsts = np.argmax(np.abs(steps) > ROUNDING, axis=1).tolist()
     with np.errstate(over="ignore", invalid="ignore"):
-        for j, step in enumerate(steps):
-            rows[j] = (_raw(j, multiplier, seeds, rows) - step[:j] @ rows[:j]) / step[j]
+        for j, (first, step) in enumerate(zip(firsts, steps, strict=True)):
+            np.divide(_raw(j, multiplier, seeds, rows) - step[first:j] @ rows[first:j], step[j], out=rows[j])
     return rows
 
 
@@ -72,7 +74,10 @@ def orthonormal_basis(kind: str, u: Array, weight: Array, size: int, period: flo
         earlier = rows[:j]
         overlap = last.dot(vector)  # in exact arithmetic, only the last few overlap with it
         vector = vector - overlap.dot(last)
-        vector -= earlier.dot(vector, step[:j]).dot(earlier)
+        left = earlier.dot(vector)
+        if left.dot(left) > ROUNDING**2 * before:
+            vector -= left.dot(earlier)
+            step[:j] = left
         step[first:j] += overlap
         step[j] = length = vector.dot(vector) ** 0.5
         if length <= LOST_RANK * before**0.5:

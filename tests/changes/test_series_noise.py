@@ -8,7 +8,7 @@ from penalize_cli.changes.clock import Clock
 from penalize_cli.changes.laws import Counts, Normals, Successes
 from penalize_cli.changes.season import find_periods
 from penalize_cli.noise.memory import WHITE, Memory
-from penalize_cli.noise.neighbours import without_spikes
+from penalize_cli.noise.neighbours import running_median, without_spikes
 
 
 @pytest.mark.parametrize("n", [3000, 5003])
@@ -70,3 +70,10 @@ def test_regular_stairs_are_no_season(random):
 def test_the_ends_of_steep_growth_are_no_spikes():
     y = 1.15 ** np.arange(20)
     assert without_spikes(y).tolist() == y.tolist()
+
+
+@pytest.mark.parametrize("width", [3, 7])
+def test_a_running_median_is_that_of_each_window(random, width):
+    y = random.integers(9, size=40) * 1.0
+    inner = np.median(np.lib.stride_tricks.sliding_window_view(y, width), axis=1)
+    assert running_median(y, width).tolist() == np.pad(inner, width // 2, "edge").tolist()

@@ -209,8 +209,8 @@ def _part(family: str, model: Candidate, criterion: float, weight: float) -> Par
 
 def _root_deviances(response: Response, predictor: Array, rho: float) -> Array:
     mean = response.loss.mean(predictor + response.offset)
-    roots = np.sqrt(response.weights * response.loss.deviance(response.y, mean).clip(0))
-    roots = np.copysign(np.nan_to_num(roots, nan=OVERFLOW, posinf=OVERFLOW), response.y - mean)
+    roots = np.sqrt(response.weights) * response.loss.residuals(response.y, mean)
+    roots[~(np.abs(roots) < np.inf)] = OVERFLOW
     return np.r_[roots[0], (roots[1:] - rho * roots[:-1]) / np.sqrt(1 - rho**2)] if rho else roots
 
 

@@ -38,7 +38,8 @@ class Cells:
         y = (y - centre) / scale
         starts = run_starts(u)
         if len(starts) > most:
-            wanted = np.r_[_even_starts(u, most), _jumps(y, weight, len(u) // most + 1)]
+            jumps = _jumps(y, weight, len(u) // most + 1)
+            wanted = np.r_[_even_starts(u, most - len(jumps)), jumps]  # `most` in all, a quick length for the FFT
             starts = np.unique(np.searchsorted(u, u[wanted]))
         total = np.add.reduceat(weight, starts)
         at, means = (np.add.reduceat(weight * values, starts) / total for values in (u, y))
