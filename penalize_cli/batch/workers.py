@@ -10,7 +10,7 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from penalize_cli import __version__
@@ -45,8 +45,8 @@ class Workers(Options):
         if self.scheduler is not None:
             return _on_cluster(self.scheduler, function, _chunks(items, share))
         if self.jobs is None:
-            return _here_then_on_cores(function, iter(items))
-        return map(function, items) if self.jobs == 1 else _on_cores(self.jobs, function, items)
+            return _here_then_on_cores(function, iter(items), share)
+        return map(function, items) if self.jobs == 1 else _on_cores(self.jobs, function, iter(items), share)
 
     @property
     def map_folds(self) -> Map:
@@ -56,7 +56,7 @@ class Workers(Options):
         return map if self.jobs == 1 else partial(on_threads, jobs=self.jobs or 0)
 
 
-def _here_then_on_cores(function: Callable[[Any], Any], items: Iterator[Any]) -> Iterator[Any]:
+def _here_then_on_cores(function: Callable[[Any], Any], items: Iterator[Any], share: Share) -> Iterator[Any]:
     """Workers start once the work ahead, at the pace so far, would take twice as long as starting them does."""
     start = time.monotonic()
     for done, item in enumerate(items, 1):
@@ -64,22 +64,31 @@ def _here_then_on_cores(function: Callable[[Any], Any], items: Iterator[Any]) ->
         elapsed = time.monotonic() - start
         if elapsed > START_SECONDS / (1 if done < 10 else 5):  # the first few pay for imports
             enough = 2 + int(2 * START_SECONDS * done / elapsed)
-            ahead = list(islice(items, enough))
+            ahead = deque(islice(items, enough))
             run = _here_then_on_cores if len(ahead) < enough else partial(_on_cores, -1)
-            yield from run(function, chain(ahead, items))
+            yield from run(function, _before(ahead, items), share)
 
 
-def _on_cores(jobs: int, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+def _before(first: deque[Any], rest: Iterator[Any]) -> Iterator[Any]:
+    """As `chain`, which would keep the first items to the end."""
+    while first:
+        yield first.popleft()
+    yield from rest
+
+
+def _on_cores(jobs: int, function: Callable[[Any], Any], items: Iterator[Any], share: Share) -> Iterator[Any]:
     import warnings
 
     from joblib import Parallel, delayed
 
+    first = deque(islice(items, 1))
+    ahead = "n_jobs" if first and share(first[0]) > 1 else "4*n_jobs"  # large tasks would fill the memory
     parallel = Parallel(
-        jobs, return_as="generator", pre_dispatch="4*n_jobs", initializer=_end_with, initargs=(os.getpid(),)
+        jobs, return_as="generator", pre_dispatch=ahead, max_nbytes=None, initializer=_end_with, initargs=(os.getpid(),)
     )
     try:
         with _quiet_children():
-            results = parallel(map(delayed(function), items))
+            results = parallel(map(delayed(function), _before(first, items)))
         try:
             for result in results:  # noqa: UP028
                 yield result

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, Indices
+from penalize_cli.data.arrays import Array, Indices, stable_order
 from penalize_cli.data.copies import originals
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.datatype import datatype
@@ -43,9 +43,10 @@ class HeldOut:
 
     def places_of(self, data: Data, with_copies: bool = False) -> tuple[Indices, Indices]:
         """The positions in `data` of the rows that were held out, by their numbers, and their positions here."""
-        places = np.full(max(data.rows.max(), self.rows.rows.max()) + 1, -1)
-        places[self.rows.rows] = np.arange(self.rows.n)
-        found = places[data.rows]
+        numbers = self.rows.rows
+        order = stable_order(numbers)
+        nearest = order[np.searchsorted(numbers[order], data.rows, "right") - 1]
+        found = np.where(numbers[nearest] == data.rows, nearest, -1)
         if with_copies:
             found = np.where(found < 0, found[originals(data)], found)
         return np.flatnonzero(found >= 0), found[found >= 0]
