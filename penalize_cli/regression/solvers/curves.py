@@ -93,7 +93,8 @@ def spline_modes(design: Design, most: int) -> tuple[Array, Array]:
     root = np.sqrt(weights)
     lines = np.array([np.ones(len(u)), u - np.average(u, weights=weights)])
     unit = (lines * root).T / np.sqrt(lines**2 @ weights)
-    kernel = np.abs(u[:, None] - u) ** 3 * root[:, None] * (root / 12)
+    distances = np.abs(u[:, None] - u)
+    kernel = distances**2 * distances * root[:, None] * (root / 12)  # numpy's cube is several times slower
     kernel -= unit @ (unit.T @ kernel)
     kernel -= (kernel @ unit) @ unit.T
     eigenvalues, vectors = np.linalg.eigh(kernel)
