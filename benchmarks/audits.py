@@ -11,7 +11,7 @@ def accuracy():
         options = {"scenario": name, "family": "cosine", "n": 500, "reps": 40, "seed": SEED}
         ours = penalize_cli.oracle_check(**options, rules=["slope", "aic", "bic", "cv"])["rules"]
         plain = penalize_cli.oracle_check(**options, rules="slope", noise="constant")["rules"]["slope"]
-        others = ", ".join(f"{rule} {ours[rule]['ratio']:.2f}" for rule in ("aic", "bic", "cv"))
+        others = ", ".join(f"{rule} {ours[rule]['ratio']:.3g}" for rule in ("aic", "bic", "cv"))
         measured = f"{ours['slope']['ratio']:.2f} (`--noise constant` {plain['ratio']:.2f}, {others})"
         yield f"`{name}`, cosines, n = 500: ratio of `slope`", "", measured
     for loss in ("logistic", "exponential"):
