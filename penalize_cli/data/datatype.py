@@ -5,6 +5,7 @@
 """
 
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any, TypeVar, dataclass_transform
 
 Item = TypeVar("Item")
@@ -17,8 +18,13 @@ def datatype(cls: type[Item]) -> type[Item]:
     return dataclass(eq=False, repr=False)(cls)
 
 
+@cache
+def _compared(cls: type) -> list[str]:
+    return [each.name for each in fields(cls) if each.compare]
+
+
 def _values(item: Any) -> tuple[Any, ...]:
-    return tuple(getattr(item, each.name) for each in fields(item) if each.compare)
+    return tuple([getattr(item, name) for name in _compared(item.__class__)])
 
 
 def _equals(item: Any, other: Any) -> bool:

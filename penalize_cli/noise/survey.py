@@ -15,6 +15,7 @@ from penalize_cli.data.missing import lost_rows
 from penalize_cli.terms.coding import MAX_LEVELS
 
 LEAST_SAMPLE = 4000  # usable rows; fewer tell little of the noise, and mean that the rest are few enough to hold
+MOST_MARKS = 16  # blocks, whose landmarks are sifted together
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴/φ: its multiples spread evenly, and follow no period of the data
 ROLES = ("weights", "counts", "trials", "exposure", "group")
 
@@ -62,12 +63,16 @@ class Survey:
 
     def merge(self, other: "Survey") -> None:
         self.pieces += other.pieces
-        if other.marks:
-            self.marks = [_with_own_levels(landmarks(stacked(self.marks + other.marks), self.ends))]
+        self.marks += other.marks
+        if len(self.marks) > MOST_MARKS:
+            self.marks = self._fewest_marks()
         self.n += other.n
         self.lost += other.lost
         self.blanks += other.blanks
         self.first_lost = [*self.first_lost, *other.first_lost][:5]
+
+    def _fewest_marks(self) -> list[Data]:
+        return [_with_own_levels(landmarks(stacked(self.marks), self.ends))] if self.marks else []
 
     def sample(self, can_fill: bool = False) -> Data:
         """Usable rows with the file's ranges and levels, and the doubts about those that are not usable."""
@@ -77,7 +82,7 @@ class Survey:
             raise NeedsAllRowsError("too few of its rows are complete")
         doubts = [note("rows-dropped.streamed", count=self.lost, first=self.first_lost)] if self.lost else []
         doubts += lost_rows(replace(drawn, x=()) if self.fills else drawn, can_fill)
-        return stacked([rows, *self.marks]).noting(*doubts)
+        return stacked([rows, *self._fewest_marks()]).noting(*doubts)
 
 
 def _with_own_levels(rows: Data) -> Data:
