@@ -79,8 +79,8 @@ def _draw(axes: Axes, chart: Chart, name: str) -> None:
             ticks = {axis.low + share * (axis.high - axis.low): _label(label) for share, label in axis.ticks()}
             side.set_ticks(np.exp([*ticks]) if axis.log else [*ticks], [*ticks.values()])
             side.minorticks_off()
-        elif axis.dtype.kind == "i":
-            side.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        elif axis.dtype.kind != "M":  # few enough ticks for labels of five digits
+            side.set_major_locator(MaxNLocator(6, integer=axis.dtype.kind == "i", steps=[1, 2, 5, 10]))
     if chart.categories:
         axes.set_ylim(len(chart.categories) - 0.5, -0.5)
     if chart.ticks:
