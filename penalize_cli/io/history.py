@@ -40,7 +40,7 @@ def runs_among(paths: Sequence[str]) -> list[str]:
 def _text(path: str, size: int = -1) -> str:
     with reading(path), open(path, "rb") as file:
         content = file.read(size)
-    return as_text(content)[0]
+    return as_text(content.removeprefix(b"\xef\xbb\xbf"))[0]
 
 
 def read_history(files: Sequence[str], statistic: str | None) -> tuple[Data, Column]:

@@ -46,7 +46,8 @@ def as_text(content: bytes) -> tuple[str, str]:
     found = from_bytes(
         content, steps=1, chunk_size=1, threshold=1e9, cp_isolation=ENCODINGS, preemptive_behaviour=False
     )
-    return str(found[0]), found[0].encoding
+    first = min(found, key=lambda match: ENCODINGS.index(match.encoding))
+    return str(first), first.encoding
 
 
 @contextmanager
@@ -144,7 +145,8 @@ class Source:
             end = max(head.rfind(b"\n"), head.rfind(b"\r"))
             self._require_short(len(head) - end)
             if max(head.count(b"\n"), head.count(b"\r")) > 3 or b"\0" in head:
-                return head[: end - end % 2] if b"\0" in head else head[:end]  # whole characters, of UTF-16 too
+                unit = 4 if head.startswith(b"\0\0") else 2 if b"\0" in head else 1  # of UTF-32, UTF-16 and the rest
+                return head[: end - end % unit]
         return head + more
 
     def decoded(self, head: bytes, given: str | None) -> str:

@@ -141,7 +141,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(form):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-32"])
-@pytest.mark.parametrize("names", [["µg", "°C"], ["año", "größe"], ["durée", "poids"], ["É", "À"], ["ÄÖÜ", "€"]])
+@pytest.mark.parametrize("names", [["µg", "°C"], ["año", "größe"], ["durée", "poids"], ["É", "À"], ["…x", "€"]])
 def test_a_header_with_too_few_words_for_a_detector(names, encoding):
     assert [column.name for column in read(CLEAN.replace("a,b", ",".join(names)).encode(encoding)).x] == names
 
@@ -237,6 +237,11 @@ def test_nested_and_late_keys_of_json_lines():
     lines = (json.dumps({"x": 1, "m": {"y": 2}, "pad": "." * 100_000}) + "\n") * 50 + '{"x": 3, "z": 4}\n'
     assert "columns-ignored.late" in said(read(lines))
     assert np.nansum(read(lines, Roles(x=["m.y", "z"])).matrix, axis=0).tolist() == [100, 4]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-16-le", "utf-32-be", "utf-32-le"])
+def test_a_long_file_of_wide_characters(encoding):
+    assert read(("\ufeffa,b\n" + "1.25,2.5\n3.25,4.5\n" * 65_000).encode(encoding)).n == 130_000
 
 
 @pytest.mark.parametrize("encoding", ["cp850", "mac_roman"])
