@@ -74,6 +74,11 @@ class Data:
         return len((self.x or self.y or self.columns)[0].values)
 
     @property
+    def is_never_negative(self) -> bool:
+        """Of the response, which is then never predicted below zero."""
+        return bool(self.response.values.min() >= 0)
+
+    @property
     def is_curve(self) -> bool:
         """Whether there is one x, along which the rows have an order."""
         return len(self.x) == 1 and self.x[0].kind != "text"

@@ -112,6 +112,11 @@ class ModelPath:
         return np.array([self.model(i)(x) for i in range(len(self.labels))])
 
     @property
+    def mallows_choice(self) -> int:
+        """The candidate that Mallows's rule takes at the list's own dispersion, before any calibration."""
+        return int(np.argmin(self.contrast + 2 * (self.residual or 0) * self.shapes.final))
+
+    @property
     def can_grow(self) -> bool:
         return self.ending in ("open", "short")
 

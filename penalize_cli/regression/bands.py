@@ -93,7 +93,7 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, data: Data, search
         np.empty(0),
         np.empty(0),
         usual_size=usual,
-        is_never_negative=bool(data.response.values.min() >= 0),
+        is_never_negative=data.is_never_negative,
     )
     if data.is_curve:
         x = data.without(noise.far).x[0].values

@@ -131,7 +131,7 @@ def with_groups(regression: Regression[Evidence], data: Data, pilot: GroupPilot)
         response = Model.of("", "", data, function).response
         uncertainty = plain.uncertainty
         if uncertainty:
-            uncertainty = replace(uncertainty, is_never_negative=bool(data.response.values.min() >= 0))
+            uncertainty = replace(uncertainty, is_never_negative=data.is_never_negative)
         is_predictor = any(column.name == groups.variable.name for column in data.x)
         optional = plain.optional if is_predictor else (*plain.optional, groups.variable)
         return replace(plain, response=response, uncertainty=uncertainty, optional=optional, groups=groups)

@@ -53,7 +53,7 @@ def _function(select: Callable[[Data], Fit[Any]], rows: Data) -> Function:
 
 def within_sign(fit: Fit[Any]) -> Fit[Any]:
     """With no prediction below zero if y has none. That can only lower the loss, where there is no formula to keep."""
-    if fit.rows.loss.scale or fit.rows.response.values.min() < 0:
+    if fit.rows.loss.scale or not fit.rows.is_never_negative:
         return fit
     return replace(fit, make=partial(Clipped, fit.function, 0.0))
 
@@ -73,7 +73,7 @@ def scored(regression: Regression[Any], held: HeldOut) -> Regression[Any]:
     if regression.groups and regression.optimism is not None:
         predictor = predictor - regression.optimism[np.r_[known, aside]]
         predictor = data.loss.link(regression.groups.mean(data.loss, data.loss.mean(predictor)))
-    if not data.loss.scale and data.response.values.min() >= 0:  # as the model predicts
+    if not data.loss.scale and data.is_never_negative:  # as the model predicts
         predictor = predictor.clip(0)
     by = "groups" if regression.groups else held.by
     everything = HeldOut(by, data.take(np.r_[known, aside]), predictor, np.r_[held.fold, 0 * aside])

@@ -24,7 +24,7 @@ class Leftover(NamedTuple):
     def under_link(cls, path: ModelPath, data: Data) -> "Leftover":
         """Pearson's statistic of the best curve, and the same with each residual replaced by the step to the next y."""
         assert path.model
-        best = int(np.argmin(path.contrast + 2 * (path.residual or 0) * path.shapes.final))
+        best = path.mallows_choice
         design = Design.of(some_runs(data))
         response = design.response
         mean = data.loss.mean(path.model(best)(design.origin + design.span * design.u[:, None]) + response.offset)

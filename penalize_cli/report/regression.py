@@ -52,7 +52,7 @@ def row_columns(regression: Regression[Any]) -> Iterator[Column]:
     if regression.groups and data.group:
         groups = regression.groups.of_rows({data.group.name: data.group}, data.n)
         mean = regression.groups.mean(data.loss, mean, groups)
-    if data.response.values.min() >= 0:  # as the model predicts
+    if data.is_never_negative:  # as the model predicts
         mean = mean.clip(0)
     yield from _fitted_columns(data, mean)
     if regression.interval and data.loss.width == 1:
@@ -134,7 +134,7 @@ def _curves(regression: Regression[Any]) -> Iterator[Series]:
         yield from (Series("line", at, chance, name) for name, chance in zip(data.response.levels, mean.T, strict=True))
         return
     y = data.response.values
-    if y.min() >= 0:  # as the model predicts
+    if data.is_never_negative:  # as the model predicts
         mean = mean.clip(0)
     # A polynomial may swing so far between sparse rows that the data would be a flat line beside it.
     low, high = y.mean() + 1.5 * np.ptp(y) * np.array([-1, 1])

@@ -136,7 +136,7 @@ def _members(data: Data) -> list[str]:
     additive = data.loss.width == 1 and columns < np.clip(rows / 3, 40, 400) and cells < MOST_CELLS
     ridge = (rows < 20 * columns or not additive) and cells * min(rows, columns) < 1000 * MOST_CELLS
     process = 16 <= rows < 20_000 and columns < 2000
-    has_logs = data.loss == GAUSSIAN and y.min() >= 0
+    has_logs = data.loss == GAUSSIAN and data.is_never_negative
     suits = {
         CONSTANT: True,
         "ridge": ridge,

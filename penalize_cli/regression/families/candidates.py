@@ -155,7 +155,7 @@ def resmoothed(build: Builder) -> Builder:
         path = build(data, size, options)
         for _ in range(MOST_REFITS if data.loss.is_smoothed else 0):
             assert path.model
-            best = int(np.argmin(path.contrast + 2 * (path.residual or 0) * path.shapes.final))
+            best = path.mallows_choice
             fitted = at_rows(path.model(best), data) + Response.of(data).offset
             loss = data.loss.smoothed_for(data.response.values, fitted, path.complexity[best])
             if loss == data.loss:
