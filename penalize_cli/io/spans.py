@@ -8,10 +8,11 @@ import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from penalize_cli.io.footer import Ending
-from penalize_cli.io.source import HEAD_BYTES, Source
+from penalize_cli.io.source import BLOCK_BYTES, HEAD_BYTES, Source
 from penalize_cli.io.table import Table
 from penalize_cli.io.text import TextTable
 
@@ -38,7 +39,15 @@ def cuts_of(table: Table) -> list[int]:
     for place in range(PART_BYTES, raw.size() - PART_BYTES // 2, PART_BYTES):
         if rest_of_line := raw.read_at(min(HEAD_BYTES, PART_BYTES // 4), place).find(b"\n") + 1:
             cuts.append(place + rest_of_line)
-    return [*cuts, raw.size()]
+    return [*cuts, raw.size()] if len(cuts) > 1 else []
+
+
+def lines_in(table: Any, start: int, end: int) -> int:
+    """Of a span, below any header: a quick guess at its rows, which is never 0."""
+    raw = table.sources[0].raw()
+    pieces = (raw.read_at(min(BLOCK_BYTES, end - place), place) for place in range(start, end, BLOCK_BYTES))
+    lines = sum(int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n"))) for piece in pieces)
+    return max(lines - (0 if start else table.layout.first_line), 1)
 
 
 def span_of(table: Any, start: int, end: int, first_row: int) -> Table:
