@@ -93,4 +93,4 @@ def model_rows(variables: Sequence[Variable], values: Sequence[Array]) -> Array:
             column, absent = fill_in(column, fill, variable.high - variable.low)
             marks += [absent] if variable.marked else []
         columns.append(column)
-    return np.column_stack(columns + marks)
+    return np.array(columns + marks).T

@@ -120,21 +120,24 @@ def landmarks(rows: Data, ends: int = 1) -> Data:
     """
     found = [np.zeros(1, int)]
     for j, column in enumerate(rows.columns):
-        is_finite = np.isfinite(column.values)
-        found.append(np.flatnonzero(~is_finite)[:1])
+        values = known = column.values
+        is_finite = np.isfinite(values)
+        if not is_finite.all():
+            found.append(is_finite.argmin(keepdims=True))
+            known = values[is_finite]
         if column.kind == "text":
-            found.append(np.unique(column.values, return_index=True)[1][: MAX_LEVELS + 1])
+            found.append(np.unique(values, return_index=True)[1][: MAX_LEVELS + 1])
             if j >= len(rows.x):
-                found.append(rows.n - 1 - np.unique(column.values[::-1], return_index=True)[1][: MAX_LEVELS + 1])
-            continue
-        count = ends if j < len(rows.x) else 1
-        finite = np.flatnonzero(is_finite)
-        for values in (column.values[finite], -column.values[finite]) if len(finite) else ():
-            bound = np.sort(values[:: 1 + len(values) // 5000])[:count][-1]
-            low = np.flatnonzero(values <= bound)
-            found.append(finite[low[np.argsort(values[low], kind="stable")[:count]]])
-            if values[low].min() < -LARGEST:
-                require_ordinary_size(column.take(finite))
+                found.append(rows.n - 1 - np.unique(values[::-1], return_index=True)[1][: MAX_LEVELS + 1])
+        elif len(known):
+            count = ends if j < len(rows.x) else 1
+            some = np.sort(known[:: 1 + len(known) // 2000])  # whose ends leave few rows to be sorted
+            low = np.flatnonzero((values <= some[:count][-1]) & is_finite)
+            high = np.flatnonzero((values >= some[-count:][0]) & is_finite)
+            found.append(low[np.argsort(values[low], kind="stable")[:count]])
+            found.append(high[np.argsort(-values[high], kind="stable")[:count]])
+            if max(-values[found[-2][0]], values[found[-1][0]]) > LARGEST:
+                require_ordinary_size(column.holding(known))
     return rows.take(np.unique(np.concatenate(found)))
 
 

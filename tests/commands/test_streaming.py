@@ -422,7 +422,7 @@ def test_a_cluster_reads_a_table_and_fits_its_folds(streamed, random, local_clus
     here = streamed(line := "slope data.csv --max-dim 10 --format json")
     with local_cluster(processes=False) as cluster:
         assert streamed(f"{line} --scheduler {cluster.scheduler_address}") == here
-        assert cluster.scheduler.n_tasks > 3 * 8 + 5  # three passes over the spans, and the folds
+        assert cluster.scheduler.n_tasks > 2 * 8 + 5  # two passes over the spans, and the folds
     assert here.record["streamed"]["rows"]["additive"] == N
 
 
@@ -453,8 +453,9 @@ def test_the_spans_of_a_text_file_hold_its_rows(tmp_path, monkeypatch, kind, enc
     for split in (True, False):
         stream = Stream.of(open_table(str(tmp_path / "data.csv"), ReadOptions()), Roles(x=["note", "x"], y=["y"]))
         whole = parts.Parts(stream, Workers(jobs=1))
-        assert len(whole._parts) >= fewest if split else len(whole._parts) == 1
         survey = whole.scan(Survey(0.5))
+        assert len(whole._parts) >= fewest if split else len(whole._parts) == 1
+        assert whole.is_counted == (split and kind != "plain" and encoding != "utf-16")
         rows = survey.sample()
         assert (survey.n, rows.x[1].values.tolist()) == (N, (rows.rows - 1).tolist())
         found.append((rows.x[0].as_text(), stream.table.notes))

@@ -33,7 +33,7 @@ def coded_like(sample: Data, block: Data) -> Data:
     """The usable rows of a block, with the sample's levels, filled values and response."""
     variables = Variable.each_of(sample.x)
     given = {column.name: column for column in block.x}
-    x = model_rows(variables, [_values(given[variable.name], variable.levels) for variable in variables]).T.copy()
+    x = model_rows(variables, [_values(given[variable.name], variable.levels) for variable in variables]).T
     y = _values(block.response, sample.response.levels)
     if units := block.trials or block.exposure:
         y = y / np.where(units.values > 0, units.values, np.nan)
