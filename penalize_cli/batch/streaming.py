@@ -10,14 +10,13 @@ from penalize_cli.batch.parts import Parts
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
-from penalize_cli.losses import GAUSSIAN, ExponentialFamily
+from penalize_cli.losses import ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.methods.slope import fit_family, select_regression
 from penalize_cli.methods.streamed_densities import density_of_stream, pco_of_stream
 from penalize_cli.noise.far import MOST
 from penalize_cli.noise.survey import NeedsAllRowsError, Survey, landmarks
 from penalize_cli.regression.auto.tables import CONSTANT, fit_table
-from penalize_cli.regression.held_out import within_sign
 from penalize_cli.regression.leak import leaks
 from penalize_cli.regression.recipe import Recipe, regress
 from penalize_cli.regression.streamed.pools import CurvePool, LinearPool
@@ -87,7 +86,7 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
         from penalize_cli.regression.streamed.additive import of_every_row
 
         fit = partial(fit_table, fit_family, options, of_every_row=partial(of_every_row, parts.scan))
-        return regress(name, data, lambda rows, noise: within_sign(fit(rows, noise)), *settings)
+        return regress(name, data, fit, *settings)
 
     sample, n = sampled(SAMPLE_ROWS) if _pool_for(family, like) else (like, 0)
     if pool := n and _pool_for(family, sample):
@@ -136,7 +135,7 @@ def _pool_for(family: Method, data: Data) -> type[CurvePool | LinearPool] | None
     if data.is_curve and (family.kind == "curve" or isinstance(family, Averaging)):
         return CurvePool if isinstance(data.loss, ExponentialFamily) else None
     is_plain = sum(len(column.levels) or 1 for column in data.x) <= MAX_LEVELS and not any(c.is_date for c in data.x)
-    return LinearPool if family.form == "linear" and data.loss == GAUSSIAN and is_plain else None
+    return LinearPool if family.form == "linear" and data.loss.is_quadratic and is_plain else None
 
 
 def _noted(sample: Data) -> Data:

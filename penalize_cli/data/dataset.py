@@ -65,7 +65,7 @@ class Data:
 
     def with_offset(self, offset: Array) -> "Data":
         """Rows whose fit leaves out this part of the predictor. If it is in the units of y, it is just taken from y."""
-        if not self.loss.scale:
+        if not self.loss.has_link:
             return replace(self, y=(self.response.holding(self.response.values - offset),))
         return replace(self, offset=offset)
 
@@ -74,9 +74,9 @@ class Data:
         return len((self.x or self.y or self.columns)[0].values)
 
     @property
-    def is_never_negative(self) -> bool:
-        """Of the response, which is then never predicted below zero."""
-        return bool(self.response.values.min() >= 0)
+    def floor(self) -> float | None:
+        """Of the predictions: 0 if the response is never negative, and no link keeps them so."""
+        return None if self.loss.has_link or self.response.values.min() < 0 else 0.0
 
     @property
     def is_curve(self) -> bool:

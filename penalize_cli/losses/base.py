@@ -25,7 +25,7 @@ class Loss(ABC):
     ends: ClassVar[tuple[float, ...]] = ()  # values that y may take, and a fit only at an infinite η
     dispersion_range: ClassVar[tuple[float, float]] = (0, np.inf)
     unit: ClassVar[str] = ""  # the column of `Data` that holds each row's units, if a row can have several
-    scale: ClassVar[str] = ""  # what η is, in words, unless it is in the units of y
+    scale: ClassVar[str] = ""  # what η is, in words, if there is a link
     ratio: ClassVar[str] = ""  # what the exponential of a coefficient is, if anything
     dispersion_name: ClassVar[str] = "dispersion"  # in a record
     is_quadratic: ClassVar[bool] = False  # least squares: one Newton step is exact, and y − η is the noise
@@ -39,6 +39,11 @@ class Loss(ABC):
     def rank(self) -> int:
         """How many entries of η a fit can tell apart."""
         return self.width
+
+    @property
+    def has_link(self) -> bool:
+        """Without one, η is in the units of y, and the noise adds to it."""
+        return bool(self.scale)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -88,6 +93,10 @@ class Loss(ABC):
     def figures(self, error: float) -> dict[str, float]:
         """What else users know a mean `error` by."""
         return {}
+
+    def noise_figures(self, sd: Array) -> dict[str, float | None]:
+        """What sums up the noise, from the root of some rows' dispersion. That is a size only for additive noise."""
+        return {"sd": None, "sd_ratio": None}
 
     def residuals(self, y: Array, mean: Array) -> Array:
         """Signed roots of the deviance, whose variance is about even."""

@@ -36,6 +36,9 @@ class Gaussian(ExponentialFamily):
     def figures(self, error: float) -> dict[str, float]:
         return {"rmse": error**0.5}
 
+    def noise_figures(self, sd: Array) -> dict[str, float | None]:
+        return {"sd": np.hypot.reduce(sd) / np.sqrt(len(sd)), "sd_ratio": sd.max() / sd.min() if sd.any() else 1.0}
+
     def criteria(self, deviance: Array, freedom: Array, n: int, dispersion: float | None) -> dict[str, Array]:
         """AIC and BIC for noise of unknown variance; Cp given an estimate of it."""
         rules = likelihood_rules(0.5 * np.log(np.maximum(deviance / n, 1e-300)), freedom, n)

@@ -23,6 +23,6 @@ def means_about(loss: Loss, predictor: Array, variances: Array) -> Iterator[tupl
 
 
 def mixed_mean(loss: Loss, predictor: Array, variances: Array) -> Array:
-    if not loss.scale:
+    if not loss.has_link:
         return predictor
     return np.asarray(sum(weight * mean for weight, mean in means_about(loss, predictor, variances)))

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 from penalize_cli.data.columns import Column, require_numeric, require_varying
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import note
 from penalize_cli.data.errors import InputError, require_choice
 from penalize_cli.data.meanings import sentinels, with_one_spelling
 from penalize_cli.data.missing import filled, lost_rows
 from penalize_cli.data.text import listing
-from penalize_cli.losses import GAUSSIAN, LOSSES, POISSON, Loss
-from penalize_cli.regression.responses import looks_like_counts, loss_of, with_loss
+from penalize_cli.losses import LOSSES, Loss
+from penalize_cli.losses.reading import under_loss
 from penalize_cli.selection.catalogue import METHODS
 from penalize_cli.selection.family import Method
 from penalize_cli.selection.slope_options import ResponseOptions
@@ -40,10 +39,11 @@ def arranged(data: Data, name: str | None, one_list: bool = True) -> tuple[str, 
 
 
 def usable(data: Data, family: Method, options: ResponseOptions | None = None) -> Data:
-    """The complete rows, under their likelihood. Rows that have been through here pass again unchanged."""
+    """The complete rows, under their loss."""
     options = options or ResponseOptions()
-    if not family.is_regression and (options.likelihood or options.quantile):
-        _require_able(family, LOSSES[options.likelihood or "quantile"]())
+    likelihood = options.likelihood or ("quantile" if options.quantile else None)
+    if likelihood and not family.is_regression:
+        _require_able(family, LOSSES[likelihood]())
     if family.kind == "table":
         return data
     require_numeric(*(() if family.kind == "predictors" else data.x), *(() if family.is_regression else data.y))
@@ -51,8 +51,7 @@ def usable(data: Data, family: Method, options: ResponseOptions | None = None) -
         raise InputError("`weights`, `counts`, `trials` and `exposure` are for regressions; for a density, see pco")
     if data.group and not family.is_regression:
         raise InputError("`group` is for regressions; for one run on each group of rows, use `by`")
-    needs_loss = family.is_regression and data.loss == GAUSSIAN  # the default, until one is chosen below
-    if needs_loss:
+    if family.is_regression:
         data = with_one_spelling(data).noting(*sentinels(data))
     can_fill = family.kind == "predictors" and not data.is_curve  # a curve has no place for a row without its x
     fills = can_fill and options.missing == "fill"
@@ -64,12 +63,10 @@ def usable(data: Data, family: Method, options: ResponseOptions | None = None) -
     data = replace(data, x=tuple(map(Column.with_sorted_levels, data.x)))
     if family.kind != "series" and not can_fill:  # a constant series has an answer, and a table other columns
         require_varying(*data.x)
-    if not needs_loss:
-        return data
-    data = with_loss(data, loss_of(data, options, family))
-    _require_able(family, data.loss)
-    if data.loss == GAUSSIAN and not options.likelihood and family.takes(POISSON) and looks_like_counts(data.response):
-        return data.noting(note("other-likelihood.poisson", column=data.response.name))
+    if family.is_regression:
+        parameters = {key: getattr(options, key) for key in ("quantile", "power") if getattr(options, key)}
+        data = under_loss(data, likelihood, parameters, family.takes)
+        _require_able(family, data.loss)
     return data
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
-from penalize_cli.losses import GAUSSIAN, ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
 from penalize_cli.models.function import Function
 from penalize_cli.models.intervals import require_intervals
@@ -18,7 +17,7 @@ from penalize_cli.models.path import ModelPath, Slope
 from penalize_cli.noise.model import INDEPENDENT, Noise
 from penalize_cli.regression.bands import ROUGHER
 from penalize_cli.regression.cross_validation import cross_validated
-from penalize_cli.regression.held_out import cross_fitted, folds_of, scored, within_sign
+from penalize_cli.regression.held_out import cross_fitted, folds_of, scored
 from penalize_cli.regression.leak import leaks
 from penalize_cli.regression.leftover import Leftover
 from penalize_cli.regression.leverage import priced_for_leverage
@@ -91,9 +90,9 @@ def _doubts(data: Data, path: ModelPath, calibration: Calibrated, further: Seque
 def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fit[Any]:
     method = METHODS[name]
     if isinstance(method, Averaging):
-        return within_sign(method.fit(fit_family, options, rows, noise))
+        return method.fit(fit_family, options, rows, noise)
     path, calibration = calibrated(FAMILIES[name], rows, options, noise)
-    if options.noise == "auto" and rows.is_curve and rows.loss == GAUSSIAN:
+    if options.noise == "auto" and rows.is_curve and rows.loss.is_quadratic:
         calibration = priced_for_leverage(path, calibration, rows)
     i = calibration.index
     model = path.model
@@ -103,7 +102,7 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
     variables = path.parameters(i).get("variables", ()) if len(rows.x) > 1 else ()
     is_continuous = path.shapes.is_trace or path.complexity[i] % 1 > 0
     held_out = path.held_out(i) if path.held_out else None
-    fit = Fit(
+    return Fit(
         (path, calibration),
         rows,
         path.labels[i],
@@ -116,8 +115,6 @@ def fit_family(name: str, options: SlopeOptions, rows: Data, noise: Noise) -> Fi
         refit=lambda some: fit_family(name, options, some, noise).function,
         held_out=held_out,
     )
-    # A model keeps the sign through its intervals, and a quantile has none.
-    return fit if isinstance(rows.loss, ExponentialFamily) and not held_out else within_sign(fit)
 
 
 def calibrated(
@@ -126,7 +123,7 @@ def calibrated(
     """The list and its calibration. Unless `max_dim` fixes it, a list that is too short grows."""
     largest = min(options.max_dim, data.size) if options.max_dim else min(family.cap, data.size // family.rows_each)
     size = largest if options.max_dim else min(family.start, largest)
-    whitens = family.whitens and noise.along_x and noise.rho and not data.loss.scale  # which a link would undo
+    whitens = family.whitens and noise.along_x and noise.rho and not data.loss.has_link  # which a link would undo
     if whitens:
         options = replace(options, rho=noise.rho)
     if family.takes_folds:
@@ -138,7 +135,7 @@ def calibrated(
         if family.kind == "curve" and path.residual and not noise.rho:
             if path.resolution:
                 path = Leftover(path.residual * data.size, local(), data.size).marked(path)
-            elif data.loss.scale:
+            elif data.loss.has_link:
                 path = Leftover.under_link(path, data).marked(path)
         path = under_dependence(reshaped(path, options.shape), INDEPENDENT if whitens else noise)
         calibration = calibrate(path, options.calibration or "consensus", options.factor)

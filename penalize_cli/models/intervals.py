@@ -22,7 +22,6 @@ class Uncertainty:
     usual_size: float = 1.0  # see `row_sizes`
     event: float = 1.0  # what one event adds to y × size, where the loss counts events
     span: tuple[float, ...] = ()  # of a curve's x, past which nothing is known
-    is_never_negative: bool = False
     strata: tuple[float, ...] = ()  # rising fitted values; `quantiles` then has a column for each
 
     def is_sound(self, width: int) -> bool:
@@ -52,7 +51,7 @@ class Uncertainty:
         band = loss.mean(loss.link(fitted) + multiples * error)
         size = self.usual_size if sizes is None else np.where(np.isfinite(sizes) & (sizes > 0), sizes, self.usual_size)
         sd = self.sd(x, fitted) * np.sqrt(self.usual_size / size)
-        if not loss.scale:  # the noise adds to the predictor, so its own quantiles serve
+        if not loss.has_link:  # the noise adds to the predictor, so its own quantiles serve
             noise = self._quantiles_at(tails, fitted) if len(self.levels) else multiples
             margin = multiples * error * (not self.is_held_out)
             is_outward = noise * multiples > 0  # under extreme skew, both quantiles may lie on one side
@@ -60,7 +59,7 @@ class Uncertainty:
         else:
             dispersion = sd**2 + error**2 * loss.information(fitted, fitted)
             new = loss.quantiles(tails, fitted, dispersion, size / self.event)
-        bounds = np.vstack([band, new]).clip(0 if self.is_never_negative else -np.inf)
+        bounds = np.vstack([band, new])
         if self.span:
             bounds[:, (x[:, 0] < self.span[0]) | (x[:, 0] > self.span[1])] = np.nan
         return dict(zip(("lower", "upper", "new_lower", "new_upper"), bounds, strict=True))

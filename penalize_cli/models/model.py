@@ -42,6 +42,7 @@ class Model:
     response: Variable | None = None
     loss: Loss = GAUSSIAN
     uncertainty: Uncertainty | None = None
+    floor: float | None = None  # below which nothing is predicted
     margin: float = 0.0  # the share of its range by which a value may pass it, and not be outside
     negligible: float | None = None  # an unseen level matters if the known ones differ by more; None: it never does
     optional: tuple[Variable, ...] = ()  # further columns, which are read if new rows have them
@@ -138,17 +139,14 @@ class Model:
         sd = np.sqrt(variance if variance.ndim == 1 else variance.max(axis=1))
         sd[sd <= (np.inf if self.negligible is None else self.negligible)] = 0
         groups = np.full(len(x), UNSEEN) if groups is None else groups
-        mean = self.groups.mean(self.loss, plain, groups) if self.groups else plain
-        if self.uncertainty and self.uncertainty.is_never_negative:
-            mean = mean.clip(0)  # before its intervals, which would otherwise shrink to [0, 0]
+        mean = floored(self.groups.mean(self.loss, plain, groups) if self.groups else plain, self.floor)
         columns = self.loss.columns(mean)
         if interval is not None and self.uncertainty:
             bounds = self.uncertainty.intervals(x, mean, self.loss, interval, sizes)
             bounds = self.groups.widened(bounds, x, plain, self.loss, groups, interval) if self.groups else bounds
             reach = NormalDist().inv_cdf((1 + interval) / 2) * sd
-            columns |= self._widened(bounds, mean, reach) if reach.any() else bounds
-        if self.uncertainty and self.uncertainty.is_never_negative:  # even with a group's effect, or an unseen level
-            columns = {name: values.clip(0) for name, values in columns.items()}
+            bounds = self._widened(bounds, mean, reach) if reach.any() else bounds
+            columns |= {name: floored(bound, self.floor) for name, bound in bounds.items()}
         return columns, sd
 
     def _widened(self, bounds: dict[str, Array], mean: Array, reach: Array) -> dict[str, Array]:
@@ -184,6 +182,10 @@ class Model:
                 return mean, variance
         mean = self.mean(x)
         return mean, np.zeros(mean.shape)
+
+
+def floored(values: Array, floor: float | None) -> Array:
+    return values if floor is None else values.clip(floor)
 
 
 def blank(count: int, kind: np.dtype) -> Array:

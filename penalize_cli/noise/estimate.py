@@ -7,7 +7,6 @@ import numpy as np
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.ties import least_gap
-from penalize_cli.losses import GAUSSIAN
 from penalize_cli.models.sums import Composed
 from penalize_cli.noise.chance import BY_CHANCE, standard_score
 from penalize_cli.noise.curves import along_x, noise_of_curve
@@ -36,7 +35,7 @@ def noise_of(data: Data, form: Form = "smooth") -> Noise:
         return replace(INDEPENDENT, far=far)
     is_flexible = form in ("flexible", "trees")
     pilot = None
-    if data.loss != GAUSSIAN:  # any other loss has its own idea of the variance, and of what is unlikely
+    if not data.loss.is_quadratic:  # any other loss has its own idea of the variance, and of what is unlikely
         noise = INDEPENDENT
     elif data.is_curve:
         noise = noise_of_curve(data)

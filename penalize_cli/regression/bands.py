@@ -8,7 +8,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, distinct, evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
-from penalize_cli.losses import GAUSSIAN, ExponentialFamily
+from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function, means_at
@@ -57,7 +57,7 @@ def with_held_out_spread(noise: Noise, fit: Fit[Any], data: Data) -> Noise:
 
 def dispersion_of(fit: Fit[Any], noise: Noise, data: Data) -> float:
     """The variance of a row whose `noise.relative_sd` is 1, over that which the loss gives it."""
-    if data.loss == GAUSSIAN and not (fit.held_out and fit.held_out.functions):
+    if data.loss.is_quadratic and not (fit.held_out and fit.held_out.functions):
         return max(fit.contrast, 0) / _share_left(fit, noise) / _mean_variance(noise, data)
     rows, fitted, share = _predictions(fit, noise, data)
     response = Response.of(replace(rows, weights=None))
@@ -93,12 +93,11 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, data: Data, search
         np.empty(0),
         np.empty(0),
         usual_size=usual,
-        is_never_negative=data.is_never_negative,
     )
     if data.is_curve:
         x = data.without(noise.far).x[0].values
         uncertainty = replace(uncertainty, span=(float(x.min()), float(x.max())))
-    if data.loss != GAUSSIAN:
+    if data.loss.has_link:  # the loss has a law for a new row
         is_whole = Response.of(sample).event == 1  # else y is a rate or a share of units that were not named
         return uncertainty if is_whole else replace(uncertainty, event=min(max(scale**2, 1e-300), 1.0))
     rows, fitted, share = _predictions(fit, noise, data)

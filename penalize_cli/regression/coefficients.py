@@ -14,7 +14,6 @@ from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.folds import numbered
 from penalize_cli.data.scales import student_quantile
-from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.response import Response
 from penalize_cli.models.path import Estimates
 from penalize_cli.selection.regression import Fit, Regression
@@ -115,14 +114,14 @@ def _sandwich(estimates: Estimates, regression: Regression[Any], contrasts: Arra
     hessians = response.weights[:, None, None] * rows.loss.hessians(response.y, mean)
     cross = (x[:, None, :, None] * hessians[:, :, None]).reshape(rows.n, -1, size)
     information = (x.T @ cross.reshape(rows.n, -1)).reshape(size, size)
-    root = unrelated = inverse_root(information, strengths)
+    root = own = inverse_root(information, strengths)
     if groups and rows.group:
         units = numbered(rows.group.values)
         scores, cross, hessians = (_totals(units, values) for values in (scores, cross, hessians))
         prior = dispersion / max(groups.variance, 1e-12 * dispersion) * np.eye(rows.loss.width)
         shrunken = np.linalg.inv(hessians + prior)
         root = inverse_root(information - cross.reshape(-1, size).T @ (shrunken @ cross).reshape(-1, size), strengths)
-        unrelated = root if rows.loss == GAUSSIAN else unrelated  # its solver has allowed for the groups by itself
+        own = inverse_root(estimates.information * rows.size / every.size, strengths)  # which may allow for them too
         inner = _inverses(hessians) - shrunken
     else:
         scores /= np.sqrt(response.counts)[:, None]
@@ -130,7 +129,7 @@ def _sandwich(estimates: Estimates, regression: Regression[Any], contrasts: Arra
     spread = (cross.reshape(-1, size) @ root).reshape(*cross.shape[:2], -1)
     leverage = np.einsum("gkr,gkl,glr->g", spread, inner, spread) / rows.loss.rank
     robust = 1 / (1 - leverage.clip(0, 0.99)) @ (scores @ (root @ (root.T @ contrasts))) ** 2
-    modelled, plain = (dispersion * np.sum((each.T @ contrasts) ** 2, axis=0) for each in (root, unrelated))
+    modelled, plain = (dispersion * np.sum((each.T @ contrasts) ** 2, axis=0) for each in (root, own))
     return np.maximum(np.maximum(robust, modelled) / plain.clip(1e-300), 1)
 
 

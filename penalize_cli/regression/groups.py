@@ -16,7 +16,6 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.folds import is_constant_within, numbered
-from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.mixing import mixed_mean
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import at_rows
@@ -128,15 +127,12 @@ def with_groups(regression: Regression[Evidence], data: Data, pilot: GroupPilot)
 
     def model() -> Model:
         plain = regression.model()
-        response = Model.of("", "", data, function).response
-        uncertainty = plain.uncertainty
-        if uncertainty:
-            uncertainty = replace(uncertainty, is_never_negative=data.is_never_negative)
+        response = Variable.of(data.response)
         is_predictor = any(column.name == groups.variable.name for column in data.x)
         optional = plain.optional if is_predictor else (*plain.optional, groups.variable)
-        return replace(plain, response=response, uncertainty=uncertainty, optional=optional, groups=groups)
+        return replace(plain, response=response, floor=data.floor, optional=optional, groups=groups)
 
-    return replace(regression, data=data, model=cache(model), groups=groups, optimism=pilot.optimism)
+    return replace(regression, data=data, model=cache(model), floor=data.floor, groups=groups, optimism=pilot.optimism)
 
 
 def _muted(data: Data, numbers: Array) -> Data:
@@ -157,14 +153,14 @@ def _effects(data: Data, predictor: Array, pilot: GroupPilot) -> GroupEffects:
     effects = np.transpose([np.append(fit.effects, 0) + fit.coefficients for fit in fits])
     variances = np.transpose([np.append(fit.uncertainty, fit.variance) for fit in fits])
     variances[-1] = np.maximum(variances[-1], [fit.variance for fit in pilot.fits])
-    if data.loss.scale:  # effects are seldom Gaussian, and under a link their tails decide a new group's mean
+    if data.loss.has_link:  # effects are seldom Gaussian, and under a link their tails decide a new group's mean
         for _ in range(3):
             means = mixed_mean(data.loss, predictor + effects[-1], variances[-1])
             effects[-1] += data.loss.link(response.mean) - data.loss.link(np.average(means, 0, response.weights))
-    elif data.loss != GAUSSIAN:  # a quantile lies further out over all groups than within one
+    else:  # these are means, from which a quantile lies further over all groups than within one
         residuals = response.y - predictor
-        effects += data.loss.constant(residuals - effects[pilot.groups, 0], response.weights)
-        effects[-1] = data.loss.constant(residuals, response.weights)
+        effects[:-1] += data.loss.constant(residuals - effects[pilot.groups, 0], response.weights)
+        effects[-1] += data.loss.constant(residuals, response.weights) - np.average(residuals, weights=response.weights)
     codes = np.unique(data.group.values[~np.isnan(data.group.values)])  # blanks are numbered after these
     labels = Column(data.group.name, np.arange(len(codes)), "text", data.group.holding(codes).as_text())
     kept = np.append(np.arange(len(codes)), -1), slice(None) if data.loss.width > 1 else 0

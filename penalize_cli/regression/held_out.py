@@ -17,7 +17,6 @@ from penalize_cli.data.folds import FOLDS, RESAMPLED, Folds, numbered
 from penalize_cli.data.progress import track
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.held_out import HeldOut
-from penalize_cli.models.sums import Clipped
 from penalize_cli.noise.chance import BY_CHANCE
 from penalize_cli.noise.model import Noise
 from penalize_cli.noise.options import NoiseOptions
@@ -51,13 +50,6 @@ def _function(select: Callable[[Data], Fit[Any]], rows: Data) -> Function:
     return select(rows).function
 
 
-def within_sign(fit: Fit[Any]) -> Fit[Any]:
-    """With no prediction below zero if y has none. That can only lower the loss, where there is no formula to keep."""
-    if fit.rows.loss.scale or not fit.rows.is_never_negative:
-        return fit
-    return replace(fit, make=partial(Clipped, fit.function, 0.0))
-
-
 def scored(regression: Regression[Any], held: HeldOut) -> Regression[Any]:
     """On the rows as they were given. New rows will hold outliers too, which the final fit did not see either."""
     data = regression.data
@@ -70,11 +62,9 @@ def scored(regression: Regression[Any], held: HeldOut) -> Regression[Any]:
     predictor = held.predictor
     if len(aside):
         predictor = np.concatenate([predictor, at_rows(regression.fit.function, data.take(aside))])
-    if regression.groups and regression.optimism is not None:
+    if regression.optimism is not None:
         predictor = predictor - regression.optimism[np.r_[known, aside]]
-        predictor = data.loss.link(regression.groups.mean(data.loss, data.loss.mean(predictor)))
-    if not data.loss.scale and data.is_never_negative:  # as the model predicts
-        predictor = predictor.clip(0)
+    predictor = data.loss.link(regression.mean(predictor))
     by = "groups" if regression.groups else held.by
     everything = HeldOut(by, data.take(np.r_[known, aside]), predictor, np.r_[held.fold, 0 * aside])
     return replace(regression, held_out=everything.scores(), doubts=[*regression.doubts, *_doubts(everything)])

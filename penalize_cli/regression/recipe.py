@@ -11,7 +11,6 @@ from penalize_cli.data.arrays import evenly
 from penalize_cli.data.columns import Column
 from penalize_cli.data.copies import originals
 from penalize_cli.data.dataset import Data
-from penalize_cli.losses import GAUSSIAN
 from penalize_cli.models.function import at_rows
 from penalize_cli.models.model import Model
 from penalize_cli.models.schema import Variable
@@ -57,7 +56,7 @@ def regress(
 
 def estimate_noise(data: Data, form: Form) -> tuple[Data, Noise]:
     """The distinct rows, which count their copies, and the noise that they show."""
-    if data.counts and (data.size > MOST_WRITTEN_OUT or data.loss != GAUSSIAN):  # a table of frequencies
+    if data.counts and (data.size > MOST_WRITTEN_OUT or not data.loss.is_quadratic):  # a table of frequencies
         return data, INDEPENDENT
     if data.counts:
         data = replace(data.take(np.repeat(np.arange(data.n), data.counts.values.astype(int))), counts=None)
@@ -85,9 +84,10 @@ def judge(family: str, data: Data, noise: Noise, fit: Fit[Evidence], options: No
     def model() -> Model:
         plain = Model.of(family, fit.label, data.without(noise.far), fit.function)
         sizes = tuple(map(Variable.of, size_columns(data)))
-        return replace(plain, uncertainty=uncertainty_of(fit, noise, scale, data, searches), optional=sizes)
+        uncertainty = uncertainty_of(fit, noise, scale, data, searches)
+        return replace(plain, uncertainty=uncertainty, floor=data.floor, optional=sizes)
 
-    return Regression(fit, data, noise, scale, doubts, cache(model), options.interval)
+    return Regression(fit, data, noise, scale, doubts, cache(model), options.interval, data.floor)
 
 
 def with_mean_kept(fit: Fit[Evidence], noise: Noise, rows: Data) -> Fit[Evidence]:

@@ -24,8 +24,8 @@ def check_charts(held: HeldOut, classes: Sequence[str], rows: str) -> list[Chart
     if data.loss.support == (0, 1):
         return _of_classes(response, mean.reshape(data.n, -1), classes, rows)
     standardised = data.loss.residuals(response.y, mean) * np.sqrt(response.weights)
-    residuals = standardised if data.loss.scale else response.y - mean
-    name = "deviance residual" if data.loss.scale else "residual"
+    residuals = standardised if data.loss.has_link else response.y - mean
+    name = "deviance residual" if data.loss.has_link else "residual"
     level = Series("line", np.array([mean.min(), mean.max()]), np.zeros(2))
     against_fit = [Series("points", mean, residuals), level]
 

@@ -35,7 +35,7 @@ class Learnt:
         name = self.response = data.response.name
         self.classes = data.response.levels[-data.loss.width :] or [name]
         subject = f"{name} = {self.classes[0]}" if data.response.levels and data.loss.width == 1 else name
-        self.unit = f"{data.loss.scale} of {subject}" if data.loss.scale else subject
+        self.unit = f"{data.loss.scale} of {subject}" if data.loss.has_link else subject
 
     def fields(self) -> dict[str, Any]:
         found = self.explanation

@@ -5,18 +5,17 @@ from typing import Any
 import numpy as np
 
 from penalize_cli.data.arrays import Array
-from penalize_cli.losses import GAUSSIAN
 from penalize_cli.selection.result import Selection
 
 WEIGHTED = "; w is the column weight of the output"
 
 
 def smoother_recipes(selection: Selection, parameters: dict[str, Any]) -> dict[str, Any]:
-    """Nothing where the library cannot give our fit."""
+    """Nothing where the library cannot give our fit. These solve plain least squares."""
     regression = selection.regression
-    if regression is None or regression.data.loss != GAUSSIAN or regression.data.group or regression.fit.is_moved:
-        return {}
     data = selection.data
+    if regression is None or not data.loss.is_quadratic or data.group or regression.fit.is_moved:
+        return {}
     rows = regression.fit.rows
     weighted = rows.mass is not None or rows.n < data.n
     if selection.family == "smoothing-spline":

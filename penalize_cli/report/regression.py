@@ -10,7 +10,7 @@ from penalize_cli.data.arrays import Array, blocks, evenly, run_starts
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.levels import UNSEEN
-from penalize_cli.losses import GAUSSIAN, ExponentialFamily
+from penalize_cli.losses import ExponentialFamily
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import at_rows
 from penalize_cli.report.content import Chart, Estimate, Report, Series
@@ -23,10 +23,10 @@ DRAWN_ROWS = 20_000  # and those at which the record's sd is read
 def with_regression(report: Report, regression: Regression[Any]) -> Report:
     data = regression.data
     noise = regression.noise
-    found: dict[str, Any] = {"sd": None, "sd_ratio": None}
-    if data.loss == GAUSSIAN:
-        sd = noise.relative_sd(data.take(evenly(data.n, DRAWN_ROWS)))
-        found = {"sd": regression.scale * np.sqrt(np.mean(sd**2)), "sd_ratio": sd.max() / sd.min()}
+    sd = regression.scale * noise.relative_sd(data.take(evenly(data.n, DRAWN_ROWS)))
+    found: dict[str, Any] = data.loss.noise_figures(sd)
+    if found["sd"] is None and report.lambda_hat is not None:
+        report.selected.setdefault("dispersion", regression.fit.rows.size * report.lambda_hat)
     found |= {"rho": noise.rho, "outliers": noise.outliers, "far": noise.far, "copies": noise.copies}
     fields = report.extra
     fields |= {"likelihood": data.loss.name, "noise": found}
@@ -47,13 +47,10 @@ def with_regression(report: Report, regression: Regression[Any]) -> Report:
 
 def row_columns(regression: Regression[Any]) -> Iterator[Column]:
     data = regression.data
-    mean = data.loss.mean(at_rows(regression.fit.function, data))
     groups = np.full(data.n, UNSEEN)
     if regression.groups and data.group:
         groups = regression.groups.of_rows({data.group.name: data.group}, data.n)
-        mean = regression.groups.mean(data.loss, mean, groups)
-    if data.is_never_negative:  # as the model predicts
-        mean = mean.clip(0)
+    mean = regression.mean(at_rows(regression.fit.function, data), groups)
     yield from _fitted_columns(data, mean)
     if regression.interval and data.loss.width == 1:
         parts = [
@@ -108,7 +105,7 @@ def _fit_charts(regression: Regression[Any]) -> Iterator[Chart]:
     for name, some in (("data", drawn[~is_aside[drawn]]), ("set aside", np.flatnonzero(is_aside))):
         if len(some):
             rows = data.take(some)
-            at = rows.x[0].as_axis() if data.is_curve else data.loss.mean(at_rows(regression.fit.function, rows))
+            at = rows.x[0].as_axis() if data.is_curve else regression.mean(at_rows(regression.fit.function, rows))
             dots.append(Series("points", np.asarray(at), y[some], name))
     ends = np.array([dots[0].x.min(), dots[0].x.max()])
     fit = _curves(regression) if data.is_curve else [Series("line", ends, ends, regression.fit.label)]
@@ -129,17 +126,15 @@ def _curves(regression: Regression[Any]) -> Iterator[Series]:
     grid = np.linspace(x.values.min(), x.values.max(), CURVE_POINTS)
     grid = np.sort(np.append(grid, np.sort(x.values)[evenly(data.n, 4 * CURVE_POINTS)]))
     at = np.asarray(x.holding(grid).as_axis())
-    mean = data.loss.mean(regression.fit.function(grid[:, None]))
+    mean = regression.mean(regression.fit.function(grid[:, None]))
     if mean.ndim > 1:
         yield from (Series("line", at, chance, name) for name, chance in zip(data.response.levels, mean.T, strict=True))
         return
     y = data.response.values
-    if data.is_never_negative:  # as the model predicts
-        mean = mean.clip(0)
     # A polynomial may swing so far between sparse rows that the data would be a flat line beside it.
     low, high = y.mean() + 1.5 * np.ptp(y) * np.array([-1, 1])
     curve = np.where((low <= mean) & (mean <= high), mean, np.nan)
-    if regression.noise.log_sd and data.loss == GAUSSIAN and not data.weights:
+    if regression.noise.log_sd and not data.weights:
         sd = regression.scale * np.exp(regression.noise.log_sd(grid[:, None]))
         ends = np.clip([mean - 2 * sd, mean + 2 * sd], low, high)
         yield Series("line", at, curve, "± 2 sd of the noise", ends, group=1)

@@ -8,7 +8,6 @@ import numpy as np
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.text import listing, plural
-from penalize_cli.losses import GAUSSIAN
 from penalize_cli.report.content import FEW, Chart, Estimate, Report, Series, candidates, criterion_chart
 from penalize_cli.report.recipes import smoother_recipes
 from penalize_cli.report.regression import fitted_estimate, with_regression
@@ -70,8 +69,6 @@ def _of_ensemble(result: Averaged) -> Report:
     rows: list[Any] = [ensemble, *others]
     complexity, contrast, penalty = np.array([(r.complexity, r.contrast, r.criterion - r.contrast) for r in rows]).T
     selected: dict[str, Any] = {"model": ensemble.label, "complexity": ensemble.complexity}
-    if data.loss != GAUSSIAN:
-        selected["dispersion"] = ensemble.dispersion
     selected |= ensemble.fields if len(ensemble.used) > 1 else ensemble.used[0].parameters()
     selected["parts"] = [
         {"family": part.family, "model": part.label, "criterion": part.criterion, "weight": part.weight}
@@ -102,7 +99,7 @@ def _of_ensemble(result: Averaged) -> Report:
 def _selected(selection: Selection) -> dict[str, Any]:
     path = selection.path
     fields: dict[str, Any] = {"model": selection.label, "complexity": path.complexity[selection.index]}
-    if path.shapes.is_trace or selection.data.loss != GAUSSIAN:
+    if path.shapes.is_trace:
         fields[selection.data.loss.dispersion_name] = (path.n or 0) * selection.calibration.constant
     fields |= path.parameters(selection.index)
     if selection.regression and selection.regression.fit.is_moved:

@@ -6,14 +6,14 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
+from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.models.function import Function
 from penalize_cli.models.group_effects import GroupEffects
 from penalize_cli.models.held_out import HeldOut
-from penalize_cli.models.model import Model
+from penalize_cli.models.model import Model, floored
 from penalize_cli.models.sums import Sum
 from penalize_cli.noise.model import Noise
 
@@ -81,10 +81,16 @@ class Regression(Generic[Evidence]):
     doubts: Sequence[Doubt]
     model: Callable[[], Model]
     interval: float | None = None
+    floor: float | None = None  # of the predictions
     stability: Stability | None = None
     held_out: Mapping[str, float | str] | None = None  # the scores of `fit.held_out`, on `data`
     groups: GroupEffects | None = None
     optimism: Array | None = None  # how far each row's group has pulled even a held-out predictor, through the pilot
+
+    def mean(self, predictor: Array, groups: Indices | None = None) -> Array:
+        """What the model predicts from these values of the function. By default the rows are of new groups."""
+        plain = self.data.loss.mean(predictor)
+        return floored(self.groups.mean(self.data.loss, plain, groups) if self.groups else plain, self.floor)
 
     @property
     def weights(self) -> Array:

@@ -56,7 +56,7 @@ class MixedModel:
         """One for each entry of the predictor."""
         response = self.response
         loss = response.loss
-        if not loss.scale:  # an effect shifts y, and its quantiles with it
+        if not loss.has_link:  # an effect shifts y, and its quantiles with it
             return [self._reml(response.y - response.offset, response.weights)]
         shape = (self.matrix.rows, loss.width)
         offset = np.reshape(response.offset, shape) if np.ndim(response.offset) else np.zeros(1)

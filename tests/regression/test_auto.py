@@ -127,3 +127,10 @@ def test_a_response_that_is_never_negative_is_never_predicted_so(random):
     y = np.maximum(np.sin(9 * X) + 0.1 * random.standard_normal(300), 0)
     predicted = fit(X, y).model.predict_columns(X, interval=0.9)
     assert min(predicted[column].min() for column in ("fitted", "lower", "new_lower")) == 0
+
+
+def test_nor_is_its_quantile_in_a_group_of_zeros(random):
+    group = np.arange(300) % 20
+    y = np.maximum(np.sin(9 * X) + np.linspace(-2, 1, 20)[group] + 0.1 * random.standard_normal(300), 0)
+    model = fit(X, y, quantile=0.3, groups=group).model
+    assert model.predict({"x": X, "group": group}).min() == 0

@@ -55,3 +55,10 @@ def test_a_search_says_what_its_intervals_leave_out(random):
     chosen = slope(x, x[:, 3] + random.standard_normal(100), family="stepwise")["selected"]
     assert "do not allow for the search" in chosen["terms_note"]
     assert {term["name"]: term["estimate"] for term in chosen["terms"][1:]} == pytest.approx(chosen["coefficients"])
+
+
+def test_the_intercept_of_grouped_rows_has_the_error_of_the_groups_mean(random):
+    group = np.arange(1000) // 10
+    x = random.standard_normal((1000, 2))
+    terms = terms_of(x, x.sum(axis=1) + random.standard_normal(100)[group] + random.standard_normal(1000), groups=group)
+    assert terms["(intercept)"]["se"] == pytest.approx(np.sqrt(1.1 / 100), rel=0.2)

@@ -53,7 +53,7 @@ class Candidate:
         self.deviance = float(self.residuals @ self.residuals) + response.within
 
     def dispersion(self, response: Response) -> float:
-        if not response.loss.scale:  # without a link, the residuals may have been whitened
+        if not response.loss.has_link:  # without a link, the residuals may have been whitened
             return max(self.deviance / max(response.n - self.df, 1), EXACT * response.null_deviance / response.n)
         estimate = response.dispersion(response.loss.mean(self.predictor + response.offset), self.df)
         return max(estimate, response.loss.dispersion_range[0] * response.event)
@@ -97,7 +97,7 @@ def fit_curve(options: SlopeOptions, rows: Data, noise: Noise) -> Fit[Ensemble]:
     """On sorted rows. Under dependence along x the families are compared on whitened residuals."""
     response = Response.of(rows)
     n = rows.size
-    rho = noise.rho if noise.along_x and not rows.loss.scale else 0.0
+    rho = noise.rho if noise.along_x and not rows.loss.has_link else 0.0
     contenders, notes = _contenders(options, rows, response, noise, rho)
     dispersion = _shared_dispersion(contenders, response) if response.has_dispersion else 1.0
     best = [contender.best(options.factor * dispersion) for contender in contenders]
@@ -151,7 +151,7 @@ def _contenders(
     here: Map = on_threads if rows.n > LEVERAGE_ROWS and options.map_folds is not map else map
     results = list(track(here(attempt, names), len(names), "families"))
     paths = [result.path for result in results if isinstance(result, Contender)]
-    if rows.loss.scale and not noise.rho and all(Leftover.under_link(path, rows).has_signal for path in paths):
+    if rows.loss.has_link and not noise.rho and all(Leftover.under_link(path, rows).has_signal for path in paths):
         # Under a link the spline starts with few modes, and no wavelet stands behind it.
         longest = {"smoothing-spline": attempt("smoothing-spline", FAMILIES["smoothing-spline"].cap)}
         results = [longest.get(name, result) for name, result in zip(names, results, strict=True)]

@@ -11,7 +11,6 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function
 from penalize_cli.models.process import MaternSum
@@ -28,9 +27,8 @@ SCALE_ROWS = 300
 def quick_process(data: Data, earlier: Sequence[Mapping[str, Any]]) -> tuple[Function, str, float, dict[str, Any]]:
     """Its function, label, degrees of freedom and parameters, which are read from a few rows or from `earlier` ones."""
     response = Response.of(data)
-    z = data.loss.as_fitted(response.y).reshape(data.n, -1)
-    if data.loss.scale == "log":
-        z = np.log(z + response.mean / 2)
+    # A third of the way to the mean, no y is at an end of the link.
+    z = data.loss.link((2 * data.loss.as_fitted(response.y) + response.mean) / 3).reshape(data.n, -1)
     centre = np.average(z, axis=0, weights=response.weights)
     weights = response.weights / response.weights.mean()
     coordinates = Coordinates.of(data)
@@ -40,10 +38,7 @@ def quick_process(data: Data, earlier: Sequence[Mapping[str, Any]]) -> tuple[Fun
         scales = relevances(coordinates.x, coordinates.groups, z, weights, 0.0, SCALE_ROWS)
     coordinates = coordinates.times(scales.relevance)
     fit = one_fit(coordinates.x, z - centre, weights, scales.ridge)
-    slopes = np.ones((1, 1))
-    intercept = centre
-    if data.loss != GAUSSIAN:
-        slopes, intercept = _to_link(fit.left_out, (z - centre).std() or 1.0, response)
+    slopes, intercept = _to_link(fit.left_out, (z - centre).std() or 1.0, response)
     shape = np.shape(response.mean)
     duals = (fit.duals @ slopes).reshape(-1, *shape)
     level = constants((fit.level @ slopes + intercept).reshape(shape))

@@ -12,7 +12,6 @@ from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt
 from penalize_cli.data.progress import track
-from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.held_out import HeldOut
@@ -136,7 +135,7 @@ def _members(data: Data) -> list[str]:
     additive = data.loss.width == 1 and columns < np.clip(rows / 3, 40, 400) and cells < MOST_CELLS
     ridge = (rows < 20 * columns or not additive) and cells * min(rows, columns) < 1000 * MOST_CELLS
     process = 16 <= rows < 20_000 and columns < 2000
-    has_logs = data.loss == GAUSSIAN and data.is_never_negative
+    has_logs = data.floor is not None
     suits = {
         CONSTANT: True,
         "ridge": ridge,
@@ -175,12 +174,15 @@ def _attempt(select: Select, options: SlopeOptions, noise: Noise, task: Task) ->
 
 
 def _on_logs(fit: Callable[[Data], Trial], rows: Data) -> Trial:
-    """Least squares on log y. Its exponential is capped at twice the greatest y, and scaled to their mean."""
+    """A fit to log y. Its exponential is capped at twice the greatest y, and scaled by their best constant ratio."""
     y = rows.response.values
     shift = LOG_SHIFT * (y.mean() or 1) if y.min() == 0 else 0.0
-    trial = fit(replace(rows, y=(rows.response.holding(np.log(y + shift)),)))
+    logs = np.log(y + shift)
+    loss = rows.loss.smoothed_for(logs, rows.loss.constant(logs, rows.mass), 0)
+    trial = fit(replace(rows, y=(rows.response.holding(logs),), loss=loss))
     exponential = Exponential(Clipped(trial.function, high=float(np.log(2 * y.max() + shift))))
-    factor = np.average(y + shift, weights=rows.mass) / np.average(at_rows(exponential, rows), weights=rows.mass)
+    fitted = at_rows(exponential, rows)
+    factor = rows.loss.constant((y + shift) / fitted, fitted if rows.mass is None else fitted * rows.mass)
     return trial._replace(function=Sum((exponential,), np.array([factor]), -shift))
 
 

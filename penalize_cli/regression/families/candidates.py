@@ -15,7 +15,6 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
-from penalize_cli.losses import GAUSSIAN
 from penalize_cli.losses.base import gcv
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function, at_rows
@@ -75,7 +74,7 @@ def slope_path(data: Data, steps: Sequence[Step], is_full: bool, only_noise: boo
 
     Under another loss the largest fits gain unevenly, and Pearson's statistic tells φ better than their slope.
     """
-    if data.loss != GAUSSIAN:
+    if not data.loss.is_quadratic:
         return mallows_path(data, steps, is_full, **fields)
     shapes = _shapes(steps, np.array([step.freedom for step in steps], float))
     dispersion = steps[-1].dispersion

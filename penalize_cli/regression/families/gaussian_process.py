@@ -97,13 +97,13 @@ def gaussian_process(data: Data, size: int, options: FamilyOptions) -> ModelPath
     n = data.size
     z = response.y
     w = response.weights
-    if loss.scale:
+    if loss.has_link:
         even = coordinates.x * common_scale(len(coordinates.names))
         z, w = working_response(response, _best(sweep(even, response, landmarks_of(even, PILOT_LANDMARKS))).predictor)
     least = loss.dispersion_range[0] * response.event
     scales = relevances(coordinates.x, coordinates.groups, z[:, None], w, least, SCALE_ROWS)
     coordinates = coordinates.times(scales.relevance)
-    most = min(REWEIGHTED_LANDMARKS if loss.scale else LANDMARKS, MOST_CELLS / data.n)
+    most = min(REWEIGHTED_LANDMARKS if loss.has_link else LANDMARKS, MOST_CELLS / data.n)
     landmarks = landmarks_of(coordinates.x, int(most))
     swept = sweep(coordinates.x, response, landmarks)
     fits = [fit for fit in swept if fit.df <= size] or swept[:1]
@@ -120,7 +120,7 @@ def gaussian_process(data: Data, size: int, options: FamilyOptions) -> ModelPath
         [f"alpha = {fit.ridge:.4g}" for fit in fits],
         df,
         deviance / n,
-        Shapes("leave-one-out", df, final, is_trace=not loss.scale),
+        Shapes("leave-one-out", df, final, is_trace=not loss.has_link),
         n,
         lambda i: {"alpha": fits[i].ridge, "length_scales": coordinates.length_scales(scales.relevance)},
         lambda i: MaternSum(coordinates.warps, coordinates.coding, landmarks, fits[i].duals, fits[i].intercept),

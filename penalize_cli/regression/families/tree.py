@@ -58,7 +58,7 @@ def tree(data: Data, size: int, options: FamilyOptions) -> ModelPath:
             {"where": where, "rows": round(nodes[k].count), "fitted": origin + means[k]}
             for k, where in _leaves(nodes, prunings.kept(i + 1), matrix).items()
         ]
-        return fields | {"dispersion": dispersion(i)} if loss.scale else fields
+        return fields | {"dispersion": dispersion(i)} if loss.has_link else fields
 
     @cache
     def dispersion(i: int) -> float:

@@ -81,8 +81,8 @@ def boost(rows: Data, held: Data, rounds: int, seed: int, threads: int = 1) -> B
     mean = loss.mean(np.broadcast_to(start, (rows.n, *start.shape)) + response.offset)
     information = np.mean(_information(response, mean))
     dispersion = np.mean(response.scores(mean) ** 2) / information or 1.0
-    unit = min(np.sqrt(dispersion / information), 3 if loss.scale else np.inf)
-    settings = {"eta": SLOWEST, "base_score": 0, "max_delta_step": 1 / (unit * SLOWEST) if loss.scale else 0}
+    unit = min(np.sqrt(dispersion / information), 3 if loss.has_link else np.inf)
+    settings = {"eta": SLOWEST, "base_score": 0, "max_delta_step": 1 / (unit * SLOWEST) if loss.has_link else 0}
     settings |= LARGE_TREES if rows.n > MANY_ROWS else SMALL_TREES
     booster = xgboost.Booster(settings | {"seed": seed, "seed_per_iteration": True, "nthread": threads}, matrices)
 

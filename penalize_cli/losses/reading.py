@@ -1,5 +1,6 @@
 """Which loss a response has, and the response as that loss reads it."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +12,6 @@ from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing, plural
 from penalize_cli.losses import BINOMIAL, GAUSSIAN, LOSSES, POISSON, Loss, Multinomial, Quantile
-from penalize_cli.selection.family import Method
-from penalize_cli.selection.slope_options import ResponseOptions
 
 RARE = 0.05  # events for each row: the usual bound for "rare" (King and Zeng, 2001)
 LARGE = 25  # a mean of Poisson counts, beyond which least squares serves them well
@@ -20,41 +19,42 @@ MOST_CLASSES = 100
 FEWEST_BEYOND = 3  # rows expected past a quantile: with fewer, over one sample in twenty has none
 
 
-def loss_of(data: Data, options: ResponseOptions, family: Method) -> Loss:
-    """The one asked for, else the one that the columns imply."""
+def under_loss(data: Data, name: str | None, parameters: Mapping[str, float], takes: Callable[[Loss], bool]) -> Data:
+    """The loss that is named, else the one that the columns imply among those that a family `takes`."""
     if data.trials and data.exposure:
         raise InputError("give `trials` or `exposure`, not both: the first is for successes, the second for events")
-    implied = _implied(data, family)
-    name = options.likelihood or ("quantile" if options.quantile else implied.name)
-    loss = LOSSES[name]()
+    implied = _implied(data, takes)
+    loss = LOSSES[name or implied.name]()
     if (data.trials or data.exposure) and loss.unit != implied.unit:
         raise InputError(
             f"`{implied.unit}` goes with `likelihood={implied.name}`, not {name}; for precisions use `weights`"
         )
-    given = {key: getattr(options, key) for key in ("quantile", "power") if getattr(options, key)}
-    for key in given:
+    for key in parameters:
         if key not in loss.parameters:
-            raise InputError(f"`{key}` does not go with the {name} likelihood; leave it out, or change `likelihood`")
-    return replace(loss, **given)
+            raise InputError(f"`{key}` does not go with the {loss.name} likelihood; drop it, or change `likelihood`")
+    data = _read(data, replace(loss, **parameters))
+    if not name and loss == GAUSSIAN and takes(POISSON) and _looks_like_counts(data.response):
+        return data.noting(note("other-likelihood.poisson", column=data.response.name))
+    return data
 
 
-def _implied(data: Data, family: Method) -> Loss:
+def _implied(data: Data, takes: Callable[[Loss], bool]) -> Loss:
     y = data.response
     if data.exposure:
         return POISSON
-    if data.trials or (is_binary(y) and family.takes(BINOMIAL)):
+    if data.trials or (_is_binary(y) and takes(BINOMIAL)):
         return BINOMIAL
     if y.kind == "text":
         return BINOMIAL if len(_levels(y)) <= 2 else Multinomial()
     return GAUSSIAN
 
 
-def is_binary(y: Column) -> bool:
+def _is_binary(y: Column) -> bool:
     """Whether it holds the numbers 0 and 1, and no other."""
     return y.kind == "number" and y.values.min() == 0 and y.values.max() == 1 and _is_whole(y.values)
 
 
-def with_loss(data: Data, loss: Loss) -> Data:
+def _read(data: Data, loss: Loss) -> Data:
     """With y for each unit: an amount, a class, a share of the trials, or a rate over the exposure."""
     y = data.response
     units = data.trials or data.exposure
@@ -74,7 +74,7 @@ def with_loss(data: Data, loss: Loss) -> Data:
         return replace(data, loss=loss.smoothed_for(y.values, loss.constant(y.values, data.mass), 0))
     if units:
         data = _per_unit(data, units)
-    elif len(loss.ends) == 2 and (y.kind == "text" or is_binary(y)):
+    elif len(loss.ends) == 2 and (y.kind == "text" or _is_binary(y)):
         data = data.noting(note("binary-response", column=y.name, level=y.levels[1] if y.levels else 1))
     return data.noting(*_few_events(data))
 
@@ -180,7 +180,7 @@ def _is_whole(values: Array) -> bool:
     return bool(np.allclose(values, np.rint(values), rtol=1e-9, atol=1e-9))
 
 
-def looks_like_counts(y: Column) -> bool:
+def _looks_like_counts(y: Column) -> bool:
     """Whether numbers are whole, small and as skewed as Poisson counts for which least squares is a poor choice."""
     values = y.values
     if y.kind != "number" or not 0 <= values.min() <= 2 or np.any(values[:100] % 1) or np.any(values % 1):
