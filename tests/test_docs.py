@@ -3,18 +3,13 @@
 import re
 import runpy
 import tomllib
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
 import typer
 
 from penalize_cli.commands.app import SUBCOMMANDS, app
-from penalize_cli.models.file import KINDS
-from penalize_cli.models.group_effects import GroupEffects
-from penalize_cli.models.intervals import Uncertainty
-from penalize_cli.models.model import Model
-from penalize_cli.models.schema import Variable
+from penalize_cli.models.format import FIELDS, KINDS
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
@@ -87,9 +82,9 @@ def test_the_model_file_is_documented_field_by_field():
         r"^- \*\*`([a-z-]+)`\*\* \((.*?)\):", PAGES[ROOT / "docs/model-file.md"], re.MULTILINE | re.DOTALL
     )
     documented = {kind: set(re.findall(r"\w+", names)) for kind, names in listed}
-    assert documented == {tag: {item.name for item in fields(kind) if item.compare} for tag, kind in KINDS.items()}
-    others = {item.name for kind in (Model, Variable, Uncertainty, GroupEffects) for item in fields(kind)}
-    assert others <= set(re.findall(r"`(\w+)`", PAGES[ROOT / "docs/model-file.md"]))
+    assert documented == {tag: set(names.split()) for tag, (_, names) in KINDS.items()}
+    others = {name for names in FIELDS.values() for name in names.split()}
+    assert others <= set(re.findall(r"`(\w+)[`[]", PAGES[ROOT / "docs/model-file.md"]))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -19,7 +19,6 @@ from penalize_cli.terms.term import Effect, Term, model_matrix
 class Effects(Function):
     """Their sum."""
 
-    kind = "effects"
     effects: tuple[Effect, ...]
 
     def __call__(self, x: Array) -> Array:
@@ -33,7 +32,6 @@ class Effects(Function):
 class TermsVariance(Function):
     """`‖b root‖²`, where b is a row of the terms' model matrix."""
 
-    kind = "terms-variance"
     terms: tuple[Term, ...]
     root: Array
 
@@ -55,7 +53,6 @@ class CodedCurves:
 class CodedVariance(Function):
     """`TermsVariance` as files of version 1 have it: b is some of an intercept, the coded columns, and their curves."""
 
-    kind = "additive-variance"
     basis: CodedCurves
     used: Indices
     root: Array

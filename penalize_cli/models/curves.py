@@ -14,7 +14,6 @@ from penalize_cli.terms.bases import basis_at
 class Pieces(Function):
     """A polynomial between each two `breaks`, in a coordinate that runs from 0 to 1 across the piece."""
 
-    kind = "pieces"
     origin: float
     span: float
     breaks: Array
@@ -59,7 +58,6 @@ class Pieces(Function):
 class Series(Function):
     """A sum of polynomials, cosines or Fourier terms, in the basis that was orthonormal on the data."""
 
-    kind = "series"
     origin: float
     span: float
     basis: str
@@ -84,7 +82,6 @@ class Series(Function):
 class Periodic(Function):
     """`cycle` from `start` over one period, repeated."""
 
-    kind = "periodic"
     start: float
     period: float
     cycle: Function

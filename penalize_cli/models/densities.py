@@ -38,7 +38,6 @@ def are_covariances(matrices: Array) -> bool:
 class Histogram(Density):
     """A bin holds its left edge, and the last one its right edge too."""
 
-    kind = "histogram"
     edges: Array
     heights: Array
 
@@ -55,7 +54,6 @@ class Histogram(Density):
 class GridDensity(Density):
     """Linear between the points of a grid, which need not be even, and zero beyond it."""
 
-    kind = "grid-density"
     axes: tuple[Array, ...]
     values: Array
     support: Support

@@ -1,12 +1,7 @@
-"""The model file. docs/model-file.md defines it, and a test holds the classes to that page.
-
-Reading builds only the classes listed here, from numbers and text. A field that is added needs a default; any other
-change needs a new version, and a step like `_from_version_1`.
-"""
+"""Writing and reading a model file. Reading builds only the objects of its format, from numbers and text."""
 
 import json
 import math
-from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from types import UnionType
@@ -17,21 +12,15 @@ import numpy as np
 from penalize_cli.data.arrays import Array, Indices
 from penalize_cli.data.errors import InputError
 from penalize_cli.losses import LOSSES, Loss
-from penalize_cli.models import additive, curves, densities, kernel_density, mixture, predictors, process, sums, trees
+from penalize_cli.models.format import FIELDS, KINDS, VERSION, from_version_1
 from penalize_cli.models.function import Function
 from penalize_cli.models.groups import Models
 from penalize_cli.models.model import Model
-from penalize_cli.terms import factor, line, periodic, ranks, splines, surface
 from penalize_cli.terms.term import Term
 
 FORMAT = "penalize-model"
-VERSION = 2
 MAX_BYTES = 2 << 30
-FUNCTIONS = (additive, curves, densities, kernel_density, mixture, predictors, process, sums, trees)
-TERMS = (factor, line, periodic, ranks, splines, surface)
-CLASSES = [item for module in FUNCTIONS + TERMS for item in vars(module).values() if isinstance(item, type)]
-KINDS: dict[str, type] = {c.kind: c for c in CLASSES if issubclass(c, Function | Term) and "kind" in vars(c)}
-TAGGED: dict[type, Mapping[str, type]] = {Function: KINDS, Term: KINDS, Loss: LOSSES}  # these say their `kind`
+TAGS = {item: tag for tag, (item, _) in KINDS.items()}
 DAMAGE = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
 
 
@@ -63,19 +52,10 @@ def read_models(path: Path) -> Models:
     if type(version) is int and version > VERSION:
         raise InputError(f"{path} has version {version} and this release reads up to {VERSION}; upgrade penalize")
     try:
-        return _models(_from_version_1(content) if version == 1 else content)
+        return _models(from_version_1(content) if version == 1 else content)
     except DAMAGE as error:
         fault = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)[:200]
         raise InputError(f"{path} is damaged, or from a later release ({fault}); save the model again") from None
-
-
-def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
-    """It grouped by one column or none, and named its loss."""
-    entries = [dict(entry) for entry in content["models"]]
-    for entry in entries:
-        entry["group"] = [] if entry["group"] is None else [entry["group"]]
-        entry["loss"] = {"kind": entry.pop("likelihood", "gaussian")}
-    return content | {"by": [] if content["by"] is None else [content["by"]], "models": entries}
 
 
 def _models(content: dict[str, Any]) -> Models:
@@ -104,10 +84,11 @@ def _require_sound(value: Any, width: int, name: str) -> None:
 
 
 def _encoded(value: Any) -> Any:
+    if isinstance(value, Loss):
+        return {"kind": value.name} | {name: _encoded(item) for name, item in value.parameters.items()}
     if is_dataclass(value):
-        content = {item.name: _encoded(getattr(value, item.name)) for item in fields(value) if item.compare}
-        tag = value.name if isinstance(value, Loss) else value.kind if isinstance(value, Function | Term) else None
-        return content if tag is None else {"kind": tag} | content
+        content = {name: _encoded(getattr(value, name)) for name in FIELDS[type(value)].split()}
+        return {"kind": TAGS[type(value)]} | content if type(value) in TAGS else content
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return [*map(_encoded, value)] if isinstance(value, tuple | list) else value
@@ -126,18 +107,24 @@ def _decoded(kind: Any, value: Any, name: str) -> Any:
         return None if value is None else _decoded(inner[0], value, name)
     if origin is tuple:
         return tuple(_decoded(inner[0], item, name) for item in _decoded(list, value, name))
-    if kind in TAGGED or hasattr(kind, "__dataclass_fields__"):
-        given = dict(_decoded(dict, value, name))
-        for base in [base for base in TAGGED if issubclass(kind, base)]:
-            kind = TAGGED[base][given.pop("kind")]
-            _require(issubclass(kind, base), "kind")
-        types = {item.name: item.type for item in fields(kind) if item.compare}
-        return kind(**{key: _decoded(types[key], item, key) for key, item in given.items()})
+    if kind in FIELDS or kind in (Function, Term, Loss):
+        return _object(kind, dict(_decoded(dict, value, name)))
     if kind is float:
         _require(type(value) in (int, float) and math.isfinite(value), name)
         return float(value)
     _require(value in inner if origin is Literal else type(value) is kind, name)
     return value
+
+
+def _object(expected: Any, given: dict[str, Any]) -> Any:
+    kind: Any = expected
+    if expected is Loss:
+        kind = LOSSES[given.pop("kind")]
+    elif issubclass(expected, Function | Term):
+        kind = KINDS[given.pop("kind")][0]
+        _require(issubclass(kind, expected), "kind")
+    types = {item.name: item.type for item in fields(kind) if expected is Loss or item.name in FIELDS[kind].split()}
+    return kind(**{name: _decoded(types[name], item, name) for name, item in given.items()})
 
 
 def _require(holds: Any, name: str) -> None:

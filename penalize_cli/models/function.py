@@ -1,7 +1,6 @@
 """A fitted function is data: a frozen dataclass of numbers, arrays and other such dataclasses."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
 
 import numpy as np
 
@@ -10,9 +9,7 @@ from penalize_cli.data.dataset import Data
 
 
 class Function(ABC):
-    """Its fields are what the model file holds under `kind`, so neither may ever be renamed."""
-
-    kind: ClassVar[str]
+    """A model file can hold those that `models/format.py` lists."""
 
     @abstractmethod
     def __call__(self, x: Array) -> Array:

@@ -27,7 +27,6 @@ MOST_IMAGES = 1000  # of a centre, between bounds or around a period; no bandwid
 class KernelDensity(Density):
     """Reflected at the bounds of its support, and wrapped around its periods."""
 
-    kind = "kernel-density"
     centres: Array  # a line for each variable
     weights: Array  # sum to 1
     covariance: Array

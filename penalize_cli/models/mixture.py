@@ -9,7 +9,6 @@ from penalize_cli.models.densities import Density, are_covariances, are_shares
 
 @datatype
 class Mixture(Density):
-    kind = "mixture"
     weights: Array  # the largest first
     means: Array  # a row for each component
     covariances: Array  # a matrix for each, or one for all; or else a row of variances for each

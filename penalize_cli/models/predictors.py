@@ -11,7 +11,6 @@ from penalize_cli.terms.neighbourhoods import RIDGE_KERNELS, local_weights, near
 
 @datatype
 class Linear(Function):
-    kind = "linear"
     is_additive = True
     coding: Coding
     coefficients: Array
@@ -25,7 +24,6 @@ class Linear(Function):
 class Quadratic(Function):
     """`constant + ‖z root‖²`: the variance of a linear fit."""
 
-    kind = "quadratic"
     coding: Coding
     root: Array
     constant: float
@@ -38,7 +36,6 @@ class Quadratic(Function):
 class Capped(Function):
     """A function, held at `ceiling` wherever it would be higher."""
 
-    kind = "capped"
     function: Function
     ceiling: float
 
@@ -50,7 +47,6 @@ class Capped(Function):
 class Tree(Function):
     """A row goes left where its `feature` is at most `threshold`. Children follow their parents; a leaf has −1."""
 
-    kind = "tree"
     coding: Coding
     feature: Indices
     threshold: Array
@@ -97,7 +93,6 @@ class _AtPoints(Function):
 class Neighbours(_AtPoints):
     """The weighted mean over the nearest points that hold `k` rows."""
 
-    kind = "neighbours"
     weights: Array
     counts: Array
     k: int
@@ -117,7 +112,6 @@ class Neighbours(_AtPoints):
 class Local(_AtPoints):
     """A Gaussian kernel's local mean or local plane."""
 
-    kind = "local"
     weights: Array
     bandwidth: float
     degree: int
@@ -136,7 +130,6 @@ class Local(_AtPoints):
 class KernelSum(_AtPoints):
     """`intercept + Σ values × k(z, point)`, as kernel ridge regression gives."""
 
-    kind = "kernel-sum"
     kernel: str
     gamma: float
     intercept: float

@@ -37,7 +37,6 @@ def matern(a: Array, b: Array, times: Array | None = None) -> Array:
 class MaternSum(Function):
     """`intercept + Σ values × (1 + d) exp(−d)`, with d the distance from a point to the row, warped and coded."""
 
-    kind = "matern-sum"
     warps: tuple[Pieces, ...]
     coding: Coding
     points: Array

@@ -11,7 +11,6 @@ from penalize_cli.models.function import Function
 
 @datatype
 class Sum(Function):
-    kind = "sum"
     parts: tuple[Function, ...]
     weights: Array
     intercept: float = 0.0
@@ -27,7 +26,6 @@ class Sum(Function):
 
 @datatype
 class Composed(Function):
-    kind = "composed"
     inner: Function
     outer: Function  # of one variable
 
@@ -39,7 +37,6 @@ class Composed(Function):
 class Stack(Function):
     """A predictor of several entries, such as one for each class: its value has a column for each part."""
 
-    kind = "stack"
     parts: tuple[Function, ...]
 
     def __call__(self, x: Array) -> Array:
@@ -52,7 +49,6 @@ class Stack(Function):
 
 @datatype
 class Clipped(Function):
-    kind = "clipped"
     inner: Function
     low: float | None = None
     high: float | None = None
@@ -63,7 +59,6 @@ class Clipped(Function):
 
 @datatype
 class Exponential(Function):
-    kind = "exponential"
     inner: Function
 
     def __call__(self, x: Array) -> Array:

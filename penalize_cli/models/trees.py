@@ -31,7 +31,6 @@ class BoostedTrees(Function):
     Where the predictor has several entries, the trees add to each in turn.
     """
 
-    kind = "boosted-trees"
     coding: Coding
     start: Array  # of each entry
     sizes: Indices  # the leaves of each tree

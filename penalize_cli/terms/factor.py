@@ -12,7 +12,6 @@ from penalize_cli.terms.term import Term
 class Factor(Term):
     """An indicator for each of `count` levels. None is special, and a rare one is shrunken most."""
 
-    kind = "factor"
     variable: int
     count: int
     cycle: Cycle | None = None
@@ -27,7 +26,7 @@ class Factor(Term):
         return np.append(coefficients, 0)[self.levels(x)]
 
     def levels(self, x: Array) -> Indices:
-        """The level of each row; `count` for a blank or an unseen one."""
+        """The level of each row; `count` for an unseen one."""
         codes = self.cycle(x[:, self.variable]) if self.cycle else x[:, self.variable]
         return np.where((codes >= 0) & (codes < self.count), codes, self.count).astype(np.intp)
 

@@ -4,7 +4,7 @@ from typing import Self
 
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.datatype import datatype
-from penalize_cli.terms.term import Term, zero_where_blank
+from penalize_cli.terms.term import Term
 
 REACH = 1  # in its own ranges: rows say nothing of a trend further from them than they are from each other
 
@@ -13,7 +13,6 @@ REACH = 1  # in its own ranges: rows say nothing of a trend further from them th
 class Line(Term):
     """The variable, standardised. It is held level below `low` and above `high`."""
 
-    kind = "line"
     variable: int
     mean: float
     scale: float
@@ -30,8 +29,7 @@ class Line(Term):
         return 1
 
     def __call__(self, x: Array) -> Array:
-        values = x[:, self.variable]
-        return zero_where_blank(self.standardised(values.clip(self.low, self.high))[None], values)
+        return self.standardised(x[:, self.variable].clip(self.low, self.high))[None]
 
     def standardised(self, values: Array) -> Array:
         return (values - self.mean) / self.scale

@@ -6,7 +6,7 @@ from penalize_cli.data.arrays import Array
 from penalize_cli.data.datatype import datatype
 from penalize_cli.terms.calendar import Cycle
 from penalize_cli.terms.factor import Factor
-from penalize_cli.terms.term import Term, zero_where_blank
+from penalize_cli.terms.term import Term
 
 DECAY = 1.5  # the k-th harmonic has a prior size of 1/k^DECAY, between a random walk's and a cubic spline's
 
@@ -15,7 +15,6 @@ DECAY = 1.5  # the k-th harmonic has a prior size of 1/k^DECAY, between a random
 class Harmonics(Term):
     """The first `count` harmonics of a cycle, the higher ones shrunken more."""
 
-    kind = "harmonics"
     variable: int
     cycle: Cycle
     count: int
@@ -26,7 +25,7 @@ class Harmonics(Term):
     def __call__(self, x: Array) -> Array:
         turns = self.cycle(x[:, self.variable]) / self.cycle.steps
         scales = np.arange(1, self.count + 1).repeat(2) ** -DECAY
-        return zero_where_blank(scales[:, None] * harmonics(turns, self.count), turns)
+        return scales[:, None] * harmonics(turns, self.count)
 
     def is_sound(self, width: int) -> bool:
         return super().is_sound(width) and self.count > 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly, run_starts
 from penalize_cli.data.datatype import datatype
-from penalize_cli.terms.term import Term, zero_where_blank
+from penalize_cli.terms.term import Term
 
 QUANTILES = 100  # between which the rank is interpolated
 
@@ -18,7 +18,6 @@ class Ranks(Term):
     Ties share their middle rank, so a value that many rows have, such as a zero, stands apart from its neighbours.
     """
 
-    kind = "ranks"
     variable: int
     values: Array
     ranks: Array  # of the values, between 0 and 1
@@ -39,7 +38,7 @@ class Ranks(Term):
 
     def __call__(self, x: Array) -> Array:
         ranks = np.interp(x[:, self.variable], self.values, self.ranks)
-        return zero_where_blank(_cosines(ranks, len(self)) - self.means[:, None], ranks)
+        return _cosines(ranks, len(self)) - self.means[:, None]
 
     def is_sound(self, width: int) -> bool:
         shaped = self.values.ndim == self.means.ndim == 1 and self.values.shape == self.ranks.shape

@@ -7,7 +7,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, evenly, run_starts
 from penalize_cli.data.datatype import datatype
 from penalize_cli.terms.line import Line
-from penalize_cli.terms.term import Term, zero_where_blank
+from penalize_cli.terms.term import Term
 
 ADAPTIVITY = 1.5  # halfway between smoothing in x, which ignores where the rows are, and in its ranks
 SAMPLE = 2000  # quantiles of x that stand for all rows where only conditioning is at stake
@@ -75,7 +75,6 @@ class Curvature:
 class Spline(Term):
     """What a natural cubic spline adds to a `line`. Past its knots it keeps its end values."""
 
-    kind = "spline"
     line: Line
     curvature: Curvature
 
@@ -94,7 +93,7 @@ class Spline(Term):
     def __call__(self, x: Array) -> Array:
         z = self.line.standardised(x[:, self.line.variable])
         knots = self.curvature.knots
-        return zero_where_blank(self.curvature.at(z.clip(knots[0], knots[-1])), z)
+        return self.curvature.at(z.clip(knots[0], knots[-1]))
 
 
 def natural_spline(knots: Array, values: Array) -> Array:

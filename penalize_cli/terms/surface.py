@@ -14,7 +14,6 @@ class Surface(Term):
     A product is as small as both its factors make it, so the surface is as smooth along each as that term is.
     """
 
-    kind = "surface"
     first: Term
     second: Term
     left: Indices

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 
@@ -14,10 +13,7 @@ class Term(ABC):
     """Its columns are scaled so that its penalty is one strength times the sum of the squared coefficients.
 
     So the coefficients are independent random effects of one variance, and a sum of terms has a variance for each.
-    A term is data, which a model file holds under `kind`.
     """
-
-    kind: ClassVar[str]
 
     @property
     def variables(self) -> tuple[int, ...]:
@@ -29,7 +25,7 @@ class Term(ABC):
 
     @abstractmethod
     def __call__(self, x: Array) -> Array:
-        """A row for each function, and a column for each row of x. A blank or an unseen level gets zeros."""
+        """A row for each function, and a column for each row of x. An unseen level gets zeros."""
 
     def times(self, coefficients: Array, x: Array) -> Array:
         """The term's effect at each row of x."""
@@ -62,8 +58,3 @@ def model_matrix(terms: Sequence[Term], x: Array) -> Array:
 def blocks_of(terms: Sequence[Term]) -> Array:
     """For each row of `model_matrix`, the number of its term, from 1; the intercept has 0."""
     return np.repeat(np.arange(1 + len(terms)), [1, *map(len, terms)])
-
-
-def zero_where_blank(functions: Array, values: Array) -> Array:
-    functions[:, np.isnan(values)] = 0
-    return functions

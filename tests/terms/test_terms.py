@@ -32,10 +32,10 @@ def test_a_date_has_the_cycles_that_it_goes_round(values, kind, names):
     assert [cycle.name for cycle in Cycle.each_of(Column("t", values, kind))] == names
 
 
-def test_a_blank_has_no_effect(random):
+def test_a_term_times_its_coefficients_is_the_sum_of_its_functions(random):
     values = np.sort(random.integers(0, 9, 50).astype(float))
     line = Line.of(0, values)
-    x = np.array([[np.nan], [3.0]])
+    x = np.array([[-1.0], [3.0]])
     for term in line, Spline.of(line, values, 6), Factor(0, 9), Harmonics(0, Cycle("month", 86400), 3):
         coefficients = random.standard_normal(len(term))
-        assert term.times(coefficients, x) == pytest.approx([0, coefficients @ term(x[1:])[:, 0]])
+        assert term.times(coefficients, x) == pytest.approx(coefficients @ term(x))
