@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from penalize_cli.changes.laws import Counts, Law
-from penalize_cli.changes.scales import Counted, Scale
+from penalize_cli.changes.scales import Scale
 from penalize_cli.changes.segmentation.costs import Costs, Line, Mean, MeanVariance, SegmentModel
 from penalize_cli.changes.segmentation.segments import Segments
 from penalize_cli.data.arrays import Array
@@ -140,7 +140,7 @@ class Segmentation:
         # Plain steps are the default: each departure from them pays as one more parameter, and a curve as two.
         departures = (each > 1) + 2 * (self.degree > 0) + 0.5 * self.scale.logarithm
         season = self.scale.season.parameters if self.scale.season else 0
-        return changes + log(n) * (each + memory.parameters + self.degree + departures + season)
+        return changes + memory.price(n) + log(n) * (each + self.degree + departures + season)
 
     @cached_property
     def _code_for_many(self) -> float:
@@ -163,7 +163,7 @@ class Segmentation:
     @cached_property
     def memory(self) -> Memory:
         """That which BIC prefers for its residuals."""
-        return Memory.of(self.residuals.clean, mild=isinstance(self.scale, Counted))
+        return Memory.of(self.residuals.clean, self.scale.law.highest_rho)
 
     def rough_score(self, memory: Memory) -> float:
         """Gaussian, without the spikes: enough to tell which proposals deserve the full score."""

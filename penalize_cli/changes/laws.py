@@ -33,6 +33,7 @@ class Normals:
     means: Array
     variances: Array
     loss: ClassVar[ExponentialFamily] = GAUSSIAN
+    highest_rho = None
 
     @classmethod
     def candidates(cls, fit: "Segmentation", memory: Memory) -> list["Normals"]:
@@ -118,6 +119,7 @@ class Counts:
     loss: ClassVar[ExponentialFamily] = POISSON
     kind = "counts"
     most_excess = np.inf
+    highest_rho = 0.61  # up to here, Whittle's gain on the residuals is near that of the counts' own likelihood
 
     @classmethod
     def candidates(cls, fit: "Segmentation", memory: Memory) -> list[Self]:

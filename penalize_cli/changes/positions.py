@@ -12,7 +12,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.ties import as_rounded, least_gap
-from penalize_cli.noise.neighbours import SPIKE, difference_variance, median
+from penalize_cli.noise.neighbours import SPIKE, differences, median, usual_variance
 
 TRIM = 1 / 3  # from each end of the repeats: of five timings, two may be spikes
 ZEROS = 0.05  # whole numbers with this share of zeros count events; timings are never 0
@@ -67,7 +67,7 @@ def unmeasured(y: Column, usable: Array, axis: Axis, start: int, may_be_zero: bo
     is_void = np.isinf(y.values) & (positions[-1] == len(axis) - 1)  # else it has stopped, which has its own warning
     if not may_be_zero and values.min() <= 0 < values.max() and not np.isin(values, (0, 1)).all():
         past = values[: min(np.searchsorted(positions, start) or len(values), np.flatnonzero(values > 0)[-1] + 1)]
-        noise = np.sqrt(difference_variance(past) / 2) if len(past) > 1 else 0
+        noise = np.sqrt(usual_variance(past)) if len(past) > 1 else 0
         is_void |= (y.values <= 0) & (np.mean(past <= 0) < ZEROS and median(past) > SPIKE * noise)
         is_void |= np.isin(y.values, (0, -1)) & (np.quantile(past, ZEROS) > SPIKE * least_gap(past))
     void = y.values[is_void & (axis.of_rows >= start)]
@@ -113,7 +113,7 @@ def _precisions(values: Array, summaries: Array, starts: Array, repeats: Array) 
     """1/(τ² + σ²/r), where τ² is the variance between positions, scaled to the mean 1."""
     if len(starts) < 2 or repeats.min() == repeats.max():
         return np.ones(len(starts))
-    within = np.mean(np.delete(np.diff(values), starts[1:] - 1) ** 2) / 2
-    between = max(difference_variance(summaries) / 2 - within * np.mean(1 / repeats), within / repeats.max())
+    within = np.mean(np.delete(differences(values), starts[1:] - 1) ** 2)
+    between = max(usual_variance(summaries) - within * np.mean(1 / repeats), within / repeats.max())
     precisions = 1 / (between + within / repeats) if between else np.ones(len(starts))
     return precisions / precisions.mean()

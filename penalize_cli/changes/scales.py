@@ -11,7 +11,7 @@ from penalize_cli.changes.laws import Counts, Law, Normals, Successes
 from penalize_cli.changes.season import Season, find_periods, season_of
 from penalize_cli.data.arrays import Array, snap
 from penalize_cli.data.datatype import datatype
-from penalize_cli.noise.neighbours import difference_variance, median, resolution, without_spikes
+from penalize_cli.noise.neighbours import differences, median, resolution, usual_variance, without_spikes
 
 LOG_RANGE = 1.25  # over a narrower ratio of values, the logarithm is a straight line to within 3% of its rise
 LARGE_COUNT = 50  # above it a Gaussian, on one scale or the other, describes counts as well
@@ -67,7 +67,7 @@ class Scale:
     @cached_property
     def noise(self) -> float:
         """A first guess at the dispersion, from neighbours, which few changes can part."""
-        return difference_variance(self.clean) / 2 + self.blur
+        return usual_variance(self.clean) + self.blur
 
     def restored(self, level: Any) -> Array:
         """In the signal's units."""
@@ -103,8 +103,7 @@ class Counted(Scale):
         y = self.y
         sizes = self.weights
         pooled = (y[1:] * sizes[1:] + y[:-1] * sizes[:-1]) / (sizes[1:] + sizes[:-1])
-        variance = self.law.loss.variance(pooled) * (1 / sizes[1:] + 1 / sizes[:-1])
-        return max(float(np.mean(np.diff(y) ** 2 / np.maximum(variance, 1e-300))), 1.0)
+        return max(float(np.mean(differences(y, sizes) ** 2 / np.maximum(self.law.loss.variance(pooled), 1e-300))), 1.0)
 
     def in_season(self, level: Any, rows: slice = slice(None)) -> Array:
         return level * self.factors[rows]
@@ -133,7 +132,7 @@ def measured(signal: Signal, logarithm: bool = False) -> Scale:
     origin = median(values)
     rounding = float(np.square(step).mean()) / 12
     finest = PRECISION**2 * n * float(values.max() - values.min()) ** 2
-    unit = np.sqrt(max(difference_variance(values) / 2 if n > 1 else 0, finest, rounding)) or 1.0
+    unit = np.sqrt(max(usual_variance(values) if n > 1 else 0, finest, rounding)) or 1.0
     y = snap((values - origin) / unit)
     constant += 2 * n * np.log(unit) - np.log(weights).sum()
     clean = without_spikes(y, np.sqrt(12 * rounding) / unit)

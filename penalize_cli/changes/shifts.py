@@ -85,7 +85,7 @@ def located(best: Candidate) -> list[Place]:
     """Each break at its likeliest place between its neighbours."""
     fit = best.fit
     size = fit.model.min_size
-    may_move = not best.memory.order and best.memory.rho < 0.9  # else the profile ignores too much
+    may_move = not best.memory.corner and best.memory.rho < 0.9  # else the profile ignores too much
     lines = costs_of(fit.scale, fit.model) if fit.model.sloped else None
     places: list[Place] = []
     for j, (row, end) in enumerate(zip(fit.ends[:-1].tolist(), fit.ends[1:].tolist(), strict=True)):

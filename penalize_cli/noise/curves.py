@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, distinct, evenly, snap
+from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.ties import least_gap
 from penalize_cli.noise.dependence import FEWEST_PLACES, MOST_ROWS, correlation_along, is_sorted_by_y
 from penalize_cli.noise.model import INDEPENDENT, Noise, long_run_ratio
+from penalize_cli.noise.neighbours import differences, may_stand_out
 from penalize_cli.noise.outliers import MOST_WILD, SLIP, Fences, with_wild_rows
 from penalize_cli.noise.pilot import SAMPLE
 from penalize_cli.noise.spread import spread_along, with_rounding
@@ -89,15 +90,10 @@ def ties_shuffled(data: Data) -> Data:
 
 
 def _differences(data: Data, order: int) -> tuple[Array, Array]:
-    """Some rows, and the divided differences centred on them, scaled to the noise (Gasser and others)."""
-    rows = evenly(data.n - order, SAMPLE) + np.arange(order + 1)[:, None]
-    x = data.x[0].values[rows]
-    y = data.response.values[rows]
-    u = snap((x - x[0]) / np.maximum(x[-1] - x[0], 1e-300))
-    u += 1e-6 * np.arange(order + 1)[:, None]  # tied rows are then compared with each other
-    weights = 1 / np.prod(u[:, None] - u + np.eye(order + 1)[..., None], axis=1)
-    scale = np.sqrt(np.sum(weights**2 / (data.weights.values[rows] if data.weights else 1), axis=0))
-    return rows[order // 2], np.sum(weights * (y - y[0]), axis=0) / scale
+    """Some rows, and the differences centred on them."""
+    firsts = evenly(data.n - order, SAMPLE)
+    weights = data.weights.values if data.weights else None
+    return firsts + order // 2, differences(data.response.values, weights, order, data.x[0].values, firsts)
 
 
 def _is_smooth(data: Data) -> bool:
@@ -126,9 +122,7 @@ def _lone_rows(data: Data, noise: Noise, known: int) -> Array:
     y = data.response.values
     sd = noise.relative_sd(data)
     fences = curve_fences(data, noise, data.n)
-    moves = np.abs(y[AROUND:] - y[:-AROUND]) / sd[AROUND:]  # only the ends of a large one can be far from the median
-    starts = np.flatnonzero(moves > 0.6 * min(-fences.low, fences.high))
-    rows = distinct(np.r_[0, starts, starts + AROUND])
+    rows = may_stand_out(y, min(-fences.low, fences.high) * sd)
     suspects = rows[fences.exclude(from_median(y, rows), sd[rows])]
     if not 0 < len(suspects) < MOST_WILD * data.n:
         return suspects[:0]

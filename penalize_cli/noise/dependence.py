@@ -2,7 +2,8 @@
 
 A signal also makes neighbours alike. Along x it is therefore taken out by a parabola in each short block of rows,
 and ρ maximises the blocks' restricted likelihood. What the parabolas miss of a signal lies in a few blocks, which
-are left out, and grows quickly with their length, which dependence does not.
+are left out, and grows quickly with their length, which dependence does not. A spectrum, as in `memory`, would
+spread a jump or a peak over every frequency, so it serves only for residuals.
 """
 
 from functools import partial
@@ -13,6 +14,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.dataset import Data
 from penalize_cli.noise.chance import price
+from penalize_cli.noise.memory import RHOS, Memory
 
 BLOCK = 16  # rows, in which dependence must show
 FEWEST_PLACES = 3 * BLOCK  # along x, from which it can be read
@@ -24,7 +26,7 @@ CONSISTENT = 5  # and once in eighty
 # the second, once there is dependence, keeps the blocks that tell how strong it is.
 STRICT = 1.3
 LENIENT = 3
-GRID = np.tanh(np.linspace(-1.5, 2.7, 85))  # from −0.9 to 0.99, through 0
+GRID = RHOS[RHOS < 0.9915]  # short blocks tell no higher ones apart
 ZERO = int(np.abs(GRID).argmin())
 
 
@@ -107,9 +109,9 @@ def lag_one(values: Array) -> Array:
 
 
 def correlation_of(residuals: Array) -> float:
-    """Of a fit's residuals in their own order, or 0 if it is not significant."""
-    rho = float(lag_one(residuals))
-    return rho if abs(rho) >= LEAST and len(residuals) * rho**2 > price(len(residuals)) + 2 else 0.0
+    """Of a fit's residuals in their own order, or 0 if it is not significant: a table's rows seldom have an order."""
+    rho = Memory.of(residuals, highest=0.995, toll=2).rho
+    return rho if abs(rho) >= LEAST else 0.0
 
 
 def is_sorted_by_y(data: Data) -> bool:

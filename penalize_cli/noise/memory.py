@@ -1,4 +1,4 @@
-"""Dependence in a series' noise: AR(1), perhaps over a slow drift, fitted by Whittle's likelihood.
+"""Dependence in the residuals of a series or a regression: AR(1), perhaps over a slow drift, by Whittle's likelihood.
 
 The cosine transform makes such noise nearly independent, and a random walk exactly so. With λ = 2 − 2 cos ω, the
 variance of the coefficient at the frequency ω is proportional to
@@ -9,18 +9,18 @@ The drift takes over below the frequency `corner`. It is a random walk at order 
 and it keeps returning to its level if `floor` is above 0.
 """
 
-from dataclasses import replace
 from functools import lru_cache
+from math import log
 
 import numpy as np
 
 from penalize_cli.data.arrays import Array, fast_length
 from penalize_cli.data.datatype import datatype
+from penalize_cli.noise.chance import price
 
-RHOS = (*np.arange(-0.8, 0.91, 0.05).round(2).tolist(), 0.93, 0.96, 0.98, 0.99, 0.997, 0.9995)
+RHOS = np.tanh(np.arange(-30, 84) / 20)  # from −0.9 to 0.9995, through 0, evenly in Fisher's z
 RHOS_OVER_DRIFT = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 DRIFTS = ((1, 0.0), (1, 1 / 8), (1, 1 / 3), (2, 0.0))  # the order, and the floor over the corner
-MILD = 0.6  # up to here, Whittle's gain on the residuals of counts is near that of their own likelihood
 BANDS = 100  # of frequency, each 15% wide at most, within which a spectrum is taken as flat
 LEAST_ROWS = 15  # with fewer, only a correlation above 0.5 could be seen at all
 
@@ -29,41 +29,42 @@ LEAST_ROWS = 15  # with fewer, only a correlation above 0.5 could be seen at all
 class Memory:
     rho: float = 0.0
     corner: float = 0.0
-    order: int = 0
+    order: int = 1
     floor: float = 0.0
     unexplained: float = 1.0  # the share of the variance that is left once the noise is whitened
 
     @classmethod
-    def of(cls, residuals: Array, mild: bool = False) -> "Memory":
-        """The best by BIC, on a grid. A `mild` one has no drift, and ρ up to 0.6."""
+    def of(cls, residuals: Array, highest: float | None = None, toll: float = 0.0) -> "Memory":
+        """The best by penalized likelihood, on a grid. Given the `highest` ρ, it has no drift.
+
+        Any memory must gain a `toll` beyond its price.
+        """
         n = len(residuals)
         if n < LEAST_ROWS or not residuals.any():
             return WHITE
         spectrum = _transform(residuals)[1:]
-        memories, prices, starts, precisions = _grid(len(spectrum) + 1)
+        memories, prices, starts, precisions = _grid(len(spectrum) + 1, highest)
         power = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, starts)
-        if mild:
-            count = sum(rho <= MILD for rho in RHOS)
-            prices = prices[:count]
-            precisions = precisions[:count]
         unexplained = precisions @ power / max(power.sum(), 1e-300) + 1e-12
-        best = int(np.argmin(n * np.log(unexplained) + prices))
+        best = int(np.argmin(n * np.log(unexplained) + prices + toll * (prices > 0)))
+        if not prices[best]:
+            return WHITE
         # The rows that were mirrored to pad a long series may hold more than their share of its variance.
         padding = power.sum() / (2 * (len(spectrum) + 1) ** 2 * residuals.var()) if len(spectrum) >= n else 1
-        return replace(memories[best], unexplained=float(unexplained[best] * padding)) if best else WHITE
+        return cls(*memories[best], float(unexplained[best] * padding))
 
-    @property
-    def parameters(self) -> int:
-        return (self.rho != 0) + 3 * (self.order > 0)
+    def price(self, n: int) -> float:
+        """In deviance. A drift has three parameters."""
+        return (self.rho != 0) * price(n) + (self.corner > 0) * 3 * log(n)
 
     @property
     def persists(self) -> bool:
         """Whether neighbours are alike, as a missed trend or missed steps would make them."""
-        return self.rho > 0 or self.order > 0
+        return self.rho > 0 or self.corner > 0
 
     def spectrum(self, frequencies: Array) -> Array:
         bend = 4 * np.sin(frequencies / 2) ** 2
-        drift = (self.corner**2 / (bend + self.floor**2)) ** self.order if self.order else 0
+        drift = (self.corner**2 / (bend + self.floor**2)) ** self.order
         return (1 + drift) / ((1 - self.rho) ** 2 + self.rho * bend)
 
     def inflation(self, rows: Array | float, n: int) -> Array:
@@ -104,14 +105,13 @@ def _bands(n: int) -> tuple[Array, Array, Array]:
 
 
 @lru_cache(64)
-def _grid(n: int) -> tuple[list[Memory], Array, Array, Array]:
-    """The memories, their prices, the bands, and each inverse spectrum, scaled to the geometric mean 1."""
+def _grid(n: int, highest: float | None) -> tuple[list[tuple[float, float, int, float]], Array, Array, Array]:
+    """The memories' fields, their prices, the bands, and each inverse spectrum, scaled to the geometric mean 1."""
     starts, centres, widths = _bands(n)
-    corners = 2.0 ** np.arange(1, np.log2(2 * np.pi / n), -0.75)
-    memories = [WHITE, *(Memory(rho) for rho in RHOS if rho)]
-    memories += [
-        Memory(rho, c, order, c * floor) for rho in RHOS_OVER_DRIFT for c in corners for order, floor in DRIFTS
-    ]
-    logarithms = np.log([memory.spectrum(centres) for memory in memories])
+    corners = [] if highest else (2.0 ** np.arange(1, np.log2(2 * np.pi / n), -0.75)).tolist()
+    memories = [(rho, 0.0, 1, 0.0) for rho in RHOS.tolist() if rho <= (highest or 1)]
+    memories += [(rho, c, order, c * floor) for rho in RHOS_OVER_DRIFT for c in corners for order, floor in DRIFTS]
+    together = Memory(*np.array(memories).T[..., None])
+    logarithms = np.log(together.spectrum(centres))
     precisions = np.exp((logarithms @ widths / widths.sum())[:, None] - logarithms)
-    return memories, np.log(n) * np.array([memory.parameters for memory in memories]), starts, precisions
+    return memories, np.ravel(together.price(n)), starts, precisions

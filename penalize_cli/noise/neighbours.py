@@ -1,8 +1,10 @@
 """What neighbouring values tell of the noise, whatever the signal: its size, and the spikes that stand out from it."""
 
+from math import comb
+
 import numpy as np
 
-from penalize_cli.data.arrays import MAD_TO_SD, Array, blocks
+from penalize_cli.data.arrays import MAD_TO_SD, Array, blocks, distinct, snap
 
 WINDOW = 7
 LOCAL_WINDOW = 15  # moves that set the local scale: a spike of three rows leaves their median alone
@@ -22,11 +24,34 @@ def resolution(y: Array) -> float:
     return float(np.sort(moves[moves > 0])[int(min(ties, 0.5) * moving)]) if TIES < ties < 1 else 0.0
 
 
-def difference_variance(y: Array) -> float:
-    """The mean square of the usual differences: 2σ² for independent noise. Steps and spikes are left out."""
-    moves = np.abs(y[1:] - y[:-1])
-    scale = max(MAD_TO_SD * median(moves), resolution(y))
-    usual = moves[moves <= SPIKE * scale * (1 + 1e-9)]
+def differences(
+    y: Array, weights: Array | None = None, order: int = 1, x: Array | None = None, firsts: Array | slice = slice(None)
+) -> Array:
+    """Of each run of `order` + 1 rows, or of those that begin at `firsts`, scaled to the noise of a row of unit weight.
+
+    They are blind to a polynomial of lower order: in the rows' numbers (Rice), or in x (Gasser and others).
+    """
+
+    def runs(values: Array) -> list[Array]:
+        return [values[j : len(y) - order + j][firsts] for j in range(order + 1)]
+
+    factors: Array | list[int] = [(-1) ** (order - j) * comb(order, j) for j in range(order + 1)]
+    if x is not None:
+        u = np.array(runs(x))
+        u = snap((u - u[0]) / np.maximum(u[-1] - u[0], 1e-300))
+        u += 1e-6 * np.arange(order + 1)[:, None]  # tied rows are then compared with each other
+        factors = 1 / np.prod(u[:, None] - u + np.eye(order + 1)[..., None], axis=1)
+    first, *later = runs(y)
+    total = sum(factor * (values - first) for factor, values in zip(factors[1:], later, strict=True))
+    precisions = [1] * (order + 1) if weights is None else runs(weights)
+    return total / np.sqrt(sum(factor**2 / each for factor, each in zip(factors, precisions, strict=True)))
+
+
+def usual_variance(y: Array) -> float:
+    """σ², as the mean square of the usual differences. Steps and spikes are left out."""
+    sizes = np.abs(differences(y))
+    scale = max(MAD_TO_SD * median(sizes), resolution(y) / np.sqrt(2))
+    usual = sizes[sizes <= SPIKE * scale * (1 + 1e-9)]
     return float(usual @ usual / len(usual))
 
 
@@ -50,6 +75,13 @@ def running_median(y: Array, width: int, rows: Array | None = None) -> Array:
     return medians
 
 
+def may_stand_out(y: Array, limit: Array | float) -> Array:
+    """The first row, and the ends of each large move over half a window: no others are so far from their neighbours."""
+    half = WINDOW // 2
+    starts = np.flatnonzero(np.abs(y[half:] - y[:-half]) > 0.6 * np.broadcast_to(limit, len(y))[half:])
+    return distinct(np.concatenate([[0], starts, starts + half]))
+
+
 def without_spikes(y: Array, step: float = 0.0) -> Array:
     """The values with each spike replaced by the running median. `step` is that to which they were rounded.
 
@@ -62,17 +94,11 @@ def without_spikes(y: Array, step: float = 0.0) -> Array:
     moves = np.abs(y[1:] - y[:-1])
     per_move = SPIKE * MAD_TO_SD / np.sqrt(2)
     least = max(per_move * median(moves), 3.2 * step)  # where most moves are 0, a spike is still over three steps
-    # A row that is so far from its window's median is as far from a neighbour on each side.
-    before, after = np.zeros((2, len(y)), bool)
-    before[:half] = after[-half:] = True
-    for lag in range(1, half + 1):
-        is_far = np.abs(y[lag:] - y[:-lag]) > least
-        before[lag:] |= is_far
-        after[:-lag] |= is_far
-    rows = np.flatnonzero(before & after)
-    centres = running_median(y, WINDOW, rows) if len(rows) else y[rows]
-    if not (np.abs(y[rows] - centres) > least).any():
+    rows = may_stand_out(y, least)
+    rows = rows[np.abs(y[rows] - running_median(y, WINDOW, rows)) > least]
+    if not len(rows):
         return y
+    centres = running_median(y, WINDOW, rows)
     limits = np.maximum(least, 1.1 * per_move * running_median(moves, LOCAL_WINDOW, rows))
     is_spike = np.abs(y[rows] - centres) > limits
     for i in np.flatnonzero(is_spike & ((rows < half) | (rows >= len(y) - half))):

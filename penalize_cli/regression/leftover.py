@@ -12,6 +12,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import warning
 from penalize_cli.models.path import ModelPath
 from penalize_cli.noise.curves import some_runs
+from penalize_cli.noise.neighbours import differences
 from penalize_cli.regression.solvers.design import Design
 
 
@@ -28,7 +29,7 @@ class Leftover(NamedTuple):
         design = Design.of(some_runs(data))
         response = design.response
         mean = data.loss.mean(path.model(best)(design.origin + design.span * design.u[:, None]) + response.offset)
-        steps = np.diff(response.y) / np.sqrt(1 + response.weights[:-1] / response.weights[1:])
+        steps = differences(response.y, response.weights) / np.sqrt(response.weights[:-1])
         stepped = replace(response, y=np.r_[mean[:-1] + steps, response.y[-1]])
         least = data.loss.dispersion_range[0] * response.event / 2  # below it, x all but decides y
         local = max(stepped.pearson(mean) / response.n, least)

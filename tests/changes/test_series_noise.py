@@ -8,7 +8,7 @@ from penalize_cli.changes.clock import Clock
 from penalize_cli.changes.laws import Counts, Normals, Successes
 from penalize_cli.changes.season import find_periods
 from penalize_cli.noise.memory import WHITE, Memory
-from penalize_cli.noise.neighbours import running_median, without_spikes
+from penalize_cli.noise.neighbours import differences, running_median, without_spikes
 
 
 @pytest.mark.parametrize("n", [3000, 5003])
@@ -16,7 +16,7 @@ def test_the_memory_of_ar1_noise_is_as_theory_gives(random, n):
     shocks = random.standard_normal(n)
     noise = lfilter([1], [1, -0.6], shocks)
     memory = Memory.of(noise - noise.mean())
-    assert (memory.rho, memory.order, memory.unexplained) == pytest.approx((0.6, 0, 1 - 0.6**2), abs=0.051)
+    assert (memory.rho, memory.corner, memory.unexplained) == pytest.approx((0.6, 0, 1 - 0.6**2), abs=0.051)
     assert memory.inflation(n, n) == pytest.approx(1.6 / 0.4, rel=0.2)
     assert memory.whitened(noise).var() == pytest.approx(shocks.var(), rel=0.01)
     assert Memory.of(shocks) is WHITE
@@ -65,6 +65,16 @@ def test_periods_are_found_beside_a_huge_step_and_never_in_teeth(random):
 def test_regular_stairs_are_no_season(random):
     selected = changes(random.standard_normal(700) + 8 * (np.arange(700) // 10))["selected"]
     assert (selected["season"], selected["segments"]) == (None, 70)
+
+
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_differences_are_blind_to_a_polynomial_and_keep_the_noise(random, order):
+    weights = random.uniform(1, 9, 20_000)
+    noise = 3 * random.standard_normal(20_000) / np.sqrt(weights)
+    uneven = np.cumsum(random.uniform(1, 3, 20_000))
+    for x, places in ((None, np.arange(20_000.0)), (uneven, uneven)):
+        y = 50 * places ** min(order - 1, 1) + noise
+        assert differences(y, weights, order, x).std() == pytest.approx(3, rel=0.03)
 
 
 def test_the_ends_of_steep_growth_are_no_spikes():

@@ -7,7 +7,7 @@ outlier, offers more, and would get a bump of its own.
 import numpy as np
 
 from penalize_cli.data.arrays import Array, evenly
-from penalize_cli.noise.neighbours import running_median
+from penalize_cli.noise.neighbours import differences, running_median
 from penalize_cli.noise.outliers import is_tail
 
 REACH = 1.5  # in σ: the neighbours' range lies about σ/2 from the curve, so this is near Huber's usual 2σ
@@ -26,10 +26,7 @@ def winsorised(y: Array, weight: Array) -> tuple[Array, int, float]:
     root = np.sqrt(weight)
     if n < 20:
         return y, 0, 0.0
-    some = evenly(n - 2, SAMPLE)
-    second = (y[some] - 2 * y[some + 1] + y[some + 2]) / np.sqrt(
-        1 / weight[some] + 4 / weight[some + 1] + 1 / weight[some + 2]
-    )
+    second = differences(y, weight, 2, firsts=evenly(n - 2, SAMPLE))
     sd = (np.quantile(np.abs(second), 0.75) / GAUSSIAN_QUARTILE or second.std()) / root  # if most rows are alike
     beyond = _beyond_neighbours(y, sd, 2)
     universal = (np.sqrt(2 * np.log(n)) + 0.5) * (1 + 1.5 / np.sqrt(n))  # with room for the error of sd

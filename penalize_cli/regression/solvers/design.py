@@ -11,6 +11,7 @@ from penalize_cli.data.datatype import datatype
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.losses.response import Response
 from penalize_cli.models.curves import Pieces
+from penalize_cli.noise.neighbours import differences
 
 
 class Budget(NamedTuple):
@@ -110,5 +111,4 @@ class Design:
     def neighbour_variance(self) -> float:
         """σ² from the differences between neighbouring rows, with no model for the signal (after Rice)."""
         response = self.response
-        steps = np.diff(response.y) ** 2 / (1 / response.weights[1:] + 1 / response.weights[:-1])
-        return float((response.within + steps.sum()) / (response.n - 1))
+        return float((response.within + np.sum(differences(response.y, response.weights) ** 2)) / (response.n - 1))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from penalize_cli.data.arrays import Array, run_starts
+from penalize_cli.noise.neighbours import differences
 from penalize_cli.regression.solvers.cells import Cells
 from penalize_cli.regression.solvers.knots.features import BUMP, CORNER, JUMP, bell, features_of, trend_values
 
@@ -43,8 +44,7 @@ class Dictionary:
         self.norms = np.array([steps, _tails(line**2) - 2 * at * _tails(line * one) + at**2 * mass])
         self.floor = LOST * mass
         self.scales = list(_scales(cells))
-        self.bump_ridge = float(np.mean(np.diff(cells.y) ** 2 / (1 / cells.weight[1:] + 1 / cells.weight[:-1])))
-        self.bump_ridge /= BUMP_HEIGHT**2
+        self.bump_ridge = float(np.mean(differences(cells.y, cells.weight) ** 2)) / BUMP_HEIGHT**2
 
     def products(self, vectors: Array) -> Array:
         """With every jump and corner."""
