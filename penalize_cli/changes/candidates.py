@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from penalize_cli.changes.laws import Counts, Law
+from penalize_cli.changes.laws import Law
 from penalize_cli.changes.scales import Scale
 from penalize_cli.changes.segmentation.costs import Costs, Line, Mean, MeanVariance, SegmentModel
 from penalize_cli.changes.segmentation.segments import Segments
@@ -74,6 +74,11 @@ class Segmentation:
     def breaks(self) -> int:
         return len(self.ends) - 1
 
+    @property
+    def freedom(self) -> int:
+        """Of the residuals."""
+        return max(self.n - self.model.parameters * len(self.ends) - self.degree, 2)
+
     @cached_property
     def segments(self) -> Segments:
         scale = self.scale
@@ -117,11 +122,10 @@ class Segmentation:
 
     @property
     def kind(self) -> str:
-        if issubclass(self.scale.law, Counts):
-            return self.scale.law.kind
-        if self.model.parameters > 1 or self.degree:
+        kinds = self.scale.law.kinds
+        if (self.model.parameters > 1 or self.degree) and "linear" in kinds:
             return "meanvar" if self.model.own_variance else "linear"
-        return "log-mean" if self.scale.logarithm else "mean"
+        return "log-mean" if self.scale.logarithm else kinds[0]
 
     @property
     def shape(self) -> str:
@@ -166,9 +170,8 @@ class Segmentation:
         return Memory.of(self.residuals.clean, self.scale.law.highest_rho)
 
     def rough_score(self, memory: Memory) -> float:
-        """Gaussian, without the spikes: enough to tell which proposals deserve the full score."""
-        variance = memory.unexplained * self.residuals.squares / self.n + self.residuals.blur
-        return self.n * log(2 * pi * e * variance) + self.residuals.constant + self.penalty(memory)
+        """Enough to tell which proposals deserve the full score."""
+        return self.scale.law.rough_total(self, memory) + self.residuals.constant + self.penalty(memory)
 
 
 @datatype
@@ -204,6 +207,6 @@ class Candidate:
     def dispersion(self) -> float:
         """The unit of its model's costs."""
         fit = self.fit
-        if fit.model.own_variance or (isinstance(self.law, Counts) and not self.law.excess):
+        if fit.model.own_variance:
             return 1.0
-        return fit.residuals.squares / max(fit.n - fit.model.parameters * len(fit.ends), 1) + fit.residuals.blur
+        return max(fit.residuals.squares / fit.freedom + fit.residuals.blur, self.law.loss.dispersion_range[0])

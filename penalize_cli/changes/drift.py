@@ -3,7 +3,7 @@
 import numpy as np
 
 from penalize_cli.changes.candidates import LINES, STEPS, Candidate, Segmentation, costs_of
-from penalize_cli.changes.scales import Counted, Scale, measured
+from penalize_cli.changes.scales import Scale, measured
 from penalize_cli.changes.segmentation.costs import Mean
 from penalize_cli.changes.segmentation.screening import segmentations
 from penalize_cli.data.arrays import Array
@@ -25,7 +25,7 @@ GAP = 2.5  # the largest of many draws is so far above the next only in tails he
 def curve(scale: Scale, knots: int) -> Segmentation:
     """A natural cubic spline in time, on the scale of the link. With two knots it is a line."""
     n = len(scale.y)
-    if knots == 2 and not isinstance(scale, Counted):
+    if knots == 2 and "linear" in scale.law.kinds:
         return Segmentation(scale, LINES, np.array([n]))
     starts = np.arange(0, n, -(-n // BINS))
     weights = np.add.reduceat(scale.weights, starts)
@@ -39,9 +39,9 @@ def curve(scale: Scale, knots: int) -> Segmentation:
     return Segmentation(scale, Mean(STEPS.min_size, scale.law.loss), np.array([n]), mean, len(basis) - 1)
 
 
-def smooth(scale: Scale) -> Candidate:
-    """The curve that BIC prefers. For counts it bends once at most, since their few events would let it take a step."""
-    most = 3 if isinstance(scale, Counted) else len(scale.y) // ROWS_A_KNOT
+def smooth(scale: Scale, most: int) -> Candidate:
+    """The curve that BIC prefers, with at `most` so many knots."""
+    most = min(most, len(scale.y) // ROWS_A_KNOT)
     curves = [curve(scale, knots) for knots in (2, *KNOTS) if knots <= max(most, 2)]
     return min(map(Candidate.of, curves), key=lambda candidate: candidate.score)
 
@@ -64,8 +64,7 @@ def outlines(scale: Scale, kind: str) -> list[tuple[float, Segmentation]]:
     No test applies, so this describes: Schwarz's criterion with `OUTLINE_ROWS` rows keeps only the breaks that
     dominate the plot. A jump is a break in any outline.
     """
-    if isinstance(scale, Counted) or (scale.logarithm and kind == "auto" and not scale.season):
-        scale = measured(scale.signal)
+    scale = measured(scale.signal) if scale.logarithm and kind == "auto" and not scale.season else scale.measurements
     n = len(scale.y)
     total = n * float(scale.clean.var()) + 1e-12
     abrupt = jumps(scale)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from penalize_cli.changes.candidates import STEPS, Candidate, Segmentation, price_of_change
-from penalize_cli.changes.scales import Counted, Signal, measured
+from penalize_cli.changes.scales import Signal, measured
 from penalize_cli.changes.search import Choice, choose
 from penalize_cli.changes.shifts import Levels
 from penalize_cli.data.arrays import Array
@@ -66,8 +66,7 @@ def is_habit(levels: Levels) -> bool:
 def over_blocks(choice: Choice, columns: int) -> Choice:
     """The changes in the means of blocks, within which bursts and flips average out."""
     scale = choice.best.fit.scale
-    if isinstance(scale, Counted) or scale.logarithm or not scale.season:
-        scale = measured(scale.signal)
+    scale = measured(scale.signal) if scale.logarithm or not scale.season else scale.measurements
     scale = replace(scale, clean=scale.y)
     n = len(scale.y)
     width = lasting(n)

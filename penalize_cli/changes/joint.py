@@ -8,7 +8,6 @@ from statistics import NormalDist
 import numpy as np
 
 from penalize_cli.changes.candidates import LEVEL, STEPS, price_of_change
-from penalize_cli.changes.laws import Normals
 from penalize_cli.changes.segmentation.costs import Costs
 from penalize_cli.changes.segmentation.screening import segmentations
 from penalize_cli.changes.shifts import SIEGMUND, Shift, Z
@@ -108,7 +107,7 @@ def _faint_changes(tracks: list[Track]) -> list[tuple[int, int, int]]:
     positions = max((track.positions for track in tracks), key=len)
     n = len(positions)
     white = [track.fit for track in tracks if track.fit.n == n and track.best.memory is WHITE and not track.left_out]
-    residuals = [fit.residuals.clean for fit in white if fit.scale.law is Normals]
+    residuals = [fit.residuals.clean for fit in white]
     z = np.array([each / each.std() for each in residuals if each.std() > 1e-3])
     if not 2 <= len(z) <= n / ROWS_A_COLUMN:
         return []

@@ -41,7 +41,7 @@ class Latest:
         distances = np.abs(past - median(past))
         usual = distances.clip(max=SPIKE * MAD_TO_SD * median(distances))
         self.sd = max(min(sd, float(np.sqrt(np.mean(usual**2))) or sd), self.floor)
-        self.quantile = student(np.sqrt(price), levels.freedom)
+        self.quantile = student(np.sqrt(price), fit.freedom)
         # Where the noise drifts, only the nearest values tell the level.
         self.baseline = 3 if levels.best.inflation_over(BASELINE) > 3 else min(BASELINE, fit.n // 2)
 

@@ -3,7 +3,7 @@
 A deviance here is −2 log-likelihood with all its constants, so that different laws can be compared.
 """
 
-from math import lgamma
+from math import e, lgamma, log, pi
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, evenly
 from penalize_cli.data.datatype import datatype
 from penalize_cli.losses import BINOMIAL, GAUSSIAN, POISSON, ExponentialFamily
-from penalize_cli.noise.memory import Memory
+from penalize_cli.noise.memory import WHITE, Memory
 
 if TYPE_CHECKING:
     from penalize_cli.changes.candidates import Segmentation
@@ -33,7 +33,9 @@ class Normals:
     means: Array
     variances: Array
     loss: ClassVar[ExponentialFamily] = GAUSSIAN
+    kinds = ("mean", "linear", "meanvar")  # of the segments that can be fitted under it
     highest_rho = None
+    whitens = True  # else `total` overstates a change under dependence
 
     @classmethod
     def candidates(cls, fit: "Segmentation", memory: Memory) -> list["Normals"]:
@@ -41,6 +43,11 @@ class Normals:
         blur = fit.residuals.blur
         mixture = cls.mixture(innovations, blur, memory.unexplained * fit.residuals.squares / fit.n)
         return [cls.single(innovations, blur), *filter(None, [mixture])]
+
+    @staticmethod
+    def rough_total(fit: "Segmentation", memory: Memory) -> float:
+        """Gaussian, without the spikes."""
+        return fit.n * log(2 * pi * e * (memory.unexplained * fit.residuals.squares / fit.n + fit.residuals.blur))
 
     @classmethod
     def single(cls, residuals: Array, blur: float) -> "Normals":
@@ -101,6 +108,18 @@ class Normals:
     def total(self, fit: "Segmentation", memory: Memory) -> float:
         return float(self.deviance(fit.residuals.whitened(memory), fit.residuals.blur).sum())
 
+    def placed(self, fit: "Segmentation", memory: Memory, segment: int, rows: slice) -> Array:
+        """The deviance of each of the rows, were it in that segment."""
+        law = self if memory is WHITE else self.single(fit.residuals.clean, fit.residuals.blur)
+        y = fit.scale.y if memory is WHITE else fit.segments.y
+        variance = fit.variances[segment]
+        residuals = (y[rows] - fit.segments.levels[segment]) * np.sqrt(fit.scale.weights[rows] / variance)
+        return law.deviance(residuals, fit.scale.blur / variance) + np.log(variance)
+
+    def row_variances(self, fit: "Segmentation") -> Array:
+        """At unit weight, in each segment."""
+        return fit.variances if fit.model.own_variance else np.full(len(fit.ends), fit.residuals.squares / fit.freedom)
+
     def deviance(self, residuals: Array, blur: float) -> Array:
         parts = [
             ((residuals - mean) ** 2 + blur) / variance + np.log(2 * np.pi * variance / share**2)
@@ -117,8 +136,9 @@ class Counts:
 
     excess: float = 0.0
     loss: ClassVar[ExponentialFamily] = POISSON
-    kind = "counts"
+    kinds: ClassVar[tuple[str, ...]] = ("counts",)
     most_excess = np.inf
+    whitens = False
     highest_rho = 0.61  # up to here, Whittle's gain on the residuals is near that of the counts' own likelihood
 
     @classmethod
@@ -129,6 +149,10 @@ class Counts:
         if surplus < np.sqrt(2 * fit.n) or room <= 0:
             return [cls()]
         return [cls(min(factor * surplus / room, cls.most_excess)) for factor in (0, 0.15, 0.5, 1, 2)]
+
+    @classmethod
+    def rough_total(cls, fit: "Segmentation", memory: Memory) -> float:
+        return min(law.total(fit, memory) for law in cls.candidates(fit, memory))
 
     @property
     def parameters(self) -> int:
@@ -143,44 +167,53 @@ class Counts:
         deviance = self.deviance(fit.scale.y, fit.scale.weights, fit.mean).sum()
         return float(deviance + fit.n * np.log(memory.unexplained))
 
+    def placed(self, fit: "Segmentation", memory: Memory, segment: int, rows: slice) -> Array:
+        return self.deviance(fit.scale.y[rows], fit.scale.weights[rows], fit.inside(fit.segments.levels[segment]))
+
+    def row_variances(self, fit: "Segmentation") -> Array:
+        """Half an event keeps the error of a rate of 0 above 0."""
+        segments = fit.segments
+        rates = (segments.levels * segments.totals + 0.5) / (segments.totals + 1)
+        return self.loss.variance(rates) * self.dispersion(segments.totals / segments.sizes, rates)
+
     def dispersion(self, sizes: Array, mean: Array) -> Array:
         return 1 + self.excess * sizes * mean
 
     def deviance(self, y: Array, sizes: Array, mean: Array) -> Array:
         """`y` and `mean` are rates over the `sizes`. The terms free of the law are left to `constant`."""
-        k = y * sizes
         if not self.excess:
-            return 2 * (sizes * mean - k * np.log(sizes * mean))
+            return -2 * sizes * self.loss.log_likelihood(y, mean)
+        return -2 * self.overdispersed(y * sizes, sizes, mean)
+
+    def overdispersed(self, k: Array, sizes: Array, mean: Array) -> Array:
+        """The log-likelihood of k events."""
         from scipy.special import gammaln
 
         shape = 1 / self.excess
         odds = self.excess * sizes * mean
-        return 2 * (gammaln(shape) - gammaln(k + shape) + (k + shape) * np.log1p(odds) - k * np.log(odds))
+        return gammaln(k + shape) - gammaln(shape) + k * np.log(self.excess * mean) - (k + shape) * np.log1p(odds)
 
     @staticmethod
     def constant(counts: Array, sizes: Array) -> float:
-        return 2 * _log_factorials(counts)
+        return 2 * (_log_factorials(counts) - float(counts @ np.log(sizes)))
 
 
 class Successes(Counts):
     """Binomial counts or, with `excess` above 0, beta-binomial ones."""
 
     loss = BINOMIAL
-    kind = "binary"
+    kinds = ("binary",)
     most_excess = 0.95
 
     def dispersion(self, sizes: Array, mean: Array) -> Array:
         return 1 + self.excess * (sizes - 1)
 
-    def deviance(self, y: Array, sizes: Array, mean: Array) -> Array:
-        k = y * sizes
-        if not self.excess:
-            return -2 * (k * np.log(mean) + (sizes - k) * np.log1p(-mean))
+    def overdispersed(self, k: Array, sizes: Array, mean: Array) -> Array:
         from scipy.special import betaln
 
         a = mean * (1 / self.excess - 1)
         b = (1 - mean) * (1 / self.excess - 1)
-        return 2 * (betaln(a, b) - betaln(a + k, b + sizes - k))
+        return betaln(a + k, b + sizes - k) - betaln(a, b)
 
     @staticmethod
     def constant(counts: Array, sizes: Array) -> float:

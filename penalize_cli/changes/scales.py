@@ -1,5 +1,6 @@
 """The scales on which one column may be segmented: as it is, in logarithms or as counts, with its season or without."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from penalize_cli.changes.clock import Clock
 from penalize_cli.changes.laws import Counts, Law, Normals, Successes
-from penalize_cli.changes.season import Season, find_periods, season_of
+from penalize_cli.changes.season import Period, Season, find_periods, season_of
 from penalize_cli.data.arrays import Array, snap
 from penalize_cli.data.datatype import datatype
 from penalize_cli.noise.neighbours import differences, median, resolution, usual_variance, without_spikes
@@ -64,6 +65,15 @@ class Scale:
         """The values from which levels are read."""
         return self.y
 
+    @property
+    def measurements(self) -> "Scale":
+        """The scale on which least squares describes it."""
+        return self
+
+    def late_jumps(self, first: int) -> list[int]:
+        """The rows after `first` that begin with a jump, and so may have passed for spikes."""
+        return (first + 1 + np.flatnonzero(differences(self.y[first:]) ** 2 > 8 * self.noise)).tolist()
+
     @cached_property
     def noise(self) -> float:
         """A first guess at the dispersion, from neighbours, which few changes can part."""
@@ -78,8 +88,8 @@ class Scale:
         """With the season of those rows."""
         return level + self.season.effect[rows] if self.season else level
 
-    def adjusted(self, season: Season) -> "Scale":
-        """Without a season that was measured on `y`."""
+    def without_season(self, periods: Sequence[Period]) -> "Scale":
+        season = season_of(self.y, periods, self.signal.seen)
         y = self.y - season.effect
         return replace(self, y=y, clean=without_spikes(y, np.sqrt(12 * self.blur)), season=season)
 
@@ -97,6 +107,13 @@ class Counted(Scale):
     def observed(self) -> Array:
         return self.signal.values / self.factors if self.is_amounts else self.y
 
+    @property
+    def measurements(self) -> Scale:
+        return measured(self.signal)
+
+    def late_jumps(self, first: int) -> list[int]:
+        return []
+
     @cached_property
     def noise(self) -> float:
         """As for measurements, with each move over its standard deviation: Pearson's statistic for the pair."""
@@ -108,11 +125,15 @@ class Counted(Scale):
     def in_season(self, level: Any, rows: slice = slice(None)) -> Array:
         return level * self.factors[rows]
 
-    def adjusted(self, season: Season) -> Scale:
+    def without_season(self, periods: Sequence[Period]) -> Scale:
+        if self.law.loss.support[1] < np.inf:  # a factor could take a probability past 1
+            return self.measurements.without_season(periods)
+        season = season_of(self.y, periods, self.signal.seen)
         rate = np.average(self.y, weights=self.weights) or 1.0
         factors = np.maximum(1 + season.effect / rate, 0.01)  # no rate may be 0
         y = self.y / factors
-        return replace(self, y=y, clean=y, weights=self.weights * factors, season=season)
+        constant = self.constant - 2 * (self.y * self.weights) @ np.log(factors)
+        return replace(self, y=y, clean=y, weights=self.weights * factors, constant=constant, season=season)
 
 
 def measured(signal: Signal, logarithm: bool = False) -> Scale:

@@ -8,9 +8,9 @@ import numpy as np
 
 from penalize_cli.changes import drift
 from penalize_cli.changes.candidates import LINES, SPREADS, STEPS, Candidate, Segmentation, costs_of, price_of_change
-from penalize_cli.changes.laws import Counts, Normals, Successes
-from penalize_cli.changes.scales import Counted, Scale, Signal, measured, plausible
-from penalize_cli.changes.season import Period, find_periods, season_of
+from penalize_cli.changes.laws import Normals
+from penalize_cli.changes.scales import Scale, Signal, measured, plausible
+from penalize_cli.changes.season import Period, find_periods
 from penalize_cli.changes.segmentation.costs import Costs, Mean, SegmentModel
 from penalize_cli.changes.segmentation.dual import best_partition
 from penalize_cli.changes.segmentation.screening import SHORT, largest_gain, segmentations
@@ -71,7 +71,7 @@ def choose(signal: Signal, kind: str, periods: Sequence[Period] | None, columns:
         screened = ends is None
         proposals += [] if ends is None else [Segmentation(best.fit.scale, best.fit.model, ends)]
     tested = [best if fit is best.fit else Candidate(fit, best.memory, best.law) for fit in proposals]
-    inflation = best.inflation if isinstance(best.law, Counts) else 1  # their deviance knows nothing of the order
+    inflation = 1 if best.law.whitens else best.inflation
     path = [(best.deviance + (each.deviance - best.deviance) / inflation, each.fit.breaks) for each in tested]
     index = int(np.argmin([deviance + price * breaks for deviance, breaks in path]))
     return Choice(tested[index], rivals, path, price, screened=screened)
@@ -85,12 +85,8 @@ def _searches(signal: Signal, kind: str, named: Sequence[Period] | None) -> Iter
     """On each scale, the season that suits steps; then lines, a curve and spreads, where steps leave them a gain."""
     scales = plausible(signal, kind)
     periods = find_periods(scales[0].y, signal.clock, signal.seen) if named is None else named
-    if periods and scales[0].law is Successes:  # a season in a probability is taken out of its measurements
-        scales.append(measured(signal))
     leaders: list[Search] = []
     for scale in scales:
-        if named and scale.law is Successes:
-            continue
         if leaders and scale.logarithm and not periods and scale.unit * np.ptp(scale.clean) < np.log(2):
             # Logarithms bend so narrow a range little. They take the plain steps, and their place if they fit better.
             best, proposals = leaders.pop()
@@ -100,9 +96,9 @@ def _searches(signal: Signal, kind: str, named: Sequence[Period] | None) -> Iter
             leaders.append(steps)
             yield worse
             continue
-        model = MODELS.get(kind) or Mean(STEPS.min_size, scale.law.loss)
+        model = MODELS.get(kind)
         steps = _search(scale, model, named or [])
-        for period in () if named or scale.law is Successes else periods:
+        for period in () if named else periods:
             season = steps.best.fit.scale.season
             seasonal = _search(scale, model, [*(season.periods if season else ()), period])
             steps, worse = sorted([steps, seasonal], key=_score)
@@ -114,19 +110,17 @@ def _searches(signal: Signal, kind: str, named: Sequence[Period] | None) -> Iter
 
 
 def _richer(steps: Candidate) -> Iterator[Search]:
-    """Lines and spreads are fitted by least squares, so counts have only the curve."""
+    """A curve, and lines and spreads where the law has them."""
     fit = steps.fit
     scale = fit.scale
     # Stairs that imitate a slope gain at most eight prices each, or halving them would have paid.
     may_bend = steps.memory.persists or (fit.breaks and _weakest(steps) < 10)
     if may_bend or (not fit.breaks and _is_tilted(steps)):
-        curve = drift.smooth(scale) if may_bend else Candidate.of(drift.curve(scale, 2))
+        curve = drift.smooth(scale, fit.n if steps.memory.persists else 2 + 2 * fit.breaks)
         yield Search(curve, [curve.fit])
-    if isinstance(scale, Counted):
-        return
-    if may_bend and fit.n >= 2 * LINES.min_size:
+    if "linear" in scale.law.kinds and may_bend and fit.n >= 2 * LINES.min_size:
         yield _search(scale, LINES)
-    if fit.n >= 2 * SPREADS.min_size:
+    if "meanvar" in scale.law.kinds and fit.n >= 2 * SPREADS.min_size:
         costs = Costs(SPREADS, fit.residuals.clean / np.sqrt(steps.dispersion), np.ones(fit.n), scale.times)
         if steps.law.parameters > 1 or largest_gain(costs) > price_of_change(fit.n, 2):
             yield _search(scale, SPREADS)
@@ -145,19 +139,18 @@ def _weakest(best: Candidate) -> float:
     return float(gains.min() / (best.dispersion * price_of_change(fit.n, fit.model.parameters)))
 
 
-def _search(scale: Scale, model: SegmentModel, periods: Sequence[Period] = ()) -> Search:
-    """The best of the segmentations that a ladder of prices proposes, once any season is taken out."""
-    scale = scale.adjusted(season_of(scale.y, periods, scale.signal.seen)) if periods else scale
+def _search(scale: Scale, model: SegmentModel | None, periods: Sequence[Period] = ()) -> Search:
+    """The best of the segmentations, by default steps, that a ladder of prices proposes once any season is out."""
+    scale = scale.without_season(periods) if periods else scale
+    model = model or Mean(STEPS.min_size, scale.law.loss)
     n = len(scale.y)
-    # The last segment may be shorter than the others, or pass for a spike, if a jump begins it.
-    last = scale.y[STEPS.min_size - 1 :][-LINES.min_size :]
-    jumps = n - len(last) + 1 + np.flatnonzero((last[1:] - last[:-1]) ** 2 > 16 * scale.noise)
     proposals = []
     shortlist: list[Candidate] = []
-    for rows in [n] if isinstance(scale, Counted) else [n, *jumps.tolist()]:
+    # The last segment may be shorter than the others if a jump begins it.
+    for rows in n, *scale.late_jumps(max(STEPS.min_size - 1, n - LINES.min_size)):
         fits = [Segmentation(scale, model, ends) for ends in _proposed(scale, model, rows)]
         proposals += fits
-        shortlist += map(Candidate.of, fits) if isinstance(scale, Counted) else _shortlisted(fits)
+        shortlist += _shortlisted(fits)
     best = min(shortlist, key=lambda candidate: candidate.score)
     if isinstance(best.law, Normals) and best.law.has_two_modes and model.parameters == 1:
         # Least squares takes the second mode for noise. Without it, smaller steps stand out.

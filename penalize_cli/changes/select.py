@@ -9,7 +9,6 @@ from penalize_cli.changes import joint
 from penalize_cli.changes.adjust import adjusted, explains
 from penalize_cli.changes.gate import Gate, Judgement, worse_in
 from penalize_cli.changes.incidents import is_habit, over_blocks
-from penalize_cli.changes.laws import Counts, Successes
 from penalize_cli.changes.options import ChangesOptions, count, duration
 from penalize_cli.changes.order import Axis, Window
 from penalize_cli.changes.positions import as_numbers, signal_of, unmeasured, usable_rows
@@ -229,9 +228,9 @@ def _require_kind(name: str, signal: Signal, kind: str) -> None:
     y = signal.values
     if kind == "log-mean" and y.min() <= 0:
         need = "values above 0"
-    elif kind == "counts" and not (signal.law is Counts if signal.law else is_counts(y)):
+    elif kind == "counts" and not (kind in signal.law.kinds if signal.law else is_counts(y)):
         need = "whole numbers from 0, and no `trials`"
-    elif kind == "binary" and not (signal.law is Successes if signal.law else is_binary(y)):
+    elif kind == "binary" and not (kind in signal.law.kinds if signal.law else is_binary(y)):
         need = "two values, or `trials`"
     else:
         return

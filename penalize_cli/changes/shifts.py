@@ -8,11 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from penalize_cli.changes.candidates import STEPS, Candidate, costs_of
-from penalize_cli.changes.laws import Counts, Normals
 from penalize_cli.changes.segmentation.segments import Segments
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.datatype import datatype
-from penalize_cli.noise.memory import WHITE
 
 Z = 1.96
 SIEGMUND = 7.35  # −2 log(1 − √0.95): the profile deviance of a true place stays below it 95 times in 100
@@ -98,26 +96,13 @@ def located(best: Candidate) -> list[Place]:
             deviances = -lines.gains(np.array([start]), cuts, np.array([end])) / best.dispersion
         else:
             rows = slice(cuts[0], cuts[-1])
-            deviances = np.append(0, np.cumsum(_deviances(best, j, rows) - _deviances(best, j + 1, rows)))
+            before, after = (best.law.placed(fit, best.memory, segment, rows) for segment in (j, j + 1))
+            deviances = np.append(0, np.cumsum(before - after))
         if may_move and deviances[row - cuts[0]] > deviances.min() + 1e-6:
             row = int(cuts[deviances.argmin()])
         near = cuts[deviances <= deviances[row - cuts[0]] + SIEGMUND * best.inflation_over(min(row - start, end - row))]
         places.append(Place(row, int(near[0]), int(near[-1])))
     return places
-
-
-def _deviances(best: Candidate, segment: int, rows: slice) -> Array:
-    """Of each of the rows, were it in that segment."""
-    fit = best.fit
-    level = fit.segments.levels[segment]
-    if isinstance(best.law, Counts):
-        return best.law.deviance(fit.scale.y[rows], fit.scale.weights[rows], fit.inside(level))
-    is_white = best.memory is WHITE
-    law = best.law if is_white else Normals.single(fit.residuals.clean, fit.residuals.blur)
-    y = fit.scale.y if is_white else fit.segments.y
-    variance = fit.variances[segment]
-    residuals = (y[rows] - level) * np.sqrt(fit.scale.weights[rows] / variance)
-    return law.deviance(residuals, fit.scale.blur / variance) + np.log(variance)
 
 
 @datatype
@@ -131,23 +116,11 @@ class Levels:
         fit = self.best.fit
         return replace(fit.segments, y=fit.scale.observed) if fit.scale.is_amounts else fit.segments
 
-    @property
-    def freedom(self) -> int:
-        fit = self.best.fit
-        return max(fit.n - fit.model.parameters * len(fit.ends) - fit.degree, 2)
-
     @cached_property
     def variances(self) -> Array:
         """Of a row of unit weight in each segment, on the candidate's scale."""
         fit = self.best.fit
-        law = self.best.law
-        segments = self.segments
-        if fit.scale.is_amounts or fit.model.own_variance:
-            return segments.variances if fit.scale.is_amounts else fit.variances
-        if isinstance(law, Counts):  # half an event keeps the error of a rate of 0 above 0
-            rates = (segments.levels * segments.totals + 0.5) / (segments.totals + 1)
-            return law.loss.variance(rates) * law.dispersion(segments.totals / segments.sizes, rates)
-        return np.full(len(fit.ends), fit.residuals.squares / self.freedom)
+        return self.segments.variances if fit.scale.is_amounts else self.best.law.row_variances(fit)
 
     @cached_property
     def mean(self) -> Array:
@@ -161,7 +134,7 @@ class Levels:
         slope = scale.unit * (level if scale.logarithm else 1)
         if level < 0 <= scale.signal.values.min() or (scale.blur and abs(level) < ROUNDING * slope):
             level = 0.0
-        return Level(level, student(Z, self.freedom) * slope * math.sqrt(variance))
+        return Level(level, student(Z, self.best.fit.freedom) * slope * math.sqrt(variance))
 
     def at(self, segment: int, row: int, rows: slice) -> Level:
         fit = self.best.fit

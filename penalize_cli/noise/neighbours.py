@@ -1,6 +1,7 @@
 """What neighbouring values tell of the noise, whatever the signal: its size, and the spikes that stand out from it."""
 
 from math import comb
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def differences(
     def runs(values: Array) -> list[Array]:
         return [values[j : len(y) - order + j][firsts] for j in range(order + 1)]
 
-    factors: Array | list[int] = [(-1) ** (order - j) * comb(order, j) for j in range(order + 1)]
+    factors: Any = [(-1) ** (order - j) * comb(order, j) for j in range(order + 1)]
     if x is not None:
         u = np.array(runs(x))
         u = snap((u - u[0]) / np.maximum(u[-1] - u[0], 1e-300))
@@ -43,7 +44,7 @@ def differences(
         factors = 1 / np.prod(u[:, None] - u + np.eye(order + 1)[..., None], axis=1)
     first, *later = runs(y)
     total = sum(factor * (values - first) for factor, values in zip(factors[1:], later, strict=True))
-    precisions = [1] * (order + 1) if weights is None else runs(weights)
+    precisions: list[Any] = [1] * (order + 1) if weights is None else runs(weights)
     return total / np.sqrt(sum(factor**2 / each for factor, each in zip(factors, precisions, strict=True)))
 
 

@@ -39,6 +39,7 @@ KINDS = {
     "rounded": (lambda r: np.round(12 + 0.25 * r.standard_normal(240)), "mean", []),
     "mostly zero": (lambda r: (r.random(240) < 0.15) * r.exponential(30, 240), "counts", []),
     "growth": (lambda r: 100 / (1 + np.exp(4 - t(200) / 30)) + 0.1 * r.standard_normal(200), "linear", []),
+    "counts along a wave": (lambda r: r.poisson(3 + 2.5 * np.sin(t(300) / 40)), "counts", []),
     "no noise": (lambda r: steps([5.0, 7, 6, 9], [50, 30, 19, 1]), "mean", [50, 80, 99]),
 }
 
@@ -168,6 +169,11 @@ def test_a_step_too_small_for_one_column_shows_in_many_but_not_in_copies_of_one(
     assert change["row_low"] <= 151 <= change["row_high"]
     assert len(change["columns"]) >= 8
     assert chosen(noise[:, :1] + 0.1 * noise[:, 1:7])["breaks"] == []
+
+
+def test_a_faint_step_shows_in_many_columns_of_counts(random):
+    found = [chosen(random.poisson(steps([1, 1.4], 100)[:, None], (200, 10)))["breaks"] for _ in range(4)]
+    assert sum(breaks == [pytest.approx(100, abs=15)] for breaks in found) >= 3
 
 
 def test_a_change_that_barely_passes_is_a_close_call(codes):

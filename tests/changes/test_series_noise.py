@@ -4,9 +4,11 @@ from scipy import stats
 from scipy.signal import lfilter
 
 from penalize_cli import changes
+from penalize_cli.changes.candidates import STEPS, Candidate, Segmentation
 from penalize_cli.changes.clock import Clock
 from penalize_cli.changes.laws import Counts, Normals, Successes
-from penalize_cli.changes.season import find_periods
+from penalize_cli.changes.scales import Signal, counted
+from penalize_cli.changes.season import Period, find_periods
 from penalize_cli.noise.memory import WHITE, Memory
 from penalize_cli.noise.neighbours import differences, running_median, without_spikes
 
@@ -50,6 +52,15 @@ def test_the_laws_of_counts_against_scipy(kind, excess, peer):
     deviance = law.deviance(counts / 10, sizes, 0.3).sum() + law.constant(counts, sizes)
     assert deviance == pytest.approx(-2 * peer.logpmf(counts).sum())
     assert 10 * law.loss.variance(0.3) * law.dispersion(10, 0.3) == pytest.approx(peer.var())
+
+
+def test_a_season_of_counts_keeps_their_likelihood(random):
+    t = np.arange(140)
+    counts = random.poisson(np.where(t % 7 > 4, 1, 6))
+    scale = counted(Signal(1.0 * counts, np.ones(140), Clock.of_rows(t)), Counts)
+    fit = Segmentation(scale.without_season([Period.of_ticks(t, 7)]), STEPS, np.array([140]))
+    peer = stats.poisson(fit.scale.in_season(fit.mean))
+    assert Candidate(fit, WHITE, Counts()).deviance == pytest.approx(-2 * peer.logpmf(counts).sum())
 
 
 def test_periods_are_found_beside_a_huge_step_and_never_in_teeth(random):
