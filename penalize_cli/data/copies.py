@@ -3,6 +3,7 @@
 import numpy as np
 
 from penalize_cli.data.arrays import Array, Indices, run_starts
+from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 
 LEAST_SHARE = 0.02  # fewer copies change the noise in a fit by under 4%
@@ -42,6 +43,17 @@ def fingerprint(columns: list[Array]) -> Array:
         key ^= key >> np.uint64(32)
         key *= np.uint64(0x9E3779B97F4A7C15)
     return key
+
+
+def hashes(column: Column) -> Array:
+    """Of each cell, the same in every block and process. A blank has 0."""
+    from hashlib import blake2b
+
+    is_blank = np.isnan(column.values)
+    if column.kind != "text":
+        return fingerprint([column.values, np.ones(len(is_blank))]) * ~is_blank
+    digests = b"".join(blake2b(level.encode(), digest_size=8).digest() for level in column.levels)
+    return np.frombuffer(digests + bytes(8), np.uint64)[np.where(is_blank, -1, column.values).astype(int)]
 
 
 def _frequency(values: Array) -> Array:

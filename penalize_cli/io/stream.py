@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from hashlib import blake2b
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import Column
-from penalize_cli.data.copies import fingerprint
+from penalize_cli.data.copies import hashes
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.datatype import datatype
 from penalize_cli.data.levels import joined, renumbered
@@ -95,15 +93,7 @@ def _with_repeats(table: Table, spellings: Spellings, shown: Columns) -> Columns
     least = dict.fromkeys(spellings, np.empty(0, np.uint64))
     for block in blocks(table, spellings):
         for i in list(least):
-            least[i] = np.sort(np.r_[least[i], _hashes(block[i])])[:MOST_HASHES]
+            least[i] = np.sort(np.r_[least[i], hashes(block[i])[np.isfinite(block[i].values)]])[:MOST_HASHES]
             if np.any(least[i][1:] == least[i][:-1]):
                 del least[i]
     return {i: joined([shown[i], shown[i]]) for i in spellings.keys() - least.keys()}
-
-
-def _hashes(column: Column) -> Array:
-    values = column.values[np.isfinite(column.values)]
-    if column.kind != "text":
-        return fingerprint([values])
-    digests = b"".join(blake2b(level.encode(), digest_size=8).digest() for level in column.levels)
-    return np.frombuffer(digests, np.uint64)[values.astype(int)]

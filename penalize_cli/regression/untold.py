@@ -44,7 +44,7 @@ def with_untold_groups(data: Data) -> Data:
     tried = [(_correlation(suspect), suspect) for suspect in suspects[:MOST_TRIED]]
     tried.sort(key=lambda pair: -pair[0] - (MATERIAL if pair[1].identifier else 0))
     for correlation, (identifier, columns, _, _) in tried:
-        if identifier and (correlation or (identifier.kind == "number" and _is_named_as_unit(identifier))):
+        if identifier and (correlation or (identifier.kind == "number" and is_named_as_unit(identifier))):
             found = note("groups.found", column=identifier.name)
             return replace(_without(data, identifier), group=identifier).noting(found)
         if correlation > MATERIAL:
@@ -73,7 +73,7 @@ def _has_near_copies(data: Data) -> bool:
 
 def _without(data: Data, identifier: Column | None) -> Data:
     """A number that is not named as a unit may hold a trend, as a year does, so it stays among the predictors."""
-    if identifier is None or (identifier.kind == "number" and not _is_named_as_unit(identifier)):
+    if identifier is None or (identifier.kind == "number" and not is_named_as_unit(identifier)):
         return data
     return replace(data, x=tuple(column for column in data.x if identifier.name not in (column.name, column.marks)))
 
@@ -92,7 +92,7 @@ def _suspects(data: Data) -> Iterator[Suspect]:
         names = sorted(other.name for other in shared)
         has_own = any(is_constant_within(numbered(seed), other.values[chosen]) for other in shared[1:])
         is_whole = column.kind == "text" or (column.kind == "number" and not np.any(seed % 1))
-        is_identifier = is_whole and len(data.x) > 1 and (has_own or _is_named_as_unit(column) or _is_code(column))
+        is_identifier = is_whole and len(data.x) > 1 and (has_own or is_named_as_unit(column) or _is_code(column))
         is_trait = column.kind == "number" and names not in seen and _are_alike(numbered(seed))
         if not (is_identifier or (is_trait and (len(shared) > 1 or _is_measured(seed)))):
             continue
@@ -143,7 +143,7 @@ def _ties_too(values: Array, rows: Indices, pairs: Indices) -> bool:
     return bool(agreement - chance > AGREEMENT * (1 - chance))
 
 
-def _is_named_as_unit(column: Column) -> bool:
+def is_named_as_unit(column: Column) -> bool:
     return bool(re.search(UNITS, re.sub(r"(?<=[a-z])I[dD]", "_id", column.name).lower()))
 
 

@@ -46,9 +46,11 @@ def is_idle(column: Column) -> bool:
 class Search:
     """`smooths` is the fit of the `terms` and the `large` factors."""
 
-    def __init__(self, data: Data, named: Sequence[tuple[int, int]] = (), finds_pairs: bool = False) -> None:
+    def __init__(
+        self, data: Data, named: Sequence[tuple[int, int]] = (), finds_pairs: bool = False, room: float = np.inf
+    ) -> None:
         self.data = data
-        self.room = min(MOST_COEFFICIENTS / data.loss.width, 3 * data.size)
+        self.room = min(MOST_COEFFICIENTS / data.loss.width, 3 * data.size, room)
         self.sample = data.take(evenly(data.n, ROWS)).matrix
         self.ordered = dict[int, Array]()
         self.terms = list[Term]()
