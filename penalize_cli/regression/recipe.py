@@ -46,11 +46,16 @@ def regress(
         return regression_on(data, *prepared(data))
     from penalize_cli.regression.groups import pilot_of, with_groups
 
-    pilot = pilot_of(data, data.group, INDEPENDENT.set_aside)
-    rows, noise = prepared(pilot.taken_from(data))
-    if len(noise.set_aside):  # they have spoilt the groups' effects
-        pilot = pilot_of(data, data.group, noise.set_aside)
+    # Outliers spoil the groups' effects, and so hide lesser ones, which show once the pilot's variance has fallen.
+    noise = INDEPENDENT
+    variance = np.inf
+    while True:
+        muted = noise.set_aside
+        pilot = pilot_of(data, data.group, muted)
         rows, noise = prepared(pilot.taken_from(data))
+        if np.array_equal(noise.set_aside, muted) or not pilot.fits[0].dispersion < variance / 2:
+            break
+        variance = pilot.fits[0].dispersion
     return with_groups(regression_on(pilot.taken_from(data), rows, noise), data, pilot)
 
 

@@ -103,6 +103,15 @@ def test_a_slip_spoils_no_group_and_units_change_nothing(random):
     assert (scaled.model.predict(x, groups=site) - 3e8) / 1e6 == pytest.approx(expected, abs=1e-6)
 
 
+def test_a_slip_hides_no_lesser_one(random):
+    x, site, mean, effect = sites(random, 300, 10, sd=3)
+    y = mean + effect + random.standard_normal(3000)
+    y[::100] += np.tile([-15, 15], 15)
+    y[[7, 2007]] = 1e7, -1e5
+    noise = slope(x, y, groups=site, family="ridge")["noise"]
+    assert (len(noise["outliers"]), noise["group_sd"]) == (32, pytest.approx(effect.std(), rel=0.05))
+
+
 def test_a_curve_is_not_bent_to_its_subjects(random):
     subject = np.repeat(np.arange(40), 10)
     age = random.uniform(0, 1, 40)[subject]
