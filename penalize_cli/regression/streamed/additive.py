@@ -1,97 +1,66 @@
-"""The members of `auto` that see every row of a long table: a sum of broken lines, and the linear model within it.
+"""The members of `auto` that see every row of a long table: `additive`, and the linear model within it.
 
-Both come from one sparse system of normal equations. For least squares that is exact. Under another likelihood it is
-one Newton step from a sample's fit, which is as efficient as the whole iteration (Le Cam's one-step estimator).
+A sample gives the terms and a first fit, and one pass their normal equations. For least squares that is exact. Under
+another likelihood it is one Newton step, which is as efficient as the whole iteration (Le Cam's one-step estimator).
 """
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.sparse import csc_array
 
-from penalize_cli.data.arrays import Array, Indices, blocks, evenly
+from penalize_cli.data.arrays import Array, blocks, evenly
 from penalize_cli.data.dataset import Data
+from penalize_cli.data.text import plural
 from penalize_cli.losses import ExponentialFamily
-from penalize_cli.losses.response import Response
-from penalize_cli.models.additive import Effects
-from penalize_cli.models.curves import Pieces
+from penalize_cli.models.additive import additive_function
 from penalize_cli.models.function import Function
 from penalize_cli.models.held_out import HeldOut
 from penalize_cli.models.intervals import row_sizes
-from penalize_cli.models.sums import Sum
 from penalize_cli.noise.model import Noise
 from penalize_cli.noise.survey import Scan, landmarks
 from penalize_cli.regression.auto.tables import Trial
+from penalize_cli.regression.solvers.additive.search import MOST_COEFFICIENTS, Search, is_idle
 from penalize_cli.regression.streamed.regression import coded_like
-from penalize_cli.terms.calendar import Cycle
+from penalize_cli.solvers.matrix import solve
+from penalize_cli.solvers.mixed import LONGEST_STEP, MOST_ROUNDS
+from penalize_cli.solvers.variances import Expansion, block_ridge
 from penalize_cli.terms.factor import Factor
-from penalize_cli.terms.term import Effect
+from penalize_cli.terms.ranks import Ranks
+from penalize_cli.terms.splines import Spline
+from penalize_cli.terms.term import Effect, Term, blocks_of, model_matrix
 
-KNOTS = 32
-MOST_CURVES = 30  # a row costs the square of their count, so a wider table gets straight lines
-MOST_COEFFICIENTS = 2000
-START_ROWS = 200_000
-LONGEST_STEP = 2  # of a coefficient, on the scale of a link: Newton's steps overshoot from further away
-
-
-class Basis:
-    """The intercept; a hat function at each quantile of each number; an indicator for each level or step of a cycle."""
-
-    def __init__(self, rows: Data) -> None:
-        numbers = {j: x.values for j, x in enumerate(rows.x) if x.kind != "text" and np.ptp(x.values)}
-        self.is_curved = 0 < len(numbers) <= MOST_CURVES
-        shares = np.linspace(0, 1, KNOTS if self.is_curved else 2)
-        self.knots = {j: np.unique(np.quantile(x, shares, method="nearest")) for j, x in numbers.items()}
-        self.factors = [Factor(j, len(x.levels)) for j, x in enumerate(rows.x) if x.kind == "text"]
-        self.factors += [Factor(j, cycle.steps, cycle) for j in numbers for cycle in Cycle.each_of(rows.x[j])]
-        sizes = [1, *map(len, self.knots.values()), *(len(factor) + 1 for factor in self.factors)]
-        self.starts = np.cumsum(sizes)
-
-    def linear(self, rows: Data) -> Array:
-        """The span of the linear model. A standardised line is the sum of the hats, each times its height there."""
-        lines = [(knots - rows.x[j].values.mean()) / rows.x[j].values.std() for j, knots in self.knots.items()]
-        return block_diag(*(line[:, None] for line in lines), *(np.eye(len(factor) + 1) for factor in self.factors))
-
-    def __call__(self, x: Array) -> tuple[Indices, Array]:
-        """For each row of x, a column: which functions are not zero there, in rising order, and their values."""
-        columns = [np.zeros(len(x), int)]
-        values = [np.ones(len(x))]
-        for (j, knots), start in zip(self.knots.items(), self.starts, strict=False):
-            place = np.interp(x[:, j], knots, np.arange(len(knots)))
-            left = np.minimum(place.astype(int), len(knots) - 2)
-            columns += [start + left, start + left + 1]
-            values += [1 - (place - left), place - left]
-        for factor, start in zip(self.factors, self.starts[len(self.knots) :], strict=False):
-            columns.append(start + factor.levels(x))
-            values.append(values[0])
-        return np.array(columns), np.array(values)
-
-    def function(self, coefficients: Array, origin: float) -> Function:
-        intercept, *shares, _ = np.split(coefficients, self.starts)
-        parts: list[Function] = [
-            replace(Pieces.through(knots[0], np.ptp(knots), (knots - knots[0]) / np.ptp(knots), heights), variable=j)
-            for (j, knots), heights in zip(self.knots.items(), shares, strict=False)
-        ]
-        effects = zip(self.factors, shares[len(self.knots) :], strict=True)
-        parts.append(Effects(tuple(Effect(factor, values[:-1]) for factor, values in effects)))
-        return Sum(tuple(parts), np.ones(len(parts)), origin + float(intercept[0]))
+START_ROWS = 100_000
+ROOM = 400  # coefficients, to which the terms may grow: a row costs their square
 
 
 @dataclass
 class NormalEquations:
-    """BᵀWB and BᵀWz, for the weights W and the working response z at the predictor `origin + B start`."""
+    """XᵀWX and XᵀWz, for the weights W and the working response z at the predictor `origin + X start`."""
 
     like: Data  # some fitted rows, with the ends of their ranges
     noise: Noise
     left_out: Array  # the numbers of some rows
-    basis: Basis
+    terms: list[Term]
+    factors: list[Factor]  # whose columns come last, and are sparse
     origin: float
     start: Array
-    gram: Any = 0.0  # its upper triangle
-    moment: Any = 0.0
+    gram: Any = 0.0  # its lower triangle
+    sums: Any = 0.0
     pearson: float = 0.0  # at the start
     n: int = 0
+
+    @classmethod
+    def of(cls, search: Search, like: Data, noise: Noise, left_out: Array) -> Self:
+        """Of no rows yet. The terms that the sample dropped get another trial."""
+        smooths = search.smooths
+        known = {id(term): smooths.fit.coefficients[smooths.blocks == k] for k, term in enumerate(smooths.terms, 1)}
+        known |= {id(levels.factor): levels.effects for levels in smooths.levels}
+        terms = [term for term in search.terms if not isinstance(term, Factor)]
+        factors = [term for term in [*search.terms, *search.large] if isinstance(term, Factor)]
+        start = [smooths.fit.coefficients[:1], *(known.get(id(term), np.zeros(len(term))) for term in terms + factors)]
+        return cls(like, noise, left_out, terms, factors, smooths.origin, np.concatenate(start))
 
     def update(self, block: Data) -> None:
         """The sample has the most extreme y. If it had outliers, so is any y beyond those that it kept."""
@@ -103,53 +72,72 @@ class NormalEquations:
 
     def add(self, rows: Data) -> Self:
         sizes = row_sizes(rows)
-        p = len(self.start)
-        gram = np.zeros((p, p))
-        for some in blocks(rows.n, 1, 2000):
-            columns, values = self.basis(rows.block(some))
+        gram = np.zeros((len(self.start),) * 2)
+        for some in blocks(rows.n, 1, 4000):
+            x = rows.block(some)
             y = rows.response.values[some]
-            predictor = np.sum(self.start[columns] * values, axis=0)
+            dense = model_matrix(self.terms, x)
+            sparse = _indicators(self.factors, x)
+            k = len(dense)
+            predictor = self.start[:k] @ dense + self.start[k:] @ sparse
             mean = rows.loss.mean(self.origin + predictor)
             weights = sizes[some] * rows.loss.information(y, mean)
-            if 10 * len(values) > p > 100:  # so few are zero that a product of matrices is quicker
-                matrix = np.zeros((p, len(y)))
-                np.put_along_axis(matrix, columns, values * np.sqrt(weights), axis=0)
-                gram += np.triu(matrix @ matrix.T)
-            else:
-                for k, weighted in enumerate(values * weights):
-                    np.add.at(gram.ravel(), (p * columns[k] + columns[k:]).ravel(), (weighted * values[k:]).ravel())
             responses = weights * predictor + sizes[some] * rows.loss.score(y, mean)
-            self.moment = self.moment + np.bincount(columns.ravel(), (values * responses).ravel(), p)
+            self.sums = self.sums + np.r_[dense @ responses, sparse @ responses]
             self.pearson += sizes[some] @ rows.loss.squared_residuals(y, mean)
-        self.gram = self.gram + gram
+            dense *= np.sqrt(weights)
+            sparse.data *= np.sqrt(weights).repeat(len(self.factors))
+            gram[:k, :k] += dense @ dense.T
+            gram[k:, :k] += sparse @ dense.T
+            crossed = (sparse @ sparse.T).tocoo()
+            gram[k + crossed.row, k + crossed.col] += crossed.data
+        self.gram = self.gram + np.tril(gram)
         self.n += rows.n
         return self
 
     def merge(self, other: "NormalEquations") -> None:
         self.gram = self.gram + other.gram
-        self.moment = self.moment + other.moment
+        self.sums = self.sums + other.sums
         self.pearson += other.pearson
         self.n += other.n
 
-    def solved(self, span: Array) -> tuple[Array, float, float]:
-        """The coefficients of a ridge fit within the span of some columns, its degrees of freedom, and its ridge.
+    def expansion(self, blocks: Array) -> Expansion:
+        """With these blocks of shrinkage for the coefficients."""
+        gram = self.gram + np.tril(self.gram, -1).T
+        return Expansion(np.arange(len(blocks)), blocks, gram, self.sums, max(self.pearson / self.n, 1e-300))
 
-        That maximises the marginal likelihood, by MacKay's iteration λ = φ df / ‖β‖². The intercept is free.
-        """
-        gram = self.gram + np.triu(self.gram, 1).T
-        means = gram[0, 1:] / gram[0, 0]
-        values, vectors = np.linalg.eigh(span.T @ (gram[1:, 1:] - np.outer(means, gram[0, 1:])) @ span)
-        values = values.clip(0)
-        scores = (self.moment[1:] - means * self.moment[0]) @ span @ vectors
-        ridge = least = 1e-10 * gram[0, 0]
-        for _ in range(30):
-            freedom = np.sum(values / (values + ridge))
-            size = np.sum((scores / (values + ridge)) ** 2)
-            ridge = np.clip(self.pearson / self.n * freedom / (size or 1), least, 1e20 * least)
-        slopes = span @ (vectors @ (scores / (values + ridge)))
-        if self.like.loss.scale:
-            slopes = slopes.clip(self.start[1:] - LONGEST_STEP, self.start[1:] + LONGEST_STEP)
-        return np.r_[self.moment[0] / gram[0, 0] - means @ slopes, slopes], 1 + freedom, ridge
+    def function(self, blocks: Array, strengths: Array) -> Function:
+        gram = self.expansion(blocks).gram
+        ridge = block_ridge(blocks, strengths)
+        kept = ridge.columns
+        beta = np.zeros(len(blocks))
+        beta[kept] = solve(gram[np.ix_(kept, kept)] + np.diag(ridge.strengths), self.sums[kept])
+        if self.like.loss.has_link:
+            start = ridge.restrict(self.start)
+            beta = start + self._shortened(beta - start)
+            beta[0] += (self.sums[0] - gram[0] @ beta) / gram[0, 0]
+        terms = [*self.terms, *self.factors]
+        owners = blocks_of(terms)
+        effects = [Effect(term, beta[owners == k]) for k, term in enumerate(terms, 1) if k in owners[kept]]
+        return additive_function(self.origin + float(beta[0]), effects, self.like.is_curve)
+
+    def _shortened(self, step: Array) -> Array:
+        """Newton's step overshoots where the sample had few rows: at a rare level, or towards the end of a range."""
+        dense = model_matrix(self.terms, self.like.matrix)
+        variables = np.array([-1, *(term.variables[0] for term in self.terms)])[blocks_of(self.terms)]
+        for j in np.unique(variables[1:]):
+            own = np.flatnonzero(variables == j)
+            step[own] /= max(np.abs(step[own] @ dense[own]).max() / LONGEST_STEP, 1)
+        return np.r_[step[: len(dense)], step[len(dense) :].clip(-LONGEST_STEP, LONGEST_STEP)]
+
+
+def _indicators(factors: list[Factor], x: Array) -> Any:
+    """The factors' part of `model_matrix`, with an entry for each factor in each column."""
+    counts = np.array(list(map(len, factors)), int)
+    levels = np.reshape([factor.levels(x) for factor in factors], (len(factors), len(x))).T.astype(int)
+    places = np.cumsum(counts) - counts + np.minimum(levels, counts - 1)
+    entries = 1.0 * (levels < counts).ravel(), places.ravel(), len(factors) * np.arange(len(x) + 1)
+    return csc_array(entries, shape=(counts.sum(), len(x)))
 
 
 def of_every_row(scan: Scan, noise: Noise, rows: Data, by: str, held: list[Array]) -> dict[str, Trial]:
@@ -157,26 +145,38 @@ def of_every_row(scan: Scan, noise: Noise, rows: Data, by: str, held: list[Array
 
     Nothing, where related rows would give the held ones away, or the equations would be too many.
     """
-    basis = Basis(rows)
     if by != "rows" or noise.copies or not isinstance(rows.loss, ExponentialFamily):
         return {}
-    if not 1 < basis.starts[-1] <= MOST_COEFFICIENTS:
+    if not 0 < sum(len(x.levels) or 2 for x in rows.x if not is_idle(x)) <= MOST_COEFFICIENTS:
         return {}
     unseen = rows.take(np.concatenate(held))
-    origin = float(rows.loss.link(np.asarray(Response.of(rows).mean)))
-    left_out = np.r_[unseen.rows, noise.set_aside]
-    equations = NormalEquations(landmarks(rows), noise, left_out, basis, origin, np.zeros(basis.starts[-1]))
-    curved = np.eye(basis.starts[-1] - 1)
-    pilot = rows.take(evenly(rows.n, START_ROWS))
-    for _ in range(8 if rows.loss.scale else 1):
-        equations.start = replace(equations).add(pilot).solved(curved)[0]
-    equations = scan(equations)
+    like = landmarks(rows)
+    first = np.union1d(evenly(rows.n, START_ROWS), np.flatnonzero(np.isin(rows.rows, like.rows)))
+    search = Search(rows.take(first), room=ROOM)
+    equations = scan(NormalEquations.of(search, like, noise, np.r_[unseen.rows, noise.set_aside]))
     whole = replace(equations).add(unseen)
+
+    # Ridge shrinks the lines, the levels and the calendar alike, and has the curves in a block that is left out.
+    terms = [*equations.terms, *equations.factors]
+    by_term = blocks_of(terms)
+    by_kind = np.array([0, *(2 if isinstance(term, Spline | Ranks) else 1 for term in terms)])[by_term]
+    unit = whole.gram[0, 0] / whole.n
+    members = {
+        "ridge": (by_kind, np.array([0, unit, np.inf])),
+        "additive": (by_term, np.r_[0, np.bincount(by_term, whole.gram.diagonal())[1:] / whole.n]),
+    }
     trials = {}
-    for name, span in {"ridge": basis.linear(rows), "additive": curved}.items():
-        if name == "ridge" or basis.is_curved:
-            judged = HeldOut.of(by, rows, held, [basis.function(equations.solved(span)[0], origin)] * len(held))
-            coefficients, freedom, ridge = whole.solved(span)
-            function = basis.function(coefficients, origin)
-            trials[name] = Trial(function, f"alpha = {ridge:.4g}", freedom, {"alpha": ridge}, (), judged, whole.n)
+    for name, (shrunken_alike, strengths) in members.items():
+        expansion = equations.expansion(shrunken_alike)
+        for _ in range(MOST_ROUNDS):
+            strengths, freedom, is_settled = expansion.settled(strengths)
+            if is_settled:
+                break
+        judged = HeldOut.of(by, rows, held, [equations.function(shrunken_alike, strengths)] * len(held))
+        alpha = min(strengths[1], 1e10 * whole.gram[0, 0])
+        label = f"alpha = {alpha:.4g}" if name == "ridge" else plural(np.isfinite(strengths[1:]).sum(), "term")
+        parameters = {"alpha": alpha} if name == "ridge" else {}
+        trials[name] = Trial(
+            whole.function(shrunken_alike, strengths), label, freedom.sum(), parameters, (), judged, whole.n
+        )
     return trials
