@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from penalize_cli.batch.parts import Parts
+from penalize_cli.data.arrays import distinct
 from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
@@ -18,10 +19,11 @@ from penalize_cli.noise.far import MOST
 from penalize_cli.noise.survey import NeedsAllRowsError, Survey, landmarks
 from penalize_cli.regression.auto.tables import CONSTANT, fit_table
 from penalize_cli.regression.leak import leaks
-from penalize_cli.regression.recipe import Recipe, regress
+from penalize_cli.regression.recipe import Selector, regress
+from penalize_cli.regression.streamed.groups import TwoStage, with_every_group
 from penalize_cli.regression.streamed.pools import CurvePool, LinearPool
 from penalize_cli.regression.streamed.regression import coded_like, regress_stream
-from penalize_cli.regression.untold import with_untold_groups
+from penalize_cli.regression.untold import is_named_as_unit, with_untold_groups
 from penalize_cli.report.bandwidths import bandwidth_report
 from penalize_cli.report.content import Report
 from penalize_cli.report.regression import row_columns
@@ -73,34 +75,30 @@ def streamed_slope(parts: Parts, rows: int, options: SlopeOptions) -> Streamed:
 def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOptions) -> Streamed:
     family = METHODS[name]
 
-    def sampled(most: int) -> tuple[Data, int]:
-        share = most / rows * min(8 / len(like.columns), 1)
-        sample, survey = _surveyed(parts, Survey(share, MOST + 1, not like.is_curve and options.missing == "fill"))
-        sample = usable(sample, family, options)
-        sample = with_untold_groups(sample) if options.noise == "auto" else sample
-        doubts = tuple(_counted_in_file(doubt, survey) for doubt in sample.doubts)
-        return replace(sample, doubts=doubts).noting(*leaks(sample)), survey.n
+    def recipe(name: str, data: Data, select: Selector[Any], *settings: Any) -> Regression[Any]:
+        if pool:
+            return regress_stream(pool, n, parts.scan, name, data, select, *settings)
+        if isinstance(family, Averaging) and not data.is_curve:  # some members read the file again
+            from penalize_cli.regression.streamed.additive import of_every_row
 
-    def with_every_row(name: str, data: Data, _: Any, *settings: Any) -> Regression[Any]:
-        """The recipe on the sample, where `auto` has members that read the file again."""
-        from penalize_cli.regression.streamed.additive import of_every_row
+            select = partial(fit_table, fit_family, options, of_every_row=partial(of_every_row, parts.scan))
+        regression = regress(name, data, select, *settings)
+        return with_every_group(parts.scan, regression) if data.group else regression
 
-        fit = partial(fit_table, fit_family, options, of_every_row=partial(of_every_row, parts.scan))
-        return regress(name, data, fit, *settings)
-
-    sample, n = sampled(SAMPLE_ROWS) if _pool_for(family, like) else (like, 0)
-    if pool := n and _pool_for(family, sample):
-        recipe: Recipe = partial(regress_stream, pool, n, parts.scan)
-    else:
-        sample, n = sampled(FITTED_ROWS)
-        recipe = with_every_row if isinstance(family, Averaging) and not sample.is_curve else regress
+    sampled = partial(_sample, parts, like, family, options)
+    share = min(8 / len(like.columns), 1) / rows
+    sample, n = sampled(SAMPLE_ROWS * share) if _pool_for(family, like) else (like, 0)
+    pool = _pool_for(family, sample) if n else None
+    if not pool:
+        sample, n = sampled(FITTED_ROWS * share)
     selection = select_regression(name, sample, options, recipe)
     regression = selection.regression
     assert regression
     members = regression.fit.evidence.parts if isinstance(family, Averaging) else ()
     fitted = n - len(regression.noise.set_aside) if pool else regression.fit.rows.size
     seen = {part.family: part.rows or fitted for part in members} or {name: fitted}
-    doubt = note("streamed" if pool else "streamed.sampled", sample=sample.n, rows=n, each=_by_count(seen))
+    each = _by_count(seen) + ("; the groups' effects are from them all" if regression.groups else "")
+    doubt = note("streamed" if pool else "streamed.sampled", sample=sample.n, rows=n, each=each)
     report = slope_report(replace(selection, doubts=[doubt, *selection.doubts]))
 
     def estimates() -> Iterator[Iterable[Column]]:
@@ -110,6 +108,30 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
 
     extra = {**report.extra, "streamed": {"sample": sample.n, "rows": seen}}
     return Streamed(replace(report, n=n, extra=extra), estimates)
+
+
+def _sample(parts: Parts, like: Data, family: Method, options: SlopeOptions, share: float) -> tuple[Data, int]:
+    """And the count of usable rows. If it has few rows of each group, it is drawn again, with the groups whole.
+
+    So it is for a column that may name groups, which single rows could not show.
+    """
+    fills = options.missing == "fill" and not like.is_curve
+
+    def drawn(chances: float | TwoStage) -> tuple[Data, int]:
+        sample, survey = _surveyed(parts, Survey(chances, MOST + 1, fills))
+        sample = usable(sample, family, options)
+        sample = with_untold_groups(sample) if options.noise == "auto" else sample
+        doubts = tuple(_counted_in_file(doubt, survey) for doubt in sample.doubts)
+        return replace(sample, doubts=doubts).noting(*leaks(sample)), survey.n
+
+    sample, n = drawn(share)
+    names = [column for column in sample.x if column.kind == "text" or is_named_as_unit(column)]
+    finest = max(names, key=lambda column: len(distinct(column.values)), default=None)
+    column = sample.group or (finest if options.noise == "auto" else None)
+    if column and (two_stage := TwoStage.of(sample, column, share)):
+        by_groups, _ = drawn(two_stage)
+        sample = by_groups if by_groups.group else sample
+    return sample, n
 
 
 def _counted_in_file(doubt: Doubt, survey: Survey) -> Doubt:

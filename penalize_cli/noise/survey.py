@@ -34,9 +34,9 @@ class NeedsAllRowsError(Exception):
 
 @dataclass
 class Survey:
-    """Which rows are sampled depends on their numbers alone, and not on how the parts are dealt out."""
+    """Which rows are sampled depends on their numbers and groups, and not on how the parts are dealt out."""
 
-    share: float
+    share: float | Callable[[Data], Array]  # the chance of a row
     ends: int = 1  # rows that are kept at each end of each x
     fills: bool = False  # a row with a missing x is usable
     pieces: list[Data] = field(default_factory=list)  # of the sample, which has unusable rows too
@@ -47,7 +47,8 @@ class Survey:
     blanks: int = 0  # the cells of usable rows that are to be filled
 
     def update(self, block: Data) -> None:
-        drawn = block.rows.astype(np.uint64) * GOLDEN < min(self.share, 0.999) * 2.0**64
+        chances = self.share(block) if callable(self.share) else self.share
+        drawn = block.rows.astype(np.uint64) * GOLDEN < chances * 2.0**64
         lost = block.rows[~_is_complete(block, self.fills)]
         rows = usable_rows(block, self.fills)
         own = replace(
@@ -123,7 +124,7 @@ def landmarks(rows: Data, ends: int = 1) -> Data:
         values = known = column.values
         is_finite = np.isfinite(values)
         if not is_finite.all():
-            found.append(is_finite.argmin(keepdims=True))
+            found.append(np.flatnonzero(~is_finite)[:1])
             known = values[is_finite]
         if column.kind == "text":
             found.append(np.unique(values, return_index=True)[1][: MAX_LEVELS + 1])

@@ -1,5 +1,6 @@
 """A file read in blocks against the same file held whole. The thresholds are lowered, so that a small one streams."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,8 @@ from penalize_cli.io.read import open_table
 from penalize_cli.io.stream import Stream
 from penalize_cli.noise.survey import GOLDEN, Survey
 from penalize_cli.regression.auto import tables
-from penalize_cli.regression.streamed import pools, regression
+from penalize_cli.regression.solvers.additive import search
+from penalize_cli.regression.streamed import additive, pools, regression
 
 N = 30_000
 
@@ -35,14 +37,14 @@ def folder(tmp_path):
 
 @pytest.fixture
 def streamed(run, monkeypatch):
-    def invoke(line):
+    def invoke(line, fitted_rows=12_000):
         with monkeypatch.context() as patch:
             patch.setattr(runs, "MOST_HELD_ROWS", 1000)
             patch.setattr(groups, "BUNCH_VALUES", 3000)
             patch.setattr(write, "BLOCK_BYTES", 20_000)
             patch.setattr(spool, "HELD_BYTES", 1000)
             patch.setattr(streaming, "SAMPLE_ROWS", 10_000)
-            patch.setattr(streaming, "FITTED_ROWS", 12_000)
+            patch.setattr(streaming, "FITTED_ROWS", fitted_rows)
             patch.setattr(parquet, "PART_ROWS", 8000)
             patch.setattr(spans, "PART_BYTES", 200_000)
             patch.setattr(tables, "_members", lambda rows: ["constant", "ridge", "boosting"])  # as of a long sample
@@ -273,6 +275,22 @@ def test_the_default_on_a_table_has_members_that_see_every_row(streamed, folder,
     assert np.var(pq.read_table("out.parquet")["fitted"].to_numpy() - means) < 0.02 * np.var(means)
 
 
+def test_a_rare_cause_of_many_events_is_not_overshot(streamed, folder, random, monkeypatch):
+    """From a start that knows nothing of them, Newton's step to an effect of 4 would be e⁴ − 1."""
+    monkeypatch.setattr(additive, "Search", lambda rows, room: search.Search(without_events(rows), room=room))
+
+    def without_events(rows):
+        is_rare = (rows.x[1].values == 1) | (rows.x[2].values == 0)
+        return replace(rows, y=(rows.response.holding(np.where(is_rare, 0, rows.response.values)),))
+
+    a = random.random(N)
+    flag, kind = random.random((2, N)) < 0.0005
+    means = np.exp(a + 4 * (flag | kind) - 6)
+    name = folder(a=a, flag=1.0 * flag, kind=np.where(kind, "p", "q"), y=random.poisson(20 * means))
+    streamed(f"slope {name} --y y --likelihood poisson --max-dim 2 --output out.parquet")
+    assert np.max(pq.read_table("out.parquet")["fitted"].to_numpy() / (20 * means)) < 3
+
+
 @pytest.mark.parametrize(("levels", "members"), [(3, {"ridge", "additive"}), (5000, set())])
 def test_a_calendar_is_in_the_equations_and_too_many_levels_are_not(run, streamed, folder, random, levels, members):
     days = random.integers(700, size=N)
@@ -292,6 +310,8 @@ def test_the_linear_member_is_least_squares_on_every_row(streamed, folder, rando
     name = folder(**{f"x{j}": 1e3 + column for j, column in enumerate(x)}, y=y)
     with monkeypatch.context() as patch:
         patch.setattr("penalize_cli.noise.survey.LEAST_SAMPLE", 1000)
+        members = additive.of_every_row
+        patch.setattr(additive, "of_every_row", lambda *given: {"ridge": members(*given)["ridge"]})
         ours = streamed(f"slope {name} --noise constant --no-average --max-dim 5 --format json --output out.parquet")
     design = np.c_[np.ones(N), x.T]
     assert ours.record["selected"]["parts"][0]["family"] == "ridge"
@@ -321,6 +341,44 @@ def test_groups_that_were_not_named_are_found_in_a_sample(streamed, folder, rand
     ours = streamed(f"slope {name} --family ridge --format json --output out.parquet").record
     assert ours["groups"] == {"column": "site", "count": 50}
     assert np.var(pq.read_table("out.parquet")["fitted"].to_numpy() - truth) < 0.01
+
+
+@pytest.mark.parametrize("kind", ["in runs", "shuffled", "found", "outliers", "quantile"])
+def test_small_groups_have_their_effects_from_every_row(run, streamed, folder, random, monkeypatch, kind):
+    """Ten rows leave an effect of variance 9 the posterior variance 1/(10 + 1/9). One row would leave 0.9."""
+    monkeypatch.setattr("penalize_cli.noise.survey.LEAST_SAMPLE", 1000)
+    site = np.arange(N) // 10 if kind == "in runs" else random.permutation(N) // 10
+    effects = 3 * random.standard_normal(N // 10)[site]
+    a, b = random.standard_normal((2, N))
+    truth = a + effects
+    y = truth + random.standard_normal(N)
+    if kind == "outliers":
+        y[::100] += random.choice([-15, 15], N // 100)
+        y[[7, 20_007]] = 1e7, -1e5
+    name = folder(a=a, b=b, site=[f"s{k}" for k in site], y=y)
+    options = "--x a,b --group site" * (kind != "found") + " --quantile 0.8413" * (kind == "quantile")
+    line = f"slope {name} --y y {options} --family ridge --format json --output out.parquet --save m.json"
+    ours = streamed(line, fitted_rows=3000).record
+    fitted = pq.read_table("out.parquet")["fitted"].to_numpy()
+    assert ours["groups"] == {"column": "site", "count": N // 10}
+    assert np.mean((fitted - truth - (kind == "quantile")) ** 2) == pytest.approx(1 / (10 + 1 / 9), rel=0.1)
+    assert ours["noise"]["group_sd"] == pytest.approx(3, rel=0.12)
+    run(f"predict m.json {name} --output again.parquet")
+    assert pq.read_table("again.parquet")["fitted"].to_numpy() == pytest.approx(fitted)
+
+
+@pytest.mark.parametrize("response", ["--y sold", "--y calls --exposure hours"])
+def test_groups_under_a_link_are_as_in_memory(run, streamed, folder, random, response):
+    site = random.permutation(N) // 20
+    a, b = random.standard_normal((2, N))
+    hours = random.uniform(1, 3, N)
+    truth = 1.5 * a + random.standard_normal(N // 20)[site]
+    responses = {"sold": random.logistic(size=N) < truth, "calls": random.poisson(hours * np.exp(truth))}
+    name = folder(a=a, b=b, hours=hours, site=np.where(site < 30, np.nan, site), **responses)
+    line = f"slope {name} --x a,b {response} --group site --family nested --output"
+    assert (streamed(f"{line} ours.parquet").code, run(f"{line} whole.parquet").code) == (0, 0)
+    ours, whole = (np.log(pq.read_table(f"{file}.parquet")["fitted"]) for file in ("ours", "whole"))
+    assert np.mean((ours - whole) ** 2) < 0.003  # where the groups' effects have a variance of 1
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -65,7 +65,7 @@ class CurvePool:
         dx = rows.x[0].values - self.cuts[cells]
         dy = rows.response.values - self.low[cells]
         terms = [None, rows.weights.values if rows.weights else None, sizes, sizes * dx, sizes * dy, sizes * dy**2]
-        if isinstance(rows.loss, ExponentialFamily) and rows.loss.scale:  # without a link, the squares say as much
+        if isinstance(rows.loss, ExponentialFamily) and rows.loss.has_link:  # without a link, the squares say as much
             terms.append(sizes * rows.loss.conjugate(rows.response.values))
         for total, term in zip(self.sums, terms, strict=False):
             total += np.bincount(cells, term, len(total))

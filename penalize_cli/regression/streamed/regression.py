@@ -62,7 +62,7 @@ class Pass:
 
     @classmethod
     def planned(cls, pool: CurvePool | LinearPool, sample: Data, noise: Noise, n: int, searches: bool) -> Self:
-        fences = pool.fences if searches and not sample.loss.scale else Fences()
+        fences = pool.fences if searches and not sample.loss.has_link else Fences()
         if len(noise.tail):  # it stays, so only slips need be held
             tail = sample.take(np.flatnonzero(np.isin(sample.rows, noise.tail)))
             reach = SLIP * np.abs(pool.residuals(tail) / noise.relative_sd(tail)).max()
