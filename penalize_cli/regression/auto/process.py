@@ -27,8 +27,9 @@ SCALE_ROWS = 300
 def quick_process(data: Data, earlier: Sequence[Mapping[str, Any]]) -> tuple[Function, str, float, dict[str, Any]]:
     """Its function, label, degrees of freedom and parameters, which are read from a few rows or from `earlier` ones."""
     response = Response.of(data)
-    # A third of the way to the mean, no y is at an end of the link.
-    z = data.loss.link((2 * data.loss.as_fitted(response.y) + response.mean) / 3).reshape(data.n, -1)
+    z = data.loss.as_fitted(response.y).reshape(data.n, -1)
+    if data.loss.has_link:  # a third of the way to the mean, no y is at one of its ends
+        z = data.loss.link((2 * z + response.mean) / 3)
     centre = np.average(z, axis=0, weights=response.weights)
     weights = response.weights / response.weights.mean()
     coordinates = Coordinates.of(data)
@@ -38,7 +39,10 @@ def quick_process(data: Data, earlier: Sequence[Mapping[str, Any]]) -> tuple[Fun
         scales = relevances(coordinates.x, coordinates.groups, z, weights, 0.0, SCALE_ROWS)
     coordinates = coordinates.times(scales.relevance)
     fit = one_fit(coordinates.x, z - centre, weights, scales.ridge)
-    slopes, intercept = _to_link(fit.left_out, (z - centre).std() or 1.0, response)
+    slopes = np.ones((1, 1))
+    intercept = centre
+    if not data.loss.is_quadratic:
+        slopes, intercept = _to_link(fit.left_out, (z - centre).std() or 1.0, response)
     shape = np.shape(response.mean)
     duals = (fit.duals @ slopes).reshape(-1, *shape)
     level = constants((fit.level @ slopes + intercept).reshape(shape))

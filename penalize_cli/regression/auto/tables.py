@@ -135,7 +135,7 @@ def _members(data: Data) -> list[str]:
     additive = data.loss.width == 1 and columns < np.clip(rows / 3, 40, 400) and cells < MOST_CELLS
     ridge = (rows < 20 * columns or not additive) and cells * min(rows, columns) < 1000 * MOST_CELLS
     process = 16 <= rows < 20_000 and columns < 2000
-    has_logs = data.floor is not None
+    has_logs = data.loss.is_quadratic and data.floor is not None
     suits = {
         CONSTANT: True,
         "ridge": ridge,
@@ -174,15 +174,12 @@ def _attempt(select: Select, options: SlopeOptions, noise: Noise, task: Task) ->
 
 
 def _on_logs(fit: Callable[[Data], Trial], rows: Data) -> Trial:
-    """A fit to log y. Its exponential is capped at twice the greatest y, and scaled by their best constant ratio."""
+    """Least squares on log y. Its exponential is capped at twice the greatest y, and scaled to their mean."""
     y = rows.response.values
     shift = LOG_SHIFT * (y.mean() or 1) if y.min() == 0 else 0.0
-    logs = np.log(y + shift)
-    loss = rows.loss.smoothed_for(logs, rows.loss.constant(logs, rows.mass), 0)
-    trial = fit(replace(rows, y=(rows.response.holding(logs),), loss=loss))
+    trial = fit(replace(rows, y=(rows.response.holding(np.log(y + shift)),)))
     exponential = Exponential(Clipped(trial.function, high=float(np.log(2 * y.max() + shift))))
-    fitted = at_rows(exponential, rows)
-    factor = rows.loss.constant((y + shift) / fitted, fitted if rows.mass is None else fitted * rows.mass)
+    factor = np.average(y + shift, weights=rows.mass) / np.average(at_rows(exponential, rows), weights=rows.mass)
     return trial._replace(function=Sum((exponential,), np.array([factor]), -shift))
 
 
