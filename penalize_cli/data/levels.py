@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 
 import numpy as np
 
@@ -39,11 +40,24 @@ def spellings(levels: Sequence[str]) -> dict[str | Decimal, list[int]]:
 
 def indices(levels: Sequence[str], known: Sequence[str]) -> Array:
     """Where each level stands among the known ones: as it is written, or else as the only one of its meaning."""
-    exact = {level: i for i, level in enumerate(known)}
-    alike = {}
-    if not all(level in exact for level in levels):
-        alike = {key: found[0] for key, found in spellings(known).items() if len(found) == 1}
-    return np.array([exact[level] if level in exact else alike.get(meaning(level), UNSEEN) for level in levels], int)
+    known = tuple(known)
+    places = list(map(_places(known).get, levels))
+    if None in places:
+        alike = _places_by_meaning(known)
+        places = [
+            alike.get(meaning(level), UNSEEN) if i is None else i for level, i in zip(levels, places, strict=True)
+        ]
+    return np.array(places, int)
+
+
+@lru_cache(16)  # each block of a long file asks for the same levels, of which there may be millions
+def _places(known: tuple[str, ...]) -> dict[str, int]:
+    return {level: i for i, level in enumerate(known)}
+
+
+@lru_cache(16)
+def _places_by_meaning(known: tuple[str, ...]) -> dict[str | Decimal, int]:
+    return {key: found[0] for key, found in spellings(known).items() if len(found) == 1}
 
 
 def renumbered(column: Column, codes: Array, levels: Sequence[str]) -> Column:

@@ -89,6 +89,8 @@ def blanked(labels: Column, spelling: Spelling | None = None) -> Column:
     """Labels as categories, among which "NA" and the like are missing, and TRUE and true are one."""
     spelling = spelling or Spelling()
     missing = {"", *spelling.missing, *(() if spelling.literal else MISSING)}
+    if missing.isdisjoint(labels.levels) and set(TRUTHS).isdisjoint(map(str.lower, labels.levels)):
+        return replace(labels, notation=spelling.notation)  # a column of identifiers has nearly as many levels as rows
     truths = dict[str, str]()
     names = [truths.setdefault(s.lower(), s) if s.lower() in TRUTHS else s for s in labels.levels]
     index = {name: i for i, name in enumerate(dict.fromkeys(name for name in names if name not in missing))}
