@@ -8,6 +8,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, blocks, distinct, evenly, snap
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.datatype import datatype
+from penalize_cli.data.folds import FOLDS
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.predictors import Linear
@@ -29,6 +30,7 @@ class Pilot:
     coding: Coding
     function: Function
     fitted: Array
+    unswayed: Array  # the same without the pull of each row's fold on the slopes, which would echo its noise
     leverage: Array
     is_straight: bool
 
@@ -40,20 +42,21 @@ class Pilot:
         weights = np.ones(rows.n) if rows.mass is None else rows.mass / rows.mass.mean()
         coding = _coding(rows, x)
         lines = coding(x)
-        beta, fitted, leverage = _ridge(lines, y, weights, is_robust)
+        beta, fitted, unswayed, leverage = _ridge(lines, y, weights, is_robust)
         knots = _bends(x, lines, coding, y - fitted) if may_bend else {}
         if knots:
             columns = np.hstack([lines, *(broken_lines(x[:, j], at) for j, at in knots.items())])
-            beta, fitted, leverage = _ridge(columns, y, weights, is_robust)
+            beta, fitted, unswayed, leverage = _ridge(columns, y, weights, is_robust)
         slopes, *heights = np.split(beta[1:], np.cumsum([len(coding), *map(len, knots.values())])[:-1])
         parts: list[Function] = [Linear(coding, slopes, float(beta[0]))]
         for (j, at), values in zip(knots.items(), heights, strict=True):
             parts.append(Pieces(0.0, 1.0, at, np.c_[values[:-1], np.diff(values)], j))
-        return cls(rows, coding, Sum(tuple(parts), np.ones(len(parts))), fitted, leverage, not knots)
+        return cls(rows, coding, Sum(tuple(parts), np.ones(len(parts))), fitted, unswayed, leverage, not knots)
 
     def on(self, rows: Data) -> Self:
         """The same fit at other rows, or at so many that none has a pull on it."""
-        return replace(self, rows=rows, fitted=at_rows(self.function, rows), leverage=np.zeros(rows.n))
+        fitted = at_rows(self.function, rows)
+        return replace(self, rows=rows, fitted=fitted, unswayed=fitted, leverage=np.zeros(rows.n))
 
     @property
     def is_exact(self) -> bool:
@@ -68,12 +71,6 @@ class Pilot:
     def errors(self) -> Array:
         """Of each row's prediction by the others."""
         return (self.rows.response.values - self.fitted) / (1 - self.leverage)
-
-    @property
-    def unswayed(self) -> Array:
-        """The fitted values without each row's own pull on the slopes, which would echo its noise."""
-        shares = 1 / self.rows.n if self.rows.mass is None else self.rows.mass / self.rows.size
-        return self.fitted - (self.leverage - shares) * self.errors
 
     def nearest(self, asked: Data, count: int, apart: int = 0) -> Array:
         """For each row asked, the positions of its nearest rows in x that are over `apart` rows away in the file."""
@@ -110,8 +107,8 @@ def _coding(rows: Data, x: Array) -> Coding:
     return coding.only(varying[best[scores[best] > ranks.std() * np.sqrt(2 * rows.n * np.log(len(varying)))]])
 
 
-def _ridge(columns: Array, y: Array, weights: Array, is_robust: bool) -> tuple[Array, Array, Array]:
-    """The intercept and coefficients, the fitted values and the leverages. The strength is chosen by GCV."""
+def _ridge(columns: Array, y: Array, weights: Array, is_robust: bool) -> tuple[Array, Array, Array, Array]:
+    """The intercept and coefficients, then `fitted`, `unswayed` and `leverage`. The strength is chosen by GCV."""
     n = len(y)
     root = np.sqrt(weights)
     centre = weights @ columns / n
@@ -136,7 +133,13 @@ def _ridge(columns: Array, y: Array, weights: Array, is_robust: bool) -> tuple[A
         if np.all(np.abs(clipped - before) <= reach / 10):
             break
     beta = rotation @ (shrinkage * projection)
-    return np.r_[mean - centre @ beta, beta], fitted, np.minimum(weights / n + basis**2 @ shrinkage, 0.99)
+    leverage = np.minimum(weights / n + basis**2 @ shrinkage, 0.99)
+    # Whole folds are left out, to first order. Left out singly, rows of like x would line up by their own noise.
+    errors = (clipped - fitted) * root / (1 - leverage) * FOLDS / (FOLDS - 1)
+    unswayed = fitted.copy()
+    for fold in (slice(k, None, FOLDS) for k in range(FOLDS)):
+        unswayed[fold] -= basis[fold] @ (shrinkage * (errors[fold] @ basis[fold])) / root[fold]
+    return np.r_[mean - centre @ beta, beta], fitted, unswayed, leverage
 
 
 def _bends(x: Array, lines: Array, coding: Coding, residuals: Array) -> dict[int, Array]:

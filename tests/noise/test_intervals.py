@@ -123,3 +123,11 @@ def test_an_interaction_that_the_fit_finds_is_no_unequal_noise(random):
     x = random.standard_normal((3000, 3)).clip(-2, 2)
     found = slope(x, x[:, 0] * x[:, 1] + random.standard_normal(3000), family="boosting")["noise"]
     assert (found["sd"], found["sd_ratio"]) == (pytest.approx(1.02, abs=0.05), 1)
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+def test_a_table_of_factors_has_intervals_of_the_right_width(random, spread):
+    x = random.integers(0, 2, (1500, 2))
+    y = x @ [1, 2] + (1 + spread * x[:, 0]) * random.standard_normal(1500)
+    bounds = slope(x, y, family="ridge").model.predict_columns(np.array([[0, 1], [1, 0]]), interval=0.9)
+    assert bounds["new_upper"] - bounds["new_lower"] == pytest.approx([3.29, 3.29 * (1 + spread)], rel=0.15)
