@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from penalize_cli.batch.parts import Parts
 from penalize_cli.data.arrays import distinct
 from penalize_cli.data.columns import Column
@@ -13,17 +15,16 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.doubts import Doubt, note
 from penalize_cli.losses import ExponentialFamily
 from penalize_cli.methods.prepare import arranged, usable
-from penalize_cli.methods.slope import fit_family, select_regression
+from penalize_cli.methods.slope import fit_family, regression_rows, select_regression
 from penalize_cli.methods.streamed_densities import density_of_stream, pco_of_stream
 from penalize_cli.noise.far import MOST
 from penalize_cli.noise.survey import NeedsAllRowsError, Survey, landmarks
 from penalize_cli.regression.auto.tables import CONSTANT, fit_table
-from penalize_cli.regression.leak import leaks
 from penalize_cli.regression.recipe import Selector, regress
 from penalize_cli.regression.streamed.groups import TwoStage, with_every_group
 from penalize_cli.regression.streamed.pools import CurvePool, LinearPool
 from penalize_cli.regression.streamed.regression import coded_like, regress_stream
-from penalize_cli.regression.untold import is_named_as_unit, with_untold_groups
+from penalize_cli.regression.untold import is_named_as_unit
 from penalize_cli.report.bandwidths import bandwidth_report
 from penalize_cli.report.content import Report
 from penalize_cli.report.regression import row_columns
@@ -37,6 +38,7 @@ from penalize_cli.terms.coding import MAX_LEVELS
 
 SAMPLE_ROWS = 1 << 18  # of up to 8 columns, for the noise and the cells; they place a quantile to 0.1%
 FITTED_ROWS = 1 << 21  # of up to 8 columns, for a fit that no statistic serves
+MOST_VALUES = 1 << 27  # in a sample of a very wide table: 1 GB
 
 
 class Streamed(NamedTuple):
@@ -86,11 +88,10 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
         return with_every_group(parts.scan, regression) if data.group else regression
 
     sampled = partial(_sample, parts, like, family, options)
-    share = min(8 / len(like.columns), 1) / rows
-    sample, n = sampled(SAMPLE_ROWS * share) if _pool_for(family, like) else (like, 0)
+    sample, n = sampled(_rows_of(SAMPLE_ROWS, like) / rows) if _pool_for(family, like) else (like, 0)
     pool = _pool_for(family, sample) if n else None
     if not pool:
-        sample, n = sampled(FITTED_ROWS * share)
+        sample, n = sampled(_rows_of(FITTED_ROWS, like) / rows)
     selection = select_regression(name, sample, options, recipe)
     regression = selection.regression
     assert regression
@@ -110,6 +111,12 @@ def _regression(name: str, parts: Parts, like: Data, rows: int, options: SlopeOp
     return Streamed(replace(report, n=n, extra=extra), estimates)
 
 
+def _rows_of(most: int, like: Data) -> float:
+    """Fewer past eight columns, down to a sixteenth, as in `is_long`. A fit gets half the most that are held."""
+    width = len(like.columns)
+    return min(most * np.clip(8 / width, 1 / 16, 1), MOST_VALUES / width)
+
+
 def _sample(parts: Parts, like: Data, family: Method, options: SlopeOptions, share: float) -> tuple[Data, int]:
     """And the count of usable rows. If it has few rows of each group, it is drawn again, with the groups whole.
 
@@ -119,10 +126,9 @@ def _sample(parts: Parts, like: Data, family: Method, options: SlopeOptions, sha
 
     def drawn(chances: float | TwoStage) -> tuple[Data, int]:
         sample, survey = _surveyed(parts, Survey(chances, MOST + 1, fills))
-        sample = usable(sample, family, options)
-        sample = with_untold_groups(sample) if options.noise == "auto" else sample
+        sample = regression_rows(sample, family, options)
         doubts = tuple(_counted_in_file(doubt, survey) for doubt in sample.doubts)
-        return replace(sample, doubts=doubts).noting(*leaks(sample)), survey.n
+        return replace(sample, doubts=doubts), survey.n
 
     sample, n = drawn(share)
     names = [column for column in sample.x if column.kind == "text" or is_named_as_unit(column)]
@@ -151,13 +157,13 @@ def _by_count(seen: dict[str, int]) -> str:
 
 
 def _pool_for(family: Method, data: Data) -> type[CurvePool | LinearPool] | None:
-    """Cells serve any curve of means. Moments serve least squares on a fixed basis of numbers and levels."""
+    """Cells serve any curve of means. Moments serve least squares on a fixed basis, unless it is very wide."""
     if data.group:
         return None
     if data.is_curve and (family.kind == "curve" or isinstance(family, Averaging)):
         return CurvePool if isinstance(data.loss, ExponentialFamily) else None
-    is_plain = sum(len(column.levels) or 1 for column in data.x) <= MAX_LEVELS and not any(c.is_date for c in data.x)
-    return LinearPool if family.form == "linear" and data.loss.is_quadratic and is_plain else None
+    is_narrow = sum(len(column.levels) or 1 for column in data.x) <= MAX_LEVELS
+    return LinearPool if family.form == "linear" and data.loss.is_quadratic and is_narrow else None
 
 
 def _noted(sample: Data) -> Data:

@@ -26,7 +26,7 @@ from penalize_cli.regression.solvers.design import Design
 from penalize_cli.regression.untold import with_untold_groups
 from penalize_cli.selection.calibrate import Calibrated, calibrate
 from penalize_cli.selection.catalogue import FAMILIES, METHODS
-from penalize_cli.selection.family import Averaging, Family
+from penalize_cli.selection.family import Averaging, Family, Method
 from penalize_cli.selection.regression import Choice, Fit
 from penalize_cli.selection.reshape import reshaped, under_dependence
 from penalize_cli.selection.result import Averaged, Selection
@@ -38,12 +38,18 @@ def select_model(data: Data, options: SlopeOptions) -> Selection | Averaged:
     name, data = arranged(data, options.family, options.asks_for_one_list)
     family = METHODS[name]
     options.require_suited_to(name)
-    data = usable(data, family, options)
     if not family.is_regression:
+        data = usable(data, family, options)
         return select_without_response(name, data, data, options)
+    return select_regression(name, regression_rows(data, family, options), options)
+
+
+def regression_rows(data: Data, family: Method, options: SlopeOptions) -> Data:
+    """The usable ones, with any groups that were not named, and the doubts about leaks."""
+    data = usable(data, family, options)
     if options.noise == "auto":
         data = with_untold_groups(data)
-    return select_regression(name, data.noting(*leaks(data)), options)
+    return data.noting(*leaks(data))
 
 
 def select_without_response(name: str, data: Data, rows: Data, options: SlopeOptions) -> Selection:

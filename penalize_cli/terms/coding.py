@@ -107,7 +107,10 @@ class ModelMatrix:
             raise InputError(f"{len(self):,} predictors are over the limit of {MAX_COLUMNS:,}; name fewer in `x`")
         owners, codes, means, scales = map(np.array, zip(*self._columns, strict=True))
         if data.moments:  # the rows are only a sample
-            means = data.moments.means[data.moments.places(owners, codes)]
+            places = data.moments.places(owners, codes)
+            means = data.moments.means[places]
+            is_coin = (codes >= 0) & (levels == "alike")
+            scales = np.where(is_coin, scales, np.linalg.norm(data.moments.root[:, places], axis=0))
             self.centre = float(data.moments.means[-1])
         self.coding = Coding(owners, codes, means, scales, tuple(self._effects))
         self.doubts = left_out(idle)

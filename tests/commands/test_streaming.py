@@ -11,6 +11,7 @@ import pytest
 
 from penalize_cli.batch import parts, runs, streaming
 from penalize_cli.batch.workers import Workers
+from penalize_cli.data.dataset import Data
 from penalize_cli.io import groups, parquet, spans, spool, write
 from penalize_cli.io.choose import Roles
 from penalize_cli.io.options import ReadOptions
@@ -111,11 +112,13 @@ def test_a_linear_model_is_exact(both, folder, random, family):
     x, level = random.standard_normal((3, N)), random.choice(["a", "b", "c"], N).astype(object)
     level[-1], w = "rare", random.uniform(1, 4, N)
     y = x[0] + 0.1 * x[1] + (level == "b") + 50 * (level == "rare") + random.standard_normal(N) / np.sqrt(w)
-    name = folder(u=1e6 + x[0], v=x[1], level=level, idle=x[2], same=np.full(N, 0.1), y=y, w=w)
+    days = random.integers(700, size=N)
+    y += days % 7 == 2
+    day = days.astype("datetime64[D]")
+    name = folder(u=1e6 + x[0], v=x[1], level=level, idle=x[2], same=np.full(N, 0.1), day=day, y=y, w=w)
     ours, whole = both(f"slope {name} --family {family} --all-columns --weights w --noise constant")
-    close = 1e-2 if family == "ridge" else 1e-7  # whose penalty takes the columns' scales from the sample
-    assert contrasts(ours) == pytest.approx(contrasts(whole), rel=close)
-    assert ours["selected"]["coefficients"] == pytest.approx(whole["selected"]["coefficients"], rel=10 * close)
+    assert contrasts(ours) == pytest.approx(contrasts(whole), rel=1e-7)
+    assert ours["selected"]["coefficients"] == pytest.approx(whole["selected"]["coefficients"], rel=1e-6)
     assert ours["noise"]["sd"] == pytest.approx(whole["noise"]["sd"], rel=0.01)
 
 
@@ -167,6 +170,12 @@ def test_the_edges_of_many_columns_are_not_held(streamed, folder, random, codes,
     monkeypatch.setattr(regression, "MOST_HELD", 1000)
     name = folder(**{f"x{j}": random.standard_normal(N) for j in range(10)})
     assert "streamed" in codes(streamed(f"slope --shape D {name} --format json").record)
+
+
+@pytest.mark.parametrize(("width", "rows"), [(2, 1 << 21), (16, 1 << 20), (1000, 1 << 17), (4096, 1 << 15)])
+def test_a_wide_sample_has_half_the_rows_that_are_held_until_it_fills_a_gigabyte(width, rows):
+    assert streaming._rows_of(streaming.FITTED_ROWS, Data.of_arrays(np.empty((0, width)))) == rows
+    assert runs.is_long(2 * rows, width) == (width < 4096)
 
 
 def test_dependence_shows_in_a_shuffled_series(both, folder, random):
@@ -361,6 +370,7 @@ def test_small_groups_have_their_effects_from_every_row(run, streamed, folder, r
     ours = streamed(line, fitted_rows=3000).record
     fitted = pq.read_table("out.parquet")["fitted"].to_numpy()
     assert ours["groups"] == {"column": "site", "count": N // 10}
+    assert "the groups' effects are from them all" in str(ours["notes"])
     assert np.mean((fitted - truth - (kind == "quantile")) ** 2) == pytest.approx(1 / (10 + 1 / 9), rel=0.1)
     assert ours["noise"]["group_sd"] == pytest.approx(3, rel=0.12)
     run(f"predict m.json {name} --output again.parquet")
