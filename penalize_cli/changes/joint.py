@@ -13,7 +13,6 @@ from penalize_cli.changes.segmentation.screening import segmentations
 from penalize_cli.changes.shifts import SIEGMUND, Shift, Z
 from penalize_cli.changes.tracks import Track
 from penalize_cli.data.datatype import datatype
-from penalize_cli.noise.dependence import lag_one
 from penalize_cli.noise.memory import WHITE
 
 ROWS_A_COLUMN = 5  # with fewer, the columns' covariance is too rough to invert
@@ -113,11 +112,10 @@ def _faint_changes(tracks: list[Track]) -> list[tuple[int, int, int]]:
         return []
     variances, axes = np.linalg.eigh(z @ z.T / n)
     z = (axes / np.sqrt(np.maximum(variances, 1e-3))).T @ z  # so that correlated columns count once
-    rho = np.clip(lag_one(z).mean(), 0, 0.9)
     spread = 2 / (9 * len(z))
     quantile = len(z) * (1 - spread - NormalDist().inv_cdf(LEVEL / n) * sqrt(spread)) ** 3  # Wilson and Hilferty
     costs = Costs(STEPS, z, np.ones(n), np.arange(float(n)))
-    bounds = np.append(0, segmentations(costs, np.array([quantile * (1 + rho) / (1 - rho)]))[-1])
+    bounds = np.append(0, segmentations(costs, np.array([quantile]))[-1])
     places = []
     for start, cut, end in zip(bounds, bounds[1:], bounds[2:], strict=False):
         cuts = np.arange(start + 1, end)

@@ -59,7 +59,7 @@ class Normals:
         squares = residuals * residuals
         n = len(residuals)
         variance = squares.sum() / n
-        if not variance or n < 15:  # three rows for each parameter
+        if not variance:
             return None
         skewness = squares @ residuals / n / variance**1.5
         kurtosis = squares @ squares / n / variance**2

@@ -72,7 +72,7 @@ class Scale:
 
     def late_jumps(self, first: int) -> list[int]:
         """The rows after `first` that begin with a jump, and so may have passed for spikes."""
-        return (first + 1 + np.flatnonzero(differences(self.y[first:]) ** 2 > 8 * self.noise)).tolist()
+        return [row for row in range(first + 1, len(self.y)) if (self.y[row] - self.y[row - 1]) ** 2 > 16 * self.noise]
 
     @cached_property
     def noise(self) -> float:

@@ -174,8 +174,8 @@ def _shortlisted(proposals: list[Segmentation]) -> list[Candidate]:
     finest = min(range(len(proposals)), key=lambda i: proposals[i].rough_score(WHITE))
     first, *others = sorted(proposals[: finest + 1], key=lambda fit: fit.rough_score(fit.memory))
     best = Candidate.of(first)
-    # The rough score misleads where the noise is not white and Gaussian, or where short segments imitate two modes.
-    if best.law.parameters == 1 and best.memory is WHITE and first.n > 30 * first.breaks:
+    # The rough score misleads where the noise is not white and Gaussian.
+    if best.law.parameters == 1 and best.memory is WHITE:
         return [best]
     return [best, *(Candidate.of(fit) for i, fit in enumerate(others) if not i or fit is proposals[0])]
 

@@ -9,7 +9,7 @@ import numpy as np
 from penalize_cli.changes.clock import Clock
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import SECONDS_PER_DAY as DAY
-from penalize_cli.noise.neighbours import median, running_median
+from penalize_cli.noise.neighbours import median, running_median, without_spikes
 from penalize_cli.terms.calendar import DAYS, FEWEST_TURNS, Cycle
 
 LEAST_TURNS = 4  # fewer repeats of a pattern that no calendar explains are as well told as changes
@@ -123,19 +123,18 @@ def _calendar(clock: Clock) -> Iterator[list[Period]]:
         yield [Period.of_calendar("the time of year", np.rint((months - months[0]) * slots / 12) % slots, local, year)]
 
 
-def _without_leaps(y: Array) -> Array:
-    """Without the moves that are twice any that recurs in each turn: those are steps or spikes, and would leak."""
+def _without_leaps(y: Array, turns: int = LEAST_TURNS) -> Array:
+    """Without the moves that are twice any that recurs in so many turns: those are steps or spikes, and would leak."""
     moves = np.concatenate([[0], y[1:] - y[:-1]])
     sizes = np.abs(moves)
-    return y - (moves * (sizes > 2 * np.partition(sizes, -LEAST_TURNS)[-LEAST_TURNS])).cumsum()
+    return y - (moves * (sizes > 2 * np.partition(sizes, -turns)[-turns])).cumsum()
 
 
 def _detrended(y: Array, period: Period) -> Array:
-    """Less a moving average over one turn, as in the classical decomposition; with two turns or so, less the mean."""
+    """Less a moving average over one turn, as in the classical decomposition."""
     length = period.length
-    if len(y) < 2.5 * length:
-        return y - y.mean()
-    y = _without_leaps(y) if len(y) >= LEAST_TURNS * length else y
+    turns = len(y) // length
+    y = _without_leaps(y, max(turns // 2, LEAST_TURNS)) if turns >= LEAST_TURNS else y
     total = np.concatenate([[0], np.cumsum(y)])
     averages = (total[length:] - total[:-length]) / length
     return y - averages.take(np.arange(len(y)) - length // 2, mode="clip")
@@ -187,7 +186,8 @@ def _searched(y: Array, ticks: Array) -> int:
         slow = stride * _searched(means, np.arange(len(means)))
         lengths = [each for each in sorted({quick - 1, quick, quick + 1, slow}) if each > 1]
     else:
-        lengths = _peaks(_without_leaps(filled))
+        clean = without_spikes(filled)  # spikes may be the season, or drown it
+        lengths = sorted({*_peaks(filled), *([] if clean is filled else _peaks(clean))})
     seasons = [_season(y, Period.of_ticks(ticks, length), n) for length in lengths]
     best = max(seasons, key=lambda season: season.gain, default=None)
     if not best or best.gain < 2 * np.log(n):
@@ -203,7 +203,7 @@ def _searched(y: Array, ticks: Array) -> int:
 def _peaks(y: Array) -> list[int]:
     """Periods at the peaks of the periodogram, which finds smooth cycles, and of the correlations, for sharp ones."""
     n = len(y)
-    moves = y[1:] - y[:-1]
+    moves = np.diff(_without_leaps(y))
     size = 1 << (2 * n - 1).bit_length()
     spectrum = np.fft.rfft(moves - moves.mean(), size)
     power = spectrum.real**2 + spectrum.imag**2

@@ -144,8 +144,8 @@ class Levels:
         if fit.model.sloped:
             value = segments.at(segment, row)
             leverage += (fit.scale.times[row] - segments.centres[segment]) ** 2 / segments.leverages[segment]
-        size = segments.sizes[segment]
-        return self.level(value, self.variances[segment] * min(self.best.inflation_over(size), size) * leverage, rows)
+        inflation = self.best.inflation_over(segments.sizes[segment])
+        return self.level(value, self.variances[segment] * inflation * leverage, rows)
 
     @cached_property
     def others(self) -> Array:

@@ -22,7 +22,6 @@ RHOS = np.tanh(np.arange(-30, 84) / 20)  # from −0.9 to 0.9995, through 0, eve
 RHOS_OVER_DRIFT = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 DRIFTS = ((1, 0.0), (1, 1 / 8), (1, 1 / 3), (2, 0.0))  # the order, and the floor over the corner
 BANDS = 100  # of frequency, each 15% wide at most, within which a spectrum is taken as flat
-LEAST_ROWS = 15  # with fewer, only a correlation above 0.5 could be seen at all
 
 
 @datatype
@@ -40,7 +39,7 @@ class Memory:
         Any memory must gain a `toll` beyond its price.
         """
         n = len(residuals)
-        if n < LEAST_ROWS or not residuals.any():
+        if not residuals.any():
             return WHITE
         spectrum = _transform(residuals)[1:]
         memories, prices, starts, precisions = _grid(len(spectrum) + 1, highest)
@@ -49,9 +48,7 @@ class Memory:
         best = int(np.argmin(n * np.log(unexplained) + prices + toll * (prices > 0)))
         if not prices[best]:
             return WHITE
-        # The rows that were mirrored to pad a long series may hold more than their share of its variance.
-        padding = power.sum() / (2 * (len(spectrum) + 1) ** 2 * residuals.var()) if len(spectrum) >= n else 1
-        return cls(*memories[best], float(unexplained[best] * padding))
+        return cls(*memories[best], float(unexplained[best]))
 
     def price(self, n: int) -> float:
         """In deviance. A drift has three parameters."""

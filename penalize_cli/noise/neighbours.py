@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from penalize_cli.data.arrays import MAD_TO_SD, Array, blocks, distinct, snap
+from penalize_cli.data.arrays import MAD_TO_SD, Array, blocks, snap
 
 WINDOW = 7
 LOCAL_WINDOW = 15  # moves that set the local scale: a spike of three rows leaves their median alone
@@ -77,10 +77,11 @@ def running_median(y: Array, width: int, rows: Array | None = None) -> Array:
 
 
 def may_stand_out(y: Array, limit: Array | float) -> Array:
-    """The first row, and the ends of each large move over half a window: no others are so far from their neighbours."""
+    """The first rows, and the ends of each large move over half a window: no others are so far from their median."""
     half = WINDOW // 2
-    starts = np.flatnonzero(np.abs(y[half:] - y[:-half]) > 0.6 * np.broadcast_to(limit, len(y))[half:])
-    return distinct(np.concatenate([[0], starts, starts + half]))
+    is_far = np.concatenate([[np.inf] * half, np.abs(y[half:] - y[:-half])]) > 0.6 * limit
+    is_far[:-half] |= is_far[half:]
+    return is_far.nonzero()[0]
 
 
 def without_spikes(y: Array, step: float = 0.0) -> Array:

@@ -70,6 +70,13 @@ def test_a_step_under_a_season(random, codes, period, pattern):
     assert chosen(y, season=period)["breaks"] == record["selected"]["breaks"]
 
 
+def test_two_huge_spikes_hide_no_season(random):
+    y = 2 * np.sin(t(240) * np.pi / 12) + random.uniform(-1.5, 1.5, 240)
+    y[[50, 161]] += [90, 150]
+    answer = chosen(y)
+    assert (answer["season"], answer["breaks"]) == (24, [])
+
+
 def test_a_missing_day_does_not_shift_the_week(random):
     days = np.sort(random.choice(300, 280, replace=False))
     answer = chosen(-8.0 * (days % 7 > 4) + random.standard_normal(280), x=np.datetime64("2024-01-01") + days)
