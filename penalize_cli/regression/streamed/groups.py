@@ -11,6 +11,7 @@ from penalize_cli.data.columns import Column
 from penalize_cli.data.copies import hashes
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.datatype import datatype
+from penalize_cli.data.levels import UNSEEN
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.intervals import row_sizes
@@ -143,47 +144,37 @@ class GroupSums:
 
 
 def with_every_group(scan: Scan, regression: Regression[Evidence]) -> Regression[Evidence]:
-    """A sample's regression with the effects that every row gives.
-
-    The function, the noise and a new group's effect stay the sample's.
-    """
+    """A sample's regression with the effects that every row gives. Its function, noise and new group's effect stay."""
     sample = regression.data
-    noise = regression.noise
-    function = regression.fit.function
+    aside = regression.noise.set_aside
     sampled = regression.groups
     assert sampled
     assert sample.group
-    name = sample.group.name
     keys, firsts = np.unique(hashes(sample.group), return_index=True)
-    places = np.append(sampled.of_rows({name: sample.group.take(firsts)}, len(firsts)), -1)
-    effects = ByGroup(keys, sampled.effects[places])
+    places = np.append(sampled.of_rows({sample.group.name: sample.group.take(firsts)}, len(firsts)), UNSEEN)
+    before = ByGroup(keys, sampled.effects[places])
+    named = np.flatnonzero(~np.isnan(sample.group.values) & ~np.isin(sample.rows, aside))
+    some = named[evenly(len(named), RESIDUALS)]
+    own = hashes(sample.group.take(some))
 
-    named = np.flatnonzero(~np.isnan(sample.group.values))
-    rows = sample.take(named[evenly(len(named), RESIDUALS)]).without(noise.set_aside)
-    assert rows.group
-    own = hashes(rows.group)
     dispersion = regression.scale**2
     reach = np.inf
-    if not sample.loss.has_link:  # a mean is fitted, whatever the loss. Its residuals lack the effects' uncertainty
-        residuals = rows.response.values - at_rows(function, rows) - effects(own)
+    if not sample.loss.has_link:  # effects are means, whatever the loss. A residual lacks their posterior variance
+        rows = sample.take(some)
+        residuals = rows.response.values - at_rows(regression.fit.function, rows) - before(own)
         residuals -= residuals.mean()
         dispersion = np.mean(row_sizes(rows) * (residuals**2 + ByGroup(keys, sampled.variances[places])(own)))
-        reach = np.abs(residuals).max() if len(noise.outliers) else np.inf
+        reach = np.abs(residuals).max() if len(regression.noise.outliers) else np.inf
 
-    sums: GroupSums = scan(GroupSums(landmarks(sample), noise.set_aside, function, effects, reach))
+    sums: GroupSums = scan(GroupSums(landmarks(sample), aside, regression.fit.function, before, reach))
     entries, response = sums.pooled(dispersion)
     keys, groups = np.unique(entries, return_inverse=True)
     fits = MixedModel(Matrix.of(np.ones((1, len(groups)))), np.zeros(1, int), groups, response).fit()
-    found = np.squeeze([fit.effects + fit.coefficients for fit in fits]).T
-    variances = np.squeeze([fit.uncertainty for fit in fits]).T
-    found += np.mean(effects(own) - ByGroup(keys, np.concatenate([found, sampled.effects[-1:]]))(own), axis=0)
-    labels = Column(name, np.arange(len(keys)), "text", [sums.labels[key] for key in keys.tolist()])
-    whole = replace(
-        sampled,
-        variable=Variable.of(labels),
-        effects=np.concatenate([found, sampled.effects[-1:]]),
-        variances=np.concatenate([variances, sampled.variances[-1:]]),
-    )
+    effects = np.r_[np.squeeze([fit.effects + fit.coefficients for fit in fits]).T, sampled.effects[UNSEEN:]]
+    variances = np.r_[np.squeeze([fit.uncertainty for fit in fits]).T, sampled.variances[UNSEEN:]]
+    effects[:UNSEEN] += np.mean(before(own) - ByGroup(keys, effects)(own), axis=0)  # to the sample's quantile, if any
+    labels = Column.of_text(sample.group.name, [sums.labels[key] for key in keys.tolist()])
+    whole = replace(sampled, variable=Variable.of(labels), effects=effects, variances=variances)
 
     def model() -> Model:
         plain = regression.model()
