@@ -125,9 +125,12 @@ def _error(fit: Fit[Any], noise: Noise, scale: float, sample: Data) -> Function:
     """The mean of the variances of the fit and of a rougher one, and the squared bias that the rougher one shows."""
     n = fit.rows.size
     unit = scale**2 * noise.inflation * _mean_variance(noise, sample)
+    few = sample.take(evenly(sample.n, 1000))
+    response = Response.of(few)
+    on_average = max(fit.freedom, 1) / n * response.n / response.information(means_at(fit.function, few)).sum()
     rougher, wider = fit.rougher()
-    own = fit.variance() or constant(max(fit.freedom, 1) / n)
-    wider = wider or constant(ROUGHER * max(fit.freedom, 1) / n)
+    own = fit.variance() or constant(on_average)
+    wider = wider or constant(ROUGHER * on_average)
     variance = Sum((own, wider), np.array([unit, unit]) / 2)
 
     def bias(at: Array) -> Array:
@@ -135,7 +138,7 @@ def _error(fit: Fit[Any], noise: Noise, scale: float, sample: Data) -> Function:
         return (rougher(at) - fit.function(at)) ** 2 - unit * np.maximum(wider(at) - own(at), 0)
 
     if not sample.is_curve:  # after a search, this holds the effects that were too small to be chosen
-        return replace(variance, intercept=max(float(bias(sample.take(evenly(sample.n, 1000)).matrix).mean()), 0))
+        return replace(variance, intercept=max(float(bias(few.matrix).mean()), 0))
     x = fit.rows.x[0].values
     points = int(min(6 * (fit.freedom + 4), 400))  # at quantiles of x, and as many evenly
     at = distinct(x[np.r_[evenly(len(x), points), x.searchsorted(np.linspace(x[0], x[-1], points)[:-1])]])[:, None]

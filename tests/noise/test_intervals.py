@@ -131,3 +131,11 @@ def test_a_table_of_factors_has_intervals_of_the_right_width(random, spread):
     y = x @ [1, 2] + (1 + spread * x[:, 0]) * random.standard_normal(1500)
     bounds = slope(x, y, family="ridge").model.predict_columns(np.array([[0, 1], [1, 0]]), interval=0.9)
     assert bounds["new_upper"] - bounds["new_lower"] == pytest.approx([3.29, 3.29 * (1 + spread)], rel=0.15)
+
+
+def test_the_band_of_a_rare_event_is_as_wide_as_its_few_events_make_it(random):
+    x = random.integers(0, 2, (1000, 2))
+    y = random.random(1000) < 0.04
+    bounds = slope(x, y, family="boosting").model.predict_columns(x[:1], interval=0.95)
+    of_the_mean = 2 * 1.96 / np.sqrt(y.sum())  # in log odds
+    assert np.log(bounds["upper"] / bounds["lower"]) > 0.9 * of_the_mean
