@@ -64,15 +64,15 @@ def outlines(scale: Scale, kind: str) -> list[tuple[float, Segmentation]]:
     No test applies, so this describes: Schwarz's criterion with `OUTLINE_ROWS` rows keeps only the breaks that
     dominate the plot. A jump is a break in any outline.
     """
-    scale = measured(scale.signal) if scale.logarithm and kind == "auto" and not scale.season else scale.measurements
+    if "linear" not in scale.law.kinds or (scale.logarithm and kind == "auto" and not scale.season):
+        scale = measured(scale.signal)
     n = len(scale.y)
     total = n * float(scale.clean.var()) + 1e-12
     abrupt = jumps(scale)
     fits = []
     for model in (STEPS, LINES) if kind == "auto" else (LINES if kind == "linear" else STEPS,):
         for ends in segmentations(costs_of(scale, model), total * np.geomspace(0.004, 0.5, 8)):
-            apart = np.abs(ends[:-1, None] - abrupt).min(axis=1, initial=n) >= model.min_size
-            fits.append(Segmentation(scale, model, np.union1d(ends[:-1][apart], [*abrupt, n]).astype(int)))
+            fits.append(Segmentation(scale, model, np.union1d(ends, abrupt)))
     if kind == "auto" and not len(abrupt):
         curves = [curve(scale, knots) for knots in KNOTS[:2]]
         # Growth or decay, with no turn that shows.

@@ -66,7 +66,7 @@ def is_habit(levels: Levels) -> bool:
 def over_blocks(choice: Choice, columns: int) -> Choice:
     """The changes in the means of blocks, within which bursts and flips average out."""
     scale = choice.best.fit.scale
-    scale = measured(scale.signal) if scale.logarithm or not scale.season else scale.measurements
+    scale = measured(scale.signal) if scale.logarithm or not scale.season else scale
     scale = replace(scale, clean=scale.y)
     n = len(scale.y)
     width = lasting(n)

@@ -65,11 +65,6 @@ class Scale:
         """The values from which levels are read."""
         return self.y
 
-    @property
-    def measurements(self) -> "Scale":
-        """The scale on which least squares describes it."""
-        return self
-
     def late_jumps(self, first: int) -> list[int]:
         """The rows after `first` that begin with a jump, and so may have passed for spikes."""
         return [row for row in range(first + 1, len(self.y)) if (self.y[row] - self.y[row - 1]) ** 2 > 16 * self.noise]
@@ -107,10 +102,6 @@ class Counted(Scale):
     def observed(self) -> Array:
         return self.signal.values / self.factors if self.is_amounts else self.y
 
-    @property
-    def measurements(self) -> Scale:
-        return measured(self.signal)
-
     def late_jumps(self, first: int) -> list[int]:
         return []
 
@@ -127,7 +118,7 @@ class Counted(Scale):
 
     def without_season(self, periods: Sequence[Period]) -> Scale:
         if self.law.loss.support[1] < np.inf:  # a factor could take a probability past 1
-            return self.measurements.without_season(periods)
+            return measured(self.signal).without_season(periods)
         season = season_of(self.y, periods, self.signal.seen)
         rate = np.average(self.y, weights=self.weights) or 1.0
         factors = np.maximum(1 + season.effect / rate, 0.01)  # no rate may be 0
