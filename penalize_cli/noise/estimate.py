@@ -149,8 +149,8 @@ def _along_rows(noise: Noise, data: Data, pilot: Pilot | None) -> Noise:
     steps = np.diff(rows.x[0].values)
     if rows.n < FEWEST_ROWS or (data.is_curve and (np.all(steps >= 0) or np.all(steps <= 0))) or is_sorted_by_y(rows):
         return noise
-    pilot = pilot.on(rows) if pilot else Pilot.of(rows)
-    residuals = pilot.residuals / noise.relative_sd(rows)
+    pilot = pilot.on(rows) if pilot else Pilot.under_loss(rows)
+    residuals = pilot.residuals / noise.relative_sd(pilot.rows)
     rho = 0.0 if pilot.is_exact else correlation_of(residuals)
     if not rho:
         return noise

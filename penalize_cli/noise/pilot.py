@@ -6,9 +6,11 @@ from typing import Self
 import numpy as np
 
 from penalize_cli.data.arrays import Array, blocks, distinct, evenly, snap
+from penalize_cli.data.columns import Column
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.datatype import datatype
 from penalize_cli.data.folds import FOLDS
+from penalize_cli.losses.response import Response
 from penalize_cli.models.curves import Pieces
 from penalize_cli.models.function import Function, at_rows
 from penalize_cli.models.predictors import Linear
@@ -20,6 +22,7 @@ from penalize_cli.terms.coding import NUMERIC, Coding
 SAMPLE = 8000  # rows, whose residuals give a local sd to a few percent
 MOST_COLUMNS = 150
 MOST_BENDS = 8
+NEWTON_STEPS = 2  # a third changes ρ very little
 STRENGTHS = np.r_[np.geomspace(1e3, 1e-5, 17), 0]  # of the ridge, for each row
 HUBER = 3  # times the ninth decile of the residuals' sizes, or 5σ: no row pulls harder than one so far off
 
@@ -52,6 +55,19 @@ class Pilot:
         for (j, at), values in zip(knots.items(), heights, strict=True):
             parts.append(Pieces(0.0, 1.0, at, np.c_[values[:-1], np.diff(values)], j))
         return cls(rows, coding, Sum(tuple(parts), np.ones(len(parts))), fitted, unswayed, leverage, not knots)
+
+    @classmethod
+    def under_loss(cls, rows: Data) -> Self:
+        """With a link, of the working response: least squares on y itself would leave its curve in the residuals."""
+        if not rows.loss.has_link:
+            return cls.of(rows)
+        response = Response.of(rows)
+        predictor = response.linearised()
+        for _ in range(NEWTON_STEPS):
+            z, weights = response.working(predictor)
+            pilot = cls.of(Data(rows.x, (Column("z", z),), Column("weight", weights), kept=rows.kept), is_robust=False)
+            predictor = pilot.fitted
+        return pilot
 
     def on(self, rows: Data) -> Self:
         """The same fit at other rows, or at so many that none has a pull on it."""

@@ -22,7 +22,6 @@ from penalize_cli.regression.solvers.gaussian_process import (
     landmarks_of,
     relevances,
     sweep,
-    working_response,
 )
 from penalize_cli.selection.family import WHOLE_LIST, Family, FamilyOptions
 from penalize_cli.terms.coding import DERIVED, NUMERIC, Coding, ModelMatrix
@@ -99,7 +98,7 @@ def gaussian_process(data: Data, size: int, options: FamilyOptions) -> ModelPath
     w = response.weights
     if loss.has_link:
         even = coordinates.x * common_scale(len(coordinates.names))
-        z, w = working_response(response, _best(sweep(even, response, landmarks_of(even, PILOT_LANDMARKS))).predictor)
+        z, w = response.working(_best(sweep(even, response, landmarks_of(even, PILOT_LANDMARKS))).predictor)
     least = loss.dispersion_range[0] * response.event
     scales = relevances(coordinates.x, coordinates.groups, z[:, None], w, least, SCALE_ROWS)
     coordinates = coordinates.times(scales.relevance)

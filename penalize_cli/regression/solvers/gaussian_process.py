@@ -146,12 +146,6 @@ def sweep(x: Array, response: Response, landmarks: Array) -> list[KernelFit]:
     return fits
 
 
-def working_response(response: Response, predictor: Array) -> tuple[Array, Array]:
-    mean = response.loss.mean(predictor + response.offset)
-    information = response.information(mean)
-    return predictor + response.scores(mean) / information, information
-
-
 def common_scale(predictors: int) -> float:
     """Puts two typical rows 0.7 apart, where the kernel still correlates them strongly."""
     return 0.5 / np.sqrt(predictors)
