@@ -39,7 +39,7 @@ def noise_of_curve(data: Data) -> Noise:
         noise = _spread(rows)
         if len(wild) < HIDING * data.n:
             break
-    noise = INDEPENDENT if noise.log_sd and _is_smooth(rows) else noise
+    noise = INDEPENDENT if noise.log_sd and _is_smooth(rows, noise) else noise
     if not len(found):
         return noise
     others = from_median(rows.response.values, evenly(rows.n, SAMPLE))
@@ -96,12 +96,18 @@ def _differences(data: Data, order: int) -> tuple[Array, Array]:
     return firsts + order // 2, differences(data.response.values, weights, order, data.x[0].values, firsts)
 
 
-def _is_smooth(data: Data) -> bool:
-    """Whether the differences show only the signal. Those of any noise keep their size as their order rises."""
+def _is_smooth(data: Data, noise: Noise = INDEPENDENT) -> bool:
+    """Whether the differences show only the signal. Those of any noise keep their size as their order rises.
+
+    Where the noise seems to vary, the rows that seem noisier decide, each in its own units.
+    """
     data = replace(data, weights=None)
-    second = np.abs(_differences(data, 2)[1])
-    fourth = np.abs(_differences(data, 4)[1])
-    return bool(fourth.mean() < 0.6 * second.mean() or np.mean(second < 1e-6 * np.ptp(data.response.values)) > 0.8)
+    sd = noise.relative_sd(data)
+    weights = (sd >= min(2 * sd.min(), sd.max() / 2)) / sd
+    rows, second = _differences(data, 2)
+    others, fourth = _differences(data, 4)
+    is_straight = np.mean(np.abs(second) < 1e-6 * np.ptp(data.response.values)) > 0.8
+    return bool(is_straight or np.abs(fourth) @ weights[others] < 0.6 * np.abs(second) @ weights[rows])
 
 
 def _spread(data: Data) -> Noise:

@@ -13,8 +13,10 @@ from penalize_cli.losses.response import Response
 from penalize_cli.models.function import means_at
 from penalize_cli.noise.curves import some_runs
 from penalize_cli.noise.dependence import MOST_ROWS
+from penalize_cli.noise.estimate import FEWEST_ROWS
 from penalize_cli.noise.model import Noise
 from penalize_cli.regression.bands import pearson_residuals
+from penalize_cli.regression.leftover import misfit_doubts
 from penalize_cli.selection.regression import Fit
 from penalize_cli.terms.splines import natural_spline
 
@@ -76,7 +78,11 @@ def fit_doubts(fit: Fit[Any], noise: Noise) -> list[Doubt]:
     fitted = means_at(fit.function, rows)
     if not rows.counts and (few := _decisive_rows(rows, fitted)):
         return [warning("leverage.few", rows=few)]
-    return (_gap_doubts(fit) or _pattern_doubts(rows, fitted, noise)) if rows.is_curve else []
+    if not rows.is_curve:
+        return []
+    doubts = _gap_doubts(fit) or _pattern_doubts(rows, fitted, noise)
+    is_plain = rows.n >= FEWEST_ROWS and not (rows.loss.has_link or rows.counts or noise.log_sd or noise.rho > 0)
+    return misfit_doubts(rows, fitted) if is_plain and not doubts else doubts
 
 
 def _absurd_row(rows: Data) -> list[int]:

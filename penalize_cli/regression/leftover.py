@@ -8,12 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from penalize_cli.data.arrays import Array
 from penalize_cli.data.dataset import Data
-from penalize_cli.data.doubts import warning
+from penalize_cli.data.doubts import Doubt, warning
+from penalize_cli.data.ties import least_gap
 from penalize_cli.models.path import ModelPath
-from penalize_cli.noise.curves import some_runs
-from penalize_cli.noise.neighbours import differences
+from penalize_cli.noise.chance import BY_CHANCE
+from penalize_cli.noise.curves import some_runs, ties_shuffled
+from penalize_cli.noise.neighbours import differences, median, running_median
 from penalize_cli.regression.solvers.design import Design
+
+RUN = 7  # rows, whose median residual no lone row can move
+OF_NOISE = 1.3  # the mean square of such medians over the median square of the differences, for Gaussian noise
 
 
 class Leftover(NamedTuple):
@@ -46,3 +52,22 @@ class Leftover(NamedTuple):
             return path
         path = path.noting(warning("no-linear-tail.neighbours", left=self.left, local=self.local))
         return replace(path, ending="short") if path.can_grow else path
+
+
+def misfit_doubts(rows: Data, fitted: Array) -> list[Doubt]:
+    """A warning if the selected curve is off by more than the noise, which is taken as independent and of one size.
+
+    Fourth differences are blind to a smooth signal, and their median to a short stretch of a rough one.
+    Runs of residuals show a misfit even there, and are blind to heavy tails.
+    """
+    y = rows.response.values
+    weights = rows.weights.values if rows.weights else np.ones(rows.n)
+    residuals = (y - fitted) * np.sqrt(weights)
+    left = np.mean(running_median(np.abs(residuals - median(residuals)), RUN) ** 2)
+    if left < max(np.mean(residuals**2) / 6, 1e-5 * np.mean(weights) * y.var()):  # lone rows, or next to nothing
+        return []
+    rows = ties_shuffled(rows)
+    fourth = differences(rows.response.values, rows.weights.values if rows.weights else None, 4, rows.x[0].values)
+    local = OF_NOISE * (median(fourth**2) + median(weights) * least_gap(y) ** 2 / 12)
+    error = 3 / np.sqrt(rows.n)  # of the logarithm of their ratio
+    return [warning("unexplained-noise.misfit")] if left > 2 * local * np.exp(BY_CHANCE * error) else []

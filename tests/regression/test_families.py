@@ -127,3 +127,21 @@ def test_free_knots_do_not_follow_the_wandering_of_dependent_counts():
         np.arange(600.0), random.poisson(30 * np.exp(wander)), family="free-knot", likelihood="poisson"
     )
     assert record["selected"]["complexity"] < 5
+
+
+@pytest.mark.parametrize("family", ["wavelet", "free-knot"])
+def test_a_nearly_noiseless_doppler_is_followed_or_doubted(random, codes, family):
+    x = np.linspace(0, 1, 1000)
+    signal = np.sqrt(x * (1 - x)) * np.sin(2.1 * np.pi / (x + 0.05))
+    record = penalize.slope(x, signal + 0.006 * random.standard_normal(1000), family=family)
+    assert "varying-noise" not in codes(record)
+    assert np.mean((record.model.predict(x) - signal) ** 2) < 0.5 * 0.006**2 or record["verdict"] == "doubtful"
+    assert family == "free-knot" or record["verdict"] == "ok"
+
+
+def test_a_misfit_with_white_residuals_is_doubted(random):
+    """Wavelets take the rows as evenly spaced, so on a steep curve the uneven spacing passes for noise."""
+    x = random.random(200)
+    y = np.sin(20 * x) + 0.003 * random.standard_normal(200)
+    assert "far larger than neighbouring rows" in str(penalize.slope(x, y, family="wavelet")["warnings"])
+    assert penalize.slope(x, y, family="smoothing-spline")["verdict"] == "ok"

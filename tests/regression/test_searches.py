@@ -129,9 +129,10 @@ def test_idle_predictors_get_long_length_scales(random):
 def test_only_lone_rows_are_winsorised_and_the_mean_is_kept(random):
     y = 0.1 * random.standard_normal(300) + (np.arange(300) > 100)
     y[200:205] += [1, 2, 3, 2, 1]
-    assert winsorised(y, np.ones(300))[1] == 0
+    x = np.arange(300.0)
+    assert winsorised(x, y, np.ones(300))[1] == 0
     y[50] = 0.9
-    values, wild, _ = winsorised(y, np.ones(300))
+    values, wild, _ = winsorised(x, y, np.ones(300))
     assert (wild, values.mean()) == (1, pytest.approx(y.mean()))
     assert values[50] < 0.35
     assert values[200:205] == pytest.approx(y[200:205], abs=0.02)
@@ -145,3 +146,11 @@ def test_weights_are_exponential_and_warmer_where_the_models_err_differently(ran
     assert unlike.weights[1] / unlike.weights[0] == pytest.approx(np.exp(-10 / unlike.temperature))
     assert unlike.criterion < 330
     assert exponential_weights(np.array([400.0, 900.0]), noise[0] + 0.1 * own).weights.tolist() == [1, 0]
+
+
+def test_the_sparse_end_of_a_line_and_the_top_of_a_peak_are_not_pulled_in(random):
+    x = np.sort(random.lognormal(0, 1.3, 100))
+    x[-1] = 3 * x[-2]
+    assert winsorised(x, x + x.std() / 4 * random.standard_normal(100), np.ones(100))[1] == 0
+    x = np.arange(200.0)
+    assert winsorised(x, (1 + np.abs(x - 80)) ** -4 + 0.001 * random.standard_normal(200), np.ones(200))[1] == 0

@@ -29,12 +29,13 @@ class SearchedCurve:
         self.response = response = Response.of(self.data)
         self.rho = rho
         self.level = data.loss.link(np.asarray(response.mean))
+        x = self.data.x[0].values
         y = data.loss.residuals(response.y, data.loss.mean(self.level + response.offset))
         # Among counts a lone event is no stray row.
-        y, self.lone_rows, removed = (y, 0, 0.0) if data.loss.ends else winsorised(y, response.weights)
-        cells = Cells.of(self.data.x[0].values, y, response.weights, response.n, most, rho)
+        y, self.lone_rows, removed = (y, 0, 0.0) if data.loss.ends else winsorised(x, y, response.weights)
+        cells = Cells.of(x, y, response.weights, response.n, most, rho)
         self.cells = replace(cells, within=cells.within + (response.within + removed) / cells.scale**2)
-        self.is_pooled = most / 4 < len(cells) < len(run_starts(self.data.x[0].values)) - 1
+        self.is_pooled = most / 4 < len(cells) < len(run_starts(x)) - 1
 
     def through(self, values: Array) -> Pieces:
         return Pieces.through(self.cells.origin, self.cells.span, self.cells.u, values)

@@ -35,6 +35,10 @@ SENTENCES = {
         "cannot be told from it. Model the differences or, if it is the signal that turns so fast, pass "
         "`noise=constant`."
     ),
+    "unexplained-noise.misfit": (
+        "The residuals are far larger than neighbouring rows show the noise to be: the fit misses part of the signal, "
+        "or the noise is larger in places. Look at the plot, and try another `family`."
+    ),
     "unexplained-noise.pattern": (
         "The residuals still follow their neighbours (correlation {rho:.2f}): the fit misses part of the signal, or "
         "the noise has a season or a long memory. Look at the plot, and try `family=auto`."
