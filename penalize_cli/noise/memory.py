@@ -14,7 +14,7 @@ from math import log
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, fast_length
+from penalize_cli.data.arrays import Array, distinct, fast_length
 from penalize_cli.data.datatype import datatype
 from penalize_cli.noise.chance import price
 
@@ -48,7 +48,9 @@ class Memory:
         best = int(np.argmin(n * np.log(unexplained) + prices + toll * (prices > 0)))
         if not prices[best]:
             return WHITE
-        return cls(*memories[best], float(unexplained[best]))
+        # The rows that were mirrored to pad a long series may hold more than their share of its variance.
+        padding = power.sum() / (2 * (len(spectrum) + 1) ** 2 * residuals.var()) if len(spectrum) >= n else 1
+        return cls(*memories[best], float(unexplained[best] * padding))
 
     def price(self, n: int) -> float:
         """In deviance. A drift has three parameters."""
@@ -97,7 +99,7 @@ def _transform(values: Array) -> Array:
 @lru_cache(64)
 def _bands(n: int) -> tuple[Array, Array, Array]:
     """Of the frequencies 1, …, n − 1: where each band starts, its centre, and its width."""
-    edges = np.unique(np.r_[np.geomspace(1, n, BANDS), np.linspace(1, n, BANDS // 4)].round().astype(int))
+    edges = distinct(np.r_[np.geomspace(1, n, BANDS), np.linspace(1, n, BANDS // 4)].round().astype(int))
     return edges[:-1] - 1, np.pi * (edges[:-1] + edges[1:] - 1) / (2 * n), np.diff(edges)
 
 

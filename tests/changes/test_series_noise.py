@@ -24,6 +24,13 @@ def test_the_memory_of_ar1_noise_is_as_theory_gives(random, n):
     assert Memory.of(shocks) is WHITE
 
 
+def test_the_padding_of_a_long_series_does_not_pass_for_memory(random):
+    y = random.standard_normal(4100) + 3 * (np.arange(4100) > 3600)
+    memory = Memory.of(y - y.mean())
+    assert memory.unexplained == pytest.approx(memory.whitened(y - y.mean()).var() / y.var(), rel=0.3)
+    assert memory.unexplained > 1 / y.var()
+
+
 def test_a_drift_under_white_noise_is_told_from_ar1(random):
     memory = Memory.of(0.1 * random.standard_normal(3000).cumsum() + random.standard_normal(3000))
     assert (memory.order, memory.rho, memory.corner) == (1, 0, pytest.approx(0.1, rel=0.45))
