@@ -16,6 +16,7 @@ from penalize_cli.data.dataset import Data
 from penalize_cli.data.datatype import datatype
 from penalize_cli.data.errors import InputError
 from penalize_cli.data.folds import is_constant_within, numbered
+from penalize_cli.data.levels import UNSEEN
 from penalize_cli.losses.mixing import mixed_mean
 from penalize_cli.losses.response import Response
 from penalize_cli.models.function import at_rows
@@ -149,19 +150,35 @@ def _effects(data: Data, predictor: Array, pilot: GroupPilot) -> GroupEffects:
     """The predictor has taken in a part of them, so their variance is at least the pilot's."""
     assert data.group
     response = replace(Response.of(data), offset=predictor)
-    fits = MixedModel(Matrix.of(np.ones((1, data.n))), np.zeros(1, int), pilot.groups, response).fit()
-    effects = np.transpose([np.append(fit.effects, 0) + fit.coefficients for fit in fits])
-    variances = np.transpose([np.append(fit.uncertainty, fit.variance) for fit in fits])
-    variances[-1] = np.maximum(variances[-1], [fit.variance for fit in pilot.fits])
-    if data.loss.has_link:  # effects are seldom Gaussian, and under a link their tails decide a new group's mean
-        for _ in range(3):
-            means = mixed_mean(data.loss, predictor + effects[-1], variances[-1])
-            effects[-1] += data.loss.link(response.mean) - data.loss.link(np.average(means, 0, response.weights))
-    else:  # these are means, from which a quantile lies further over all groups than within one
-        residuals = response.y - predictor
-        effects[:-1] += data.loss.constant(residuals - effects[pilot.groups, 0], response.weights)
-        effects[-1] += data.loss.constant(residuals, response.weights) - np.average(residuals, weights=response.weights)
+    effects, variances = effects_of(response, pilot.groups, np.squeeze([fit.variance for fit in pilot.fits]))
+    effects = at_level_of_loss(effects, response, effects[pilot.groups])
     codes = np.unique(data.group.values[~np.isnan(data.group.values)])  # blanks are numbered after these
     labels = Column(data.group.name, np.arange(len(codes)), "text", data.group.holding(codes).as_text())
-    kept = np.append(np.arange(len(codes)), -1), slice(None) if data.loss.width > 1 else 0
+    kept = np.append(np.arange(len(codes)), UNSEEN)
     return GroupEffects(Variable.of(labels), effects[kept], variances[kept], pilot.error())
+
+
+def effects_of(response: Response, groups: Indices, least: Array) -> tuple[Array, Array]:
+    """Beside the offset: those of each group, then of a new one; and their variances, the last at least `least`."""
+    loss = response.loss
+    fits = MixedModel(Matrix.of(np.ones((1, len(groups)))), np.zeros(1, int), groups, response).fit()
+    effects = np.squeeze([np.append(fit.effects, 0) + fit.coefficients for fit in fits]).T
+    variances = np.squeeze([np.append(fit.uncertainty, fit.variance) for fit in fits]).T
+    variances[UNSEEN] = np.maximum(variances[UNSEEN], least)
+    if loss.has_link:  # effects are seldom Gaussian, and under a link their tails decide a new group's mean
+        for _ in range(3):
+            means = mixed_mean(loss, response.offset + effects[UNSEEN], variances[UNSEEN])
+            effects[UNSEEN] += loss.link(response.mean) - loss.link(np.average(means, 0, response.weights))
+    return effects, variances
+
+
+def at_level_of_loss(effects: Array, response: Response, own: Array) -> Array:
+    """Without a link they are means, from which a quantile lies further over all groups than about a row's `own`."""
+    if response.loss.has_link:
+        return effects
+
+    def gap(residuals: Array) -> Array:
+        return response.loss.constant(residuals, response.weights) - np.average(residuals, weights=response.weights)
+
+    residuals = response.y - response.offset
+    return np.append(effects[:UNSEEN] + gap(residuals - own), effects[UNSEEN] + gap(residuals))

@@ -9,6 +9,7 @@ import pyarrow.csv as pcsv
 import pyarrow.parquet as pq
 import pytest
 
+from penalize_cli import load
 from penalize_cli.batch import parts, runs, streaming
 from penalize_cli.batch.workers import Workers
 from penalize_cli.data.dataset import Data
@@ -375,6 +376,18 @@ def test_small_groups_have_their_effects_from_every_row(run, streamed, folder, r
     assert ours["noise"]["group_sd"] == pytest.approx(3, rel=0.12)
     run(f"predict m.json {name} --output again.parquet")
     assert pq.read_table("again.parquet")["fitted"].to_numpy() == pytest.approx(fitted)
+
+
+def test_a_new_group_is_not_like_the_large_ones_that_the_sample_favours(run, streamed, folder, random, monkeypatch):
+    monkeypatch.setattr("penalize_cli.noise.survey.LEAST_SAMPLE", 1000)
+    sizes = np.repeat([1000, 5], [20, 2000])
+    effects = 5.0 * (sizes > 5) + 0.5 * random.standard_normal(len(sizes))
+    site = np.repeat(np.arange(len(sizes)), sizes)
+    a, b = random.standard_normal((2, N))
+    name = folder(a=a, b=b, site=site, y=a + effects[site] + random.standard_normal(N))
+    ours = streamed(f"slope {name} --y y --group site --family ridge --format json --save m.json", fitted_rows=3000)
+    assert ours.record["noise"]["group_sd"] == pytest.approx(effects.std(), rel=0.1)
+    assert load("m.json").predict({"a": [0.0], "b": [0.0]}) == pytest.approx(effects.mean(), abs=0.05)
 
 
 @pytest.mark.parametrize("response", ["--y sold", "--y calls --exposure hours"])

@@ -19,10 +19,9 @@ from penalize_cli.models.model import Model
 from penalize_cli.models.schema import Variable
 from penalize_cli.noise.outliers import SLIP
 from penalize_cli.noise.survey import Scan, landmarks
+from penalize_cli.regression.groups import at_level_of_loss, effects_of
 from penalize_cli.regression.streamed.regression import coded_like
 from penalize_cli.selection.regression import Evidence, Regression
-from penalize_cli.solvers.matrix import Matrix
-from penalize_cli.solvers.mixed import MixedModel
 
 GROUP_ROWS = 64  # that are drawn from a group: their mean has the group's effect to an eighth of the noise's sd
 RESIDUALS = 100_000  # which give the noise's variance to half a percent
@@ -144,7 +143,7 @@ class GroupSums:
 
 
 def with_every_group(scan: Scan, regression: Regression[Evidence]) -> Regression[Evidence]:
-    """A sample's regression with the effects that every row gives. Its function, noise and new group's effect stay."""
+    """A sample's regression with the effects that every row gives. Its function and its noise stay."""
     sample = regression.data
     aside = regression.noise.set_aside
     sampled = regression.groups
@@ -156,23 +155,23 @@ def with_every_group(scan: Scan, regression: Regression[Evidence]) -> Regression
     named = np.flatnonzero(~np.isnan(sample.group.values) & ~np.isin(sample.rows, aside))
     some = named[evenly(len(named), RESIDUALS)]
     own = hashes(sample.group.take(some))
+    rows = sample.take(some)
+    response = replace(Response.of(rows), offset=at_rows(regression.fit.function, rows))
 
     dispersion = regression.scale**2
     reach = np.inf
     if not sample.loss.has_link:  # effects are means, whatever the loss. A residual lacks their posterior variance
-        rows = sample.take(some)
-        residuals = rows.response.values - at_rows(regression.fit.function, rows) - before(own)
+        residuals = response.y - response.offset - before(own)
         residuals -= residuals.mean()
         dispersion = np.mean(row_sizes(rows) * (residuals**2 + ByGroup(keys, sampled.variances[places])(own)))
         reach = np.abs(residuals).max() if len(regression.noise.outliers) else np.inf
 
     sums: GroupSums = scan(GroupSums(landmarks(sample), aside, regression.fit.function, before, reach))
-    entries, response = sums.pooled(dispersion)
+    entries, cells = sums.pooled(dispersion)
     keys, groups = np.unique(entries, return_inverse=True)
-    fits = MixedModel(Matrix.of(np.ones((1, len(groups)))), np.zeros(1, int), groups, response).fit()
-    effects = np.r_[np.squeeze([fit.effects + fit.coefficients for fit in fits]).T, sampled.effects[UNSEEN:]]
-    variances = np.r_[np.squeeze([fit.uncertainty for fit in fits]).T, sampled.variances[UNSEEN:]]
-    effects[:UNSEEN] += np.mean(before(own) - ByGroup(keys, effects)(own), axis=0)  # to the sample's quantile, if any
+    saw_most = len(firsts) > len(keys) / 2  # of the groups, so that the function may have taken in their effects
+    effects, variances = effects_of(cells, groups, saw_most * sampled.variances[UNSEEN])
+    effects = at_level_of_loss(effects, response, ByGroup(keys, effects)(own))
     labels = Column.of_text(sample.group.name, [sums.labels[key] for key in keys.tolist()])
     whole = replace(sampled, variable=Variable.of(labels), effects=effects, variances=variances)
 
