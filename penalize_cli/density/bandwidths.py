@@ -55,9 +55,8 @@ def density_selection(
     of_data = list(observations.data.doubts)
     for j in np.flatnonzero(~observations.support.bounded) if sample.d <= 2 else ():
         of_data += period_notes(observations.names[j], table.x[j], table.counts)
-    if observations.collinear:  # which explains any other warning
+    if observations.collinear:
         of_data.append(warning("collinear", names=observations.collinear))
-        doubts = [doubt for doubt in doubts if not doubt.is_warning]
     bandwidths = np.sqrt(covariances.diagonal(axis1=1, axis2=2))
     doubts = of_data + sample.doubts + doubts
     return BandwidthSelection(observations.data, options, bandwidths, criterion, fit, rules, doubts)

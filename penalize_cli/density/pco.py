@@ -95,7 +95,7 @@ def _edges(
         plug_in = rules.get("sheather-jones", 0) / sample.scales
         return [warning("at-edge.heaped") if plug_in[0] > FAR_ABOVE * np.sqrt(best[0, 0]) else note("rounded.floor")]
     smallest = at_step or least_multiple(best, plain.finest) > AT_FLOOR
-    return edge_warnings(smallest, index == 0 or np.sqrt(best.diagonal().max()) > 0.98 * sample.widest, False)
+    return edge_warnings(smallest, index == 0, False)
 
 
 def _weighted_terms(

@@ -27,7 +27,7 @@ from penalize_cli.terms.kernels import KERNELS
 STEP = 1.15
 ROUGHEST = 6  # the best single bandwidth over the smallest candidate
 MOST_CENTRES = 5000  # summed at each knot of the curve
-ANCHORS = 200  # places where the rule is applied: so many at quantiles, and as many evenly spread
+ANCHORS = 200  # places where the rule is applied, at quantiles
 # These were set on simulations of sixteen laws.
 WINDOW = 3  # bandwidths on each side
 SEARCH_PRICE = 2  # on the noise, for each factor e by which the rougher estimate is below the single bandwidth
@@ -48,14 +48,14 @@ def pointwise_density(sample: StandardSample, options: LepskiOptions) -> Bandwid
     count = len(widths)
 
     levels = quantiles(sample.z[0], sample.mass, np.linspace(0, 1, ANCHORS))
-    anchors = np.union1d(levels, np.linspace(levels[0], levels[-1], ANCHORS))
+    anchors = np.unique(levels)
     complexity = estimates.complexity(compared)
     noise = estimates.pair_noise(compared) * (1 + SEARCH_PRICE * np.log(single / compared).clip(0))
     apart = estimates.local_distances(compared, anchors, WINDOW)
     rule = LepskiRule(apart, VARIANCE_SHARE * complexity / sample.n, complexity, noise=noise)
     # The noise of each distance is known, so theory gives λ = 1.
     given = 1.0 if options.constant is None and options.factor is None else options.constant
-    constant = replace(rule, distances=apart[::4]).calibrated(options.multiple(), given)
+    constant = replace(rule, distances=apart[::4]).calibrated(options.multiple, given)
     comparison = rule.comparison(constant.value)[:, :count]
     variance = rule.variance[:count]
     indices = np.argmin(comparison + constant.value * variance, axis=1)

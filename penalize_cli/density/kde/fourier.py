@@ -83,11 +83,6 @@ def length_needed(z: Array, axis: Axis, margin: float) -> float:
 
 def _along(z: Array, axis: Axis, spacing: float, margin: float, most: int) -> tuple[float, float, int, bool]:
     length = length_needed(z, axis, margin)
-    core = np.ptp(np.quantile(z[:: 1 + len(z) // 5000], [0.01, 0.99])) * (2 if axis.bounds else 1)
-    spacing = max(spacing, min(length, 1.5 * core) / most)  # the core never wraps on to itself
-    if axis.step:  # rounded values then stay in phase with the cells, and make no false pattern
-        ratio = spacing / axis.step
-        spacing = axis.step * (np.ceil(ratio) if ratio > 1 else 1 / np.floor(1 / ratio + 1e-9))
     cells = min(fast_length(max(length / spacing, 16)), most)
     if (len(axis.bounds) == 2 or np.isfinite(axis.period)) and length < 2 * cells * spacing:  # the period must be exact
         spacing = length / cells

@@ -26,11 +26,10 @@ def design_effect(table: FrequencyTable, steps: Array) -> float:
     per_cell = max(4 * one_apart - two_apart, 0) / 3 / square
     effect = tied / square - per_cell
     crowded = max(one_apart, two_apart) > square and in_line < FEW_STEPS * tied
-    # The estimate has the standard error 2 √(per_cell / n), and each jump of the density adds up to per_cell / span.
-    # Two of each suffice: copies that are missed collapse the bandwidth, while false ones widen it by a few percent.
-    # A spike adds up to the ties of its own cell.
-    shape = max(2 * per_cell / spans[finest], np.max(table.mass**2 - table.square) / square)
-    if not crowded and effect - 1 > 2 * 2 * np.sqrt(per_cell / n) + shape:
+    # The estimate has the standard error 2 √(per_cell / n), and a spike adds up to the ties of its own cell.
+    # Two errors suffice: copies that are missed collapse the bandwidth, while false ones widen it by a few percent.
+    spike = np.max(table.mass**2 - table.square) / square
+    if not crowded and effect - 1 > 2 * 2 * np.sqrt(per_cell / n) + spike:
         return float(effect)
     counts = np.rint(table.counts).astype(np.int64).clip(1)
     return float(np.gcd.reduce(counts)) if len(counts) >= 10 else 1.0  # the whole file, several times over

@@ -44,7 +44,6 @@ class Axis:
     @classmethod
     def of(cls, values: Array, scale: float, step: float, gap: float, low: float, high: float, periodic: bool) -> Self:
         """From the sorted distinct values. `gap` is the widest one left open, in standard units."""
-        gap = np.ceil(gap * scale / step) * step / scale if step else gap
         before = np.flatnonzero(np.diff(values) > gap * scale * (1 + 1e-9))
         firsts = values[np.r_[0, before + 1]]
         lasts = values[np.r_[before, -1]]

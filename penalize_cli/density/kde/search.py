@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from penalize_cli.data.arrays import Array, evenly
+from penalize_cli.data.arrays import Array
 from penalize_cli.density.kde.comparison import RESOLVED, Comparison, Pairs, Spectrum, overfitting
 from penalize_cli.density.kde.sample import StandardSample
 from penalize_cli.terms.kernels import GAUSSIAN, Kernel
@@ -48,15 +48,15 @@ def stabilized_width(sample: StandardSample, kernel: Kernel = GAUSSIAN) -> float
 
 def search_matrices(sample: StandardSample, form: str, constant: float, stabilize: bool, seed: int) -> Candidates:
     d = sample.d
-    frame = np.linalg.cholesky(_correlation(sample) + 1e-9 * np.eye(d)) if form == "full" else np.eye(d)
+    frame = np.linalg.cholesky(np.corrcoef(sample.z) + 1e-9 * np.eye(d)) if form == "full" else np.eye(d)
     plain: Comparison
     comparison: Comparison
     if d > 2:
         plain = comparison = Pairs.of(sample, frame, seed)
         best = _best_matrix(plain, constant / sample.n, frame, sample.widest, form)
     else:
-        # The grid slants with a thin scatter, unless the rounding is coarse enough to show across it.
-        slant = frame if frame[1, 1] < 0.5 and sample.steps.max() < 0.05 * frame[1, 1] else np.eye(d)
+        # The grid slants with the scatter, unless the rounding is coarse enough to show across it.
+        slant = frame if sample.steps.max() < 0.05 * frame[1, 1] else np.eye(d)
         # From an eighth of a Gaussian sample's bandwidth, until the answer is well above the grid's spacing.
         for spacing in sample.n ** (-1 / 6) / 8 / 2.5 ** np.arange(4):
             plain = Spectrum.of(sample, GAUSSIAN, spacing, 4 * sample.widest, slant)
@@ -121,11 +121,3 @@ def _floor(comparison: Comparison) -> Array:
     if np.count_nonzero(comparison.finest) == len(comparison.finest):
         return np.maximum(comparison.finest, comparison.rounding)
     return comparison.finest + comparison.rounding
-
-
-def _correlation(sample: StandardSample) -> Array:
-    """Of the rows, without those far outside the rest."""
-    z = sample.z[:, evenly(sample.z.shape[1], 100_000)]
-    low, high = np.quantile(z, [0.1, 0.9], axis=1)[:, :, None]
-    inside = np.all((z >= 3 * low - 2 * high) & (z <= 3 * high - 2 * low), axis=0)
-    return np.corrcoef(z[:, inside] if inside.sum() > sample.d and np.ptp(z[:, inside], axis=1).all() else z)
