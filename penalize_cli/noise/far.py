@@ -30,7 +30,7 @@ def misleading_rows(data: Data, form: Form) -> Array:
     residuals = rows.response.values - at_rows(pilot.function, rows)
     leverage = np.sum(pilot.coding(rows.matrix) ** 2, axis=1) / pilot.rows.n
     is_off = residuals**2 > 3**2 * np.mean(pilot.residuals**2) * (1 + leverage)
-    is_off |= (leverage > 3**2) | (not pilot.is_straight)  # then the others cannot tell where it should lie
+    is_off |= leverage > 3**2  # then the others cannot tell where it should lie
     return np.union1d(rows.rows[is_off][accidents(residuals[is_off])], far_rows(data))
 
 
@@ -53,4 +53,4 @@ def far_rows(data: Data, form: Form = "smooth") -> Array:
             distances = np.abs(values - middle)
             largest = np.sort(distances[distances >= usual[-1]])[-1 - few :]
             far |= distances >= largest[1:].min(initial=np.inf, where=largest[1:] > gap * largest[:-1])
-    return data.rows[far] if 0 < far.sum() <= 2 * few else np.empty(0, int)
+    return data.rows[far] if far.mean() < 0.5 else np.empty(0, int)

@@ -42,7 +42,7 @@ def with_untold_groups(data: Data) -> Data:
         return data
     suspects = sorted(_suspects(data), key=lambda suspect: not suspect.identifier)
     tried = [(_correlation(suspect), suspect) for suspect in suspects[:MOST_TRIED]]
-    tried.sort(key=lambda pair: -pair[0] - (MATERIAL if pair[1].identifier else 0))
+    tried.sort(key=lambda pair: -pair[0])
     for correlation, (identifier, columns, _, _) in tried:
         if identifier and (correlation or (identifier.kind == "number" and is_named_as_unit(identifier))):
             found = note("groups.found", column=identifier.name)
@@ -93,7 +93,7 @@ def _suspects(data: Data) -> Iterator[Suspect]:
         has_own = any(is_constant_within(numbered(seed), other.values[chosen]) for other in shared[1:])
         is_whole = column.kind == "text" or (column.kind == "number" and not np.any(seed % 1))
         is_identifier = is_whole and len(data.x) > 1 and (has_own or is_named_as_unit(column) or _is_code(column))
-        is_trait = column.kind == "number" and names not in seen and _are_alike(numbered(seed))
+        is_trait = column.kind == "number" and names not in seen
         if not (is_identifier or (is_trait and (len(shared) > 1 or _is_measured(seed)))):
             continue
         seen.append(names)
@@ -170,5 +170,4 @@ def _correlation(suspect: Suspect) -> float:
     count = len(fit.effects)
     freedom = np.array([count - fit.leverage.sum(), suspect.rows.n - count]).clip(1)
     score = np.log(max(ratio, 1)) / np.sqrt(np.sum(2 / freedom))
-    is_real = score**2 > BY_CHANCE**2 + 2 * np.log(MOST_TRIED)  # the level is shared among the groupings tried
-    return (ratio - 1) / (ratio - 1 + suspect.rows.n / count) if is_real else 0.0
+    return (ratio - 1) / (ratio - 1 + suspect.rows.n / count) if score > BY_CHANCE else 0.0

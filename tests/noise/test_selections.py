@@ -237,3 +237,11 @@ def test_an_interaction_is_not_taken_for_unequal_noise(random, codes, varies):
     sd = 0.1 + 0.8 * x[:, 0] if varies else 0.3
     y = np.sin(2 * np.pi * x[:, 0]) * np.cos(np.pi * x[:, 1]) + sd * random.standard_normal(500)
     assert ("varying-noise" in codes(slope(x, y, family="knn"))) == varies
+
+
+def test_codes_scattered_over_many_predictors_are_all_set_aside(random):
+    x = random.standard_normal((200, 8))
+    y = x.sum(axis=1) + random.standard_normal(200)
+    coded = x.copy()
+    coded[np.arange(24), np.arange(24) % 8] = random.uniform(1000, 2000, 24)
+    assert np.mean((slope(coded, y, family="ridge").model.predict(x) - x.sum(axis=1)) ** 2) < 0.2

@@ -56,8 +56,6 @@ class SearchedCurve:
             dispersion=dispersion,
             shapes=shapes,
             variance=lambda i: self.through(variance(i) / long_run_ratio(self.rho)),  # a band puts that ratio back
-            # A search can pass through every row of a mostly constant y. That is no sign that there is no noise.
-            resolution=steps[-1].resolution if deviance[-1] > 1e-9 * dispersion * n else None,
             doubts=doubts,
             **fields,
         )
@@ -77,10 +75,10 @@ def settled(deviance: Array, df: Array, shape: Array, n: int) -> int:
 
     It is sought from the simplest model on. A long search eats the noise itself, and finds such a point again.
     """
-    dispersions = np.where(df <= max(n / 2, df.min()), deviance / np.maximum(n - df, 1), np.inf)
-    best = int(np.argmin(np.where(np.isfinite(dispersions), shape, np.inf)))
+    dispersions = deviance / np.maximum(n - df, 1)
+    best = int(np.argmin(shape))
     while True:
         chosen = int(np.nanargmin(deviance + 2 * dispersions[best] * shape))
         if not dispersions[chosen] < dispersions[best]:
-            return chosen if np.isfinite(dispersions[chosen]) else best
+            return chosen
         best = chosen

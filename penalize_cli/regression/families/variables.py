@@ -105,11 +105,9 @@ def _dispersion(steps: Sequence[Step], n: int, p: int, rank: int, is_full: bool)
     last = steps[-1]
     if is_full and has_rows_to_spare(last, n):
         return last.dispersion
-    log_p = np.log(max(p, 3))
-    early = [step for step in steps if step.freedom / rank - 1 <= max(1, step.informative / log_p / 1.5)]
-    sizes = np.array([step.freedom / rank - 1 for step in early])
-    shares = np.array([step.deviance for step in early]).clip(1e-300) / max(steps[0].deviance, 1e-300)
-    stop = early[np.argmin((n - sizes) * np.log(shares.clip(1e-300)) + 2 * log_p * sizes)]
+    sizes = np.array([step.freedom / rank - 1 for step in steps])
+    shares = np.array([step.deviance for step in steps]).clip(1e-300) / max(steps[0].deviance, 1e-300)
+    stop = steps[np.argmin((n - sizes) * np.log(shares.clip(1e-300)) + 2 * np.log(max(p, 3)) * sizes)]
     if not has_rows_to_spare(last._replace(freedom=(p + 1) * rank), n):
         return stop.dispersion
     return min(stop.dispersion, last.dispersion * (n - last.freedom) / (n - (p + 1) * rank))  # bounds the full model's

@@ -63,13 +63,12 @@ class Smooths:
             if start and was:
                 coefficients[self.blocks == block] = start.fit.coefficients[start.blocks == was]
                 coefficients[:width] = start.fit.coefficients[:width]
-                if start.data is self.data:  # a sample misses what is slight
+                if start.data is self.data and np.isfinite(start.strengths[was]):  # a sample misses what is slight
                     known[block] = start.strengths[was]
         self.fit = self.newton.at(coefficients)
         sizes = np.bincount(self.blocks, self.newton.information(self.fit.mean).diagonal()) / width
         self.strengths = np.r_[0, np.maximum(sizes[1:], 1e-12 * sizes[0]) / n * 10 * len(self.blocks) / n]
-        for block, strength in known.items():  # one that was dropped tries again, with a few degrees of freedom
-            self.strengths[block] = strength if np.isfinite(strength) else max(self.strengths[block], sizes[block] / 3)
+        self.strengths[list(known)] = list(known.values())
 
     def _settle(self, prices: Array) -> None:
         self.freedom = np.zeros(len(self.strengths))

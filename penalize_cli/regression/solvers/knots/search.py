@@ -160,8 +160,7 @@ def refitted(fit: KnotSpline, cells: Cells, response: Response) -> tuple[KnotSpl
         return fit._replace(beta=beta, rss=step.deviance), step
     columns = fit.columns(cells.u)
     information = response.information(np.full(len(cells), response.mean)).sum() / response.weights.sum()
-    priors = np.where(fit.features["kind"] == CORNER, 1e-4, 1)  # a sharp turn takes large slopes that cancel
-    priors = np.r_[np.zeros(len(columns) - len(priors)), priors]
+    priors = np.arange(len(columns)) >= len(columns) - len(fit.features)
     ridge = fit.ridge * information + priors * (np.ptp(columns, axis=1) / LINK_SIZE) ** 2
     newton = Newton(Matrix.of(columns), response)
     found = newton.fit(Ridge(np.arange(len(ridge)), ridge), newton.null)
