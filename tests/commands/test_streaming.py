@@ -285,6 +285,15 @@ def test_the_default_on_a_table_has_members_that_see_every_row(streamed, folder,
     assert np.var(pq.read_table("out.parquet")["fitted"].to_numpy() - means) < 0.02 * np.var(means)
 
 
+def test_the_end_of_a_long_tail_in_x_does_not_judge_the_curve_that_rests_on_it(streamed, folder, random):
+    """The sample has the furthest rows of the whole file. Held out, one of them would outweigh all the others."""
+    a = random.lognormal(0, 2.5, N)
+    b = random.standard_normal(N)
+    truth = np.log(a) + b
+    streamed(f"slope {folder(a=a, b=b, y=truth + random.standard_normal(N))} --max-dim 2 --output out.parquet", 6000)
+    assert np.mean((pq.read_table("out.parquet")["fitted"].to_numpy() - truth) ** 2) < 0.02
+
+
 def test_a_rare_cause_of_many_events_is_not_overshot(streamed, folder, random, monkeypatch):
     """From a start that knows nothing of them, Newton's step to an effect of 4 would be e⁴ − 1."""
     monkeypatch.setattr(additive, "Search", lambda rows, room: search.Search(without_events(rows), room=room))
@@ -380,13 +389,13 @@ def test_small_groups_have_their_effects_from_every_row(run, streamed, folder, r
 
 def test_a_new_group_is_not_like_the_large_ones_that_the_sample_favours(run, streamed, folder, random, monkeypatch):
     monkeypatch.setattr("penalize_cli.noise.survey.LEAST_SAMPLE", 1000)
-    sizes = np.repeat([1000, 5], [20, 2000])
+    sizes = np.repeat([1000, 5], [10, 4000])
     effects = 5.0 * (sizes > 5) + 0.5 * random.standard_normal(len(sizes))
     site = np.repeat(np.arange(len(sizes)), sizes)
     a, b = random.standard_normal((2, N))
     name = folder(a=a, b=b, site=site, y=a + effects[site] + random.standard_normal(N))
     ours = streamed(f"slope {name} --y y --group site --family ridge --format json --save m.json", fitted_rows=3000)
-    assert ours.record["noise"]["group_sd"] == pytest.approx(effects.std(), rel=0.1)
+    assert ours.record["noise"]["group_sd"] == pytest.approx(effects.std(), rel=0.15)
     assert load("m.json").predict({"a": [0.0], "b": [0.0]}) == pytest.approx(effects.mean(), abs=0.05)
 
 

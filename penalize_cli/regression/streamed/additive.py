@@ -149,8 +149,8 @@ def of_every_row(scan: Scan, noise: Noise, rows: Data, by: str, held: list[Array
         return {}
     if not 0 < sum(len(x.levels) or 2 for x in rows.x if not is_idle(x)) <= MOST_COEFFICIENTS:
         return {}
-    unseen = rows.take(np.concatenate(held))
     like = landmarks(rows)
+    unseen = rows.take(np.concatenate(held)).without(like.rows)  # the terms reach to these, and need them at their ends
     first = np.union1d(evenly(rows.n, START_ROWS), np.flatnonzero(np.isin(rows.rows, like.rows)))
     search = Search(rows.take(first), room=ROOM)
     equations = scan(NormalEquations.of(search, like, noise, np.r_[unseen.rows, noise.set_aside]))
