@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from penalize_cli.data.arrays import Array, blocks, thinned_range
 from penalize_cli.data.dataset import Data
 from penalize_cli.data.datatype import datatype
-from penalize_cli.data.doubts import Doubt
+from penalize_cli.data.doubts import Doubt, warning
 from penalize_cli.data.frequencies import FrequencyTable
 from penalize_cli.data.support import Support
 from penalize_cli.data.text import plural
@@ -17,12 +18,13 @@ from penalize_cli.data.ties import point_mass_warnings, rounding_notes, rounding
 from penalize_cli.density.kde.repeats import design_effect
 from penalize_cli.losses.base import likelihood_rules
 from penalize_cli.models.densities import GridDensity, Histogram
-from penalize_cli.models.path import Mallows, ModelPath, Shapes, Slope
+from penalize_cli.models.path import FEWEST_MODELS, Mallows, ModelPath, Shapes, Slope
 from penalize_cli.selection.family import Family, FamilyOptions
 
 EDGE = 1e-9  # of the range: a value this near to an edge lies on it, whatever the units
 FEW_CELLS = 300  # with fewer, the slope is less reliable than theory's constant
 LEAST_SHARE = 0.9  # of theory's constant: the first cuts gain that much by chance, though later ones gain less
+UNRESOLVED = 4  # times theory's constant: copies and near copies gain less, so such a tail is still signal
 MOST_CUTS = 1000  # among which an irregular histogram chooses; its search takes their square for each bin
 
 
@@ -67,6 +69,13 @@ class UnitSample:
     def span(self) -> float:
         return self.high - self.low
 
+    @cached_property
+    def design_effect(self) -> float:
+        """Repeated rows raise every gain by chance in proportion; a heap does not."""
+        counts = without_heaps(np.rint(np.diff(self.running) * self.n))
+        table = FrequencyTable(self.u[None], counts, counts, counts)
+        return design_effect(table, np.array([1 / (self.steps or np.inf)]))
+
     def on_steps(self, edges: Array) -> Array:
         """Edges moved to the nearest end of a step, so that no bin gains by catching one more value."""
         return np.floor(edges * float(self.steps) + 0.5 + EDGE) / float(self.steps) if self.steps else edges
@@ -83,9 +92,19 @@ class UnitSample:
         return Histogram(self.original(edges), np.diff(self.before(edges)) / (self.span * np.diff(edges)))
 
     def nested(self, labels: list[str], sizes: Array, contrast: Array, theory: float, **fields: Any) -> ModelPath:
-        """A list of shape D. If it reaches the rounding it has no larger model and no tail, so λ is `theory`'s."""
+        """A list of shape D, along which independent rows gain `theory` a step by chance.
+
+        If it reaches the rounding it has no larger model and no tail, so that is its λ.
+        A far row leaves most of the range empty. The whole list is then signal, which may fall as straight as noise.
+        """
         path = ModelPath(labels, sizes, contrast, Shapes.of("D", sizes), self.n, doubts=self.doubts, **fields)
-        return replace(path, calibration=Mallows(theory), ending="complete") if sizes[-1] == self.steps else path
+        chance = theory * self.design_effect
+        if sizes[-1] == self.steps:
+            return replace(path, calibration=Mallows(chance), ending="complete")
+        half = len(sizes) // 2
+        if contrast[half] - contrast[-1] > UNRESOLVED * chance * max(sizes[-1] - sizes[half], FEWEST_MODELS):
+            return replace(path, ending="short").noting(warning("no-linear-tail.range"))
+        return path
 
 
 def histogram(data: Data, size: int, options: FamilyOptions) -> ModelPath:
@@ -124,12 +143,7 @@ def irregular_histogram(data: Data, size: int, options: FamilyOptions) -> ModelP
     nll = np.log(sample.span) - log_likelihood
     complete = len(bins) == cells
     # The best of N partitions gains at most about log N by chance, which the factor 2 on this constant pays.
-    # Repeated rows raise every such gain in proportion; a heap does not.
-    counts = without_heaps(np.rint(np.diff(sample.running) * n))
-    effect = design_effect(
-        FrequencyTable(sample.u[None], counts, counts, counts), np.array([1 / (sample.steps or np.inf)])
-    )
-    theory = effect / (2 * n)
+    theory = sample.design_effect / (2 * n)
     has_tail = cells >= FEW_CELLS and not complete
     return ModelPath(
         [plural(count, "bin") for count in bins.tolist()],

@@ -10,7 +10,7 @@ from penalize_cli.data.errors import InputError
 from penalize_cli.data.text import listing
 from penalize_cli.density.bandwidths import MOST_SUMMED, density_selection
 from penalize_cli.density.kde.adaptive import adaptive_density, is_uneven
-from penalize_cli.density.kde.comparison import MOST_ROWS, ROUNDED, Spectrum
+from penalize_cli.density.kde.comparison import MOST_ROWS, ROUNDED, Spectrum, overfitting
 from penalize_cli.density.kde.fourier import FourierGrid
 from penalize_cli.density.kde.observations import Observations
 from penalize_cli.density.kde.plug_in import classical_bandwidths
@@ -94,7 +94,8 @@ def _edges(
         # On many rows every rule comes down to the floor. Where the plug-in stays far above, heaps have drawn h there.
         plug_in = rules.get("sheather-jones", 0) / sample.scales
         return [warning("at-edge.heaped") if plug_in[0] > FAR_ABOVE * np.sqrt(best[0, 0]) else note("rounded.floor")]
-    smallest = at_step or least_multiple(best, plain.finest) > AT_FLOOR
+    is_overfit = AT_FLOOR * np.sqrt(best.diagonal().max()) < overfitting(KERNELS[options.kernel], sample)
+    smallest = at_step or is_overfit or least_multiple(best, plain.finest) > AT_FLOOR
     return edge_warnings(smallest, index == 0, False)
 
 

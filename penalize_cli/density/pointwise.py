@@ -12,12 +12,12 @@ import numpy as np
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.scales import quantiles
 from penalize_cli.density.bandwidths import density_selection
-from penalize_cli.density.kde.comparison import ROUNDED
+from penalize_cli.density.kde.comparison import RESOLVED, ROUNDED, overfitting
 from penalize_cli.density.kde.estimates import KernelEstimates
 from penalize_cli.density.kde.observations import Observations
 from penalize_cli.density.kde.plug_in import classical_bandwidths
 from penalize_cli.density.kde.sample import StandardSample
-from penalize_cli.density.kde.search import stabilized_width
+from penalize_cli.density.kde.search import FINEST_SPACING, stabilized_width
 from penalize_cli.models.densities import GridDensity
 from penalize_cli.selection.bandwidth_options import LepskiOptions
 from penalize_cli.selection.bandwidths import BandwidthSelection, Criterion, Pointwise, edge_warnings, points_asked
@@ -69,7 +69,8 @@ def pointwise_density(sample: StandardSample, options: LepskiOptions) -> Bandwid
     typical = np.searchsorted(anchors, levels)
     typical = typical[np.argsort(indices[typical], kind="stable")[ANCHORS // 2]]
     criterion = Criterion(complexity[:count], comparison[typical], variance, constant.value, constant.explosion)
-    doubts = constant.doubts + edge_warnings(estimates.finest > single, False, own_grid=False) + trimmed
+    is_finest = single < STEP * max(overfitting(kernel, sample), RESOLVED * FINEST_SPACING)
+    doubts = constant.doubts + edge_warnings(is_finest, False, own_grid=False) + trimmed
     rules = classical_bandwidths(sample, spacing=estimates.grid.spacings[0])
     at = points_asked(sample.observations.data.x[0].values, options)
     curve, values = _balloon(sample.observations, options.kernel, widths[indices] * axis.scale, bandwidths, at)

@@ -60,3 +60,11 @@ def test_an_irregular_histogram_never_pays_less_than_chance_gains(random):
     """Its largest partitions gain little, so their slope alone would cut a Gaussian into spikes."""
     records = [slope(random.standard_normal(1000), family="irregular-histogram") for _ in range(2)]
     assert min(record["lambda_hat"] for record in records) >= 0.899 / 2000
+
+
+@pytest.mark.parametrize("family", ["histogram", "cosine-density"])
+def test_a_range_that_one_far_value_stretches_is_doubted(random, family):
+    x = random.standard_normal(400)
+    assert slope(np.repeat(x, 3), family=family)["verdict"] == "ok"
+    x[0] = 1e5
+    assert "too coarse" in str(slope(x, family=family)["warnings"])

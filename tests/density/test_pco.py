@@ -165,3 +165,8 @@ def test_a_comb_on_favoured_values_is_doubted():
     record = pco(10 * np.repeat(np.array(speeds.split(), float), counts))
     assert record["selected"]["bandwidth"][0] < 7
     assert "comb" in record["warnings"][0]["message"]
+
+
+def test_clusters_tighter_than_the_overfitting_bandwidth_are_doubted(random):
+    x = np.repeat(random.random((20, 2)), 10, axis=0) + 3e-4 * random.standard_normal((200, 2))
+    assert [doubt["code"] for doubt in pco(x)["warnings"]] == ["at-edge"]

@@ -107,7 +107,7 @@ def _dispersion(steps: Sequence[Step], n: int, p: int, rank: int, is_full: bool)
         return last.dispersion
     sizes = np.array([step.freedom / rank - 1 for step in steps])
     shares = np.array([step.deviance for step in steps]).clip(1e-300) / max(steps[0].deviance, 1e-300)
-    stop = steps[np.argmin((n - sizes) * np.log(shares.clip(1e-300)) + 2 * np.log(max(p, 3)) * sizes)]
+    stop = steps[int(np.argmin((n - sizes) * np.log(shares.clip(1e-300)) + 2 * np.log(max(p, 3)) * sizes))]
     if not has_rows_to_spare(last._replace(freedom=(p + 1) * rank), n):
         return stop.dispersion
     return min(stop.dispersion, last.dispersion * (n - last.freedom) / (n - (p + 1) * rank))  # bounds the full model's

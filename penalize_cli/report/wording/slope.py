@@ -26,6 +26,10 @@ SENTENCES = {
     "at-edge": "The selected model is at or near the end of the list. " + ADD_MODELS,
     "short-list.models": "With {count} models no slope can be trusted. " + ADD_MODELS,
     "no-linear-tail": "The largest models still gain more than noise would, so the slope is uncertain. " + ADD_MODELS,
+    "no-linear-tail.range": (
+        "Even the largest model is too coarse: a long tail, a far value or a spike leaves most rows in a small part of "
+        "the range. Try `family=irregular-histogram`, or pco with `adaptive`."
+    ),
     "no-linear-tail.neighbours": (
         "The models leave a variance of {left:.3g}, but neighbouring rows differ by only {local:.3g}: "
         "the list misses part of the signal, or the noise is dependent. "
