@@ -16,6 +16,7 @@ from penalize_cli.data.datatype import datatype
 from penalize_cli.noise.memory import WHITE
 
 ROWS_A_COLUMN = 5  # with fewer, the columns' covariance is too rough to invert
+COCHRAN = 25  # rows, for each unit of squared skewness, that make a mean nearly Gaussian
 CROWD = 3  # columns, whose change draws in those that others misplaced
 
 
@@ -107,7 +108,8 @@ def _faint_changes(tracks: list[Track]) -> list[tuple[int, int, int]]:
     n = len(positions)
     white = [track.fit for track in tracks if track.fit.n == n and track.best.memory is WHITE and not track.left_out]
     residuals = [fit.residuals.clean for fit in white]
-    z = np.array([each / each.std() for each in residuals if each.std() > 1e-3])
+    z = np.array([each / each.std() for each in residuals if each.std() > 1e-3]).reshape(-1, n)
+    z = z[COCHRAN * np.mean(z**3, axis=1) ** 2 < n / 2]  # else a few large values would pass for a step
     if not 2 <= len(z) <= n / ROWS_A_COLUMN:
         return []
     variances, axes = np.linalg.eigh(z @ z.T / n)

@@ -68,7 +68,10 @@ class Latest:
         windows = sliding_window_view(self.residuals, k)[:past]
         departures = way * (windows - self.centres[:past, None]) / self.scales[:past, None]
         spread = max(self.error(k), MAD_TO_SD * median(np.abs(_middle(departures, (k + 1) // 4))))
-        noise = self.scales[-k]
+        # A season fits the turns that it was learnt from better than it foretells the next.
+        season = self.fit.scale.season
+        turns = max(self.fit.n / season.length, 1.5) if season else np.inf
+        noise = self.scales[-k] * np.sqrt(1 + 2 / (turns - 1))
         return noise * self.quantile * spread, noise * 1.001 * _quartile(departures).max()
 
     def expected(self, k: int) -> Array:

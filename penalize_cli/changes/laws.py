@@ -152,7 +152,7 @@ class Counts:
 
     @classmethod
     def rough_total(cls, fit: "Segmentation", memory: Memory) -> float:
-        return min(law.total(fit, memory) for law in cls.candidates(fit, memory))
+        return min(law.total(fit, memory) + log(fit.n) * law.parameters for law in cls.candidates(fit, memory))
 
     @property
     def parameters(self) -> int:

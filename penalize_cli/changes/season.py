@@ -108,7 +108,8 @@ def _calendar(clock: Clock) -> Iterator[list[Period]]:
         days_of = {"the weekday": weekday, "the weekend": weekday >= 5}
         yield [Period.of_calendar(name, phases, local, 7 * DAY) for name, phases in days_of.items()]
         if hours:
-            yield [Period.of_calendar("the time of week", weekday * MOST_SLOTS + hours.phases, local, 7 * DAY)]
+            by_day = (kind * MOST_SLOTS + hours.phases for kind in (weekday >= 5, weekday))
+            yield [Period.of_calendar("the time of week", phases, local, 7 * DAY) for phases in by_day]
     if clock.step <= 2 * DAY and days >= 3 * DAYS["day"]:
         day = Cycle("day")(local)
         following = Cycle("day")(local + (32 - day) * DAY)  # 32 less the month's length

@@ -110,7 +110,8 @@ def lag_one(values: Array) -> Array:
 
 def correlation_of(residuals: Array) -> float:
     """Of a fit's residuals in their own order, or 0 if it is not significant: a table's rows seldom have an order."""
-    rho = Memory.of(residuals, highest=0.995, toll=2).rho
+    n = len(residuals)
+    rho = Memory.of(residuals, highest=0.995, toll=price(n) + 2 - np.log(n)).rho
     return rho if abs(rho) >= LEAST else 0.0
 
 

@@ -16,7 +16,6 @@ import numpy as np
 
 from penalize_cli.data.arrays import Array, distinct, fast_length
 from penalize_cli.data.datatype import datatype
-from penalize_cli.noise.chance import price
 
 RHOS = np.tanh(np.arange(-30, 84) / 20)  # from −0.9 to 0.9995, through 0, evenly in Fisher's z
 RHOS_OVER_DRIFT = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
@@ -53,8 +52,8 @@ class Memory:
         return cls(*memories[best], float(unexplained[best] * padding))
 
     def price(self, n: int) -> float:
-        """In deviance. A drift has three parameters."""
-        return (self.rho != 0) * price(n) + (self.corner > 0) * 3 * log(n)
+        """BIC's, in deviance: at a higher one, a short series' dependence passes for steps."""
+        return log(n) * ((self.rho != 0) + 3 * (self.corner > 0))
 
     @property
     def persists(self) -> bool:

@@ -77,6 +77,13 @@ def test_two_huge_spikes_hide_no_season(random):
     assert (answer["season"], answer["breaks"]) == (24, [])
 
 
+def test_three_weeks_of_office_hours_are_a_season(random):
+    is_open = (t(504) % 24 // 8 == 1) & (t(504) // 24 % 7 < 5)
+    y = 5 * is_open + (t(504) >= 300) + random.standard_normal(504)
+    answer = chosen(y, x=np.datetime64("2023-01-02T00") + t(504))
+    assert (answer["season"], answer["breaks"]) == (168, [pytest.approx(300, abs=15)])
+
+
 def test_a_missing_day_does_not_shift_the_week(random):
     days = np.sort(random.choice(300, 280, replace=False))
     answer = chosen(-8.0 * (days % 7 > 4) + random.standard_normal(280), x=np.datetime64("2024-01-01") + days)
@@ -181,6 +188,11 @@ def test_a_step_too_small_for_one_column_shows_in_many_but_not_in_copies_of_one(
 def test_a_faint_step_shows_in_many_columns_of_counts(random):
     found = [chosen(random.poisson(steps([1, 1.4], 100)[:, None], (200, 10)))["breaks"] for _ in range(4)]
     assert sum(breaks == [pytest.approx(100, abs=15)] for breaks in found) >= 3
+
+
+def test_a_few_large_amounts_are_no_faint_step(random):
+    tables = [(random.random((200, 5)) < 0.1) * random.exponential(30, (200, 5)) for _ in range(12)]
+    assert sum(bool(chosen(table)["breaks"]) for table in tables) <= 1
 
 
 def test_a_change_that_barely_passes_is_a_close_call(codes):

@@ -29,6 +29,10 @@ def test_a_slowdown_stays_red_in_a_history_that_was_once_noisier(random):
     assert [[each["row"] for each in findings(np.r_[past, slow[:k]])] for k in (0, 2, 3, 5)] == [[], *[[176]] * 3]
 
 
+def test_a_rise_in_a_few_counts_is_no_overdispersion():
+    assert [each["row"] for each in findings([5, 3, 0, 0, 3, 1, 0, 12, 9, 7])] == [8]
+
+
 def test_a_spike_like_earlier_ones_passes_and_two_in_a_row_fail(random):
     y = 100 + random.standard_normal(80)
     y[[20, 45, 60]] = 170
