@@ -120,6 +120,11 @@ def _sandwich(estimates: Estimates, regression: Regression[Any], contrasts: Arra
         scores, cross, hessians = (_totals(units, values) for values in (scores, cross, hessians))
         prior = dispersion / max(groups.variance, 1e-12 * dispersion) * np.eye(rows.loss.width)
         shrunken = np.linalg.inv(hessians + prior)
+        # A Newton step takes each effect to its mode under these weights, where a group's score is free of it.
+        firsts = np.unique(units, return_index=True)[1]
+        effects = groups.effects[groups.of_rows({rows.group.name: rows.group.take(firsts)}, len(firsts))]
+        slopes = scores[:, : rows.loss.width] - (effects - effects.mean(axis=0)).reshape(len(firsts), -1) @ prior
+        scores -= np.einsum("gk,gkl,gls->gs", slopes, shrunken, cross)
         root = inverse_root(information - cross.reshape(-1, size).T @ (shrunken @ cross).reshape(-1, size), strengths)
         own = inverse_root(estimates.information * rows.size / every.size, strengths)  # which may allow for them too
         inner = _inverses(hessians) - shrunken

@@ -71,3 +71,11 @@ def test_dependence_shows_through_a_link(random):
     y = poisson.ppf(norm.cdf(noise), np.exp(1 + x.sum(axis=1)))
     record = slope(x, y, family="nested", likelihood="poisson")
     assert record["noise"]["rho"] == pytest.approx(0.55, abs=0.12)  # rounding to counts loses a little of the 0.6
+
+
+def test_unequal_noise_leaves_the_error_between_groups_that_of_their_effects(random):
+    group = np.arange(1000) // 10
+    x = np.c_[random.standard_normal(100)[group], random.standard_normal(1000)]
+    y = x.sum(axis=1) + 10 * random.standard_normal(100)[group] + np.exp(x[:, 1] / 2) * random.standard_normal(1000)
+    between = list(terms_of(x, y, groups=group).values())[:2]
+    assert [term["se"] for term in between] == pytest.approx([1, 1], rel=0.35)
