@@ -32,6 +32,8 @@ def differences(
 
     They are blind to a polynomial of lower order: in the rows' numbers (Rice), or in x (Gasser and others).
     """
+    if weights is None and x is None:
+        return np.diff(y, order)[firsts] / comb(2 * order, order) ** 0.5
 
     def runs(values: Array) -> list[Array]:
         return [values[j : len(y) - order + j][firsts] for j in range(order + 1)]

@@ -108,16 +108,16 @@ class Report:
 
 def plain(value: Any) -> Any:
     """The value in JSON's own types, with None for a number that is not finite."""
-    if type(value) in (str, int, bool):
+    if value is None or type(value) in (str, int, bool):
         return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray) and value.dtype.kind in "fiub" and np.isfinite(value).all():
         return value.tolist()
     if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return plain(value.tolist())
     return [plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
