@@ -58,7 +58,7 @@ class Residuals(NamedTuple):
 
 @datatype
 class Segmentation:
-    """The mean of a signal. With a `curve` of `degree` parameters beyond its level, there is one segment."""
+    """The mean of a signal. A `curve` has `degree` parameters beyond its level, and jumps at the breaks."""
 
     scale: Scale
     model: SegmentModel
@@ -89,7 +89,17 @@ class Segmentation:
 
     @cached_property
     def mean(self) -> Array:
-        return self.inside(self.segments.fitted() if self.curve is None else self.curve)
+        if self.curve is None:
+            return self.inside(self.segments.fitted())
+        return self.inside(self.curve + self.segments.by_row(self._above_curve))
+
+    @cached_property
+    def _above_curve(self) -> Array:
+        return self.segments.means(self.segments.y - self.curve)
+
+    def level(self, segment: int, rows: Array | int | slice) -> Array:
+        """The segment's, carried along any curve to rows that may lie outside it."""
+        return self.segments.levels[segment] if self.curve is None else self.curve[rows] + self._above_curve[segment]
 
     def inside(self, mean: Array) -> Array:
         loss = self.scale.law.loss
@@ -137,9 +147,9 @@ class Segmentation:
         n = self.n
         each = self.model.parameters
         changes = self.breaks * max((2 + each) * log(n), price_of_change(n, each))
-        if each == 1 and self.breaks > 2 and not memory.persists:
+        if each == 1 and self.breaks > 2 and not (memory.persists or self.degree):
             changes = min(changes, self._code_for_many)
-        if self.model.sloped:  # lines can follow any curve, so a new one pays for its precision against the whole range
+        if self.model.sloped or self.degree:  # a break can patch any curve, so it pays for its precision in the range
             changes += self.breaks * log(1 + self.scale.clean.var() / self.scale.noise)
         # Plain steps are the default: each departure from them pays as one more parameter, and a curve as two.
         departures = (each > 1) + 2 * (self.degree > 0) + 0.5 * self.scale.logarithm

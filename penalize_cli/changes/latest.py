@@ -77,10 +77,8 @@ class Latest:
     def expected(self, k: int) -> Array:
         """The last k values, had nothing changed."""
         fit = self.fit
-        if fit.degree:
-            return self.levels.mean[-k:] + self.centres[-k] / self.root[-k:]
         segment = int(np.searchsorted(fit.ends, fit.n - k - 1 - self.slack, "right"))
-        return self.levels.segments.at(segment, self.rows[-k:]) + self.centres[-k] / self.root[-k:]
+        return self.levels.along(segment, self.rows[-k:]) + self.centres[-k] / self.root[-k:]
 
     def shift(self, ways: Sequence[int]) -> Shift | None:
         """The likeliest departure that passes the test, in one of these directions."""

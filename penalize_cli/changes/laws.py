@@ -113,7 +113,7 @@ class Normals:
         law = self if memory is WHITE else self.single(fit.residuals.clean, fit.residuals.blur)
         y = fit.scale.y if memory is WHITE else fit.segments.y
         variance = fit.variances[segment]
-        residuals = (y[rows] - fit.segments.levels[segment]) * np.sqrt(fit.scale.weights[rows] / variance)
+        residuals = (y[rows] - fit.level(segment, rows)) * np.sqrt(fit.scale.weights[rows] / variance)
         return law.deviance(residuals, fit.scale.blur / variance) + np.log(variance)
 
     def row_variances(self, fit: "Segmentation") -> Array:

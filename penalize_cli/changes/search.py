@@ -57,7 +57,7 @@ def choose(signal: Signal, kind: str, periods: Sequence[Period] | None, columns:
     # But if they all gain thrice their price, there is no reason to expect one near it.
     easing = min(best.fit.breaks - 2, MOST_EASING) if best.fit.breaks > 3 and _weakest(best) < 3 else 1
     price = price_of_change(n * columns / easing, best.fit.model.parameters)
-    if drift.wanders(best) or (best.fit.degree and len(drift.jumps(best.fit.scale))):
+    if drift.wanders(best):
         outlines = drift.outlines(best.fit.scale, kind)
         path = [(criterion, fit.breaks) for criterion, fit in outlines]
         return Choice(Candidate.of(outlines[0][1]), rivals, path, price, wanders=True)
@@ -65,7 +65,8 @@ def choose(signal: Signal, kind: str, periods: Sequence[Period] | None, columns:
     # With the noise held fixed, each change must pass a test of its own.
     proposals = [fit for fit in proposals if fit.breaks <= 2 * best.fit.breaks + 3]
     screened = False
-    if best.fit.breaks > 1 and n > SHORT:  # a long series is screened on grids, which miss some of many close changes
+    # A long series is screened on grids, which miss some of many close changes.
+    if best.fit.breaks > 1 and n > SHORT and not best.fit.degree:
         costs = costs_of(best.fit.scale, best.fit.model)
         ends = best_partition(costs, price * best.dispersion * best.inflation, BUDGET / n)
         screened = ends is None
@@ -85,6 +86,8 @@ def _searches(signal: Signal, kind: str, named: Sequence[Period] | None) -> Iter
     """On each scale, the season that suits steps; then lines, a curve and spreads, where steps leave them a gain."""
     scales = plausible(signal, kind)
     periods = find_periods(scales[0].y, signal.clock, signal.seen) if named is None else named
+    if named is None and not periods and scales[0].clean is not scales[0].y:  # spikes may drown a season
+        periods = find_periods(scales[0].clean, signal.clock, signal.seen)
     leaders: list[Search] = []
     for scale in scales:
         if leaders and scale.logarithm and not periods and scale.unit * np.ptp(scale.clean) < np.log(2):
@@ -116,8 +119,8 @@ def _richer(steps: Candidate) -> Iterator[Search]:
     # Stairs that imitate a slope gain at most eight prices each, or halving them would have paid.
     may_bend = steps.memory.persists or (fit.breaks and _weakest(steps) < 10)
     if may_bend or (not fit.breaks and _is_tilted(steps)):
-        curve = drift.smooth(scale, fit.n if steps.memory.persists else 2 + 2 * fit.breaks)
-        yield Search(curve, [curve.fit])
+        curves = drift.smooth(steps)
+        yield Search(curves[-1], [curve.fit for curve in curves])
     if "linear" in scale.law.kinds and may_bend and fit.n >= 2 * LINES.min_size:
         yield _search(scale, LINES)
     if "meanvar" in scale.law.kinds and fit.n >= 2 * SPREADS.min_size:

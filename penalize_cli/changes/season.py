@@ -9,7 +9,7 @@ import numpy as np
 from penalize_cli.changes.clock import Clock
 from penalize_cli.data.arrays import Array
 from penalize_cli.data.columns import SECONDS_PER_DAY as DAY
-from penalize_cli.noise.neighbours import median, running_median, without_spikes
+from penalize_cli.noise.neighbours import median, running_median
 from penalize_cli.terms.calendar import DAYS, FEWEST_TURNS, Cycle
 
 LEAST_TURNS = 4  # fewer repeats of a pattern that no calendar explains are as well told as changes
@@ -186,8 +186,7 @@ def _searched(y: Array, ticks: Array) -> int:
         slow = stride * _searched(means, np.arange(len(means)))
         lengths = [each for each in sorted({quick - 1, quick, quick + 1, slow}) if each > 1]
     else:
-        clean = without_spikes(filled)  # spikes may be the season, or drown it
-        lengths = sorted({*_peaks(filled), *([] if clean is filled else _peaks(clean))})
+        lengths = _peaks(filled)
     seasons = [_season(y, Period.of_ticks(ticks, length), n) for length in lengths]
     best = max(seasons, key=lambda season: season.gain, default=None)
     if not best or best.gain < 2 * np.log(n):

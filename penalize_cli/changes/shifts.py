@@ -127,6 +127,11 @@ class Levels:
         """At each position, on the candidate's scale."""
         return self.segments.fitted() if self.best.fit.scale.is_amounts else self.best.fit.mean
 
+    def along(self, segment: int, rows: Array | int) -> Array:
+        """On the candidate's scale, at rows that may lie outside the segment."""
+        fit = self.best.fit
+        return fit.level(segment, rows) if fit.degree and not fit.scale.is_amounts else self.segments.at(segment, rows)
+
     def level(self, value: float, variance: float, rows: slice) -> Level:
         """In the signal's units, and in the season of those rows: an outage at night is set against other nights."""
         scale = self.best.fit.scale
@@ -140,9 +145,10 @@ class Levels:
         fit = self.best.fit
         segments = self.segments
         leverage = (1 + fit.degree) / segments.totals[segment]
-        value = self.mean[row] if fit.degree else segments.levels[segment]
+        if fit.degree and fit.breaks:  # a spline with knots h rows apart leaves h/π² of a step's squares to measure it
+            leverage = np.pi**2 / 2 * (1 + fit.degree) / segments.totals.sum()
+        value = float(self.along(segment, row))
         if fit.model.sloped:
-            value = segments.at(segment, row)
             leverage += (fit.scale.times[row] - segments.centres[segment]) ** 2 / segments.leverages[segment]
         inflation = self.best.inflation_over(segments.sizes[segment])
         return self.level(value, self.variances[segment] * inflation * leverage, rows)

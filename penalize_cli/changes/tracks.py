@@ -50,7 +50,7 @@ class Track:
         best = self.choice.best
         ends = np.array([*(place.row for place in self.places), best.fit.n])
         is_same = ends.tolist() == best.fit.ends.tolist()
-        return best if is_same else replace(best, fit=Segmentation(best.fit.scale, best.fit.model, ends))
+        return best if is_same else replace(best, fit=replace(best.fit, ends=ends))
 
     @property
     def fit(self) -> Segmentation:
@@ -143,7 +143,7 @@ class Track:
         if isinstance(self.best.law, Counts) and self.best.law.excess and not fit.scale.is_amounts:
             ratio = self.best.law.dispersion(fit.scale.weights, fit.mean).mean()
             doubts.append(note("overdispersed.changes", column=name, ratio=ratio))
-        if fit.degree or (fit.model.sloped and not fit.breaks):
+        if (fit.degree or fit.model.sloped) and not fit.breaks:
             start, end = fit.scale.restored(self.levels.mean[[0, -1]])
             doubts.append(note("trend.no-change", column=name, first=start, last=end))
         return doubts if self.is_amended or self.bursts or not self.choice.price else doubts + self._close_calls()

@@ -77,6 +77,22 @@ def test_two_huge_spikes_hide_no_season(random):
     assert (answer["season"], answer["breaks"]) == (24, [])
 
 
+@pytest.mark.parametrize("mean", [10 * np.exp(t(200) / 70), 20 * np.sin(t(200) / 20), 50 * np.sin(t(3000) / 900)])
+def test_a_steep_curve_changes_only_where_it_jumps(random, mean):
+    y = mean + 0.4 * random.standard_normal(len(mean))
+    assert chosen(y)["breaks"] == []
+    found = chosen(y + 4 * (t(len(y)) >= 61) - 5 * (t(len(y)) >= 140))["changes"]
+    assert [change["row"] for change in found] == [62, 141]
+    assert [change["size"] for change in found] == pytest.approx([4, -5], abs=0.8)
+
+
+def test_a_curve_is_kept_before_a_jump_at_the_last_row(random):
+    y = 20 * np.sin(t(200) / 40) + 0.4 * random.standard_normal(200) + 6 * (t(200) == 199)
+    answer = chosen(y)
+    assert (answer["kind"], answer["breaks"]) == ("linear", [199])
+    assert answer["segment_table"][1]["jump"] == pytest.approx(6, abs=1.5)
+
+
 def test_three_weeks_of_office_hours_are_a_season(random):
     is_open = (t(504) % 24 // 8 == 1) & (t(504) // 24 % 7 < 5)
     y = 5 * is_open + (t(504) >= 300) + random.standard_normal(504)
