@@ -27,7 +27,6 @@ from penalize_cli.solvers.matrix import solve
 from penalize_cli.solvers.mixed import LONGEST_STEP, MOST_ROUNDS
 from penalize_cli.solvers.variances import Expansion, block_ridge
 from penalize_cli.terms.factor import Factor
-from penalize_cli.terms.ranks import Ranks
 from penalize_cli.terms.splines import Spline
 from penalize_cli.terms.term import Effect, Term, blocks_of, model_matrix
 
@@ -159,7 +158,7 @@ def of_every_row(scan: Scan, noise: Noise, rows: Data, by: str, held: list[Array
     # Ridge shrinks the lines, the levels and the calendar alike, and has the curves in a block that is left out.
     terms = [*equations.terms, *equations.factors]
     by_term = blocks_of(terms)
-    by_kind = np.array([0, *(2 if isinstance(term, Spline | Ranks) else 1 for term in terms)])[by_term]
+    by_kind = np.array([0, *(2 if isinstance(term, Spline) else 1 for term in terms)])[by_term]
     unit = whole.gram[0, 0] / whole.n
     members = {
         "ridge": (by_kind, np.array([0, unit, np.inf])),
