@@ -163,7 +163,8 @@ def with_every_group(scan: Scan, regression: Regression[Evidence]) -> Regression
     if not sample.loss.has_link:  # effects are means, whatever the loss. A residual lacks their posterior variance
         residuals = response.y - response.offset - before(own)
         residuals -= residuals.mean()
-        dispersion = np.mean(row_sizes(rows) * (residuals**2 + ByGroup(keys, sampled.variances[places])(own)))
+        squares = residuals**2 + ByGroup(keys, sampled.variances[places])(own)
+        dispersion = float(np.mean(row_sizes(rows) * squares))
         reach = np.abs(residuals).max() if len(regression.noise.outliers) else np.inf
 
     sums: GroupSums = scan(GroupSums(landmarks(sample), aside, regression.fit.function, before, reach))
