@@ -98,11 +98,11 @@ class UnitSample:
         A far row leaves most of the range empty. The whole list is then signal, which may fall as straight as noise.
         """
         path = ModelPath(labels, sizes, contrast, Shapes.of("D", sizes), self.n, doubts=self.doubts, **fields)
-        chance = theory * self.design_effect
         if sizes[-1] == self.steps:
-            return replace(path, calibration=Mallows(chance), ending="complete")
+            return replace(path, calibration=Mallows(theory * self.design_effect), ending="complete")
         half = len(sizes) // 2
-        if contrast[half] - contrast[-1] > UNRESOLVED * chance * max(sizes[-1] - sizes[half], FEWEST_MODELS):
+        gain = (contrast[half] - contrast[-1]) / max(sizes[-1] - sizes[half], FEWEST_MODELS) / theory
+        if gain > UNRESOLVED and gain > UNRESOLVED * self.design_effect:  # the first mostly spares the second
             return replace(path, ending="short").noting(warning("no-linear-tail.range"))
         return path
 

@@ -56,6 +56,8 @@ class SearchedCurve:
             dispersion=dispersion,
             shapes=shapes,
             variance=lambda i: self.through(variance(i) / long_run_ratio(self.rho)),  # a band puts that ratio back
+            # A search can pass through every row of a mostly constant y. That is no sign that there is no noise.
+            resolution=steps[-1].resolution if deviance[-1] > 1e-9 * dispersion * n else None,
             doubts=doubts,
             **fields,
         )
