@@ -105,11 +105,6 @@ class Response:
         coins = np.minimum(self.counts, 4 / self.event * self.weights * uncertainty.T)
         return coins if coins.ndim == 1 else coins.mean(axis=0) * self.loss.rank
 
-    def linearised(self) -> Array:
-        """y on the scale of the link, for least squares. A third of the way to the mean, no value is at an end."""
-        y = self.loss.as_fitted(self.y)
-        return self.loss.link((2 * y + self.mean) / 3) if self.loss.has_link else y
-
     def working(self, predictor: Array) -> tuple[Array, Array]:
         """The response and the weights whose least squares take one Newton step from this predictor."""
         mean = self.loss.mean(predictor + self.offset)

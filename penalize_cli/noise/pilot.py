@@ -61,10 +61,10 @@ class Pilot:
         if not rows.loss.has_link:
             return cls.of(rows)
         response = Response.of(rows)
-        predictor = response.linearised()
+        predictor = rows.loss.link((response.softened(np.ones(rows.n)) if rows.loss.ends else response).y)
         for _ in range(NEWTON_STEPS):
             z, weights = response.working(predictor)
-            pilot = cls.of(Data(rows.x, (Column("z", z),), Column("weight", weights), kept=rows.kept), is_robust=False)
+            pilot = cls.of(Data(rows.x, (Column("z", z),), Column("weight", weights), kept=rows.kept))
             predictor = pilot.fitted
         return pilot
 

@@ -65,10 +65,11 @@ def test_the_intercept_of_grouped_rows_has_the_error_of_the_groups_mean(random):
     assert terms["(intercept)"]["se"] == pytest.approx(np.sqrt(1.1 / 100), rel=0.2)
 
 
-def test_dependence_shows_through_a_link(random):
+@pytest.mark.parametrize("steepness", [1, 2])
+def test_dependence_shows_through_a_link(random, steepness):
     noise = lfilter([0.8], [1, -0.6], random.standard_normal(1000))
     x = np.c_[np.linspace(-1.7, 1.7, 1000), random.standard_normal(1000)]
-    y = poisson.ppf(norm.cdf(noise), np.exp(1 + x.sum(axis=1)))
+    y = poisson.ppf(norm.cdf(noise), np.exp(steepness * (1 + x.sum(axis=1))))
     record = slope(x, y, family="nested", likelihood="poisson")
     assert record["noise"]["rho"] == pytest.approx(0.55, abs=0.12)  # rounding to counts loses a little of the 0.6
 

@@ -27,7 +27,9 @@ SCALE_ROWS = 300
 def quick_process(data: Data, earlier: Sequence[Mapping[str, Any]]) -> tuple[Function, str, float, dict[str, Any]]:
     """Its function, label, degrees of freedom and parameters, which are read from a few rows or from `earlier` ones."""
     response = Response.of(data)
-    z = response.linearised().reshape(data.n, -1)
+    z = data.loss.as_fitted(response.y).reshape(data.n, -1)
+    if data.loss.has_link:  # a third of the way to the mean, no y is at one of its ends
+        z = data.loss.link((2 * z + response.mean) / 3)
     centre = np.average(z, axis=0, weights=response.weights)
     weights = response.weights / response.weights.mean()
     coordinates = Coordinates.of(data)
