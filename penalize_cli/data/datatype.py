@@ -19,12 +19,12 @@ def datatype(cls: type[Item]) -> type[Item]:
 
 
 @cache
-def _names(cls: type) -> list[str]:
-    return [each.name for each in fields(cls)]
+def _compared(cls: type) -> list[str]:
+    return [each.name for each in fields(cls) if each.compare]
 
 
 def _values(item: Any) -> tuple[Any, ...]:
-    return tuple([getattr(item, name) for name in _names(item.__class__)])
+    return tuple([getattr(item, name) for name in _compared(item.__class__)])
 
 
 def _equals(item: Any, other: Any) -> bool:
