@@ -106,6 +106,7 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, data: Data, search
         uncertainty = _with_scale_of(uncertainty, rows, fitted, residuals)
     uncertainty = replace(uncertainty, is_held_out=share == 1)
     residuals /= uncertainty.sd(rows.matrix, fitted)
+    at_floor = np.flatnonzero(rows.response.values == data.floor)
     if len(noise.outliers) and (wild := np.isin(data.rows, noise.outliers)).any():  # new rows will have their share
         rows = data.take(np.flatnonzero(wild)[:: round(data.n / rows.n)])
         means = means_at(fit.function, rows)
@@ -116,7 +117,10 @@ def uncertainty_of(fit: Fit[Any], noise: Noise, scale: float, data: Data, search
         return uncertainty
     # The noise's shape changes with the mean, as where most of the small amounts are zero.
     strata = np.array_split(np.argsort(fitted, kind="stable"), np.clip(len(fitted) // STRATUM, 1, 5))
-    quantiles = np.column_stack([np.quantile(residuals[some], LEVELS, method="weibull") for some in strata])
+    censored = residuals.copy()
+    censored[at_floor] = residuals.min()  # a lower bound misses them all unless it reaches the floor
+    low, high = ([np.quantile(r[some], LEVELS, method="weibull") for some in strata] for r in (censored, residuals))
+    quantiles = np.where(LEVELS < 0.5, low, high).T
     centres = tuple(float(np.median(fitted[some])) for some in strata)
     return replace(uncertainty, levels=LEVELS, quantiles=quantiles, strata=centres)
 

@@ -139,3 +139,10 @@ def test_the_band_of_a_rare_event_is_as_wide_as_its_few_events_make_it(random):
     bounds = slope(x, y, family="boosting").model.predict_columns(x[:1], interval=0.95)
     of_the_mean = 2 * 1.96 / np.sqrt(y.sum())  # in log odds
     assert np.log(bounds["upper"] / bounds["lower"]) > 0.9 * of_the_mean
+
+
+def test_a_new_row_may_be_zero_wherever_many_are(random):
+    x = random.random((1500, 2))
+    y = (random.random(1500) < 0.7) * (1 + 3 * x[:, 0]) * random.gamma(20, 1 / 20, 1500)
+    bounds = slope(x, y, family="ridge").model.predict_columns(x, interval=0.9)
+    assert np.mean(bounds["new_lower"] == 0) > 0.99
