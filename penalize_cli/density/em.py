@@ -14,7 +14,7 @@ from penalize_cli.data.progress import track
 
 SHORT_RUN = 8  # steps, for every start
 LONG_RUN = 200  # for the best of them
-SPLITS = 2  # of the heaviest components are tried
+SPLITS = 2  # components that are tried, of those that look most like two
 
 
 def free_parameters(form: str, components: Array, d: int) -> Array:
@@ -147,22 +147,26 @@ def _best(em: EM, starts: Iterable[Array], to_beat: float = np.inf) -> Maximum:
 
 
 def _seeded(em: EM, count: int, random: np.random.Generator) -> Array:
-    """Each row given to the nearest of the seeds of k-means++."""
+    """Each row given to the nearest of the seeds of greedy k-means++."""
     z = em.z
     squares = np.sum(em.z**2, axis=0)
     nearest = np.full(em.n, 4 * squares.max())
     labels = np.zeros(em.n, int)
     for k in range(count):
         running = np.cumsum(nearest + 1e-12)
-        seed = np.searchsorted(running, random.random() * running[-1])
-        chosen = np.minimum(nearest, (squares[seed] - 2 * z[:, seed] @ z + squares).clip(0))
+        trials = np.searchsorted(running, random.random(2 + int(np.log(count))) * running[-1])
+        distances = np.minimum(nearest, (squares[trials, None] - 2 * z[:, trials].T @ z + squares).clip(0))
+        chosen = distances[distances.sum(axis=1).argmin()]
         labels[chosen < nearest] = k
         nearest = chosen
     return em.moments(labels == np.arange(count)[:, None])
 
 
 def _split(em: EM, fit: Maximum) -> list[Array]:
-    """Starts that cut one component across its longest axis, measured against the pooled covariance."""
+    """Starts that cut one component across its longest axis, measured against the pooled covariance.
+
+    Those are cut whose rows fall most clearly into two halves.
+    """
     shares = em.shares(fit.moments)
     moments = em.moments(shares)
     sizes = shares.sum(axis=1) + 1e-10
@@ -171,11 +175,14 @@ def _split(em: EM, fit: Maximum) -> list[Array]:
     covariances = scatter - means[:, :, None] * means[:, None] + np.diag(em.ridge)
     pooled = np.tensordot(sizes / em.n, covariances, 1) if len(sizes) > 1 else np.eye(em.d)
     whitening = np.linalg.inv(np.linalg.cholesky(pooled))
-    axes = np.linalg.eigh(whitening @ covariances @ whitening.T).eigenvectors
+    lengths, axes = np.linalg.eigh(whitening @ covariances @ whitening.T)
     directions = axes[:, :, -1] @ whitening
     directions *= np.sign(directions @ np.sqrt(np.arange(2, em.d + 2)))[:, None]  # whichever sign LAPACK gave
     along = directions @ em.z - np.sum(directions * means, axis=1, keepdims=True)
-    halves = ((k, em.moments(shares[k] * (along[k] > 0))) for k in np.argsort(-sizes)[:SPLITS])
+    spread = np.sum(shares * np.abs(along), axis=1) / sizes
+    # The mean deviation squared, over the variance: 0.64 for a Gaussian, and 1 for two tight halves.
+    promise = sizes * (spread**2 if em.form == "tied" else spread**2 / lengths[:, -1] - 0.5)
+    halves = ((k, em.moments(shares[k] * (along[k] > 0))) for k in np.argsort(-promise)[:SPLITS])
     return [np.vstack([np.delete(moments, k, axis=0), half, moments[k] - half]) for k, half in halves]
 
 

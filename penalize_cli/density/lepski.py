@@ -19,6 +19,7 @@ from penalize_cli.selection.lepski import LepskiRule, distances, simulated_varia
 from penalize_cli.terms.kernels import KERNELS
 
 RESAMPLES = 5  # for a loss with no formula; a line is fitted across the bandwidths, so few will do
+PLANE = 1.07  # in two dimensions the complexity falls to a quarter sooner, so λ̂ needs a larger factor
 
 
 def density_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:
@@ -40,7 +41,7 @@ def density_lepski(data: Data, options: LepskiOptions) -> BandwidthSelection:
         estimates = KernelEstimates.of(spread, kernel, roughest, options.grid)
         ours = estimates.widths(roughest, STEP, 8)
         rule = _rule(estimates, ours, options)
-        constant = rule.calibrated(options.multiple, options.constant)
+        constant = rule.calibrated(options.multiple(1.0 if d == 1 else PLANE), options.constant)
         if not constant.doubts:
             break
         roughest /= 3

@@ -55,7 +55,7 @@ def pointwise_density(sample: StandardSample, options: LepskiOptions) -> Bandwid
     rule = LepskiRule(apart, VARIANCE_SHARE * complexity / sample.n, complexity, noise=noise)
     # The noise of each distance is known, so theory gives λ = 1.
     given = 1.0 if options.constant is None and options.factor is None else options.constant
-    constant = replace(rule, distances=apart[::4]).calibrated(options.multiple, given)
+    constant = replace(rule, distances=apart[::4]).calibrated(options.multiple(), given)
     comparison = rule.comparison(constant.value)[:, :count]
     variance = rule.variance[:count]
     indices = np.argmin(comparison + constant.value * variance, axis=1)

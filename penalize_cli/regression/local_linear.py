@@ -43,6 +43,7 @@ STEP = 1.1  # between bandwidths: half a step from the best costs under 1%
 CELLS = 500  # of pooled rows: over twice the degrees of freedom that a million rows call for
 ROUGHEST = 23  # times the fourth root of n: the degrees of freedom of Lepski's roughest fit
 CEILINGS = {"l2": 0.6, "l1": 0.65}  # λ̂ on pure noise
+ADJUSTMENTS = {"l2": 0.92}  # of the factors for densities
 CALIBRATION_POINTS = np.linspace(0.02, 0.98, 100)  # quantiles, at which a pointwise λ̂ is read
 
 
@@ -211,7 +212,7 @@ def _lepski(options: LepskiOptions, data: Data, noise: Noise) -> Fit[BandwidthSe
     rule = ours.rule(options)
     nodes = ours.smoother.nodes
     (x,) = ours.data.x
-    constant = rule.calibrated(options.multiple, options.constant)
+    constant = rule.calibrated(options.multiple(ADJUSTMENTS.get(options.loss_name, 1.0)), options.constant)
     own, trimmed = usable_grid(options.grid, ours.widths[-1] * nodes.scales[0])
     smoothers = ours.on_grid(own) if len(own) else ours
     # A gradual fall is no cause for doubt where λ̂ is no more than the noise is known to give.

@@ -80,7 +80,6 @@ class LepskiOptions(BandwidthOptions):
     def loss_name(self) -> str:
         return self.loss if isinstance(self.loss, str) else "custom"
 
-    @property
-    def multiple(self) -> float:
-        """The final constant over λ̂."""
-        return self.factor or FACTORS[self.loss_name]
+    def multiple(self, adjustment: float = 1.0) -> float:
+        """The final constant over λ̂: the user's, or else the loss's own, adjusted to the problem."""
+        return self.factor or adjustment * FACTORS[self.loss_name]

@@ -43,9 +43,9 @@ class Criterion:
 
 
 def pco_explosion(complexity: Array, comparison: Array, variance: Array) -> Explosion:
-    """λ̂ makes the largest fall in complexity along the exact path."""
+    """λ̂ makes the largest fall in complexity along the exact path. Falls past the optimal λ = 1 are signal."""
     path = exact_path(variance, comparison)
-    falls = path.falls(complexity)
+    falls = path.falls(complexity)[: max(1, np.searchsorted(path.knots, 1))]
     critical = float(path.knots[falls.argmax()]) if len(falls) else None
     return Explosion(critical, lambda constants: complexity[path.at(constants)])
 

@@ -44,12 +44,12 @@ def select_given(data: Data, options: LepskiOptions) -> EstimatorSelection:
             raise InputError(f"with `estimates`, `loss=pointwise` needs one `at` within the range of {points.name}")
         here = np.array([[np.interp(options.at[0], points.values, line)] for line in values])
         rule = LepskiRule.at_points(values[:, :: 1 + data.n // 200], variance, complexity)
-        constant = rule.calibrated(options.multiple, options.constant)
+        constant = rule.calibrated(options.multiple(), options.constant)
         criterion = constant.pointwise(here, variance[:, None], complexity)[1]
     else:
         widths = np.gradient(points.values) if data.x else 1 / data.n
         rule = LepskiRule(distances(options.loss, values, widths), variance, complexity)
-        constant = rule.calibrated(options.multiple, options.constant)
+        constant = rule.calibrated(options.multiple(), options.constant)
         criterion = constant.criterion(rule, complexity)
 
     doubts = [*data.doubts, *constant.doubts]

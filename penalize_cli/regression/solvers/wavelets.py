@@ -90,10 +90,13 @@ def _filters(wavelet: str, size: int) -> tuple[Array, Array]:
 
 def _variances(cells: Cells, filters: Array) -> Array:
     """Of each coefficient over σ², under the weights (Kovac and Silverman) and AR(1) noise."""
+    size = 2 * len(cells)
     rho = cells.rho
     power = np.abs(filters) ** 2
     wavelets = irfft(filters)
     variances = irfft(rfft(wavelets**2) * rfft(1 / np.r_[cells.weight, cells.weight[::-1]]))
+    # A wavelet across an end meets the same noise twice.
+    twice = irfft(filters**2)[:, (2 * np.arange(size) + 1) % size] / np.sum(wavelets**2, axis=1, keepdims=True)
     density = (1 - rho**2) / (1 + rho**2 - 2 * rho * np.cos(np.linspace(0, np.pi, power.shape[1])))
     least = 1e-12 * variances.max()  # the transform's rounding error, under very unequal weights
-    return np.maximum(variances, least) * (power @ density / power.sum(axis=1))[:, None]
+    return np.maximum(variances, least) * (1 + np.maximum(twice, 0)) * (power @ density / power.sum(axis=1))[:, None]

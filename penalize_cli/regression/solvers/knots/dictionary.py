@@ -15,6 +15,7 @@ NARROWEST = 1e-6
 WIDTH_RATIO = 1.8  # the grid of bumps is coarse, since Gauss-Newton steps refine it
 BUMP_CELLS = 2  # a bump starts out over at least this many cells, counted by its height: one alone is an outlier
 BUMP_HEIGHT = 10  # a bump's prior size, in sd of y: it only keeps one from rising far over a gap in x
+CORNER_CELLS = 4  # corners this many cells apart are as good as one, so they count as one place
 LOST = 1e-11  # a feature with no more than this share of its length outside the fit is rounding error
 
 
@@ -63,7 +64,7 @@ class Dictionary:
         kind = features["kind"]
         count = len(self.cells)
         bumps = np.clip(4 / features["width"], 8, count)  # two centres to a width, and as many wider bumps again
-        places = np.where(kind == JUMP, self.cells.n, np.where(kind == CORNER, count, bumps))
+        places = np.where(kind == JUMP, self.cells.n, np.where(kind == CORNER, count / CORNER_CELLS, bumps))
         return np.log(np.maximum(places / (1 + len(features) / np.e), 2))
 
 
