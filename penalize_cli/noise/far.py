@@ -30,7 +30,7 @@ def misleading_rows(data: Data, form: Form) -> Array:
     residuals = rows.response.values - at_rows(pilot.function, rows)
     leverage = np.sum(pilot.coding(rows.matrix) ** 2, axis=1) / pilot.rows.n
     is_off = residuals**2 > 3**2 * np.mean(pilot.residuals**2) * (1 + leverage)
-    is_off |= leverage > 3**2  # then the others cannot tell where it should lie
+    is_off |= (leverage > 3**2) | (not pilot.is_straight)  # then the others cannot tell where it should lie
     return np.union1d(rows.rows[is_off][accidents(residuals[is_off])], far_rows(data))
 
 

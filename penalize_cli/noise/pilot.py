@@ -35,6 +35,7 @@ class Pilot:
     fitted: Array
     unswayed: Array  # the same without the pull of each row's fold on the slopes, which would echo its noise
     leverage: Array
+    is_straight: bool
 
     @classmethod
     def of(cls, rows: Data, may_bend: bool = True, is_robust: bool = True) -> Self:
@@ -53,7 +54,7 @@ class Pilot:
         parts: list[Function] = [Linear(coding, slopes, float(beta[0]))]
         for (j, at), values in zip(knots.items(), heights, strict=True):
             parts.append(Pieces(0.0, 1.0, at, np.c_[values[:-1], np.diff(values)], j))
-        return cls(rows, coding, Sum(tuple(parts), np.ones(len(parts))), fitted, unswayed, leverage)
+        return cls(rows, coding, Sum(tuple(parts), np.ones(len(parts))), fitted, unswayed, leverage, not knots)
 
     @classmethod
     def under_loss(cls, rows: Data) -> Self:

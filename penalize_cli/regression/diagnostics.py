@@ -26,8 +26,9 @@ LEFT_OVER = 0.25  # a lag-one correlation of residuals, which makes the penalty 
 FEW = 3  # rows,
 THEIR_SHARE = 0.75  # on which a fit rests when they hold this share of all that it explains
 ABSURD = 100  # ranges of the other rows' y. Even among ten Cauchy values, one is so far off in under 1% of samples
+SWING = 0.5  # of the range of y, by which no curve should leave its course within a gap in x
 CALENDAR = 24  # dates on each side of a gap, which show how far the hours or the weekdays move a fit
-DIP = 0.05  # of the range of y: a smaller one hardly shows in a plot
+DIP = 0.05  # of that range: a smaller one hardly shows in a plot
 
 
 def noise_doubts(noise: Noise, fit: Fit[Any], data: Data) -> list[Doubt]:
@@ -151,9 +152,10 @@ def _gap_doubts(fit: Fit[Any]) -> list[Doubt]:
         near = places[max(i - 3, 0) : i + 5]
         beside = slice(x.searchsorted(near[0]), x.searchsorted(near[-1], "right"))
         scatter = np.sqrt(np.mean((y[beside] - rows.loss.mean(fit.function(x[beside, None]))) ** 2))
+        least = max(DIP * np.ptp(y), scatter)
         smoothest = natural_spline(near, fit.function(near[:, None]))[min(i, 3)]
         unforced = abs(values[worst] - rows.loss.mean(np.polyval(smoothest[::-1], shares))[worst])
-        if min(beyond[worst], unforced) > max(DIP * np.ptp(y), scatter):
+        if min(beyond[worst], unforced) > least or beyond[worst] > max(SWING * np.ptp(y), least):
             ends = places[i : i + 2]
             low, high = rows.x[0].holding(ends).as_text() if rows.x[0].is_date else map("{:.4g}".format, ends)
             return [warning("leverage.gap", value=values[worst], name=rows.x[0].name, low=low, high=high)]

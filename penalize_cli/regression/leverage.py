@@ -14,18 +14,22 @@ from penalize_cli.data.doubts import note
 from penalize_cli.models.path import ModelPath
 from penalize_cli.selection.calibrate import Calibrated
 
+SKEWED = 2  # standard deviations of x: an evenly spread x has no row so far out, and no sparse end
 ENDS = 50  # rows at each end of x, which is where leverage gathers
-MOST = 16  # σ² that a row is charged: or it would decide the model the other way
+FEW = 5  # so many rows are charged,
+MOST = 16  # at most so many σ² each: or they would decide the model the other way
 
 
 def priced_for_leverage(path: ModelPath, calibration: Calibrated, rows: Data) -> Calibrated:
     """The rows are sorted by their one x, and fitted by least squares."""
     model = path.model
     variance = path.variance
-    if rows.counts or not (model and variance and calibration.constant):
+    x = rows.x[0].values
+    is_even = rows.mass is None and max(x[-1] - x.mean(), x.mean() - x[0]) < SKEWED * x.std()
+    if is_even or rows.counts or not (model and variance and calibration.constant):
         return calibration
     ends = distinct(np.r_[:ENDS, -ENDS:0] % rows.n)
-    at = rows.x[0].values[ends, None]
+    at = x[ends, None]
     y = rows.response.values[ends]
     weight = 1 if rows.mass is None else rows.mass[ends]
     noise = path.contrast[calibration.index] * rows.n / max(rows.n - path.complexity[calibration.index], 1)
@@ -36,7 +40,7 @@ def priced_for_leverage(path: ModelPath, calibration: Calibrated, rows: Data) ->
             return 0.0
         squares = weight * (y - model(i)(at)) ** 2
         left_out = np.where(h < 0.99, np.minimum(squares / (1 - h) ** 2, MOST * noise), MOST * noise)
-        return float(np.maximum(left_out - squares - 2 * noise * h, 0) @ (h >= 0.5)) / rows.n
+        return float(np.sort(np.maximum(left_out - squares - 2 * noise * h, 0) * (h >= 0.5))[-FEW:].sum()) / rows.n
 
     def chosen(constant: float) -> int:
         criterion = path.contrast + calibration.penalty * (constant / calibration.constant) + surcharges

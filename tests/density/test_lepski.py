@@ -129,3 +129,8 @@ class TestGivenEstimators:
         given[1][-5:, 3] = np.nan
         with pytest.raises(InputError, match='unequal length: "y4"'):
             lepski(given[0], estimates=given[1], variance=1 / self.widths)
+
+
+def test_a_comb_finer_than_any_pointwise_bandwidth_is_doubted(random):
+    x = np.repeat(np.arange(400), 20) + 0.002 * random.standard_normal(8000)
+    assert [doubt["code"] for doubt in lepski(x, loss="pointwise")["warnings"]] == ["at-edge"]

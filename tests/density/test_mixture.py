@@ -65,3 +65,10 @@ def test_the_output_has_labels_and_probabilities(run, save, three):
 def test_too_few_rows_for_the_list(random):
     with pytest.raises(InputError, match="`covariance`"):
         slope(random.random((30, 8)), family="mixture")
+
+
+def test_light_clusters_are_found_beside_heavy_ones():
+    random = np.random.default_rng(6)
+    centres = 7 * random.standard_normal((12, 5))
+    x = centres[random.choice(12, 800, p=[0.3, 0.25, *[0.045] * 10])] + random.standard_normal((800, 5))
+    assert slope(x, family="mixture", covariance="tied")["selected"]["components"] == 12

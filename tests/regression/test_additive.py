@@ -211,3 +211,11 @@ def test_a_start_from_a_sample_finds_what_all_the_rows_find(monkeypatch, likelih
     monkeypatch.setattr("penalize_cli.regression.solvers.additive.search.PILOT", 300)
     started = slope(x, y, **options).model.predict(x)
     assert np.std(started - whole) < 0.03
+
+
+def test_the_zeros_of_a_skewed_predictor_may_stand_apart(random):
+    x = random.lognormal(0, 2, (300, 2))
+    x[:120, 0] = 0
+    truth = 1.5 * (x[:, 0] == 0)
+    model = slope(x, truth + 0.5 * random.standard_normal(300), family="additive").model
+    assert np.mean((model.predict(x) - truth) ** 2) < 0.1 * 0.5**2

@@ -145,3 +145,17 @@ def test_a_misfit_with_white_residuals_is_doubted(random):
     y = np.sin(20 * x) + 0.003 * random.standard_normal(200)
     assert "far larger than neighbouring rows" in str(penalize.slope(x, y, family="wavelet")["warnings"])
     assert penalize.slope(x, y, family="smoothing-spline")["verdict"] == "ok"
+
+
+def test_rare_claims_on_a_slope_get_no_bumps(random):
+    x = np.linspace(0, 1, 500)
+    y = np.exp(4 * x) + (random.random(500) < 0.08) * random.exponential(3, 500)
+    assert loss(penalize.slope(x, y, family="free-knot"), x, np.exp(4 * x) + 0.24) < 0.1
+
+
+def test_a_bump_does_not_rise_unseen_between_two_rows():
+    random = np.random.default_rng(11)
+    x = random.random(200)
+    record = penalize.slope(x, np.exp(4 * x) + 0.2 * random.lognormal(size=200), family="free-knot")
+    between = np.linspace(x.min(), x.max(), 5000)
+    assert np.abs(record.model.predict(between) - np.exp(4 * between)).max() < 4

@@ -11,7 +11,7 @@ from penalize_cli.noise.neighbours import differences, may_stand_out
 from penalize_cli.noise.outliers import is_tail
 
 REACH = 1.5  # in σ: the neighbours' range lies about σ/2 from the curve, so this is near Huber's usual 2σ
-USUAL_RANGE = 3  # in σ: neighbours that differ by more lie on a jump, a slope or a peak, and tell nothing of the row
+USUAL_RANGE = 3  # in σ: neighbours that differ by more lie on a jump, a slope or a peak, which may reach further
 GAUSSIAN_QUARTILE = 1.15  # the upper quartile of |z|
 SAMPLE = 20_000
 
@@ -51,7 +51,7 @@ def winsorised(x: Array, y: Array, weight: Array) -> tuple[Array, int, float]:
 def _beyond_neighbours(x: Array, y: Array, sd: Array, rows: Array, run: int) -> Array:
     """How far some rows lie outside the range of their neighbours, less the `run` − 1 highest and lowest of those.
 
-    It is 0 unless the neighbours agree within the noise, and lie near enough to tell that the curve is level there.
+    The range widens with what they differ by beyond the noise. A peak's top is spared, and a row far off in x.
     """
     side = 2 * run - 1
     beyond = np.zeros(len(y))
@@ -63,5 +63,9 @@ def _beyond_neighbours(x: Array, y: Array, sd: Array, rows: Array, run: int) -> 
         first = x[window[:, 0]]
         last = x[window[:, -1]]
         is_near = np.abs(x[own] - (first + last) / 2) <= last - first
-        beyond[own] = (y[own] - np.clip(y[own], low, high)) * (is_near & (high - low <= USUAL_RANGE * sd[own]))
+        slack = 2 * np.maximum(high - low - USUAL_RANGE * sd[own], 0)
+        beside = y[window[:, side - 1 : side + 1]]
+        is_peak = (beside.min(axis=1) >= high) | (beside.max(axis=1) <= low)
+        is_spared = ~is_near | (is_peak & (slack > 0))
+        beyond[own] = np.where(is_spared, 0, y[own] - np.clip(y[own], low - slack, high + slack))
     return beyond

@@ -148,7 +148,8 @@ def shrinkage_path(newton: Newton, free: int) -> Iterator[Step]:
     places = np.arange(newton.size)
     is_shrunk = places >= free * newton.loss.width
     alphas = strengths_for(np.linalg.eigvalsh(newton.information(newton.null.mean).among(places[is_shrunk])))
-    alphas = np.r_[alphas[:-1:2], alphas[-1]]
+    # Near full freedom a step spans decades of α, along which a separated fit keeps changing.
+    alphas = np.union1d(alphas[::2], np.geomspace(alphas[-2], alphas[-1], 12)[1:])[::-1]
     return ridge_path(newton, Ridge(places, 1.0 * is_shrunk), alphas, newton.null, stride=3)
 
 

@@ -24,11 +24,12 @@ MOST_COEFFICIENTS = 2000  # each of about fifty updates inverts a matrix of this
 DENSE_LEVELS = 250  # a factor with more is backfitted
 KNOTS = 10  # that a curve starts with; a term's functions are tripled while they hold it back
 HARMONICS = 6
-COSINES = 24  # of a number's ranks, in a pair
+COSINES = 12
 MOST_KNOTS = 160
 MOST_PRODUCTS = 270
 KNOT_ROWS = 20  # past the first tripling, each knot needs this many rows
 FULL = 0.7  # of its functions: a curve that uses more is limited by their count, and not by its shrinkage
+SKEWED = 0.95  # a variable that is less correlated with its ranks also gets a term in those
 BY_CHANCE = 4.5  # standard deviations of a χ² on 20 or more cells, which chance passes about once in 2,000
 ROUNDS = 3  # of the search for pairs
 PAIRS = 8  # that a round tries
@@ -104,7 +105,12 @@ class Search:
             (self.terms if is_small or len(factor) == 2 else self.large).append(factor)
         spare = min(self.room, MOST_COEFFICIENTS / 3) - self.size  # that the curves share; the rest is to grow into
         knots = int(np.clip(spare / max(len(curved), 1) + 2, 3, KNOTS))
-        self.terms += [Spline.of(line, self.ordered[line.variable], knots) for line in curved]
+        for line in curved:
+            ordered = self.ordered[line.variable]
+            self.terms.append(Spline.of(line, ordered, knots))
+            is_skewed = np.corrcoef(line.standardised(ordered), np.arange(data.n))[0, 1] < SKEWED
+            if is_skewed and knots > 3:
+                self.terms.append(Ranks.of(line.variable, ordered, COSINES * knots // KNOTS))
 
     def _most_knots(self, line: Line) -> int:
         distinct = len(run_starts(line.standardised(self.ordered[line.variable])))
@@ -154,7 +160,7 @@ class Search:
 
     def _margins(self) -> list[Term]:
         """The terms that a surface may multiply: each number's ranks, each factor, and each cycle of a date."""
-        margins: list[Term] = [Ranks.of(j, ordered, COSINES) for j, ordered in self.ordered.items()]
+        margins: list[Term] = [Ranks.of(j, ordered, 2 * COSINES) for j, ordered in self.ordered.items()]
         for term in [*self.terms, *self.large]:
             if isinstance(term, Factor) and len(term) == 2:  # one contrast does for both levels
                 margins.append(Ranks.of(term.variable, np.sort(self.data.x[term.variable].values), 1))

@@ -120,6 +120,8 @@ def polished(fit: KnotFit, steps: int = 3) -> KnotFit:
             features["at"][corners] = np.clip(at[corners] + move, u[1], u[-2])
             features["at"][bumps] += width[bumps] * shift.clip(-1, 1)
             features["width"][bumps] = np.minimum(width[bumps] * np.exp(stretch.clip(-0.7, 0.7)), 1)
+            hidden = bumps[feature_values(features[bumps], u).sum(axis=1) < 1]  # between rows, it could have any height
+            features[hidden] = fit.features[hidden]
             moved = fit.having(features)
             if moved.loss < fit.loss:
                 break
@@ -160,7 +162,8 @@ def refitted(fit: KnotSpline, cells: Cells, response: Response) -> tuple[KnotSpl
         return fit._replace(beta=beta, rss=step.deviance), step
     columns = fit.columns(cells.u)
     information = response.information(np.full(len(cells), response.mean)).sum() / response.weights.sum()
-    priors = np.arange(len(columns)) >= len(columns) - len(fit.features)
+    priors = np.where(fit.features["kind"] == CORNER, 1e-4, 1)  # a sharp turn takes large slopes that cancel
+    priors = np.r_[np.zeros(len(columns) - len(priors)), priors]
     ridge = fit.ridge * information + priors * (np.ptp(columns, axis=1) / LINK_SIZE) ** 2
     newton = Newton(Matrix.of(columns), response)
     found = newton.fit(Ridge(np.arange(len(ridge)), ridge), newton.null)
